@@ -1,0 +1,133 @@
+"""Versioned files that are written whole or not at all: JSON, and archives of arrays with a JSON header."""
+
+import hashlib
+import json
+import os
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from lmcompare.errors import InputError
+
+_HEADER = "header.json"
+
+
+@contextmanager
+def atomic_file(path: Path) -> Iterator[IO[bytes]]:
+    """A stream whose content replaces `path` only once all of it is on disk."""
+    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with partial.open("wb") as stream:
+                yield stream
+                stream.flush()
+                os.fsync(stream.fileno())
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"{path}: cannot write: {error.strerror or error}") from error
+
+
+def write_file(path: Path, content: str | bytes) -> None:
+    with atomic_file(path) as stream:
+        stream.write(content.encode() if isinstance(content, str) else content)
+
+
+@dataclass(frozen=True)
+class Format:
+    """One kind of stored file. Every file names its format and version, and readers check both."""
+
+    name: str
+    version: int
+
+    def write_json(self, path: Path, content: Mapping[str, Any]) -> None:
+        write_file(path, self._dumps(content) + "\n")
+
+    def read_json(self, path: Path) -> dict[str, Any]:
+        with self.reading(path):
+            return self._checked(path, json.loads(path.read_bytes()))
+
+    def write_archive(self, path: Path, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> None:
+        with atomic_file(path) as stream, zipfile.ZipFile(stream, "w") as archive:
+            archive.writestr(_HEADER, self._dumps(header))
+            for name, array in arrays.items():
+                with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                    np.save(member, array, allow_pickle=False)
+
+    def read_archive(self, path: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        with self.reading(path), zipfile.ZipFile(path) as archive:
+            header = self._checked(path, json.loads(archive.read(_HEADER)))
+            return header, {
+                name.removesuffix(".npy"): np.load(archive.open(name), allow_pickle=False)
+                for name in archive.namelist()
+                if name != _HEADER
+            }
+
+    @contextmanager
+    def reading(self, path: Path) -> Iterator[None]:
+        """Blame the file for whatever goes wrong while its content is unpacked."""
+        try:
+            yield
+        except OSError as error:
+            raise InputError(f"{path}: cannot read: {error.strerror or error}") from error
+        except (
+            ValueError,
+            KeyError,
+            TypeError,
+            EOFError,
+            NotImplementedError,
+            zipfile.BadZipFile,
+            zlib.error,
+        ) as error:
+            cause = str(error).partition("\n")[0]
+            raise InputError(f"{path}: damaged, or not an {self.name} file ({cause})") from error
+
+    def _dumps(self, content: Mapping[str, Any]) -> str:
+        stamped = {"format": self.name, "format_version": self.version, **content}
+        return json.dumps(stamped, indent=1, ensure_ascii=False)
+
+    def _checked(self, path: Path, content: dict[str, Any]) -> dict[str, Any]:
+        if content["format"] != self.name:
+            raise InputError(f"{path}: this is an {content['format']} file, not an {self.name} file")
+        if content["format_version"] > self.version:
+            raise InputError(
+                f"{path}: format version {content['format_version']} is newer than this release reads "
+                f"({self.version}); upgrade lmcompare"
+            )
+        return {key: value for key, value in content.items() if key not in ("format", "format_version")}
+
+
+def digest(*parts: Any) -> str:
+    """A short hash of arrays and JSON values, the same on every machine."""
+    state = hashlib.sha256()
+    for part in parts:
+        if isinstance(part, np.ndarray):
+            state.update(f"{part.dtype.str}{part.shape}".encode())
+            state.update(np.ascontiguousarray(part).data)
+        else:
+            state.update(json.dumps(part, sort_keys=True).encode())
+    return state.hexdigest()[:20]
+
+
+def file_digest(path: Path) -> str:
+    try:
+        with path.open("rb") as stream:
+            return hashlib.file_digest(stream, "sha256").hexdigest()[:20]
+    except OSError as error:
+        raise InputError(f"{path}: cannot read: {error.strerror}") from error
+
+
+@cache
+def source_digest(*parts: str) -> str:
+    """A hash of the package's own modules that match the given globs: the code version of a result."""
+    package = Path(__file__).parent
+    return digest([file_digest(path) for part in parts for path in sorted(package.glob(part))])

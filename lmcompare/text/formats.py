@@ -1,0 +1,200 @@
+"""The file formats. Each reader streams a file as lines of text, marked where a document starts."""
+
+import csv
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from html.parser import HTMLParser
+from itertools import chain
+from pathlib import Path
+from typing import NamedTuple
+
+from lmcompare.errors import InputError
+from lmcompare.text.files import extension, read_lines
+
+_MAX_CELL_CHARACTERS = 2**31 - 1
+
+
+class Piece(NamedTuple):
+    """A line, a record or a paragraph."""
+
+    text: str
+    line: int
+    starts_document: bool = False
+    already_tokens: bool = False
+    other_fields: Mapping[str, str] = {}
+
+
+def read_pieces(path: Path, encoding: str, text_field: str) -> Iterator[Piece]:
+    lines = read_lines(path, encoding)
+    opening = []
+    for line in lines:
+        opening.append(line)
+        if line.strip():
+            break
+    # Gigaword's files have no extension.
+    is_gigaword = bool(opening) and re.match(r"\s*<DOC\s+(id|type)=", opening[-1])
+    reader = _gigaword if is_gigaword else _READERS.get(extension(path), _plain)
+    return reader(path, chain(opening, lines), text_field)
+
+
+def _plain(path: Path, lines: Iterable[str], text_field: str) -> Iterator[Piece]:
+    return (Piece(line, number) for number, line in enumerate(lines, 1))
+
+
+def _json_lines(path: Path, lines: Iterable[str], text_field: str) -> Iterator[Piece]:
+    for number, line in enumerate(lines, 1):
+        if not line.strip():
+            continue
+        try:
+            record = json.loads(line)
+            json.dumps(record, ensure_ascii=False).encode()  # refuses half of a surrogate pair
+        except ValueError as error:
+            raise InputError(f"{path}:{number}: not JSON Lines, one object a line ({error})") from error
+        if not isinstance(record, dict):
+            raise InputError(f"{path}:{number}: not JSON Lines, one object a line")
+        if not isinstance(text := record.get(text_field), str):
+            raise InputError(
+                f"{path}:{number}: no text in the field {text_field!r}; "
+                f"choose from {', '.join(record)} with --text-field"
+            )
+        others = {
+            name: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+            for name, value in record.items()
+            if name != text_field
+        }
+        yield Piece(text, number, starts_document=True, other_fields=others)
+
+
+def _table(path: Path, lines: Iterable[str], text_field: str) -> Iterator[Piece]:
+    lines = iter(lines)
+    header_line, header = next(((n, line) for n, line in enumerate(lines, 1) if line.strip(",; \t\n")), (0, ""))
+    if not header:
+        return
+    delimiter, names, text_column = _find_column(path, header, text_field)
+    csv.field_size_limit(_MAX_CELL_CHARACTERS)
+    rows = csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=delimiter != "\t")
+    number = header_line + 1
+    try:
+        for row in rows:
+            cells = [cell.strip() for cell in row]
+            if any(cells) and cells[: len(names)] != names:  # joined exports repeat the header
+                if any(cells[len(names) :]) or len(cells) <= text_column:
+                    raise InputError(
+                        f"{path}:{number}: {len(cells)} cells under {len(names)} headings; "
+                        f"text that holds {delimiter!r} needs quotation marks"
+                    )
+                others = {n: cell for n, cell in zip(names, cells, strict=False) if n and n != names[text_column]}
+                yield Piece(cells[text_column], number, starts_document=True, other_fields=others)
+            number = header_line + rows.line_num + 1
+    except csv.Error as error:
+        raise InputError(f"{path}:{number}: a quotation mark is not closed or not doubled ({error})") from error
+
+
+def _find_column(path: Path, header: str, text_field: str) -> tuple[str, list[str], int]:
+    """The delimiter under which the header has the text column, the headings, and that column's index."""
+    delimiters = "\t,;" if extension(path) == ".tsv" else ",;\t"
+    readings = {
+        mark: [name.strip() for name in next(csv.reader([header], delimiter=mark, skipinitialspace=True))]
+        for mark in delimiters
+    }
+    for delimiter, names in readings.items():
+        folded = [name.casefold() for name in names]
+        if text_field.casefold() in folded:
+            if twice := [name for name in folded if name and folded.count(name) > 1]:
+                raise InputError(f"{path}: two columns are headed {twice[0]!r}")
+            return delimiter, names, folded.index(text_field.casefold())
+    found = ", ".join(max(readings.values(), key=len))[:200]
+    raise InputError(
+        f"{path}: no column {text_field!r} in the first row, which must hold the headings ({found}); "
+        "choose one with --text-field"
+    )
+
+
+def _conllu(path: Path, lines: Iterable[str], text_field: str) -> Iterator[Piece]:
+    forms: list[str] = []
+    starts_document = False
+    for number, line in enumerate(chain(lines, [""]), 1):
+        if not line.strip():
+            if forms:
+                yield Piece(" ".join(forms), number - 1, starts_document, already_tokens=True)
+                forms, starts_document = [], False
+        elif line.startswith("#"):
+            starts_document |= bool(re.match(r"#\s*newdoc\b", line))
+        else:
+            cells = line.strip().split("\t")
+            if len(cells) != 10 or not re.fullmatch(r"\d+([-.]\d+)?", cells[0]):
+                raise InputError(f"{path}:{number}: a CoNLL-U line has an id and 9 more fields, between tabs")
+            if cells[0].isdecimal():  # 1-2 is a multiword token, whose words follow; 1.1 is an empty node
+                if int(cells[0]) != len(forms) + 1:
+                    raise InputError(
+                        f"{path}:{number}: word {cells[0]} where {len(forms) + 1} was due; "
+                        "blank lines go between sentences and nowhere else"
+                    )
+                forms.append("_".join(cells[1].split()) or "_")
+
+
+class _StoryParser(HTMLParser):
+    """Collects each P inside the TEXT of a DOC of type story."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.pieces: list[Piece] = []
+        self.in_document = self._in_story = self._in_text = self._first = False
+        self._paragraph: list[str] | None = None
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        if tag == "doc":
+            self.in_document = self._first = True
+            self._in_story = dict(attrs).get("type") == "story"
+        elif tag == "text":
+            self._in_text = self._in_story
+        elif tag == "p" and self._in_text:
+            self._end_paragraph()
+            self._paragraph = []
+        else:
+            self.handle_data(self.get_starttag_text() or "")  # such as <unk>
+
+    def handle_endtag(self, tag: str) -> None:
+        if tag in ("p", "text", "doc"):
+            self._end_paragraph()
+            self._in_text &= tag == "p"
+            self.in_document &= tag != "doc"
+
+    def handle_data(self, data: str) -> None:
+        if self._paragraph is not None:
+            self._paragraph.append(data)
+
+    def _end_paragraph(self) -> None:
+        if self._paragraph is not None:
+            text = " ".join("".join(self._paragraph).split())
+            self.pieces.append(Piece(text + "\n\n", self.getpos()[0], self._first))
+            self._paragraph, self._first = None, False
+
+
+def _gigaword(path: Path, lines: Iterable[str], text_field: str) -> Iterator[Piece]:
+    parser = _StoryParser()
+    for line in lines:
+        parser.feed(line)
+        yield from parser.pieces
+        parser.pieces.clear()
+    if parser.in_document:
+        raise InputError(f"{path}:{parser.getpos()[0]}: the file ends inside a DOC")
+
+
+def _unsupported(path: Path, lines: Iterable[str], text_field: str) -> Iterator[Piece]:
+    raise InputError(f"{path}: {extension(path)} files are not read; save the text as .txt, .csv or .jsonl")
+
+
+_READERS: dict[str, Callable[[Path, Iterable[str], str], Iterator[Piece]]] = {
+    ".jsonl": _json_lines,
+    ".ndjson": _json_lines,
+    ".json": _json_lines,
+    ".csv": _table,
+    ".tsv": _table,
+    ".conllu": _conllu,
+    ".sgml": _gigaword,
+    ".sgm": _gigaword,
+    # Markup that would pass for plain text and be counted as words.
+    **dict.fromkeys([".html", ".htm", ".xml", ".rtf", ".pdf"], _unsupported),
+}

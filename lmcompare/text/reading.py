@@ -1,0 +1,133 @@
+"""Streaming files into a Text that keeps every spelling."""
+
+import re
+from array import array
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import asdict, replace
+from importlib.metadata import version
+from os import environ
+from pathlib import Path
+
+import numpy as np
+from platformdirs import user_cache_path
+
+from lmcompare.errors import InputError
+from lmcompare.storage import Format, digest, file_digest, source_digest
+from lmcompare.text.encoded import Text
+from lmcompare.text.files import find_files
+from lmcompare.text.formats import Piece, read_pieces
+from lmcompare.text.tokenizer import Tokenizer, clean
+from lmcompare.text.vocabulary import BOS, EOS, Vocabulary
+
+_CACHE = Format("lmcompare tokenised text", 1)
+_CACHE_FROM_BYTES = 200_000
+_PARAGRAPH_CHARACTERS = 1_000_000  # past this, finished sentences are passed on, so that reading streams
+_WORDS_REMEMBERED = 500_000
+_MARKER = re.compile(f"{BOS}|{EOS}", re.IGNORECASE)
+
+
+def without_markers(line: str, place: str) -> str:
+    """The cleaned line, less the sentence markers that wrap it."""
+    line = clean(line)
+    if not _MARKER.search(line):
+        return line
+    line = re.sub(rf"^\s*{BOS}|{EOS}\s*$", "", line, flags=re.IGNORECASE)
+    if marker := _MARKER.search(line):
+        raise InputError(f"{place}: the sentence marker {marker[0]} is inside a line; put one sentence on a line")
+    return line
+
+
+class TextBuilder:
+    """Takes lines and gives out ids in order of first appearance."""
+
+    def __init__(self, tokenizer: Tokenizer) -> None:
+        self._tokenizer = tokenizer
+        self._ids: dict[str, int] = {}
+        self._word_ids: dict[Tokenizer, dict[str, list[int]]] = {}
+        self._tokens, self._offsets, self._documents = array("i"), array("q", [0]), array("q", [0])
+        self._paragraph: list[str] = []
+        self._characters = 0
+
+    def add_document(self, name: str, pieces: Iterable[Piece]) -> None:
+        """Add a file. Its pieces may start further documents."""
+        for piece in pieces:
+            if piece.starts_document:
+                self._end_document()
+            tokenizer = replace(self._tokenizer, tokenized=True) if piece.already_tokens else self._tokenizer
+            for line in piece.text.splitlines() or [""]:
+                if line.strip():
+                    self._add_line(without_markers(line, f"{name}:{piece.line}"), tokenizer)
+                elif tokenizer.tokenized and len(piece.text.strip()) == 0:
+                    self._end_document()
+                else:
+                    self._end_paragraph()
+        self._end_document()
+
+    def text(self) -> Text:
+        tokens, offsets, documents = (np.array(a) for a in (self._tokens, self._offsets, self._documents))
+        return Text(tokens, offsets, documents, Vocabulary(tuple(self._ids)))
+
+    def _add_line(self, line: str, tokenizer: Tokenizer) -> None:
+        if tokenizer.tokenized:
+            self._add_sentences(tokenizer.sentences(line), tokenizer)
+            return
+        self._paragraph.append(line)
+        self._characters += len(line)
+        if self._characters > _PARAGRAPH_CHARACTERS:
+            *finished, unfinished = tokenizer.sentences(" ".join(self._paragraph)) or [[]]
+            self._add_sentences(finished or [unfinished], tokenizer)
+            self._paragraph, self._characters = (unfinished if finished else []), 0
+
+    def _add_sentences(self, sentences: list[list[str]], tokenizer: Tokenizer) -> None:
+        known, ids, extend = self._word_ids.setdefault(tokenizer, {}), self._ids, self._tokens.extend
+        if len(known) > _WORDS_REMEMBERED:
+            known.clear()
+        for words in filter(None, sentences):
+            for word in words:
+                if word not in known:
+                    known[word] = [ids.setdefault(token, len(ids)) for token in tokenizer.tokens(word)]
+                extend(known[word])
+            self._offsets.append(len(self._tokens))
+
+    def _end_paragraph(self) -> None:
+        self._add_sentences(self._tokenizer.sentences(" ".join(self._paragraph)), self._tokenizer)
+        self._paragraph, self._characters = [], 0
+
+    def _end_document(self) -> None:
+        self._end_paragraph()
+        if len(self._offsets) - 1 > self._documents[-1]:
+            self._documents.append(len(self._offsets) - 1)
+
+
+def read_text(sources: Sequence[str], tokenizer: Tokenizer, encoding: str, text_field: str) -> Text:
+    """Read files, folders and globs. A file that two of them name is read once."""
+    files = list(dict.fromkeys(file for source in sources for file in find_files(source)))
+
+    def build() -> Text:
+        builder = TextBuilder(tokenizer)
+        for file in files:
+            builder.add_document(str(file), read_pieces(file, encoding, text_field))
+        return builder.text()
+
+    # A pipe can be read only once, so it cannot be hashed first.
+    if all(file.is_file() for file in files) and sum(f.stat().st_size for f in files) > _CACHE_FROM_BYTES:
+        text = cached([[(f.name, file_digest(f)) for f in files], encoding, text_field], tokenizer, build)
+    else:
+        text = build()
+    if len(text) == 0:
+        raise InputError(f"{', '.join(sources)}: empty: no text was found")
+    return text
+
+
+def cached(content_key: object, tokenizer: Tokenizer, build: Callable[[], Text]) -> Text:
+    """`build()`, kept in the user's cache folder. A cache that is damaged or read-only only costs time."""
+    key = digest(content_key, asdict(tokenizer), source_digest("text/*.py"), version("sentencex"))
+    path = Path(environ.get("LMCOMPARE_CACHE") or user_cache_path("lmcompare")) / f"text-{key}.npz"
+    with suppress(InputError):
+        header, arrays = _CACHE.read_archive(path)
+        return Text.from_arrays(arrays, Vocabulary(tuple(header["words"])))
+    text = build()
+    with suppress(InputError):
+        _CACHE.write_archive(path, {"words": text.vocabulary.words}, text.arrays())
+    return text
