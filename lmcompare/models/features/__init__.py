@@ -1,0 +1,1 @@
+"""Multinomial logistic regression over two-sided n-gram features."""

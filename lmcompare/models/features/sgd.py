@@ -1,0 +1,98 @@
+"""The paper's own feature baseline: the five features, learned by the SP model's delta rule."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from lmcompare.models.contract import Cost, Model
+from lmcompare.models.features.base import FEATURES, FeatureModel, MinCount, frequent_features, net_input
+from lmcompare.numerics.jit import kernel
+from lmcompare.numerics.softmax import softmax_row
+from lmcompare.numerics.strips import WIDTH, aligned_zeros, load, padded, prefetch, store
+from lmcompare.text.encoded import Text
+
+_BATCH = 100_000
+
+
+@dataclass
+class LogRegSgd(FeatureModel):
+    """The same features as logreg, learned in one pass by the delta rule, with no penalty or intercept."""
+
+    rate: Annotated[float, Field(gt=0, description="learning rate")] = 1.0
+    rate_decay: Annotated[float, Field(ge=0, description="the rate is divided by 1 + this * tokens learned")] = 0.0
+    min_count: MinCount = 2
+    memory_gb: Annotated[float, Field(gt=0, description="keep the most frequent features whose weights fit")] = 1.5
+
+    in_one_pass = True
+
+    def _room(self, words: int) -> int:
+        return int(self.memory_gb * 1e9 / (4 * padded(words)))
+
+    def fit(self, train: Text, dev: Text | None) -> None:
+        next(self.fit_curve(train, [len(train)]))
+
+    def fit_curve(self, train: Text, sizes: Sequence[int]) -> Iterator[Model]:
+        self.words_, self.chosen_on_ = len(train.vocabulary), len(train)
+        features = frequent_features(train, self.min_count)
+        self.frequent_, kept = len(features), features[: self._room(self.words_)]
+        self.set_features(kept)
+        self.weights_ = aligned_zeros(len(kept) + 1, self.words_)
+        self.tokens_learned_ = self.sentences_learned_ = 0
+        self._trace: list[np.ndarray] = []
+        for size in sizes:
+            self._trace += [self._learn(batch) for batch in train[self.sentences_learned_ : size].batches(_BATCH)]
+            self.sentences_learned_ = size
+            yield self
+
+    def partial_fit(self, sentences: Text) -> None:
+        self._learn(sentences)
+
+    def _learn(self, text: Text) -> np.ndarray:
+        rates = self.rate / (1 + self.rate_decay * (self.tokens_learned_ + np.arange(len(text.tokens))))
+        self.tokens_learned_ += len(text.tokens)
+        return _delta_rule(self.weights_, self.feature_rows(text), text.tokens, rates, self.words_)
+
+    def training_trace(self) -> np.ndarray:
+        return np.concatenate(self._trace)
+
+    def cost(self, train: Text, test: Text) -> Cost:
+        tokens, words = len(train.tokens), len(train.vocabulary)
+        weights = 4.0 * padded(words) * min(self._room(words), FEATURES * tokens // self.min_count)
+        seconds = 1 + (1e-6 + 2e-9 * words) * (tokens + 3 * len(test.tokens))
+        # The online mode works on a copy; counting features takes up to 100 bytes a token.
+        return Cost(seconds, max(2 * weights, 100 * tokens) + 4 * tokens, "lower its memory_gb")
+
+    def parameters(self) -> int:
+        return (len(self.weights_) - 1) * self.words_
+
+    def notes(self) -> list[str]:
+        notes = [
+            f"It kept {len(self.weights_) - 1:,} of the {self.frequent_:,} features seen at least "
+            f"{self.min_count} times, within {self.memory_gb:g} GB."
+        ]
+        if self.sentences_learned_ < self.chosen_on_:
+            notes.append(
+                "Its curve comes from one pass, so at the smaller sizes it has features that were chosen on the "
+                f"whole {self.chosen_on_:,} training sentences."
+            )
+        return notes
+
+
+@kernel
+def _delta_rule(weights: np.ndarray, rows: np.ndarray, tokens: np.ndarray, rates: np.ndarray, words: int) -> np.ndarray:
+    """W[feature] += rate * (one-hot - p) after every word. Returns each word's log-probability beforehand."""
+    trace = np.empty(len(tokens), np.float32)
+    step = np.empty((1, weights.shape[1]), np.float32)
+    for slot in range(len(tokens)):
+        net_input(weights, rows, slot, step, 0)
+        trace[slot] = softmax_row(step, 0, words, tokens[slot], -rates[slot])
+        step[0, tokens[slot]] += rates[slot]
+        for kind in range(FEATURES):
+            row, coming = rows[slot, kind], max(0, rows[min(slot + 1, len(tokens) - 1), kind])
+            for column in range(0, weights.shape[1] if row >= 0 else 0, WIDTH):
+                prefetch(weights, coming, column)
+                store(weights, row, column, load(weights, row, column) + load(step, 0, column))
+    return trace

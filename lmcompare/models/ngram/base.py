@@ -1,0 +1,74 @@
+"""What estimated and imported n-gram models have in common."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from lmcompare.models.contract import Context, Model
+from lmcompare.models.ngram import kenlm_check, scoring
+from lmcompare.models.ngram.table import BackoffTable
+from lmcompare.text.encoded import Text
+
+_TWO_SIDED_CHECKS = 6
+
+
+class BackoffModel(Model):
+    """Scores slots from `table`, whose words are spelt `words_`."""
+
+    two_sided: bool
+    table: BackoffTable
+    words_: list[str]
+
+    @property
+    def context(self) -> Context:
+        return "both" if self.two_sided else "left"
+
+    def table_ids(self, sentences: Text) -> np.ndarray:
+        return sentences.tokens
+
+    @cached_property
+    def scorer(self) -> scoring.SlotScorer:
+        return scoring.SlotScorer(self.table, self.two_sided)
+
+    def log_probs(self, sentences: Text) -> np.ndarray:
+        return self.scorer.log_probs(self.table_ids(sentences), sentences.offsets)
+
+    def chain_log_probs(self, sentences: Text) -> np.ndarray:
+        return scoring.chain_log_probs(self.table, self.table_ids(sentences), sentences.offsets)
+
+    def checked_chain_log_probs(self, sentences: Text) -> tuple[np.ndarray, str]:
+        ours = np.concatenate([self.chain_log_probs(batch) for batch in sentences.batches(100_000)])
+        if not kenlm_check.kenlm_is_installed():
+            return ours, "Not cross-checked: KenLM is not installed (it needs Python 3.12 or older, not on Windows)."
+        oracle = self.kenlm()
+        encoded = np.split(self.table_ids(sentences), sentences.offsets[1:-1])
+        theirs = oracle.chain_log_probs(encoded)
+        kenlm_check.require_agreement(ours, theirs, "word probabilities")
+        if not self.two_sided:
+            return theirs, "KenLM agreed on every test word."
+        self._check_two_sided(oracle, encoded)
+        return theirs, "KenLM agreed on every test word, and on every candidate of a few two-sided slots."
+
+    def kenlm(self) -> kenlm_check.KenLM:
+        return kenlm_check.KenLM(self.table, self.words_)
+
+    def _check_two_sided(self, oracle: kenlm_check.KenLM, sentences: Sequence[np.ndarray]) -> None:
+        for share in np.linspace(0, 1, _TWO_SIDED_CHECKS):  # first and last slots too, where markers count
+            sentence = sentences[round(share * (len(sentences) - 1))][:50]
+            slot = round(share * (len(sentence) - 1))
+            ours = self.scorer.log_probs(sentence, np.array([0, len(sentence)]))[slot]
+            possible = ours > -100  # KenLM's float32 sums lose the tolerance beside a log of -99
+            theirs = oracle.two_sided(sentence, slot)
+            kenlm_check.require_agreement(ours[possible], theirs[possible], "two-sided probabilities")
+
+    def parameters(self) -> int:
+        return self.table.parameters()
+
+    def state(self) -> dict[str, Any]:
+        return super().state() | self.table.arrays()
+
+    def restore(self, state: dict[str, Any]) -> None:
+        super().restore({name: value for name, value in state.items() if name.endswith("_")})
+        self.table = BackoffTable.from_arrays(state)

@@ -1,0 +1,73 @@
+"""KenLM as the independent check on our scorer."""
+
+import os
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.special import log_softmax
+
+from lmcompare.errors import ModelError
+from lmcompare.models.ngram.arpa_writer import write_arpa
+from lmcompare.models.ngram.table import BackoffTable
+
+TOLERANCE_LOG10 = 1e-4
+
+
+def kenlm_is_installed() -> bool:
+    return find_spec("kenlm") is not None
+
+
+@contextmanager
+def _silenced_stderr() -> Iterator[None]:
+    """KenLM's C++ advises on binary files at every load, and its Python module cannot turn that off."""
+    sys.stderr.flush()
+    saved = os.dup(2)
+    try:
+        with open(os.devnull, "wb") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        yield
+    finally:
+        os.dup2(saved, 2)
+        os.close(saved)
+
+
+class KenLM:
+    """A table, written as ARPA and loaded by KenLM. Results are natural logs."""
+
+    def __init__(self, table: BackoffTable, words: Sequence[str]) -> None:
+        import kenlm
+
+        self._words = words
+        config = kenlm.Config()
+        config.show_progress = False
+        with tempfile.TemporaryDirectory(prefix="lmcompare-") as folder:
+            path = Path(folder, "model.arpa")
+            with path.open("wb") as stream:
+                write_arpa(table, words, stream)
+            with _silenced_stderr():
+                self._model: Any = kenlm.Model(str(path), config)
+
+    def chain_log_probs(self, sentences: Sequence[np.ndarray]) -> np.ndarray:
+        lines = (" ".join(self._words[token] for token in sentence.tolist()) for sentence in sentences)
+        return np.log(10) * np.array([score[0] for line in lines for score in self._model.full_scores(line)])
+
+    def two_sided(self, sentence: np.ndarray, slot: int) -> np.ndarray:
+        """A slot's distribution, by scoring each candidate with the words that share an n-gram with it."""
+        reach = self._model.order - 1
+        words = [self._words[token] for token in sentence.tolist()]
+        left, right = " ".join(words[max(0, slot - reach) : slot]), " ".join(words[slot + 1 : slot + 1 + reach])
+        begins, ends = slot < reach, slot + reach >= len(words)
+        scores = [self._model.score(f"{left} {word} {right}", begins, ends) for word in self._words]
+        return log_softmax(np.log(10) * np.array(scores))
+
+
+def require_agreement(ours: np.ndarray, theirs: np.ndarray, what: str) -> None:
+    gap = np.abs(ours - theirs).max() / np.log(10)
+    if not gap <= TOLERANCE_LOG10:
+        raise ModelError(f"our {what} differ from KenLM's by {gap:.2g} in log10; the limit is {TOLERANCE_LOG10:g}")

@@ -1,0 +1,160 @@
+"""Whole slot distributions from a back-off table.
+
+A sentence's log-probability is the sum, over the n-grams in it that the table has, of their gains and
+back-off weights (see `BackoffTable.gain`). Only those that cover a slot depend on its word. So a slot's
+scores are the unigram weights plus, for each order and each place of the slot within the n-gram, the weights
+of the few entries that match the other words. An index for each such pattern lists them.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from lmcompare.models.ngram.table import BackoffTable
+from lmcompare.models.ngram.trie import Trie, counting_sort, with_markers
+from lmcompare.numerics.jit import kernel
+from lmcompare.numerics.softmax import log_softmax_row
+from lmcompare.numerics.strips import WIDTH, aligned_zeros, load, store
+from lmcompare.text.encoded import offsets_of
+
+# A list that names one word in 16 is quicker to add as a whole row.
+_DENSE_SHARE = 16
+_DENSE_FROM = 64
+
+
+class HoleIndex(NamedTuple):
+    """For each pattern, the entries grouped by the longer side's node and then by the other side's."""
+
+    patterns: np.ndarray  # rows of: words left of the hole, words right of it, where its `groups` begin
+    groups: np.ndarray  # by the longer side's node: its first group
+    other_side: np.ndarray  # by group
+    entries: np.ndarray  # by group: its first entry
+    dense_row: np.ndarray  # by group: its row in `dense`, or 0
+    word: np.ndarray  # by entry: the word in the hole
+    weight: np.ndarray
+    dense: np.ndarray  # row 0 holds the unigram weights
+
+
+class SlotScorer:
+    def __init__(self, table: BackoffTable, two_sided: bool) -> None:
+        self._table = table
+        self._index = _build_index(table, two_sided)
+
+    def log_probs(self, tokens: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+        """(tokens, the table's words), normalised over those words."""
+        words = self._table.trie.words
+        stream = with_markers(tokens, offsets, words)
+        scores = np.empty((len(tokens), self._index.dense.shape[1]), np.float32)
+        _score_slots(stream, _nodes_ending(self._table, stream), self._index, words, scores)
+        return scores[:, :words]
+
+
+def chain_log_probs(table: BackoffTable, tokens: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """log p(word | history) for each sentence's words and its `</s>`."""
+    stream = with_markers(tokens, offsets, table.trie.words)
+    nodes = _nodes_ending(table, stream)[:, 1:]
+    gains, backoffs = (np.where(nodes >= 0, v[nodes], 0).sum(1, np.float64) for v in (table.gain, table.backoff))
+    return (gains[1:] + backoffs[:-1])[stream[1:] != table.trie.words + 1]
+
+
+def _nodes_ending(table: BackoffTable, stream: np.ndarray) -> np.ndarray:
+    return _match(stream, table.trie.word, table.child_starts, table.trie.order, table.trie.words + 1)
+
+
+@kernel
+def _find(values: np.ndarray, low: int, stop: int, wanted: int) -> int:
+    """Where `wanted` is in the sorted values[low:stop], or -1."""
+    size = stop - low
+    while size > 1:
+        half = size // 2
+        low += half * (values[low + half] <= wanted)
+        size -= half
+    return low if size == 1 and values[low] == wanted else -1
+
+
+@kernel
+def _match(stream: np.ndarray, word: np.ndarray, child_starts: np.ndarray, order: int, begin: int) -> np.ndarray:
+    """[i, k] is the node of the k-gram that ends at i, or -1."""
+    nodes = np.full((len(stream), order + 1), -1, np.int32)
+    nodes[:, 0] = 0
+    nodes[:, 1] = stream + 1
+    # Order by order, so that successive searches are independent and wait for memory together.
+    for k in range(2, order + 1):
+        for i in range(1, len(stream)):
+            context = nodes[i - 1, k - 1]
+            if stream[i] != begin and context >= 0 and nodes[i, k - 1] >= 0:
+                nodes[i, k] = _find(word, child_starts[context], child_starts[context + 1], stream[i])
+    return nodes
+
+
+@kernel
+def _score_slots(stream: np.ndarray, nodes: np.ndarray, index: HoleIndex, words: int, scores: np.ndarray) -> None:
+    patterns, groups, other_side, entries, dense_row, word, weight, dense = index
+    slots = np.flatnonzero(stream < words)
+    found = np.full((len(slots), len(patterns)), -1, np.int32)
+    for pattern in range(len(patterns)):
+        before, after, base = patterns[pattern]
+        for row, i in enumerate(slots):
+            if i + after < len(stream):
+                left, right = nodes[i - 1, before], nodes[i + after, after]
+                longer, other = (left, right) if before >= after else (right, left)
+                if left >= 0 and right >= 0:
+                    found[row, pattern] = _find(other_side, groups[base + longer], groups[base + longer + 1], other)
+    for row in range(len(slots)):
+        for column in range(0, scores.shape[1], WIDTH):
+            store(scores, row, column, load(dense, 0, column))
+        for group in found[row]:
+            if group >= 0 and dense_row[group]:
+                for column in range(0, scores.shape[1], WIDTH):
+                    store(scores, row, column, load(scores, row, column) + load(dense, dense_row[group], column))
+            elif group >= 0:
+                for entry in range(entries[group], entries[group + 1]):
+                    scores[row, word[entry]] += weight[entry]
+        log_softmax_row(scores, row, words)
+
+
+def _pattern_entries(trie: Trie, before: int, after: int) -> tuple[np.ndarray, ...]:
+    """The n-grams with a word in the hole, in index order: their nodes, hole words and both sides' nodes."""
+    level = trie.level(before + 1 + after)
+    hole = right = np.arange(level.start, level.stop, dtype=np.int32)
+    for _ in range(after):
+        hole = trie.parent[hole]
+    for _ in range(before + 1):
+        right = trie.suffix[right]
+    left, word = trie.parent[hole], trie.word[hole]
+    longer, other = (left, right) if before >= after else (right, left)
+    ordered = np.flatnonzero(word < trie.words).astype(np.int32)
+    if after:  # the trie's own order already suits a hole at the end
+        ordered = counting_sort(ordered, other, trie.starts[min(before, after) + 1])[0]
+        ordered = counting_sort(ordered, longer, trie.starts[max(before, after) + 1])[0]
+    return ordered + level.start, word[ordered], longer[ordered], other[ordered]
+
+
+def _build_index(table: BackoffTable, two_sided: bool) -> HoleIndex:
+    trie = table.trie
+    weights = table.gain + table.backoff if two_sided else table.gain
+    shapes = [
+        (order - 1 - after, after) for order in range(2, trie.order + 1) for after in range(order if two_sided else 1)
+    ]
+    patterns = np.zeros((len(shapes), 3), np.int64)
+    parts: list[list[np.ndarray]] = [[np.zeros(0, np.int32)] for _ in range(4)] + [[weights[:0]]]
+    for row, (before, after) in enumerate(shapes):
+        nodes, word, longer, other = _pattern_entries(trie, before, after)
+        firsts = np.flatnonzero(np.diff(longer, prepend=-1) | np.diff(other, prepend=-1))
+        side = trie.level(max(before, after))
+        groups = offsets_of(np.bincount(longer[firsts] - side.start, minlength=side.stop - side.start))
+        patterns[row] = before, after, sum(map(len, parts[0])) - side.start
+        groups += sum(map(len, parts[1]))
+        sizes = np.diff(firsts, append=len(nodes))
+        for part, values in zip(parts, (groups, other[firsts], sizes, word, weights[nodes]), strict=True):
+            part.append(values.astype(part[0].dtype, copy=False))
+    # Popped one at a time, so that only one array is ever held twice.
+    groups, other_side, sizes, word, weight = (np.concatenate(parts.pop(0)) for _ in range(5))
+    entries = np.cumsum(np.append(np.int32(0), sizes), dtype=np.uint32)
+    long_groups = np.flatnonzero(sizes >= max(_DENSE_FROM, trie.words // _DENSE_SHARE))
+    dense, dense_row = aligned_zeros(len(long_groups) + 1, trie.words), np.zeros(len(sizes), np.int32)
+    dense[0, : trie.words] = weights[1 : trie.words + 1]
+    for row, group in enumerate(long_groups, 1):
+        members = slice(entries[group], entries[group + 1])
+        dense[row, word[members]], dense_row[group] = weight[members], row
+    return HoleIndex(patterns, groups, other_side, entries, dense_row, word.view(np.uint32), weight, dense)

@@ -1,0 +1,61 @@
+"""Model names. A family's module is imported only when one of its models is used."""
+
+import importlib
+from importlib.metadata import entry_points
+from typing import Any
+
+from lmcompare.errors import InputError, suggestion
+from lmcompare.models.contract import Model
+
+MAX_ORDER = 6
+ENTRY_POINT_GROUP = "lmcompare.models"
+
+# name: (class under lmcompare.models, the settings that the name fixes)
+BUILT_IN: dict[str, tuple[str, dict[str, Any]]] = {
+    "uniform": ("uniform:Uniform", {}),
+    **{
+        f"{family}{order}{suffix}": (f"ngram.model:{name}", {"order": order, "two_sided": bool(suffix)})
+        for family, name in (("kn", "KneserNey"), ("gt", "GoodTuring"))
+        for suffix in ("", "-both")
+        for order in range(2 if suffix else 1, MAX_ORDER + 1)
+    },
+    "arpa": ("ngram.imported:ImportedArpa", {}),
+    "logreg": ("features.logreg:LogReg", {}),
+    "logreg-sgd": ("features.sgd:LogRegSgd", {}),
+    "sp": ("sp.model:SP", {}),
+    "sp-plus": ("sp.plus:SPPlus", {}),
+    "mixture": ("mixture:Mixture", {}),
+    "masked-lm": ("masked_lm:MaskedLM", {}),
+    "clauses": ("clauses.model:Clauses", {}),
+    "clauses-floor": ("clauses.floor:GrammarFloor", {}),
+}
+
+
+def names() -> list[str]:
+    return list(dict.fromkeys([*BUILT_IN, *sorted(entry_points(group=ENTRY_POINT_GROUP).names)]))
+
+
+def find(name: str) -> tuple[type[Model], dict[str, Any]]:
+    """The class and fixed settings for a built-in name, an entry point's name, or `module:Class`."""
+    if name in BUILT_IN:
+        target, fixed = BUILT_IN[name]
+        return _import_class(f"lmcompare.models.{target}"), fixed
+    if ":" in name:
+        return _import_class(name), {}
+    for plug_in in entry_points(group=ENTRY_POINT_GROUP, name=name):
+        return _import_class(plug_in.value), {}
+    order = name[2:].removesuffix("-both")
+    if name.startswith(("kn", "gt")) and order.isdecimal():
+        raise InputError(f"unknown model {name!r}: n-gram orders run from 1 to {MAX_ORDER}, and from 2 with -both")
+    raise InputError(f"unknown model {name!r}{suggestion(name, names())}; `lmcompare models` lists them")
+
+
+def _import_class(target: str) -> type[Model]:
+    module, _, name = target.partition(":")
+    try:
+        found = getattr(importlib.import_module(module), name)
+    except Exception as error:  # a user's module can fail in any way
+        raise InputError(f"cannot import {target}: {type(error).__name__}: {error}") from error
+    if not (isinstance(found, type) and issubclass(found, Model)):
+        raise InputError(f"{target} is not a subclass of lmcompare.Model")
+    return found

@@ -1,0 +1,129 @@
+"""What the paper's model and the improved one have in common: two layers on the blocked kernel."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from copy import deepcopy
+from functools import cached_property
+from typing import Annotated, Any, NamedTuple, Self
+
+import numpy as np
+from pydantic import Field
+
+from lmcompare.models.contract import Cost, Model
+from lmcompare.models.sp import blocks
+from lmcompare.models.sp.inputs import Bank, Wiring, wire
+from lmcompare.models.sp.tiles import TILE
+from lmcompare.numerics.strips import aligned, aligned_zeros, padded
+from lmcompare.numerics.threads import run_together, thread_count
+from lmcompare.text.encoded import Text
+
+Decay = Annotated[float, Field(gt=0, le=16)]
+Units = Annotated[int, Field(ge=1, description="paradigmatic units: the most frequent words")]
+Bound = Annotated[float, Field(gt=0, description="weights stay within plus and minus this")]
+Passes = Annotated[int, Field(ge=1, description="passes over the training text")]
+
+# Blocks restart every so many sentences, so a point on a curve equals a fit of that size alone.
+CHUNK_SENTENCES = 500
+_THREADS_FROM_OUTPUTS = 2_000_000  # slots x words; less work does not repay starting threads
+_WORDS_A_THREAD = 512
+
+
+class Architecture(NamedTuple):
+    syntagmatic: list[Bank]  # feed the paradigmatic layer
+    direct: list[Bank]  # feed the output layer
+    paradigmatic: int
+    paradigmatic_unk: bool = True
+    paradigmatic_gain: float = 1.0
+    bias: float = 0.0
+
+
+class TwoLayerModel(Model):
+    passes: int
+
+    @abstractmethod
+    def architecture(self) -> Architecture: ...
+
+    def start(self, train: Text) -> None:
+        """Zero weights. Ids run in order of frequency, so the paradigmatic words are the first."""
+        plan, words = self.architecture(), len(train.vocabulary)
+        eligible = np.arange(words) if plan.paradigmatic_unk else np.delete(np.arange(words), train.vocabulary.unk)
+        self.paradigmatic_words_ = eligible[: plan.paradigmatic]
+        self.words_ = words
+        first_inputs, inputs = self._wirings()
+        self.first_weights_ = aligned_zeros(first_inputs.bias_row + 1, len(self.paradigmatic_words_))
+        self.weights_ = aligned_zeros(inputs.bias_row + 1, words)
+        self.usage_ = np.zeros(len(self.weights_))
+        self._forget_views()
+
+    def _wirings(self) -> tuple[Wiring, Wiring]:
+        plan, units = self.architecture(), len(self.paradigmatic_words_)
+        return wire(plan.syntagmatic, self.words_, 0, plan.bias), wire(plan.direct, self.words_, units, plan.bias)
+
+    @cached_property
+    def _network(self) -> blocks.Network:
+        self.first_weights_, self.weights_ = aligned(self.first_weights_), aligned(self.weights_)
+        unit_of_word = np.full(self.words_, -1)
+        unit_of_word[self.paradigmatic_words_] = np.arange(len(self.paradigmatic_words_))
+        first_inputs, inputs = self._wirings()
+        gain = float(self.architecture().paradigmatic_gain)
+        return blocks.Network(first_inputs, self.first_weights_, unit_of_word, inputs, self.weights_, self.usage_, gain)
+
+    @cached_property
+    def _space(self) -> tuple[blocks.Block, blocks.Block, blocks.Scratch]:
+        return blocks.workspace(self._network)
+
+    @cached_property
+    def _net(self) -> np.ndarray:
+        return aligned_zeros(blocks.BLOCK, self.words_)
+
+    def _forget_views(self) -> None:
+        for name in ("_network", "_space", "_net"):
+            vars(self).pop(name, None)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        copy = object.__new__(type(self))
+        for name, value in vars(self).items():
+            if name.endswith("weights_"):
+                vars(copy)[name] = aligned_zeros(*value.shape)
+                vars(copy)[name][:] = value
+            elif not name.startswith("_"):
+                vars(copy)[name] = deepcopy(value, memo)
+        return copy
+
+    def learn(self, text: Text, learning: blocks.Learning) -> np.ndarray:
+        """One pass. Returns each token's log-probability just before it was learned."""
+        trace, arrivals = np.empty(len(text.tokens), np.float32), np.zeros(1, np.int64)
+        worthwhile = len(trace) * self.words_ >= _THREADS_FROM_OUTPUTS
+        threads = min(thread_count(), -(-self.words_ // _WORDS_A_THREAD)) if worthwhile else 1
+        shared = self._network, learning, text.tokens, text.offsets, self._space, self._net, trace, arrivals
+        run_together(lambda thread: blocks.learn(*shared, thread, threads), threads)
+        return trace
+
+    def log_probs(self, sentences: Text) -> np.ndarray:
+        scores = np.empty((len(sentences.tokens) + TILE, padded(self.words_)), np.float32)
+        blocks.predict(self._network, sentences.tokens, sentences.offsets, self._space, scores)
+        return scores[:-TILE, : self.words_]
+
+    def paradigmatic_patterns(self, sentences: Text) -> np.ndarray:
+        """(tokens, paradigmatic units). `paradigmatic_words_` gives the units' words."""
+        return blocks.paradigmatic_patterns(self._network, sentences.tokens, sentences.offsets, self._space[2])
+
+    def _weight_count(self, words: int, units: int) -> int:
+        plan = self.architecture()
+        bias = plan.bias > 0
+        return (len(plan.syntagmatic) * words + bias) * units + (units + len(plan.direct) * words + bias) * words
+
+    def parameters(self) -> int:
+        return self._weight_count(self.words_, len(self.paradigmatic_words_))
+
+    def cost(self, train: Text, test: Text) -> Cost:
+        plan, words = self.architecture(), len(train.vocabulary)
+        units = min(plan.paradigmatic, words)
+        active = units + sum(min(16 / bank.decay, 12) * len(bank.sides) + 20 for bank in plan.direct)
+        seconds = (4e-6 + 5e-11 * words * active) * (self.passes * len(train.tokens) + 2.5 * len(test.tokens))
+        # The weights, and a copy for the online mode or the average.
+        return Cost(seconds, 2 * 4 * self._weight_count(padded(words), padded(units)), "use a smaller --vocab-size")
+
+
+def chunks(text: Text) -> Iterator[Text]:
+    return (text[start : start + CHUNK_SENTENCES] for start in range(0, len(text), CHUNK_SENTENCES))

@@ -1,0 +1,82 @@
+"""The SP model as the paper gives it."""
+
+from collections.abc import Iterator, Sequence
+from copy import deepcopy
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+
+from lmcompare.models.contract import Context, Cost, Model
+from lmcompare.models.sp.base import CHUNK_SENTENCES, Architecture, Bound, Decay, Passes, TwoLayerModel, Units, chunks
+from lmcompare.models.sp.blocks import Learning
+from lmcompare.models.sp.inputs import Bank
+from lmcompare.text.encoded import Text
+
+
+@dataclass
+class SP(TwoLayerModel):
+    """The connectionist syntagmatic-paradigmatic model (Dennis, Mehay and Yekollu, 2009)."""
+
+    decay: Annotated[
+        tuple[Decay, ...],
+        Field(min_length=1, description="a rate for each syntagmatic bank; the associative bank has the first"),
+    ] = (1.0,)
+    rate: Annotated[float, Field(gt=0, description="learning rate of both layers")] = 1.0
+    paradigmatic: Units = 200
+    paradigmatic_unk: Annotated[bool, Field(description="whether <unk> may be one of those words")] = True
+    bound: Bound = 10.0
+    passes: Passes = 1
+    associative_gain: Annotated[float, Field(gt=0, description="multiplies the associative activations")] = 1.0
+    lesion: Annotated[
+        Literal["none", "direct", "associative", "right"],
+        Field(description="direct: syntagmatic banks straight to the output; associative, right: remove that"),
+    ] = "none"
+
+    @property
+    def context(self) -> Context:
+        return "left" if self.lesion == "right" else "both"
+
+    @property
+    def in_one_pass(self) -> bool:
+        return self.passes == 1
+
+    def architecture(self) -> Architecture:
+        sides = (-1,) if self.lesion == "right" else (-1, 1)
+        syntagmatic = [Bank(decay, 1.0, (side,)) for decay in self.decay for side in sides]
+        if self.lesion == "direct":
+            return Architecture([], syntagmatic, 0)
+        associative = [] if self.lesion == "associative" else [Bank(self.decay[0], self.associative_gain, sides)]
+        return Architecture(syntagmatic, associative, self.paradigmatic, self.paradigmatic_unk)
+
+    def _pass(self, text: Text) -> list[np.ndarray]:
+        learning = Learning(float(self.rate), float(self.rate), 0.0, float(self.bound))
+        return [self.learn(chunk, learning) for chunk in chunks(text)]
+
+    def fit(self, train: Text, dev: Text | None) -> None:
+        self.start(train)
+        self._trace = self._pass(train)
+        for _ in range(1, self.passes):
+            self._pass(train)
+
+    def partial_fit(self, sentences: Text) -> None:
+        self._pass(sentences)
+
+    def fit_curve(self, train: Text, sizes: Sequence[int]) -> Iterator[Model]:
+        self.start(train)
+        self._trace, learned = [], 0
+        for size in sizes:
+            whole_chunks = size - size % CHUNK_SENTENCES
+            self._trace += self._pass(train[learned:whole_chunks])
+            learned = whole_chunks
+            point = self if size in (whole_chunks, sizes[-1]) else deepcopy(self)
+            point._trace = self._trace + point._pass(train[learned:size])
+            yield point
+
+    def training_trace(self) -> np.ndarray:
+        return np.concatenate(self._trace)
+
+    def cost(self, train: Text, test: Text) -> Cost:
+        cost = super().cost(train, test)
+        return cost._replace(bytes=1.5 * cost.bytes)  # a point on the curve may be a third copy

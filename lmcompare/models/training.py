@@ -1,0 +1,55 @@
+"""Training a model together with the models that it is built on."""
+
+from copy import deepcopy
+
+from lmcompare.models.abilities import Composite
+from lmcompare.models.contract import Model
+from lmcompare.models.specs import ModelSpec
+from lmcompare.storage import digest
+from lmcompare.text.encoded import Text
+from lmcompare.text.splits import hold_out_tail
+
+
+class Recipe:
+    """An untrained model that has accepted its training text, and likewise its members."""
+
+    def __init__(self, spec: ModelSpec, train: Text, seed: int) -> None:
+        self.spec = spec.seeded(seed)
+        self.blank = self.spec.build()
+        outside_files = self.blank.prepare(train)
+        members = self.blank.member_specs() if isinstance(self.blank, Composite) else []
+        self.members = [Recipe(member, train, seed) for member in members]
+        self.key: str = digest(
+            self.spec.table(), self.spec.code_version(), outside_files, [member.key for member in self.members]
+        )
+
+    def family(self) -> list["Recipe"]:
+        """This recipe and all that it is built on, members first."""
+        return [*(recipe for member in self.members for recipe in member.family()), self]
+
+
+class Trainer:
+    """Trains on one text, and trains no recipe twice while it is kept."""
+
+    def __init__(self, train: Text, dev: Text | None) -> None:
+        self._train, self._dev = train, dev
+        self._kept: dict[str, Model] = {}
+
+    def trained(self, recipe: Recipe) -> Model:
+        if recipe.key not in self._kept:
+            model = deepcopy(recipe.blank)
+            if model.needs_dev and self._dev is None:
+                Trainer(*hold_out_tail(self._train))._fit(model, recipe)
+            self._fit(model, recipe)
+            self._kept[recipe.key] = model
+        return self._kept[recipe.key]
+
+    def keep_only(self, recipes: list[Recipe]) -> None:
+        """Free the models that these recipes do not need."""
+        needed = {relative.key for recipe in recipes for relative in recipe.family()}
+        self._kept = {key: model for key, model in self._kept.items() if key in needed}
+
+    def _fit(self, model: Model, recipe: Recipe) -> None:
+        if isinstance(model, Composite):
+            model.trained_members = [self.trained(member) for member in recipe.members]
+        model.fit(self._train, self._dev)

@@ -1,0 +1,24 @@
+"""The floor of any comparison."""
+
+import numpy as np
+
+from lmcompare.models.contract import Context, Model
+from lmcompare.text.encoded import Text
+
+
+class Uniform(Model):
+    """Every candidate is equally likely, so perplexity is their number."""
+
+    @property
+    def context(self) -> Context:
+        return "none"
+
+    def fit(self, train: Text, dev: Text | None) -> None:
+        """There is nothing to learn."""
+
+    def log_probs(self, sentences: Text) -> np.ndarray:
+        candidates = len(sentences.vocabulary)
+        return np.full((len(sentences.tokens), candidates), -np.log(candidates))
+
+    def parameters(self) -> int:
+        return 0
