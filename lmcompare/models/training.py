@@ -1,6 +1,7 @@
 """Training a model together with the models that it is built on."""
 
 from copy import deepcopy
+from time import perf_counter
 
 from lmcompare.models.abilities import Composite
 from lmcompare.models.contract import Model
@@ -20,7 +21,10 @@ class Recipe:
         members = self.blank.member_specs() if isinstance(self.blank, Composite) else []
         self.members = [Recipe(member, train, seed) for member in members]
         self.key: str = digest(
-            self.spec.table(), self.spec.code_version(), outside_files, [member.key for member in self.members]
+            self.spec.table(),
+            self.spec.code_version(),
+            outside_files,
+            [member.key for member in self.members],
         )
 
     def family(self) -> list["Recipe"]:
@@ -34,14 +38,20 @@ class Trainer:
     def __init__(self, train: Text, dev: Text | None) -> None:
         self._train, self._dev = train, dev
         self._kept: dict[str, Model] = {}
+        self.seconds: dict[str, float] = {}  # by recipe key, members included
 
     def trained(self, recipe: Recipe) -> Model:
         if recipe.key not in self._kept:
-            model = deepcopy(recipe.blank)
+            for member in recipe.members:
+                self.trained(member)
+            started, model = perf_counter(), deepcopy(recipe.blank)
             if model.needs_dev and self._dev is None:
                 Trainer(*hold_out_tail(self._train))._fit(model, recipe)
             self._fit(model, recipe)
             self._kept[recipe.key] = model
+            self.seconds[recipe.key] = (
+                perf_counter() - started + sum(self.seconds[m.key] for m in recipe.members)
+            )
         return self._kept[recipe.key]
 
     def keep_only(self, recipes: list[Recipe]) -> None:

@@ -97,15 +97,16 @@ def _place(context: Any, builder: Any, signature: Any, values: Any) -> tuple[Any
 
 
 def _exp(builder: Any, x: Any) -> Any:
-    """e^x = 2^n e^r with |r| <= ln(2)/2, e^r by its Taylor series to r^6. For x <= 0; NaN stays NaN."""
-    x = _larger(builder, _constant(EXP_FLOOR), x)
-    rounder = _constant(1.5 * 2**23 + 127)  # leaves n plus the exponent's bias in the low bits
-    shifted = _fused(builder, x, _constant(1 / np.log(2)), rounder)
-    r = _fused(builder, builder.fsub(shifted, rounder), _constant(-np.log(2)), x)
+    """e^x = 2^n e^r with |r| <= ln(2)/2, e^r by its Taylor series to r^6. For numbers up to 80."""
+    x = _larger(builder, x, _constant(EXP_FLOOR))  # NaN too becomes the floor
+    # Truncating a positive number rounds it down, so this is n, rounded to nearest, plus float32's bias.
+    biased = builder.fptosi(_fused(builder, x, _constant(1 / np.log(2)), _constant(127.5)), _INTS)
+    n = builder.sitofp(builder.sub(biased, _INTS([127] * WIDTH)), _FLOATS)
+    r = _fused(builder, n, _constant(-np.log(2)), x)
     series = _constant(1 / 720)
     for factorial in (120, 24, 6, 2, 1, 1):
         series = _fused(builder, series, r, _constant(1 / factorial))
-    power = builder.shl(builder.bitcast(shifted, _INTS), _INTS([23] * WIDTH))
+    power = builder.shl(biased, _INTS([23] * WIDTH))
     return builder.fmul(series, builder.bitcast(power, _FLOATS))
 
 
@@ -184,7 +185,9 @@ def load_tail(_: Any, matrix: Any, row: Any, column: Any, filler: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         pointer, left = _place(context, builder, signature, values)
         inside = builder.icmp_signed("<", _INTS(list(range(WIDTH))), _broadcast(builder, left, _INTS))
-        return _call(builder, f"llvm.masked.load.v{WIDTH}f32.p0", _FLOATS, pointer, _I32(4), inside, values[3])
+        return _call(
+            builder, f"llvm.masked.load.v{WIDTH}f32.p0", _FLOATS, pointer, _I32(4), inside, values[3]
+        )
 
     return _STRIP(matrix, row, column, _STRIP), generate
 

@@ -12,7 +12,13 @@ from lmcompare.text import clause_language, sotu_corpus
 from lmcompare.text.encoded import MAX_SENTENCE_TOKENS, Text
 from lmcompare.text.files import find_files
 from lmcompare.text.reading import read_text
-from lmcompare.text.splits import Splits, sample_passages, shuffle_documents, shuffle_sentences, split_by_document
+from lmcompare.text.splits import (
+    Splits,
+    sample_passages,
+    shuffle_documents,
+    shuffle_sentences,
+    split_by_document,
+)
 from lmcompare.text.tokenizer import Tokenizer
 from lmcompare.text.vocabulary import Vocabulary
 
@@ -110,7 +116,9 @@ def load_dataset(settings: DataSettings, for_testing: bool = True) -> Dataset:
         )
     if test and settings.test_sentences:
         if settings.test_sentences > len(test):
-            raise InputError(f"--test-sentences {settings.test_sentences}: the test text has only {len(test):,}")
+            raise InputError(
+                f"--test-sentences {settings.test_sentences}: the test text has only {len(test):,}"
+            )
         test = sample_passages(test, settings.test_sentences, settings.seed)
     if test and settings.shuffle_test:
         test = shuffle_sentences(test, settings.seed)
@@ -151,10 +159,13 @@ def _given_splits(settings: DataSettings, for_testing: bool) -> Splits:
     if for_testing and not settings.test:
         raise InputError("--train needs --test; or give --corpus, which is split for you")
     dev_files, test_files = (
-        {file.resolve() for source in part for file in find_files(source)} for part in (settings.dev, settings.test)
+        {file.resolve() for source in part for file in find_files(source)}
+        for part in (settings.dev, settings.test)
     )
     if shared := dev_files & test_files:
-        raise InputError(f"{min(shared)}: given as both --dev and --test, but nothing may be tuned on test text")
+        raise InputError(
+            f"{min(shared)}: given as both --dev and --test, but nothing may be tuned on test text"
+        )
     dev, test = (_read(settings, part) if part else None for part in (settings.dev, settings.test))
     return Splits(_read(settings, settings.train), dev, test)
 

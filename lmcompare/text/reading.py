@@ -4,7 +4,7 @@ import re
 from array import array
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from importlib.metadata import version
 from os import environ
 from pathlib import Path
@@ -34,7 +34,9 @@ def without_markers(line: str, place: str) -> str:
         return line
     line = re.sub(rf"^\s*{BOS}|{EOS}\s*$", "", line, flags=re.IGNORECASE)
     if marker := _MARKER.search(line):
-        raise InputError(f"{place}: the sentence marker {marker[0]} is inside a line; put one sentence on a line")
+        raise InputError(
+            f"{place}: the sentence marker {marker[0]} is inside a line; put one sentence on a line"
+        )
     return line
 
 
@@ -54,7 +56,7 @@ class TextBuilder:
         for piece in pieces:
             if piece.starts_document:
                 self._end_document()
-            tokenizer = replace(self._tokenizer, tokenized=True) if piece.already_tokens else self._tokenizer
+            tokenizer = self._tokenizer.for_tokens() if piece.already_tokens else self._tokenizer
             for line in piece.text.splitlines() or [""]:
                 if line.strip():
                     self._add_line(without_markers(line, f"{name}:{piece.line}"), tokenizer)

@@ -1,7 +1,7 @@
 """Paragraphs into sentences, and sentences into Treebank-like tokens."""
 
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import regex
@@ -9,7 +9,9 @@ import sentencex
 
 from lmcompare.text.vocabulary import UNK
 
-_INVISIBLE = regex.compile("[\ufeff\u00ad\u2060\x1a]")  # byte-order mark, soft hyphen, joiner, DOS end of file
+_INVISIBLE = regex.compile(
+    "[\ufeff\u00ad\u2060\x1a]"
+)  # byte-order mark, soft hyphen, joiner, DOS end of file
 _CURLY_SINGLE, _CURLY_DOUBLE = regex.compile("[‘’‚‛]"), regex.compile("[“”„‟]")
 _SAME_MARK = {"``": '"', "''": '"', "—": "--", "…": "..."}
 
@@ -56,6 +58,10 @@ class Tokenizer:
     tokenized: bool = False
     keep_case: bool = False
     language: str = "en"
+
+    def for_tokens(self) -> "Tokenizer":
+        """For a format that brings its own sentences and tokens."""
+        return replace(self, tokenized=True)
 
     def sentences(self, paragraph: str) -> list[list[str]]:
         """Each sentence's white-space-separated words, as typed. Line breaks mean nothing here."""

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lmcompare.models.sp.inputs import Wiring, active_units, paradigmatic_step
-from lmcompare.models.sp.tiles import TILE, Tiles, empty_tiles, multiply, pack
+from lmcompare.models.sp.tiles import REPLACE, TILE, Tiles, empty_tiles, multiply, pack
 from lmcompare.numerics.jit import kernel
 from lmcompare.numerics.softmax import log_softmax_row, softmax_row
 from lmcompare.numerics.strips import WIDTH, load, multiply_add, splat, store
@@ -88,7 +88,14 @@ def workspace(network: Network) -> tuple[Block, Block, Scratch]:
 
 @kernel
 def _gather_inputs(
-    network: Network, tokens: np.ndarray, offsets: np.ndarray, first: int, slots: int, rate: float, bound: float, scratch: Scratch
+    network: Network,
+    tokens: np.ndarray,
+    offsets: np.ndarray,
+    first: int,
+    slots: int,
+    rate: float,
+    bound: float,
+    scratch: Scratch,
 ) -> int:
     """Fill `scratch.inputs`, running the first layer on the way. Returns the number of units used."""
     inputs, _, units, place, rows, values, pattern, _ = scratch
@@ -106,8 +113,12 @@ def _gather_inputs(
             target = network.unit_of_word[tokens[slot]] if rate else -1
             paradigmatic_step(network.first_weights, rows, values, count, dense, target, rate, bound, pattern)
             for unit in range(dense):
-                inputs[unit, t] = network.paradigmatic_gain * pattern[0, unit] * (pattern[0, unit] > _NEGLIGIBLE)
-        for i in range(active_units(network.inputs, len(network.weights) - 1, tokens, slot, start, stop, rows, values)):
+                inputs[unit, t] = (
+                    network.paradigmatic_gain * pattern[0, unit] * (pattern[0, unit] > _NEGLIGIBLE)
+                )
+        for i in range(
+            active_units(network.inputs, len(network.weights) - 1, tokens, slot, start, stop, rows, values)
+        ):
             if place[rows[i]] < 0:
                 place[rows[i]], units[used] = used, rows[i]
                 inputs[used] = 0
@@ -120,11 +131,19 @@ def _gather_inputs(
 
 @kernel
 def _prepare(
-    network: Network, learning: Learning, tokens: np.ndarray, offsets: np.ndarray, first: int, scratch: Scratch, block: Block
+    network: Network,
+    learning: Learning,
+    tokens: np.ndarray,
+    offsets: np.ndarray,
+    first: int,
+    scratch: Scratch,
+    block: Block,
 ) -> None:
     """All that a block needs which does not depend on the output weights."""
     slots = min(BLOCK, len(tokens) - first)
-    used = _gather_inputs(network, tokens, offsets, first, slots, learning.first_rate, learning.bound, scratch)
+    used = _gather_inputs(
+        network, tokens, offsets, first, slots, learning.first_rate, learning.bound, scratch
+    )
     inputs, scaled, units, count_up = scratch.inputs, scratch.scaled, scratch.units, scratch.count_up
     pack(inputs.T, slots, used, units, count_up, block.forward)
     block.sizes[0] = slots
@@ -152,7 +171,10 @@ def _prepare(
         for row in range(TILE):
             block.gram.targets[tile, row] = tile * TILE + row
             for s in range(tile * TILE):
-                block.gram.values[tile, s, row], block.gram.sources[tile, s] = block.near[tile * TILE + row, s], s
+                block.gram.values[tile, s, row], block.gram.sources[tile, s] = (
+                    block.near[tile * TILE + row, s],
+                    s,
+                )
 
 
 @kernel
@@ -162,7 +184,7 @@ def _errors(block: Block, words: int, targets: np.ndarray, net: np.ndarray, trac
         tile = t // TILE
         if t and t % TILE == 0:
             for column in range(0, net.shape[1], WIDTH):
-                multiply(block.gram, tile, tile + 1, net, net, column, True, np.inf)
+                multiply(block.gram, tile, tile + 1, net, net, column, np.inf)
         for column in range(0, net.shape[1] if t % TILE else 0, WIDTH):
             corrected = load(net, t, column)
             for s in range(tile * TILE, t):
@@ -193,15 +215,22 @@ def learn(
     current, other, scratch = space
     strips = net.shape[1] // WIDTH
     low, high = strips * thread // threads * WIDTH, strips * (thread + 1) // threads * WIDTH
-    if thread == threads - 1:
-        _prepare(network, learning, tokens, offsets, 0, scratch, current)
-    for first in range(0, len(tokens) + BLOCK, BLOCK):
+    # The first round only prepares a block, and the last only applies an update.
+    for first in range(-BLOCK, len(tokens) + BLOCK, BLOCK):
         barrier(arrivals, threads)
-        slots = max(0, min(BLOCK, len(tokens) - first))
-        update_tiles = other.sizes[1] if first else 0
+        slots = max(0, min(BLOCK, len(tokens) - first)) if first >= 0 else 0
+        update_tiles = other.sizes[1] if first > 0 else 0
         for column in range(low, high, WIDTH):
-            multiply(other.update, 0, update_tiles, net, network.weights, column, True, learning.bound)
-            multiply(current.forward, 0, (slots + TILE - 1) // TILE, network.weights, net, column, False, 0.0)
+            multiply(other.update, np.int64(0), update_tiles, net, network.weights, column, learning.bound)
+            multiply(
+                current.forward,
+                np.int64(0),
+                (slots + TILE - 1) // TILE,
+                network.weights,
+                net,
+                column,
+                REPLACE,
+            )
         barrier(arrivals, threads)
         if thread == 0 and slots:
             _errors(current, network.inputs.words, tokens[first:], net, trace[first:])
@@ -212,7 +241,11 @@ def learn(
 
 @kernel
 def predict(
-    network: Network, tokens: np.ndarray, offsets: np.ndarray, space: tuple[Block, Block, Scratch], scores: np.ndarray
+    network: Network,
+    tokens: np.ndarray,
+    offsets: np.ndarray,
+    space: tuple[Block, Block, Scratch],
+    scores: np.ndarray,
 ) -> None:
     """Log-probabilities with the weights fixed. `scores` has a tile's spare rows."""
     block, _, scratch = space
@@ -220,16 +253,18 @@ def predict(
         _prepare(network, Learning(0.0, 0.0, 0.0, 0.0), tokens, offsets, first, scratch, block)
         rows, tiles = scores[first:], (block.sizes[0] + TILE - 1) // TILE
         for column in range(0, scores.shape[1], WIDTH):
-            multiply(block.forward, 0, tiles, network.weights, rows, column, False, 0.0)
+            multiply(block.forward, np.int64(0), tiles, network.weights, rows, column, REPLACE)
         for t in range(block.sizes[0]):
             log_softmax_row(rows, t, network.inputs.words)
 
 
 @kernel
-def paradigmatic_patterns(network: Network, tokens: np.ndarray, offsets: np.ndarray, scratch: Scratch) -> np.ndarray:
+def paradigmatic_patterns(
+    network: Network, tokens: np.ndarray, offsets: np.ndarray, scratch: Scratch
+) -> np.ndarray:
     patterns = np.empty((len(tokens), network.inputs.first), np.float32)
     for slot in range(len(tokens)):
-        _gather_inputs(network, tokens, offsets, slot, 1, 0.0, 0.0, scratch)
+        _gather_inputs(network, tokens, offsets, slot, np.int64(1), 0.0, 0.0, scratch)
         for unit in range(network.inputs.first):
             patterns[slot, unit] = scratch.pattern[0, unit]
     return patterns

@@ -52,7 +52,14 @@ def wire(banks: Sequence[Bank], words: int, first: int = 0, bias: float = 0.0) -
 
 @kernel
 def active_units(
-    wiring: Wiring, bias_row: int, tokens: np.ndarray, slot: int, start: int, stop: int, rows: np.ndarray, values: np.ndarray
+    wiring: Wiring,
+    bias_row: int,
+    tokens: np.ndarray,
+    slot: int,
+    start: int,
+    stop: int,
+    rows: np.ndarray,
+    values: np.ndarray,
 ) -> int:
     """List a slot's active units, once for each word in reach within its sentence tokens[start:stop]."""
     count = 0

@@ -20,28 +20,37 @@ class SPPlus(TwoLayerModel):
     """The SP model with direct connections, gains, biases, adaptive rates and averaged weights."""
 
     decay: Annotated[
-        tuple[Decay, ...], Field(min_length=1, description="a rate for each bank that feeds the paradigmatic layer")
-    ] = (1.0,)
+        tuple[Decay, ...],
+        Field(min_length=1, description="a rate for each bank that feeds the paradigmatic layer"),
+    ] = (3.0, 0.7)
     direct_decay: Annotated[
-        tuple[Decay, ...], Field(description="a rate for each syntagmatic bank that feeds the output directly")
-    ] = (1.0,)
-    associative_decay: Annotated[Decay, Field(description="the associative bank's rate")] = 1.0
-    first_gain: Annotated[float, Field(gt=0, description="a neighbour's activation in the first layer's banks")] = 0.37
-    direct_gain: Annotated[float, Field(ge=0, description="the same in the direct banks; 0 removes them")] = 0.92
-    associative_gain: Annotated[float, Field(ge=0, description="the same in the associative bank")] = 0.74
-    paradigmatic_gain: Annotated[float, Field(gt=0, description="multiplies the paradigmatic activations")] = 1.0
-    bias: Annotated[float, Field(ge=0, description="the bias unit's activation; 0 removes it")] = 0.0
-    first_rate: Annotated[float, Field(gt=0, description="the paradigmatic layer's learning rate")] = 1.0
-    rate: Annotated[float, Field(gt=0, description="the output layer's learning rate")] = 0.4
+        tuple[Decay, ...],
+        Field(description="a rate for each syntagmatic bank that feeds the output directly"),
+    ] = (3.0, 0.7)
+    associative_decay: Annotated[Decay, Field(description="the associative bank's rate")] = 0.15
+    first_gain: Annotated[
+        float, Field(gt=0, description="a neighbour's activation in the first layer's banks")
+    ] = 1.0
+    direct_gain: Annotated[float, Field(ge=0, description="the same in the direct banks; 0 removes them")] = (
+        0.7
+    )
+    associative_gain: Annotated[float, Field(ge=0, description="the same in the associative bank")] = 0.2
+    paradigmatic_gain: Annotated[
+        float, Field(gt=0, description="multiplies the paradigmatic activations")
+    ] = 1.0
+    bias: Annotated[float, Field(ge=0, description="the bias unit's activation; 0 removes it")] = 0.6
+    first_rate: Annotated[float, Field(gt=0, description="the paradigmatic layer's learning rate")] = 0.4
+    rate: Annotated[float, Field(gt=0, description="the output layer's learning rate")] = 1.8
     adaptation: Annotated[
-        float, Field(ge=0, description="an input's rate is rate / sqrt(1 + this * its summed squared activation)")
-    ] = 0.0
+        float,
+        Field(ge=0, description="an input's rate is rate / sqrt(1 + this * its summed squared activation)"),
+    ] = 0.02
     averaging: Annotated[
         float, Field(ge=0, le=1, description="the last share of training over which weights are averaged")
-    ] = 0.0
-    paradigmatic: Units = 200
+    ] = 0.4
+    paradigmatic: Units = 64
     bound: Bound = 10.0
-    passes: Passes = 1
+    passes: Passes = 2
 
     def architecture(self) -> Architecture:
         def bank(decay: float, neighbour: float, *sides: int) -> Bank:
@@ -54,10 +63,16 @@ class SPPlus(TwoLayerModel):
         return Architecture(syntagmatic, used, self.paradigmatic, True, self.paradigmatic_gain, self.bias)
 
     def partial_fit(self, sentences: Text) -> None:
-        self.learn(sentences, Learning(*map(float, (self.first_rate, self.rate, self.adaptation, self.bound))))
+        self.learn(
+            sentences, Learning(*map(float, (self.first_rate, self.rate, self.adaptation, self.bound)))
+        )
 
     def fit(self, train: Text, dev: Text | None) -> None:
         self.start(train)
+        if self.bias:  # start as the unigram model
+            counts = train.counts() + 1
+            unigram = np.log(counts / counts.mean()) / self.bias
+            self.weights_[-1, : len(counts)] = unigram.clip(-self.bound, self.bound)
         pieces = list(chunks(train)) * self.passes
         layers = self.first_weights_, self.weights_
         sums, snapshots = [np.zeros(layer.shape, np.float32) for layer in layers], 0

@@ -4,7 +4,7 @@ BLAS would first copy those rows, and then make separate passes over the weights
 them and to read them. Here each strip of weights is fetched from memory once a block.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from lmcompare.numerics.jit import kernel
 from lmcompare.numerics.strips import WIDTH, larger, load, multiply_add, prefetch, smaller, splat, store
 
 TILE = 6
+REPLACE = -1.0  # in place of a bound: store the product instead of adding it
 
 
 class Tiles(NamedTuple):
@@ -36,11 +37,11 @@ def empty_tiles(rows: int, columns: int) -> Tiles:
 
 @kernel
 def multiply(
-    tiles: Tiles, first: int, stop: int, wide: np.ndarray, result: np.ndarray, column: int, add: bool, bound: float
+    tiles: Tiles, first: Any, stop: int, wide: np.ndarray, result: np.ndarray, column: int, bound: float
 ) -> None:
-    """One strip of tiles[first:stop] x wide: stored in `result`, or added to it and held within the bound."""
+    """Add one strip of tiles[first:stop] x wide to `result`, and hold it within the bound."""
     values, sources, kept, targets = tiles
-    low, high = splat(-bound), splat(bound)
+    add, low, high = bound != REPLACE, splat(-bound), splat(bound)
     for tile in range(first, stop):
         for row in range(TILE):
             prefetch(result, targets[tile, row], column + WIDTH * add)

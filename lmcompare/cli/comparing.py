@@ -1,0 +1,151 @@
+"""The commands that compare models: run, report, check and replicate."""
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from lmcompare.cli.options import PATH, Command, corpus_flags, given, grid_flags, many
+from lmcompare.errors import InputError
+
+if TYPE_CHECKING:
+    from lmcompare.experiment.results import Results
+
+_REPORTS = Path("reports")
+
+
+@click.command(cls=Command)
+@click.argument("experiment", type=PATH, required=False)
+@corpus_flags
+@many("--models", "SPEC", "name or name:setting=value,...; see `lmcompare models`.")
+@many("--sizes", "N|all", "Training sentences at each point of the curve.")
+@many("--modes", "frozen|online", "[default: both]")
+@many("--seeds", "N", "Repeat over these training orders and initial weights.")
+@grid_flags
+def run(
+    experiment: Path | None,
+    out: Path | None,
+    jobs: int | None,
+    scheduler: str | None,
+    quiet: bool,
+    **flags: Any,
+) -> int:
+    """Train and score models, and write a report.
+
+    Flags override the EXPERIMENT file. The same command resumes a run that was stopped.
+    """
+    from lmcompare.experiment.runner import Run
+    from lmcompare.experiment.scheduling import Resources
+    from lmcompare.experiment.settings import load_experiment
+    from lmcompare.studies.comparison import run_and_report
+
+    settings = load_experiment(experiment, given(flags))
+    name = (
+        experiment.stem
+        if experiment
+        else Path([*settings.corpus, *settings.train, "sotu"][0]).name.partition(".")[0]
+    )
+    folder = out or _REPORTS / (re.sub(r"[^\w-]", "", name) or "run")
+    return _print_results(run_and_report(Run(settings), folder, Resources(jobs, scheduler, quiet)))
+
+
+@click.command()
+@click.argument("folder", type=PATH, metavar="DIR")
+def report(folder: Path) -> int:
+    """Redraw a run's report from its saved results, with no training."""
+    from lmcompare.experiment.results import Results
+    from lmcompare.experiment.store import claim_folder
+    from lmcompare.report.files import write_report
+
+    Results(folder)  # refuses any other folder before it is marked as ours
+    with claim_folder(folder, ()):
+        write_report(results := Results(folder))
+    return _print_results(results)
+
+
+def _print_results(results: "Results") -> int:
+    from lmcompare.report import provenance, summary
+
+    if results.rows:
+        click.echo(f"{summary.caption(results)}\n\n{summary.main_table(results).text()}\n")
+    click.echo(summary.finding(results))
+    for notice in provenance.notices(results):
+        click.echo(f"lmcompare: {notice}", err=True)
+    click.echo(f"\nReport: {results.folder / 'report.html'}")
+    return 1 if results.record.failures else 0
+
+
+@click.command(cls=Command)
+@click.argument("folder", type=PATH, metavar="DIR")
+@click.option("--against", type=PATH, required=True, metavar="FILE", help="The pinned results.")
+@click.option("--update", is_flag=True, help="Pin this run in FILE, keeping its tolerances and orderings.")
+@many("--expect", "ORDERING", "Such as 'kn3-both beats kn3, significantly'.")
+@many("--tolerance", "METRIC=X", "Relative for perplexities, absolute for accuracies.  [default: 0.005]")
+@click.option("--junit", type=PATH, metavar="FILE", help="Also write JUnit XML.")
+def check(
+    folder: Path,
+    against: Path,
+    update: bool,
+    expect: tuple[str, ...],
+    tolerance: tuple[str, ...],
+    junit: Path | None,
+) -> int:
+    """Compare a run with pinned results: the CI gate.
+
+    Exits with 1 on a regression, a broken ordering or a missing model, and with 2 if the data differ.
+    """
+    from lmcompare.experiment import check as checking
+    from lmcompare.experiment.results import Results
+    from lmcompare.report import gate
+    from lmcompare.storage import write_file
+
+    try:
+        tolerances = {
+            metric: float(value) for metric, _, value in (item.partition("=") for item in tolerance)
+        }
+    except ValueError as error:
+        raise InputError("write --tolerance as METRIC=NUMBER, such as perplexity=0.01") from error
+    results = Results(folder)
+    if not (update or against.exists()):
+        raise InputError(f"{against}: no such file; --update creates it")
+    baseline = (checking.read_baseline(against) if against.exists() else checking.Baseline()).amended(
+        tolerances, expect
+    )
+    if update:
+        baseline = checking.pin(results, baseline, against)
+        click.echo(f"Pinned {len(baseline.results)} results in {against}", err=True)
+    findings = checking.check(results, baseline, against)
+    click.echo(gate.markdown(findings), nl=False)
+    if junit:
+        write_file(junit, gate.junit(findings))
+    return 1 if any(finding.failed for finding in findings) else 0
+
+
+@click.command(cls=Command)
+@click.argument("study", type=click.Choice(["sp", "clauses"]))
+@click.option("--quick", is_flag=True, help="All of it, at a small size.")
+@corpus_flags
+@grid_flags
+def replicate(
+    study: str,
+    quick: bool,
+    out: Path | None,
+    jobs: int | None,
+    scheduler: str | None,
+    quiet: bool,
+    **flags: Any,
+) -> None:
+    """Rerun a paper's experiments, with a verdict on each claim."""
+    from lmcompare.experiment.scheduling import Resources
+    from lmcompare.studies.claims import claims_table
+    from lmcompare.studies.clauses.study import replicate_clauses
+    from lmcompare.studies.sp.study import replicate_sp
+
+    folder = out or _REPORTS / f"replicate-{study}{'-quick' * quick}"
+    run_study = replicate_sp if study == "sp" else replicate_clauses
+    claims = run_study(given(flags), quick, folder, Resources(jobs, scheduler, quiet))
+    click.echo(f"{claims_table(claims).markdown()}\nReport: {folder / 'report.html'}")
+
+
+COMMANDS = (run, report, check, replicate)

@@ -1,0 +1,97 @@
+"""Asking a model for distributions, refusing bad ones, and ranking the true words."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from lmcompare.errors import ModelError
+from lmcompare.models.contract import Model
+from lmcompare.numerics.jit import kernel
+from lmcompare.numerics.strips import (
+    WIDTH,
+    exp,
+    load,
+    load_tail,
+    one_if_above,
+    one_if_equal,
+    smaller,
+    splat,
+    total,
+)
+from lmcompare.text.encoded import Text
+
+SUM_TOLERANCE = 1e-4
+# About half a megabyte of float32 a batch, which stays in a core's cache; but never only a few slots.
+_BATCH_SCORES = 2**17
+_MIN_BATCH_SLOTS = 192
+
+
+class Ranked(NamedTuple):
+    log_prob: np.ndarray  # of each true word
+    above: np.ndarray  # how many candidates are likelier
+    tied: np.ndarray  # how many are just as likely, itself included
+
+
+def batch_slots(text: Text) -> int:
+    return max(_MIN_BATCH_SLOTS, _BATCH_SCORES // len(text.vocabulary))
+
+
+def ask(model: Model, sentences: Text) -> np.ndarray:
+    """The model gets a copy without labels, since case roles would give the hidden word away."""
+    log_probs = np.asarray(model.log_probs(replace(sentences, tokens=sentences.tokens.copy(), labels={})))
+    wanted = len(sentences.tokens), len(sentences.vocabulary)
+    if log_probs.shape != wanted:
+        raise ModelError(f"log_probs gave the shape {log_probs.shape}, not (slots, candidates) = {wanted}")
+    return log_probs
+
+
+def rank_true_words(log_probs: np.ndarray, sentences: Text) -> Ranked:
+    rows = np.asarray(log_probs, np.float32)
+    mass, above, tied = _survey(
+        rows if rows.strides[1] == 4 else np.ascontiguousarray(rows), sentences.tokens
+    )
+    true = log_probs[np.arange(len(rows)), sentences.tokens].astype(np.float64)
+    bad = ~(np.abs(mass - 1) <= SUM_TOLERANCE) | (true == -np.inf)
+    if bad.any():
+        slot = int(bad.argmax())
+        if np.isnan(mass[slot]):
+            fault = "holds NaN"
+        elif abs(mass[slot] - 1) > SUM_TOLERANCE:
+            fault = f"sums to {np.exp(np.minimum(rows[slot], 80), dtype=float).sum():.6g}, not 1"
+        else:
+            fault = "gives the true word probability zero"
+        raise ModelError(f"its distribution {fault}, in the slot {describe_slot(sentences, slot)}")
+    return Ranked(true, above, tied)
+
+
+def describe_slot(text: Text, slot: int) -> str:
+    sentence = int(text.offsets.searchsorted(slot, "right")) - 1
+    words, place = text[sentence : sentence + 1].words(), slot - text.offsets[sentence]
+    return (
+        '"'
+        + " ".join([*words[max(0, place - 4) : place], f"[{words[place]}]", *words[place + 1 : place + 5]])
+        + '"'
+    )
+
+
+@kernel
+def _survey(log_probs: np.ndarray, true_words: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """In one pass over each row: its sum (NaN if it holds one), and the counts for the true word's rank."""
+    slots, words = log_probs.shape
+    mass, above, tied = np.empty(slots), np.empty(slots, np.int32), np.empty(slots, np.int32)
+    for slot in range(slots):
+        true = splat(log_probs[slot, true_words[slot]])
+        sums = higher = equal = numbers = splat(0)
+        for column in range(0, words, WIDTH):
+            if column + WIDTH <= words:
+                strip = load(log_probs, slot, column)
+            else:
+                strip = load_tail(log_probs, slot, column, splat(-np.inf))
+            sums = sums + exp(smaller(strip, splat(1)))
+            higher = higher + one_if_above(strip, true)
+            equal = equal + one_if_equal(strip, true)
+            numbers = numbers + one_if_equal(strip, strip)
+        mass[slot] = total(sums) if total(numbers) == -(-words // WIDTH) * WIDTH else np.nan
+        above[slot], tied[slot] = total(higher), total(equal)
+    return mass, above, tied

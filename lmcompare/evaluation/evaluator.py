@@ -1,0 +1,79 @@
+"""The one evaluator: every model's distributions become scores here."""
+
+from copy import deepcopy
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from lmcompare.evaluation.audit import audit, audit_slots
+from lmcompare.evaluation.distributions import ask, batch_slots, rank_true_words
+from lmcompare.models.abilities import LearnsOnline
+from lmcompare.models.contract import Model
+from lmcompare.text.encoded import Text
+
+Mode = Literal["frozen", "online"]
+
+_SAMPLES = 6
+_GUESSES = 3
+_SAMPLE_SENTENCE_TOKENS = 30
+
+
+class SlotScores(NamedTuple):
+    log_prob: np.ndarray  # by slot, as in `Ranked`
+    above: np.ndarray
+    tied: np.ndarray
+    guesses: np.ndarray  # by sample slot: the likeliest words
+    guess_log_probs: np.ndarray
+
+    def accuracy(self, top: int) -> np.ndarray:
+        """Each slot's chance of being right within `top` guesses, were ties broken at random."""
+        return np.clip((top - self.above) / self.tied, 0, 1)
+
+
+def sample_slots(text: Text) -> np.ndarray:
+    """Slots to show in reports: known words in short sentences, spread from frequent words to rare ones."""
+    short = np.repeat(text.lengths <= _SAMPLE_SENTENCE_TOKENS, text.lengths)
+    pool = np.flatnonzero(short & (text.tokens != text.vocabulary.unk))
+    pool = np.random.RandomState(0).permutation(pool if len(pool) else len(text.tokens))
+    by_frequency = pool[np.argsort(text.tokens[pool], kind="stable")]
+    return np.unique(by_frequency[(np.linspace(0.2, 0.98, _SAMPLES) * len(pool)).astype(int)])
+
+
+def evaluate(model: Model, text: Text, mode: Mode = "frozen") -> SlotScores:
+    """Score every slot, auditing the model on the way. Raises ModelError if it breaks a rule.
+
+    Online, a copy of the model scores each sentence and only then learns from it.
+    """
+    learner = None
+    if mode == "online":
+        model = deepcopy(model)
+        if not isinstance(model, LearnsOnline):
+            raise TypeError(f"{type(model).__name__} has no partial_fit")
+        learner = model
+    slots, samples = len(text.tokens), sample_slots(text)
+    guesses = min(_GUESSES, len(text.vocabulary))
+    scores = SlotScores(
+        np.empty(slots),
+        np.empty(slots, np.int32),
+        np.empty(slots, np.int32),
+        np.empty((len(samples), guesses), np.int32),
+        np.empty((len(samples), guesses)),
+    )
+    audited, sampled, start = audit_slots(text).tolist(), list(enumerate(samples.tolist())), 0
+    for batch in text.batches(1 if learner else batch_slots(text)):
+        stop = start + len(batch.tokens)
+        log_probs = ask(model, batch)
+        scores.log_prob[start:stop], scores.above[start:stop], scores.tied[start:stop] = rank_true_words(
+            log_probs, batch
+        )
+        for index, slot in sampled:
+            if start <= slot < stop:
+                scores.guesses[index] = np.argsort(-log_probs[slot - start], kind="stable")[:guesses]
+                scores.guess_log_probs[index] = log_probs[slot - start, scores.guesses[index]]
+        # Copied first, since a model may write each answer into the same array.
+        for slot, scored in [(s - start, log_probs[s - start].copy()) for s in audited if start <= s < stop]:
+            audit(model, batch, slot, scored)
+        if learner:
+            learner.partial_fit(batch)
+        start = stop
+    return scores

@@ -1,0 +1,1 @@
+"""The experiment file, the grid of jobs, the result store and the check."""

@@ -1,0 +1,1 @@
+"""The relative-clause network of Miikkulainen (1990)."""

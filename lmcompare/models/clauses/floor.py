@@ -1,0 +1,48 @@
+"""The best that any model can do on the clause language."""
+
+from collections import defaultdict
+from functools import cache
+
+import numpy as np
+
+from lmcompare.models.clauses.model import sentences_in
+from lmcompare.models.contract import Model
+from lmcompare.text import clause_language
+from lmcompare.text.encoded import Text
+
+Frame = tuple[tuple[str, ...], tuple[str, ...]]
+
+
+@cache
+def _fillers() -> dict[Frame, list[str]]:
+    fillers = defaultdict(list)
+    for sentence in clause_language.sentences():
+        for slot, word in enumerate(sentence.words):
+            fillers[sentence.words[:slot], sentence.words[slot + 1 :]].append(word)
+    return dict(fillers)
+
+
+class GrammarFloor(Model):
+    """The clause language's exact slot distributions, with its 388 sentences equally likely."""
+
+    caveat = "the grammar itself"
+
+    def prepare(self, train: Text) -> str:
+        sentences_in(train, "clauses-floor")
+        return ""
+
+    def fit(self, train: Text, dev: Text | None) -> None:
+        """There is nothing to learn."""
+
+    def log_probs(self, sentences: Text) -> np.ndarray:
+        vocabulary = sentences.vocabulary
+        log_probs = np.full((len(sentences.tokens), len(vocabulary)), -np.inf)
+        for index, start in enumerate(sentences.offsets[:-1]):
+            words = tuple(sentences[index : index + 1].words())
+            for slot in range(len(words)):
+                allowed = _fillers().get((words[:slot], words[slot + 1 :]), vocabulary.words)
+                log_probs[start + slot, vocabulary.encode(allowed)] = -np.log(len(allowed))
+        return log_probs
+
+    def parameters(self) -> int:
+        return 0

@@ -1,0 +1,1 @@
+"""Tables, plots and the page. It reads saved results only."""

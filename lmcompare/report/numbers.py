@@ -1,0 +1,31 @@
+"""How figures are printed, the same everywhere."""
+
+import math
+
+from lmcompare.evaluation.statistics import Estimate
+
+ABSENT = "–"
+
+
+def perplexity(value: float | None) -> str:
+    if value is None or math.isnan(value):
+        return ABSENT
+    return f"{value:,.3f}" if abs(value) < 10 else f"{value:,.2f}" if abs(value) < 1e6 else f"{value:.3g}"
+
+
+def interval(estimate: Estimate) -> str:
+    return f"{perplexity(estimate.low)}–{perplexity(estimate.high)}"
+
+
+def with_interval(estimate: Estimate, form: str = ".3f") -> str:
+    return f"{estimate.value:{form}} ({estimate.low:{form}} to {estimate.high:{form}})"
+
+
+def p_value(p: float) -> str:
+    return "< 0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def count(value: int | None) -> str:
+    if value is None:
+        return ABSENT
+    return f"{value / 1e6:,.1f}M" if value >= 1e6 else f"{value:,}"

@@ -1,0 +1,57 @@
+"""A report as one self-contained HTML page."""
+
+from base64 import b64encode
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from lmcompare.report.tables import Table
+
+
+class Picture(NamedTuple):
+    png: bytes
+    description: str
+
+    @property
+    def uri(self) -> str:
+        return "data:image/png;base64," + b64encode(self.png).decode()
+
+
+class Notice(NamedTuple):
+    text: str
+
+
+class Folded(NamedTuple):
+    """A table that is shown on request."""
+
+    summary: str
+    table: Table
+
+
+class Slot(NamedTuple):
+    before: str
+    word: str
+    after: str
+    guesses: Table
+
+
+Block = str | list[str] | Table | Picture | Notice | Folded | Slot
+
+
+class Section(NamedTuple):
+    title: str
+    blocks: Sequence[Block]
+
+
+def render(title: str, lead: Sequence[Block], sections: Sequence[Section]) -> str:
+    environment = Environment(
+        loader=PackageLoader("lmcompare.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["kind"] = lambda block: type(block).__name__
+    shown = [section for section in sections if section.blocks]
+    return environment.get_template("page.html").render(title=title, lead=lead, sections=shown)

@@ -1,0 +1,1 @@
+"""Using one model: training and saving it, filling a blank, scoring tokens, paraphrasing."""
