@@ -25,9 +25,7 @@ def suggestion(name: str, known: Iterable[str]) -> str:
 def first_problem(error: "ValidationError") -> str:
     """A validation failure as one line."""
     problem = error.errors()[0]
-    place = ".".join(
-        str(part) for part in problem["loc"] if str(part).isidentifier() or isinstance(part, int)
-    )
+    place = ".".join(str(part) for part in problem["loc"] if str(part).isidentifier() or isinstance(part, int))
     if problem["type"] == "extra_forbidden":
         return f"unknown key {place!r}"
     message = problem["msg"].removeprefix("Value error, ")

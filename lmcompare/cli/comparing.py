@@ -24,12 +24,7 @@ _REPORTS = Path("reports")
 @many("--seeds", "N", "Repeat over these training orders and initial weights.")
 @grid_flags
 def run(
-    experiment: Path | None,
-    out: Path | None,
-    jobs: int | None,
-    scheduler: str | None,
-    quiet: bool,
-    **flags: Any,
+    experiment: Path | None, out: Path | None, jobs: int | None, scheduler: str | None, quiet: bool, **flags: Any
 ) -> int:
     """Train and score models, and write a report.
 
@@ -42,9 +37,7 @@ def run(
 
     settings = load_experiment(experiment, given(flags))
     name = (
-        experiment.stem
-        if experiment
-        else Path([*settings.corpus, *settings.train, "sotu"][0]).name.partition(".")[0]
+        experiment.stem if experiment else Path([*settings.corpus, *settings.train, "sotu"][0]).name.partition(".")[0]
     )
     folder = out or _REPORTS / (re.sub(r"[^\w-]", "", name) or "run")
     return _print_results(run_and_report(Run(settings), folder, Resources(jobs, scheduler, quiet)))
@@ -84,12 +77,7 @@ def _print_results(results: "Results") -> int:
 @many("--tolerance", "METRIC=X", "Relative for perplexities, absolute for accuracies.  [default: 0.005]")
 @click.option("--junit", type=PATH, metavar="FILE", help="Also write JUnit XML.")
 def check(
-    folder: Path,
-    against: Path,
-    update: bool,
-    expect: tuple[str, ...],
-    tolerance: tuple[str, ...],
-    junit: Path | None,
+    folder: Path, against: Path, update: bool, expect: tuple[str, ...], tolerance: tuple[str, ...], junit: Path | None
 ) -> int:
     """Compare a run with pinned results: the CI gate.
 
@@ -101,9 +89,7 @@ def check(
     from lmcompare.storage import write_file
 
     try:
-        tolerances = {
-            metric: float(value) for metric, _, value in (item.partition("=") for item in tolerance)
-        }
+        tolerances = {metric: float(value) for metric, _, value in (item.partition("=") for item in tolerance)}
     except ValueError as error:
         raise InputError("write --tolerance as METRIC=NUMBER, such as perplexity=0.01") from error
     results = Results(folder)
@@ -128,13 +114,7 @@ def check(
 @corpus_flags
 @grid_flags
 def replicate(
-    study: str,
-    quick: bool,
-    out: Path | None,
-    jobs: int | None,
-    scheduler: str | None,
-    quiet: bool,
-    **flags: Any,
+    study: str, quick: bool, out: Path | None, jobs: int | None, scheduler: str | None, quiet: bool, **flags: Any
 ) -> None:
     """Rerun a paper's experiments, with a verdict on each claim."""
     from lmcompare.experiment.scheduling import Resources

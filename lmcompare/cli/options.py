@@ -48,9 +48,7 @@ def many(name: str, metavar: str, help: str) -> Decorator:
 
 file_flags = _together(
     click.option("--encoding", metavar="E", help="The files' encoding.  [default: utf-8]"),
-    click.option(
-        "--text-field", metavar="F", help="The CSV column or JSON field with the text.  [default: text]"
-    ),
+    click.option("--text-field", metavar="F", help="The CSV column or JSON field with the text.  [default: text]"),
 )
 
 corpus_flags = _together(
@@ -59,29 +57,21 @@ corpus_flags = _together(
     many("--test", "PATH", "Test text, with --train."),
     many("--dev", "PATH", "Development text, with --train."),
     click.option(
-        "--tokenized/--raw",
-        default=None,
-        help="One sentence a line, split on white space; or prose.  [default: raw]",
+        "--tokenized/--raw", default=None, help="One sentence a line, split on white space; or prose.  [default: raw]"
     ),
     click.option("--keep-case/--lower-case", default=None, help="[default: lower-case]"),
     click.option("--language", metavar="L", help="ISO 639 code, for splitting sentences.  [default: en]"),
     file_flags,
-    click.option(
-        "--vocab-size", type=int, metavar="N", help="Keep the N most frequent words.  [default: 1000]"
-    ),
+    click.option("--vocab-size", type=int, metavar="N", help="Keep the N most frequent words.  [default: 1000]"),
     many("--vocab", "FILE", "Also keep every word of this file."),
-    click.option(
-        "--seed", type=int, metavar="N", help="For the training order, weights and bootstrap.  [default: 0]"
-    ),
+    click.option("--seed", type=int, metavar="N", help="For the training order, weights and bootstrap.  [default: 0]"),
 )
 
 grid_flags = _together(
     click.option("--test-sentences", type=int, metavar="N", help="Score only a seeded sample of passages."),
     click.option("--jobs", type=click.IntRange(1), metavar="N", help="Cores to use.  [default: all]"),
     click.option("--scheduler", metavar="ADDRESS", help="Run the jobs on this Dask scheduler."),
-    click.option(
-        "--memory-gb", type=float, metavar="GB", help="Memory for the jobs.  [default: what is free]"
-    ),
+    click.option("--memory-gb", type=float, metavar="GB", help="Memory for the jobs.  [default: what is free]"),
     click.option("--out", type=PATH, metavar="DIR", help="Where results go.  [default: under reports/]"),
     click.option("--quiet", is_flag=True, help="Show no progress."),
 )

@@ -14,9 +14,7 @@ model_argument = click.argument("model", type=PATH)
 @click.command(cls=Command)
 @click.argument("spec")
 @corpus_flags
-@click.option(
-    "--sentences", type=click.IntRange(1), metavar="N", help="Train on the first N only.  [default: all]"
-)
+@click.option("--sentences", type=click.IntRange(1), metavar="N", help="Train on the first N only.  [default: all]")
 @click.option("--out", type=PATH, required=True, metavar="MODEL", help="The file to write.")
 @click.option("--arpa", type=PATH, metavar="FILE", help="Also write an n-gram model as ARPA.")
 def train(spec: str, out: Path, arpa: Path | None, sentences: int | None, **flags: Any) -> None:
@@ -31,9 +29,7 @@ def train(spec: str, out: Path, arpa: Path | None, sentences: int | None, **flag
 @click.command(cls=Command)
 @model_argument
 @click.argument("sentence")
-@click.option(
-    "--top", type=click.IntRange(1), default=10, show_default=True, metavar="K", help="How many words."
-)
+@click.option("--top", type=click.IntRange(1), default=10, show_default=True, metavar="K", help="How many words.")
 @many("--choices", "WORD", "Rank these words instead.")
 @click.option("--paradigmatic", is_flag=True, help="Also show an SP model's paradigmatic layer.")
 def fill(model: Path, sentence: str, top: int, choices: tuple[str, ...], paradigmatic: bool) -> None:
@@ -71,9 +67,7 @@ def score(model: Path, path: str, encoding: str | None, text_field: str | None, 
 @click.command()
 @model_argument
 @click.argument("sentence")
-@click.option(
-    "--expectations", is_flag=True, help="Also show the roles that the act parser expects after each word."
-)
+@click.option("--expectations", is_flag=True, help="Also show the roles that the act parser expects after each word.")
 def paraphrase(model: Path, sentence: str, expectations: bool) -> None:
     """Show the acts that a clauses model finds in a SENTENCE, and its paraphrases."""
     from lmcompare.usage.paraphrasing import Paraphrase
@@ -83,9 +77,7 @@ def paraphrase(model: Path, sentence: str, expectations: bool) -> None:
         click.echo("lmcompare: this is not one of the language's 388 sentences, so expect mistakes", err=True)
     if expectations:
         click.echo(result.expectations().text() + "\n")
-    click.echo(
-        f"{result.acts().text()}\n\nSimple:   {result.text('simple')}\nRelative: {result.text('complex')}"
-    )
+    click.echo(f"{result.acts().text()}\n\nSimple:   {result.text('simple')}\nRelative: {result.text('complex')}")
 
 
 @click.command()

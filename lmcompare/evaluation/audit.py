@@ -35,13 +35,9 @@ def audit(model: Model, batch: Text, slot: int, scored: np.ndarray) -> None:
     sentence = int(batch.offsets.searchsorted(slot, "right")) - 1
     place, words = int(slot - batch.offsets[sentence]), len(batch.vocabulary)
     for change, tokens in _variants(batch[sentence : sentence + 1].tokens, place, words, model.context):
-        changed = ask(model, Text(tokens, offsets_of([len(tokens)]), offsets_of([1]), batch.vocabulary))[
-            place
-        ]
+        changed = ask(model, Text(tokens, offsets_of([len(tokens)]), offsets_of([1]), batch.vocabulary))[place]
         if not np.allclose(changed, scored, atol=TOLERANCE, rtol=_RELATIVE_TOLERANCE):
-            raise ModelError(
-                f"it peeks: {change} changed its distribution for the slot {describe_slot(batch, slot)}"
-            )
+            raise ModelError(f"it peeks: {change} changed its distribution for the slot {describe_slot(batch, slot)}")
 
 
 def _variants(tokens: np.ndarray, place: int, words: int, context: str) -> Iterator[tuple[str, np.ndarray]]:
@@ -60,7 +56,4 @@ def _variants(tokens: np.ndarray, place: int, words: int, context: str) -> Itera
             np.concatenate([tokens[: place + 1], others[place + 1 :], others[:1]]),
         )
     if context == "none":
-        yield (
-            "though its context is 'none', changing the earlier words",
-            np.append(others[:place], tokens[place:]),
-        )
+        yield ("though its context is 'none', changing the earlier words", np.append(others[:place], tokens[place:]))

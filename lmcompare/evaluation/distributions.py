@@ -8,17 +8,7 @@ import numpy as np
 from lmcompare.errors import ModelError
 from lmcompare.models.contract import Model
 from lmcompare.numerics.jit import kernel
-from lmcompare.numerics.strips import (
-    WIDTH,
-    exp,
-    load,
-    load_tail,
-    one_if_above,
-    one_if_equal,
-    smaller,
-    splat,
-    total,
-)
+from lmcompare.numerics.strips import WIDTH, exp, load, load_tail, one_if_above, one_if_equal, smaller, splat, total
 from lmcompare.text.encoded import Text
 
 SUM_TOLERANCE = 1e-4
@@ -48,9 +38,7 @@ def ask(model: Model, sentences: Text) -> np.ndarray:
 
 def rank_true_words(log_probs: np.ndarray, sentences: Text) -> Ranked:
     rows = np.asarray(log_probs, np.float32)
-    mass, above, tied = _survey(
-        rows if rows.strides[1] == 4 else np.ascontiguousarray(rows), sentences.tokens
-    )
+    mass, above, tied = _survey(rows if rows.strides[1] == 4 else np.ascontiguousarray(rows), sentences.tokens)
     true = log_probs[np.arange(len(rows)), sentences.tokens].astype(np.float64)
     bad = ~(np.abs(mass - 1) <= SUM_TOLERANCE) | (true == -np.inf)
     if bad.any():
@@ -68,11 +56,7 @@ def rank_true_words(log_probs: np.ndarray, sentences: Text) -> Ranked:
 def describe_slot(text: Text, slot: int) -> str:
     sentence = int(text.offsets.searchsorted(slot, "right")) - 1
     words, place = text[sentence : sentence + 1].words(), slot - text.offsets[sentence]
-    return (
-        '"'
-        + " ".join([*words[max(0, place - 4) : place], f"[{words[place]}]", *words[place + 1 : place + 5]])
-        + '"'
-    )
+    return '"' + " ".join([*words[max(0, place - 4) : place], f"[{words[place]}]", *words[place + 1 : place + 5]]) + '"'
 
 
 @kernel

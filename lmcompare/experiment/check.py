@@ -50,16 +50,12 @@ class Baseline(BaseModel):
         merged = DEFAULT_TOLERANCES | self.tolerances | dict(tolerances)
         for metric, tolerance in merged.items():
             if metric not in DEFAULT_TOLERANCES:
-                raise InputError(
-                    f"no tolerance applies to {metric!r}{suggestion(metric, DEFAULT_TOLERANCES)}"
-                )
+                raise InputError(f"no tolerance applies to {metric!r}{suggestion(metric, DEFAULT_TOLERANCES)}")
             if not 0 <= tolerance < float("inf"):
                 raise InputError(f"the tolerance of {metric} must be a number from 0 up")
         for ordering in (stated := list(dict.fromkeys([*self.orderings, *orderings]))):
             if not _ORDERING.fullmatch(ordering):
-                raise InputError(
-                    f"write the ordering {ordering!r} as 'A beats B' or 'A beats B, significantly'"
-                )
+                raise InputError(f"write the ordering {ordering!r} as 'A beats B' or 'A beats B, significantly'")
         return self.model_copy(update={"tolerances": merged, "orderings": stated})
 
 
@@ -86,9 +82,7 @@ def pin(results: Results, rules: Baseline, path: Path) -> Baseline:
         raise InputError(
             f"{results.folder}: {results.record.failures[0].model} failed in this run, so it cannot be pinned"
         )
-    pinned = rules.model_copy(
-        update={"signature": results.record.signature, "results": list(map(_pin, results.rows))}
-    )
+    pinned = rules.model_copy(update={"signature": results.record.signature, "results": list(map(_pin, results.rows))})
     _FORMAT.write_json(path, pinned.model_dump())
     return pinned
 
@@ -117,8 +111,7 @@ def check(results: Results, baseline: Baseline, source: Path) -> list[Finding]:
                 if metric in pinned.metrics
             ]
     findings += [
-        Finding(_subject(new), "perplexity", "", f"{new.metrics['perplexity']:.6g}", "new")
-        for new in current.values()
+        Finding(_subject(new), "perplexity", "", f"{new.metrics['perplexity']:.6g}", "new") for new in current.values()
     ]
     return findings + [_ordering(results, ordering) for ordering in baseline.orderings]
 
@@ -145,9 +138,7 @@ def _ordering(results: Results, ordering: str) -> Finding:
     assert parts is not None
     better, worse = results.find(parts[1]), results.find(parts[2])
     if better is None or worse is None:
-        return Finding(
-            ordering, "ordering", "", f"no result for {parts[2] if better else parts[1]}", "MISSING"
-        )
+        return Finding(ordering, "ordering", "", f"no result for {parts[2] if better else parts[1]}", "MISSING")
     difference = results.difference(better, worse)
     holds = better.perplexity < worse.perplexity and (difference.significant or not parts[3])
     now = f"{better.perplexity:.2f} against {worse.perplexity:.2f}, p = {difference.p:.3f}"

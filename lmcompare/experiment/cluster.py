@@ -54,9 +54,7 @@ class ClusterWorkers:
     def _memory_limits(self) -> list[float]:
         self._client.wait_for_workers(1, timeout=6 * _WAIT_SECONDS)
         if set(self._client.run(_code_version).values()) != {_code_version()}:
-            raise InputError(
-                "a worker has a different version of lmcompare; install the same on every machine"
-            )
+            raise InputError("a worker has a different version of lmcompare; install the same on every machine")
         limits = self._client.run(lambda dask_worker: dask_worker.memory_manager.memory_limit)
         return [limit or float("inf") for limit in limits.values()]
 
@@ -78,12 +76,8 @@ class ClusterWorkers:
 
 def _packed(job: Job) -> bytes:
     """The job, with the code of any model class that is not part of an installed package."""
-    classes = {
-        base for task in job.tasks for r in task.recipe.family() for base in r.spec.model_class.__mro__
-    }
-    modules = {
-        sys.modules[found.__module__] for found in classes if not found.__module__.startswith("lmcompare.")
-    }
+    classes = {base for task in job.tasks for r in task.recipe.family() for base in r.spec.model_class.__mro__}
+    modules = {sys.modules[found.__module__] for found in classes if not found.__module__.startswith("lmcompare.")}
     installed = [sysconfig.get_path(kind) for kind in ("stdlib", "purelib", "platlib")]
     loose = [
         module

@@ -107,15 +107,10 @@ def run_job(packed_job: bytes, packed_material: bytes, threads: Callable[[], int
     return outcomes
 
 
-def _run_task(
-    task: Task, curve: bool, trainer: Trainer, train: Text, test: Text
-) -> Iterator[tuple[str, Outcome]]:
+def _run_task(task: Task, curve: bool, trainer: Trainer, train: Text, test: Text) -> Iterator[tuple[str, Outcome]]:
     if not curve:
         model = trainer.trained(task.recipe)
-        yield from (
-            (cell.key, _score(model, test, cell.mode, trainer.seconds[task.recipe.key]))
-            for cell in task.cells
-        )
+        yield from ((cell.key, _score(model, test, cell.mode, trainer.seconds[task.recipe.key])) for cell in task.cells)
         return
     assert isinstance(task.recipe.blank, OnePass)
     sizes = sorted({cell.size for cell in task.cells})
@@ -124,11 +119,7 @@ def _run_task(
         started = perf_counter()
         model = next(points)
         fit_seconds += perf_counter() - started
-        yield from (
-            (cell.key, _score(model, test, cell.mode, fit_seconds))
-            for cell in task.cells
-            if cell.size == size
-        )
+        yield from ((cell.key, _score(model, test, cell.mode, fit_seconds)) for cell in task.cells if cell.size == size)
 
 
 def _score(model: Model, test: Text, mode: Mode, fit_seconds: float) -> Outcome:

@@ -41,9 +41,7 @@ def line_up(experiment: Experiment, sentences: int) -> list[Entry]:
                 copy += 1
                 label = f"{entry.label} ({copy})"
             entries[label] = replace(entry, label=label)
-    for name in filter(
-        None, [experiment.baseline, *(name for pair in experiment.contrasts for name in pair)]
-    ):
+    for name in filter(None, [experiment.baseline, *(name for pair in experiment.contrasts for name in pair)]):
         if name not in entries and name.removesuffix(" (online)") not in entries:
             raise InputError(f"no model has the label {name!r}{suggestion(name, entries)}")
     return list(entries.values())

@@ -44,15 +44,11 @@ def plan(entries: Sequence[Entry], material: Material, modes: Sequence[Mode], se
         model = recipe.blank
         one_pass = isinstance(model, OnePass) and model.in_one_pass
         curve = one_pass and recipe.key not in members and len(entry.sizes) > 1
-        own_modes: Sequence[Mode] = (
-            list(dict.fromkeys(modes)) if isinstance(model, LearnsOnline) else ["frozen"]
-        )
+        own_modes: Sequence[Mode] = list(dict.fromkeys(modes)) if isinstance(model, LearnsOnline) else ["frozen"]
         cells = [
             # A one-pass model may choose its features on all the text of its curve.
             Cell(
-                digest(
-                    recipe.key, prefix(size), prefix(entry.sizes[-1] if curve else size), held_out, mode, code
-                ),
+                digest(recipe.key, prefix(size), prefix(entry.sizes[-1] if curve else size), held_out, mode, code),
                 size,
                 mode,
             )
@@ -105,9 +101,7 @@ def _job(tasks: list[Task], material: Material, size: int, curve: bool, memory: 
         # Scoring is paid for again at each point of a curve.
         points = len({cell.size for cell in task.cells})
         scored = task.recipe.blank.cost(train[:1], material.test).seconds * (points - 1)
-        seconds += scored + sum(
-            relative.blank.cost(train, material.test).seconds for relative in task.recipe.family()
-        )
+        seconds += scored + sum(relative.blank.cost(train, material.test).seconds for relative in task.recipe.family())
         peak = max(peak, needed)
     return Job(material.key, size, tasks, curve, seconds, peak)
 

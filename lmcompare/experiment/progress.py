@@ -30,9 +30,7 @@ class Progress:
         taken = monotonic() - self._running.pop(id(job))[1]
         self._taken, self._estimated = self._taken + taken, self._estimated + job.seconds
         if self._bar.disable and not self._quiet:
-            print(
-                f"{self._title} {self._status()}: {job.title} took {taken:.0f} s", file=sys.stderr, flush=True
-            )
+            print(f"{self._title} {self._status()}: {job.title} took {taken:.0f} s", file=sys.stderr, flush=True)
 
     def refresh(self) -> None:
         elapsed = monotonic() - self._began
@@ -44,10 +42,7 @@ class Progress:
 
     def _seconds_left(self) -> float:
         pace, now = self._taken / self._estimated, monotonic()
-        left = [
-            max(pace * job.seconds - (now - began), 0.1 * (now - began))
-            for job, began in self._running.values()
-        ]
+        left = [max(pace * job.seconds - (now - began), 0.1 * (now - began)) for job, began in self._running.values()]
         left += [pace * job.seconds for job in self._waiting]
         return max([sum(left) / self._slots, *left])
 

@@ -11,15 +11,7 @@ from lmcompare import __version__
 from lmcompare.evaluation.statistics import FEW_PASSAGES, Bootstrap
 from lmcompare.experiment.jobs import Cell, Outcome
 from lmcompare.experiment.planning import Planned
-from lmcompare.experiment.results import (
-    RESULTS_FILE,
-    RESULTS_FORMAT,
-    Failure,
-    ModelRecord,
-    Record,
-    Results,
-    Row,
-)
+from lmcompare.experiment.results import RESULTS_FILE, RESULTS_FORMAT, Failure, ModelRecord, Record, Results, Row
 from lmcompare.experiment.settings import Experiment
 from lmcompare.experiment.store import Store
 from lmcompare.storage import digest
@@ -42,9 +34,7 @@ def record_results(
     store, bootstrap = Store(folder), Bootstrap.over(dataset.test, experiment.seed)
     signature, data = dataset.signature, _describe(dataset, bootstrap)
     rows, models = [], {}
-    failed_sizes: dict[tuple[str, str], set[int]] = defaultdict(
-        set, {pair: set() for pair in failed_searches.items()}
-    )
+    failed_sizes: dict[tuple[str, str], set[int]] = defaultdict(set, {pair: set() for pair in failed_searches.items()})
     for item in planned:
         entry, recipe = item.entry, item.recipe
         if item.seed == experiment.run_seeds[0]:
@@ -135,9 +125,7 @@ def _describe(dataset: Dataset, bootstrap: Bootstrap) -> dict[str, Any]:
 def _warnings(data: Mapping[str, Any]) -> list[str]:
     test, warnings = data["splits"]["test"], []
     if data["passages"] < FEW_PASSAGES:
-        warnings.append(
-            f"The test text has only {test['sentences']} sentences, too few for trustworthy intervals."
-        )
+        warnings.append(f"The test text has only {test['sentences']} sentences, too few for trustworthy intervals.")
     if data["test_sentences_in_train"] > _SUSPICIOUS_SHARE * test["sentences"]:
         warnings.append("Most test sentences also occur in training, so the scores mostly measure memory.")
     if test["unk_rate"] > _SUSPICIOUS_SHARE:

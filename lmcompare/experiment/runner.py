@@ -43,11 +43,7 @@ class Run:
     def _plan(self, entries: list[Entry]) -> list[Planned]:
         resolved = [replace(entry, spec=with_members_resolved(entry.spec, entries)) for entry in entries]
         modes = self.experiment.modes
-        return [
-            item
-            for seed, material in self._materials.items()
-            for item in plan(resolved, material, modes, seed)
-        ]
+        return [item for seed, material in self._materials.items() for item in plan(resolved, material, modes, seed)]
 
     def finish(self, folder: Path, resources: Resources, title: str = "Training and scoring") -> Results:
         """The caller holds the folder."""
@@ -56,17 +52,13 @@ class Run:
             scheduler = Scheduler(workers, store, resources.quiet)
             planned, tuning, untuned = self._planned, [], {}
             if self._searches:
-                make_jobs(
-                    planned, store.has, workers.job_memory
-                )  # refuse now what would be refused after tuning
+                make_jobs(planned, store.has, workers.job_memory)  # refuse now what would be refused after tuning
                 entries, tuning, untuned = self._tune(scheduler, self._searches)
                 planned = [item for item in self._plan(entries) if item.entry.label not in untuned]
             failures = scheduler.run(planned, title)
         return record_results(folder, self.experiment, self.dataset, planned, failures, tuning, untuned)
 
-    def _tune(
-        self, scheduler: Scheduler, searches: Sequence[Search]
-    ) -> tuple[list[Entry], list[Any], dict[str, str]]:
+    def _tune(self, scheduler: Scheduler, searches: Sequence[Search]) -> tuple[list[Entry], list[Any], dict[str, str]]:
         """The entries with their chosen settings, the searches' records, and why any search failed."""
         entries = {entry.label: entry for entry in self._entries}
         records, failures = [], {}

@@ -44,9 +44,7 @@ class Scheduler:
         materials = {item.material.key: item.material for item in planned}
         waiting = make_jobs(planned, self.store.has, self.workers.job_memory)
         cells = {cell.key for item in planned for cell in item.cells}
-        if (
-            stored := len(cells) - sum(len(task.cells) for job in waiting for task in job.tasks)
-        ) and not self.quiet:
+        if (stored := len(cells) - sum(len(task.cells) for job in waiting for task in job.tasks)) and not self.quiet:
             print(f"{title}: {stored} of {len(cells)} results are already stored", file=sys.stderr)
         running: dict[Future[Outcomes], Job] = {}
         failures: dict[str, str] = {}

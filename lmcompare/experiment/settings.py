@@ -6,15 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import (
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    PositiveFloat,
-    PositiveInt,
-    ValidationError,
-)
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveFloat, PositiveInt, ValidationError
 
 from lmcompare.errors import InputError, first_problem
 from lmcompare.evaluation.evaluator import Mode
@@ -22,19 +14,7 @@ from lmcompare.models.specs import parse_spec
 from lmcompare.text.dataset import BUILT_IN, PATH_KEYS, DataSettings, Seed
 from lmcompare.text.files import read_lines
 
-DEFAULT_MODELS = (
-    "sp",
-    "logreg",
-    "kn1",
-    "kn2",
-    "kn3",
-    "gt1",
-    "gt2",
-    "gt3",
-    "kn3-both",
-    "gt3-both",
-    "kn5-both",
-)
+DEFAULT_MODELS = ("sp", "logreg", "kn1", "kn2", "kn3", "gt1", "gt2", "gt3", "kn3-both", "gt3-both", "kn5-both")
 _SOTU_LARGEST_DEFAULT_SIZE = 8000
 _CURVE_POINTS = 5
 
@@ -72,9 +52,7 @@ class ModelTable(Strict):
 
 
 def _as_tables(models: Any) -> Any:
-    return [
-        model if isinstance(model, Mapping | ModelTable) else {"name": model} for model in _listed(models)
-    ]
+    return [model if isinstance(model, Mapping | ModelTable) else {"name": model} for model in _listed(models)]
 
 
 class Experiment(DataSettings):
@@ -100,9 +78,7 @@ class Experiment(DataSettings):
             return sorted({max(1, largest >> halvings) for halvings in range(_CURVE_POINTS)})
         resolved = sorted({sentences if size == "all" else size for size in sizes})
         if resolved[-1] > sentences:
-            raise InputError(
-                f"the size {resolved[-1]} is larger than the training text's {sentences} sentences"
-            )
+            raise InputError(f"the size {resolved[-1]} is larger than the training text's {sentences} sentences")
         return resolved
 
 
@@ -148,9 +124,7 @@ def _read_file(file: Path) -> dict[str, Any]:
     for key in set(PATH_KEYS) & set(values):
         if not (key == "corpus" and str(values[key]) in BUILT_IN):
             values[key] = [beside(path) for path in _listed(values[key])]
-    values["models"] = [
-        _anchored(table, file.parent) for table in _as_tables(values.get("models", DEFAULT_MODELS))
-    ]
+    values["models"] = [_anchored(table, file.parent) for table in _as_tables(values.get("models", DEFAULT_MODELS))]
     sys.path.append(str(file.parent.resolve()))
     return values
 
@@ -164,7 +138,4 @@ def _anchored(table: dict[str, Any], folder: Path) -> dict[str, Any]:
     value = {**typed, **table.get("settings", {})}.get(setting)
     if not isinstance(value, str) or (name == "masked-lm" and not (folder / value).is_dir()):
         return table
-    return {
-        **table,
-        "settings": {**table.get("settings", {}), setting: str(folder / Path(value).expanduser())},
-    }
+    return {**table, "settings": {**table.get("settings", {}), setting: str(folder / Path(value).expanduser())}}

@@ -26,16 +26,12 @@ def claim_folder(folder: Path, outputs: Sequence[str]) -> Iterator[None]:
         raise InputError(f"{folder}: this is a file; --out names a folder")
     if not (folder / _MARKER).exists():
         for path in (path for name in outputs for path in folder.glob(name)):
-            raise InputError(
-                f"{path}: lmcompare did not write this, and would replace it; choose another --out"
-            )
+            raise InputError(f"{path}: lmcompare did not write this, and would replace it; choose another --out")
         write_file(folder / _MARKER, "lmcompare writes its results here.\n")
     try:
         lock = FileLock(folder / ".lock").acquire(timeout=0)
     except Timeout as error:
-        raise InputError(
-            f"{folder}: another run is using this folder; wait for it, or choose another --out"
-        ) from error
+        raise InputError(f"{folder}: another run is using this folder; wait for it, or choose another --out") from error
     except OSError as error:
         raise InputError(f"{folder}: cannot write: {error.strerror}") from error
     with lock:
@@ -63,9 +59,7 @@ class Store:
             header, arrays = _SCORES.read_archive(path)
             if header["key"] != key:
                 raise ValueError("it holds another job's scores")
-            return Outcome(
-                SlotScores(*(arrays[name] for name in SlotScores._fields)), header["facts"], arrays["trace"]
-            )
+            return Outcome(SlotScores(*(arrays[name] for name in SlotScores._fields)), header["facts"], arrays["trace"])
 
     def save_test_text(self, test: Text, train_counts: np.ndarray) -> str:
         """What reports need beside the scores. Returns its key."""

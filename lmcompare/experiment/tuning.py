@@ -59,9 +59,7 @@ class Search:
             numbers = range(len(self.trials), len(self.trials) + min(left, _TRIALS_A_ROUND))
             asked = [self._study.ask(self._distributions) if number else None for number in numbers]
             tried = [self._settings(trial.params) if trial else {} for trial in asked]
-            planned = [
-                self._plan(number, settings, entries) for number, settings in zip(numbers, tried, strict=True)
-            ]
+            planned = [self._plan(number, settings, entries) for number, settings in zip(numbers, tried, strict=True)]
             failures = _too_large(planned, scheduler.workers.job_memory)
             runnable = [item for item in planned if item.cells[0].key not in failures]
             failures |= scheduler.run(runnable, f"Tuning {self.entry.label}")
@@ -72,9 +70,7 @@ class Search:
                     self._study.tell(trial, loss)
                 shown = {name: item.recipe.spec.settings()[name] for name in self._tuning.space} | settings
                 perplexity = None if key in failures else float(np.exp(loss))
-                self.trials.append(
-                    {"settings": shown, "perplexity": perplexity, "failure": failures.get(key)}
-                )
+                self.trials.append({"settings": shown, "perplexity": perplexity, "failure": failures.get(key)})
 
     def _settings(self, drawn: dict[str, Any]) -> dict[str, Any]:
         """Three digits of a number are enough, and can be typed again."""
@@ -83,9 +79,7 @@ class Search:
             space = self._tuning.space[name]
             if isinstance(space, Range):
                 settings[name] = (
-                    value
-                    if isinstance(value, int)
-                    else min(max(float(f"{value:.3g}"), space.low), space.high)
+                    value if isinstance(value, int) else min(max(float(f"{value:.3g}"), space.low), space.high)
                 )
             else:
                 settings[name] = space[value]

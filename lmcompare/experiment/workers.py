@@ -80,9 +80,7 @@ class LocalWorkers:
         self._workers: list[_Worker] = []
 
     def submit(self, job: Job, material: Material) -> "Future[Outcomes]":
-        for dead in [
-            worker for worker in self._workers if worker.future.done() and worker.future.exception()
-        ]:
+        for dead in [worker for worker in self._workers if worker.future.done() and worker.future.exception()]:
             self._workers.remove(dead)
             dead.stop()
         idle = [worker for worker in self._workers if worker.future.done()]

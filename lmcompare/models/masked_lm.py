@@ -24,9 +24,7 @@ class MaskedLM(Model):
     """Any Hugging Face masked language model. Every slot gets exactly one mask, whatever its word."""
 
     name: Annotated[str, Field(description="a model id, or a local folder")]
-    window: Annotated[
-        int, Field(ge=1, description="at most this many word pieces on each side of the mask")
-    ] = 128
+    window: Annotated[int, Field(ge=1, description="at most this many word pieces on each side of the mask")] = 128
 
     caveat = "pretrained on other text"
 
@@ -40,16 +38,12 @@ class MaskedLM(Model):
         try:
             return getattr(transformers, kind).from_pretrained(self.name, trust_remote_code=False)
         except Exception as error:  # the hub's client and each weight format have errors of their own
-            raise InputError(
-                f"masked-lm: cannot load {self.name}: {str(error).strip().splitlines()[0]}"
-            ) from error
+            raise InputError(f"masked-lm: cannot load {self.name}: {str(error).strip().splitlines()[0]}") from error
 
     def prepare(self, train: Text) -> str:
         config = self._load("AutoConfig")
         if self._load("AutoTokenizer").mask_token_id is None:
-            raise InputError(
-                f"masked-lm: {self.name} has no mask token, so it is not a masked language model"
-            )
+            raise InputError(f"masked-lm: {self.name} has no mask token, so it is not a masked language model")
         width, depth = getattr(config, "hidden_size", 1024), getattr(config, "num_hidden_layers", 24)
         self._weights = width * (12 * width * depth + getattr(config, "vocab_size", 0))
         if Path(self.name).is_dir():
@@ -94,10 +88,7 @@ class MaskedLM(Model):
                 left = list(chain(*words[max(0, slot - window) : slot]))[-window:]
                 right = list(chain(*words[slot + 1 : slot + 1 + window]))[:window]
                 inputs.append(
-                    (
-                        [*self.opening_, *left, self.mask_, *right, *self.closing_],
-                        len(self.opening_) + len(left),
-                    )
+                    ([*self.opening_, *left, self.mask_, *right, *self.closing_], len(self.opening_) + len(left))
                 )
         # Inputs of one length go together: padding would let the other slots affect a slot's rounding.
         lengths = np.array([len(pieces) for pieces, _ in inputs])
@@ -121,14 +112,9 @@ class MaskedLM(Model):
             return (arguments[0][rows, masks][:, None],)
 
         # The output layer is a third of the work, and only the mask's row of it is needed.
-        with (
-            torch.inference_mode(),
-            self._network.get_output_embeddings().register_forward_pre_hook(masks_only),
-        ):
+        with torch.inference_mode(), self._network.get_output_embeddings().register_forward_pre_hook(masks_only):
             logits = self._network(input_ids=pieces).logits
-            log_probs = (
-                (logits[:, 0] if logits.shape[1] == 1 else logits[rows, masks]).double().log_softmax(1)
-            )
+            log_probs = (logits[:, 0] if logits.shape[1] == 1 else logits[rows, masks]).double().log_softmax(1)
             own = torch.as_tensor(self.group_pieces_[1:])
             groups = log_probs[:, own]
             rest = log_probs.index_fill(1, own, -torch.inf).logsumexp(1, keepdim=True)

@@ -28,13 +28,13 @@ class Mixture(Model):
     members: Annotated[
         tuple[str | dict[str, Any], ...],
         Field(min_length=1, description="SPECs, or labels of other models in the experiment"),
-    ] = ("kn5-both", "kn3-both", "kn2-both", "gt3-both", "kn1", "logreg-sgd:rate=0.3", "sp-plus")
+    ] = ("kn5-both", "kn2-both", "gt3-both", "sp-plus")
     cache_half_life: Annotated[
         tuple[PositiveFloat, ...], Field(description="in tokens; the online mode has one cache for each")
     ] = (100.0, 1500.0)
-    dev_slots: Annotated[
-        int, Field(ge=1, description="about how many development slots the weights are fitted on")
-    ] = 6000
+    dev_slots: Annotated[int, Field(ge=1, description="about how many development slots the weights are fitted on")] = (
+        6000
+    )
 
     needs_dev = True
 
@@ -85,9 +85,7 @@ class Mixture(Model):
     def _features(self, sentences: Text) -> np.ndarray:
         """(members and caches, slots, words)"""
         caches = self._cache_features()
-        features = np.empty(
-            (len(self.members) + len(caches), len(sentences.tokens), len(self.unigram_)), np.float32
-        )
+        features = np.empty((len(self.members) + len(caches), len(sentences.tokens), len(self.unigram_)), np.float32)
         for member, row in zip(self.trained_members, features, strict=False):
             np.maximum(member.log_probs(sentences), _FLOOR, out=row)
         features[len(self.members) :] = caches[:, None]
@@ -118,9 +116,7 @@ class Mixture(Model):
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         """Members that cannot learn cannot change, and are shared."""
         twin = copy(self)
-        twin.trained_members = [
-            deepcopy(m, memo) if isinstance(m, LearnsOnline) else m for m in self.trained_members
-        ]
+        twin.trained_members = [deepcopy(m, memo) if isinstance(m, LearnsOnline) else m for m in self.trained_members]
         twin._recent = deepcopy(self._recent)
         return twin
 
@@ -135,9 +131,7 @@ class Mixture(Model):
     def notes(self) -> list[str]:
         names = [spec.name for spec in self.member_specs()] + [f"cache {h:g}" for h in self.cache_half_life]
         return [
-            f"{mode} weights: "
-            + ", ".join(f"{name} {w:.2f}" for name, w in zip(names, weights, strict=False))
-            + "."
+            f"{mode} weights: " + ", ".join(f"{name} {w:.2f}" for name, w in zip(names, weights, strict=False)) + "."
             for mode, weights in (("Frozen", self.weights_), ("Online", self.online_weights_))
         ]
 

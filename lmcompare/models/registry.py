@@ -46,9 +46,7 @@ def find(name: str) -> tuple[type[Model], dict[str, Any]]:
         return _import_class(plug_in.value), {}
     order = name[2:].removesuffix("-both")
     if name.startswith(("kn", "gt")) and order.isdecimal():
-        raise InputError(
-            f"unknown model {name!r}: n-gram orders run from 1 to {MAX_ORDER}, and from 2 with -both"
-        )
+        raise InputError(f"unknown model {name!r}: n-gram orders run from 1 to {MAX_ORDER}, and from 2 with -both")
     raise InputError(f"unknown model {name!r}{suggestion(name, names())}; `lmcompare models` lists them")
 
 

@@ -28,9 +28,7 @@ class SavedModel:
     tokenizer: Tokenizer
 
 
-def save_model(
-    path: Path, recipe: Recipe, model: Model, vocabulary: Vocabulary, tokenizer: Tokenizer
-) -> None:
+def save_model(path: Path, recipe: Recipe, model: Model, vocabulary: Vocabulary, tokenizer: Tokenizer) -> None:
     arrays: dict[str, np.ndarray] = {}
     header = {
         "lmcompare": __version__,

@@ -48,9 +48,7 @@ class ModelSpec:
             return cls(name, *registry.find(name), {}).with_settings(settings)
         if isinstance(model, Mapping):
             if "name" not in model or set(model) - {"name", "settings"}:
-                raise InputError(
-                    f"a model's table has a `name` and, if wanted, `settings`; not {list(model)}"
-                )
+                raise InputError(f"a model's table has a `name` and, if wanted, `settings`; not {list(model)}")
             return cls.of(model["name"]).with_settings(model.get("settings", {}))
         model_class = model if isinstance(model, type) else type(model)
         if not issubclass(model_class, Model):
@@ -61,9 +59,7 @@ class ModelSpec:
         fields = settings_schema(model_class).model_fields
         if missing := [name for name in fields if not hasattr(model, name)]:
             raise InputError(f"{spec.name}: the constructor must store {missing[0]!r} under that name")
-        return spec.with_settings(
-            {n: getattr(model, n) for n, f in fields.items() if getattr(model, n) != f.default}
-        )
+        return spec.with_settings({n: getattr(model, n) for n, f in fields.items() if getattr(model, n) != f.default})
 
     def with_settings(self, settings: Mapping[str, Any]) -> "ModelSpec":
         known = [name for name in settings_schema(self.model_class).model_fields if name not in self.fixed]
@@ -85,9 +81,7 @@ class ModelSpec:
         try:
             return json.loads(self._validated().model_dump_json(exclude=set(self.fixed)))
         except ValueError as error:
-            raise InputError(
-                f"{self.name}: settings must be numbers, text or lists of them ({error})"
-            ) from error
+            raise InputError(f"{self.name}: settings must be numbers, text or lists of them ({error})") from error
 
     def table(self) -> dict[str, Any]:
         return {"name": self.name, "settings": self.settings()}
@@ -100,17 +94,13 @@ class ModelSpec:
 
     def code_version(self) -> str:
         """A hash of the code that the model's own numbers depend on."""
-        return "".join(
-            map(_module_version, dict.fromkeys(base.__module__ for base in self.model_class.__mro__))
-        )
+        return "".join(map(_module_version, dict.fromkeys(base.__module__ for base in self.model_class.__mro__)))
 
     def _validated(self) -> BaseModel:
         schema = settings_schema(self.model_class)
         values = {**self.given, **self.fixed}
         for name, value in values.items():
-            if get_origin(schema.model_fields[name].annotation) is tuple and not isinstance(
-                value, list | tuple
-            ):
+            if get_origin(schema.model_fields[name].annotation) is tuple and not isinstance(value, list | tuple):
                 values[name] = re.split(r"(?<!\de)\+", value) if isinstance(value, str) else [value]
         try:
             return schema.model_validate(values)

@@ -21,10 +21,7 @@ class Recipe:
         members = self.blank.member_specs() if isinstance(self.blank, Composite) else []
         self.members = [Recipe(member, train, seed) for member in members]
         self.key: str = digest(
-            self.spec.table(),
-            self.spec.code_version(),
-            outside_files,
-            [member.key for member in self.members],
+            self.spec.table(), self.spec.code_version(), outside_files, [member.key for member in self.members]
         )
 
     def family(self) -> list["Recipe"]:
@@ -49,9 +46,7 @@ class Trainer:
                 Trainer(*hold_out_tail(self._train))._fit(model, recipe)
             self._fit(model, recipe)
             self._kept[recipe.key] = model
-            self.seconds[recipe.key] = (
-                perf_counter() - started + sum(self.seconds[m.key] for m in recipe.members)
-            )
+            self.seconds[recipe.key] = perf_counter() - started + sum(self.seconds[m.key] for m in recipe.members)
         return self._kept[recipe.key]
 
     def keep_only(self, recipes: list[Recipe]) -> None:

@@ -125,9 +125,7 @@ def _across(combine: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _one_where(comparison: str) -> Callable[..., Any]:
-    return lambda builder, a, b: builder.select(
-        builder.fcmp_ordered(comparison, a, b), _constant(1), _constant(0)
-    )
+    return lambda builder, a, b: builder.select(builder.fcmp_ordered(comparison, a, b), _constant(1), _constant(0))
 
 
 def _operation(build: Callable[..., Any], operands: int, result: Any = _STRIP) -> Any:
@@ -185,9 +183,7 @@ def load_tail(_: Any, matrix: Any, row: Any, column: Any, filler: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         pointer, left = _place(context, builder, signature, values)
         inside = builder.icmp_signed("<", _INTS(list(range(WIDTH))), _broadcast(builder, left, _INTS))
-        return _call(
-            builder, f"llvm.masked.load.v{WIDTH}f32.p0", _FLOATS, pointer, _I32(4), inside, values[3]
-        )
+        return _call(builder, f"llvm.masked.load.v{WIDTH}f32.p0", _FLOATS, pointer, _I32(4), inside, values[3])
 
     return _STRIP(matrix, row, column, _STRIP), generate
 

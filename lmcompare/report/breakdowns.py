@@ -43,15 +43,12 @@ def by_position(text: Text) -> dict[str, np.ndarray]:
     positions = text.positions
     last = positions == np.repeat(text.lengths - 1, text.lengths)
     bands = {
-        _span(low, high): (positions >= low) & (positions < high) & ~last
-        for low, high in pairwise(_POSITION_EDGES)
+        _span(low, high): (positions >= low) & (positions < high) & ~last for low, high in pairwise(_POSITION_EDGES)
     }
     return bands | {f"{_POSITION_EDGES[-1] + 1} on": (positions >= _POSITION_EDGES[-1]) & ~last, "Last": last}
 
 
-def bucket_table(
-    results: Results, all_buckets: Mapping[str, np.ndarray], shown: list[Row] | None = None
-) -> Table:
+def bucket_table(results: Results, all_buckets: Mapping[str, np.ndarray], shown: list[Row] | None = None) -> Table:
     """The best model on equal terms is bold in each column."""
     buckets = {name: slots for name, slots in all_buckets.items() if slots.any()}
     rows: list[list[str] | str] = [["Slots", *(f"{slots.sum():,}" for slots in buckets.values())]]
@@ -64,12 +61,7 @@ def bucket_table(
                 contending[len(rows)] = values
             rows.append([row.name, *map(numbers.perplexity, values)])
     lowest = np.min(list(contending.values()), axis=0) if len(contending) > 1 else []
-    bold = {
-        (row, i + 1)
-        for row, values in contending.items()
-        for i, best in enumerate(lowest)
-        if values[i] == best
-    }
+    bold = {(row, i + 1) for row, values in contending.items() for i, best in enumerate(lowest) if values[i] == best}
     return Table(["Model", *buckets], rows, bold=bold)
 
 
@@ -91,9 +83,7 @@ def breakdowns(results: Results) -> list[Block]:
 def samples(results: Results) -> list[Block]:
     test, blocks = (
         results.test,
-        list[Block](
-            ["Slots drawn by a fixed rule, from frequent words to rare ones. Right guesses are bold."]
-        ),
+        list[Block](["Slots drawn by a fixed rule, from frequent words to rare ones. Right guesses are bold."]),
     )
     for index, slot in enumerate(sample_slots(test)):
         sentence = int(test.offsets.searchsorted(slot, "right")) - 1
@@ -103,13 +93,8 @@ def samples(results: Results) -> list[Block]:
         for row in (row for group in grouped(results.at_size()).values() for row in group):
             scores = results.outcome(row).scores
             guessed = zip(scores.guesses[index], np.exp(scores.guess_log_probs[index]), strict=True)
-            bold |= {
-                (len(rows), int(rank) + 1)
-                for rank in np.flatnonzero(scores.guesses[index] == test.tokens[slot])
-            }
-            guesses = [
-                f"{test.vocabulary.words[word]}\u2002{probability:.0%}" for word, probability in guessed
-            ]
+            bold |= {(len(rows), int(rank) + 1) for rank in np.flatnonzero(scores.guesses[index] == test.tokens[slot])}
+            guesses = [f"{test.vocabulary.words[word]}\u2002{probability:.1%}" for word, probability in guessed]
             rows.append([row.name, *guesses, f"{np.exp(scores.log_prob[slot]):.2%}"])
         ordinals = ["First guess", "Second", "Third"][: len(rows[0]) - 2]
         table = Table(["Model", *ordinals, "True word"], rows, len(ordinals) + 1, bold)

@@ -35,9 +35,7 @@ def difference_table(results: Results, pairs: Iterable[tuple[Row, Row]]) -> Tabl
                 numbers.p_value(difference.p),
             ]
         )
-    return Table(
-        ["Model", "Against", "Unlike in", "Difference in perplexity", "Ratio", "p"], rows, text_columns=3
-    )
+    return Table(["Model", "Against", "Unlike in", "Difference in perplexity", "Ratio", "p"], rows, text_columns=3)
 
 
 def paired_differences(results: Results) -> list[Block]:
@@ -80,9 +78,7 @@ def token_contrast(results: Results, first: Row, second: Row) -> list[Block]:
     words, rows = results.test.vocabulary.words, []
     for better, worse in ((first, second), (second, first)):
         tokens = Counter(results.test.tokens[better_predicted(results, better, worse)].tolist())
-        listed = "   ".join(
-            f"{words[token]}\u00a0×{count}" for token, count in tokens.most_common(_TOKENS_SHOWN)
-        )
+        listed = "   ".join(f"{words[token]}\u00a0×{count}" for token, count in tokens.most_common(_TOKENS_SHOWN))
         rows.append([better.name, f"{tokens.total():,}", f"{len(tokens):,}", listed])
     return [
         f"Which words does {first.name} predict better than {second.name}, and the reverse? These are the "
@@ -121,13 +117,7 @@ def sweep_plots(results: Results) -> dict[tuple[str, str], Picture]:
         numeric = all(type(value) in (int, float) for value in present.values())
         x = present if numeric else {label: index for index, label in enumerate(present)}
         lines = [
-            Line(
-                mode,
-                [x[row.model] for row in points],
-                [row.estimate for row in points],
-                style,
-                mode == "online",
-            )
+            Line(mode, [x[row.model] for row in points], [row.estimate for row in points], style, mode == "online")
             for style, mode in enumerate(("frozen", "online"))
             if (points := sorted((row for row in rows if row.mode == mode), key=lambda row: x[row.model]))
         ]
@@ -154,10 +144,7 @@ def seed_spread(results: Results) -> list[Block]:
         [
             name,
             str(len(values)),
-            *map(
-                numbers.perplexity,
-                (mean(values), stdev(values) if values[1:] else None, min(values), max(values)),
-            ),
+            *map(numbers.perplexity, (mean(values), stdev(values) if values[1:] else None, min(values), max(values))),
         ]
         for name, values in sorted(scores.items(), key=lambda item: mean(item[1]))
     ]

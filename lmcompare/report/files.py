@@ -23,9 +23,7 @@ def write_report(results: Results) -> None:
     table = summary.main_table(results)
     columns = list(Columns.model_fields)
     files: dict[str, str | bytes] = {
-        "results.csv": delimited(
-            [columns, *([getattr(row, column) for column in columns] for row in results.rows)]
-        ),
+        "results.csv": delimited([columns, *([getattr(row, column) for column in columns] for row in results.rows)]),
         "differences.csv": delimited(comparisons.all_differences(results)),
         "table.md": table.markdown(),
         "table.tex": table.latex(),
@@ -33,8 +31,7 @@ def write_report(results: Results) -> None:
     sections = []
     if results.at_size():
         comparison = Picture(
-            summary.comparison_plot(results),
-            "Perplexity at the largest training size, on a logarithmic axis.",
+            summary.comparison_plot(results), "Perplexity at the largest training size, on a logarithmic axis."
         )
         curves = Picture(
             summary.learning_curves(results),
@@ -75,13 +72,7 @@ def _explanation(results: Results) -> str:
 def _curve_table(results: Results) -> Table:
     sizes = sorted({row.train_sentences for row in results.rows})
     rows = [
-        [
-            name,
-            *(
-                numbers.perplexity(row.perplexity if (row := results.find(name, size)) else None)
-                for size in sizes
-            ),
-        ]
+        [name, *(numbers.perplexity(row.perplexity if (row := results.find(name, size)) else None) for size in sizes)]
         for name in dict.fromkeys(row.name for row in results.rows)
     ]
     return Table(["Model", *(f"{size:,}" for size in sizes)], rows)

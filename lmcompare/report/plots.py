@@ -141,13 +141,7 @@ def _label_ends(axes: Axes, lines: Sequence[Line], gap: float) -> None:
             color=colour,
             fontsize=9.5,
             va="center",
-            arrowprops={
-                "arrowstyle": "-",
-                "color": colour,
-                "linewidth": 0.6,
-                "linestyle": ":",
-                "relpos": (0, 0.5),
-            },
+            arrowprops={"arrowstyle": "-", "color": colour, "linewidth": 0.6, "linestyle": ":", "relpos": (0, 0.5)},
         )
 
 
@@ -167,9 +161,7 @@ def dot_plot(
                 colour = COLOURS[index % len(COLOURS)]
                 axes.hlines(len(labels), low, high, color=colour, linewidth=1.6)
                 axes.plot(value, len(labels), _MARKERS[index % len(_MARKERS)], color=colour, markersize=5)
-                axes.annotate(
-                    printed, (high, len(labels)), (7, 0), textcoords="offset points", va="center", fontsize=9
-                )
+                axes.annotate(printed, (high, len(labels)), (7, 0), textcoords="offset points", va="center", fontsize=9)
                 labels.append(_short(label))
         if reference is not None:
             axes.axvline(reference, color="#222222", linewidth=0.8)

@@ -22,9 +22,7 @@ def failures(results: Results) -> list[str]:
 
 def notices(results: Results) -> list[str]:
     """What must not be missed: failures, and warnings about the data or a model."""
-    warnings = (
-        f"{row.model}. {note}" for row in results.rows for note in row.notes if note.startswith("Warning")
-    )
+    warnings = (f"{row.model}. {note}" for row in results.rows for note in row.notes if note.startswith("Warning"))
     return [*failures(results), *results.record.notes, *dict.fromkeys(warnings)]
 
 
@@ -44,8 +42,8 @@ def data_blocks(results: Results) -> list[Block]:
         data["credit"] or f"Text: {data['name']}.",
         Table(["Text", "Documents", "Sentences", "Tokens", "<unk> rate", "Hash"], rows),
         f"Every model chooses among the same {data['candidates']:,} candidates, <unk> included. "
-        f"{data['test_sentences_in_train']:,} of the {splits['test']['sentences']:,} test sentences also occur in the "
-        f"training text, where {data['repeated_train_sentences']:,} sentences "
+        f"{data['test_sentences_in_train']:,} of the {splits['test']['sentences']:,} test sentences also occur in "
+        f"the training text, where {data['repeated_train_sentences']:,} sentences "
         f"({data['repeated_train_sentences'] / splits['train']['sentences']:.1%}) repeat an earlier one; none was removed. "
         f"Intervals come from {RESAMPLES:,} resamples of {data['passages']:,} passages of consecutive test sentences.",
     ]
@@ -54,23 +52,14 @@ def data_blocks(results: Results) -> list[Block]:
 def provenance(results: Results) -> list[Block]:
     record = results.record
     settings = [
-        [
-            label,
-            model.name,
-            ", ".join(f"{name}={setting_text(value)}" for name, value in model.settings.items()),
-        ]
+        [label, model.name, ", ".join(f"{name}={setting_text(value)}" for name, value in model.settings.items())]
         for label, model in record.models.items()
         if model.settings or label != model.name
     ]
-    run = {
-        name: record.experiment[name]
-        for name in ("sizes", "vocab_size", "seed", "test_sentences", "shuffle_test")
-    }
+    run = {name: record.experiment[name] for name in ("sizes", "vocab_size", "seed", "test_sentences", "shuffle_test")}
     facts = {
-        "Run": {name: value for name, value in run.items() if value is not None}
-        | record.signature["preprocessing"],
-        "Signature": {"vocabulary": record.signature["vocabulary"]}
-        | {row.mode: row.signature for row in results.rows},
+        "Run": {name: value for name, value in run.items() if value is not None} | record.signature["preprocessing"],
+        "Signature": {"vocabulary": record.signature["vocabulary"]} | {row.mode: row.signature for row in results.rows},
         "Versions": record.versions,
     }
     return [

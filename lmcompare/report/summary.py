@@ -14,9 +14,7 @@ CONTEXTS = {"both": "Sees both sides", "left": "Sees the left only", "none": "Se
 def grouped(rows: Iterable[Row]) -> dict[str, list[Row]]:
     """By the context that a model sees, best first."""
     ranked = sorted(rows, key=lambda row: row.perplexity)
-    groups = {
-        heading: [row for row in ranked if row.context == context] for context, heading in CONTEXTS.items()
-    }
+    groups = {heading: [row for row in ranked if row.context == context] for context, heading in CONTEXTS.items()}
     return {heading: members for heading, members in groups.items() if members}
 
 
@@ -31,18 +29,12 @@ def finding(results: Results) -> str:
     if not results.at_size():
         return "No model finished."
     best, *others = contenders(results)
-    score = (
-        f"perplexity {numbers.perplexity(best.perplexity)} (95% interval {numbers.interval(best.estimate)})"
-    )
+    score = f"perplexity {numbers.perplexity(best.perplexity)} (95% interval {numbers.interval(best.estimate)})"
     trained = f"With {best.train_sentences:,} training sentences"
     if not others:
         text = f"{trained}, {best.name} has {score}."
     else:
-        among = (
-            " of the models trained on this text"
-            if any(m.caveat for m in results.record.models.values())
-            else ""
-        )
+        among = " of the models trained on this text" if any(m.caveat for m in results.record.models.values()) else ""
         difference = results.difference(best, others[0])
         p = numbers.p_value(difference.p)
         p = f"p {p}" if p.startswith("<") else f"p = {p}"
@@ -53,14 +45,8 @@ def finding(results: Results) -> str:
         text = f"{trained}, {best.name} predicts hidden words best{among}, with {score}, {lead}."
     asides = []
     if best.context == "both" and (left := next((row for row in others if row.context == "left"), None)):
-        asides.append(
-            f"the best model that sees only the left, {left.name}, has {numbers.perplexity(left.perplexity)}"
-        )
-    online = [
-        row
-        for row in results.at_size()
-        if row.mode == "online" and not results.record.models[row.model].caveat
-    ]
+        asides.append(f"the best model that sees only the left, {left.name}, has {numbers.perplexity(left.perplexity)}")
+    online = [row for row in results.at_size() if row.mode == "online" and not results.record.models[row.model].caveat]
     if online and best.mode == "frozen":
         primed = min(online, key=lambda row: row.perplexity)
         asides.append(
@@ -92,16 +78,7 @@ def main_table(results: Results) -> Table:
             ]
             for row in members
         ]
-    headings = [
-        "Model",
-        "Mode",
-        "Perplexity",
-        "95% interval",
-        "Without <unk>",
-        "Top-1",
-        "Top-10",
-        "Parameters",
-    ]
+    headings = ["Model", "Mode", "Perplexity", "95% interval", "Without <unk>", "Top-1", "Top-10", "Parameters"]
     return Table(headings, rows, text_columns=2)
 
 
@@ -117,19 +94,13 @@ def caption(results: Results) -> str:
 def comparison_plot(results: Results) -> bytes:
     groups = {
         heading: [
-            (
-                row.name,
-                row.estimate,
-                f"{numbers.perplexity(row.perplexity)}  {results.record.models[row.model].caveat}",
-            )
+            (row.name, row.estimate, f"{numbers.perplexity(row.perplexity)}  {results.record.models[row.model].caveat}")
             for row in rows
         ]
         for heading, rows in grouped(results.at_size()).items()
     }
     return dot_plot(
-        groups,
-        "Perplexity with 95% interval (lower is better)",
-        f"{results.largest_size:,} training sentences",
+        groups, "Perplexity with 95% interval (lower is better)", f"{results.largest_size:,} training sentences"
     )
 
 
@@ -144,13 +115,7 @@ def learning_curves(results: Results) -> bytes:
         two_sided = rows[0].context == "both"
         style = styles[two_sided].setdefault(rows[0].model, len(styles[two_sided]))
         line = Line(
-            name,
-            [row.train_sentences for row in rows],
-            [row.estimate for row in rows],
-            style,
-            rows[0].mode == "online",
+            name, [row.train_sentences for row in rows], [row.estimate for row in rows], style, rows[0].mode == "online"
         )
-        panels.setdefault(CONTEXTS["both"] if two_sided else "Sees the left only, or nothing", []).append(
-            line
-        )
+        panels.setdefault(CONTEXTS["both"] if two_sided else "Sees the left only, or nothing", []).append(line)
     return line_plot(panels, "Training sentences")

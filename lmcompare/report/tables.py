@@ -56,9 +56,7 @@ class Table:
             list(map(escaped, self.headings)),
             ["---" if column < self.text_columns else "---:" for column in range(columns)],
             *(
-                [f"**{escaped(row)}**", *[""] * (columns - 1)]
-                if isinstance(row, str)
-                else list(map(escaped, row))
+                [f"**{escaped(row)}**", *[""] * (columns - 1)] if isinstance(row, str) else list(map(escaped, row))
                 for row in self.rows
             ),
         ]

@@ -9,9 +9,7 @@ from lmcompare.experiment.store import claim_folder
 from lmcompare.report.files import OUTPUTS, write_report
 
 
-def run_and_report(
-    run: Run, folder: Path, resources: Resources, title: str = "Training and scoring"
-) -> Results:
+def run_and_report(run: Run, folder: Path, resources: Resources, title: str = "Training and scoring") -> Results:
     with claim_folder(folder, OUTPUTS):
         results = run.finish(folder, resources, title)
         write_report(results)

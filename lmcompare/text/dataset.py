@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt, field_validator
 
@@ -12,13 +12,7 @@ from lmcompare.text import clause_language, sotu_corpus
 from lmcompare.text.encoded import MAX_SENTENCE_TOKENS, Text
 from lmcompare.text.files import find_files
 from lmcompare.text.reading import read_text
-from lmcompare.text.splits import (
-    Splits,
-    sample_passages,
-    shuffle_documents,
-    shuffle_sentences,
-    split_by_document,
-)
+from lmcompare.text.splits import Splits, sample_passages, shuffle_documents, shuffle_sentences, split_by_document
 from lmcompare.text.tokenizer import Tokenizer
 from lmcompare.text.vocabulary import Vocabulary
 
@@ -54,6 +48,7 @@ class DataSettings(BaseModel):
     vocab: Paths = []
     test_sentences: PositiveInt | None = None
     shuffle_test: bool = False
+    evaluate_on: Literal["test", "dev"] = "test"
     seed: Seed = 0
 
     @field_validator("language")
@@ -107,6 +102,10 @@ class Dataset:
 def load_dataset(settings: DataSettings, for_testing: bool = True) -> Dataset:
     """Without `for_testing`, no test text is needed, and only `sotu` has anything held out."""
     train, dev, test, notes = _read_splits(settings, for_testing)
+    if settings.evaluate_on == "dev":
+        if dev is None:
+            raise InputError('evaluate_on = "dev" needs development text; give --dev')
+        dev, test, notes = None, dev, (*notes, "These scores are on development text. The test text was not used.")
     longest = max(text.lengths.max() for text in (train, dev, test) if text)
     if longest > MAX_SENTENCE_TOKENS:
         train, dev, test = train.with_long_sentences_cut(), _cut(dev), _cut(test)
@@ -116,9 +115,7 @@ def load_dataset(settings: DataSettings, for_testing: bool = True) -> Dataset:
         )
     if test and settings.test_sentences:
         if settings.test_sentences > len(test):
-            raise InputError(
-                f"--test-sentences {settings.test_sentences}: the test text has only {len(test):,}"
-            )
+            raise InputError(f"--test-sentences {settings.test_sentences}: the test text has only {len(test):,}")
         test = sample_passages(test, settings.test_sentences, settings.seed)
     if test and settings.shuffle_test:
         test = shuffle_sentences(test, settings.seed)
@@ -159,13 +156,10 @@ def _given_splits(settings: DataSettings, for_testing: bool) -> Splits:
     if for_testing and not settings.test:
         raise InputError("--train needs --test; or give --corpus, which is split for you")
     dev_files, test_files = (
-        {file.resolve() for source in part for file in find_files(source)}
-        for part in (settings.dev, settings.test)
+        {file.resolve() for source in part for file in find_files(source)} for part in (settings.dev, settings.test)
     )
     if shared := dev_files & test_files:
-        raise InputError(
-            f"{min(shared)}: given as both --dev and --test, but nothing may be tuned on test text"
-        )
+        raise InputError(f"{min(shared)}: given as both --dev and --test, but nothing may be tuned on test text")
     dev, test = (_read(settings, part) if part else None for part in (settings.dev, settings.test))
     return Splits(_read(settings, settings.train), dev, test)
 

@@ -62,9 +62,7 @@ class Text:
     def __getitem__(self, sentences: slice) -> "Text":
         """Consecutive sentences, sharing this text's memory."""
         start, stop, _ = sentences.indices(len(self))
-        inner = self.documents[
-            self.documents.searchsorted(start, "right") : self.documents.searchsorted(stop)
-        ]
+        inner = self.documents[self.documents.searchsorted(start, "right") : self.documents.searchsorted(stop)]
         return Text(
             self.tokens[self.offsets[start] : self.offsets[stop]],
             self.offsets[start : stop + 1] - self.offsets[start],
@@ -105,9 +103,7 @@ class Text:
         return self.take(ranges(self.documents[documents], sizes), offsets_of(sizes))
 
     def recoded(self, vocabulary: Vocabulary) -> "Text":
-        return replace(
-            self, tokens=vocabulary.encode(self.vocabulary.words)[self.tokens], vocabulary=vocabulary
-        )
+        return replace(self, tokens=vocabulary.encode(self.vocabulary.words)[self.tokens], vocabulary=vocabulary)
 
     def batches(self, slots: int) -> Iterator["Text"]:
         """Runs of whole sentences with at most `slots` tokens; a longer sentence goes alone."""

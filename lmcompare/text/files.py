@@ -38,9 +38,7 @@ def extension(path: Path) -> str:
     return (path.with_suffix("") if path.suffix.lower() in _DECOMPRESSORS else path).suffix.lower()
 
 
-def read_lines(
-    path: Path, encoding: str = "utf-8", remedy: str = "name its encoding with --encoding"
-) -> Iterator[str]:
+def read_lines(path: Path, encoding: str = "utf-8", remedy: str = "name its encoding with --encoding") -> Iterator[str]:
     """Stream a file's lines, decompressed, with no byte-order mark and with `\\n` for every line end."""
     try:
         with _DECOMPRESSORS.get(path.suffix.lower(), open)(path, "rt", encoding=encoding) as stream:

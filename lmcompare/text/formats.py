@@ -68,9 +68,7 @@ def _json_lines(path: Path, lines: Iterable[str], text_field: str) -> Iterator[P
 
 def _table(path: Path, lines: Iterable[str], text_field: str) -> Iterator[Piece]:
     lines = iter(lines)
-    header_line, header = next(
-        ((n, line) for n, line in enumerate(lines, 1) if line.strip(",; \t\n")), (0, "")
-    )
+    header_line, header = next(((n, line) for n, line in enumerate(lines, 1) if line.strip(",; \t\n")), (0, ""))
     if not header:
         return
     delimiter, names, text_column = _find_column(path, header, text_field)
@@ -86,15 +84,11 @@ def _table(path: Path, lines: Iterable[str], text_field: str) -> Iterator[Piece]
                         f"{path}:{number}: {len(cells)} cells under {len(names)} headings; "
                         f"text that holds {delimiter!r} needs quotation marks"
                     )
-                others = {
-                    n: cell for n, cell in zip(names, cells, strict=False) if n and n != names[text_column]
-                }
+                others = {n: cell for n, cell in zip(names, cells, strict=False) if n and n != names[text_column]}
                 yield Piece(cells[text_column], number, starts_document=True, other_fields=others)
             number = header_line + rows.line_num + 1
     except csv.Error as error:
-        raise InputError(
-            f"{path}:{number}: a quotation mark is not closed or not doubled ({error})"
-        ) from error
+        raise InputError(f"{path}:{number}: a quotation mark is not closed or not doubled ({error})") from error
 
 
 def _find_column(path: Path, header: str, text_field: str) -> tuple[str, list[str], int]:

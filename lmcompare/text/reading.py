@@ -34,9 +34,7 @@ def without_markers(line: str, place: str) -> str:
         return line
     line = re.sub(rf"^\s*{BOS}|{EOS}\s*$", "", line, flags=re.IGNORECASE)
     if marker := _MARKER.search(line):
-        raise InputError(
-            f"{place}: the sentence marker {marker[0]} is inside a line; put one sentence on a line"
-        )
+        raise InputError(f"{place}: the sentence marker {marker[0]} is inside a line; put one sentence on a line")
     return line
 
 

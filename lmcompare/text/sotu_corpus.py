@@ -7,9 +7,7 @@ from lmcompare.text.formats import Piece
 from lmcompare.text.reading import TextBuilder, cached
 from lmcompare.text.tokenizer import Tokenizer
 
-CREDIT = (
-    "State of the Union addresses, from the American Presidency Project (Gerhard Peters and John T. Woolley)."
-)
+CREDIT = "State of the Union addresses, from the American Presidency Project (Gerhard Peters and John T. Woolley)."
 
 
 def read_sotu(tokenizer: Tokenizer) -> Text:

@@ -41,9 +41,7 @@ def split_by_document(text: Text, name: str) -> Splits:
     cycle = min(count, 20)
     turn = np.arange(count) % cycle
     is_dev, is_test = turn == cycle // 4, turn == cycle // 2
-    train, dev, test = (
-        text.take_documents(np.flatnonzero(part)) for part in (~(is_dev | is_test), is_dev, is_test)
-    )
+    train, dev, test = (text.take_documents(np.flatnonzero(part)) for part in (~(is_dev | is_test), is_dev, is_test))
     return Splits(train, dev, test, notes)
 
 

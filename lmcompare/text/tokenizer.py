@@ -9,9 +9,7 @@ import sentencex
 
 from lmcompare.text.vocabulary import UNK
 
-_INVISIBLE = regex.compile(
-    "[\ufeff\u00ad\u2060\x1a]"
-)  # byte-order mark, soft hyphen, joiner, DOS end of file
+_INVISIBLE = regex.compile("[\ufeff\u00ad\u2060\x1a]")  # byte-order mark, soft hyphen, joiner, DOS end of file
 _CURLY_SINGLE, _CURLY_DOUBLE = regex.compile("[‘’‚‛]"), regex.compile("[“”„‟]")
 _SAME_MARK = {"``": '"', "''": '"', "—": "--", "…": "..."}
 

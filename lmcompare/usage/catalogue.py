@@ -25,9 +25,7 @@ def describe_models() -> Iterator[str]:
         lines = [inspect.cleandoc(model_class.__doc__ or model_class.__name__).splitlines()[0]]
         if issubclass(model_class, LearnsOnline):
             lines.append("It has an online mode.")
-        fields = {
-            n: field for n, field in settings_schema(model_class).model_fields.items() if n not in fixed_names
-        }
+        fields = {n: field for n, field in settings_schema(model_class).model_fields.items() if n not in fixed_names}
         for name, field in fields.items():
             setting = f"{name}={'(required)' if field.is_required() else setting_text(field.default)}"
             lines.append(f"  {setting:26}  {field.description or ''}".rstrip())

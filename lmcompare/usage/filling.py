@@ -61,10 +61,7 @@ class Blank:
             ids.setdefault(self._saved.vocabulary.ids[tokens[0]], choice)
         order = sorted(ids, key=lambda index: -self._log_probs[index])
         shares = softmax(self._log_probs[order])
-        rows = [
-            [*self._row(ids[index], index), f"{share:.4g}"]
-            for index, share in zip(order, shares, strict=True)
-        ]
+        rows = [[*self._row(ids[index], index), f"{share:.4g}"] for index, share in zip(order, shares, strict=True)]
         return Table(["word", "probability", "rank", "among choices"], rows)
 
     def paradigmatic(self, top: int) -> Table:
@@ -72,8 +69,5 @@ class Blank:
         if not (isinstance(model, TwoLayerModel) and len(model.paradigmatic_words_)):
             raise InputError(f"--paradigmatic: this {self._saved.name} model has no paradigmatic layer")
         pattern, words = model.paradigmatic_patterns(self._text)[self._slot], self._saved.vocabulary.words
-        rows = [
-            [words[model.paradigmatic_words_[unit]], f"{pattern[unit]:.4g}"]
-            for unit in np.argsort(-pattern)[:top]
-        ]
+        rows = [[words[model.paradigmatic_words_[unit]], f"{pattern[unit]:.4g}"] for unit in np.argsort(-pattern)[:top]]
         return Table(["paradigmatic unit", "activation"], rows)

@@ -30,15 +30,11 @@ class Paraphrase:
 
     def acts(self) -> Table:
         acts = self._network.nearest(self._internal).reshape(ACTS, ROLES)
-        return Table(
-            _ROLE_NAMES, [[SYMBOLS[symbol] for symbol in act] for act in acts if (act != BLANK).any()], ROLES
-        )
+        return Table(_ROLE_NAMES, [[SYMBOLS[symbol] for symbol in act] for act in acts if (act != BLANK).any()], ROLES)
 
     def text(self, style: str) -> str:
         spoken = self._network.speak(self._internal, style)
-        parts = [
-            " ".join(SYMBOLS[symbol] for symbol in fragment if symbol != BOUNDARY) for fragment in spoken
-        ]
+        parts = [" ".join(SYMBOLS[symbol] for symbol in fragment if symbol != BOUNDARY) for fragment in spoken]
         sentences = parts if style == "simple" else [", ".join(parts)]
         return " ".join(f"{sentence.capitalize()}." for sentence in sentences if sentence)
 

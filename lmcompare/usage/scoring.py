@@ -47,16 +47,12 @@ def _sentences(piece: Piece, tokenizer: Tokenizer) -> list[list[_Token]]:
         sentences.append([])
         for word in words:
             number = bisect_right(word_ends, characters) + 1
-            sentences[-1] += [
-                _Token(typed, number, tokenizer.spelling(typed)) for typed in tokenizer.split(word)
-            ]
+            sentences[-1] += [_Token(typed, number, tokenizer.spelling(typed)) for typed in tokenizer.split(word)]
             characters += len(word)
     return sentences
 
 
-def token_rows(
-    saved: SavedModel, source: str, encoding: str, text_field: str
-) -> Iterator[list[list[object]]]:
+def token_rows(saved: SavedModel, source: str, encoding: str, text_field: str) -> Iterator[list[list[object]]]:
     """The heading, then the rows of each item. All of the input is checked before anything is given out."""
     items = list(_items(source, encoding, text_field))
     if not items:
@@ -68,13 +64,9 @@ def token_rows(
     yield [[*_COLUMNS, *[_LEFT_TO_RIGHT] * has_surprisal, *headings]]
     for number, item in enumerate(items, 1):
         sentences = _sentences(item, saved.tokenizer)
-        text = Text.from_words(
-            ([token.spelling for token in tokens] for tokens in sentences), saved.vocabulary
-        )
+        text = Text.from_words(([token.spelling for token in tokens] for tokens in sentences), saved.vocabulary)
         measures = (
-            row
-            for batch in text.with_long_sentences_cut().batches(1)
-            for row in _measures(saved, batch, has_surprisal)
+            row for batch in text.with_long_sentences_cut().batches(1) for row in _measures(saved, batch, has_surprisal)
         )
         tokens, others = (
             (token for tokens in sentences for token in tokens),

@@ -39,7 +39,7 @@ def train_and_save(
     except Exception as error:  # a user's model can fail in any way
         raise ModelError(f"{name} failed: {explain(error)}") from error
     save_model(out, recipe, model, text.vocabulary, settings.tokenizer)
-    yield f"Saved {out}: {name}, trained on {len(text):,} sentences ({len(text.tokens):,} tokens), {len(text.vocabulary):,} candidates."
+    yield f"Saved {out}: {name}, {len(text.vocabulary):,} candidates, trained on {len(text):,} sentences."
     if arpa and isinstance(model, BackoffModel):
         with atomic_file(arpa) as stream:
             write_arpa(model.table, model.words_, stream)

@@ -22,9 +22,7 @@ Step = tuple[Symbols, Symbols, bool]  # input, target, whether the context is cl
 
 def symbols_of(words: Iterable[str]) -> Symbols:
     """A word outside the lexicon is read as the blank."""
-    return [
-        BOUNDARY if word in MARKS else SYMBOLS.index(word) if word in SYMBOLS else BLANK for word in words
-    ]
+    return [BOUNDARY if word in MARKS else SYMBOLS.index(word) if word in SYMBOLS else BLANK for word in words]
 
 
 def fragments_of(symbols: Symbols) -> list[Symbols]:
@@ -53,10 +51,7 @@ class Analysis(NamedTuple):
         roles = symbols_of(word for act in sentence.acts for word in act)
         fragments = {
             "complex": fragments_of(symbols_of(sentence.words)),
-            "simple": [
-                symbols_of(["the", agent, verb, "the", patient, "."])
-                for agent, verb, patient in sentence.acts
-            ],
+            "simple": [symbols_of(["the", agent, verb, "the", patient, "."]) for agent, verb, patient in sentence.acts],
         }
         triples = {style: [triple_of(fragment) for fragment in fragments[style]] for style in STYLES}
         return cls(roles + [BLANK] * (ACTS * ROLES - len(roles)), fragments, triples)
@@ -80,9 +75,7 @@ def _steps(analysis: Analysis, end_input: bool) -> list[list[Step]]:
 
 def lessons_for(sentences: Sequence[Sentence], end_input: bool) -> tuple[Lessons, ...]:
     lessons = []
-    for by_sentence in zip(
-        *(_steps(Analysis.of(sentence), end_input) for sentence in sentences), strict=True
-    ):
+    for by_sentence in zip(*(_steps(Analysis.of(sentence), end_input) for sentence in sentences), strict=True):
         inputs, targets, clears = zip(*(step for steps in by_sentence for step in steps), strict=True)
         offsets = offsets_of([len(steps) for steps in by_sentence])
         lessons.append(Lessons(np.array(inputs), np.array(targets), np.array(clears), offsets))

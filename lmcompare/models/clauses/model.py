@@ -54,23 +54,15 @@ class Clauses(Model):
     word_units: Annotated[int, Field(ge=1, description="units in a word's vector")] = 12
     act_hidden: Annotated[int, Field(ge=1, description="hidden units of the act parser and generator")] = 25
     sentence_hidden: Annotated[int, Field(ge=1, description="hidden units of the sentence modules")] = 75
-    epochs: Annotated[
-        tuple[PositiveInt, ...], Field(min_length=1, description="for each stage of training")
-    ] = (100, 25, 25)
-    rates: Annotated[tuple[PositiveFloat, ...], Field(description="learning rate at each stage")] = (
-        0.1,
-        0.05,
-        0.025,
+    epochs: Annotated[tuple[PositiveInt, ...], Field(min_length=1, description="for each stage of training")] = (
+        100,
+        25,
+        25,
     )
-    lexicon_rate: Annotated[
-        float, Field(ge=0, description="the lexicon's rate, as a share of the weights'")
-    ] = 1.0
-    end_input: Annotated[bool, Field(description="tell the sentence parser when the sentence has ended")] = (
-        False
-    )
-    clean_up: Annotated[
-        bool, Field(description="snap the sentence modules' outputs to words in paraphrases")
-    ] = False
+    rates: Annotated[tuple[PositiveFloat, ...], Field(description="learning rate at each stage")] = (0.1, 0.05, 0.025)
+    lexicon_rate: Annotated[float, Field(ge=0, description="the lexicon's rate, as a share of the weights'")] = 1.0
+    end_input: Annotated[bool, Field(description="tell the sentence parser when the sentence has ended")] = False
+    clean_up: Annotated[bool, Field(description="snap the sentence modules' outputs to words in paraphrases")] = False
     spread: Annotated[float, Field(gt=0, description="weights start within plus and minus this")] = 0.3
     seed: Annotated[
         int, Field(ge=0, lt=2**32, description="of the initial weights and order; by default the run's")
@@ -100,9 +92,7 @@ class Clauses(Model):
         modules = tuple(fgrep.Module.random(*shape, self.spread, random) for shape in shapes)
         lessons = lessons_for(sentences, self.end_input)
         for rate in np.repeat(self.rates, self.epochs).tolist():
-            fgrep.epoch(
-                modules, lessons, random.permutation(len(sentences)), lexicon, rate, rate * self.lexicon_rate
-            )
+            fgrep.epoch(modules, lessons, random.permutation(len(sentences)), lexicon, rate, rate * self.lexicon_rate)
         return Network(lexicon, modules, self.end_input, self.clean_up)
 
     def fit(self, train: Text, dev: Text | None) -> None:
@@ -140,9 +130,7 @@ class Clauses(Model):
         """P(w) is proportional to E(w)^-sharpness: Gaussian noise whose unknown variance is integrated out."""
         vocabulary = sentences.vocabulary
         by_symbol = np.exp(log_softmax(-self.sharpness_ * self._log_errors(sentences), axis=1))
-        probabilities = np.pad(by_symbol, ((0, 0), (0, 1)), constant_values=FLOOR)[
-            :, symbols_of(vocabulary.words)
-        ]
+        probabilities = np.pad(by_symbol, ((0, 0), (0, 1)), constant_values=FLOOR)[:, symbols_of(vocabulary.words)]
         is_last = np.isin(np.arange(len(sentences.tokens)), sentences.offsets - 1)
         for mark, ruled_out in ((",", is_last), (".", ~is_last)):
             if mark in vocabulary.ids:
@@ -153,11 +141,7 @@ class Clauses(Model):
         return Cost(2 + 2e-4 * len(train) * sum(self.epochs) + 1e-3 * len(test.tokens), 0)
 
     def parameters(self) -> int:
-        return (
-            sum(value.size for value in self.state().values() if isinstance(value, np.ndarray))
-            - self.word_units
-            + 1
-        )
+        return sum(value.size for value in self.state().values() if isinstance(value, np.ndarray)) - self.word_units + 1
 
     def notes(self) -> list[str]:
         return [

@@ -76,13 +76,9 @@ class Network:
 
     def reconstruction_error(self, fragments: list[Symbols]) -> float:
         """The summed squared error of the complex paraphrase, run for the input's own lengths."""
-        triples = self.generate_triples(
-            self.parse_sentence(self.parse_acts(fragments)), "complex", len(fragments)
-        )
+        triples = self.generate_triples(self.parse_sentence(self.parse_acts(fragments)), "complex", len(fragments))
         words = self.generate_words(triples, [len(fragment) for fragment in fragments])
-        return float(
-            ((words - self.lexicon[[word for fragment in fragments for word in fragment]]) ** 2).sum()
-        )
+        return float(((words - self.lexicon[[word for fragment in fragments for word in fragment]]) ** 2).sum())
 
     def blend(self, assembly: np.ndarray) -> dict[str, float]:
         """The convex mixture of lexicon entries that is nearest to a pattern, largest share first."""

@@ -29,9 +29,7 @@ class LogReg(FeatureModel):
         known = rows >= 0
         starts = np.append(0, known.sum(axis=1).cumsum())
         # scikit-learn needs at least one column.
-        return csr_matrix(
-            (np.ones(starts[-1], np.float32), rows[known], starts), (len(rows), max(1, features))
-        )
+        return csr_matrix((np.ones(starts[-1], np.float32), rows[known], starts), (len(rows), max(1, features)))
 
     def fit(self, train: Text, dev: Text | None) -> None:
         from sklearn.exceptions import ConvergenceWarning
@@ -41,9 +39,7 @@ class LogReg(FeatureModel):
         self.set_features(features)
         self.seen_ = np.flatnonzero(counts)
         self.unseen_ = np.flatnonzero(counts == 0)
-        self.unseen_probability_ = unseen_count(counts) / (
-            counts.sum() + unseen_count(counts) * len(self.unseen_)
-        )
+        self.unseen_probability_ = unseen_count(counts) / (counts.sum() + unseen_count(counts) * len(self.unseen_))
         self.converged_ = True
         coefficients, intercepts = np.zeros((1, len(features))), np.zeros(1)
         if len(self.seen_) > 1:
@@ -81,13 +77,7 @@ class LogReg(FeatureModel):
         return len(self.weights_) * len(self.seen_)
 
     def notes(self) -> list[str]:
-        notes = (
-            []
-            if self.converged_
-            else [f"SAGA stopped at its limit of {self.passes} passes, not at convergence."]
-        )
+        notes = [] if self.converged_ else [f"SAGA stopped at its limit of {self.passes} passes, not at convergence."]
         if len(self.unseen_):
-            notes.append(
-                "Words absent from the training text got a fixed Good-Turing share of the probability."
-            )
+            notes.append("Words absent from the training text got a fixed Good-Turing share of the probability.")
         return notes

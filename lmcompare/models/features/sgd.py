@@ -22,13 +22,9 @@ class LogRegSgd(FeatureModel):
     """The same features as logreg, learned in one pass by the delta rule, with no penalty or intercept."""
 
     rate: Annotated[float, Field(gt=0, description="learning rate")] = 1.0
-    rate_decay: Annotated[
-        float, Field(ge=0, description="the rate is divided by 1 + this * tokens learned")
-    ] = 0.0
+    rate_decay: Annotated[float, Field(ge=0, description="the rate is divided by 1 + this * tokens learned")] = 0.0
     min_count: MinCount = 2
-    memory_gb: Annotated[
-        float, Field(gt=0, description="keep the most frequent features whose weights fit")
-    ] = 1.5
+    memory_gb: Annotated[float, Field(gt=0, description="keep the most frequent features whose weights fit")] = 1.5
 
     in_one_pass = True
 
@@ -47,9 +43,7 @@ class LogRegSgd(FeatureModel):
         self.tokens_learned_ = self.sentences_learned_ = 0
         self._trace: list[np.ndarray] = []
         for size in sizes:
-            self._trace += [
-                self._learn(batch) for batch in train[self.sentences_learned_ : size].batches(_BATCH)
-            ]
+            self._trace += [self._learn(batch) for batch in train[self.sentences_learned_ : size].batches(_BATCH)]
             self.sentences_learned_ = size
             yield self
 
@@ -88,9 +82,7 @@ class LogRegSgd(FeatureModel):
 
 
 @kernel
-def _delta_rule(
-    weights: np.ndarray, rows: np.ndarray, tokens: np.ndarray, rates: np.ndarray, words: int
-) -> np.ndarray:
+def _delta_rule(weights: np.ndarray, rows: np.ndarray, tokens: np.ndarray, rates: np.ndarray, words: int) -> np.ndarray:
     """W[feature] += rate * (one-hot - p) after every word. Returns each word's log-probability beforehand."""
     trace = np.empty(len(tokens), np.float32)
     step = np.empty((1, weights.shape[1]), np.float32)

@@ -74,9 +74,7 @@ def _parse(path: Path, ids: dict[str, int]) -> list[_Section]:
         sizes.append(int(declared[1]))
         number, line = next(lines)
     if not 1 <= len(sizes) <= MAX_ORDER:
-        raise InputError(
-            f"{path}:{number}: the header declares {len(sizes)} orders; 1 to {MAX_ORDER} are read"
-        )
+        raise InputError(f"{path}:{number}: the header declares {len(sizes)} orders; 1 to {MAX_ORDER} are read")
     sections = []
     for order, size in enumerate(sizes, 1):
         _expect(path, number, line, f"\\{order}-grams:")
@@ -90,9 +88,7 @@ def _parse(path: Path, ids: dict[str, int]) -> list[_Section]:
                 raise InputError(f"{path}:{number}: {error}") from error
         if len(values) != 2 * size:
             cause = "the section ends" if line else "the file is cut short"
-            raise InputError(
-                f"{path}:{number}: {cause} after {len(values) // 2} {order}-grams; {size} are declared"
-            )
+            raise InputError(f"{path}:{number}: {cause} after {len(values) // 2} {order}-grams; {size} are declared")
         logs = np.maximum(np.array(values).reshape(size, 2) * np.log(10), NEVER)
         sections.append(_Section(np.array(ngrams).reshape(size, order), logs))
     _expect(path, number, line, "\\end\\")
@@ -156,9 +152,7 @@ def _assemble(path: Path, sections: list[_Section]) -> BackoffTable:
         starts.append(len(values))
     values[starts[-2] :, 1] = 0  # the longest n-grams are never contexts
     parent, suffix, word = links.astype(np.int32)
-    return BackoffTable(
-        Trie(parent, suffix, word, np.array(starts)), *np.array(values.T, np.float32, order="C")
-    )
+    return BackoffTable(Trie(parent, suffix, word, np.array(starts)), *np.array(values.T, np.float32, order="C"))
 
 
 def _within_sentences(section: _Section, end: int) -> _Section:

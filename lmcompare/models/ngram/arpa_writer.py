@@ -31,16 +31,7 @@ def write_arpa(table: BackoffTable, words: Sequence[str], stream: IO[bytes]) -> 
         node, stop = starts[order], starts[order + 1]
         while node < stop:
             node, used = _format_lines(
-                trie.parent,
-                trie.word,
-                table.log_prob,
-                table.backoff,
-                order,
-                node,
-                stop,
-                letters,
-                offsets,
-                buffer,
+                trie.parent, trie.word, table.log_prob, table.backoff, order, node, stop, letters, offsets, buffer
             )
             stream.write(buffer[:used].data)
     stream.write(b"\n\\end\\\n")

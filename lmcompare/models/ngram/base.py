@@ -41,10 +41,7 @@ class BackoffModel(Model):
     def checked_chain_log_probs(self, sentences: Text) -> tuple[np.ndarray, str]:
         ours = np.concatenate([self.chain_log_probs(batch) for batch in sentences.batches(100_000)])
         if not kenlm_check.kenlm_is_installed():
-            return (
-                ours,
-                "Not cross-checked: KenLM is not installed (it needs Python 3.12 or older, not on Windows).",
-            )
+            return (ours, "Not cross-checked: KenLM is not installed (it needs Python 3.12 or older, not on Windows).")
         oracle = self.kenlm()
         encoded = np.split(self.table_ids(sentences), sentences.offsets[1:-1])
         theirs = oracle.chain_log_probs(encoded)

@@ -69,9 +69,7 @@ class ImportedArpa(BackoffModel):
         return Cost(1 + 1e-8 * len(test.tokens) * len(self.words_), 100 * entries + 24 * _SCORES_AT_ONCE)
 
     def notes(self) -> list[str]:
-        notes = [
-            "Warning: this file was trained elsewhere, perhaps on the test text, and ignores the training size."
-        ]
+        notes = ["Warning: this file was trained elsewhere, perhaps on the test text, and ignores the training size."]
         if len(self.lacking_) > 1 or len(self.extra_):
             notes.append(
                 f"Warning: the vocabularies differ. The file lacks {len(self.lacking_) - 1:,} of our words "
@@ -80,7 +78,5 @@ class ImportedArpa(BackoffModel):
                 "gives each word that it lacks the whole <unk> probability, and compares with no other model's."
             )
         if not self.had_unk_:
-            notes.append(
-                "Warning: the file has no <unk>, so one was added with its rarest word's probability."
-            )
+            notes.append("Warning: the file has no <unk>, so one was added with its rarest word's probability.")
         return notes

@@ -31,9 +31,7 @@ def kneser_ney(trie: Trie, raw_counts: np.ndarray) -> tuple[BackoffTable, list[l
     for order, found in enumerate(discounts, 1):
         level = trie.level(order)
         by_count = np.array([0, *(found or FALLBACK_DISCOUNTS)])
-        _interpolate(
-            trie.parent, trie.suffix, counts, by_count, level.start, level.stop, probability, backoff
-        )
+        _interpolate(trie.parent, trie.suffix, counts, by_count, level.start, level.stop, probability, backoff)
     backoff[0] = 1
     return BackoffTable.from_probabilities(trie, probability, backoff), discounts
 

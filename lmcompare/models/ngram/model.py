@@ -26,9 +26,7 @@ class _SharedWork:
         self.counter = Counter(text)
         self._recipe: object = None
 
-    def table(
-        self, recipe: object, smooth: Callable[[], tuple[BackoffTable, Any]]
-    ) -> tuple[BackoffTable, Any]:
+    def table(self, recipe: object, smooth: Callable[[], tuple[BackoffTable, Any]]) -> tuple[BackoffTable, Any]:
         if recipe != self._recipe:
             self._result, self._recipe = smooth(), recipe
         return self._result
@@ -58,9 +56,7 @@ class EstimatedModel(BackoffModel):
             _shared[train] = _SharedWork(train)
         work = _shared[train]
         recipe = type(self), self.order, getattr(self, "min_count", None)
-        self.table, self.discounts_ = work.table(
-            recipe, lambda: self.smooth(*work.counter.counts(self.order))
-        )
+        self.table, self.discounts_ = work.table(recipe, lambda: self.smooth(*work.counter.counts(self.order)))
         self.words_ = list(train.vocabulary.words)
         vars(self).pop("scorer", None)
 

@@ -53,9 +53,7 @@ def chain_log_probs(table: BackoffTable, tokens: np.ndarray, offsets: np.ndarray
     """log p(word | history) for each sentence's words and its `</s>`."""
     stream = with_markers(tokens, offsets, table.trie.words)
     nodes = _nodes_ending(table, stream)[:, 1:]
-    gains, backoffs = (
-        np.where(nodes >= 0, v[nodes], 0).sum(1, np.float64) for v in (table.gain, table.backoff)
-    )
+    gains, backoffs = (np.where(nodes >= 0, v[nodes], 0).sum(1, np.float64) for v in (table.gain, table.backoff))
     return (gains[1:] + backoffs[:-1])[stream[1:] != table.trie.words + 1]
 
 
@@ -75,9 +73,7 @@ def _find(values: np.ndarray, low: int, stop: int, wanted: int) -> int:
 
 
 @kernel
-def _match(
-    stream: np.ndarray, word: np.ndarray, child_starts: np.ndarray, order: int, begin: int
-) -> np.ndarray:
+def _match(stream: np.ndarray, word: np.ndarray, child_starts: np.ndarray, order: int, begin: int) -> np.ndarray:
     """[i, k] is the node of the k-gram that ends at i, or -1."""
     nodes = np.full((len(stream), order + 1), -1, np.int32)
     nodes[:, 0] = 0
@@ -92,9 +88,7 @@ def _match(
 
 
 @kernel
-def _score_slots(
-    stream: np.ndarray, nodes: np.ndarray, index: HoleIndex, words: int, scores: np.ndarray
-) -> None:
+def _score_slots(stream: np.ndarray, nodes: np.ndarray, index: HoleIndex, words: int, scores: np.ndarray) -> None:
     patterns, groups, other_side, entries, dense_row, word, weight, dense = index
     slots = np.flatnonzero(stream < words)
     found = np.full((len(slots), len(patterns)), -1, np.int32)
@@ -105,18 +99,14 @@ def _score_slots(
                 left, right = nodes[i - 1, before], nodes[i + after, after]
                 longer, other = (left, right) if before >= after else (right, left)
                 if left >= 0 and right >= 0:
-                    found[row, pattern] = _find(
-                        other_side, groups[base + longer], groups[base + longer + 1], other
-                    )
+                    found[row, pattern] = _find(other_side, groups[base + longer], groups[base + longer + 1], other)
     for row in range(len(slots)):
         for column in range(0, scores.shape[1], WIDTH):
             store(scores, row, column, load(dense, 0, column))
         for group in found[row]:
             if group >= 0 and dense_row[group]:
                 for column in range(0, scores.shape[1], WIDTH):
-                    store(
-                        scores, row, column, load(scores, row, column) + load(dense, dense_row[group], column)
-                    )
+                    store(scores, row, column, load(scores, row, column) + load(dense, dense_row[group], column))
             elif group >= 0:
                 for entry in range(entries[group], entries[group + 1]):
                     scores[row, word[entry]] += weight[entry]
@@ -144,9 +134,7 @@ def _build_index(table: BackoffTable, two_sided: bool) -> HoleIndex:
     trie = table.trie
     weights = table.gain + table.backoff if two_sided else table.gain
     shapes = [
-        (order - 1 - after, after)
-        for order in range(2, trie.order + 1)
-        for after in range(order if two_sided else 1)
+        (order - 1 - after, after) for order in range(2, trie.order + 1) for after in range(order if two_sided else 1)
     ]
     patterns = np.zeros((len(shapes), 3), np.int64)
     parts: list[list[np.ndarray]] = [[np.zeros(0, np.int32)] for _ in range(4)] + [[weights[:0]]]

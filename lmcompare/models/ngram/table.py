@@ -49,11 +49,7 @@ class BackoffTable:
         So log p(w | h) is a plain sum: the gains of the n-grams that end at w, and the back-off weights of
         those that end just before it.
         """
-        gain = (
-            self.log_prob.astype(np.float64)
-            - self.backoff[self.trie.parent]
-            - self.log_prob[self.trie.suffix]
-        )
+        gain = self.log_prob.astype(np.float64) - self.backoff[self.trie.parent] - self.log_prob[self.trie.suffix]
         return gain.astype(np.float32)
 
     def parameters(self) -> int:

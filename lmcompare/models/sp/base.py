@@ -46,9 +46,7 @@ class TwoLayerModel(Model):
     def start(self, train: Text) -> None:
         """Zero weights. Ids run in order of frequency, so the paradigmatic words are the first."""
         plan, words = self.architecture(), len(train.vocabulary)
-        eligible = (
-            np.arange(words) if plan.paradigmatic_unk else np.delete(np.arange(words), train.vocabulary.unk)
-        )
+        eligible = np.arange(words) if plan.paradigmatic_unk else np.delete(np.arange(words), train.vocabulary.unk)
         self.paradigmatic_words_ = eligible[: plan.paradigmatic]
         self.words_ = words
         first_inputs, inputs = self._wirings()
@@ -59,9 +57,7 @@ class TwoLayerModel(Model):
 
     def _wirings(self) -> tuple[Wiring, Wiring]:
         plan, units = self.architecture(), len(self.paradigmatic_words_)
-        return wire(plan.syntagmatic, self.words_, 0, plan.bias), wire(
-            plan.direct, self.words_, units, plan.bias
-        )
+        return wire(plan.syntagmatic, self.words_, 0, plan.bias), wire(plan.direct, self.words_, units, plan.bias)
 
     @cached_property
     def _network(self) -> blocks.Network:
@@ -70,9 +66,7 @@ class TwoLayerModel(Model):
         unit_of_word[self.paradigmatic_words_] = np.arange(len(self.paradigmatic_words_))
         first_inputs, inputs = self._wirings()
         gain = float(self.architecture().paradigmatic_gain)
-        return blocks.Network(
-            first_inputs, self.first_weights_, unit_of_word, inputs, self.weights_, self.usage_, gain
-        )
+        return blocks.Network(first_inputs, self.first_weights_, unit_of_word, inputs, self.weights_, self.usage_, gain)
 
     @cached_property
     def _space(self) -> tuple[blocks.Block, blocks.Block, blocks.Scratch]:
@@ -112,16 +106,12 @@ class TwoLayerModel(Model):
 
     def paradigmatic_patterns(self, sentences: Text) -> np.ndarray:
         """(tokens, paradigmatic units). `paradigmatic_words_` gives the units' words."""
-        return blocks.paradigmatic_patterns(
-            self._network, sentences.tokens, sentences.offsets, self._space[2]
-        )
+        return blocks.paradigmatic_patterns(self._network, sentences.tokens, sentences.offsets, self._space[2])
 
     def _weight_count(self, words: int, units: int) -> int:
         plan = self.architecture()
         bias = plan.bias > 0
-        return (len(plan.syntagmatic) * words + bias) * units + (
-            units + len(plan.direct) * words + bias
-        ) * words
+        return (len(plan.syntagmatic) * words + bias) * units + (units + len(plan.direct) * words + bias) * words
 
     def parameters(self) -> int:
         return self._weight_count(self.words_, len(self.paradigmatic_words_))
@@ -132,9 +122,7 @@ class TwoLayerModel(Model):
         active = units + sum(min(16 / bank.decay, 12) * len(bank.sides) + 20 for bank in plan.direct)
         seconds = (4e-6 + 5e-11 * words * active) * (self.passes * len(train.tokens) + 2.5 * len(test.tokens))
         # The weights, and a copy for the online mode or the average.
-        return Cost(
-            seconds, 2 * 4 * self._weight_count(padded(words), padded(units)), "use a smaller --vocab-size"
-        )
+        return Cost(seconds, 2 * 4 * self._weight_count(padded(words), padded(units)), "use a smaller --vocab-size")
 
 
 def chunks(text: Text) -> Iterator[Text]:

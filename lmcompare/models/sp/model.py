@@ -9,16 +9,7 @@ import numpy as np
 from pydantic import Field
 
 from lmcompare.models.contract import Context, Cost, Model
-from lmcompare.models.sp.base import (
-    CHUNK_SENTENCES,
-    Architecture,
-    Bound,
-    Decay,
-    Passes,
-    TwoLayerModel,
-    Units,
-    chunks,
-)
+from lmcompare.models.sp.base import CHUNK_SENTENCES, Architecture, Bound, Decay, Passes, TwoLayerModel, Units, chunks
 from lmcompare.models.sp.blocks import Learning
 from lmcompare.models.sp.inputs import Bank
 from lmcompare.text.encoded import Text
@@ -30,23 +21,17 @@ class SP(TwoLayerModel):
 
     decay: Annotated[
         tuple[Decay, ...],
-        Field(
-            min_length=1, description="a rate for each syntagmatic bank; the associative bank has the first"
-        ),
+        Field(min_length=1, description="a rate for each syntagmatic bank; the associative bank has the first"),
     ] = (1.0,)
     rate: Annotated[float, Field(gt=0, description="learning rate of both layers")] = 1.0
     paradigmatic: Units = 200
     paradigmatic_unk: Annotated[bool, Field(description="whether <unk> may be one of those words")] = True
     bound: Bound = 10.0
     passes: Passes = 1
-    associative_gain: Annotated[float, Field(gt=0, description="multiplies the associative activations")] = (
-        1.0
-    )
+    associative_gain: Annotated[float, Field(gt=0, description="multiplies the associative activations")] = 1.0
     lesion: Annotated[
         Literal["none", "direct", "associative", "right"],
-        Field(
-            description="direct: syntagmatic banks straight to the output; associative, right: remove that"
-        ),
+        Field(description="direct: syntagmatic banks straight to the output; associative, right: remove that"),
     ] = "none"
 
     @property
@@ -62,9 +47,7 @@ class SP(TwoLayerModel):
         syntagmatic = [Bank(decay, 1.0, (side,)) for decay in self.decay for side in sides]
         if self.lesion == "direct":
             return Architecture([], syntagmatic, 0)
-        associative = (
-            [] if self.lesion == "associative" else [Bank(self.decay[0], self.associative_gain, sides)]
-        )
+        associative = [] if self.lesion == "associative" else [Bank(self.decay[0], self.associative_gain, sides)]
         return Architecture(syntagmatic, associative, self.paradigmatic, self.paradigmatic_unk)
 
     def _pass(self, text: Text) -> list[np.ndarray]:

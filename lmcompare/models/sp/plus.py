@@ -20,30 +20,21 @@ class SPPlus(TwoLayerModel):
     """The SP model with direct connections, gains, biases, adaptive rates and averaged weights."""
 
     decay: Annotated[
-        tuple[Decay, ...],
-        Field(min_length=1, description="a rate for each bank that feeds the paradigmatic layer"),
+        tuple[Decay, ...], Field(min_length=1, description="a rate for each bank that feeds the paradigmatic layer")
     ] = (3.0, 0.7)
     direct_decay: Annotated[
-        tuple[Decay, ...],
-        Field(description="a rate for each syntagmatic bank that feeds the output directly"),
+        tuple[Decay, ...], Field(description="a rate for each syntagmatic bank that feeds the output directly")
     ] = (3.0, 0.7)
     associative_decay: Annotated[Decay, Field(description="the associative bank's rate")] = 0.15
-    first_gain: Annotated[
-        float, Field(gt=0, description="a neighbour's activation in the first layer's banks")
-    ] = 1.0
-    direct_gain: Annotated[float, Field(ge=0, description="the same in the direct banks; 0 removes them")] = (
-        0.7
-    )
+    first_gain: Annotated[float, Field(gt=0, description="a neighbour's activation in the first layer's banks")] = 1.0
+    direct_gain: Annotated[float, Field(ge=0, description="the same in the direct banks; 0 removes them")] = 0.7
     associative_gain: Annotated[float, Field(ge=0, description="the same in the associative bank")] = 0.2
-    paradigmatic_gain: Annotated[
-        float, Field(gt=0, description="multiplies the paradigmatic activations")
-    ] = 1.0
+    paradigmatic_gain: Annotated[float, Field(gt=0, description="multiplies the paradigmatic activations")] = 1.0
     bias: Annotated[float, Field(ge=0, description="the bias unit's activation; 0 removes it")] = 0.6
     first_rate: Annotated[float, Field(gt=0, description="the paradigmatic layer's learning rate")] = 0.4
     rate: Annotated[float, Field(gt=0, description="the output layer's learning rate")] = 1.8
     adaptation: Annotated[
-        float,
-        Field(ge=0, description="an input's rate is rate / sqrt(1 + this * its summed squared activation)"),
+        float, Field(ge=0, description="an input's rate is rate / sqrt(1 + this * its summed squared activation)")
     ] = 0.02
     averaging: Annotated[
         float, Field(ge=0, le=1, description="the last share of training over which weights are averaged")
@@ -63,9 +54,7 @@ class SPPlus(TwoLayerModel):
         return Architecture(syntagmatic, used, self.paradigmatic, True, self.paradigmatic_gain, self.bias)
 
     def partial_fit(self, sentences: Text) -> None:
-        self.learn(
-            sentences, Learning(*map(float, (self.first_rate, self.rate, self.adaptation, self.bound)))
-        )
+        self.learn(sentences, Learning(*map(float, (self.first_rate, self.rate, self.adaptation, self.bound))))
 
     def fit(self, train: Text, dev: Text | None) -> None:
         self.start(train)

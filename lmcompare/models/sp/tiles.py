@@ -73,9 +73,7 @@ def multiply(
 
 
 @kernel
-def pack(
-    matrix: np.ndarray, rows: int, columns: int, sources: np.ndarray, targets: np.ndarray, tiles: Tiles
-) -> int:
+def pack(matrix: np.ndarray, rows: int, columns: int, sources: np.ndarray, targets: np.ndarray, tiles: Tiles) -> int:
     """Tile matrix[:rows, :columns], whose last tile must be filled out with zeros. Returns the tile count.
 
     Those spare rows repeat the last target, which they leave unchanged when added.

@@ -1,0 +1,1 @@
+"""The experiments of Dennis, Mehay and Yekollu (2009)."""

@@ -1,0 +1,110 @@
+"""The whole study: four ordinary experiments, the toy, and one report."""
+
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from lmcompare.errors import InputError, ModelError
+from lmcompare.experiment.results import Results
+from lmcompare.experiment.runner import Run
+from lmcompare.experiment.scheduling import Resources
+from lmcompare.experiment.settings import load_experiment
+from lmcompare.experiment.store import claim_folder
+from lmcompare.report import provenance
+from lmcompare.report.page import Block, Notice, Section
+from lmcompare.studies.claims import OUTPUTS, Claim, write_study
+from lmcompare.studies.comparison import run_and_report
+from lmcompare.studies.sp import baselines, variations
+from lmcompare.studies.sp.priming import priming
+from lmcompare.studies.sp.toy import toy
+from lmcompare.text.dataset import load_dataset
+
+_SIZE_RATIO = 5  # the paper's two training sets had 100,000 and 500,000 sentences
+_CURVE_POINTS = 7
+
+
+class Scale(NamedTuple):
+    """Vocabulary sizes, and upper limits in sentences."""
+
+    vocabulary: int
+    feature_vocabulary: int
+    train: int
+    sweeps: int
+    scikit_learn: int
+    test: int
+
+
+FULL = Scale(5006, 1000, sys.maxsize, 20_000, 9000, sys.maxsize)
+QUICK = Scale(1000, 300, 3000, 1500, 800, 400)
+
+
+def experiments(flags: Mapping[str, Any], scale: Scale) -> dict[str, Run]:
+    common = {"vocab_size": scale.vocabulary, **flags}
+    dataset = load_dataset(load_experiment(None, common))
+    if (large := min(len(dataset.train), scale.train)) < _SIZE_RATIO:
+        raise InputError(f"{dataset.settings.name}: the study needs at least {_SIZE_RATIO} training sentences")
+    if dataset.test and len(dataset.test) > scale.test:
+        common.setdefault("test_sentences", scale.test)
+    curve = sorted({max(1, large >> halvings) for halvings in range(_CURVE_POINTS)})
+    ngrams = [*(name for family in baselines.LEFT_ONLY.values() for name in family), *baselines.TWO_SIDED]
+    lesioned = [{"name": f"sp:lesion={lesion}", "sizes": large} for lesion, _, _ in variations.LESIONS]
+    scikit_learn = {
+        "name": "logreg",
+        "sizes": [size for size in curve if size <= scale.scikit_learn] or scale.scikit_learn,
+    }
+    own: dict[str, dict[str, Any]] = {
+        "main": {"models": ["sp", *ngrams, *lesioned], "sizes": [large // _SIZE_RATIO, large]},
+        "shuffled": {"models": ["sp"], "sizes": large, "modes": "online", "shuffle_test": True},
+        "features": {
+            # 2 GB holds as many features as the paper's model had.
+            "models": ["sp", {"name": baselines.FEATURES, "settings": {"memory_gb": 2}}, scikit_learn],
+            "sizes": curve,
+            "vocab_size": min(common["vocab_size"], scale.feature_vocabulary),
+            "contrasts": [("sp", baselines.FEATURES)],
+        },
+        "sweeps": {
+            "models": [{"name": "sp", "sweep": {name: values}} for name, values in variations.SWEEPS.items()],
+            "sizes": min(large, scale.sweeps),
+        },
+    }
+    return {name: Run(load_experiment(None, common | settings)) for name, settings in own.items()}
+
+
+def replicate_sp(flags: Mapping[str, Any], quick: bool, folder: Path, resources: Resources) -> list[Claim]:
+    runs = experiments(flags, QUICK if quick else FULL)
+    with claim_folder(folder, OUTPUTS):
+        done: dict[str, Results] = {}
+        for number, (name, run) in enumerate(runs.items(), 1):
+            done[name] = run_and_report(run, folder / name, resources, f"Part {number} of {len(runs)} ({name})")
+            if failures := provenance.failures(done[name]):
+                raise ModelError("; ".join(failures))
+        main, sweeps = done["main"], done["sweeps"]
+        parts = [
+            toy(),
+            baselines.against_ngrams(main),
+            baselines.against_features(done["features"]),
+            priming(main, done["shuffled"]),
+            variations.learning_rate(sweeps),
+            variations.architecture(sweeps),
+            variations.lesions(main),
+        ]
+        claims = [claim for part in parts for claim in part.claims]
+        data = [*provenance.data_blocks(main), f"Each experiment has its own report, in the folders {', '.join(done)}."]
+        sections = [*(part.section for part in parts), Section("Data", data)]
+        write_study(
+            folder, "Replicating Dennis, Mehay and Yekollu (2009)", _caveats(main, sweeps, quick), claims, sections
+        )
+    return claims
+
+
+def _caveats(main: Results, sweeps: Results, quick: bool) -> list[Block]:
+    trained = main.at_size()[0]
+    text = (
+        f"The paper used 2.4M to 27M words of newspaper text from Gigaword. This run used {main.record.data['name']} "
+        f"({trained.train_tokens:,} training tokens; {sweeps.at_size()[0].train_tokens:,} in the sweeps). The corpus "
+        "differs from the paper's, so only orders and ratios compare, not perplexities. Ratios are of frozen test "
+        "perplexities unless they say otherwise."
+    )
+    warnings = ["This is a quick run, too small to judge the paper by."] * quick + main.record.notes
+    return [text, *map(Notice, warnings)]
