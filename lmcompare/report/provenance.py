@@ -44,7 +44,8 @@ def data_blocks(results: Results) -> list[Block]:
         f"Every model chooses among the same {data['candidates']:,} candidates, <unk> included. "
         f"{data['test_sentences_in_train']:,} of the {splits['test']['sentences']:,} test sentences also occur in "
         f"the training text, where {data['repeated_train_sentences']:,} sentences "
-        f"({data['repeated_train_sentences'] / splits['train']['sentences']:.1%}) repeat an earlier one; none was removed. "
+        f"({data['repeated_train_sentences'] / splits['train']['sentences']:.1%}) repeat an earlier one; "
+        "none was removed. "
         f"Intervals come from {RESAMPLES:,} resamples of {data['passages']:,} passages of consecutive test sentences.",
     ]
 

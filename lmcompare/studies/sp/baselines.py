@@ -117,9 +117,9 @@ def against_features(results: Results) -> Part:
     ]
     blocks: list[Block] = [
         f"{results.record.data['candidates']:,} candidates. {FEATURES} is the paper's feature model, with SP's "
-        "rule and rate; logreg is scikit-learn's, at the sizes that it can take. The paper's models had 12M words to learn "
-        f"from, and these have {sp.train_tokens:,}. Its feature model was about 285 times SP's size; ours is "
-        f"{(features.parameters or 0) / (sp.parameters or 1):.0f} times.",
+        "rule and rate; logreg is scikit-learn's, at the sizes that it can take. The paper's models had 12M words "
+        f"to learn from, and these have {sp.train_tokens:,}. Its feature model was about 285 times SP's size; "
+        f"ours is {(features.parameters or 0) / (sp.parameters or 1):.0f} times.",
         [f"{FEATURES}: {note}" for note in row(results, FEATURES, results.record.experiment["sizes"][0]).notes],
         Picture(summary.learning_curves(results), "Test perplexity against training size, with 95% intervals."),
         Table(["Model", "Sentences", "Perplexity (without <unk>)", "95% interval", "Parameters"], sizes),

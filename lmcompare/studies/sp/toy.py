@@ -49,7 +49,8 @@ def train_toy(gain: float) -> tuple[SP, Vocabulary]:
         *(["who", "loves", beloved, "?", lover] for lover, beloved in _COUPLES.items()),
     ]
     vocabulary = Vocabulary.from_counts(Counter(word for sentence in sentences for word in sentence), 100)
-    model = SP(decay=(0.1,), rate=0.1, passes=2000, paradigmatic=len(vocabulary), associative_gain=gain)
+    # The paper brings in the weight bound only for its corpus simulations.
+    model = SP(decay=(0.1,), rate=0.1, bound=np.inf, passes=2000, paradigmatic=len(vocabulary), associative_gain=gain)
     model.fit(Text.from_words(sentences, vocabulary), None)
     return model, vocabulary
 
@@ -84,7 +85,8 @@ def toy() -> Part:
         ours = (map(_summarise, patterns(*trained, sentence, layer)) for trained in (printed, boosted))
         rows += [f"{layer} layer: {sentence}", *map(list, zip(sentence.split(), published, *ours, strict=True))]
     blocks: list[Block] = [
-        "Thirteen sentences, decay 0.1, rate 0.1, 2,000 passes. Activations are in hundredths, from 3 up. The lovers "
+        "Thirteen sentences, decay 0.1, rate 0.1, 2,000 passes, no weight bound. Activations are in hundredths, "
+        "from 3 up. The lovers "
         f"are {', '.join(_COUPLES)}; the beloved are {', '.join(_COUPLES.values())}. The gain of {GAIN} is not in the "
         "paper: it was chosen to reproduce the paper's answer, so that outcome is no test of the model. Training is "
         "deterministic, so these figures have no intervals.",
