@@ -11,7 +11,7 @@ from lmcompare.experiment.jobs import Material
 from lmcompare.experiment.lineup import Entry, line_up, with_members_resolved
 from lmcompare.experiment.planning import Planned, make_jobs, plan
 from lmcompare.experiment.recording import record_results
-from lmcompare.experiment.results import Results
+from lmcompare.experiment.results import RESULTS_FILE, Results
 from lmcompare.experiment.scheduling import Resources, Scheduler
 from lmcompare.experiment.settings import Experiment
 from lmcompare.experiment.store import Store
@@ -47,6 +47,8 @@ class Run:
 
     def finish(self, folder: Path, resources: Resources, title: str = "Training and scoring") -> Results:
         """The caller holds the folder."""
+        if (folder / RESULTS_FILE).exists():
+            Results(folder)  # refuses to replace a newer release's results
         store = Store(folder)
         with closing(resources.start(self.experiment.memory_gb)) as workers:
             scheduler = Scheduler(workers, store, resources.quiet)

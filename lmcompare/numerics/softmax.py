@@ -38,10 +38,12 @@ def log_softmax_row(scores: np.ndarray, row: int, count: int) -> None:
     peak = splat(_peak(scores, row, count))
     mass = splat(0)
     for column in range(0, scores.shape[1], WIDTH):
-        mass = mass + exp(load(scores, row, column) - peak)
+        shifted = load(scores, row, column) - peak
+        store(scores, row, column, shifted)  # else the compiler merges both subtractions, and digits are lost
+        mass = mass + exp(shifted)
     log_mass = splat(np.log(total(mass)))
     for column in range(0, scores.shape[1], WIDTH):
-        store(scores, row, column, load(scores, row, column) - peak - log_mass)
+        store(scores, row, column, load(scores, row, column) - log_mass)
 
 
 @kernel

@@ -91,6 +91,8 @@ def line_plot(
             for line in lines:
                 _draw(axes, line)
             points = sorted({x for line in lines for x in line.x})
+            if len(points) == 1:
+                axes.set_xlim((points[0] / 2, points[0] * 2) if log_x else (points[0] - 1, points[0] + 1))
             axes.xaxis.set_minor_locator(NullLocator())
             if x_names or len(points) <= 8:
                 axes.set_xticks(points, list(x_names) or [_number(x) for x in points])

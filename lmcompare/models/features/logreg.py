@@ -20,7 +20,7 @@ class LogReg(FeatureModel):
     """scikit-learn's multinomial LogisticRegression (SAGA) over five two-sided n-gram features."""
 
     c: Annotated[float, Field(gt=0, description="inverse strength of the L2 penalty")] = 1.0
-    passes: Annotated[int, Field(ge=1, description="SAGA stops after this many passes")] = 10
+    passes: Annotated[int, Field(ge=1, description="SAGA's passes over the training text")] = 10
     min_count: MinCount = 3
     seed: Annotated[int, Field(ge=0, lt=2**32, description="of SAGA's sampling; by default the run's")] = 0
 
@@ -40,16 +40,15 @@ class LogReg(FeatureModel):
         self.seen_ = np.flatnonzero(counts)
         self.unseen_ = np.flatnonzero(counts == 0)
         self.unseen_probability_ = unseen_count(counts) / (counts.sum() + unseen_count(counts) * len(self.unseen_))
-        self.converged_ = True
         coefficients, intercepts = np.zeros((1, len(features))), np.zeros(1)
         if len(self.seen_) > 1:
-            solver = LogisticRegression(C=self.c, solver="saga", max_iter=self.passes, random_state=self.seed)
+            # No tolerance: it ignores the intercepts, which SAGA learns slowly from sparse input.
+            solver = LogisticRegression(C=self.c, solver="saga", max_iter=self.passes, tol=0, random_state=self.seed)
             with warnings.catch_warnings(), np.errstate(all="ignore"):
                 warnings.simplefilter("ignore", ConvergenceWarning)  # it goes in the notes
                 warnings.filterwarnings("ignore", "The number of unique classes")
                 solver.fit(self.design_matrix(train, len(features)), train.tokens)
             coefficients, intercepts = solver.coef_[:, : len(features)], solver.intercept_
-            self.converged_ = bool(solver.n_iter_.max() < self.passes)
         self.weights_ = aligned_zeros(len(features) + 1, len(counts))
         # With two classes scikit-learn gives one row, the second class's log-odds.
         classes = self.seen_[-len(intercepts) :]
@@ -77,7 +76,7 @@ class LogReg(FeatureModel):
         return len(self.weights_) * len(self.seen_)
 
     def notes(self) -> list[str]:
-        notes = [] if self.converged_ else [f"SAGA stopped at its limit of {self.passes} passes, not at convergence."]
+        notes = [f"SAGA was stopped after {self.passes} passes, not run to convergence."]
         if len(self.unseen_):
             notes.append("Words absent from the training text got a fixed Good-Turing share of the probability.")
         return notes

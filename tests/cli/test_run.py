@@ -1,0 +1,132 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from tests.support import CORPORA, markov_lines, read_csv, scores_in, write
+
+COLUMNS = (
+    "model context mode seed train_sentences train_tokens slots oov_slots perplexity perplexity_low perplexity_high "
+    "perplexity_no_oov top1 top10 chain_perplexity parameters fit_seconds score_seconds"
+)
+
+
+def test_the_default_line_up_from_text_to_report(cli, data, tmp_path):
+    outcome = cli("run", *data, "--out", "a")
+    assert outcome.status == 0
+    assert "kn5-both" in outcome.out
+    assert "left" in outcome.err
+    rows = read_csv(tmp_path / "a/results.csv")
+    assert list(rows[0]) == COLUMNS.split()
+    assert len(rows) == 12 * 5
+    assert {row["model"] for row in rows if row["mode"] == "online"} == {"sp"}
+    assert all(bool(row["chain_perplexity"]) == row["model"].startswith(("kn", "gt")) for row in rows)
+    assert all(float(r["perplexity_low"]) < float(r["perplexity"]) < float(r["perplexity_high"]) for r in rows)
+
+    assert cli("run", *data, "--out", "b", "--jobs", 1).status == 0
+    assert scores_in(tmp_path / "a") == scores_in(tmp_path / "b")
+
+    drawn = {path: path.read_bytes() for path in (tmp_path / "a").glob("[!.]*.*") if path.name != "results.json"}
+    assert {"report.html", "learning-curves.png", "comparison.png", "table.md", "table.tex"} < {p.name for p in drawn}
+    for path in drawn:
+        path.unlink()
+    assert cli("report", "a").out == outcome.out
+    assert {path: path.read_bytes() for path in drawn} == drawn
+
+
+def test_figures_by_hand(cli, tmp_path):
+    """With add-one counts a 4, <unk> 2, b 2; one vocabulary serves every size."""
+    train, test = write(tmp_path / "train", ["a a", "a b c"]), write(tmp_path / "test", ["z", "a a b"])
+    flags = "--tokenized", "--vocab-size", 2, "--sizes", 1, "all", "--out", "r"
+    assert (
+        cli("run", "--train", train, "--test", test, "--models", "uniform", "tests.plugins:Unigram", *flags).status == 0
+    )
+    small, large, _, unigram = read_csv(tmp_path / "r/results.csv")
+    assert float(small["perplexity"]) == float(large["perplexity"]) == 3
+    names = "train_tokens", "slots", "oov_slots", "perplexity", "perplexity_no_oov", "top1"
+    assert [float(unigram[name]) for name in names] == pytest.approx([5, 4, 1, 64**0.25, 16 ** (1 / 3), 0.5])
+
+
+def test_an_experiment_file_with_every_feature(cli, tmp_path):
+    folder = tmp_path / "project"
+    folder.mkdir()
+    write(folder / "text.txt", markov_lines(400, 1))
+    write(folder / "my_own.py", ["from tests.plugins import Unigram", "class Mine(Unigram): pass"])
+    assert (
+        cli(
+            "train", "kn2", "--train", folder / "text.txt", "--tokenized", "--out", "m", "--arpa", folder / "m.arpa"
+        ).status
+        == 0
+    )
+    experiment = """
+        corpus = "text.txt"
+        tokenized = true
+        sizes = 50
+        seeds = [3, 4]
+        contrasts = [["kn2", "mine"]]
+        models = [
+            "kn2", "kn2", "arpa:path=m.arpa",
+            { name = "my_own:Mine", label = "mine", settings = { add = 2 } },
+            { name = "sp", sweep = { rate = [0.5, 2] } },
+            { name = "mixture", settings = { members = ["mine", "kn2"] } },
+        ]
+    """
+    outcome = cli("run", write(folder / "study.toml", [experiment]), "--sizes", 100)
+    assert outcome.status == 0
+    assert "trained elsewhere" in outcome.err
+    out = tmp_path / "reports/study"
+    rows = {(row["model"], row["seed"]): row for row in read_csv(out / "results.csv")}
+    assert {row["train_sentences"] for row in rows.values()} == {"100"}
+    assert rows["kn2", "3"]["perplexity"] != rows["kn2", "4"]["perplexity"]
+    twins = read_csv(out / "differences.csv")[0]
+    assert (twins["against"], float(twins["difference"]), float(twins["p"])) == ("kn2 (2)", 0, 1)
+    models = json.loads((out / "results.json").read_text())["models"]
+    assert models["sp:rate=2"]["settings"]["rate"] == 2
+    assert models["mixture"]["settings"]["members"][0] == {"name": "my_own:Mine", "settings": {"add": 2}}
+    assert (out / "sweep-1.png").exists()
+    assert all(f"<h2>{title}</h2>" in (out / "report.html").read_text() for title in ("Contrasts", "Sweeps", "Seeds"))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--corpus", "absent.txt"], "absent.txt: no such file"),
+        (["--corpus", "empty.txt"], "empty.txt: empty"),
+        (["--corpus", "short.txt"], "too little text to split"),
+        (["--corpus", CORPORA / "island.txt", "--sizes", 500], "size 500 is larger"),
+        (["--corpus", CORPORA / "island.txt", "--models", "clauses"], "only on its own language"),
+        (["--corpus", CORPORA / "island.txt", "--test-sentences", 99], "--test-sentences 99"),
+        (["--corpus", CORPORA / "island.txt", "--encoding", "klingon"], "--encoding"),
+        (["--corpus", CORPORA / "island.txt", "--models", "arpa:path=absent"], "absent: cannot read"),
+        (["--models", "kn3", "logregg"], "did you mean 'logreg'"),
+        (["--models", "kn7"], "from 1 to 6"),
+        (["--models", "sp:rat=2"], "unknown setting 'rat'"),
+        (["--models", "kn3:order=2"], "unknown setting 'order'"),
+        (["--models", "sp:rate=-1"], "rate: input should be greater than 0"),
+        (["--models", "sp:rate=nan"], "rate"),
+        (["--models", "nowhere:Model"], "cannot import"),
+        (["--models", "mixture:members=kn9"], "kn9"),
+        (["--sizes", "many"], "sizes"),
+        (["--modes", "warm"], "modes"),
+        (["--language", "German"], "ISO 639"),
+        (["--train", "short.txt"], "--train needs --test"),
+        (["--jobs", "0"], "--jobs"),
+        (["--colour"], "--colour"),
+        (["absent.toml"], "absent.toml: cannot read"),
+        (["short.txt"], "short.txt: not a TOML"),
+        (["typo.toml"], "typo.toml: unknown key 'modles'"),
+    ],
+)
+def test_bad_input_gets_one_line_before_any_training(cli, tmp_path, arguments, cause):
+    for name, content in {"empty.txt": "", "short.txt": "One. Two.", "typo.toml": "modles = []"}.items():
+        (tmp_path / name).write_text(content)
+    status, out, err = cli("run", *arguments)
+    assert (status, out, err.count("\n")) == (2, "", 1)
+    assert cause in err
+    assert not (tmp_path / "reports").exists()
+
+
+def test_help_loads_no_numerical_library():
+    code = "import sys, lmcompare.cli; sys.exit(bool({'numpy', 'numba', 'pandas', 'pydantic'} & set(sys.modules)))"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -1,0 +1,44 @@
+import os
+from typing import NamedTuple
+
+import pytest
+from hypothesis import settings
+
+from lmcompare.cli import main
+from tests.support import markov_lines, write
+
+settings.register_profile("quick", max_examples=30, deadline=None, derandomize=True, database=None)
+settings.load_profile("quick")
+
+
+class Outcome(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    os.environ["LMCOMPARE_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture
+def cli(capfd, tmp_path, monkeypatch):
+    """Runs the command line in this process, in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        capfd.readouterr()
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        return Outcome(stop.value.code, *capfd.readouterr())
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def data(tmp_path_factory):
+    """Flags for a small training and test text."""
+    folder = tmp_path_factory.mktemp("data")
+    train, test = write(folder / "train.txt", markov_lines(300, 1)), write(folder / "test.txt", markov_lines(80, 2))
+    return ["--train", train, "--test", test, "--tokenized", "--vocab-size", "22"]

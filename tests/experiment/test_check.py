@@ -1,0 +1,74 @@
+import json
+import shutil
+from xml.etree import ElementTree
+
+import pytest
+
+from tests.support import start
+
+ORDERING = "kn2-both beats kn2, significantly"
+
+
+@pytest.fixture(scope="module")
+def finished(data, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("run")
+    process = start("run", *data, "--sizes", "all", "--models", "kn2", "kn2", "kn2-both", "--out", folder)
+    process.communicate()
+    assert process.returncode == 0
+    return folder
+
+
+@pytest.fixture
+def check(cli, finished, tmp_path):
+    """Checks a copy of the run, as on another machine, after an edit to its pinned results."""
+    assert cli("check", finished, "--against", "pins.json", "--update", "--expect", ORDERING).status == 0
+    shutil.copytree(finished, tmp_path / "moved")
+
+    def run(edit=lambda pins: None, *flags):
+        edit(pins := json.loads((tmp_path / "pins.json").read_text()))
+        (tmp_path / "edited.json").write_text(json.dumps(pins))
+        return cli("check", "moved", "--against", "edited.json", *flags)
+
+    return run
+
+
+def scale(metric, factor):
+    def edit(pins):
+        pins["results"][0]["metrics"][metric] *= factor
+
+    return edit
+
+
+@pytest.mark.parametrize(
+    ("edit", "flags", "status", "shown"),
+    [
+        (scale("perplexity", 0.999), [], 0, "| holds |"),
+        (scale("perplexity", 0.99), [], 1, "| REGRESSED |"),
+        (scale("perplexity", 0.99), ["--tolerance", "perplexity=0.02"], 0, "Check passed"),
+        (scale("perplexity", 1.1), [], 0, "| improved |"),
+        (scale("top1", 1.1), [], 1, "| REGRESSED |"),
+        (scale("top1", 0.9), [], 0, "| improved |"),
+        (lambda pins: pins["results"][0].update(model="gone"), [], 1, "| MISSING |"),
+        (lambda pins: pins["results"].pop(), [], 0, "| new |"),
+        (lambda pins: pins["orderings"].append("kn2 beats kn2-both"), [], 1, "| BROKEN |"),
+        (lambda pins: None, ["--expect", "kn2 beats kn2 (2)"], 1, "| BROKEN |"),
+        (lambda pins: None, ["--expect", "`kn2` beats `sp`"], 1, "no result for sp"),
+        (lambda pins: None, ["--expect", "kn2 wins"], 2, "A beats B"),
+        (lambda pins: None, ["--tolerance", "speed=1"], 2, "speed"),
+        (lambda pins: pins["signature"].update(test="other"), [], 2, "different data (they differ in: test)"),
+        (lambda pins: pins.update(format_version=9), [], 2, "newer"),
+        (lambda pins: pins.update(results="?"), [], 2, "edited.json: damaged"),
+    ],
+)
+def test_statuses(check, edit, flags, status, shown):
+    outcome = check(edit, *flags)
+    assert outcome.status == status
+    assert shown in outcome.out + outcome.err
+
+
+def test_junit_and_repinning(check, cli, tmp_path):
+    assert check(scale("perplexity", 0.5), "--junit", "out.xml").status == 1
+    suite = ElementTree.parse(tmp_path / "out.xml").find("testsuite")
+    assert (suite.get("tests"), suite.get("failures"), len(suite.findall("testcase/failure"))) == ("16", "1", 1)
+    assert cli("check", "moved", "--against", "edited.json", "--update").status == 0
+    assert (tmp_path / "edited.json").read_text() == (tmp_path / "pins.json").read_text()

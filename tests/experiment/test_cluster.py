@@ -1,0 +1,52 @@
+"""A real scheduler and two worker processes on loopback, which cannot see the run's files."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from tests.support import ENVIRONMENT, scores_in, start, wait_until, write
+
+distributed = pytest.importorskip("distributed")
+
+
+@pytest.fixture
+def address(tmp_path_factory):
+    home, processes = tmp_path_factory.mktemp("cluster"), []
+
+    def dask(*arguments):
+        command = [sys.executable, "-m", "dask", *arguments, "--host", "127.0.0.1", "--no-dashboard"]
+        command += ["--dashboard-address", "127.0.0.1:0", "--scheduler-file", "scheduler.json"]
+        processes.append(subprocess.Popen(command, cwd=home, env=os.environ | ENVIRONMENT, stderr=subprocess.DEVNULL))
+
+    try:
+        dask("scheduler", "--port", "0")
+        for _ in range(2):
+            dask("worker", "--nthreads", "1", "--no-nanny")
+        with distributed.Client(scheduler_file=home / "scheduler.json", timeout=120) as client:
+            client.wait_for_workers(2, timeout=120)
+        yield json.loads((home / "scheduler.json").read_text())["address"]
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+def test_the_numbers_equal_a_local_runs_though_a_worker_is_killed(address, cli, data, tmp_path):
+    write(tmp_path / "only_here.py", ["from tests.plugins import Gated", "class Mine(Gated): pass"])
+    write(tmp_path / "e.toml", ["sizes = [100, 300]"])
+    assert cli("train", "kn2", *data, "--out", "m", "--arpa", "m.arpa").status == 0
+    models = "sp", "kn3-both", "arpa:path=m.arpa", "mixture:members=kn2+sp", f"only_here:Mine:folder={tmp_path}"
+    arguments = "run", "e.toml", *data, "--models", *models
+    process = start(*arguments, "--scheduler", address, "--out", "cluster", cwd=tmp_path)
+    marks = wait_until(lambda: list(tmp_path.glob("*.pid")) or process.poll() is not None)
+    assert process.poll() is None, process.communicate()[1]
+    os.kill(int(marks[0].stem), signal.SIGKILL)
+    (tmp_path / "go").touch()
+    err = process.communicate()[1]
+    assert process.returncode == 0, err
+    assert cli(*arguments, "--out", "local", "--jobs", 1).status == 0
+    assert scores_in(tmp_path / "cluster") == scores_in(tmp_path / "local")

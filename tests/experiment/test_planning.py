@@ -1,0 +1,46 @@
+import pytest
+
+from lmcompare.errors import InputError
+from lmcompare.experiment.jobs import Material
+from lmcompare.experiment.lineup import line_up
+from lmcompare.experiment.planning import make_jobs, plan
+from lmcompare.experiment.scheduling import Scheduler
+from lmcompare.experiment.settings import Experiment
+from lmcompare.experiment.workers import LocalWorkers
+from lmcompare.text.dataset import DataSettings, load_dataset
+from tests.support import markov_texts
+
+
+def jobs_for(models, sizes, memory=8e9, texts=None):
+    train, test = texts or markov_texts()
+    entries = line_up(Experiment(models=models, sizes=sizes), len(train))
+    return make_jobs(plan(entries, Material(train, None, test), ["frozen"], 0), lambda key: False, memory)
+
+
+def shapes(jobs):
+    return sorted((job.size, *(task.label for task in job.tasks)) for job in jobs)
+
+
+def test_curves_take_one_pass_and_n_grams_go_together():
+    jobs = jobs_for(["sp", "kn3-both", "gt2", "kn3", "sp:passes=2"], [10, 20])
+    ngrams = "gt2", "kn3", "kn3-both"
+    assert shapes(jobs) == [(10, *ngrams), (10, "sp:passes=2"), (20, *ngrams), (20, "sp"), (20, "sp:passes=2")]
+
+
+def test_members_are_trained_with_their_mixture():
+    mixture = "mixture:members=sp+kn2"
+    assert shapes(jobs_for([mixture, "sp", "kn2", "uniform"], [20])) == [(20, "kn2", "sp", mixture), (20, "uniform")]
+
+
+def test_logreg_at_the_papers_size_is_refused_with_the_figure_and_the_remedy():
+    dataset = load_dataset(DataSettings(vocab_size=5006))
+    with pytest.raises(InputError, match=r"logreg needs about \d\d\.\d GB .* 8\.0 GB is available; use logreg-sgd"):
+        jobs_for(["logreg"], ["all"], texts=(dataset.train, dataset.test))
+
+
+def test_jobs_that_do_not_fit_together_run_in_turn():
+    large, other, small = jobs_for([f"tests.plugins:Gated:gigabytes={size}" for size in (5, 4, 1)], [10])
+    scheduler = Scheduler(LocalWorkers(2, 8e9), None, True)
+    assert scheduler._next([other], [large]) is None
+    assert scheduler._next([other, small], [large]) is small
+    assert scheduler._next([other], []) is other

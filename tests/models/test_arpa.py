@@ -1,0 +1,101 @@
+import gzip
+
+import numpy as np
+import pytest
+from scipy.special import log_softmax
+
+from lmcompare.errors import InputError
+from lmcompare.models.ngram import imported
+from lmcompare.models.ngram.arpa_writer import write_arpa
+from tests.support import markov_texts, text_of, trained
+
+# "a b c" is listed without its suffix "b c", as pruning can leave it.
+ARPA = """\\data\\
+ngram 1=6
+ngram 2=2
+ngram 3=1
+
+\\1-grams:
+-99\t<s>\t-0.2
+-1\t</s>
+-0.5\ta\t-0.1
+-0.7\tb\t0.05
+-0.9\tc
+-1.2\t<unk>
+
+\\2-grams:
+-0.3\t<s> a
+-0.2\ta b\t-0.4
+
+\\3-grams:
+-0.1\ta b c
+
+\\end\\
+"""
+TEXT = text_of("a b c / b c a")
+
+
+def load(tmp_path, content, name="m.arpa", text=TEXT):
+    (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return trained(f"arpa:path={tmp_path / name}", text)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("m.arpa", ARPA),
+        ("m.arpa", "\ufeff" + ARPA.replace("\n", "\r\n")),
+        ("m.arpa", ARPA.replace("\t", "  ")),
+        ("m.arpa", "Made by hand.\n\n" + ARPA.replace("-99", "-inf")),
+        ("m.ARPA.gz", gzip.compress(ARPA.encode())),
+    ],
+)
+def test_back_off_by_hand_however_the_file_is_saved(tmp_path, name, content):
+    expected = [-0.3, -0.2, -0.1, -1, -0.2 - 0.7, 0.05 - 0.9, -0.5, -0.1 - 1]
+    np.testing.assert_allclose(load(tmp_path, content, name).chain_log_probs(TEXT) / np.log(10), expected, atol=1e-5)
+
+
+def test_vocabularies_that_differ(tmp_path):
+    """The file's <unk> is split between d and our <unk>, which also takes c."""
+    text = text_of("d a b")
+    model, unk = load(tmp_path, ARPA, text=text), 10**-1.2
+    expected = {"a": 10**-0.5, "b": 10**-0.7, "d": unk / 2, "<unk>": unk / 2 + 10**-0.9}
+    after_d = log_softmax(np.log([expected[word] for word in text.vocabulary.words]))
+    np.testing.assert_allclose(model.log_probs(text)[1], after_d, atol=1e-5)
+    assert "lacks 1 of our words (33.3%" in model.notes()[1]
+
+
+def test_a_missing_unk_is_as_likely_as_the_rarest_word(tmp_path):
+    model = load(tmp_path, ARPA.replace("-1.2\t<unk>\n", "").replace("1=6", "1=5"))
+    assert model.chain_log_probs(text_of("c zebra", TEXT.vocabulary))[1] == pytest.approx(-np.log(10))
+    assert "no <unk>" in model.notes()[-1]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (ARPA[: ARPA.index("-0.2\ta b")], r":15: the file is cut short"),
+        (ARPA.replace("\\end\\\n", ""), r":20: expected \\end\\, but the file is cut short"),
+        (ARPA.replace("-0.7", "0.7"), r":10: the log-probability 0.7 is positive"),
+        (ARPA.replace("-0.7", "nan"), r":10: .*not a finite number"),
+        (ARPA.replace("<s> a", "<s> z"), r":15: the word 'z' is not among"),
+        (ARPA.replace("2=2", "2=3"), r":18: the section ends after 2"),
+        (b"mmap lm http://kheafield.com/code format version 5\n\0\0", ": this is a KenLM binary; give the ARPA file"),
+        ("plain words", ": not an ARPA file"),
+    ],
+)
+def test_bad_files(tmp_path, content, message):
+    with pytest.raises(InputError, match=r"m\.arpa" + message):
+        load(tmp_path, content)
+
+
+@pytest.mark.parametrize("name", ["kn1", "gt3", "kn4-both", "gt6-both"])
+def test_an_exported_model_comes_back_the_same(name, tmp_path, monkeypatch):
+    monkeypatch.setattr(imported, "_SCORES_AT_ONCE", 1)  # so that sentences are scored in pieces
+    train, test = markov_texts(longest=40)
+    model = trained(name, train)
+    with (tmp_path / "m.arpa").open("wb") as stream:
+        write_arpa(model.table, model.words_, stream)
+    back = trained(f"arpa:path={tmp_path / 'm.arpa'},two_sided={name.endswith('both')}", train)
+    np.testing.assert_allclose(back.log_probs(test), model.log_probs(test), atol=2e-5)
+    np.testing.assert_allclose(back.checked_chain_log_probs(test)[0], model.chain_log_probs(test), atol=2e-5)

@@ -1,0 +1,115 @@
+"""What holds for every registered model."""
+
+from copy import deepcopy
+
+import numpy as np
+import pytest
+
+from lmcompare.evaluation.evaluator import evaluate
+from lmcompare.models import registry
+from lmcompare.models.abilities import LearnsOnline, OnePass
+from lmcompare.models.ngram.arpa_writer import write_arpa
+from lmcompare.models.saved import load_model, save_model
+from lmcompare.models.specs import ModelSpec
+from lmcompare.models.training import Recipe
+from lmcompare.text.dataset import DataSettings, load_dataset
+from lmcompare.text.tokenizer import Tokenizer
+from tests.support import markov_lines, markov_texts, text_of, trained, with_token
+
+VARIANTS = ["sp:lesion=direct", "sp:lesion=associative", "sp:lesion=right", "baselines.neighbours:Neighbours"]
+NEEDS_OUTSIDE_HELP = {"arpa", "masked-lm", "clauses", "clauses-floor"}
+
+
+@pytest.fixture(scope="module", params=[*registry.BUILT_IN, *VARIANTS])
+def case(request, tmp_path_factory):
+    spec, (train, test) = request.param, markov_texts()
+    if spec.startswith("clauses"):
+        dataset = load_dataset(DataSettings(corpus="clauses"))
+        train, test = dataset.train[:40], dataset.test[:4]
+        spec += ":epochs=20,rates=0.1" * (spec == "clauses")
+    elif spec == "masked-lm":
+        spec += f":name={request.getfixturevalue('tiny_bert')}"
+    elif spec == "arpa":
+        other = trained("kn3", text_of(markov_lines(99, 7), size=25))
+        with (path := tmp_path_factory.mktemp("arpa") / "other.arpa").open("wb") as stream:
+            write_arpa(other.table, other.words_, stream)
+        spec += f":path={path},two_sided=true"
+    return spec, trained(spec, train), train, test
+
+
+def test_distributions_sum_to_one_and_pass_the_audit(case):
+    _, model, _, test = case
+    np.testing.assert_allclose(np.exp(model.log_probs(test)).sum(axis=1), 1, atol=1e-5)
+    assert np.isfinite(evaluate(model, test).log_prob).all()
+
+
+def test_no_slot_sees_its_own_word(case):
+    _, model, _, test = case
+    text = test[:3]
+    before = model.log_probs(text).copy()
+    for slot, word in enumerate(text.tokens):
+        swapped = with_token(text, slot, (word + 5) % len(text.vocabulary))
+        np.testing.assert_allclose(model.log_probs(swapped)[slot], before[slot], atol=1e-4)
+
+
+def test_batching_changes_nothing(case):
+    _, model, _, test = case
+    alone = np.vstack([model.log_probs(sentence).copy() for sentence in test.batches(1)])
+    np.testing.assert_allclose(model.log_probs(test), alone, atol=1e-4)
+
+
+def test_training_again_gives_the_same_model(case):
+    spec, model, train, test = case
+    np.testing.assert_array_equal(trained(spec, deepcopy(train)).log_probs(test), model.log_probs(test))
+
+
+def test_a_saved_model_scores_the_same_in_every_mode(case, tmp_path):
+    spec, model, train, test = case
+    save_model(tmp_path / "m", Recipe(ModelSpec.of(spec), train, 0), model, train.vocabulary, Tokenizer(keep_case=True))
+    saved = load_model(tmp_path / "m")
+    assert (saved.vocabulary, saved.tokenizer) == (train.vocabulary, Tokenizer(keep_case=True))
+    for mode in ["frozen", "online"][: 1 + isinstance(model, LearnsOnline)]:
+        np.testing.assert_array_equal(evaluate(saved.model, test, mode).log_prob, evaluate(model, test, mode).log_prob)
+
+
+def models_that(ability):
+    return [name for name in registry.BUILT_IN if hasattr(registry.find(name)[0], ability)]
+
+
+@pytest.mark.parametrize("name", models_that("partial_fit"))
+def test_online_scores_before_it_learns_and_leaves_the_model_alone(name):
+    train, test = markov_texts()
+    model = trained(name, train)
+    frozen, online = evaluate(model, test).log_prob, evaluate(model, test, "online").log_prob
+    first = test.offsets[1]
+    np.testing.assert_allclose(online[:first], frozen[:first], atol=1e-5)
+    assert np.abs(online - frozen).max() > 0.01
+    np.testing.assert_array_equal(evaluate(model, test).log_prob, frozen)
+
+
+@pytest.mark.parametrize("name", ["sp", "logreg-sgd:min_count=1"])
+def test_a_curve_from_one_pass_equals_separate_fits(name):
+    train, test = markov_texts(train=1100)
+    model, sizes = ModelSpec.of(name).build(), [30, 500, 777, 1100]
+    assert isinstance(model, OnePass)
+    for size, point in zip(sizes, model.fit_curve(train, sizes), strict=True):
+        np.testing.assert_array_equal(point.log_probs(test), trained(name, train[:size]).log_probs(test))
+        assert len(point.training_trace()) == train.offsets[size]
+
+
+@pytest.mark.parametrize("name", [name for name in registry.BUILT_IN if name not in NEEDS_OUTSIDE_HELP])
+@pytest.mark.parametrize(
+    ("train", "test"),
+    [
+        ("a x / b x / c x / a y / b y / c y / a z / b z", "c z / x"),
+        ("a b c / c a / a b c / c a", "b a c"),
+        ("ant bee / cow doe", "doe ant bee"),
+        ("owl naps / owl naps / owl naps", "naps owl / lark"),
+        ("owl / owl", "owl owl lark"),
+    ],
+)
+def test_awkward_text_gives_every_candidate_some_probability(name, train, test):
+    train = text_of(train)
+    log_probs = trained(name, train).log_probs(text_of(test, train.vocabulary))
+    np.testing.assert_allclose(np.exp(log_probs).sum(axis=1), 1, atol=1e-5)
+    assert log_probs.min() > -60

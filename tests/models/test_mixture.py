@@ -1,0 +1,59 @@
+import numpy as np
+import pytest
+from scipy.optimize import minimize
+from scipy.special import log_softmax
+
+from lmcompare.evaluation.evaluator import evaluate
+from lmcompare.models.specs import ModelSpec
+from lmcompare.models.training import Recipe, Trainer
+from lmcompare.text.splits import hold_out_tail
+from tests.support import markov_texts, text_of, trained
+
+SPEC = "mixture:members=kn2-both+kn3+kn1"
+
+
+def test_weights_maximise_the_development_likelihood():
+    train, dev = markov_texts(test=80)
+    model = trained(SPEC, train, dev)
+    members = np.array([member.log_probs(dev) for member in model.trained_members], float)
+
+    def mixed(weights):
+        return log_softmax(np.tensordot(weights, members, 1), axis=1)
+
+    def loss(weights):
+        return -mixed(weights)[np.arange(len(dev.tokens)), dev.tokens].sum() + 0.5 * ((weights - 1 / 3) ** 2).sum()
+
+    np.testing.assert_allclose(model.weights_, minimize(loss, np.zeros(3), method="Powell").x, atol=5e-3)
+    np.testing.assert_allclose(model.log_probs(dev), mixed(model.weights_), atol=1e-4)
+
+
+def test_with_no_development_text_it_tunes_on_the_tail_and_refits_on_all():
+    train, test = markov_texts()
+    model = trained(SPEC, train)
+    np.testing.assert_array_equal(model.weights_, trained(SPEC, *hold_out_tail(train)).weights_)
+    np.testing.assert_array_equal(model.trained_members[1].log_probs(test), trained("kn3", train).log_probs(test))
+
+
+def test_members_already_trained_are_reused():
+    train, dev = markov_texts()
+    trainer = Trainer(train, dev)
+    sp, mixture = (
+        trainer.trained(Recipe(ModelSpec.of(spec), train, 0)) for spec in ("sp:rate=1", "mixture:members=sp")
+    )
+    assert mixture.trained_members[0] is sp
+
+
+def test_the_cache_alone_finds_bursts():
+    def bursts(seed):
+        return [f"w{word} w{word}" for word in np.random.RandomState(seed).randint(40, size=30).repeat(20)]
+
+    train = text_of(bursts(0) + bursts(1))
+    dev, test = (text_of(bursts(seed), train.vocabulary) for seed in (2, 3))
+    model = trained("mixture:members=uniform,cache_half_life=10", train, dev)
+    assert np.exp(-evaluate(model, test).log_prob.mean()) == pytest.approx(len(train.vocabulary), rel=1e-4)
+    assert np.exp(-evaluate(model, test, "online").log_prob.mean()) < 5
+
+
+def test_its_context_is_its_widest_members():
+    contexts = [ModelSpec.of(f"mixture:members={m}").build().context for m in ("kn1+uniform", "kn1+kn3", "kn3+sp")]
+    assert contexts == ["none", "left", "both"]

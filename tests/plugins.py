@@ -1,0 +1,63 @@
+"""Models that misbehave on purpose."""
+
+import os
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from scipy.special import log_softmax
+
+from lmcompare import Model
+from lmcompare.models.contract import Cost
+
+
+@dataclass
+class Unigram(Model):
+    add: float = 1.0
+
+    def fit(self, train, dev):
+        self.counts_ = train.counts() + self.add
+
+    def scores(self, sentences):
+        return np.tile(np.log(self.counts_), (len(sentences.tokens), 1))
+
+    def log_probs(self, sentences):
+        return log_softmax(self.scores(sentences), axis=1)
+
+
+class Peeker(Unigram):
+    def scores(self, sentences):
+        return super().scores(sentences) + 0.01 * np.eye(len(self.counts_))[sentences.tokens]
+
+
+class Unnormalised(Unigram):
+    def log_probs(self, sentences):
+        return super().log_probs(sentences) + 0.001
+
+
+class Broken(Unigram):
+    def fit(self, train, dev):
+        raise RuntimeError("no luck <b>today</b>")
+
+
+class Crashing(Unigram):
+    def fit(self, train, dev):
+        os._exit(3)
+
+
+@dataclass
+class Gated(Unigram):
+    """Leaves its process id in a folder, and trains only once a file named `go` is there."""
+
+    folder: str = ""
+    gigabytes: float = 0.0
+
+    def fit(self, train, dev):
+        Path(self.folder, f"{os.getpid()}.pid").touch()
+        while not Path(self.folder, "go").exists():
+            time.sleep(0.05)
+        super().fit(train, dev)
+
+    def cost(self, train, test):
+        return Cost(0.0, self.gigabytes * 1e9)  # the shortest job, so it is started last

@@ -1,0 +1,62 @@
+"""The page in a real browser, made from text and labels that look like markup."""
+
+import shutil
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+import lmcompare
+from lmcompare.experiment.results import Results
+from tests.support import markov_lines, read_csv, write
+
+HOSTILE = ["<script>alert(1)</script>", "=1+1", "$x$", "a_b", "null", '"']
+LABELS = ["<img src=x onerror=alert(1)>", "=1+1", r"$\frac$", "null"]
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("page")
+    lines = [" ".join(HOSTILE[int(word[1:]) % 6] for word in line.split()) for line in markov_lines(800, 1)]
+    models = [
+        {"name": name, "label": label} for name, label in zip(["kn2", "kn2-both", "sp", "kn1"], LABELS, strict=True)
+    ]
+    lmcompare.compare(models, corpus=write(folder / "text.txt", lines), tokenized=True, out=folder, quiet=True)
+    return folder
+
+
+def test_labels_and_tokens_read_back(folder):
+    results = Results(folder)
+    assert list(results.record.models) == LABELS
+    assert set(results.test.words()) == set(HOSTILE)
+    assert {row["model"] for row in read_csv(folder / "results.csv")} == {*LABELS, "'=1+1"} - {"=1+1"}
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not on the PATH")
+def test_the_page_in_chromium(folder, tmp_path):
+    alone = shutil.copy(folder / "report.html", tmp_path)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-quic"])
+        page, events = browser.new_page(offline=True), []
+        for event in ("dialog", "pageerror", "request"):
+            page.on(event, lambda item: events.append(getattr(item, "url", item)))
+        page.goto(f"file://{alone}")
+        assert [url for url in events if not url.startswith("data:")] == [f"file://{alone}"]
+        assert page.locator("h2").all_inner_texts() == [
+            "Results",
+            "Learning curves",
+            "Paired differences",
+            "By kind of slot",
+            "Sample slots",
+            "Data, settings and signature",
+        ]
+        best = min((row for row in Results(folder).at_size() if row.mode == "frozen"), key=lambda row: row.perplexity)
+        assert f"{best.model} predicts hidden words best, with perplexity {best.perplexity:.3f}" in page.inner_text(
+            "header"
+        )
+        assert all(text in page.inner_text("main") for text in [*HOSTILE, *LABELS, "<unk>"])
+        assert page.locator("script").count() == 0
+        assert page.evaluate("[...document.images].map(image => image.naturalWidth)") == [1500, 1500]
+        for width, media in ((1280, "screen"), (390, "screen"), (680, "print")):
+            page.set_viewport_size({"width": width, "height": 800})
+            page.emulate_media(media=media)
+            assert page.evaluate("document.documentElement.scrollWidth") <= width

@@ -1,0 +1,54 @@
+from math import nan
+
+import numpy as np
+import pytest
+
+from lmcompare.evaluation.statistics import Estimate
+from lmcompare.studies.claims import Claim, Evidence
+from lmcompare.studies.clauses.findings import over_seeds
+from lmcompare.studies.sp.baselines import steadiness
+from lmcompare.studies.sp.priming import in_original_order
+from lmcompare.text.splits import shuffle_sentences
+from tests.support import markov_texts
+
+LOWER, HIGHER, LITTLE = {"below": 1}, {"above": 1}, {"above": 0.95, "below": 1.05}
+
+
+@pytest.mark.parametrize(
+    ("intervals", "claimed", "verdict"),
+    [
+        ([(0.8, 0.9)], LOWER, "holds"),
+        ([(0.9, 1.1)], LOWER, "unclear"),
+        ([(1.1, 1.2)], LOWER, "does not hold"),
+        ([(1.1, 1.2)], HIGHER, "holds"),
+        ([(1, 1)], HIGHER, "does not hold"),
+        ([(0.97, 1.04)], LITTLE, "holds"),
+        ([(0.9, 1.1)], LITTLE, "unclear"),
+        ([(0.8, 0.9)], LITTLE, "does not hold"),
+        ([(nan, nan)], LOWER, "unclear"),
+        ([(0.8, 0.9), (0.7, 0.8), (0.9, 1.1)], LOWER, "unclear"),
+        ([(0.8, 0.9), (0.9, 1.1), (1.1, 1.2)], LOWER, "does not hold"),
+    ],
+)
+def test_the_verdict_rule(intervals, claimed, verdict):
+    evidence = [Evidence(f"m{i}", Estimate((a + b) / 2, a, b), **claimed) for i, (a, b) in enumerate(intervals, 1)]
+    claim = Claim("", "", evidence)
+    assert claim.verdict == verdict
+    assert claim.ours.startswith(f"m{len(intervals)}:")
+
+
+def test_steadiness_ignores_the_trend():
+    random, trend = np.random.RandomState(0), np.log(np.arange(1, 2001))
+    _, low, high = steadiness(5 * trend + random.normal(0, 0.1, 2000), random.normal(0, 0.2, 2000), 0)
+    assert 0.4 < low < 0.5 < high < 0.6
+
+
+def test_shuffled_scores_line_up_with_their_slots():
+    _, test = markov_texts()
+    shuffled = shuffle_sentences(test, 0)
+    assert shuffled.words() != test.words()
+    np.testing.assert_array_equal(in_original_order(shuffled, shuffled.tokens), test.tokens)
+
+
+def test_the_interval_over_seeds_is_students():
+    assert over_seeds([1, 2, 3]) == pytest.approx((2, 2 - 4.3027 / 3**0.5, 2 + 4.3027 / 3**0.5), abs=1e-4)

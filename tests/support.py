@@ -1,0 +1,85 @@
+"""Small texts and ways of running the program, for all tests."""
+
+import csv
+import os
+import subprocess
+import sys
+import time
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from lmcompare.models.specs import ModelSpec
+from lmcompare.models.training import Recipe, Trainer
+from lmcompare.text.encoded import Text
+from lmcompare.text.vocabulary import Vocabulary
+
+ROOT = Path(__file__).parent.parent
+CORPORA = ROOT / "corpora"
+ENVIRONMENT = {"PYTHONPATH": str(ROOT)}
+
+
+def text_of(lines, vocabulary=None, size=1000):
+    """From sentences between slashes, or a list of them."""
+    sentences = [line.split() for line in (lines.split("/") if isinstance(lines, str) else lines)]
+    counts = Counter(word for sentence in sentences for word in sentence)
+    return Text.from_words(sentences, vocabulary or Vocabulary.from_counts(counts, size))
+
+
+def markov_lines(count, seed, words=30, longest=12):
+    """Sentences in which each word depends on the last, so that context is worth having."""
+    transitions = np.random.RandomState(0).dirichlet(3 / np.arange(1, words + 1) / np.log(words), words)
+    random, lines = np.random.RandomState(seed), []
+    for _ in range(count):
+        sentence = [0]
+        for _ in range(random.randint(1, longest + 1)):
+            sentence.append(random.choice(words, p=transitions[sentence[-1]]))
+        lines.append(" ".join(f"w{word}" for word in sentence[1:]))
+    return lines
+
+
+def markov_texts(train=200, test=30, words=30, longest=12):
+    training = text_of(markov_lines(train, 1, words, longest), size=words - 8)
+    return training, text_of(markov_lines(test, 2, words, longest), training.vocabulary)
+
+
+def trained(spec, train, dev=None):
+    return Trainer(train, dev).trained(Recipe(ModelSpec.of(spec), train, 0))
+
+
+def with_token(text, slot, word):
+    tokens = text.tokens.copy()
+    tokens[slot] = word
+    return replace(text, tokens=tokens)
+
+
+def write(path, lines):
+    path.write_text("\n".join(lines) + "\n", encoding="utf-8")
+    return path
+
+
+def read_csv(path):
+    with path.open(encoding="utf-8", newline="") as stream:
+        return list(csv.DictReader(stream))
+
+
+def scores_in(folder):
+    """The rows of results.csv, less the timings."""
+    return [{k: v for k, v in row.items() if not k.endswith("_seconds")} for row in read_csv(folder / "results.csv")]
+
+
+def start(*arguments, **options):
+    """The program in a process group of its own, as a shell would start it."""
+    command = [sys.executable, "-m", "lmcompare", *map(str, arguments)]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    return subprocess.Popen(command, env=os.environ | ENVIRONMENT, start_new_session=True, **pipes, **options)
+
+
+def wait_until(condition, seconds=180):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.05)
+    return value

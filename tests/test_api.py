@@ -1,0 +1,66 @@
+import ast
+from dataclasses import dataclass
+
+import pytest
+
+import lmcompare
+from baselines.neighbours import Neighbours
+from tests.plugins import Peeker, Unigram
+from tests.support import ROOT, write
+
+LAYERS = [
+    "cli",
+    "api",
+    "usage",
+    "studies",
+    "report",
+    "experiment",
+    "evaluation",
+    "models",
+    "text",
+    "numerics",
+    "storage",
+    "errors",
+]
+
+
+@pytest.fixture
+def settings(data):
+    return {"train": data[1], "test": data[3], "tokenized": True, "sizes": "all", "quiet": True}
+
+
+def test_compare_takes_specs_classes_and_instances(settings):
+    @dataclass
+    class FromANotebook(Unigram):
+        pass
+
+    models = ["kn1", Neighbours, {"name": Neighbours(smoothing=50), "label": "blurred"}, FromANotebook()]
+    perplexity = lmcompare.compare(models, **settings).set_index("model").perplexity
+    assert list(perplexity.index) == ["kn1", "Neighbours", "blurred", "FromANotebook"]
+    assert perplexity["Neighbours"] < perplexity["blurred"] < perplexity["kn1"]
+
+
+def test_errors_are_exceptions(settings):
+    with pytest.raises(lmcompare.ModelError, match=r"Peeker failed .* peeks"):
+        lmcompare.compare([Peeker], **settings)
+    with pytest.raises(lmcompare.InputError, match="unknown key 'vocabsize'"):
+        lmcompare.compare(vocabsize=5)
+
+
+def test_a_model_joins_by_entry_point(settings, tmp_path, monkeypatch):
+    (package := tmp_path / "extra-1.0.dist-info").mkdir()
+    write(package / "METADATA", ["Metadata-Version: 2.1", "Name: extra", "Version: 1.0"])
+    write(package / "entry_points.txt", ["[lmcompare.models]", "voters = baselines.neighbours:Neighbours"])
+    monkeypatch.syspath_prepend(tmp_path)
+    first, second = lmcompare.compare(["voters:smoothing=2", Neighbours(2)], **settings).perplexity
+    assert first == second
+
+
+def test_imports_point_downwards():
+    for path in (ROOT / "lmcompare").rglob("*.py"):
+        layer = path.relative_to(ROOT / "lmcompare").parts[0].removesuffix(".py")
+        modules = [node.module for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.ImportFrom)]
+        for parts in (module.split(".") for module in modules if module.startswith("lmcompare.") and layer in LAYERS):
+            assert LAYERS.index(parts[1]) >= LAYERS.index(layer), f"{path} imports {parts}"
+            if (layer, parts[1]) == ("evaluation", "models"):
+                assert parts[2] in ("contract", "abilities"), f"{path} imports a model"
