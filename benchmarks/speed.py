@@ -148,7 +148,8 @@ def toolkit() -> Iterator[Ratio]:
             if lmplz:
                 command = [lmplz, f"-o{order}", "-S4G", "--discount_fallback", f"--text={text}", f"--arpa={arpa}"]
             else:
-                command = [str(tlm), f"-tr={text}", f"-n={order}", "-lm=isb", "-ps=no", f"-o={arpa}"]
+                # Absolute discounting, which is less work: its Kneser-Ney fails on a vocabulary with no rare words.
+                command = [str(tlm), f"-tr={text}", f"-n={order}", "-lm=sb", "-ps=no", f"-o={arpa}"]
             ours, theirs = in_turn(
                 partial(estimate, order), partial(subprocess.run, command, check=True, capture_output=True)
             )

@@ -14,7 +14,7 @@ from lmcompare.models.ngram.table import BackoffTable
 from lmcompare.models.ngram.trie import Trie, counting_sort, with_markers
 from lmcompare.numerics.jit import kernel
 from lmcompare.numerics.softmax import log_softmax_row
-from lmcompare.numerics.strips import WIDTH, aligned_zeros, load, store
+from lmcompare.numerics.strips import WIDTH, aligned_zeros, load, prefetch, store
 from lmcompare.text.encoded import offsets_of
 
 # A list that names one word in 16 is quicker to add as a whole row.
@@ -45,7 +45,8 @@ class SlotScorer:
         words = self._table.trie.words
         stream = with_markers(tokens, offsets, words)
         scores = np.empty((len(tokens), self._index.dense.shape[1]), np.float32)
-        _score_slots(stream, _nodes_ending(self._table, stream), self._index, words, scores)
+        lists = _matching_lists(stream, _nodes_ending(self._table, stream), self._index, words)
+        _score_slots(lists, self._index, words, scores)
         return scores[:, :words]
 
 
@@ -88,28 +89,60 @@ def _match(stream: np.ndarray, word: np.ndarray, child_starts: np.ndarray, order
 
 
 @kernel
-def _score_slots(stream: np.ndarray, nodes: np.ndarray, index: HoleIndex, words: int, scores: np.ndarray) -> None:
-    patterns, groups, other_side, entries, dense_row, word, weight, dense = index
+def _matching_lists(stream: np.ndarray, nodes: np.ndarray, index: HoleIndex, words: int) -> np.ndarray:
+    """[slot, pattern] holds the matching list's first entry and end, or else its dense row; zeros for none.
+
+    Each step is taken for all slots before the next, so that their waits for memory overlap.
+    """
+    patterns, groups, other_side, entries, dense_row, _, _, _ = index
     slots = np.flatnonzero(stream < words)
-    found = np.full((len(slots), len(patterns)), -1, np.int32)
+    lists = np.zeros((len(slots), len(patterns), 3), np.uint32)
+    wanted = np.empty(len(slots), np.int64)
+    group, candidates = np.empty_like(wanted), np.empty_like(wanted)
     for pattern in range(len(patterns)):
         before, after, base = patterns[pattern]
         for row, i in enumerate(slots):
-            if i + after < len(stream):
-                left, right = nodes[i - 1, before], nodes[i + after, after]
-                longer, other = (left, right) if before >= after else (right, left)
-                if left >= 0 and right >= 0:
-                    found[row, pattern] = _find(other_side, groups[base + longer], groups[base + longer + 1], other)
-    for row in range(len(slots)):
+            left, right = nodes[i - 1, before], nodes[i + after, after] if i + after < len(stream) else -1
+            longer, wanted[row] = (left, right) if before >= after else (right, left)
+            group[row] = candidates[row] = 0
+            if left >= 0 and right >= 0:
+                group[row], candidates[row] = groups[base + longer], groups[base + longer + 1] - groups[base + longer]
+        while candidates.max() > 1:
+            for row in range(len(slots)):
+                half = candidates[row] // 2
+                group[row] += half * (other_side[group[row] + half] <= wanted[row] if half else 0)
+                candidates[row] -= half
+        for row in range(len(slots)):
+            found = group[row]
+            if candidates[row] and other_side[found] == wanted[row]:
+                if dense_row[found]:
+                    lists[row, pattern, 2] = dense_row[found]
+                else:
+                    lists[row, pattern, 0], lists[row, pattern, 1] = entries[found], entries[found + 1]
+    return lists
+
+
+@kernel
+def _score_slots(lists: np.ndarray, index: HoleIndex, words: int, scores: np.ndarray) -> None:
+    word, weight, dense = index.word.reshape(1, -1), index.weight.reshape(1, -1), index.dense
+    dense_rows = np.empty(lists.shape[1], np.uint32)
+    for row in range(len(lists)):
+        count = 0
+        for pattern in range(lists.shape[1]):
+            dense_rows[count] = lists[row, pattern, 2]
+            count += dense_rows[count] > 0
+            if lists[row, pattern, 1]:
+                prefetch(word, 0, lists[row, pattern, 0])
+                prefetch(weight, 0, lists[row, pattern, 0])
         for column in range(0, scores.shape[1], WIDTH):
-            store(scores, row, column, load(dense, 0, column))
-        for group in found[row]:
-            if group >= 0 and dense_row[group]:
-                for column in range(0, scores.shape[1], WIDTH):
-                    store(scores, row, column, load(scores, row, column) + load(dense, dense_row[group], column))
-            elif group >= 0:
-                for entry in range(entries[group], entries[group + 1]):
-                    scores[row, word[entry]] += weight[entry]
+            net = load(dense, 0, column)
+            for i in range(count):
+                prefetch(dense, dense_rows[i], column + 4 * WIDTH)
+                net = net + load(dense, dense_rows[i], column)
+            store(scores, row, column, net)
+        for pattern in range(lists.shape[1]):
+            for entry in range(lists[row, pattern, 0], lists[row, pattern, 1]):
+                scores[row, word[0, entry]] += weight[0, entry]
         log_softmax_row(scores, row, words)
 
 
