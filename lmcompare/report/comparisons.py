@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import combinations
+from itertools import combinations, zip_longest
 from statistics import mean, stdev
 from typing import Any
 
@@ -75,15 +75,19 @@ def better_predicted(results: Results, first: Row, second: Row) -> np.ndarray:
 
 
 def token_contrast(results: Results, first: Row, second: Row) -> list[Block]:
-    words, rows = results.test.vocabulary.words, []
+    words, columns = results.test.vocabulary.words, []
     for better, worse in ((first, second), (second, first)):
         tokens = Counter(results.test.tokens[better_predicted(results, better, worse)].tolist())
-        listed = "   ".join(f"{words[token]}\u00a0×{count}" for token, count in tokens.most_common(_TOKENS_SHOWN))
-        rows.append([better.name, f"{tokens.total():,}", f"{len(tokens):,}", listed])
+        commonest = tokens.most_common(_TOKENS_SHOWN)
+        column = [[f"{count:,}", words[token]] for token, count in commonest]
+        if others := len(tokens) - len(commonest):
+            column.append([f"{tokens.total() - sum(count for _, count in commonest):,}", f"({others:,} other words)"])
+        columns.append(column)
+    headings = ["Slots", f"Better in {first.name}", "Slots", f"Better in {second.name}"]
     return [
         f"Which words does {first.name} predict better than {second.name}, and the reverse? These are the "
         f"commonest among the {LARGEST_DIFFERENCES:,} largest differences in probability, each way.",
-        Table(["Better model", "Slots", "Different words", "Commonest words"], rows, text_columns=4),
+        Table(headings, [[*left, *right] for left, right in zip_longest(*columns, fillvalue=["", ""])], text_columns=4),
     ]
 
 

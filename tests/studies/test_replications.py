@@ -23,7 +23,7 @@ def test_the_sp_study_in_miniature(cli, tmp_path):
     claims = read_csv(tmp_path / "r/claims.csv")
     assert list(claims[0]) == ["claim", "paper", "ours", "verdict"]
     verdicts = {claim["claim"]: claim["verdict"] for claim in claims}
-    assert len(verdicts) == 19
+    assert len(verdicts) == 20
     # In a Markov chain the next word is informative, and a two-sided bigram model is the true one.
     assert verdicts["Removing the right context hurts"] == "holds"
     assert verdicts["SP beats two-sided n-grams"] == "does not hold"

@@ -16,6 +16,7 @@ from lmcompare.studies.sp.measures import NO_ESTIMATE, known_slots, ratio, row
 LEFT_ONLY = {"Good-Turing": ("gt1", "gt2", "gt3"), "Kneser-Ney": ("kn1", "kn2", "kn3")}
 TWO_SIDED = ("gt2-both", "gt3-both", "kn2-both", "kn3-both", "kn5-both")
 FEATURES = "logreg-sgd"
+TUNED = ", tuned"  # ends the label of a model whose rate is chosen on development text
 _FREQUENT_SHARE = 10  # the most frequent tenth of the vocabulary counts as frequent
 _WINDOWS_A_BLOCK = 10
 _POINTS_IN_A_TRACE = 100
@@ -125,13 +126,22 @@ def against_features(results: Results) -> Part:
         Table(["Model", "Sentences", "Perplexity (without <unk>)", "95% interval", "Parameters"], sizes),
         *_trace_picture(results, [sp, features]),
         *comparisons.token_contrast(results, sp, features),
+        "The paper gave both models the same learning rate, which need not suit both. Here each also has its rate "
+        "tuned, with the same budget.",
+        *comparisons.tuning_trials(results),
     ]
     spread = steadiness(results.outcome(sp).trace, results.outcome(features).trace, results.first_seed)
+    tuned = row(results, sp.model + TUNED), row(results, FEATURES + TUNED)
     claims = [
         Claim(
             "SP overtakes the feature model",
             "15.75 against 17.75 (ratio 0.89), after 12M words",
             [Evidence(f"sp / {FEATURES}", ratio(results, sp, features), below=1)],
+        ),
+        Claim(
+            "SP overtakes the feature model, with each one's rate tuned",
+            "not tried",
+            [Evidence(f"sp / {FEATURES}", ratio(results, *tuned), below=1)],
         ),
         Claim(
             "SP is the steadier of the two",

@@ -22,6 +22,7 @@ from lmcompare.text.dataset import load_dataset
 
 _SIZE_RATIO = 5  # the paper's two training sets had 100,000 and 500,000 sentences
 _CURVE_POINTS = 7
+_TUNING = {"trials": 6, "space": {"rate": {"low": 0.05, "high": 2, "log": True}}}
 
 
 class Scale(NamedTuple):
@@ -53,12 +54,14 @@ def experiments(flags: Mapping[str, Any], scale: Scale) -> dict[str, Run]:
         "name": "logreg",
         "sizes": [size for size in curve if size <= scale.scikit_learn] or scale.scikit_learn,
     }
+    # 2 GB holds as many features as the paper's model had.
+    rivals: list[dict[str, Any]] = [{"name": "sp"}, {"name": baselines.FEATURES, "settings": {"memory_gb": 2}}]
+    tuned = [rival | {"label": rival["name"] + baselines.TUNED, "sizes": large, "tune": _TUNING} for rival in rivals]
     own: dict[str, dict[str, Any]] = {
         "main": {"models": ["sp", *ngrams, *lesioned], "sizes": [large // _SIZE_RATIO, large]},
         "shuffled": {"models": ["sp"], "sizes": large, "modes": "online", "shuffle_test": True},
         "features": {
-            # 2 GB holds as many features as the paper's model had.
-            "models": ["sp", {"name": baselines.FEATURES, "settings": {"memory_gb": 2}}, scikit_learn],
+            "models": [*rivals, scikit_learn, *tuned],
             "sizes": curve,
             "vocab_size": min(common["vocab_size"], scale.feature_vocabulary),
             "contrasts": [("sp", baselines.FEATURES)],
