@@ -99,7 +99,7 @@ def check(results: Results, baseline: Baseline, source: Path) -> list[Finding]:
             f"{results.folder} and {source} are from different data (they differ in: {', '.join(differing)}), "
             "so they cannot be compared; --update pins the new data"
         )
-    current = {(now := _pin(row)).identity: now for row in results.rows}
+    current = {result.identity: result for result in map(_pin, results.rows)}
     findings = [Finding(f.model, "run", "", f.reason, "FAILED") for f in results.record.failures]
     for pinned in baseline.results:
         if (now := current.pop(pinned.identity, None)) is None:

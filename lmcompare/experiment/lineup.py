@@ -15,7 +15,7 @@ class Entry:
     spec: ModelSpec
     sizes: list[int]
     tuning: Tuning | None = None
-    sweep: Mapping[str, Any] | None = None  # the swept model's label, the setting, and this entry's value
+    sweep: dict[str, Any] | None = None  # the swept model's label, the setting, and this entry's value
 
 
 def setting_text(value: Any) -> str:

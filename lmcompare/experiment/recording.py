@@ -38,9 +38,7 @@ def record_results(
     for item in planned:
         entry, recipe = item.entry, item.recipe
         if item.seed == experiment.run_seeds[0]:
-            models[entry.label] = ModelRecord(
-                **recipe.spec.table(), caveat=_caveat(item), sweep=entry.sweep and dict(entry.sweep)
-            )
+            models[entry.label] = ModelRecord(**recipe.spec.table(), caveat=_caveat(item), sweep=entry.sweep)
         for cell in item.cells:
             if cell.key in failed_cells:
                 failed_sizes[entry.label, failed_cells[cell.key]].add(cell.size)

@@ -52,7 +52,9 @@ class Run:
         store = Store(folder)
         with closing(resources.start(self.experiment.memory_gb)) as workers:
             scheduler = Scheduler(workers, store, resources.quiet)
-            planned, tuning, untuned = self._planned, [], {}
+            planned = self._planned
+            tuning: list[dict[str, Any]] = []
+            untuned: dict[str, str] = {}
             if self._searches:
                 make_jobs(planned, store.has, workers.job_memory)  # refuse now what would be refused after tuning
                 entries, tuning, untuned = self._tune(scheduler, self._searches)

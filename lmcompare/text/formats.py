@@ -104,7 +104,8 @@ def _find_column(path: Path, header: str, text_field: str) -> tuple[str, list[st
             if twice := [name for name in folded if name and folded.count(name) > 1]:
                 raise InputError(f"{path}: two columns are headed {twice[0]!r}")
             return delimiter, names, folded.index(text_field.casefold())
-    found = ", ".join(max(readings.values(), key=len))[:200]
+    likeliest = max(readings.values(), key=len)
+    found = ", ".join(likeliest)[:200]
     raise InputError(
         f"{path}: no column {text_field!r} in the first row, which must hold the headings ({found}); "
         "choose one with --text-field"

@@ -38,7 +38,7 @@ def write_arpa(table: BackoffTable, words: Sequence[str], stream: IO[bytes]) -> 
 
 
 @kernel
-def _format_log10(natural_log: float, buffer: np.ndarray, at: int) -> int:
+def _format_log10(natural_log: np.float32, buffer: np.ndarray, at: int) -> int:
     digits = np.uint64(abs(np.float64(natural_log)) / np.log(10.0) * 10**_DECIMALS + 0.5)
     if natural_log < 0:
         buffer[at] = _MINUS

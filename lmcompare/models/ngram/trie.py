@@ -65,8 +65,8 @@ def counting_sort(items: np.ndarray, keys: np.ndarray, key_count: int) -> tuple[
     for key in item_keys:
         if key >= 0:
             starts[key + 2] += 1
-    for key in range(key_count + 1):
-        starts[key + 1] += starts[key]
+    for i in range(key_count + 1):
+        starts[i + 1] += starts[i]
     ordered = np.empty(starts[-1], np.int32)
     for i in range(len(items)):
         if item_keys[i] >= 0:

@@ -92,7 +92,7 @@ def _gather_inputs(
     tokens: np.ndarray,
     offsets: np.ndarray,
     first: int,
-    slots: int,
+    slots: int | np.int64,
     rate: float,
     bound: float,
     scratch: Scratch,

@@ -47,7 +47,8 @@ def learning_rate(results: Results) -> Part:
     near, far = (
         [on_the_fly(results, frozen[rate]) for rate in RATES if (rate in _NEAR_FOUR) == side] for side in (True, False)
     )
-    value, resampled = (np.min([m[i] for m in near], axis=0) - np.min([m[i] for m in far], axis=0) for i in (0, 1))
+    value = min(loss for loss, _ in near) - min(loss for loss, _ in far)
+    resampled = np.min([losses for _, losses in near], axis=0) - np.min([losses for _, losses in far], axis=0)
     best = RATES[int(np.argmin([estimate.value for estimate in traced]))]
     best_near = Evidence(
         f"best of rates 3 to 6 / best other (the best is {best})", Estimate.of(value, resampled).exp(), below=1
