@@ -95,7 +95,7 @@ def samples(results: Results) -> list[Block]:
             guessed = zip(scores.guesses[index], np.exp(scores.guess_log_probs[index]), strict=True)
             bold |= {(len(rows), int(rank) + 1) for rank in np.flatnonzero(scores.guesses[index] == test.tokens[slot])}
             guesses = [f"{test.vocabulary.words[word]}\u2002{probability:.1%}" for word, probability in guessed]
-            rows.append([row.name, *guesses, f"{np.exp(scores.log_prob[slot]):.2%}"])
+            rows.append([row.name, *guesses, numbers.chance(np.exp(scores.log_prob[slot]))])
         ordinals = ["First guess", "Second", "Third"][: len(rows[0]) - 2]
         table = Table(["Model", *ordinals, "True word"], rows, len(ordinals) + 1, bold)
         before, after = words[:place][-_WORDS_AROUND_A_SAMPLE:], words[place + 1 :][:_WORDS_AROUND_A_SAMPLE]

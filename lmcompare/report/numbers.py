@@ -25,6 +25,10 @@ def p_value(p: float) -> str:
     return "< 0.001" if p < 0.001 else f"{p:.3f}"
 
 
+def chance(probability: float) -> str:
+    return "< 0.01%" if probability < 1e-4 else f"{probability:.2%}"
+
+
 def count(value: int | None) -> str:
     if value is None:
         return ABSENT
