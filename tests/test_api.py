@@ -40,6 +40,14 @@ def test_compare_takes_specs_classes_and_instances(settings):
     assert perplexity["Neighbours"] < perplexity["blurred"] < perplexity["kn1"]
 
 
+def test_a_notebooks_class_can_be_a_member(settings, monkeypatch):
+    typed = type("Typed", (Unigram,), {"__module__": "__main__"})
+    monkeypatch.setattr("__main__.Typed", typed, raising=False)
+    models = [{"name": typed, "label": "mine"}, {"name": "mixture", "settings": {"members": ["mine", "kn2"]}}]
+    mine, mixed = lmcompare.compare(models, **settings, modes="frozen").perplexity
+    assert mixed < mine
+
+
 def test_errors_are_exceptions(settings):
     with pytest.raises(lmcompare.ModelError, match=r"Peeker failed .* peeks"):
         lmcompare.compare([Peeker], **settings)

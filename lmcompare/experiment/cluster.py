@@ -1,17 +1,16 @@
 """Workers on a Dask cluster. They need lmcompare installed, and none of the user's files."""
 
 import sys
-import sysconfig
 import threading
 import uuid
 from concurrent.futures import Future
-from pathlib import Path
 
 import cloudpickle
 from distributed import Client, WorkerPlugin, get_worker
 
 from lmcompare.errors import InputError
 from lmcompare.experiment.jobs import Job, Material, Outcomes, run_job
+from lmcompare.models.code_version import is_installed, own_modules
 from lmcompare.storage import source_digest
 
 _WAIT_SECONDS = 10
@@ -75,15 +74,10 @@ class ClusterWorkers:
 
 
 def _packed(job: Job) -> bytes:
-    """The job, with the code of any model class that is not part of an installed package."""
+    """The job, with whatever code its models need that is not part of an installed package."""
     classes = {base for task in job.tasks for r in task.recipe.family() for base in r.spec.model_class.__mro__}
-    modules = {sys.modules[found.__module__] for found in classes if not found.__module__.startswith("lmcompare.")}
-    installed = [sysconfig.get_path(kind) for kind in ("stdlib", "purelib", "platlib")]
-    loose = [
-        module
-        for module in modules
-        if (file := getattr(module, "__file__", None)) and not any(map(Path(file).is_relative_to, installed))
-    ]
+    files = {name: file for base in classes for name, file in own_modules(base.__module__).items()}
+    loose = [sys.modules[name] for name, file in files.items() if name in sys.modules and not is_installed(file)]
     for module in loose:
         cloudpickle.register_pickle_by_value(module)
     try:

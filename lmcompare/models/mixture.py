@@ -129,7 +129,8 @@ class Mixture(Model):
         return len(self.online_weights_) + sum(member.parameters() or 0 for member in self.trained_members)
 
     def notes(self) -> list[str]:
-        names = [spec.name for spec in self.member_specs()] + [f"cache {h:g}" for h in self.cache_half_life]
+        names = [member if isinstance(member, str) else member["name"] for member in self.members]
+        names += [f"cache {half_life:g}" for half_life in self.cache_half_life]
         return [
             f"{mode} weights: " + ", ".join(f"{name} {w:.2f}" for name, w in zip(names, weights, strict=False)) + "."
             for mode, weights in (("Frozen", self.weights_), ("Online", self.online_weights_))

@@ -3,32 +3,43 @@
 import inspect
 import json
 import re
-import sys
-import uuid
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
-from typing import Any, get_origin
+from typing import Annotated, Any, get_origin
 
-from pydantic import BaseModel, ConfigDict, ValidationError, create_model
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, create_model
 
 from lmcompare.errors import InputError, first_problem, suggestion
 from lmcompare.models import registry
 from lmcompare.models.contract import Model
-from lmcompare.storage import file_digest, source_digest
 
 
 @cache
 def settings_schema(model_class: type[Model]) -> type[BaseModel]:
     """The constructor's arguments, with their types, limits and defaults."""
     fields: dict[str, Any] = {
-        name: (Any if p.annotation is p.empty else p.annotation, ... if p.default is p.empty else p.default)
+        name: (_type_of(p), ... if p.default is p.empty else p.default)
         for name, p in inspect.signature(model_class, eval_str=True).parameters.items()
         if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)
     }
     config = ConfigDict(allow_inf_nan=False, protected_namespaces=(), arbitrary_types_allowed=True)
     return create_model(model_class.__name__, __config__=config, **fields)
+
+
+def _type_of(parameter: inspect.Parameter) -> Any:
+    """With no annotation the default tells, so that `flat=false` in a SPEC does not arrive as a true string."""
+    if parameter.annotation is not parameter.empty:
+        return parameter.annotation
+    by_default: dict[type, Any] = {bool: bool, int: int | float, float: float, str: str}
+    return by_default.get(type(parameter.default), Annotated[Any, BeforeValidator(_literal)])
+
+
+def _literal(value: Any) -> Any:
+    try:
+        return json.loads(value) if isinstance(value, str) else value
+    except ValueError:
+        return value
 
 
 @dataclass(frozen=True)
@@ -57,6 +68,10 @@ class ModelSpec:
         if isinstance(model, type):
             return spec
         fields = settings_schema(model_class).model_fields
+        if loose := [name for name in inspect.signature(model_class).parameters if name not in fields]:
+            raise InputError(
+                f"{spec.name}: the constructor must name each setting; those in {loose[0]!r} would be lost"
+            )
         if missing := [name for name in fields if not hasattr(model, name)]:
             raise InputError(f"{spec.name}: the constructor must store {missing[0]!r} under that name")
         return spec.with_settings({n: getattr(model, n) for n, f in fields.items() if getattr(model, n) != f.default})
@@ -92,10 +107,6 @@ class ModelSpec:
         except (TypeError, ValueError) as error:
             raise InputError(f"{self.name}: {error}") from error
 
-    def code_version(self) -> str:
-        """A hash of the code that the model's own numbers depend on."""
-        return "".join(map(_module_version, dict.fromkeys(base.__module__ for base in self.model_class.__mro__)))
-
     def _validated(self) -> BaseModel:
         schema = settings_schema(self.model_class)
         values = {**self.given, **self.fixed}
@@ -123,14 +134,3 @@ def parse_spec(spec: str) -> tuple[str, dict[str, str]]:
             raise InputError(f"{spec}: write each setting once, as name:setting=value,setting=value")
         settings[key] = value
     return name, settings
-
-
-def _module_version(module: str) -> str:
-    """A class from a notebook or script can change unseen, so its version never repeats."""
-    if module in ("abc", "builtins", "typing"):
-        return ""
-    if module.startswith("lmcompare.models."):
-        family = module.split(".")[2]
-        return source_digest(f"models/{family}.py", f"models/{family}/*.py")
-    file = getattr(sys.modules.get(module), "__file__", None)
-    return file_digest(Path(file)) if file and module != "__main__" else uuid.uuid4().hex

@@ -4,6 +4,7 @@ from copy import deepcopy
 from time import perf_counter
 
 from lmcompare.models.abilities import Composite
+from lmcompare.models.code_version import code_version
 from lmcompare.models.contract import Model
 from lmcompare.models.specs import ModelSpec
 from lmcompare.storage import digest
@@ -21,7 +22,7 @@ class Recipe:
         members = self.blank.member_specs() if isinstance(self.blank, Composite) else []
         self.members = [Recipe(member, train, seed) for member in members]
         self.key: str = digest(
-            self.spec.table(), self.spec.code_version(), outside_files, [member.key for member in self.members]
+            self.spec.table(), code_version(spec.model_class), outside_files, [member.key for member in self.members]
         )
 
     def family(self) -> list["Recipe"]:

@@ -6,8 +6,10 @@ import signal
 import subprocess
 import sys
 
+import cloudpickle
 import pytest
 
+from lmcompare import compare
 from tests.support import ENVIRONMENT, scores_in, start, wait_until, write
 
 distributed = pytest.importorskip("distributed")
@@ -36,7 +38,9 @@ def address(tmp_path_factory):
 
 
 def test_the_numbers_equal_a_local_runs_though_a_worker_is_killed(address, cli, data, tmp_path):
-    write(tmp_path / "only_here.py", ["from tests.plugins import Gated", "class Mine(Gated): pass"])
+    write(tmp_path / "its_helper.py", ["def size(): return 1"])
+    lines = ["from tests.plugins import Gated", "from its_helper import size", "class Mine(Gated):"]
+    write(tmp_path / "only_here.py", [*lines, "    def parameters(self): return size()"])
     write(tmp_path / "e.toml", ["sizes = [100, 300]"])
     assert cli("train", "kn2", *data, "--out", "m", "--arpa", "m.arpa").status == 0
     models = "sp", "kn3-both", "arpa:path=m.arpa", "mixture:members=kn2+sp", f"only_here:Mine:folder={tmp_path}"
@@ -50,3 +54,17 @@ def test_the_numbers_equal_a_local_runs_though_a_worker_is_killed(address, cli, 
     assert process.returncode == 0, err
     assert cli(*arguments, "--out", "local", "--jobs", 1).status == 0
     assert scores_in(tmp_path / "cluster") == scores_in(tmp_path / "local")
+
+
+def test_the_text_is_sent_once_and_not_with_each_job(address, data, monkeypatch):
+    sent = []
+    for method in ("register_plugin", "submit"):
+        original = getattr(distributed.Client, method)
+
+        def spy(client, *arguments, method=method, original=original, **options):
+            sent.append((method, b"w17" in cloudpickle.dumps(arguments)))  # a word of the vocabulary
+            return original(client, *arguments, **options)
+
+        monkeypatch.setattr(distributed.Client, method, spy)
+    compare(["uniform"], train=data[1], test=data[3], tokenized=True, sizes=[10, 20, 30], scheduler=address)
+    assert sent == [("register_plugin", True), *[("submit", False)] * 3]
