@@ -63,9 +63,13 @@ class Format:
                 with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                     np.save(member, array, allow_pickle=False)
 
-    def read_archive(self, path: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    def read_header(self, path: Path) -> dict[str, Any]:
         with self.reading(path), zipfile.ZipFile(path) as archive:
-            header = self._checked(path, json.loads(archive.read(_HEADER)))
+            return self._checked(path, json.loads(archive.read(_HEADER)))
+
+    def read_archive(self, path: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        header = self.read_header(path)
+        with self.reading(path), zipfile.ZipFile(path) as archive:
             return header, {
                 name.removesuffix(".npy"): np.load(archive.open(name), allow_pickle=False)
                 for name in archive.namelist()

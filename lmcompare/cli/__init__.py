@@ -28,6 +28,8 @@ for _command in (*comparing.COMMANDS, *using.COMMANDS):
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    if "" not in sys.path:
+        sys.path.append("")  # so that the script finds a module:Class in this folder, as `python -m` does
     try:
         status = program.main(arguments, "lmcompare", standalone_mode=False)
         sys.stdout.flush()

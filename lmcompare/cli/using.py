@@ -41,6 +41,8 @@ def fill(model: Path, sentence: str, top: int, choices: tuple[str, ...], paradig
     tables = [blank.ranked(choices) if choices else blank.best(top)]
     if paradigmatic:
         tables.append(blank.paradigmatic(top))
+    if blank.only_sentence:
+        click.echo(f"lmcompare: models see one sentence, so only this was used: {blank.only_sentence}", err=True)
     if blank.unknown:
         click.echo(f"lmcompare: read as <unk>: {', '.join(blank.unknown)}", err=True)
     click.echo("\n\n".join(table.text() for table in tables))
@@ -57,11 +59,19 @@ def score(model: Path, path: str, encoding: str | None, text_field: str | None, 
     Each line of plain text, or each record of a CSV or JSON Lines file, is one item.
     """
     from lmcompare.models.saved import load_model
-    from lmcompare.report.tables import delimited
+    from lmcompare.report.tables import delimited, spreadsheet_safe
     from lmcompare.usage.scoring import token_rows
 
+    marked = None
     for rows in token_rows(load_model(model), path, encoding or "utf-8", text_field or "text"):
         sys.stdout.buffer.write(delimited(rows, "\t", verbatim).encode())
+        marked = marked or next((cell for row in rows for cell in row if spreadsheet_safe(cell) is not cell), None)
+    if marked and not verbatim:
+        click.echo(
+            f"lmcompare: cells such as {marked!r} got a leading apostrophe, so that a spreadsheet keeps them as text; "
+            "--verbatim leaves it out",
+            err=True,
+        )
 
 
 @click.command()

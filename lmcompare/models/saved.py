@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from lmcompare import __version__
-from lmcompare.errors import ModelError
+from lmcompare.errors import InputError, ModelError
 from lmcompare.models.abilities import Composite
 from lmcompare.models.contract import Model
 from lmcompare.models.specs import ModelSpec
@@ -37,6 +37,13 @@ def save_model(path: Path, recipe: Recipe, model: Model, vocabulary: Vocabulary,
         "vocabulary": vocabulary.words,
     }
     _FORMAT.write_archive(path, header, arrays)
+
+
+def is_saved_model(path: Path) -> bool:
+    try:
+        return bool(_FORMAT.read_header(path))
+    except InputError:
+        return False
 
 
 def load_model(path: Path) -> SavedModel:

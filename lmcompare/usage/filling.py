@@ -16,6 +16,7 @@ from lmcompare.text.reading import without_markers
 from lmcompare.text.vocabulary import UNK
 
 _BLANK = "___"
+_STAND_IN = f"a{_BLANK}"  # the splitter would take a bare blank for the start of a sentence
 _BLANKS = re.compile(r"_{3,}")
 
 
@@ -25,14 +26,15 @@ class Blank:
     def __init__(self, saved: SavedModel, typed: str) -> None:
         if len(_BLANKS.findall(typed)) != 1:
             raise InputError(f"the sentence needs exactly one {_BLANK}; it has {len(_BLANKS.findall(typed))}")
-        spaced = _BLANKS.sub(f" {_BLANK} ", without_markers(typed, "the sentence"))
-        words = next(words for words in saved.tokenizer.sentences(spaced) if _BLANK in words)
+        sentences = saved.tokenizer.sentences(_BLANKS.sub(f" {_STAND_IN} ", without_markers(typed, "the sentence")))
+        words = next(words for words in sentences if _STAND_IN in words)
+        self.only_sentence = " ".join(words).replace(_STAND_IN, _BLANK) if len(sentences) > 1 else None
         tokens = saved.tokenizer.tokens(" ".join(words))
         if len(tokens) > MAX_SENTENCE_TOKENS:
             raise InputError(f"the sentence has {len(tokens):,} tokens; the limit is {MAX_SENTENCE_TOKENS:,}")
-        self._saved, self._slot = saved, tokens.index(_BLANK)
+        self._saved, self._slot = saved, tokens.index(_STAND_IN)
         self._text = Text.from_words([tokens], saved.vocabulary)
-        self.unknown = list(dict.fromkeys(t for t in tokens if t not in saved.vocabulary.ids and t != _BLANK))
+        self.unknown = list(dict.fromkeys(t for t in tokens if t not in saved.vocabulary.ids and t != _STAND_IN))
         self._log_probs = ask(saved.model, self._text)[self._slot].astype(float)
 
     def _row(self, word: str, index: int) -> list[str]:

@@ -31,7 +31,7 @@ class _Token(NamedTuple):
 def _items(source: str, encoding: str, text_field: str) -> Iterator[Piece]:
     for file in find_files(source):
         for piece in read_pieces(file, encoding, text_field):
-            text = " ".join(without_markers(line, f"{file}:{piece.line}") for line in piece.text.splitlines())
+            text = " ".join(without_markers(line, f"{file}:{piece.line}") for line in piece.lines())
             if text.strip():
                 yield piece._replace(text=text)
             elif any(piece.other_fields.values()):

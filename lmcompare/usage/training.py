@@ -1,6 +1,5 @@
 """Training one model for later use."""
 
-import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,11 +10,14 @@ from lmcompare.experiment.settings import Experiment
 from lmcompare.experiment.workers import available_memory
 from lmcompare.models.ngram.arpa_writer import write_arpa
 from lmcompare.models.ngram.base import BackoffModel
-from lmcompare.models.saved import save_model
+from lmcompare.models.saved import is_saved_model, save_model
 from lmcompare.models.specs import ModelSpec
 from lmcompare.models.training import Recipe, Trainer
 from lmcompare.storage import atomic_file
 from lmcompare.text.dataset import load_dataset
+from lmcompare.text.files import extension
+
+_ARPA_OPENING_BYTES = 2**16
 
 
 def train_and_save(
@@ -25,10 +27,7 @@ def train_and_save(
     spec = ModelSpec.of(name)
     if arpa and not isinstance(spec.build(), BackoffModel):
         raise InputError(f"--arpa: {name} is not an n-gram model")
-    if out.suffix.lower() == ".arpa":
-        raise InputError(f"{out}: --out writes lmcompare's own format; --arpa writes an ARPA file")
-    if out.exists() and (out.is_dir() or (out.stat().st_size and not zipfile.is_zipfile(out))):
-        raise InputError(f"{out}: this exists and is not a saved model; choose another --out")
+    _refuse_to_overwrite(out, arpa)
     dataset = load_dataset(settings, for_testing=False)
     text = dataset.ordered(settings.seed)
     text = text[: settings.sizes_within(len(text), [sentences or "all"])[0]]
@@ -45,3 +44,21 @@ def train_and_save(
             write_arpa(model.table, model.words_, stream)
         yield f"Saved {arpa}"
     yield from (*dataset.notes, *model.notes())
+
+
+def _refuse_to_overwrite(out: Path, arpa: Path | None) -> None:
+    """Only an earlier model may be replaced."""
+    if out.suffix.lower() == ".arpa" or (arpa and arpa.resolve() == out.resolve()):
+        raise InputError(f"{out}: --out writes lmcompare's own format; --arpa writes an ARPA file, under another name")
+    if _has_content(out) and not is_saved_model(out):
+        raise InputError(f"{out}: this exists and is not a saved model; choose another --out")
+    if arpa and extension(arpa) != arpa.suffix.lower():
+        raise InputError(f"{arpa}: --arpa writes plain text; compress it afterwards")
+    if arpa and _has_content(arpa):
+        with arpa.open("rb") as stream:
+            if b"\\data\\" not in stream.read(_ARPA_OPENING_BYTES).split():
+                raise InputError(f"{arpa}: this exists and is not an ARPA file; choose another --arpa")
+
+
+def _has_content(path: Path) -> bool:
+    return path.is_dir() or (path.exists() and path.stat().st_size > 0)

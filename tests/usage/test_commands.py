@@ -65,6 +65,7 @@ def test_stimuli_keep_their_columns_and_words(cli, train, tmp_path):
     rows = tsv(cli("score", train("kn3-both", "--vocab", stimuli), stimuli))
     assert "surprisal" not in rows[0]
     assert {(row["item"], row["input_surprisal"], row["unknown"]) for row in rows} == {("007", "'=A1", "0")}
+    assert "--verbatim" in cli("score", "model", stimuli).err
     assert tsv(cli("score", "model", stimuli, "--verbatim"))[0]["input_surprisal"] == "=A1"
 
 
@@ -82,6 +83,19 @@ def test_fill_and_score_agree(cli, train, tmp_path):
     choices = table(cli("fill", "model", "The ___ leaves the island.", "--choices", "Pilot", "ferry"))
     assert [row[0] for row in choices] == ["ferry", "Pilot"]
     assert sum(float(row[3]) for row in choices) == pytest.approx(1, abs=1e-3)
+
+
+def test_a_blank_after_a_mark_keeps_its_context(cli, train, tmp_path):
+    guesses = table(cli("fill", train("kn3"), "the pilot buys a cake . ___", "--choices", "the"))
+    scored = tsv(cli("score", "model", write(tmp_path / "a.txt", ["the pilot buys a cake . the"])))[-1]
+    assert float(scored["slot_surprisal"]) == pytest.approx(-np.log2(float(guesses[0][1])), abs=1e-3)
+    assert "only this was used: The ___ leaves." in cli("fill", "model", "It is late. The ___ leaves.").err
+
+
+def test_train_replaces_its_own_files(cli, train, tmp_path):
+    for spec in ("kn2", "kn3"):
+        train(spec, "--arpa", "m.arpa")
+    assert "3-grams" in (tmp_path / "m.arpa").read_text()
 
 
 def test_fill_shows_the_paradigmatic_layer(cli, train):
@@ -102,11 +116,16 @@ def test_fill_shows_the_paradigmatic_layer(cli, train):
         (["paraphrase", "model", "the man"], "this is a kn2 model"),
         (["train", "sp", "--out", "x", "--arpa", "y"], "not an n-gram"),
         (["train", "kn2", "--out", "notes.txt"], "not a saved model"),
+        (["train", "kn2", "--out", "data.npz"], "not a saved model"),
+        (["train", "kn2", "--out", "x", "--arpa", "notes.txt"], "not an ARPA file"),
+        (["train", "kn2", "--out", "x", "--arpa", "x"], "another name"),
+        (["train", "kn2", "--out", "x", "--arpa", "x.arpa.gz"], "plain text"),
     ],
 )
 def test_bad_use(cli, train, tmp_path, arguments, cause):
     train("kn2")
     write(tmp_path / "notes.txt", ["keep"])
+    np.savez(tmp_path / "data.npz", [1])
     outcome = cli(*arguments)
     assert (outcome.status, outcome.out) == (2, "")
     assert cause in outcome.err
