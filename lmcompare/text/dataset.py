@@ -12,7 +12,14 @@ from lmcompare.text import clause_language, sotu_corpus
 from lmcompare.text.encoded import MAX_SENTENCE_TOKENS, Text
 from lmcompare.text.files import find_files
 from lmcompare.text.reading import read_text
-from lmcompare.text.splits import Splits, sample_passages, shuffle_documents, shuffle_sentences, split_by_document
+from lmcompare.text.splits import (
+    Splits,
+    sample_passages,
+    shuffle_documents,
+    shuffle_sentences,
+    split_by_document,
+    with_enough_documents,
+)
 from lmcompare.text.tokenizer import Tokenizer
 from lmcompare.text.vocabulary import Vocabulary
 
@@ -85,8 +92,9 @@ class Dataset:
     notes: tuple[str, ...]
 
     def ordered(self, seed: int) -> Text:
-        keeps_order = self.settings.train and seed == self.settings.seed
-        return self.train if keeps_order else shuffle_documents(self.train, seed)
+        if not self.settings.train:
+            return shuffle_documents(self.train, seed)
+        return self.train if seed == self.settings.seed else shuffle_documents(with_enough_documents(self.train), seed)
 
     @property
     def signature(self) -> dict[str, Any]:
@@ -161,7 +169,12 @@ def _given_splits(settings: DataSettings, for_testing: bool) -> Splits:
     if shared := dev_files & test_files:
         raise InputError(f"{min(shared)}: given as both --dev and --test, but nothing may be tuned on test text")
     dev, test = (_read(settings, part) if part else None for part in (settings.dev, settings.test))
-    return Splits(_read(settings, settings.train), dev, test)
+    train = _read(settings, settings.train)
+    if dev and test and dev.fingerprint == test.fingerprint:
+        raise InputError(f"{settings.dev[0]}: --dev is a copy of --test, but nothing may be tuned on test text")
+    if dev and dev.fingerprint == train.fingerprint:
+        raise InputError(f"{settings.dev[0]}: --dev is the training text; leave it out to tune on the last 5% of that")
+    return Splits(train, dev, test)
 
 
 def _repetition(train: Text, test: Text | None) -> dict[str, int]:

@@ -24,6 +24,10 @@ class Piece(NamedTuple):
     already_tokens: bool = False
     other_fields: Mapping[str, str] = {}
 
+    def lines(self) -> list[str]:
+        """Unlike `str.splitlines`, this leaves form feeds and U+2028 as white space within a line."""
+        return self.text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n").split("\n")
+
 
 def read_pieces(path: Path, encoding: str, text_field: str) -> Iterator[Piece]:
     lines = read_lines(path, encoding)
@@ -58,6 +62,8 @@ def _json_lines(path: Path, lines: Iterable[str], text_field: str) -> Iterator[P
                 f"{path}:{number}: no text in the field {text_field!r}; "
                 f"choose from {', '.join(record)} with --text-field"
             )
+        if "\0" in text:
+            raise InputError(f"{path}:{number}: the text holds a NUL character (\\u0000)")
         others = {
             name: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
             for name, value in record.items()
@@ -84,6 +90,8 @@ def _table(path: Path, lines: Iterable[str], text_field: str) -> Iterator[Piece]
                         f"{path}:{number}: {len(cells)} cells under {len(names)} headings; "
                         f"text that holds {delimiter!r} needs quotation marks"
                     )
+                if delimiter == "\t" and any("\n" in cell and "\t" in cell for cell in cells):
+                    raise csv.Error("a quoted cell runs over the following rows")
                 others = {n: cell for n, cell in zip(names, cells, strict=False) if n and n != names[text_column]}
                 yield Piece(cells[text_column], number, starts_document=True, other_fields=others)
             number = header_line + rows.line_num + 1
@@ -194,6 +202,7 @@ _READERS: dict[str, Callable[[Path, Iterable[str], str], Iterator[Piece]]] = {
     ".csv": _table,
     ".tsv": _table,
     ".conllu": _conllu,
+    ".conll": _conllu,
     ".sgml": _gigaword,
     ".sgm": _gigaword,
     # Markup that would pass for plain text and be counted as words.

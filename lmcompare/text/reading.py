@@ -55,7 +55,7 @@ class TextBuilder:
             if piece.starts_document:
                 self._end_document()
             tokenizer = self._tokenizer.for_tokens() if piece.already_tokens else self._tokenizer
-            for line in piece.text.splitlines() or [""]:
+            for line in piece.lines():
                 if line.strip():
                     self._add_line(without_markers(line, f"{name}:{piece.line}"), tokenizer)
                 elif tokenizer.tokenized and len(piece.text.strip()) == 0:

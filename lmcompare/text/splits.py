@@ -29,13 +29,11 @@ def split_by_document(text: Text, name: str) -> Splits:
             "give --train and --test, or --tokenized if each line is a sentence"
         )
     notes: tuple[str, ...] = ()
-    sizes = np.diff(text.documents)
-    if len(sizes) < _MIN_DOCUMENTS or sizes.max() > len(text) / 2:
-        passages = 100 if len(text) >= 2000 else 20
-        text = replace(text, documents=np.arange(passages + 1) * len(text) // passages)
+    if (cut := with_enough_documents(text)) is not text:
+        text = cut
         notes = (
-            f"The text has too few documents of like size to hold out whole ones, so it was cut into {passages} "
-            "contiguous passages. Training and test text come from the same documents.",
+            "The text has too few documents of like size to hold out whole ones, so it was cut into "
+            f"{len(text.documents) - 1} contiguous passages. Training and test text come from the same documents.",
         )
     count = len(text.documents) - 1
     cycle = min(count, 20)
@@ -43,6 +41,15 @@ def split_by_document(text: Text, name: str) -> Splits:
     is_dev, is_test = turn == cycle // 4, turn == cycle // 2
     train, dev, test = (text.take_documents(np.flatnonzero(part)) for part in (~(is_dev | is_test), is_dev, is_test))
     return Splits(train, dev, test, notes)
+
+
+def with_enough_documents(text: Text) -> Text:
+    """The text itself, or if it has few documents or one outweighs the rest, with passages in their place."""
+    sizes = np.diff(text.documents)
+    if len(sizes) >= _MIN_DOCUMENTS and sizes.max() <= len(text) / 2:
+        return text
+    passages = 100 if len(text) >= 2000 else min(20, len(text))
+    return replace(text, documents=np.arange(passages + 1) * len(text) // passages)
 
 
 def hold_out_tail(train: Text) -> tuple[Text, Text]:

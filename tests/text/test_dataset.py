@@ -105,3 +105,25 @@ def test_the_clause_language_is_split_within_templates():
     assert [len(part) / 388 for part in parts] == pytest.approx([0.7, 0.1, 0.2], abs=0.02)
     assert all(set(part.labels["template"]) == set(range(1, 18)) for part in parts)
     assert dataset.facts["test_sentences_in_train"] == 0
+
+
+def test_development_text_can_take_the_test_texts_place(tmp_path):
+    names = write(tmp_path / "words.txt", ["d5 d10"])
+    tuning = numbered(tmp_path, 20, 2, evaluate_on="dev", vocab=names)
+    assert tuning.test.words() == ["d5", "s0", "d5", "s1"]
+    assert tuning.dev is None
+
+
+@pytest.mark.parametrize("copied", ["train", "test"])
+def test_development_text_may_not_be_a_copy(tmp_path, copied):
+    lines = {"train": "a b", "test": "b a", "dev": {"train": "a b", "test": "b a"}[copied]}
+    with pytest.raises(InputError, match=f"--dev is .*{copied}"):
+        load_dataset(DataSettings(**{part: write(tmp_path / part, [line]) for part, line in lines.items()}))
+
+
+def test_further_seeds_reorder_one_long_document(tmp_path):
+    path = write(tmp_path / "a.txt", [f"s{number}" for number in range(50)])
+    dataset = load_dataset(DataSettings(train=path, test=path, tokenized=True))
+    first, second = (dataset.ordered(seed).words() for seed in (0, 1))
+    assert first == path.read_text().split() != second
+    assert sorted(first) == sorted(second)

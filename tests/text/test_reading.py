@@ -73,6 +73,10 @@ def test_other_encodings_need_the_flag(tmp_path, encoding):
     assert read(path, encoding)[0] == ["the café shuts ."]
 
 
+def test_only_line_ends_end_a_tokenised_sentence(tmp_path):
+    assert read(write(tmp_path / "tokens.txt", ["a\u2028b\x0cc\x85d", "e"]))[0] == ["a b c d", "e"]
+
+
 def test_spreadsheet_dialects(tmp_path):
     path = write(tmp_path / "a.csv", [";", "Item; Sentence", '1;"One; two.', 'Three."', ";", "2;Four, five.;"])
     assert read(path, field="sentence") == (["one ; two .", "three .", "four , five ."], [0, 2, 3])
@@ -98,6 +102,8 @@ def test_gigaword_needs_no_extension_and_decodes_entities(tmp_path):
         ("a.csv", b'text\nfine\n"open\nmore\n', ":3: a quotation mark"),
         ("a.jsonl", b'{"text": "a"}\n{"text": \n', ":2: not JSON Lines"),
         ("a.jsonl", b'{"body": "a"}\n', ":1: .*body.*--text-field"),
+        ("a.jsonl", b'{"text": "a\\u0000"}\n', ":1: .*NUL"),
+        ("a.tsv", b'id\ttext\n1\t"Stop\n2\the said"\n', ":2: a quotation mark"),
         ("a.conllu", b"1 word _ _\n", ":1: a CoNLL-U line"),
         ("a.sgml", b'<DOC id="1" type="story">\n<TEXT>\n<P>\nCut', "ends inside a DOC"),
         ("a.pdf", b"%PDF-1.4", "not read"),
