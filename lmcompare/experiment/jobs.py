@@ -22,6 +22,7 @@ from lmcompare.storage import digest, source_digest
 from lmcompare.text.encoded import Text
 
 TRACE_WINDOW = 1000  # tokens
+_DIVERGED_NATS = 100  # much further, and perplexities overflow
 
 
 def shared_code_version() -> str:
@@ -31,9 +32,15 @@ def shared_code_version() -> str:
         "numerics/*.py",
         "evaluation/*.py",
         "text/encoded.py",
+        "text/splits.py",
         "experiment/jobs.py",
         *(f"models/{m}.py" for m in modules),
     )
+
+
+def text_key(text: Text | None) -> str | None:
+    """A signature leaves the document boundaries out, but a user's model may read them."""
+    return digest(text.fingerprint, text.documents) if text else None
 
 
 @dataclass(frozen=True)
@@ -46,7 +53,7 @@ class Material:
 
     @cached_property
     def key(self) -> str:
-        return digest([text.fingerprint if text else None for text in (self.train, self.dev, self.test)])
+        return digest([text_key(text) for text in (self.train, self.dev, self.test)])
 
 
 class Cell(NamedTuple):
@@ -125,6 +132,8 @@ def _run_task(task: Task, curve: bool, trainer: Trainer, train: Text, test: Text
 def _score(model: Model, test: Text, mode: Mode, fit_seconds: float) -> Outcome:
     started = perf_counter()
     scores = evaluate(model, test, mode)
+    if scores.log_prob.mean() < -_DIVERGED_NATS:
+        raise ModelError(f"it has diverged: its perplexity is above e^{_DIVERGED_NATS}; try a lower learning rate")
     parameters = model.parameters()
     facts: dict[str, Any] = {
         "score_seconds": perf_counter() - started,

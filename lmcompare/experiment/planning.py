@@ -8,7 +8,7 @@ from importlib.metadata import version
 
 from lmcompare.errors import InputError
 from lmcompare.evaluation.evaluator import Mode
-from lmcompare.experiment.jobs import Cell, Job, Material, Task, shared_code_version
+from lmcompare.experiment.jobs import Cell, Job, Material, Task, shared_code_version, text_key
 from lmcompare.experiment.lineup import Entry
 from lmcompare.models.abilities import LearnsOnline, OnePass
 from lmcompare.models.training import Recipe
@@ -34,16 +34,17 @@ class Planned:
 def plan(entries: Sequence[Entry], material: Material, modes: Sequence[Mode], seed: int) -> list[Planned]:
     """Raises InputError for any model that cannot run, before any has been trained."""
     recipes = [Recipe(entry.spec, material.train, seed) for entry in entries]
-    # A member is trained beside the model that is built on it, size by size.
-    members = {member.key for recipe in recipes for member in recipe.family()[:-1]}
-    prefix = cache(lambda size: material.train[:size].fingerprint)
-    held_out = [text.fingerprint if text else None for text in (material.dev, material.test)]
+    prefix = cache(lambda size: text_key(material.train[:size]))
+    held_out = [text_key(material.dev), text_key(material.test)]
     code = shared_code_version(), [version(library) for library in ("numpy", "numba", "scikit-learn")]
     planned = []
     for entry, recipe in zip(entries, recipes, strict=True):
         model = recipe.blank
-        one_pass = isinstance(model, OnePass) and model.in_one_pass
-        curve = one_pass and recipe.key not in members and len(entry.sizes) > 1
+        if entry.sizes[0] < 2 and not material.dev and any(r.blank.needs_dev for r in recipe.family()):
+            raise InputError(
+                f"{entry.label}: one training sentence leaves none to tune on; give --dev or larger --sizes"
+            )
+        curve = isinstance(model, OnePass) and model.in_one_pass and len(entry.sizes) > 1
         own_modes: Sequence[Mode] = list(dict.fromkeys(modes)) if isinstance(model, LearnsOnline) else ["frozen"]
         cells = [
             # A one-pass model may choose its features on all the text of its curve.

@@ -130,12 +130,28 @@ def _read_file(file: Path) -> dict[str, Any]:
 
 
 def _anchored(table: dict[str, Any], folder: Path) -> dict[str, Any]:
-    """The model's table, with the path of an ARPA file or a local model taken from the file's folder."""
-    if not isinstance(table.get("name"), str) or not isinstance(table.get("settings", {}), dict):
+    """The model's table, with the paths of ARPA files and local models taken from the file's folder."""
+    if not isinstance(table.get("name"), str):
         return table
     name, typed = parse_spec(table["name"])
-    setting = {"arpa": "path", "masked-lm": "name"}.get(name, "")
-    value = {**typed, **table.get("settings", {})}.get(setting)
-    if not isinstance(value, str) or (name == "masked-lm" and not (folder / value).is_dir()):
-        return table
-    return {**table, "settings": {**table.get("settings", {}), setting: str(folder / Path(value).expanduser())}}
+    setting = {"arpa": "path", "masked-lm": "name", "mixture": "members"}.get(name, "")
+
+    def anchored(value: Any) -> Any:
+        if name == "mixture":
+            return [_anchored_member(member, folder) for member in value] if isinstance(value, list) else value
+        is_path = isinstance(value, str) and (name == "arpa" or (folder / value).is_dir())
+        return str(folder / Path(value).expanduser()) if is_path else value
+
+    table, settings, sweep = dict(table), table.get("settings", {}), table.get("sweep")
+    if isinstance(settings, dict) and setting in (given := typed | settings):
+        table["settings"] = settings | {setting: anchored(given[setting])}
+    if isinstance(sweep, dict) and isinstance(sweep.get(setting), list):
+        table["sweep"] = sweep | {setting: list(map(anchored, sweep[setting]))}
+    return table
+
+
+def _anchored_member(member: Any, folder: Path) -> Any:
+    """One with no path stays as typed, since it may be another model's label."""
+    table = member if isinstance(member, dict) else {"name": member}
+    is_spec = isinstance(table.get("name"), str) and table["name"].startswith(("arpa", "masked-lm", "mixture"))
+    return moved if is_spec and (moved := _anchored(table, folder)) != table else member

@@ -1,5 +1,8 @@
 """The files of a run's folder that are drawn from its saved results."""
 
+from itertools import count, takewhile
+from pathlib import Path
+
 from lmcompare.experiment.results import RESULTS_FILE, Columns, Results
 from lmcompare.report import breakdowns, comparisons, numbers, provenance, summary
 from lmcompare.report.page import Block, Folded, Notice, Picture, Section, render
@@ -51,14 +54,15 @@ def write_report(results: Results) -> None:
             Section("By kind of slot", breakdowns.breakdowns(results)),
             Section("Sample slots", breakdowns.samples(results)),
         ]
-    else:
-        for name in _PLOTS:  # an earlier run's, which would pass for this one's
-            (results.folder / name).unlink(missing_ok=True)
     sections.append(Section("Data, settings and signature", provenance.provenance(results)))
     lead: list[Block] = [summary.finding(results), *map(Notice, provenance.notices(results))]
     files["report.html"] = render(f"Predicting hidden words in {results.record.data['name']}", lead, sections)
     for name, content in files.items():
         write_file(results.folder / name, content)
+    # An earlier run's further plots would pass for this one's.
+    further_sweeps = (results.folder / name for n in count(1) if (name := f"sweep-{n}.png") not in files)
+    for path in [*takewhile(Path.exists, further_sweeps), *(results.folder / n for n in _PLOTS if n not in files)]:
+        path.unlink(missing_ok=True)
 
 
 def _explanation(results: Results) -> str:

@@ -88,11 +88,11 @@ def line_plot(
         grid = figure.subplots(1, len(panels), sharey=True, squeeze=False)[0]
         for axes, (title, lines) in zip(grid, panels.items(), strict=True):
             axes.set(title=title, xlabel=x_label, yscale="log", xscale="log" if log_x else "linear")
-            for line in lines:
-                _draw(axes, line)
             points = sorted({x for line in lines for x in line.x})
             if len(points) == 1:
                 axes.set_xlim((points[0] / 2, points[0] * 2) if log_x else (points[0] - 1, points[0] + 1))
+            for line in lines:
+                _draw(axes, line)
             axes.xaxis.set_minor_locator(NullLocator())
             if x_names or len(points) <= 8:
                 axes.set_xticks(points, list(x_names) or [_number(x) for x in points])
@@ -147,12 +147,7 @@ def _label_ends(axes: Axes, lines: Sequence[Line], gap: float) -> None:
         )
 
 
-def dot_plot(
-    groups: Mapping[str, Sequence[tuple[str, Estimate, str]]],
-    x_label: str,
-    title: str = "",
-    reference: float | None = None,
-) -> bytes:
+def dot_plot(groups: Mapping[str, Sequence[tuple[str, Estimate, str]]], x_label: str, title: str = "") -> bytes:
     """A row for each (label, estimate, printed value), under its group's heading, on a logarithmic axis."""
     with canvas(1.0 + 0.25 * sum(len(rows) + 1 for rows in groups.values())) as figure:
         axes = figure.subplots()
@@ -165,8 +160,6 @@ def dot_plot(
                 axes.plot(value, len(labels), _MARKERS[index % len(_MARKERS)], color=colour, markersize=5)
                 axes.annotate(printed, (high, len(labels)), (7, 0), textcoords="offset points", va="center", fontsize=9)
                 labels.append(_short(label))
-        if reference is not None:
-            axes.axvline(reference, color="#222222", linewidth=0.8)
         axes.set(xscale="log", xlabel=x_label, title=title, ylim=(len(labels) - 0.3, -0.7))
         axes.margins(x=0.09)
         axes.set_yticks(range(len(labels)), labels)

@@ -23,7 +23,16 @@ def failures(results: Results) -> list[str]:
 def notices(results: Results) -> list[str]:
     """What must not be missed: failures, and warnings about the data or a model."""
     warnings = (f"{row.model}. {note}" for row in results.rows for note in row.notes if note.startswith("Warning"))
-    return [*failures(results), *results.record.notes, *dict.fromkeys(warnings)]
+    return [*failures(results), *results.record.notes, *dict.fromkeys(warnings), *_left_out(results)]
+
+
+def _left_out(results: Results) -> list[str]:
+    shown = {row.model for row in results.at_size()}
+    absent = ", ".join(dict.fromkeys(row.model for row in results.rows if row.model not in shown))
+    return [
+        f"The main table and the paired differences are at {results.largest_size:,} training sentences, so they leave "
+        f"out {absent}. The learning curves and results.csv have every size."
+    ] * bool(absent)
 
 
 def data_blocks(results: Results) -> list[Block]:

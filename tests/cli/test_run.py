@@ -69,7 +69,7 @@ def test_an_experiment_file_with_every_feature(cli, tmp_path):
             "kn2", "kn2", "arpa:path=m.arpa",
             { name = "my_own:Mine", label = "mine", settings = { add = 2 } },
             { name = "sp", sweep = { rate = [0.5, 2] } },
-            { name = "mixture", settings = { members = ["mine", "kn2"] } },
+            { name = "mixture", settings = { members = ["mine", "kn2", "arpa:path=m.arpa,two_sided=true"] } },
         ]
     """
     outcome = cli("run", write(folder / "study.toml", [experiment]), "--sizes", 100)
@@ -86,6 +86,21 @@ def test_an_experiment_file_with_every_feature(cli, tmp_path):
     assert models["mixture"]["settings"]["members"][0] == {"name": "my_own:Mine", "settings": {"add": 2}}
     assert (out / "sweep-1.png").exists()
     assert all(f"<h2>{title}</h2>" in (out / "report.html").read_text() for title in ("Contrasts", "Sweeps", "Seeds"))
+    assert cli("run", folder / "study.toml", "--sizes", 100, "--models", "kn2").status == 0
+    assert not (out / "sweep-1.png").exists()
+
+
+def test_a_model_missing_from_the_table_is_named(cli, data, tmp_path):
+    experiment = write(tmp_path / "e.toml", ['models = ["kn1", {name = "kn2", sizes = 10}, "logreg-sgd:rate=1e4"]'])
+    outcome = cli("run", experiment, *data, "--sizes", "all")
+    assert "leave out kn2." in outcome.err
+    assert "logreg-sgd:rate=1e4 failed at 300 sentences: it has diverged" in outcome.err
+
+
+def test_a_line_of_100_000_tokens_is_scored_whole(cli, data, tmp_path):
+    line = write(tmp_path / "line.txt", ["w1 w2 w3 w4 " * 25_000])
+    assert cli("run", *data[:2], "--test", line, *data[4:], "--models", "kn3-both", "sp", "--sizes", 50).status == 0
+    assert {row["slots"] for row in read_csv(tmp_path / "reports/train/results.csv")} == {"100000"}
 
 
 @pytest.mark.parametrize(

@@ -32,6 +32,19 @@ def test_members_are_trained_with_their_mixture():
     assert shapes(jobs_for([mixture, "sp", "kn2", "uniform"], [20])) == [(20, "kn2", "sp", mixture), (20, "uniform")]
 
 
+def test_a_mixture_leaves_its_members_own_results_alone():
+    def cells(models):
+        tasks = [task for job in jobs_for(models, [10, 20]) for task in job.tasks]
+        return [task.cells for task in tasks if task.label == "logreg-sgd"]
+
+    assert cells(["logreg-sgd", "mixture:members=logreg-sgd"]) == cells(["logreg-sgd"]) != []
+
+
+def test_a_mixture_with_nothing_to_tune_on_is_refused():
+    with pytest.raises(InputError, match="give --dev or larger --sizes"):
+        jobs_for(["mixture"], [1, 20])
+
+
 def test_logreg_at_the_papers_size_is_refused_with_the_figure_and_the_remedy():
     dataset = load_dataset(DataSettings(vocab_size=5006))
     with pytest.raises(InputError, match=r"logreg needs about \d\d\.\d GB .* 8\.0 GB is available; use logreg-sgd"):

@@ -43,7 +43,8 @@ def test_logreg_equals_scikit_learn_on_spelt_out_features():
 
 def test_logreg_with_two_classes_and_unseen_words():
     train = text_of("a b / a b / a b / b b / c d")[:4]
-    ours = np.exp(trained("logreg:passes=3000,min_count=1", train).log_probs(train))
+    # SAGA's intercept needs over 10,000 passes of these 8 slots to converge.
+    ours = np.exp(trained("logreg:passes=30000,min_count=1", train).log_probs(train))
     # No word occurs once, so c, d and <unk> share one extra count beside the 8 real ones.
     np.testing.assert_allclose(ours[:, 2:], 1 / 27, rtol=1e-5)
     np.testing.assert_allclose(ours[:, :2], 8 / 9 * scikit_learn(train, train, 1), atol=2e-3)

@@ -31,10 +31,6 @@ class Trie(NamedTuple):
     def level(self, order: int) -> slice:
         return slice(int(self.starts[order]), int(self.starts[order + 1]))
 
-    def up_to(self, order: int) -> "Trie":
-        end = self.starts[order + 1]
-        return Trie(self.parent[:end], self.suffix[:end], self.word[:end], self.starts[: order + 2])
-
     def sum_by_context(self, order: int, values: np.ndarray) -> np.ndarray:
         """For each node one order down, the sum of its children's values."""
         contexts = self.level(order - 1)
