@@ -123,7 +123,7 @@ def _describe(dataset: Dataset, bootstrap: Bootstrap) -> dict[str, Any]:
 def _warnings(data: Mapping[str, Any]) -> list[str]:
     test, warnings = data["splits"]["test"], []
     if data["passages"] < FEW_PASSAGES:
-        warnings.append(f"The test text has only {test['sentences']} sentences, too few for trustworthy intervals.")
+        warnings.append(f"The test text has too few sentences ({test['sentences']}) for trustworthy intervals.")
     if data["test_sentences_in_train"] > _SUSPICIOUS_SHARE * test["sentences"]:
         warnings.append("Most test sentences also occur in training, so the scores mostly measure memory.")
     if test["unk_rate"] > _SUSPICIOUS_SHARE:

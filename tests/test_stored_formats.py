@@ -1,0 +1,33 @@
+"""Files as each format version wrote them. They must open in every later release, so never regenerate them.
+
+Beside each model is what `score` printed for sentences.txt when the model was saved.
+"""
+
+import io
+import shutil
+
+import pandas as pd
+import pytest
+
+from tests.support import ROOT, read_csv
+
+VERSIONS = sorted((ROOT / "tests/stored").iterdir())
+
+
+@pytest.mark.parametrize(
+    "model", [model for version in VERSIONS for model in sorted(version.glob("*.model"))], ids=lambda path: path.stem
+)
+def test_a_stored_model_scores_as_it_did(cli, model):
+    outcome = cli("score", model, model.with_name("sentences.txt"))
+    assert outcome.status == 0, outcome.err
+    now, then = (pd.read_csv(source, sep="\t") for source in (io.StringIO(outcome.out), model.with_suffix(".tsv")))
+    # Rounding can reorder near ties.
+    pd.testing.assert_frame_equal(now.drop(columns="rank"), then.drop(columns="rank"), atol=1e-3)
+
+
+@pytest.mark.parametrize("version", VERSIONS, ids=lambda path: path.name)
+def test_a_stored_run_is_redrawn_and_meets_its_stored_baseline(cli, version, tmp_path):
+    shutil.copytree(version / "run", tmp_path / "run")
+    assert cli("report", "run").status == 0
+    assert read_csv(tmp_path / "run/results.csv") == read_csv(version / "results.csv")
+    assert cli("check", "run", "--against", version / "baseline.json").status == 0
