@@ -68,7 +68,8 @@ def bucket_table(results: Results, all_buckets: Mapping[str, np.ndarray], shown:
 def breakdowns(results: Results) -> list[Block]:
     test = results.test
     blocks: list[Block] = [
-        "Perplexity by the hidden word's frequency rank in the training text. The lowest frozen figure is bold.",
+        "Perplexity by the hidden word's frequency rank in the training text. Bold marks the best frozen model that "
+        "was trained on this text.",
         bucket_table(results, by_frequency(test)),
         "Perplexity by the slot's position in its sentence. Last slots are counted apart.",
         bucket_table(results, by_position(test)),

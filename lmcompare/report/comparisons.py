@@ -35,7 +35,7 @@ def difference_table(results: Results, pairs: Iterable[tuple[Row, Row]]) -> Tabl
                 numbers.p_value(difference.p),
             ]
         )
-    return Table(["Model", "Against", "Unlike in", "Difference in perplexity", "Ratio", "p"], rows, text_columns=3)
+    return Table(["Model", "Against", "They differ in", "Difference in perplexity", "Ratio", "p"], rows, text_columns=3)
 
 
 def paired_differences(results: Results) -> list[Block]:

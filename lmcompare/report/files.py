@@ -43,9 +43,10 @@ def write_report(results: Results) -> None:
         sweeps = list(comparisons.sweep_plots(results).values())
         files |= {name: picture.png for name, picture in zip(_PLOTS, (comparison, curves), strict=True)}
         files |= {f"sweep-{number}.png": picture.png for number, picture in enumerate(sweeps, 1)}
+        by_size: list[Block] = [curves, Folded("Every size as a table", _curve_table(results))]
         sections = [
             Section("Results", [_explanation(results), table, comparison]),
-            Section("Learning curves", [curves, Folded("Every size as a table", _curve_table(results))]),
+            Section("Learning curves", by_size if len({row.train_sentences for row in results.rows}) > 1 else []),
             Section("Paired differences", comparisons.paired_differences(results)),
             Section("Contrasts", comparisons.contrasts(results)),
             Section("Sweeps", sweeps),

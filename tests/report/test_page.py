@@ -31,6 +31,11 @@ def test_labels_and_tokens_read_back(folder):
     assert {row["model"] for row in read_csv(folder / "results.csv")} == {*LABELS, "'=1+1"} - {"=1+1"}
 
 
+def test_one_size_makes_no_curve(folder, tmp_path):
+    lmcompare.compare(["kn2"], corpus=folder / "text.txt", tokenized=True, sizes="all", out=tmp_path, quiet=True)
+    assert "Learning curves" not in (tmp_path / "report.html").read_text()
+
+
 @pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not on the PATH")
 def test_the_page_in_chromium(folder, tmp_path):
     alone = shutil.copy(folder / "report.html", tmp_path)
