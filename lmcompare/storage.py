@@ -13,8 +13,9 @@ from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
+from pydantic import ValidationError
 
-from lmcompare.errors import InputError
+from lmcompare.errors import InputError, first_problem
 
 _HEADER = "header.json"
 
@@ -92,14 +93,16 @@ class Format:
             zipfile.BadZipFile,
             zlib.error,
         ) as error:
-            cause = str(error).partition("\n")[0]
+            cause = first_problem(error) if isinstance(error, ValidationError) else str(error).partition("\n")[0]
             raise InputError(f"{path}: damaged, or not an {self.name} file ({cause})") from error
 
     def _dumps(self, content: Mapping[str, Any]) -> str:
         stamped = {"format": self.name, "format_version": self.version, **content}
         return json.dumps(stamped, indent=1, ensure_ascii=False)
 
-    def _checked(self, path: Path, content: dict[str, Any]) -> dict[str, Any]:
+    def _checked(self, path: Path, content: Any) -> dict[str, Any]:
+        if not (isinstance(content, dict) and content.get("format") and isinstance(content.get("format_version"), int)):
+            raise ValueError("it names no format, or no format_version")
         if content["format"] != self.name:
             raise InputError(f"{path}: this is an {content['format']} file, not an {self.name} file")
         if content["format_version"] > self.version:

@@ -1,6 +1,7 @@
 import ast
 from dataclasses import dataclass
 
+import numpy as np
 import pytest
 
 import lmcompare
@@ -46,6 +47,10 @@ def test_a_notebooks_class_can_be_a_member(settings, monkeypatch):
     models = [{"name": typed, "label": "mine"}, {"name": "mixture", "settings": {"members": ["mine", "kn2"]}}]
     mine, mixed = lmcompare.compare(models, **settings, modes="frozen").perplexity
     assert mixed < mine
+
+
+def test_sizes_may_be_an_array(settings):
+    assert list(lmcompare.compare("kn2", **settings | {"sizes": np.array([50, 100])}).train_sentences) == [50, 100]
 
 
 def test_errors_are_exceptions(settings):

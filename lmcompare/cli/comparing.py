@@ -92,6 +92,8 @@ def check(
         tolerances = {metric: float(value) for metric, _, value in (item.partition("=") for item in tolerance)}
     except ValueError as error:
         raise InputError("write --tolerance as METRIC=NUMBER, such as perplexity=0.01") from error
+    if junit and (junit.resolve() == against.resolve() or not gate.may_replace(junit)):
+        raise InputError(f"{junit}: --junit would replace a file that is not JUnit XML; choose another name")
     results = Results(folder)
     if not (update or against.exists()):
         raise InputError(f"{against}: no such file; --update creates it")

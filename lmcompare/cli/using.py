@@ -60,12 +60,19 @@ def score(model: Path, path: str, encoding: str | None, text_field: str | None, 
     """
     from lmcompare.models.saved import load_model
     from lmcompare.report.tables import delimited, spreadsheet_safe
-    from lmcompare.usage.scoring import token_rows
+    from lmcompare.usage.scoring import token_rows, untokenised_word
 
-    marked = None
-    for rows in token_rows(load_model(model), path, encoding or "utf-8", text_field or "text"):
+    saved, marked, stuck = load_model(model), None, None
+    for rows in token_rows(saved, path, encoding or "utf-8", text_field or "text"):
         sys.stdout.buffer.write(delimited(rows, "\t", verbatim).encode())
         marked = marked or next((cell for row in rows for cell in row if spreadsheet_safe(cell) is not cell), None)
+        stuck = stuck or untokenised_word(saved, rows)
+    if stuck:
+        click.echo(
+            f"lmcompare: {stuck!r} was scored as one token. This model was trained on --tokenized text, so items are "
+            "split only at spaces: tokenise them as that text was",
+            err=True,
+        )
     if marked and not verbatim:
         click.echo(
             f"lmcompare: cells such as {marked!r} got a leading apostrophe, so that a spreadsheet keeps them as text; "
@@ -83,8 +90,8 @@ def paraphrase(model: Path, sentence: str, expectations: bool) -> None:
     from lmcompare.usage.paraphrasing import Paraphrase
 
     result = Paraphrase(model, sentence)
-    if not result.in_language:
-        click.echo("lmcompare: this is not one of the language's 388 sentences, so expect mistakes", err=True)
+    if warning := result.warning():
+        click.echo(f"lmcompare: {warning}", err=True)
     if expectations:
         click.echo(result.expectations().text() + "\n")
     click.echo(f"{result.acts().text()}\n\nSimple:   {result.text('simple')}\nRelative: {result.text('complex')}")

@@ -40,6 +40,10 @@ class Difference(NamedTuple):
     def significant(self) -> bool:
         return self.p < 0.05
 
+    @property
+    def p_text(self) -> str:
+        return "p < 0.001" if self.p < 0.001 else f"p = {self.p:.3f}"
+
 
 class Bootstrap:
     """Resamples whole passages, the same ones for every statistic, so that any two are paired."""

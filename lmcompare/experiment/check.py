@@ -141,5 +141,5 @@ def _ordering(results: Results, ordering: str) -> Finding:
         return Finding(ordering, "ordering", "", f"no result for {parts[2] if better else parts[1]}", "MISSING")
     difference = results.difference(better, worse)
     holds = better.perplexity < worse.perplexity and (difference.significant or not parts[3])
-    now = f"{better.perplexity:.2f} against {worse.perplexity:.2f}, p = {difference.p:.3f}"
+    now = f"{better.perplexity:.2f} against {worse.perplexity:.2f}, {difference.p_text}"
     return Finding(ordering, "ordering", "", now, "holds" if holds else "BROKEN")

@@ -51,7 +51,10 @@ class ClusterWorkers:
         self._corpora: dict[str, str] = {}
 
     def _memory_limits(self) -> list[float]:
-        self._client.wait_for_workers(1, timeout=6 * _WAIT_SECONDS)
+        try:
+            self._client.wait_for_workers(1, timeout=3 * _WAIT_SECONDS)
+        except TimeoutError as error:
+            raise InputError(f"no worker joined in {3 * _WAIT_SECONDS} s; start one with `dask worker`") from error
         if set(self._client.run(_code_version).values()) != {_code_version()}:
             raise InputError("a worker has a different version of lmcompare; install the same on every machine")
         limits = self._client.run(lambda dask_worker: dask_worker.memory_manager.memory_limit)

@@ -144,7 +144,7 @@ def _score(model: Model, test: Text, mode: Mode, fit_seconds: float) -> Outcome:
     }
     if isinstance(model, LeftToRight):
         chain, note = model.checked_chain_log_probs(test)
-        facts["chain_perplexity"] = float(np.exp(-chain.mean()))
+        facts["chain_perplexity"] = float(f"{np.exp(-chain.mean()):.8g}")
         facts["notes"].append(note)
     trace = model.training_trace() if isinstance(model, OnePass) else np.zeros(0)
     return Outcome(scores, facts, trace[len(trace) % TRACE_WINDOW :].reshape(-1, TRACE_WINDOW).mean(1, float))
@@ -154,4 +154,5 @@ def explain(error: Exception) -> str:
     if isinstance(error, ModelError | InputError):
         return str(error)
     place = traceback.extract_tb(error.__traceback__)[-1]
-    return " ".join(f"{type(error).__name__}: {error} ({Path(place.filename).name}:{place.lineno})".split())
+    file = place.name if place.filename.startswith("<") else Path(place.filename).name  # sent code has no file
+    return " ".join(f"{type(error).__name__}: {error} ({file}:{place.lineno})".split())

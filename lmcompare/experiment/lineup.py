@@ -51,7 +51,7 @@ def _expand(table: ModelTable, sizes: list[int]) -> list[Entry]:
     spec = ModelSpec.of(table.name).with_settings(table.settings)
     label = table.label or (table.name if isinstance(table.name, str) else spec.model_class.__name__)
     if not label.isprintable():
-        raise InputError(f"the label {label!r} holds a line break or another control character")
+        raise InputError(f"the label {label!r} holds an invisible character, such as a line break or no-break space")
     if not table.sweep:
         return [Entry(label, spec, sizes, table.tune)]
     ((setting, values),) = table.sweep.items()

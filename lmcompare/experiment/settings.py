@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
+import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveFloat, PositiveInt, ValidationError
 
 from lmcompare.errors import InputError, first_problem
@@ -20,7 +21,8 @@ _CURVE_POINTS = 5
 
 
 def _listed(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else [value]
+    value = value.tolist() if isinstance(value, np.ndarray) else value
+    return list(value) if isinstance(value, list | tuple | range) else [value]
 
 
 Sizes = Annotated[list[PositiveInt | Literal["all"]], BeforeValidator(_listed)]

@@ -32,7 +32,7 @@ def difference_table(results: Results, pairs: Iterable[tuple[Row, Row]]) -> Tabl
                 " and ".join(unlike),
                 numbers.with_interval(difference.perplexity, "+.3f" if second.perplexity < 10 else "+.2f"),
                 numbers.with_interval(difference.ratio),
-                numbers.p_value(difference.p),
+                difference.p_text.lstrip("p ="),
             ]
         )
     return Table(["Model", "Against", "They differ in", "Difference in perplexity", "Ratio", "p"], rows, text_columns=3)

@@ -1,6 +1,7 @@
 """The outcome of `check`, for people and for CI servers."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from xml.etree import ElementTree
 
 from lmcompare.experiment.check import Finding
@@ -14,6 +15,14 @@ def markdown(findings: Sequence[Finding]) -> str:
     shown = sorted((f for f in findings if f.status != "ok"), key=lambda finding: not finding.failed)
     table = Table(["Result", "Measure", "Pinned", "Now", "Status"], shown, text_columns=5)
     return f"{verdict} {unmoved} figures are within tolerance.\n" + (f"\n{table.markdown()}" if shown else "")
+
+
+def may_replace(path: Path) -> bool:
+    """Only an earlier JUnit file is overwritten."""
+    try:
+        return not path.exists() or not path.stat().st_size or ElementTree.parse(path).getroot().tag == "testsuites"
+    except (OSError, ElementTree.ParseError):
+        return False
 
 
 def junit(findings: Sequence[Finding]) -> bytes:

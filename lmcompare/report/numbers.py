@@ -21,10 +21,6 @@ def with_interval(estimate: Estimate, form: str = ".3f") -> str:
     return f"{estimate.value:{form}} ({estimate.low:{form}} to {estimate.high:{form}})"
 
 
-def p_value(p: float) -> str:
-    return "< 0.001" if p < 0.001 else f"{p:.3f}"
-
-
 def chance(probability: float) -> str:
     return "< 0.01%" if probability < 1e-4 else f"{probability:.2%}"
 

@@ -36,8 +36,7 @@ def finding(results: Results) -> str:
     else:
         among = " of the models trained on this text" if any(m.caveat for m in results.record.models.values()) else ""
         difference = results.difference(best, others[0])
-        p = numbers.p_value(difference.p)
-        p = f"p {p}" if p.startswith("<") else f"p = {p}"
+        p = difference.p_text
         if difference.significant:
             lead = f"{1 - difference.ratio.value:.1%} below that of the next, {others[0].name} ({p})"
         else:

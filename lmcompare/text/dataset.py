@@ -21,10 +21,11 @@ from lmcompare.text.splits import (
     with_enough_documents,
 )
 from lmcompare.text.tokenizer import Tokenizer
-from lmcompare.text.vocabulary import Vocabulary
+from lmcompare.text.vocabulary import UNK, Vocabulary
 
 BUILT_IN = {"sotu": sotu_corpus.CREDIT, "clauses": clause_language.CREDIT}
 PATH_KEYS = ("corpus", "train", "dev", "test", "vocab")
+_UNSEEN_SHOWN = 12
 
 
 def _as_list(paths: Any) -> Any:
@@ -129,6 +130,11 @@ def load_dataset(settings: DataSettings, for_testing: bool = True) -> Dataset:
         test = shuffle_sentences(test, settings.seed)
     counts = dict(zip(train.vocabulary.words, train.counts().tolist(), strict=True))
     required = _read(settings, settings.vocab).vocabulary.words if settings.vocab else ()
+    if unseen := [word for word in required if not counts.get(word) and word != UNK]:
+        notes += (
+            f"{len(unseen):,} of the --vocab words never occur in training, so only smoothing gives them a "
+            f"probability: {' '.join(unseen[:_UNSEEN_SHOWN])}{' ...' * (len(unseen) > _UNSEEN_SHOWN)}",
+        )
     vocabulary = Vocabulary.from_counts(counts, settings.vocab_size, required)
     facts = _repetition(train, test)
     dev, test = (text.recoded(vocabulary) if text else None for text in (dev, test))
@@ -182,6 +188,6 @@ def _repetition(train: Text, test: Text | None) -> dict[str, int]:
     seen = {sentence.tobytes() for sentence in train}
     facts = {"repeated_train_sentences": len(train) - len(seen)}
     if test:
-        known = Vocabulary(tuple(dict.fromkeys([*train.vocabulary.words, "<unk>", *test.vocabulary.words])))
+        known = Vocabulary(tuple(dict.fromkeys([*train.vocabulary.words, UNK, *test.vocabulary.words])))
         facts["test_sentences_in_train"] = sum(sentence.tobytes() in seen for sentence in test.recoded(known))
     return facts

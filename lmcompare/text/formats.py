@@ -13,6 +13,9 @@ from lmcompare.errors import InputError
 from lmcompare.text.files import extension, read_lines
 
 _MAX_CELL_CHARACTERS = 2**31 - 1
+_EXCEL_HINT = "sep="  # with a delimiter after it, above the headings
+# Markup, which would pass for plain text and be counted as words, and office files.
+_NOT_TEXT = (".html", ".htm", ".xml", ".rtf", ".pdf", ".doc", ".docx", ".odt", ".xls", ".xlsx", ".ods", ".zip")
 
 
 class Piece(NamedTuple):
@@ -30,6 +33,8 @@ class Piece(NamedTuple):
 
 
 def read_pieces(path: Path, encoding: str, text_field: str) -> Iterator[Piece]:
+    if extension(path) in _NOT_TEXT:
+        raise InputError(f"{path}: {extension(path)} files are not read; save the text as .txt, .csv or .jsonl")
     lines = read_lines(path, encoding)
     opening = []
     for line in lines:
@@ -43,7 +48,11 @@ def read_pieces(path: Path, encoding: str, text_field: str) -> Iterator[Piece]:
 
 
 def _plain(path: Path, lines: Iterable[str], text_field: str) -> Iterator[Piece]:
-    return (Piece(line, number) for number, line in enumerate(lines, 1))
+    for number, line in enumerate(lines, 1):
+        # Spreadsheets save "tab delimited" as .txt, and the other columns would be read as words.
+        if number == 1 and "\t" in line.strip() and text_field.casefold() in line.strip().casefold().split("\t"):
+            raise InputError(f"{path}: this is a table, with a column {text_field!r}; give it the extension .tsv")
+        yield Piece(line, number)
 
 
 def _json_lines(path: Path, lines: Iterable[str], text_field: str) -> Iterator[Piece]:
@@ -74,7 +83,8 @@ def _json_lines(path: Path, lines: Iterable[str], text_field: str) -> Iterator[P
 
 def _table(path: Path, lines: Iterable[str], text_field: str) -> Iterator[Piece]:
     lines = iter(lines)
-    header_line, header = next(((n, line) for n, line in enumerate(lines, 1) if line.strip(",; \t\n")), (0, ""))
+    filled = ((n, line) for n, line in enumerate(lines, 1) if line.strip(",; \t\n") not in ("", _EXCEL_HINT))
+    header_line, header = next(filled, (0, ""))
     if not header:
         return
     delimiter, names, text_column = _find_column(path, header, text_field)
@@ -191,10 +201,6 @@ def _gigaword(path: Path, lines: Iterable[str], text_field: str) -> Iterator[Pie
         raise InputError(f"{path}:{parser.getpos()[0]}: the file ends inside a DOC")
 
 
-def _unsupported(path: Path, lines: Iterable[str], text_field: str) -> Iterator[Piece]:
-    raise InputError(f"{path}: {extension(path)} files are not read; save the text as .txt, .csv or .jsonl")
-
-
 _READERS: dict[str, Callable[[Path, Iterable[str], str], Iterator[Piece]]] = {
     ".jsonl": _json_lines,
     ".ndjson": _json_lines,
@@ -205,6 +211,4 @@ _READERS: dict[str, Callable[[Path, Iterable[str], str], Iterator[Piece]]] = {
     ".conll": _conllu,
     ".sgml": _gigaword,
     ".sgm": _gigaword,
-    # Markup that would pass for plain text and be counted as words.
-    **dict.fromkeys([".html", ".htm", ".xml", ".rtf", ".pdf"], _unsupported),
 }

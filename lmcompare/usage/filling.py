@@ -18,6 +18,7 @@ from lmcompare.text.vocabulary import UNK
 _BLANK = "___"
 _STAND_IN = f"a{_BLANK}"  # the splitter would take a bare blank for the start of a sentence
 _BLANKS = re.compile(r"_{3,}")
+_WITHIN_A_WORD = re.compile(r"[A-Za-z]___|___[A-Za-z]")
 
 
 class Blank:
@@ -26,6 +27,8 @@ class Blank:
     def __init__(self, saved: SavedModel, typed: str) -> None:
         if len(_BLANKS.findall(typed)) != 1:
             raise InputError(f"the sentence needs exactly one {_BLANK}; it has {len(_BLANKS.findall(typed))}")
+        if _WITHIN_A_WORD.search(typed):
+            raise InputError(f"{_BLANK} stands for a whole token, so it cannot be part of a word")
         sentences = saved.tokenizer.sentences(_BLANKS.sub(f" {_STAND_IN} ", without_markers(typed, "the sentence")))
         words = next(words for words in sentences if _STAND_IN in words)
         self.only_sentence = " ".join(words).replace(_STAND_IN, _BLANK) if len(sentences) > 1 else None

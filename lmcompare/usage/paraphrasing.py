@@ -24,9 +24,18 @@ class Paraphrase:
                 f"{path}: this is a {saved.name} model; `train clauses --corpus clauses` makes one that paraphrases"
             )
         self._words = words = _checked(Tokenizer().tokens(typed))
-        self.in_language = any(sentence.words == tuple(words) for sentence in clause_language.sentences())
         self._network, self._fragments = saved.model.network, fragments_of(symbols_of(words))
         self._internal = self._network.understand(self._fragments)
+
+    def warning(self) -> str | None:
+        if not any(sentence.words == tuple(self._words) for sentence in clause_language.sentences()):
+            return "this is not one of the language's 388 sentences, so expect mistakes"
+        if not self._network.end_input and self._network.speak(self._internal, "complex") != self._fragments:
+            return (
+                "with the paper's settings the network often slips or adds clauses; "
+                "clauses:lexicon_rate=0.1,end_input=true,clean_up=true seldom does"
+            )
+        return None
 
     def acts(self) -> Table:
         acts = self._network.nearest(self._internal).reshape(ACTS, ROLES)

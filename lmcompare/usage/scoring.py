@@ -20,6 +20,7 @@ from lmcompare.text.tokenizer import Tokenizer
 
 _COLUMNS = ("sentence_id", "token_id", "token", "word_id", "slot_surprisal", "entropy", "rank", "unknown")
 _LEFT_TO_RIGHT = "surprisal"
+_MARKS = tuple(".,;:?!")
 
 
 class _Token(NamedTuple):
@@ -57,6 +58,8 @@ def token_rows(saved: SavedModel, source: str, encoding: str, text_field: str) -
     items = list(_items(source, encoding, text_field))
     if not items:
         raise InputError(f"{source}: empty: no text was found")
+    if all("\t" in item.text.strip() and not item.starts_document for item in items):
+        raise InputError(f"{source}: every line holds a tab; if it is a table, give it headings and the extension .tsv")
     passed = list(dict.fromkeys(name for item in items for name in item.other_fields))
     has_surprisal = isinstance(saved.model, LeftToRight) and saved.model.context != "both"
     # No column of the input may pass for one of ours.
@@ -76,6 +79,12 @@ def token_rows(saved: SavedModel, source: str, encoding: str, text_field: str) -
             [number, index, token.typed, token.word, *values, *others]
             for index, (token, values) in enumerate(zip(tokens, measures, strict=True), 1)
         ]
+
+
+def untokenised_word(saved: SavedModel, rows: list[list[object]]) -> str | None:
+    """A token with a mark stuck to it, which shows that prose was given to a model of tokenised text."""
+    tokens = (str(row[_COLUMNS.index("token")]) for row in rows if saved.tokenizer.tokenized)
+    return next((token for token in tokens if len(parts := Tokenizer().split(token)) > 1 and parts[-1] in _MARKS), None)
 
 
 def _measures(saved: SavedModel, sentence: Text, with_surprisal: bool) -> Iterator[tuple[object, ...]]:

@@ -58,6 +58,9 @@ def scale(metric, factor):
         (lambda pins: pins["signature"].update(test="other"), [], 2, "different data (they differ in: test)"),
         (lambda pins: pins.update(format_version=9), [], 2, "newer"),
         (lambda pins: pins.update(results="?"), [], 2, "edited.json: damaged"),
+        (lambda pins: pins["tolerances"].update(top1="1%"), [], 2, "tolerances.top1: input should be a valid number"),
+        (lambda pins: pins.update(format_version="1"), [], 2, "no format_version"),
+        (lambda pins: None, ["--junit", "pins.json"], 2, "not JUnit XML"),
     ],
 )
 def test_statuses(check, edit, flags, status, shown):
@@ -67,6 +70,7 @@ def test_statuses(check, edit, flags, status, shown):
 
 
 def test_junit_and_repinning(check, cli, tmp_path):
+    assert check(scale("perplexity", 1), "--junit", "out.xml").status == 0
     assert check(scale("perplexity", 0.5), "--junit", "out.xml").status == 1
     suite = ElementTree.parse(tmp_path / "out.xml").find("testsuite")
     assert (suite.get("tests"), suite.get("failures"), len(suite.findall("testcase/failure"))) == ("16", "1", 1)

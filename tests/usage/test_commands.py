@@ -69,6 +69,14 @@ def test_stimuli_keep_their_columns_and_words(cli, train, tmp_path):
     assert tsv(cli("score", "model", stimuli, "--verbatim"))[0]["input_surprisal"] == "=A1"
 
 
+def test_prose_for_a_model_of_tokens_is_pointed_out(cli, tmp_path):
+    prose = write(tmp_path / "prose.csv", ["sep=,", "item,text", "1,The ferry leaves."])
+    flags = "--corpus", CORPORA / "island.tokens.txt", "--tokenized", "--vocab", prose
+    assert "only smoothing gives them a probability: leaves." in cli("train", "kn2", *flags, "--out", "model").out
+    assert "'leaves.' was scored as one token" in cli("score", "model", prose).err
+    assert cli("score", "model", write(tmp_path / "tokens.txt", ["Mr. Owl leaves the U.S. ."])).err == ""
+
+
 def test_fill_and_score_agree(cli, train, tmp_path):
     guesses = table(cli("fill", train("kn3-both"), "The ___ leaves the island.", "--top", 999))
     probabilities = np.array([float(row[1]) for row in guesses])
@@ -108,6 +116,10 @@ def test_fill_shows_the_paradigmatic_layer(cli, train):
     ("arguments", "cause"),
     [
         (["fill", "model", "no blank"], "exactly one ___"),
+        (["fill", "model", "the ___s"], "part of a word"),
+        (["score", "model", "items.xlsx"], ".xlsx files are not read"),
+        (["score", "model", "table.txt"], "every line holds a tab"),
+        (["train", "kn2", "--corpus", "table.txt", "--text-field", "sentence", "--out", "x"], "this is a table"),
         (["fill", "model", "the ___", "--choices", "zebra"], "'zebra' is not in the model's vocabulary"),
         (["fill", "model", "the ___", "--choices", "isn't"], "2 tokens"),
         (["fill", "model", "the ___", "--paradigmatic"], "no paradigmatic layer"),
@@ -125,6 +137,8 @@ def test_fill_shows_the_paradigmatic_layer(cli, train):
 def test_bad_use(cli, train, tmp_path, arguments, cause):
     train("kn2")
     write(tmp_path / "notes.txt", ["keep"])
+    write(tmp_path / "table.txt", ["item\tsentence", "1\tThe ferry leaves."])
+    (tmp_path / "items.xlsx").write_bytes(b"PK\3\4\xff")
     np.savez(tmp_path / "data.npz", [1])
     outcome = cli(*arguments)
     assert (outcome.status, outcome.out) == (2, "")
