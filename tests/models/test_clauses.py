@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -51,6 +55,14 @@ def test_gradients_match_finite_differences():
 def test_the_lexicon_stays_in_range_and_the_blank_stays_zero():
     lexicon = trained("clauses:epochs=5,rates=3", clause_language.clause_text()[:30]).lexicon_
     assert (lexicon.min(), lexicon.max(), lexicon[-1].max()) == (0, 1, 0)
+
+
+def test_training_gives_the_same_bits_without_this_processors_extensions(cli, tmp_path):
+    command = ["train", "clauses:epochs=2,rates=0.1", "--corpus", "clauses", "--out"]
+    assert cli(*command, "native").status == 0
+    environment = os.environ | {"NUMBA_CPU_NAME": "generic"}
+    subprocess.run([sys.executable, "-m", "lmcompare", *command, "generic"], env=environment, check=True)
+    np.testing.assert_array_equal(*(np.load(tmp_path / name)["lexicon_"] for name in ("native", "generic")))
 
 
 def test_the_floor_is_exact():

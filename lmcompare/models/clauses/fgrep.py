@@ -1,10 +1,13 @@
-"""The Recurrent FGREP building block: an Elman network that also learns the word vectors that it reads."""
+"""The Recurrent FGREP building block: an Elman network that also learns the word vectors that it reads.
+
+Training is chaotic: a difference in the last digit grows into another network. So all sums here have a fixed order.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from lmcompare.numerics.jit import kernel
+from lmcompare.numerics.jit import exact_kernel
 
 
 class Module(NamedTuple):
@@ -28,16 +31,25 @@ class Lessons(NamedTuple):
     offsets: np.ndarray
 
 
-@kernel
+@exact_kernel
 def _layer(weights: np.ndarray, below: np.ndarray, above: np.ndarray) -> None:
+    last, zero = len(weights) - 1, weights.dtype.type(0)
+    # Four units at a time, since each addition to one sum must wait for the one before.
+    for first in range(0, len(weights), 4):
+        a, b, c, d = first, min(first + 1, last), min(first + 2, last), min(first + 3, last)
+        net_a = net_b = net_c = net_d = zero
+        for i in range(weights.shape[1]):
+            net_a += weights[a, i] * below[i]
+            net_b += weights[b, i] * below[i]
+            net_c += weights[c, i] * below[i]
+            net_d += weights[d, i] * below[i]
+        above[a], above[b], above[c], above[d] = net_a, net_b, net_c, net_d
     for unit in range(len(weights)):
-        net = weights[unit, 0] * below[0]
-        for i in range(1, weights.shape[1]):
-            net += weights[unit, i] * below[i]
-        above[unit] = 1 / (1 + np.exp(-net))
+        # In double precision, so that libraries' differences in exp are rounded away.
+        above[unit] = 1 / (1 + np.exp(-np.float64(above[unit])))
 
 
-@kernel
+@exact_kernel
 def run(module: Module, inputs: np.ndarray) -> np.ndarray:
     """The output after each of a sequence of input patterns, from a cleared context."""
     width, units = inputs.shape[1], len(module.hidden)
@@ -52,7 +64,7 @@ def run(module: Module, inputs: np.ndarray) -> np.ndarray:
     return outputs
 
 
-@kernel
+@exact_kernel
 def _back(weights: np.ndarray, below: np.ndarray, deltas: np.ndarray, rate: float, signals: np.ndarray) -> None:
     """Pass the deltas down through the old weights, and update those."""
     signals[:] = 0
@@ -64,7 +76,7 @@ def _back(weights: np.ndarray, below: np.ndarray, deltas: np.ndarray, rate: floa
             weights[unit, i] += step * below[i]
 
 
-@kernel
+@exact_kernel
 def learn(
     module: Module, lessons: Lessons, sentence: int, lexicon: np.ndarray, rate: float, lexicon_rate: float
 ) -> None:
@@ -99,7 +111,7 @@ def learn(
                 lexicon[word, i] = min(max(lexicon[word, i] + lexicon_rate * signals[assembly * size + i], 0), 1)
 
 
-@kernel
+@exact_kernel
 def epoch(
     modules: tuple[Module, ...],
     lessons: tuple[Lessons, ...],

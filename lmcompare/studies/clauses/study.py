@@ -21,7 +21,9 @@ from lmcompare.studies.clauses.findings import DEPARTURES, NEW_SENTENCES, NEW_TE
 from lmcompare.studies.clauses.measures import measure
 from lmcompare.text import clause_language
 
-_SEEDS, _QUICK_SEEDS = 8, 2
+# With the paper's settings about one seed in ten falls far behind, so its mean needs many.
+_SEEDS = {PAPER: 20, DEPARTURES: 5, NEW_SENTENCES: 5, NEW_TEMPLATES: 5}
+_QUICK_SEEDS = 2
 _QUICK_EPOCHS = (20, 5, 5)
 _HELD_OUT_TEMPLATES = (16, 17)
 
@@ -46,9 +48,9 @@ def replicate_clauses(flags: Mapping[str, Any], quick: bool, folder: Path, resou
         flag = unusable[0].replace("_", "-")
         raise InputError(f"--{flag} does not apply: the clauses study runs on this machine, on its own language")
     first = load_experiment(None, flags).seed
-    seeds = [(first + step) % 2**32 for step in range(_QUICK_SEEDS if quick else _SEEDS)]
+    seeds = dict.fromkeys(_SEEDS, _QUICK_SEEDS) if quick else _SEEDS
     model = Clauses(epochs=_QUICK_EPOCHS) if quick else Clauses()
-    trials = [(condition, seed) for condition in (PAPER, DEPARTURES, NEW_SENTENCES, NEW_TEMPLATES) for seed in seeds]
+    trials = [(condition, (first + step) % 2**32) for condition, count in seeds.items() for step in range(count)]
     with claim_folder(folder, OUTPUTS):
         # Threads will do: the compiled training releases the interpreter.
         pool = Parallel(resources.jobs or -1, prefer="threads", return_as="generator")
@@ -56,12 +58,12 @@ def replicate_clauses(flags: Mapping[str, Any], quick: bool, folder: Path, resou
         counts, lexicons = zip(
             *tqdm(finishing, "Training", len(trials), leave=False, disable=resources.quiet or None), strict=True
         )
-        findings = Findings(pd.concat(counts), lexicons[: len(seeds)])
+        findings = Findings(pd.concat(counts), lexicons[: seeds[PAPER]])
         parts = [findings.paraphrases(), findings.modules(), findings.embedding(), findings.lexicon()]
         claims = [claim for part in parts for claim in part.claims]
         caveats: list[Block] = [
-            f"Means and Student's 95% intervals over seeds {seeds[0]} to {seeds[-1]}, after "
-            f"{sum(model.epochs)} epochs. "
+            f"Means and Student's 95% intervals after {sum(model.epochs)} epochs, over {seeds[PAPER]} seeds for the "
+            f"paper's own test and {seeds[DEPARTURES]} for the others, counted from {first}. "
             "The language's verb restrictions are deduced from the paper's examples and counts. The handling of "
             "punctuation, the initial weights and the shuffling are inferred, as the paper leaves them open.",
             *[Notice("This is a quick run, with too little training to judge the paper by.")] * quick,
