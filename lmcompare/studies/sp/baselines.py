@@ -117,8 +117,8 @@ def against_features(results: Results) -> Part:
         for r in largest
     ]
     blocks: list[Block] = [
-        f"{results.record.data['candidates']:,} candidates. {FEATURES} is the paper's feature model, with SP's "
-        "rule and rate; logreg is scikit-learn's, at the sizes that it can take. The paper's models had 12M words "
+        f"{results.record.data['candidates']:,} candidates. {FEATURES} is the paper's feature model; "
+        "logreg is scikit-learn's, at the sizes that it can take. The paper's models had 12M words "
         f"to learn from, and these have {sp.train_tokens:,}. Its feature model was about 285 times SP's size; "
         f"ours is {(features.parameters or 0) / (sp.parameters or 1):.0f} times.",
         [f"{FEATURES}: {note}" for note in row(results, FEATURES, results.record.experiment["sizes"][0]).notes],
@@ -126,8 +126,8 @@ def against_features(results: Results) -> Part:
         Table(["Model", "Sentences", "Perplexity (without <unk>)", "95% interval", "Parameters"], sizes),
         *_trace_picture(results, [sp, features]),
         *comparisons.token_contrast(results, sp, features),
-        "The paper gave both models the same learning rate, which need not suit both. Here each also has its rate "
-        "tuned, with the same budget.",
+        "The paper does not say how its feature model was trained. Ours takes SP's rule and rate, which need not suit "
+        "it, so each model also has its rate tuned, with the same budget.",
         *comparisons.tuning_trials(results),
     ]
     spread = steadiness(results.outcome(sp).trace, results.outcome(features).trace, results.first_seed)
