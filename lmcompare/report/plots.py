@@ -125,7 +125,8 @@ def _draw(axes: Axes, line: Line) -> None:
 
 
 def _label_ends(axes: Axes, lines: Sequence[Line], gap: float) -> None:
-    """Name each line at the right edge, at least `gap` of the panel's height from its neighbours."""
+    """Name each line at its end, at least `gap` of the panel's height from its neighbours."""
+    last_x = max(line.x[-1] for line in lines)
     bottom, top = np.log(axes.get_ylim())
     ordered = sorted(lines, key=lambda line: line.y[-1].value)
     wanted = (np.log([line.y[-1].value for line in ordered]) - bottom) / (top - bottom)
@@ -135,11 +136,12 @@ def _label_ends(axes: Axes, lines: Sequence[Line], gap: float) -> None:
     heights = np.clip((pushed_up + pushed_down) / 2, 0, 1 - steps[-1]) + steps
     for line, height in zip(ordered, heights, strict=True):
         colour = COLOURS[line.style % len(COLOURS)]
+        stops_early = line.x[-1] < last_x  # a leader to the edge would read as more of the curve
         axes.annotate(
             _short(line.label),
             (line.x[-1], line.y[-1].value),
-            (1.04, height),
-            textcoords="axes fraction",
+            (14 if stops_early else 1.04, height),
+            textcoords=("offset points" if stops_early else "axes fraction", "axes fraction"),
             color=colour,
             fontsize=9.5,
             va="center",
