@@ -62,7 +62,7 @@ corpus_flags = _together(
     click.option("--keep-case/--lower-case", default=None, help="[default: lower-case]"),
     click.option("--language", metavar="L", help="ISO 639 code, for splitting sentences.  [default: en]"),
     file_flags,
-    click.option("--vocab-size", type=int, metavar="N", help="Keep the N most frequent words.  [default: 1000]"),
+    click.option("--vocab-size", metavar="N|all", help="Keep the N most frequent words.  [default: 1000]"),
     many("--vocab", "FILE", "Also keep every word of this file."),
     click.option("--seed", type=int, metavar="N", help="For the training order, weights and bootstrap.  [default: 0]"),
 )

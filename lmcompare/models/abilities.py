@@ -1,7 +1,7 @@
 """What a model may also do. It gains an ability by having the method; there is nothing to inherit."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -41,6 +41,31 @@ class LeftToRight(Protocol):
 
     def checked_chain_log_probs(self, sentences: Text) -> tuple[np.ndarray, str]:
         """The same from an independent scorer where there is one, and a note on how they agreed."""
+
+
+@runtime_checkable
+class PredictsNext(Protocol):
+    def next_log_probs(self, sentences: Text) -> np.ndarray:
+        """Natural logs shaped (tokens + sentences, vocabulary + 1): for each sentence, the distribution of each
+        token given those before it, and then of what follows its last. The last column is the sentence's end."""
+
+
+class WordScores(NamedTuple):
+    """One value for each white-space-separated word of an item."""
+
+    log_probs: np.ndarray  # natural logs; NaN for a word that gets no score
+    unknown: np.ndarray
+
+
+@runtime_checkable
+class Pretrained(Protocol):
+    """A model that reads text as typed, in pieces of its own, and learns nothing from ours."""
+
+    def word_scores(self, items: Sequence[str], plain: bool = False) -> list[WordScores]:
+        """With `plain`, a word is the sum of its pieces, with no correction for where it ends."""
+
+    def blank_log_probs(self, before: str, after: str) -> dict[str, float]:
+        """Its own whole words, as fillers of the blank between these two texts."""
 
 
 @runtime_checkable

@@ -2,14 +2,15 @@
 
 from copy import deepcopy
 from time import perf_counter
+from typing import Any
 
 from lmcompare.models.abilities import Composite
 from lmcompare.models.code_version import code_version
 from lmcompare.models.contract import Model
+from lmcompare.models.fitting import Fitting
 from lmcompare.models.specs import ModelSpec
 from lmcompare.storage import digest
 from lmcompare.text.encoded import Text
-from lmcompare.text.splits import hold_out_tail
 
 
 class Recipe:
@@ -18,7 +19,7 @@ class Recipe:
     def __init__(self, spec: ModelSpec, train: Text, seed: int) -> None:
         self.spec = spec.seeded(seed)
         self.blank = self.spec.build()
-        outside_files = self.blank.prepare(train)
+        outside_files, self.outside = self.blank.read_outside(train)
         members = self.blank.member_specs() if isinstance(self.blank, Composite) else []
         self.members = [Recipe(member, train, seed) for member in members]
         self.key: str = digest(
@@ -36,6 +37,7 @@ class Trainer:
     def __init__(self, train: Text, dev: Text | None) -> None:
         self._train, self._dev = train, dev
         self._kept: dict[str, Model] = {}
+        self._shared: dict[str, Any] = {}
         self.seconds: dict[str, float] = {}  # by recipe key, members included
 
     def trained(self, recipe: Recipe) -> Model:
@@ -43,9 +45,7 @@ class Trainer:
             for member in recipe.members:
                 self.trained(member)
             started, model = perf_counter(), deepcopy(recipe.blank)
-            if model.needs_dev and self._dev is None:
-                Trainer(*hold_out_tail(self._train))._fit(model, recipe)
-            self._fit(model, recipe)
+            model.fit_with(self._fitting(recipe))
             self._kept[recipe.key] = model
             self.seconds[recipe.key] = perf_counter() - started + sum(self.seconds[m.key] for m in recipe.members)
         return self._kept[recipe.key]
@@ -55,7 +55,12 @@ class Trainer:
         needed = {relative.key for recipe in recipes for relative in recipe.family()}
         self._kept = {key: model for key, model in self._kept.items() if key in needed}
 
-    def _fit(self, model: Model, recipe: Recipe) -> None:
-        if isinstance(model, Composite):
-            model.trained_members = [self.trained(member) for member in recipe.members]
-        model.fit(self._train, self._dev)
+    def _fitting(self, recipe: Recipe) -> Fitting:
+        return Fitting(
+            self._train,
+            self._dev,
+            self._shared,
+            recipe.outside,
+            [self.trained(member) for member in recipe.members],
+            lambda train, dev: Trainer(train, dev)._fitting(recipe),
+        )

@@ -11,7 +11,7 @@ from lmcompare.storage import digest
 from lmcompare.text import clause_language, sotu_corpus
 from lmcompare.text.encoded import MAX_SENTENCE_TOKENS, Text
 from lmcompare.text.files import find_files
-from lmcompare.text.reading import read_text
+from lmcompare.text.reading import for_scoring, for_training, read_strings, read_text
 from lmcompare.text.splits import (
     Splits,
     sample_passages,
@@ -34,6 +34,12 @@ def _as_list(paths: Any) -> Any:
     return [str(path) for path in paths] if isinstance(paths, list | tuple) else paths
 
 
+def _as_documents(texts: Any) -> Any:
+    if not len(documents := [texts] if isinstance(texts, str) else texts):
+        raise ValueError("give at least one document")
+    return documents
+
+
 Paths = Annotated[list[str], BeforeValidator(_as_list)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 
@@ -44,6 +50,7 @@ class DataSettings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     corpus: Paths = []
+    texts: Annotated[list[str], BeforeValidator(_as_documents), Field(exclude=True)] = []
     train: Paths = []
     dev: Paths = []
     test: Paths = []
@@ -52,7 +59,7 @@ class DataSettings(BaseModel):
     encoding: str = "utf-8"
     language: str = "en"
     text_field: str = "text"
-    vocab_size: PositiveInt = 1000
+    vocab_size: PositiveInt | Literal["all"] = 1000
     vocab: Paths = []
     test_sentences: PositiveInt | None = None
     shuffle_test: bool = False
@@ -73,12 +80,12 @@ class DataSettings(BaseModel):
 
     @property
     def built_in(self) -> str | None:
-        name = "" if self.train else " ".join(self.corpus) or "sotu"
+        name = "" if self.train or self.test or self.texts else " ".join(self.corpus) or "sotu"
         return name if name in BUILT_IN else None
 
     @property
     def name(self) -> str:
-        return self.built_in or ", ".join(self.corpus or self.train)
+        return self.built_in or ", ".join(self.corpus or self.train or self.test) or "texts"
 
 
 @dataclass(frozen=True)
@@ -108,57 +115,99 @@ class Dataset:
         }
 
 
-def load_dataset(settings: DataSettings, for_testing: bool = True) -> Dataset:
-    """Without `for_testing`, no test text is needed, and only `sotu` has anything held out."""
-    train, dev, test, notes = _read_splits(settings, for_testing)
+def load_dataset(settings: DataSettings, for_testing: bool = True, vocabulary: Vocabulary | None = None) -> Dataset:
+    """Without `for_testing`, no test text is needed, and only `sotu` has anything held out.
+
+    A `vocabulary` is that of a model that is already trained. It takes the place of the text's own.
+    """
+    train, dev, test, notes = _read_splits(settings, for_testing, vocabulary is not None)
     if settings.evaluate_on == "dev":
         if dev is None:
             raise InputError('evaluate_on = "dev" needs development text; give --dev')
         dev, test, notes = None, dev, (*notes, "These scores are on development text. The test text was not used.")
-    longest = max(text.lengths.max() for text in (train, dev, test) if text)
-    if longest > MAX_SENTENCE_TOKENS:
-        train, dev, test = train.with_long_sentences_cut(), _cut(dev), _cut(test)
-        notes += (
-            f"Sentences of more than {MAX_SENTENCE_TOKENS:,} tokens (the longest has {longest:,}) were cut into "
-            "pieces of that length. No token was dropped.",
-        )
+    train = for_training(train)
+    dev, test = (for_scoring(text, settings.tokenizer) if text else None for text in (dev, test))
+    notes += (*cutting_notes(train, dev, test), *_looks_tokenized(settings, train))
+    train, dev, test = _cut(train) or train, _cut(dev), _cut(test)
     if test and settings.test_sentences:
         if settings.test_sentences > len(test):
             raise InputError(f"--test-sentences {settings.test_sentences}: the test text has only {len(test):,}")
         test = sample_passages(test, settings.test_sentences, settings.seed)
     if test and settings.shuffle_test:
         test = shuffle_sentences(test, settings.seed)
-    counts = dict(zip(train.vocabulary.words, train.counts().tolist(), strict=True))
-    required = _read(settings, settings.vocab).vocabulary.words if settings.vocab else ()
-    if unseen := [word for word in required if not counts.get(word) and word != UNK]:
-        notes += (
-            f"{len(unseen):,} of the --vocab words never occur in training, so only smoothing gives them a "
-            f"probability: {' '.join(unseen[:_UNSEEN_SHOWN])}{' ...' * (len(unseen) > _UNSEEN_SHOWN)}",
-        )
-    vocabulary = Vocabulary.from_counts(counts, settings.vocab_size, required)
+    if vocabulary is None:
+        vocabulary, unseen_notes = _choose_vocabulary(settings, train)
+        notes += unseen_notes
     facts = _repetition(train, test)
     dev, test = (text.recoded(vocabulary) if text else None for text in (dev, test))
     return Dataset(settings, train.recoded(vocabulary), dev, test, facts, notes)
 
 
+def read_further_test(dataset: Dataset, source: str) -> tuple[Text, tuple[str, ...]]:
+    """Another test text, read as the first was, and any notes on it."""
+    text = for_scoring(_read(dataset.settings, [source], keep_typed=True), dataset.settings.tokenizer)
+    return (_cut(text) or text).recoded(dataset.train.vocabulary), cutting_notes(text)
+
+
+def cutting_notes(*texts: Text | None) -> tuple[str, ...]:
+    longest = max(text.lengths.max() for text in texts if text)
+    if longest <= MAX_SENTENCE_TOKENS:
+        return ()
+    return (
+        f"Sentences of more than {MAX_SENTENCE_TOKENS:,} tokens (the longest has {longest:,}) were cut into "
+        "pieces of that length. No token was dropped.",
+    )
+
+
 def _cut(text: Text | None) -> Text | None:
-    return text.with_long_sentences_cut() if text else None
+    return text.with_long_sentences_cut() if text and text.lengths.max() > MAX_SENTENCE_TOKENS else text
 
 
-def _read(settings: DataSettings, sources: list[str]) -> Text:
-    return read_text(sources, settings.tokenizer, settings.encoding, settings.text_field)
+def _looks_tokenized(settings: DataSettings, train: Text) -> tuple[str, ...]:
+    if settings.tokenized or not train:
+        return ()
+    last_words = [train.vocabulary.words[token] for token in train.tokens[train.offsets[1:1000] - 1].tolist()]
+    runs_on = all(word[-1].isalnum() for word in last_words)
+    if not runs_on:
+        return ()
+    return ("No sentence ends in punctuation, so lines were run together. If each is a sentence, give --tokenized.",)
 
 
-def _read_splits(settings: DataSettings, for_testing: bool) -> Splits:
+def _choose_vocabulary(settings: DataSettings, train: Text) -> tuple[Vocabulary, tuple[str, ...]]:
+    counts = dict(zip(train.vocabulary.words, train.counts().tolist(), strict=True))
+    required = _read(settings, settings.vocab).vocabulary.words if settings.vocab else ()
+    vocabulary = Vocabulary.from_counts(counts, None if settings.vocab_size == "all" else settings.vocab_size, required)
+    if not (unseen := [word for word in required if not counts.get(word) and word != UNK]):
+        return vocabulary, ()
+    shown = " ".join(unseen[:_UNSEEN_SHOWN]) + (" ..." if len(unseen) > _UNSEEN_SHOWN else "")
+    note = f"{len(unseen):,} of the --vocab words never occur in training, so only smoothing gives them a probability"
+    return vocabulary, (f"{note}: {shown}",)
+
+
+def _read(settings: DataSettings, sources: list[str], keep_typed: bool = False) -> Text:
+    return read_text(sources, settings.tokenizer, settings.encoding, settings.text_field, keep_typed)
+
+
+def _read_splits(settings: DataSettings, for_testing: bool, may_lack_training: bool) -> Splits:
+    if settings.texts and (settings.corpus or settings.train or settings.dev or settings.test):
+        raise InputError("give either texts, which are split for you, or files")
     if settings.corpus and (settings.train or settings.dev or settings.test):
         raise InputError("give either --corpus, which is split for you, or --train with --test and --dev")
     if settings.train:
         return _given_splits(settings, for_testing)
+    if settings.test and may_lack_training:
+        test = _read(settings, settings.test, keep_typed=True)
+        return Splits(test[:0], None, test)
     if settings.dev or settings.test:
         raise InputError("--test and --dev need --train")
     if settings.built_in == "sotu":
         return split_by_document(sotu_corpus.read_sotu(settings.tokenizer), "sotu")
-    text = clause_language.clause_text() if settings.built_in else _read(settings, settings.corpus)
+    if settings.built_in:
+        text = clause_language.clause_text()
+    elif settings.texts:
+        text = read_strings(settings.texts, settings.tokenizer, keep_typed=for_testing)
+    else:
+        text = _read(settings, settings.corpus, keep_typed=for_testing)
     if not for_testing:
         return Splits(text, None, None)
     if settings.built_in:
@@ -174,12 +223,15 @@ def _given_splits(settings: DataSettings, for_testing: bool) -> Splits:
     )
     if shared := dev_files & test_files:
         raise InputError(f"{min(shared)}: given as both --dev and --test, but nothing may be tuned on test text")
-    dev, test = (_read(settings, part) if part else None for part in (settings.dev, settings.test))
+    dev, test = (_read(settings, part, keep_typed=True) if part else None for part in (settings.dev, settings.test))
     train = _read(settings, settings.train)
     if dev and test and dev.fingerprint == test.fingerprint:
         raise InputError(f"{settings.dev[0]}: --dev is a copy of --test, but nothing may be tuned on test text")
     if dev and dev.fingerprint == train.fingerprint:
         raise InputError(f"{settings.dev[0]}: --dev is the training text; leave it out to tune on the last 5% of that")
+    if len(settings.test) > 1:
+        note = "The --test files were pooled. To score one apart, add --tasks slots slots:text=PATH."
+        return Splits(train, dev, test, (note,))
     return Splits(train, dev, test)
 
 

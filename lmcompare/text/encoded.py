@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, pairwise
+from typing import NamedTuple, overload
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from lmcompare.text.vocabulary import Vocabulary
 
 # Models are handed whole sentences, so this bounds the memory that one request can take.
 MAX_SENTENCE_TOKENS = 2048
+_TOKENS_HASHED_AT_ONCE = 2**16
 
 
 def offsets_of(lengths: Sequence[int] | np.ndarray) -> np.ndarray:
@@ -23,12 +25,32 @@ def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     return np.arange(lengths.sum()) + np.repeat(starts - offsets_of(lengths)[:-1], lengths)
 
 
+class Typed(NamedTuple):
+    """Sentences as the user typed them, with single spaces between words."""
+
+    sentences: np.ndarray  # of str objects
+    spans: np.ndarray  # (tokens, 2): where each token starts and stops in its sentence
+
+    @classmethod
+    def of(cls, sentences: Sequence[str], tokens: Iterable[Sequence[str]]) -> "Typed":
+        """`tokens` gives each sentence's tokens as they stand in it."""
+        spans = []
+        for sentence, own_tokens in zip(sentences, tokens, strict=True):
+            stop = 0
+            for token in own_tokens:
+                start = sentence.index(token, stop)
+                stop = start + len(token)
+                spans.append((start, stop))
+        return cls(np.array(sentences, object), np.array(spans, np.int32).reshape(-1, 2))
+
+
 @dataclass(frozen=True, eq=False)
 class Text:
     """Sentences of word ids, with no sentence markers. Iterating gives each sentence's ids.
 
     Sentence i is `tokens[offsets[i] : offsets[i + 1]]`, and document j is sentences `documents[j]` up to
-    `documents[j + 1]`. Each array in `labels` has one value a sentence.
+    `documents[j + 1]`. Each array in `labels` has one value a sentence. Text that is scored also keeps
+    what was `typed`; training text does not.
     """
 
     tokens: np.ndarray
@@ -36,6 +58,7 @@ class Text:
     documents: np.ndarray
     vocabulary: Vocabulary
     labels: Mapping[str, np.ndarray] = field(default_factory=dict)
+    typed: Typed | None = None
 
     @classmethod
     def from_words(cls, sentences: Iterable[Sequence[str]], vocabulary: Vocabulary) -> "Text":
@@ -59,16 +82,31 @@ class Text:
     def __iter__(self) -> Iterator[np.ndarray]:
         return (self.tokens[start:stop] for start, stop in pairwise(self.offsets))
 
-    def __getitem__(self, sentences: slice) -> "Text":
-        """Consecutive sentences, sharing this text's memory."""
-        start, stop, _ = sentences.indices(len(self))
+    @overload
+    def __getitem__(self, sentences: int) -> np.ndarray: ...
+
+    @overload
+    def __getitem__(self, sentences: slice) -> "Text": ...
+
+    def __getitem__(self, sentences: int | slice) -> "np.ndarray | Text":
+        """A number gives that sentence's ids, as iterating does. Consecutive sentences share this text's memory."""
+        chosen = range(len(self))[sentences]
+        if isinstance(chosen, int):
+            return self.tokens[self.offsets[chosen] : self.offsets[chosen + 1]]
+        if chosen.step != 1:
+            numbers = np.array(chosen, np.int64)
+            _, sizes = np.unique(chosen.step * self.documents.searchsorted(numbers, "right"), return_counts=True)
+            return self.take(numbers, offsets_of(sizes))
+        start, stop = chosen.start, max(chosen.start, chosen.stop)
+        slots = slice(self.offsets[start], self.offsets[stop])
         inner = self.documents[self.documents.searchsorted(start, "right") : self.documents.searchsorted(stop)]
         return Text(
-            self.tokens[self.offsets[start] : self.offsets[stop]],
+            self.tokens[slots],
             self.offsets[start : stop + 1] - self.offsets[start],
             np.concatenate([[start], inner, [stop]]) - start,
             self.vocabulary,
             {name: values[start:stop] for name, values in self.labels.items()},
+            Typed(self.typed.sentences[start:stop], self.typed.spans[slots]) if self.typed else None,
         )
 
     @property
@@ -79,6 +117,31 @@ class Text:
     def positions(self) -> np.ndarray:
         """Each token's place in its sentence, from 0."""
         return ranges(np.zeros(len(self), np.int64), self.lengths)
+
+    @property
+    def is_end(self) -> np.ndarray:
+        """Over each sentence's tokens and then its end, which is the order of left-to-right scores."""
+        is_end = np.zeros(len(self.tokens) + len(self), bool)
+        is_end[self.offsets[1:] + np.arange(len(self))] = True
+        return is_end
+
+    def as_typed(self) -> Typed:
+        """What was typed; or, where that was not kept, the vocabulary's spellings between spaces."""
+        if self.typed:
+            return self.typed
+        spelt = [[self.vocabulary.words[token] for token in sentence.tolist()] for sentence in self]
+        return Typed.of([" ".join(words) for words in spelt], spelt)
+
+    def sentence_hashes(self) -> np.ndarray:
+        """64 bits for each sentence's ids. Saved models hold these, so the function must never change."""
+        hashes = [np.zeros(0, np.uint64)]
+        for batch in self.batches(_TOKENS_HASHED_AT_ONCE):
+            # The finaliser of SplitMix64, on each token with its position.
+            mixed = ((batch.positions + 1) << 32 | batch.tokens).astype(np.uint64)
+            mixed = (mixed ^ mixed >> 30) * np.uint64(0xBF58476D1CE4E5B9)
+            mixed = (mixed ^ mixed >> 27) * np.uint64(0x94D049BB133111EB)
+            hashes.append(np.add.reduceat(mixed ^ mixed >> 31, batch.offsets[:-1]))
+        return np.concatenate(hashes)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -94,9 +157,10 @@ class Text:
     def take(self, sentences: np.ndarray, documents: np.ndarray) -> "Text":
         """The given sentences in the given order, under new document offsets."""
         lengths = self.lengths[sentences]
-        tokens = self.tokens[ranges(self.offsets[sentences], lengths)]
+        slots = ranges(self.offsets[sentences], lengths)
         labels = {name: values[sentences] for name, values in self.labels.items()}
-        return Text(tokens, offsets_of(lengths), documents, self.vocabulary, labels)
+        typed = Typed(self.typed.sentences[sentences], self.typed.spans[slots]) if self.typed else None
+        return Text(self.tokens[slots], offsets_of(lengths), documents, self.vocabulary, labels, typed)
 
     def take_documents(self, documents: np.ndarray) -> "Text":
         sizes = np.diff(self.documents)[documents]
@@ -119,4 +183,11 @@ class Text:
         starts = np.repeat(self.offsets[:-1], pieces) + MAX_SENTENCE_TOKENS * ranges(0 * pieces, pieces)
         labels = {name: np.repeat(values, pieces) for name, values in self.labels.items()}
         offsets = np.append(starts, len(self.tokens))
-        return Text(self.tokens, offsets, offsets_of(pieces)[self.documents], self.vocabulary, labels)
+        typed = None
+        if self.typed:
+            spans = self.typed.spans
+            begins, ends = spans[starts, 0], spans[offsets[1:] - 1, 1]
+            wholes = np.repeat(self.typed.sentences, pieces)
+            parts = [whole[begin:end] for whole, begin, end in zip(wholes, begins, ends, strict=True)]
+            typed = Typed(np.array(parts, object), spans - np.repeat(begins, np.diff(offsets))[:, None])
+        return Text(self.tokens, offsets, offsets_of(pieces)[self.documents], self.vocabulary, labels, typed)

@@ -4,7 +4,7 @@ import re
 from array import array
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from importlib.metadata import version
 from os import environ
 from pathlib import Path
@@ -14,7 +14,7 @@ from platformdirs import user_cache_path
 
 from lmcompare.errors import InputError
 from lmcompare.storage import Format, digest, file_digest, source_digest
-from lmcompare.text.encoded import Text
+from lmcompare.text.encoded import Text, Typed
 from lmcompare.text.files import find_files
 from lmcompare.text.formats import Piece, read_pieces
 from lmcompare.text.tokenizer import Tokenizer, clean
@@ -24,6 +24,8 @@ _CACHE = Format("lmcompare tokenised text", 1)
 _CACHE_FROM_BYTES = 200_000
 _PARAGRAPH_CHARACTERS = 1_000_000  # past this, finished sentences are passed on, so that reading streams
 _WORDS_REMEMBERED = 500_000
+# The label that holds each sentence as typed, until the text is split and only its scored parts keep that.
+_TYPED = "typed"
 _MARKER = re.compile(f"{BOS}|{EOS}", re.IGNORECASE)
 
 
@@ -41,8 +43,9 @@ def without_markers(line: str, place: str) -> str:
 class TextBuilder:
     """Takes lines and gives out ids in order of first appearance."""
 
-    def __init__(self, tokenizer: Tokenizer) -> None:
+    def __init__(self, tokenizer: Tokenizer, keep_typed: bool = False) -> None:
         self._tokenizer = tokenizer
+        self._typed: list[str] | None = [] if keep_typed else None
         self._ids: dict[str, int] = {}
         self._word_ids: dict[Tokenizer, dict[str, list[int]]] = {}
         self._tokens, self._offsets, self._documents = array("i"), array("q", [0]), array("q", [0])
@@ -66,7 +69,8 @@ class TextBuilder:
 
     def text(self) -> Text:
         tokens, offsets, documents = (np.array(a) for a in (self._tokens, self._offsets, self._documents))
-        return Text(tokens, offsets, documents, Vocabulary(tuple(self._ids)))
+        labels = {} if self._typed is None else {_TYPED: np.array(self._typed, object)}
+        return Text(tokens, offsets, documents, Vocabulary(tuple(self._ids)), labels)
 
     def _add_line(self, line: str, tokenizer: Tokenizer) -> None:
         if tokenizer.tokenized:
@@ -89,6 +93,8 @@ class TextBuilder:
                     known[word] = [ids.setdefault(token, len(ids)) for token in tokenizer.tokens(word)]
                 extend(known[word])
             self._offsets.append(len(self._tokens))
+            if self._typed is not None:
+                self._typed.append(" ".join(words))
 
     def _end_paragraph(self) -> None:
         self._add_sentences(self._tokenizer.sentences(" ".join(self._paragraph)), self._tokenizer)
@@ -100,19 +106,51 @@ class TextBuilder:
             self._documents.append(len(self._offsets) - 1)
 
 
-def read_text(sources: Sequence[str], tokenizer: Tokenizer, encoding: str, text_field: str) -> Text:
+def for_training(text: Text) -> Text:
+    """The ids alone."""
+    return replace(text, labels={name: values for name, values in text.labels.items() if name != _TYPED})
+
+
+def for_scoring(text: Text, tokenizer: Tokenizer) -> Text:
+    """Text that was read with `keep_typed`, with the place of each token in what was typed."""
+    if _TYPED not in text.labels:
+        return text
+    sentences, tokens = text.labels[_TYPED].tolist(), []
+    for sentence, length in zip(sentences, text.lengths.tolist(), strict=True):
+        words = sentence.split()
+        is_split_further = len(words) < length  # not so in a format that brings its own tokens
+        tokens.append([token for word in words for token in tokenizer.split(word)] if is_split_further else words)
+    return replace(for_training(text), typed=Typed.of(sentences, tokens))
+
+
+def read_strings(documents: Sequence[str], tokenizer: Tokenizer, keep_typed: bool = False) -> Text:
+    builder = TextBuilder(tokenizer, keep_typed)
+    for number, document in enumerate(documents):
+        builder.add_document(f"texts[{number}]", [Piece(document, 1)])
+    if len(text := builder.text()) == 0:
+        raise InputError("texts: empty: no text was found")
+    return text
+
+
+def read_text(
+    sources: Sequence[str],
+    tokenizer: Tokenizer,
+    encoding: str,
+    text_field: str,
+    keep_typed: bool = False,
+) -> Text:
     """Read files, folders and globs. A file that two of them name is read once."""
     files = list(dict.fromkeys(file for source in sources for file in find_files(source)))
 
     def build() -> Text:
-        builder = TextBuilder(tokenizer)
+        builder = TextBuilder(tokenizer, keep_typed)
         for file in files:
             builder.add_document(str(file), read_pieces(file, encoding, text_field))
         return builder.text()
 
     # A pipe can be read only once, so it cannot be hashed first.
     if all(file.is_file() for file in files) and sum(f.stat().st_size for f in files) > _CACHE_FROM_BYTES:
-        text = cached([[(f.name, file_digest(f)) for f in files], encoding, text_field], tokenizer, build)
+        text = cached([[(f.name, file_digest(f)) for f in files], encoding, text_field, keep_typed], tokenizer, build)
     else:
         text = build()
     if len(text) == 0:
@@ -126,8 +164,11 @@ def cached(content_key: object, tokenizer: Tokenizer, build: Callable[[], Text])
     path = Path(environ.get("LMCOMPARE_CACHE") or user_cache_path("lmcompare")) / f"text-{key}.npz"
     with suppress(InputError):
         header, arrays = _CACHE.read_archive(path)
+        if _TYPED in header:
+            arrays[f"label.{_TYPED}"] = np.array(header[_TYPED], object)
         return Text.from_arrays(arrays, Vocabulary(tuple(header["words"])))
     text = build()
     with suppress(InputError):
-        _CACHE.write_archive(path, {"words": text.vocabulary.words}, text.arrays())
+        typed = {_TYPED: text.labels[_TYPED].tolist()} if _TYPED in text.labels else {}
+        _CACHE.write_archive(path, {"words": text.vocabulary.words, **typed}, for_training(text).arrays())
     return text

@@ -18,8 +18,8 @@ class Vocabulary:
     words: tuple[str, ...]
 
     @classmethod
-    def from_counts(cls, counts: Mapping[str, int], size: int, required: Iterable[str] = ()) -> "Vocabulary":
-        """The `size` most frequent words (ties by code point), the required ones, and `<unk>`."""
+    def from_counts(cls, counts: Mapping[str, int], size: int | None, required: Iterable[str] = ()) -> "Vocabulary":
+        """The `size` most frequent words (ties by code point; None for all), the required ones, and `<unk>`."""
         seen = sorted((word for word in counts if counts[word] and word != UNK), key=lambda w: (-counts[w], w))
         kept = {word: counts.get(word, 0) for word in [*seen[:size], *required] if word != UNK}
         kept[UNK] = sum(counts.values()) - sum(kept.values())
