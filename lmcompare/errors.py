@@ -1,11 +1,34 @@
 """The two kinds of failure that a user is told about in one line."""
 
-from collections.abc import Iterable
+import lzma
+import sys
+import tokenize
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from pydantic import ValidationError
+
+# What parsers and unpackers raise on bad content. RuntimeError covers deep nesting and a zip member that is marked
+# as encrypted; the last two come from the header of a NumPy array.
+BAD_CONTENT = (
+    ValueError,
+    LookupError,
+    TypeError,
+    OverflowError,
+    EOFError,
+    RuntimeError,
+    zipfile.BadZipFile,
+    zlib.error,
+    lzma.LZMAError,
+    SyntaxError,
+    tokenize.TokenError,
+)
+_SHOWN_CHARACTERS = 200
 
 
 class InputError(Exception):
@@ -14,6 +37,37 @@ class InputError(Exception):
 
 class ModelError(Exception):
     """A model broke an evaluation rule or could not be trained. The command line exits with status 1."""
+
+
+@contextmanager
+def unreadable_input(place: object, fault: str) -> Iterator[None]:
+    """Put this around any parsing of a user's file: what goes wrong inside becomes `place: fault (cause)`."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{place}: cannot read: {error.strerror or error}") from error
+    except BAD_CONTENT as error:
+        raise InputError(f"{place}: {fault} ({cause_of(error)})") from error
+
+
+def cause_of(error: Exception) -> str:
+    """A parser's complaint as one short line, without advice that is meant for programmers."""
+    from pydantic import ValidationError
+
+    if isinstance(error, ValidationError):
+        return shortened(first_problem(error))
+    if isinstance(error, RecursionError):
+        return "its brackets are nested too deeply"
+    if "set_int_max_str_digits" in str(error):
+        return f"a number has more than {sys.get_int_max_str_digits():,} digits"
+    if "is encrypted" in str(error):
+        return "a file in it is marked as encrypted"
+    return shortened(str(error).partition("\n")[0])
+
+
+def shortened(text: str, limit: int = _SHOWN_CHARACTERS) -> str:
+    """As much of a user's text as belongs in a message."""
+    return text if len(text) <= limit else f"{text[:limit]}..."
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

@@ -4,18 +4,16 @@ import hashlib
 import json
 import os
 import zipfile
-import zlib
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
-from pydantic import ValidationError
 
-from lmcompare.errors import InputError, first_problem
+from lmcompare.errors import InputError, unreadable_input
 
 _HEADER = "header.json"
 
@@ -77,24 +75,9 @@ class Format:
                 if name != _HEADER
             }
 
-    @contextmanager
-    def reading(self, path: Path) -> Iterator[None]:
+    def reading(self, path: Path) -> AbstractContextManager[None]:
         """Blame the file for whatever goes wrong while its content is unpacked."""
-        try:
-            yield
-        except OSError as error:
-            raise InputError(f"{path}: cannot read: {error.strerror or error}") from error
-        except (
-            ValueError,
-            KeyError,
-            TypeError,
-            EOFError,
-            NotImplementedError,
-            zipfile.BadZipFile,
-            zlib.error,
-        ) as error:
-            cause = first_problem(error) if isinstance(error, ValidationError) else str(error).partition("\n")[0]
-            raise InputError(f"{path}: damaged, or not an {self.name} file ({cause})") from error
+        return unreadable_input(path, f"damaged, or not an {self.name} file")
 
     def _dumps(self, content: Mapping[str, Any]) -> str:
         stamped = {"format": self.name, "format_version": self.version, **content}
