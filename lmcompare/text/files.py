@@ -3,28 +3,56 @@
 import bz2
 import glob
 import gzip
+import io
 import lzma
-import zlib
-from collections.abc import Callable, Iterator
-from pathlib import Path
-from typing import IO, Any
+import os
+import zipfile
+from collections.abc import Callable, Collection, Iterator
+from contextlib import nullcontext
+from pathlib import Path, PurePath
+from typing import Any
 
-from lmcompare.errors import InputError
+from lmcompare.errors import InputError, unreadable_input
 
-_DECOMPRESSORS: dict[str, Callable[..., IO[Any]]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+File = Path | zipfile.Path
+
+_DECOMPRESSORS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _CLUTTER = (".", "~$", "__MACOSX", "Thumbs.db", "desktop.ini")
+# Markup, which would pass for plain text and be counted as words, and office files.
+_NOT_TEXT = (".html", ".htm", ".xml", ".rtf", ".pdf", ".doc", ".docx", ".odt", ".xls", ".xlsx", ".ods", ".zip")
+
+
+def user_path(typed: str | Path) -> Path:
+    """Expand `~` as a shell does: `~name` stays as it is where there is no such user. `Path.expanduser` raises."""
+    return Path(os.path.expanduser(typed))
 
 
 def find_files(source: str) -> list[Path]:
     """The file, the files under the folder, or the glob's matches, in the same order on every machine."""
-    path = Path(source).expanduser()
-    matches = [path] if path.exists() else [Path(match) for match in glob.glob(str(path), recursive=True)]
+    path = user_path(source)
+    with unreadable_input(source, "not a usable path"):
+        matches = [path] if path.exists() else [Path(match) for match in glob.glob(str(path), recursive=True)]
+        files = {file for match in matches for file in (_files_under(match) if match.is_dir() else [match])}
     if not matches:
         raise InputError(f"{source}: no such file or folder")
-    files = {file for match in matches for file in (_files_under(match) if match.is_dir() else [match])}
     if not files:
         raise InputError(f"{source}: the folder holds no files")
     return sorted(files, key=Path.as_posix)
+
+
+def find_data_files(source: str, extensions: Collection[str]) -> list[File]:
+    """As `find_files`, but a zip counts as a folder, and a folder's other files (its README) are passed over."""
+    path = user_path(source)
+    found = find_files(source)
+    files: list[File] = []
+    if path.is_dir():
+        files += [file for file in found if extension(file) in extensions]
+    else:
+        for file in found:
+            files += _zip_members(file, extensions) if file.suffix.lower() == ".zip" else [file]
+    if not files:
+        raise InputError(f"{source}: it holds no {' or '.join(extensions)} file")
+    return files
 
 
 def _files_under(folder: Path) -> Iterator[Path]:
@@ -33,22 +61,36 @@ def _files_under(folder: Path) -> Iterator[Path]:
             yield from _files_under(path) if path.is_dir() else [path]
 
 
-def extension(path: Path) -> str:
+def _zip_members(path: Path, extensions: Collection[str]) -> list[File]:
+    with unreadable_input(path, "damaged, or not a zip file"):
+        archive = zipfile.ZipFile(path)  # it closes when its last member is let go
+    names = [name for name in archive.namelist() if not any(part.startswith(_CLUTTER) for part in PurePath(name).parts)]
+    members = [zipfile.Path(archive, name) for name in sorted(names)]
+    return [member for member in members if extension(member) in extensions and not member.is_dir()]
+
+
+def extension(path: File) -> str:
     """The extension that names the format: `.csv` for `a.CSV.gz`."""
-    return (path.with_suffix("") if path.suffix.lower() in _DECOMPRESSORS else path).suffix.lower()
+    name = PurePath(path.name.lower())
+    return (name.with_suffix("") if name.suffix in _DECOMPRESSORS else name).suffix
 
 
-def read_lines(path: Path, encoding: str = "utf-8", remedy: str = "name its encoding with --encoding") -> Iterator[str]:
+def require_text(path: File) -> None:
+    if extension(path) in _NOT_TEXT:
+        raise InputError(f"{path}: {extension(path)} files are not read; save the text as .txt, .csv or .jsonl")
+
+
+def read_lines(path: File, encoding: str = "utf-8", remedy: str = "name its encoding with --encoding") -> Iterator[str]:
     """Stream a file's lines, decompressed, with no byte-order mark and with `\\n` for every line end."""
-    try:
-        with _DECOMPRESSORS.get(path.suffix.lower(), open)(path, "rt", encoding=encoding) as stream:
-            for number, line in enumerate(stream, 1):
-                if "\0" in line:
-                    raise InputError(f"{path}:{number}: holds NUL bytes; if it is text, {remedy}")
-                yield line.removeprefix("\ufeff")
-    except UnicodeError as error:
-        raise InputError(f"{path}: not {encoding} text; {remedy}") from error
-    except LookupError as error:
-        raise InputError(f"--encoding: {encoding!r} is not a known text encoding") from error
-    except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
-        raise InputError(f"{path}: cannot read: {getattr(error, 'strerror', None) or error}") from error
+    decompressed = _DECOMPRESSORS.get(path.suffix.lower(), nullcontext)
+    with unreadable_input(path, "cannot read: it is damaged"), path.open("rb") as raw, decompressed(raw) as stream:
+        try:
+            with io.TextIOWrapper(stream, encoding) as lines:
+                for number, line in enumerate(lines, 1):
+                    if "\0" in line:
+                        raise InputError(f"{path}:{number}: holds NUL bytes; if it is text, {remedy}")
+                    yield line.removeprefix("\ufeff")
+        except UnicodeError as error:
+            raise InputError(f"{path}: not {encoding} text; {remedy}") from error
+        except LookupError as error:
+            raise InputError(f"--encoding: {encoding!r} is not a known text encoding") from error

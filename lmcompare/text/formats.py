@@ -1,7 +1,5 @@
 """The file formats. Each reader streams a file as lines of text, marked where a document starts."""
 
-import csv
-import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from html.parser import HTMLParser
@@ -10,12 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lmcompare.errors import InputError
-from lmcompare.text.files import extension, read_lines
-
-_MAX_CELL_CHARACTERS = 2**31 - 1
-_EXCEL_HINT = "sep="  # with a delimiter after it, above the headings
-# Markup, which would pass for plain text and be counted as words, and office files.
-_NOT_TEXT = (".html", ".htm", ".xml", ".rtf", ".pdf", ".doc", ".docx", ".odt", ".xls", ".xlsx", ".ods", ".zip")
+from lmcompare.text.files import extension, read_lines, require_text
+from lmcompare.text.records import RECORD_EXTENSIONS, read_records
 
 
 class Piece(NamedTuple):
@@ -33,8 +27,9 @@ class Piece(NamedTuple):
 
 
 def read_pieces(path: Path, encoding: str, text_field: str) -> Iterator[Piece]:
-    if extension(path) in _NOT_TEXT:
-        raise InputError(f"{path}: {extension(path)} files are not read; save the text as .txt, .csv or .jsonl")
+    require_text(path)
+    if extension(path) in RECORD_EXTENSIONS:
+        return _records(path, encoding, text_field)
     lines = read_lines(path, encoding)
     opening = []
     for line in lines:
@@ -55,79 +50,11 @@ def _plain(path: Path, lines: Iterable[str], text_field: str) -> Iterator[Piece]
         yield Piece(line, number)
 
 
-def _json_lines(path: Path, lines: Iterable[str], text_field: str) -> Iterator[Piece]:
-    for number, line in enumerate(lines, 1):
-        if not line.strip():
-            continue
-        try:
-            record = json.loads(line)
-            json.dumps(record, ensure_ascii=False).encode()  # refuses half of a surrogate pair
-        except ValueError as error:
-            raise InputError(f"{path}:{number}: not JSON Lines, one object a line ({error})") from error
-        if not isinstance(record, dict):
-            raise InputError(f"{path}:{number}: not JSON Lines, one object a line")
-        if not isinstance(text := record.get(text_field), str):
-            raise InputError(
-                f"{path}:{number}: no text in the field {text_field!r}; "
-                f"choose from {', '.join(record)} with --text-field"
-            )
-        if "\0" in text:
-            raise InputError(f"{path}:{number}: the text holds a NUL character (\\u0000)")
-        others = {
-            name: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-            for name, value in record.items()
-            if name != text_field
-        }
-        yield Piece(text, number, starts_document=True, other_fields=others)
-
-
-def _table(path: Path, lines: Iterable[str], text_field: str) -> Iterator[Piece]:
-    lines = iter(lines)
-    filled = ((n, line) for n, line in enumerate(lines, 1) if line.strip(",; \t\n") not in ("", _EXCEL_HINT))
-    header_line, header = next(filled, (0, ""))
-    if not header:
-        return
-    delimiter, names, text_column = _find_column(path, header, text_field)
-    csv.field_size_limit(_MAX_CELL_CHARACTERS)
-    rows = csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=delimiter != "\t")
-    number = header_line + 1
-    try:
-        for row in rows:
-            cells = [cell.strip() for cell in row]
-            if any(cells) and cells[: len(names)] != names:  # joined exports repeat the header
-                if any(cells[len(names) :]) or len(cells) <= text_column:
-                    raise InputError(
-                        f"{path}:{number}: {len(cells)} cells under {len(names)} headings; "
-                        f"text that holds {delimiter!r} needs quotation marks"
-                    )
-                if delimiter == "\t" and any("\n" in cell and "\t" in cell for cell in cells):
-                    raise csv.Error("a quoted cell runs over the following rows")
-                others = {n: cell for n, cell in zip(names, cells, strict=False) if n and n != names[text_column]}
-                yield Piece(cells[text_column], number, starts_document=True, other_fields=others)
-            number = header_line + rows.line_num + 1
-    except csv.Error as error:
-        raise InputError(f"{path}:{number}: a quotation mark is not closed or not doubled ({error})") from error
-
-
-def _find_column(path: Path, header: str, text_field: str) -> tuple[str, list[str], int]:
-    """The delimiter under which the header has the text column, the headings, and that column's index."""
-    delimiters = "\t,;" if extension(path) == ".tsv" else ",;\t"
-    readings = {
-        mark: [name.strip() for name in next(csv.reader([header], delimiter=mark, skipinitialspace=True))]
-        for mark in delimiters
-    }
-    for delimiter, names in readings.items():
-        folded = [name.casefold() for name in names]
-        if text_field.casefold() in folded:
-            if twice := [name for name in folded if name and folded.count(name) > 1]:
-                raise InputError(f"{path}: two columns are headed {twice[0]!r}")
-            return delimiter, names, folded.index(text_field.casefold())
-    likeliest = max(readings.values(), key=len)
-    found = ", ".join(likeliest)[:200]
-    raise InputError(
-        f"{path}: no column {text_field!r} in the first row, which must hold the headings ({found}); "
-        "choose one with --text-field"
-    )
+def _records(path: Path, encoding: str, text_field: str) -> Iterator[Piece]:
+    for record in read_records(path, encoding, {text_field: "--text-field"}):
+        text = record.text(text_field, "--text-field")
+        others = {name: cell for name, cell in record.cells.items() if name != text_field}
+        yield Piece(text, record.line, starts_document=True, other_fields=others)
 
 
 def _conllu(path: Path, lines: Iterable[str], text_field: str) -> Iterator[Piece]:
@@ -202,11 +129,6 @@ def _gigaword(path: Path, lines: Iterable[str], text_field: str) -> Iterator[Pie
 
 
 _READERS: dict[str, Callable[[Path, Iterable[str], str], Iterator[Piece]]] = {
-    ".jsonl": _json_lines,
-    ".ndjson": _json_lines,
-    ".json": _json_lines,
-    ".csv": _table,
-    ".tsv": _table,
     ".conllu": _conllu,
     ".conll": _conllu,
     ".sgml": _gigaword,

@@ -103,7 +103,7 @@ def test_gigaword_needs_no_extension_and_decodes_entities(tmp_path):
         ("a.jsonl", b'{"text": "a"}\n{"text": \n', ":2: not JSON Lines"),
         ("a.jsonl", b'{"body": "a"}\n', ":1: .*body.*--text-field"),
         ("a.jsonl", b'{"text": "a\\u0000"}\n', ":1: .*NUL"),
-        ("a.tsv", b'id\ttext\n1\t"Stop\n2\the said"\n', ":2: a quotation mark"),
+        ("a.tsv", b'"id"\t"text"\n1\t"Stop\n2\the said"\n', ":2: a quotation mark"),
         ("a.conllu", b"1 word _ _\n", ":1: a CoNLL-U line"),
         ("a.sgml", b'<DOC id="1" type="story">\n<TEXT>\n<P>\nCut', "ends inside a DOC"),
         ("a.pdf", b"%PDF-1.4", "not read"),
@@ -138,3 +138,7 @@ def test_an_endless_paragraph_streams_to_the_same_sentences(tmp_path, monkeypatc
     whole = read(path)
     monkeypatch.setattr(reading, "_PARAGRAPH_CHARACTERS", 50)
     assert read(path) == whole
+
+
+def test_the_longer_sample_has_400_sentences():
+    assert len(read(CORPORA / "harbour.txt")[0]) == 400
