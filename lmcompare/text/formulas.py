@@ -1,0 +1,139 @@
+"""SyntaxGym's predictions, such as `[(6;%match%) + (7;%match%)] < (6;%mismatch%)`.
+
+The meaning is that of `prediction.py` in syntaxgym 0.6.0. From the tightest to the loosest, the operators are
+`+ -`, then `< > =`, then `& |`; each level groups from the left, so `&` binds no tighter than `|`.
+`(*;%name%)` is the whole sentence. Brackets may be round or square.
+"""
+
+import operator
+import re
+from collections import deque
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+from lmcompare.errors import shortened
+
+Surprisals = Mapping[tuple[int, str], float]  # in bits, by region number and condition
+
+_MAX_DEPTH = 50
+_CLOSING = {"(": ")", "[": "]"}
+_REGION = re.compile(r"\(\s*(\d{1,9}|\*)\s*;\s*%([^%]+)%\s*\)")
+_NUMBER = re.compile(r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
+_SYMBOL = re.compile(rf"{_REGION.pattern}|{_NUMBER.pattern}|\S")
+
+
+class Region(NamedTuple):
+    number: int | None  # None for all of them
+    condition: str
+
+    def surprisal(self, surprisals: Surprisals) -> float:
+        if self.number is None:
+            return sum(bits for (_, condition), bits in surprisals.items() if condition == self.condition)
+        return surprisals[self.number, self.condition]
+
+
+def _about_equal(left: float, right: float) -> bool:
+    return left == right or abs(left - right) <= 1e-3 + 1e-5 * abs(right) < float("inf")
+
+
+class _Level(NamedTuple):
+    operators: Mapping[str, Callable[[Any, Any], Any]]
+    takes: str
+    gives: str
+
+
+_AMOUNT, _COMPARISON = "a surprisal or number", "a comparison"
+_LEVELS = (
+    _Level({"&": operator.and_, "|": operator.or_}, takes=_COMPARISON, gives=_COMPARISON),
+    _Level({"<": operator.lt, ">": operator.gt, "=": _about_equal}, takes=_AMOUNT, gives=_COMPARISON),
+    _Level({"+": operator.add, "-": operator.sub}, takes=_AMOUNT, gives=_AMOUNT),
+)
+_OPERATORS = {symbol: function for level in _LEVELS for symbol, function in level.operators.items()}
+
+
+class Formula:
+    """A parsed prediction. Text that is not one raises ValueError."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text.strip()
+        self._steps = _Parser(text).parse()
+        self.regions = [step for step in self._steps if isinstance(step, Region)]
+
+    def __repr__(self) -> str:
+        return f"Formula({self.text!r})"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Formula) and self._steps == other._steps
+
+    def __hash__(self) -> int:
+        return hash(tuple(self._steps))
+
+    def holds(self, surprisals: Surprisals) -> bool:
+        stack: list[Any] = []
+        for step in self._steps:
+            if isinstance(step, Region):
+                stack.append(step.surprisal(surprisals))
+            elif isinstance(step, float):
+                stack.append(step)
+            else:
+                right, left = stack.pop(), stack.pop()
+                stack.append(_OPERATORS[step](left, right))
+        return bool(stack.pop())
+
+
+class _Parser:
+    """Recursive descent into postfix steps. Each method returns the kind of the value that it read."""
+
+    def __init__(self, text: str) -> None:
+        self._symbols = deque(match[0] for match in _SYMBOL.finditer(text))
+        self._symbols.append("")  # the end
+        self._steps: list[Region | float | str] = []
+
+    def parse(self) -> list[Region | float | str]:
+        kind = self._expression(level=0, depth=0)
+        if self._symbols[0]:
+            raise self._expected("an operator")
+        if kind != _COMPARISON:
+            raise ValueError("it compares nothing; use <, > or =")
+        return self._steps
+
+    def _expression(self, level: int, depth: int) -> str:
+        if level == len(_LEVELS):
+            return self._operand(depth)
+        operators, takes, gives = _LEVELS[level]
+        kind = self._expression(level + 1, depth)
+        while self._symbols[0] in operators:
+            symbol = self._symbols.popleft()
+            right_kind = self._expression(level + 1, depth)
+            if kind != takes or right_kind != takes:
+                raise ValueError(f"{symbol} needs {takes} on each side")
+            self._steps.append(symbol)
+            kind = gives
+        return kind
+
+    def _operand(self, depth: int) -> str:
+        if self._symbols[0] in _CLOSING:
+            return self._bracketed(depth + 1)
+        sign = self._symbols.popleft() if self._symbols[0] in ("+", "-") else ""
+        if _NUMBER.fullmatch(self._symbols[0]):
+            self._steps.append(float(sign + self._symbols[0]))
+        elif not sign and (region := _REGION.fullmatch(self._symbols[0])):
+            self._steps.append(Region(None if region[1] == "*" else int(region[1]), region[2].strip()))
+        else:
+            raise self._expected("a number" if sign else "a number or a region such as (2;%name%)")
+        self._symbols.popleft()
+        return _AMOUNT
+
+    def _bracketed(self, depth: int) -> str:
+        if depth > _MAX_DEPTH:
+            raise ValueError(f"its brackets are more than {_MAX_DEPTH} deep")
+        closing = _CLOSING[self._symbols.popleft()]
+        kind = self._expression(0, depth)
+        if self._symbols[0] != closing:
+            raise self._expected(repr(closing))
+        self._symbols.popleft()
+        return kind
+
+    def _expected(self, wanted: str) -> ValueError:
+        rest = shortened("".join(self._symbols), 30)
+        return ValueError(f"expected {wanted} {f'before {rest!r}' if rest else 'at the end'}")
