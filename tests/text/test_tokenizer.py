@@ -1,7 +1,10 @@
+import json
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from lmcompare.text import tokenizer as tokenizer_module
 from lmcompare.text.tokenizer import Tokenizer
 
 
@@ -46,3 +49,77 @@ def test_no_character_is_lost_or_changed(paragraph):
     tokenizer = Tokenizer()
     tokens = [token for words in tokenizer.sentences(paragraph) for word in words for token in tokenizer.split(word)]
     assert "".join(tokens) == "".join(paragraph.split())
+
+
+GERMAN = "Sie kam am 3. Mai bzw. Juni. Dann ging sie."
+
+
+@pytest.mark.parametrize(("long", "short", "text"), [("deu", "de", GERMAN), ("ell", "el", "Τι κάνεις; Καλά είμαι.")])
+def test_three_letter_codes(long, short, text):
+    assert len(Tokenizer(language=long).sentences(text)) == 2 != len(Tokenizer().sentences(text))
+    assert Tokenizer(language=long).signature() == Tokenizer(language=short).signature()
+    assert Tokenizer(language=long).note() is None
+
+
+def test_a_language_without_rules_is_said_to_have_none():
+    assert "'sv' has no rules of its own" in Tokenizer(language="sv").note()
+    assert Tokenizer(tokenized=True, language="sv").note() is None
+
+
+@pytest.mark.parametrize("language", ["tr", "tur", "az"])
+@pytest.mark.parametrize("tokenized", [False, True])
+def test_turkish_case(language, tokenized):
+    assert Tokenizer(tokenized, False, language).tokens("Ilık İyi I\u0307yi <UNK>") == ["ılık", "iyi", "iyi", "<unk>"]
+    assert Tokenizer(tokenized, True, language).tokens("Ilık İyi") == ["Ilık", "İyi"]
+    assert Tokenizer(tokenized).tokens("Ill") == ["ill"]
+
+
+def first_version(language, tokenized=False, keep_case=False):
+    return {"tokenized": tokenized, "keep_case": keep_case, "language": language}
+
+
+def test_stored_models_tokenise_as_they_did():
+    turkish = Tokenizer.from_saved(first_version("tr"))
+    assert turkish.tokens("Ilık İyi") == turkish.for_tokens().tokens("Ilık İyi") == ["ilık", "i\u0307yi"]
+    assert Tokenizer.from_saved(first_version("deu")).sentences(GERMAN) == Tokenizer().sentences(GERMAN)
+    assert Tokenizer.from_saved(first_version("de")) == Tokenizer(language="de")
+    for tokenizer in (turkish, Tokenizer(language="tr"), Tokenizer(True, True, "deu")):
+        assert Tokenizer.from_saved(json.loads(json.dumps(tokenizer.saved()))) == tokenizer
+    with pytest.raises(ValueError, match="version 3; upgrade"):
+        Tokenizer.from_saved({**first_version("en"), "version": 3})
+
+
+@pytest.mark.parametrize(
+    ("settings", "is_unchanged"),
+    [
+        *((first_version(language), True) for language in ["en", "eng", "de", "swe", "gsw", "tl"]),
+        *((first_version(language), False) for language in ["deu", "ces", "tr", "tur"]),
+        (first_version("deu", tokenized=True), True),
+        (first_version("tur", keep_case=True), True),
+        (first_version("tr", tokenized=True), False),
+    ],
+)
+def test_the_signature_changes_only_with_the_behaviour(settings, is_unchanged):
+    assert (Tokenizer(**settings).signature() == settings) is is_unchanged
+    assert Tokenizer.from_saved(settings).signature() == settings
+
+
+def test_the_splitter_sees_a_long_run_in_windows_and_finds_the_same_sentences(monkeypatch):
+    segment, seen = tokenizer_module.sentencex.segment, []
+
+    def watched(language, text):
+        seen.append(len(text))
+        return segment(language, text)
+
+    monkeypatch.setattr(tokenizer_module.sentencex, "segment", watched)
+    sentences = [f"今天的天气很好{'啊' * (number % 30)}。" for number in range(900)]
+    assert Tokenizer(language="zh").sentences("".join(sentences)) == [[sentence] for sentence in sentences]
+    assert Tokenizer().sentences("'" * 20_000) == [["'" * 20_000]]
+    assert max(seen) == 3000
+
+
+def test_long_runs():
+    split = Tokenizer().split
+    assert split("🇩🇪" * 2000 + "🇫") == ("🇩🇪",) * 2000 + ("🇫",)
+    assert split("a." * 500 + "b") == ("a", ".") * 500 + ("b",)
+    assert [len(token) for token in split("an" * 2_500_000 + "'t")] == [4_999_999, 3]
