@@ -1,15 +1,24 @@
 """The file formats. Each reader streams a file as lines of text, marked where a document starts."""
 
+import html
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from html.parser import HTMLParser
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from lmcompare.errors import InputError
+from lmcompare.errors import InputError, unreadable_input
 from lmcompare.text.files import extension, read_lines, require_text
 from lmcompare.text.records import RECORD_EXTENSIONS, read_records
+
+_CONLLU_COLUMNS = ["ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC"]
+_CONLLU_ID = re.compile(r"\d{1,9}([-.]\d+)?")
+
+# Gigaword's text is not escaped with care, so only these three tags are markup. An HTML parser would swallow stories.
+_STORY_TAG = re.compile(r"<(/?)(DOC|TEXT|P)((?:\s+[\w:.-]+\s*=[^<>]*)?)\s*/?>", re.IGNORECASE)
+_STORY_TYPE = re.compile(r"""\s(?i:type)\s*=\s*["']?story(?![\w-])""")
+_DOC_END = re.compile(r"</DOC\s*>", re.IGNORECASE)
+_COMMENT_OR_END_TAG = re.compile(r"<!--(?:(?!<!--).)*?-->|</[A-Za-z][\w:.-]*\s*>", re.DOTALL)
 
 
 class Piece(NamedTuple):
@@ -58,6 +67,8 @@ def _records(path: Path, encoding: str, text_field: str) -> Iterator[Piece]:
 
 
 def _conllu(path: Path, lines: Iterable[str], text_field: str) -> Iterator[Piece]:
+    """CoNLL-U, or CoNLL-U Plus, which names its own columns in a comment."""
+    columns = _CONLLU_COLUMNS
     forms: list[str] = []
     starts_document = False
     for number, line in enumerate(chain(lines, [""]), 1):
@@ -65,71 +76,81 @@ def _conllu(path: Path, lines: Iterable[str], text_field: str) -> Iterator[Piece
             if forms:
                 yield Piece(" ".join(forms), number - 1, starts_document, already_tokens=True)
                 forms, starts_document = [], False
-        elif line.startswith("#"):
-            starts_document |= bool(re.match(r"#\s*newdoc\b", line))
-        else:
+        elif not line.startswith("#") or (columns[0] == "FORM" and line.startswith("#\t")):
             cells = line.strip().split("\t")
-            if len(cells) != 10 or not re.fullmatch(r"\d+([-.]\d+)?", cells[0]):
-                raise InputError(f"{path}:{number}: a CoNLL-U line has an id and 9 more fields, between tabs")
-            if cells[0].isdecimal():  # 1-2 is a multiword token, whose words follow; 1.1 is an empty node
-                if int(cells[0]) != len(forms) + 1:
-                    raise InputError(
-                        f"{path}:{number}: word {cells[0]} where {len(forms) + 1} was due; "
-                        "blank lines go between sentences and nowhere else"
-                    )
-                forms.append("_".join(cells[1].split()) or "_")
+            try:
+                if _is_word(cells, columns, due=len(forms) + 1):
+                    forms.append("_".join(cells[columns.index("FORM")].split()) or "_")
+            except ValueError as error:
+                raise InputError(f"{path}:{number}: {error}") from error
+        elif declared := re.match(r"#\s*global\.columns\s*=(.*)", line):
+            columns = declared[1].upper().split()
+            if "FORM" not in columns:
+                raise InputError(f"{path}:{number}: global.columns has no FORM, so the file holds no words")
+        elif re.match(r"#\s*newdoc(_id)?\b", line):
+            starts_document = True
 
 
-class _StoryParser(HTMLParser):
-    """Collects each P inside the TEXT of a DOC of type story."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.pieces: list[Piece] = []
-        self.in_document = self._in_story = self._in_text = self._first = False
-        self._paragraph: list[str] | None = None
-
-    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        if tag == "doc":
-            self.in_document = self._first = True
-            self._in_story = dict(attrs).get("type") == "story"
-        elif tag == "text":
-            self._in_text = self._in_story
-        elif tag == "p" and self._in_text:
-            self._end_paragraph()
-            self._paragraph = []
-        else:
-            self.handle_data(self.get_starttag_text() or "")  # such as <unk>
-
-    def handle_endtag(self, tag: str) -> None:
-        if tag in ("p", "text", "doc"):
-            self._end_paragraph()
-            self._in_text &= tag == "p"
-            self.in_document &= tag != "doc"
-
-    def handle_data(self, data: str) -> None:
-        if self._paragraph is not None:
-            self._paragraph.append(data)
-
-    def _end_paragraph(self) -> None:
-        if self._paragraph is not None:
-            text = " ".join("".join(self._paragraph).split())
-            self.pieces.append(Piece(text + "\n\n", self.getpos()[0], self._first))
-            self._paragraph, self._first = None, False
+def _is_word(cells: list[str], columns: list[str], due: int) -> bool:
+    """False for a multiword token (1-2), whose words follow, and for an empty node (1.1)."""
+    if len(cells) != len(columns):
+        raise ValueError(f"a CoNLL-U line has {len(columns)} fields between tabs, and this has {len(cells)}")
+    if "ID" not in columns:
+        return True
+    word_id = cells[columns.index("ID")]
+    if not _CONLLU_ID.fullmatch(word_id):
+        raise ValueError(f"a CoNLL-U line has an id such as 1, 1-2 or 1.1, not {word_id[:20]!r}")
+    if word_id.isdecimal() and int(word_id) != due:
+        raise ValueError(f"word {word_id} where {due} was due; blank lines go between sentences and nowhere else")
+    return word_id.isdecimal()
 
 
 def _gigaword(path: Path, lines: Iterable[str], text_field: str) -> Iterator[Piece]:
-    parser = _StoryParser()
+    """Each P inside the TEXT of a DOC of type story."""
+    in_document = in_story = in_text = in_paragraph = is_first = False
+    number = 0
+    for number, before, tag in _story_tags(lines):
+        if in_paragraph:
+            with unreadable_input(f"{path}:{number}", "a character reference cannot be read"):
+                text = html.unescape(_COMMENT_OR_END_TAG.sub("", before))
+            yield Piece(" ".join(text.split()) + "\n\n", number, is_first)
+            is_first = False
+        opens, name, attributes = not tag[1], tag[2].upper(), tag[3]
+        if name == "DOC":
+            in_document, in_text, is_first = opens, False, True
+            in_story = bool(_STORY_TYPE.search(attributes))
+        elif name == "TEXT":
+            in_text = opens and in_story
+        in_paragraph = in_text and opens and name == "P"
+    if in_document:
+        raise InputError(f"{path}:{number}: the file ends inside a DOC")
+
+
+def _story_tags(lines: Iterable[str]) -> Iterator[tuple[int, str, re.Match[str]]]:
+    """Each tag, with its line and the text before it. A tag may span lines, so a DOC is searched at a time."""
+    number, rest = 1, ""
+    for document in _up_to_each_doc_end(lines):
+        text, position = rest + document, 0
+        for tag in _STORY_TAG.finditer(text):
+            number += text.count("\n", position, tag.end())
+            yield number, text[position : tag.start()], tag
+            position = tag.end()
+        rest = text[position:]
+
+
+def _up_to_each_doc_end(lines: Iterable[str]) -> Iterator[str]:
+    held = []
     for line in lines:
-        parser.feed(line)
-        yield from parser.pieces
-        parser.pieces.clear()
-    if parser.in_document:
-        raise InputError(f"{path}:{parser.getpos()[0]}: the file ends inside a DOC")
+        held.append(line)
+        if _DOC_END.search(line):
+            yield "".join(held)
+            held = []
+    yield "".join(held)
 
 
 _READERS: dict[str, Callable[[Path, Iterable[str], str], Iterator[Piece]]] = {
     ".conllu": _conllu,
+    ".conllup": _conllu,
     ".conll": _conllu,
     ".sgml": _gigaword,
     ".sgm": _gigaword,

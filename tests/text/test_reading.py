@@ -3,6 +3,7 @@ import gzip
 import lzma
 import re
 import unicodedata
+from pathlib import Path
 
 import pytest
 
@@ -106,6 +107,9 @@ def test_gigaword_needs_no_extension_and_decodes_entities(tmp_path):
         ("a.tsv", b'"id"\t"text"\n1\t"Stop\n2\the said"\n', ":2: a quotation mark"),
         ("a.conllu", b"1 word _ _\n", ":1: a CoNLL-U line"),
         ("a.sgml", b'<DOC id="1" type="story">\n<TEXT>\n<P>\nCut', "ends inside a DOC"),
+        ("a.conllup", b"# global.columns = ID LEMMA\n1\ta\n", ":1: global.columns has no FORM"),
+        ("a.conllup", b"# global.columns = ID FORM\n1\ta\t_\n", ":2: a CoNLL-U line has 2 fields"),
+        pytest.param("a.conllu", b"1" * 5000 + b"\t_" * 9, ":1: a CoNLL-U line has an id", id="huge id"),
         ("a.pdf", b"%PDF-1.4", "not read"),
     ],
 )
@@ -142,3 +146,37 @@ def test_an_endless_paragraph_streams_to_the_same_sentences(tmp_path, monkeypatc
 
 def test_the_longer_sample_has_400_sentences():
     assert len(read(CORPORA / "harbour.txt")[0]) == 400
+
+
+@pytest.mark.parametrize("comment", ["# newdoc", "# newdoc id = x", "# newdoc_id = x"])
+def test_conllu_documents(tmp_path, comment):
+    sentence = ["1\ta" + "\t_" * 8, ""]
+    assert read(write(tmp_path / "a.conllu", [comment, *sentence, *sentence, comment, *sentence]))[1] == [0, 2, 3]
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["# global.columns = ID UPOS FORM PARSEME:MWE", "1-2\t_\tdu\t*", "1\tADP\tde\t*", "2\tSYM\t#\t*"],
+        ["# global.columns = FORM UPOS", "# text = de #", "de\tADP", "#\tSYM"],
+    ],
+)
+def test_conllu_plus_is_read_by_its_own_columns(tmp_path, lines):
+    assert read(write(tmp_path / "a.conllup", lines))[0] == ["de #"]
+
+
+@pytest.mark.parametrize("stray", ["<!--", "a<b", "a<p", "<script>", "<style>", "<title>", "<![CDATA[", "<?", "<unk>"])
+def test_stray_markup_in_a_story_is_text(tmp_path, stray):
+    texts = [f"one {stray} two", "three --> four"]
+    stories = [f'<DOC id="x"\ntype="story" >\n<TEXT>\n<P>\n{text}\n</P>\n</TEXT>\n</DOC>' for text in texts]
+    assert read(write(tmp_path / "a.sgml", stories), tokenized=True) == ([text.lower() for text in texts], [0, 1, 2])
+
+
+def test_a_name_that_begins_with_a_tilde(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("USERPROFILE", str(tmp_path))
+    write(tmp_path / "~draft.txt", ["a"])
+    assert read(Path("~draft.txt")) == read(Path("~/~draft.txt")) == (["a"], [0, 1])
+    with pytest.raises(InputError, match=r"~absent.a.txt: no such file"):
+        read(Path("~absent/a.txt"))
