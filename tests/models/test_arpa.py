@@ -6,6 +6,7 @@ from scipy.special import log_softmax
 
 from lmcompare.errors import InputError
 from lmcompare.models.ngram import imported
+from lmcompare.models.ngram.arpa_reader import read_arpa
 from lmcompare.models.ngram.arpa_writer import write_arpa
 from tests.support import markov_texts, text_of, trained
 
@@ -81,6 +82,11 @@ def test_a_missing_unk_is_as_likely_as_the_rarest_word(tmp_path):
         (ARPA.replace("<s> a", "<s> z"), r":15: the word 'z' is not among"),
         (ARPA.replace("2=2", "2=3"), r":18: the section ends after 2"),
         (b"mmap lm http://kheafield.com/code format version 5\n\0\0", ": this is a KenLM binary; give the ARPA file"),
+        ("iARPA\n\n" + ARPA, ":1: this is IRSTLM's iARPA .*compile-lm --text=yes"),
+        ("qARPA 3 256 256 256\n" + ARPA, ":1: this is IRSTLM's qARPA .*compile-lm --text=yes"),
+        (ARPA.replace("-0.7", "-0,7"), ":10: the log-probability '-0,7' is not a number; .*decimal points"),
+        (ARPA.replace("0.05", "b"), ":10: the back-off weight 'b' is not a number$"),
+        pytest.param(ARPA.replace("2=2", "2=" + "2" * 5000), ":3: expected", id="huge count"),
         ("plain words", ": not an ARPA file"),
     ],
 )
@@ -99,3 +105,28 @@ def test_an_exported_model_comes_back_the_same(name, tmp_path, monkeypatch):
     back = trained(f"arpa:path={tmp_path / 'm.arpa'},two_sided={name.endswith('both')}", train)
     np.testing.assert_allclose(back.log_probs(test), model.log_probs(test), atol=2e-5)
     np.testing.assert_allclose(back.checked_chain_log_probs(test)[0], model.chain_log_probs(test), atol=2e-5)
+
+
+def read(tmp_path, content):
+    (tmp_path / "m.arpa").write_text(content)
+    return read_arpa(tmp_path / "m.arpa")
+
+
+def test_back_off_weights_on_the_longest_ngrams_give_a_warning(tmp_path):
+    assert read(tmp_path, ARPA).warnings == read(tmp_path, ARPA.replace("a b c", "a b c\t0")).warnings == []
+    (warning,) = read(tmp_path, ARPA.replace("a b c", "a b c\t-0.3")).warnings
+    assert "looks cut down" in warning
+    assert "1 of its 3-grams" in warning
+
+
+@pytest.mark.parametrize(("unigram", "bigram"), [("<UNK>", "<UNK>"), ("<UNK>", "<unk>"), ("<unk>", "<UNK>")])
+def test_either_spelling_of_unk(tmp_path, unigram, bigram):
+    model = load(tmp_path, ARPA.replace("<unk>", unigram).replace("<s> a", f"<s> {bigram}"))
+    assert model.chain_log_probs(text_of("zebra", TEXT.vocabulary))[0] == pytest.approx(-0.3 * np.log(10))
+
+
+def test_both_spellings_of_unk(tmp_path):
+    content = ARPA.replace("1=6", "1=7").replace("-1.2\t<unk>", "-3\t<UNK>\n-1.2\t<unk>")
+    assert "both <unk> and <UNK>" in read(tmp_path, content).warnings[0]
+    unknown = load(tmp_path, content).chain_log_probs(text_of("c zebra", TEXT.vocabulary))[1]
+    assert unknown == pytest.approx(-1.2 * np.log(10))

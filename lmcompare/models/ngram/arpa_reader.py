@@ -4,12 +4,13 @@ import math
 import re
 from array import array
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from lmcompare.errors import InputError
+from lmcompare.errors import InputError, shortened, unreadable_input
 from lmcompare.models.ngram.table import NEVER, BackoffTable
 from lmcompare.models.ngram.trie import Trie
 from lmcompare.models.registry import MAX_ORDER
@@ -17,12 +18,19 @@ from lmcompare.text.files import read_lines
 from lmcompare.text.vocabulary import BOS, EOS, UNK
 
 _KENLM_BINARY = b"mmap lm http://kheafield.com/code"
+_IRSTLM_HEADERS = ("iARPA", "qARPA")  # interpolated and quantised: they look like ARPA, but the numbers differ
+_UPPER_UNK = UNK.upper()
 
 
-class ArpaFile(NamedTuple):
+@dataclass(frozen=True)
+class ArpaFile:
     table: BackoffTable
     words: list[str]  # `<unk>` is always among them
     had_unk: bool
+    warnings: list[str]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter((self.table, self.words, self.had_unk))
 
 
 class _Section(NamedTuple):
@@ -33,7 +41,7 @@ class _Section(NamedTuple):
 def read_arpa(path: Path) -> ArpaFile:
     """A file with no `<unk>` gets one, as likely as its rarest word."""
     if path.is_file():
-        with path.open("rb") as stream:
+        with unreadable_input(path, "not an ARPA file"), path.open("rb") as stream:
             if stream.read(len(_KENLM_BINARY)) == _KENLM_BINARY:
                 raise InputError(f"{path}: this is a KenLM binary; give the ARPA file that it was built from")
     ids: dict[str, int] = {}
@@ -41,6 +49,11 @@ def read_arpa(path: Path) -> ArpaFile:
     for marker in (BOS, EOS):
         if marker not in ids:
             raise InputError(f"{path}: there is no unigram {marker}")
+    warnings = []
+    if _UPPER_UNK in ids and UNK in ids:
+        warnings.append(f"{path} lists both {UNK} and {_UPPER_UNK}. Only {UNK} is taken for the unknown word.")
+    elif _UPPER_UNK in ids:
+        ids = {UNK if word == _UPPER_UNK else word: index for word, index in ids.items()}
     had_unk = UNK in ids
     if not had_unk:
         values = sections[0].values
@@ -51,8 +64,13 @@ def read_arpa(path: Path) -> ArpaFile:
     new_id = np.argsort([ids[word] for word in (*words, EOS, BOS)]).astype(np.int32)
     while len(sections) > 1 and len(sections[-1].ngrams) == 0:
         sections.pop()
+    if weighted := np.count_nonzero(sections[-1].values[:, 1]):
+        warnings.append(
+            f"{path} looks cut down from a model of higher order: {weighted:,} of its {len(sections)}-grams, the "
+            "longest, have back-off weights. They are ignored, and it may score worse than one built at this order."
+        )
     table = _assemble(path, [_Section(new_id[ngrams], values) for ngrams, values in sections])
-    return ArpaFile(table, words, had_unk)
+    return ArpaFile(table, words, had_unk, warnings)
 
 
 def _lines(path: Path) -> Iterator[tuple[int, str]]:
@@ -66,11 +84,10 @@ def _lines(path: Path) -> Iterator[tuple[int, str]]:
 
 def _parse(path: Path, ids: dict[str, int]) -> list[_Section]:
     lines = _lines(path)
-    if not any(line == "\\data\\" for _, line in lines):
-        raise InputError(f"{path}: not an ARPA file: it has no \\data\\ line")
+    _skip_preamble(path, lines)
     sizes: list[int] = []
     number, line = next(lines)
-    while declared := re.fullmatch(rf"ngram\s+{len(sizes) + 1}\s*=\s*(\d+)", line):
+    while declared := re.fullmatch(rf"ngram\s+{len(sizes) + 1}\s*=\s*(\d{{1,18}})", line):
         sizes.append(int(declared[1]))
         number, line = next(lines)
     if not 1 <= len(sizes) <= MAX_ORDER:
@@ -95,6 +112,18 @@ def _parse(path: Path, ids: dict[str, int]) -> list[_Section]:
     return sections
 
 
+def _skip_preamble(path: Path, lines: Iterator[tuple[int, str]]) -> None:
+    for number, line in lines:
+        if line == "\\data\\":
+            return
+        if (kind := line.partition(" ")[0]) in _IRSTLM_HEADERS and re.fullmatch(r"[\d\s]*", line[len(kind) :]):
+            raise InputError(
+                f"{path}:{number}: this is IRSTLM's {kind} format, whose numbers are not ARPA's; "
+                "convert it with compile-lm --text=yes"
+            )
+    raise InputError(f"{path}: not an ARPA file: it has no \\data\\ line")
+
+
 def _expect(path: Path, number: int, line: str, wanted: str) -> None:
     if line != wanted:
         raise InputError(
@@ -104,23 +133,41 @@ def _expect(path: Path, number: int, line: str, wanted: str) -> None:
 
 def _parse_entry(line: str, order: int, ids: dict[str, int], ngrams: array, values: array) -> None:
     # Only spaces and tabs separate fields: words may hold other white space, such as a no-break space.
-    fields = [field for field in line.replace("\t", " ").replace("<UNK>", UNK).split(" ") if field]
+    fields = [field for field in line.replace("\t", " ").split(" ") if field]
     if len(fields) not in (order + 1, order + 2):
         raise ValueError(f"expected a log-probability, {order} words and perhaps a back-off weight")
-    log_prob, backoff = float(fields[0]), float(fields[-1]) if len(fields) == order + 2 else 0.0
+    log_prob = _number(fields[0], "log-probability")
+    backoff = _number(fields[-1], "back-off weight") if len(fields) == order + 2 else 0.0
     if log_prob > 0:
-        raise ValueError(f"the log-probability {fields[0]} is positive")
+        raise ValueError(f"the log-probability {shortened(fields[0])} is positive")
     if math.isnan(log_prob) or not backoff < math.inf:
         raise ValueError("a value is not a finite number")
     if order == 1:
         if fields[1] in ids:
-            raise ValueError(f"the unigram {fields[1]!r} is listed twice")
+            raise ValueError(f"the unigram {shortened(fields[1])!r} is listed twice")
         ids[fields[1]] = len(ids)
+    words = fields[1 : order + 1]
     try:
-        ngrams.extend([ids[word] for word in fields[1 : order + 1]])
-    except KeyError as error:
-        raise ValueError(f"the word {error} is not among the unigrams") from error
+        ngrams.extend([ids[word] for word in words])
+    except KeyError:
+        ngrams.extend([_id_however_spelt(word, ids) for word in words])
     values.extend((log_prob, backoff))
+
+
+def _number(field: str, role: str) -> float:
+    try:
+        return float(field)
+    except ValueError:
+        remedy = "; ARPA files have decimal points, not commas" if re.fullmatch(r"-?\d+,\d\S*", field) else ""
+        raise ValueError(f"the {role} {shortened(field)!r} is not a number{remedy}") from None
+
+
+def _id_however_spelt(word: str, ids: dict[str, int]) -> int:
+    """Either spelling of the unknown word stands for the one that is among the unigrams."""
+    for spelling in (word, UNK, _UPPER_UNK) if word in (UNK, _UPPER_UNK) else (word,):
+        if spelling in ids:
+            return ids[spelling]
+    raise ValueError(f"the word {shortened(word)!r} is not among the unigrams")
 
 
 def _assemble(path: Path, sections: list[_Section]) -> BackoffTable:
