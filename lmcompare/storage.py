@@ -3,27 +3,46 @@
 import hashlib
 import json
 import os
+import re
+import socket
+import time
 import zipfile
 from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
+import psutil
 
 from lmcompare.errors import InputError, unreadable_input
 
 _HEADER = "header.json"
+_MACHINE = hashlib.sha256(os.fsencode(socket.gethostname())).hexdigest()[:8]
+_PARTIAL = re.compile(r"\..+\.(?P<process>\d{1,9})(@(?P<machine>[0-9a-f]{8}))?\.partial")
+_ABANDONED_SECONDS = 24 * 3600
+
+
+@contextmanager
+def writing(place: object) -> Iterator[None]:
+    """Name the file if writing fails. The error of a full disk does not."""
+    try:
+        yield
+    except BrokenPipeError:  # the reader has had enough, which is no fault
+        raise
+    except OSError as error:
+        raise InputError(f"{place}: cannot write: {error.strerror or error}") from error
 
 
 @contextmanager
 def atomic_file(path: Path) -> Iterator[IO[bytes]]:
     """A stream whose content replaces `path` only once all of it is on disk."""
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    try:
+    partial = path.parent / f".{path.name}.{os.getpid()}@{_MACHINE}.partial"
+    with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
+        sweep_partial_files(path.parent)
         try:
             with partial.open("wb") as stream:
                 yield stream
@@ -32,13 +51,27 @@ def atomic_file(path: Path) -> Iterator[IO[bytes]]:
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(f"{path}: cannot write: {error.strerror or error}") from error
+
+
+def sweep_partial_files(folder: Path) -> None:
+    """Remove what killed writers left. On a shared disk, another machine's writer is taken for dead after a day."""
+    with suppress(OSError):
+        for writer in filter(None, map(_PARTIAL.fullmatch, os.listdir(folder))):
+            partial = folder / writer.string
+            has_died = writer["machine"] in (None, _MACHINE) and not psutil.pid_exists(int(writer["process"]))
+            with suppress(OSError):
+                if has_died or time.time() - partial.stat().st_mtime > _ABANDONED_SECONDS:
+                    partial.unlink()
 
 
 def write_file(path: Path, content: str | bytes) -> None:
     with atomic_file(path) as stream:
-        stream.write(content.encode() if isinstance(content, str) else content)
+        stream.write(_utf8(content) if isinstance(content, str) else content)
+
+
+def _utf8(text: str) -> bytes:
+    """Bytes of a file name that are not UTF-8 become escapes, which JSON reads back as they were."""
+    return text.encode(errors="backslashreplace")
 
 
 @dataclass(frozen=True)
@@ -57,7 +90,7 @@ class Format:
 
     def write_archive(self, path: Path, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> None:
         with atomic_file(path) as stream, zipfile.ZipFile(stream, "w") as archive:
-            archive.writestr(_HEADER, self._dumps(header))
+            archive.writestr(_HEADER, _utf8(self._dumps(header)))
             for name, array in arrays.items():
                 with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                     np.save(member, array, allow_pickle=False)
@@ -69,6 +102,8 @@ class Format:
     def read_archive(self, path: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         header = self.read_header(path)
         with self.reading(path), zipfile.ZipFile(path) as archive:
+            if any(member.comment for member in archive.infolist()):  # none is written, so it hides other members
+                raise ValueError("its list of contents is broken")
             return header, {
                 name.removesuffix(".npy"): np.load(archive.open(name), allow_pickle=False)
                 for name in archive.namelist()
@@ -109,11 +144,8 @@ def digest(*parts: Any) -> str:
 
 
 def file_digest(path: Path) -> str:
-    try:
-        with path.open("rb") as stream:
-            return hashlib.file_digest(stream, "sha256").hexdigest()[:20]
-    except OSError as error:
-        raise InputError(f"{path}: cannot read: {error.strerror}") from error
+    with unreadable_input(path, "not a usable path"), path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()[:20]
 
 
 @cache
