@@ -5,6 +5,9 @@ import io
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cache
+
+from tabulate import DataRow, TableFormat, tabulate
 
 _LATEX = {
     **{mark: "\\" + mark for mark in "&%$#_{}"},
@@ -16,8 +19,14 @@ _LATEX = {
     ">": r"\textgreater{}",
     "|": r"\textbar{}",
     '"': r"\texttt{\char34}",
+    "`": r"\textasciigrave{}",  # after ! or ? it would turn them upside down
     "–": "--",
 }
+_LIGATURE = re.compile("(?<=[-–])(?=[-–])|(?<=')(?=')|(?<=,)(?=,)")  # between marks that TeX would join into one
+# pylatexenc knows many more, but those need further packages.
+_MATHEMATICAL = "ΑΒΓΔΕΖΗΘΙΚΛΜΝΞΟΠΡΣΤΥΦΧΨΩαβγδεζηθικλμνξοπρςστυφχψωϑϕϵ−≤≥≠≈∞∑√∈"
+_BEYOND_PDFLATEX = re.compile("[^\0-\u017f—‘’“”…]")
+_UNPADDED_PIPES = TableFormat(None, None, None, None, None, DataRow("| ", " | ", " |"), 0, None)
 # A spreadsheet runs a cell that starts with one of these, unless it is a number or marks alone, such as `--`.
 _FORMULA = re.compile(r"\s*(?![-+]?[\d.,]+(e[-+]?\d+)?$)[=+@-].*\w", re.DOTALL)
 
@@ -32,46 +41,39 @@ class Table:
     bold: set[tuple[int, int]] = field(default_factory=set)  # (row, column), for the page
 
     def text(self) -> str:
+        # The headings go in as a row, since tabulate would pad them as headers.
         cells = [self.headings, *(row for row in self.rows if not isinstance(row, str))]
-        widths = [max(len(row[column]) for row in cells) for column in range(len(self.headings))]
-        indent = "  " * any(isinstance(row, str) for row in self.rows)
-
-        def line(row: Sequence[str] | str) -> str:
-            if isinstance(row, str):
-                return row
-            aligned = (
-                cell.ljust(width) if column < self.text_columns else cell.rjust(width)
-                for column, (cell, width) in enumerate(zip(row, widths, strict=True))
-            )
-            return (indent + "  ".join(aligned)).rstrip()
-
-        return "\n".join(map(line, [self.headings, *self.rows]))
+        laid_out = tabulate(
+            [[re.sub(r"[\r\n]", " ", cell) for cell in row] for row in cells],
+            tablefmt="plain",
+            colalign=self._by_alignment("left", "right"),
+            disable_numparse=True,
+            preserve_whitespace=True,
+        )
+        lines = iter(laid_out.split("\n"))
+        indent = "  " if len(cells) <= len(self.rows) else ""
+        return "\n".join(
+            row if isinstance(row, str) else (indent + next(lines)).rstrip() for row in [self.headings, *self.rows]
+        )
 
     def markdown(self) -> str:
-        def escaped(cell: str) -> str:
-            return re.sub(r"([\\`*_<>|$\[\]&~])", r"\\\1", " ".join(cell.split()))
+        def cells(row: Sequence[str] | str) -> list[str]:
+            if isinstance(row, str):
+                return [f"**{_markdown(row)}**", *[""] * (len(self.headings) - 1)]
+            return [_markdown(cell) for cell in row]
 
-        columns = len(self.headings)
-        lines = [
-            list(map(escaped, self.headings)),
-            ["---" if column < self.text_columns else "---:" for column in range(columns)],
-            *(
-                [f"**{escaped(row)}**", *[""] * (columns - 1)] if isinstance(row, str) else list(map(escaped, row))
-                for row in self.rows
-            ),
-        ]
-        return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+        rows = [cells(self.headings), self._by_alignment("---", "---:"), *map(cells, self.rows)]
+        return tabulate(rows, tablefmt=_UNPADDED_PIPES, stralign=None, disable_numparse=True) + "\n"
 
     def latex(self) -> str:
         def line(row: Sequence[str] | str) -> str:
             if isinstance(row, str):
                 return rf"\multicolumn{{{len(self.headings)}}}{{l}}{{\emph{{{line([row])[:-3]}}}}} \\"
-            return " & ".join(cell.translate(str.maketrans(_LATEX)) for cell in row) + r" \\"
+            return " & ".join(map(_latex, row)) + r" \\"
 
-        columns = "l" * self.text_columns + "r" * (len(self.headings) - self.text_columns)
-        return "\n".join(
+        columns = "".join(self._by_alignment("l", "r"))
+        body = "\n".join(
             [
-                r"% Needs \usepackage{booktabs}",
                 rf"\begin{{tabular}}{{{columns}}}",
                 r"\toprule",
                 line(self.headings),
@@ -81,6 +83,29 @@ class Table:
                 "\\end{tabular}\n",
             ]
         )
+        fonts = ", and XeLaTeX or LuaLaTeX with a font for its script" if _BEYOND_PDFLATEX.search(body) else ""
+        return f"% Needs \\usepackage{{booktabs}}{fonts}\n{body}"
+
+    def _by_alignment(self, left: str, right: str) -> list[str]:
+        return [left if column < self.text_columns else right for column in range(len(self.headings))]
+
+
+def _markdown(cell: str) -> str:
+    return re.sub(r"([\\`*_<>|$\[\]&~])", r"\\\1", " ".join(cell.split()))
+
+
+def _latex(cell: str) -> str:
+    return "{}".join(part.translate(_latex_characters()) for part in _LIGATURE.split(" ".join(cell.split())))
+
+
+@cache
+def _latex_characters() -> dict[int, str]:
+    """Greek letters and mathematical signs are set as mathematics. Other scripts stay as typed."""
+    from pylatexenc.latexencode import get_builtin_uni2latex_dict
+
+    macros = get_builtin_uni2latex_dict()
+    symbols = {code: macros[code] for code in map(ord, _MATHEMATICAL)}
+    return symbols | str.maketrans(_LATEX)
 
 
 def spreadsheet_safe(cell: object) -> object:
