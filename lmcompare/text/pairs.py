@@ -33,7 +33,7 @@ def read_pairs(source: str, encoding: str, good: str = "good", bad: str = "bad",
 def _pairs_in(file: File, encoding: str, good: str, bad: str, group: str) -> Iterator[Pair]:
     required = {} if group == "group" else {group: "group="}
     first_line = next((line for line in read_lines(file, encoding) if line.strip()), "")
-    is_blimp = _BLIMP_GOOD in first_line
+    is_blimp = _BLIMP_GOOD in first_line or _BLIMP_BAD in first_line
     if is_blimp:
         good = _BLIMP_GOOD if good == "good" else good
         bad = _BLIMP_BAD if bad == "bad" else bad

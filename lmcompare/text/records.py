@@ -116,6 +116,9 @@ def _json_lines(path: File, encoding: str, columns: Mapping[str, str]) -> Iterat
             if absent := {column: flag for column, flag in columns.items() if column not in fields}:
                 fields = dict(zip(_as_asked(place, list(fields), absent, "this record"), fields.values(), strict=True))
             others = {name: _as_json(value) for name, value in fields.items() if not isinstance(value, str)}
+        except json.JSONDecodeError as error:
+            cause = "this is a JSON array" if line.lstrip().startswith("[") else f"{error.msg}, column {error.pos + 1}"
+            raise InputError(f"{place}: not JSON Lines, one object a line ({cause})") from error
         except BAD_CONTENT as error:
             raise InputError(f"{place}: not JSON Lines, one object a line ({cause_of(error)})") from error
         yield Record(place, fields | others, not_strings=frozenset(others))
@@ -132,7 +135,7 @@ def _table(path: File, encoding: str, columns: Mapping[str, str]) -> Iterator[Re
     names = _distinct_names(_as_asked(file, headings, columns, "the first row, which must hold the headings"))
     headed = max((position for position, heading in enumerate(headings, 1) if heading), default=0)
     needed = max((names.index(column) + 1 for column in columns), default=0)
-    as_typed = delimiter == "\t" and '"' not in header and _has_bare_quotes(path, encoding, header_line)
+    as_typed = delimiter == "\t" and '"' not in header and _has_bare_quotes(path, encoding, header_line, headed)
     for line_number, cells in _rows(file, lines, header_line, delimiter, as_typed):
         if not any(cells) or cells[: len(headings)] == headings:  # joined exports repeat the header
             continue
@@ -177,11 +180,11 @@ def _distinct_names(headings: Sequence[str]) -> list[str]:
     return names
 
 
-def _has_bare_quotes(path: File, encoding: str, header_line: int) -> bool:
+def _has_bare_quotes(path: File, encoding: str, header_line: int, columns: int) -> bool:
     """Whether a TSV file breaks CSV's rules for quoting. Scripts write such files: a quotation mark is just text."""
     rows = csv.reader(islice(read_lines(path, encoding), header_line, None), delimiter="\t", strict=True)
     try:
-        return any(map(_swallows_rows, rows))
+        return any(_swallows_rows(row) or (len(row) < columns and "\t" in "".join(row)) for row in rows)
     except csv.Error:
         return True
 

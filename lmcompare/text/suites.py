@@ -24,7 +24,7 @@ class Suite(NamedTuple):
 
 
 class _Meta(BaseModel):
-    name: str = ""
+    name: str | None = None
     metric: str | list[str] = "sum"
 
 
@@ -98,7 +98,7 @@ def _suite(content: _SuiteFile, file_name: str) -> Suite:
         raise _Fault(("meta", "metric"), f"the metric is {content.meta.metric!r}; only 'sum' is supported")
     items = [_item(item, ("items", index), set(content.region_meta)) for index, item in enumerate(content.items)]
     predictions = [_prediction(entry.formula, index, items) for index, entry in enumerate(content.predictions)]
-    return Suite(content.meta.name.strip() or file_name, predictions, items)
+    return Suite((content.meta.name or "").strip() or file_name, predictions, items)
 
 
 def _item(entry: _Item, route: _Route, declared_regions: set[int]) -> Item:

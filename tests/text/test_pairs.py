@@ -50,6 +50,7 @@ def test_columns_can_be_renamed_and_sentences_are_tidied(tmp_path):
         ("a.csv", ["good,worse", "a,b"], "no column 'bad'.*bad="),
         ("a.csv", ["good,bad"], "no pairs"),
         ("a.jsonl", ['{"good": "a", "bad": null}'], "a.jsonl:1: no text in the field 'bad'"),
+        ("a.jsonl", ['{"sentence_bad": "a"}'], "a.jsonl:1: no column 'sentence_good'"),
         ("a.zip", ["good,bad"], "a.zip: damaged, or not a zip"),
     ],
 )

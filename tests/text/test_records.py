@@ -55,6 +55,11 @@ def test_tsv_without_quoting_is_read_as_typed(read, texts):
     assert [record.cells["text"] for record in read("a.tsv", "id\ttext\n" + rows, "text")] == texts
 
 
+def test_a_bare_quotation_mark_joins_no_cells(read):
+    (record,) = read("a.tsv", 'text\tafter\n"Stop\tnow"\n', "text")
+    assert record.cells == {"text": '"Stop', "after": 'now"'}
+
+
 @given(
     st.lists(st.lists(st.text('ab",; \né', max_size=6).map(lambda s: f"x{s}".strip()), min_size=2, max_size=2)),
     st.sampled_from(",;\t"),
@@ -78,6 +83,7 @@ def test_what_the_csv_module_writes_reads_back(tmp_path_factory, rows, delimiter
         ("a.jsonl", '{"word": "\\ud800"}', "a.jsonl:1: not JSON Lines"),
         ("a.jsonl", "[" * 200_000, "a.jsonl:1: .*nested too deeply"),
         ("a.jsonl", '{"word": ' + "1" * 5000 + "}", r"a.jsonl:1: .*more than 4,300 digits\)$"),
+        ("a.json", '[\n{"word": "a"}]', "a.json:1: .*this is a JSON array"),
         ("a.xlsx", "PK", "not read"),
     ],
     ids=lambda value: value[:20],
