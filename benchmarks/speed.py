@@ -102,7 +102,7 @@ def slots() -> Iterator[Ratio]:
     assert test is not None
     model.fit(sotu().train, None)
     evaluate(model, test[:50])
-    oracle, asked = model.kenlm(), [(s, slot) for s in test[100:108] for slot in range(len(s))]
+    oracle, asked = model.kenlm, [(s, slot) for s in test[100:108] for slot in range(len(s))]
     ours, theirs = in_turn(lambda: evaluate(model, test), lambda: [oracle.two_sided(*item) for item in asked], rounds=5)
     rates = _rate(len(test.tokens), ours, "slots"), _rate(len(asked), theirs, "slots")
     faster = len(test.tokens) / ours / (len(asked) / theirs)

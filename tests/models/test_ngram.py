@@ -1,4 +1,5 @@
 from collections import Counter
+from copy import deepcopy
 
 import numpy as np
 import pytest
@@ -7,8 +8,9 @@ from hypothesis import strategies as st
 from scipy.special import log_softmax
 
 from lmcompare.errors import ModelError
+from lmcompare.models.fitting import Fitting
 from lmcompare.models.ngram import kenlm_check, scoring, trie
-from lmcompare.models.ngram.arpa_writer import write_arpa
+from lmcompare.models.specs import ModelSpec
 from tests.support import markov_texts, text_of, trained
 
 needs_kenlm = pytest.mark.skipif(not kenlm_check.kenlm_is_installed(), reason="KenLM cannot be installed here")
@@ -54,13 +56,38 @@ def test_slots_equal_brute_force_through_kenlm(name, tmp_path, monkeypatch):
     train, test = markov_texts(train=400, test=6)
     left, both = trained(name, train), trained(f"{name}-both", train)
     with (tmp_path / "m.arpa").open("wb") as stream:
-        write_arpa(left.table, left.words_, stream)
+        left.write_arpa(stream)
     oracle = kenlm.Model(str(tmp_path / "m.arpa"))
     frames = [(s.words()[:i], s.words()[i + 1 :]) for s in test.batches(1) for i in range(len(s.tokens))]
     whole = [[oracle.score(" ".join([*a, word, *b])) for word in left.words_] for a, b in frames]
     so_far = [[oracle.score(" ".join([*a, word]), eos=False) for word in left.words_] for a, _ in frames]
     for model, scores in ((both, whole), (left, so_far)):
         np.testing.assert_allclose(model.log_probs(test), log_softmax(np.log(10) * np.array(scores), axis=1), atol=1e-4)
+
+
+@needs_kenlm
+@pytest.mark.parametrize("name", ["kn1", "gt1", "kn2", "gt3", "kn4-both", "gt6-both"])
+def test_next_words_equal_kenlm(name, tmp_path):
+    import kenlm
+
+    train, test = markov_texts(train=400, test=6)
+    model = trained(name, train)
+    with (tmp_path / "m.arpa").open("wb") as stream:
+        model.write_arpa(stream)
+    oracle, expected = kenlm.Model(str(tmp_path / "m.arpa")), []
+    for history in (s.words()[:i] for s in test.batches(1) for i in range(len(s.tokens) + 1)):
+        lines = [" ".join([*history, word]) for word in (*model.words_, "</s>")]
+        expected.append([list(oracle.full_scores(line, eos=False))[-1][0] for line in lines])
+    np.testing.assert_allclose(model.next_log_probs(test), np.log(10) * np.array(expected), atol=1e-5)
+    assert "scorer" not in vars(model)  # no index was built
+
+
+@needs_kenlm
+def test_a_checked_model_can_be_copied():
+    train, test = markov_texts()
+    model = trained("kn3", train)
+    checked = model.checked_chain_log_probs(test)[0]
+    assert (deepcopy(model).checked_chain_log_probs(test)[0] == checked).all()
 
 
 def test_kneser_ney_by_hand():
@@ -84,18 +111,29 @@ def test_good_turing_keeps_singletons_likelier_than_unseen_words():
     assert (log_probs.argmax(axis=1) == train.tokens).all()
 
 
-def test_models_on_one_text_share_counts_and_tables():
-    train, _ = markov_texts()
-    assert trained("kn3", train).table is trained("kn3-both", train).table
-    assert trained("gt3", train).table is not trained("gt3:min_count=1", train).table
+def test_models_of_one_job_share_a_table_only_if_it_is_the_same():
+    train, other = markov_texts()
+    shared = {}
+
+    def table(spec, text=train):
+        model = ModelSpec.of(spec).build()
+        model.fit_with(Fitting(text, shared=shared))
+        return model.table
+
+    assert table("kn3") is table("kn3-both")
+    assert table("kn3") is not table("kn3", other)
+    assert table("gt3") is not table("gt3:min_count=1")
 
 
 @needs_kenlm
 @pytest.mark.parametrize(("fault", "message"), [("word", "word probabilities"), ("slot", "two-sided")])
-def test_the_cross_check_catches_a_wrong_scorer(fault, message):
+def test_the_cross_check_catches_a_wrong_scorer(fault, message, monkeypatch):
     train, test = markov_texts()
     model = trained("kn3-both", train)
-    (model.table.gain[1:2] if fault == "word" else model.scorer._index.dense[0, :1])[:] += 0.01
+    if fault == "word":
+        monkeypatch.setattr(model, "chain_log_probs", lambda text, right=model.chain_log_probs: right(text) + 0.01)
+    else:
+        model.scorer._index.dense[0, 0] += 0.01
     with pytest.raises(ModelError, match=message):
         model.checked_chain_log_probs(test)
 

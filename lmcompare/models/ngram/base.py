@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
 from lmcompare.models.contract import Context, Model
-from lmcompare.models.ngram import kenlm_check, scoring
+from lmcompare.models.ngram import arpa_writer, kenlm_check, scoring
 from lmcompare.models.ngram.table import BackoffTable
 from lmcompare.text.encoded import Text
 
@@ -35,6 +35,9 @@ class BackoffModel(Model):
     def log_probs(self, sentences: Text) -> np.ndarray:
         return self.scorer.log_probs(self.table_ids(sentences), sentences.offsets)
 
+    def next_log_probs(self, sentences: Text) -> np.ndarray:
+        return scoring.next_log_probs(self.table, self.table_ids(sentences), sentences.offsets)
+
     def chain_log_probs(self, sentences: Text) -> np.ndarray:
         return scoring.chain_log_probs(self.table, self.table_ids(sentences), sentences.offsets)
 
@@ -42,7 +45,7 @@ class BackoffModel(Model):
         ours = np.concatenate([self.chain_log_probs(batch) for batch in sentences.batches(100_000)])
         if not kenlm_check.kenlm_is_installed():
             return (ours, "Not cross-checked: KenLM is not installed (it needs Python 3.12 or older, not on Windows).")
-        oracle = self.kenlm()
+        oracle = self.kenlm
         encoded = np.split(self.table_ids(sentences), sentences.offsets[1:-1])
         theirs = oracle.chain_log_probs(encoded)
         kenlm_check.require_agreement(ours, theirs, "word probabilities")
@@ -51,6 +54,7 @@ class BackoffModel(Model):
         self._check_two_sided(oracle, encoded)
         return theirs, "KenLM agreed on every test word, and on every candidate of a few two-sided slots."
 
+    @cached_property
     def kenlm(self) -> kenlm_check.KenLM:
         return kenlm_check.KenLM(self.table, self.words_)
 
@@ -62,6 +66,9 @@ class BackoffModel(Model):
             possible = ours > -100  # KenLM's float32 sums lose the tolerance beside a log of -99
             theirs = oracle.two_sided(sentence, slot)
             kenlm_check.require_agreement(ours[possible], theirs[possible], "two-sided probabilities")
+
+    def write_arpa(self, stream: IO[bytes]) -> None:
+        arpa_writer.write_arpa(self.table, self.words_, stream)
 
     def parameters(self) -> int:
         return self.table.parameters()

@@ -1,15 +1,14 @@
 """The n-gram models that we estimate."""
 
 from abc import abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Any
-from weakref import WeakKeyDictionary
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from pydantic import Field
 
 from lmcompare.models.contract import Context, Cost
+from lmcompare.models.fitting import Fitting
 from lmcompare.models.ngram.base import BackoffModel
 from lmcompare.models.ngram.good_turing import good_turing
 from lmcompare.models.ngram.kenlm_check import KenLM
@@ -18,22 +17,16 @@ from lmcompare.models.ngram.table import BackoffTable
 from lmcompare.models.ngram.trie import Counter, Trie
 from lmcompare.text.encoded import Text
 
-
-class _SharedWork:
-    """One text's counts, and its latest table: `kn3` and `kn3-both` differ only in scoring."""
-
-    def __init__(self, text: Text) -> None:
-        self.counter = Counter(text)
-        self._recipe: object = None
-
-    def table(self, recipe: object, smooth: Callable[[], tuple[BackoffTable, Any]]) -> tuple[BackoffTable, Any]:
-        if recipe != self._recipe:
-            self._result, self._recipe = smooth(), recipe
-        return self._result
+_LATEST = "latest n-gram table"
 
 
-_shared: WeakKeyDictionary[Text, _SharedWork] = WeakKeyDictionary()
-_loaded: WeakKeyDictionary[BackoffTable, KenLM] = WeakKeyDictionary()
+class _Estimate(NamedTuple):
+    """What `kn3` and `kn3-both` have in common: they differ only in scoring."""
+
+    recipe: object
+    table: BackoffTable
+    discounts: Any
+    kenlm: KenLM
 
 
 @dataclass
@@ -52,18 +45,20 @@ class EstimatedModel(BackoffModel):
         """The table, and what is recorded of its discounts."""
 
     def fit(self, train: Text, dev: Text | None) -> None:
-        if train not in _shared:
-            _shared[train] = _SharedWork(train)
-        work = _shared[train]
-        recipe = type(self), self.order, getattr(self, "min_count", None)
-        self.table, self.discounts_ = work.table(recipe, lambda: self.smooth(*work.counter.counts(self.order)))
-        self.words_ = list(train.vocabulary.words)
-        vars(self).pop("scorer", None)
+        self._fit(train, {})
 
-    def kenlm(self) -> KenLM:
-        if self.table not in _loaded:
-            _loaded[self.table] = super().kenlm()
-        return _loaded[self.table]
+    def fit_with(self, fitting: Fitting) -> None:
+        self._fit(fitting.train, fitting.shared)
+
+    def _fit(self, train: Text, shared: dict[str, Any]) -> None:
+        self.words_ = list(train.vocabulary.words)
+        recipe = type(self), train, self.order, getattr(self, "min_count", None)
+        if _LATEST not in shared or shared[_LATEST].recipe != recipe:
+            shared.pop(_LATEST, None)  # so that its memory can serve the new one
+            table, discounts = self.smooth(*Counter(train).counts(self.order))
+            shared[_LATEST] = _Estimate(recipe, table, discounts, KenLM(table, self.words_))
+        _, self.table, self.discounts_, self.kenlm = shared[_LATEST]
+        vars(self).pop("scorer", None)
 
     def cost(self, train: Text, test: Text) -> Cost:
         tokens, words = len(train.tokens) + len(train), len(train.vocabulary)

@@ -54,8 +54,44 @@ def chain_log_probs(table: BackoffTable, tokens: np.ndarray, offsets: np.ndarray
     """log p(word | history) for each sentence's words and its `</s>`."""
     stream = with_markers(tokens, offsets, table.trie.words)
     nodes = _nodes_ending(table, stream)[:, 1:]
-    gains, backoffs = (np.where(nodes >= 0, v[nodes], 0).sum(1, np.float64) for v in (table.gain, table.backoff))
+    gains = np.where(nodes >= 0, table.gain(nodes), 0).sum(1, np.float64)
+    backoffs = np.where(nodes >= 0, table.backoff[nodes], 0).sum(1, np.float64)
     return (gains[1:] + backoffs[:-1])[stream[1:] != table.trie.words + 1]
+
+
+def next_log_probs(table: BackoffTable, tokens: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """p(. | history) over the table's words and then `</s>`, with a row for each value of `chain_log_probs`."""
+    words = table.trie.words
+    stream = with_markers(tokens, offsets, words)
+    histories = _nodes_ending(table, stream)[stream != words]
+    rows = np.empty((len(histories), words + 1), np.float32)
+    _back_off(histories, table.child_starts, table.trie.word, table.log_prob, table.backoff, rows)
+    return rows
+
+
+@kernel
+def _back_off(
+    histories: np.ndarray,
+    child_starts: np.ndarray,
+    word: np.ndarray,
+    log_prob: np.ndarray,
+    backoff: np.ndarray,
+    rows: np.ndarray,
+) -> None:
+    """From the shortest context up, each one's followers overwrite what backing off gave them."""
+    order, columns = histories.shape[1] - 1, rows.shape[1]
+    for row, contexts in enumerate(histories):
+        skipped = 0.0  # the back-off weights of all longer contexts
+        for context in contexts[1:order]:
+            if context >= 0:
+                skipped += backoff[context]
+        for column in range(columns):
+            rows[row, column] = log_prob[1 + column] + skipped
+        for context in contexts[1:order]:
+            if context >= 0:
+                skipped -= backoff[context]
+                for node in range(child_starts[context], child_starts[context + 1]):
+                    rows[row, word[node]] = log_prob[node] + skipped
 
 
 def _nodes_ending(table: BackoffTable, stream: np.ndarray) -> np.ndarray:
@@ -165,7 +201,8 @@ def _pattern_entries(trie: Trie, before: int, after: int) -> tuple[np.ndarray, .
 
 def _build_index(table: BackoffTable, two_sided: bool) -> HoleIndex:
     trie = table.trie
-    weights = table.gain + table.backoff if two_sided else table.gain
+    gains = table.gain(np.arange(len(trie.word)))
+    weights = gains + table.backoff if two_sided else gains
     shapes = [
         (order - 1 - after, after) for order in range(2, trie.order + 1) for after in range(order if two_sided else 1)
     ]

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from lmcompare.models.ngram.trie import Trie
+from lmcompare.numerics.jit import kernel
 
 NEVER = -99 * np.log(10)  # ARPA's way of writing log 0
 
@@ -38,19 +39,29 @@ class BackoffTable:
 
     @cached_property
     def child_starts(self) -> np.ndarray:
-        """The children of node i are the nodes from child_starts[i] up to child_starts[i + 1]."""
-        children = np.bincount(self.trie.parent[1:], minlength=len(self.trie.parent))
-        return np.cumsum(np.append(1, children), dtype=np.int32)
+        """Below the top order, the children of node i are those from child_starts[i] up to child_starts[i + 1]."""
+        return _child_starts(self.trie.parent, self.trie.level(self.trie.order).start)
 
-    @cached_property
-    def gain(self) -> np.ndarray:
-        """What each n-gram's own entry adds to the log-probability that backing off would have given.
+    def gain(self, nodes: np.ndarray) -> np.ndarray:
+        """What each of these n-grams' own entry adds to the log-probability that backing off would have given.
 
         So log p(w | h) is a plain sum: the gains of the n-grams that end at w, and the back-off weights of
         those that end just before it.
         """
-        gain = self.log_prob.astype(np.float64) - self.backoff[self.trie.parent] - self.log_prob[self.trie.suffix]
+        context, shorter = self.trie.parent[nodes], self.trie.suffix[nodes]
+        gain = self.log_prob[nodes].astype(np.float64) - self.backoff[context] - self.log_prob[shorter]
         return gain.astype(np.float32)
 
     def parameters(self) -> int:
         return len(self.log_prob) - 2 + int(np.count_nonzero(self.backoff))
+
+
+@kernel
+def _child_starts(parent: np.ndarray, contexts: int) -> np.ndarray:
+    starts = np.zeros(contexts + 1, np.int32)
+    starts[0] = 1
+    for node in range(1, len(parent)):
+        starts[parent[node] + 1] += 1
+    for context in range(contexts):
+        starts[context + 1] += starts[context]
+    return starts
