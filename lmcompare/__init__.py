@@ -1,23 +1,28 @@
-"""Compare language models on one task: predict a hidden word from the rest of its sentence."""
+"""Compare language models fairly: on hidden words, perplexity, grammar and human data."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from lmcompare.api import compare
+    from lmcompare.api import compare, evaluate, load, train
     from lmcompare.errors import InputError, ModelError
     from lmcompare.models.contract import Model
     from lmcompare.text.encoded import Text
+    from lmcompare.training.trained import TrainedModel
 
-__version__ = "0.1.0"
-__all__ = ["InputError", "Model", "ModelError", "Text", "compare"]
+__version__ = "0.2.0"
+__all__ = ["InputError", "Model", "ModelError", "Text", "TrainedModel", "compare", "evaluate", "load", "train"]
 
 _HOMES = {
     "InputError": "errors",
     "Model": "models.contract",
     "ModelError": "errors",
     "Text": "text.encoded",
+    "TrainedModel": "training.trained",
     "compare": "api",
+    "evaluate": "api",
+    "load": "api",
+    "train": "api",
 }
 
 
@@ -26,3 +31,7 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'lmcompare' has no attribute {name!r}")
     return getattr(import_module(f"lmcompare.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -1,20 +1,106 @@
-"""Running a comparison from Python."""
+"""The product from Python: train, load, evaluate and compare. The command line is a thin layer over these.
 
-from collections.abc import Sequence
+Reports are imported on use, so that training or scoring one model starts without Matplotlib and pandas.
+"""
+
+import logging
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
+from loky import cpu_count
+
 from lmcompare.errors import InputError, ModelError
-from lmcompare.experiment.results import Columns
-from lmcompare.experiment.runner import Run
-from lmcompare.experiment.scheduling import Resources
-from lmcompare.experiment.settings import load_experiment
-from lmcompare.report.provenance import failures
-from lmcompare.studies.comparison import run_and_report
+from lmcompare.experiment.settings import Entry, Experiment, load_experiment
+from lmcompare.models.abilities import OwnVocabulary
+from lmcompare.numerics.memory import available_memory
+from lmcompare.numerics.threads import showing_progress, thread_allowance
+from lmcompare.text.dataset import load_dataset
+from lmcompare.text.files import user_path
+from lmcompare.training import model_file, single
+from lmcompare.training.trained import TrainedModel
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from lmcompare.experiment.results import Results
+    from lmcompare.experiment.runner import Run
+    from lmcompare.experiment.scheduling import Resources
+
+_CHOOSES_TEXT = {"corpus", "texts", "train", "vocab", "vocab_size"}
+_log = logging.getLogger(__name__)
+
+
+def train(
+    model: Any,
+    *,
+    sentences: int | None = None,
+    out: str | Path | None = None,
+    experiment: str | Path | None = None,
+    jobs: int | None = None,
+    quiet: bool = False,
+    **settings: Any,
+) -> TrainedModel:
+    """Train one model: a SPEC, a subclass of Model, or an untrained instance.
+
+    `settings` are the keys that `compare` takes. It learns from all of your `corpus` or `texts`, from the training
+    split of a built-in corpus, or from the first so many `sentences`. With `out` it is saved there, and a model that
+    could not be is refused before the training.
+    """
+    chosen = load_experiment(user_path(experiment) if experiment else None, {**settings, "models": [model]})
+    entry = chosen.models[0]
+    if entry.ready or entry.sweep or entry.tune:
+        raise InputError("train takes one untrained model, with no sweep or tuning; `evaluate` runs those")
+    if sentences is not None and sentences < 1:
+        raise InputError("sentences must be at least 1")
+    entry.spec.build()
+    if out:
+        model_file.require_replaceable(user_path(out))
+    if issubclass(entry.spec.model_class, OwnVocabulary) and not _CHOOSES_TEXT & chosen.model_fields_set:
+        trained = single.as_it_came(entry.spec, chosen.tokenizer)
+    else:
+        dataset = load_dataset(chosen, for_testing=False)
+        size = chosen.sizes_within(len(dataset.train), [sentences] if sentences else chosen.sizes or ["all"])[-1]
+        memory = chosen.memory_gb * 1e9 if chosen.memory_gb else available_memory()
+        with showing_progress(not quiet), thread_allowance(lambda: jobs or cpu_count()):
+            trained = single.train_on(entry.spec, dataset, size, memory, must_save=bool(out))
+    if out:
+        trained.save(out)
+    return trained
+
+
+def load(source: str | Path) -> TrainedModel:
+    """A saved model, an ARPA file, or the SPEC of a pretrained model."""
+    return single.open_model(source)
+
+
+def evaluate(
+    models: Sequence[Any] | None = None,
+    *,
+    experiment: str | Path | None = None,
+    out: str | Path | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    quiet: bool = False,
+    **settings: Any,
+) -> "pd.DataFrame":
+    """Score models on `tasks`, training those that need it, and return the rows of metrics.csv.
+
+    `models` holds SPECs, subclasses of Model, untrained instances, trained models, or dictionaries shaped like an
+    experiment file's model tables. `settings` are that file's other keys, such as `tasks`, `corpus` and `sizes`, or
+    `texts` for documents in memory; they override `experiment`. With `out`, the report is kept there and the run
+    can resume.
+
+    Raises InputError before any training, or ModelError at the end if a model failed.
+    """
+    import pandas as pd
+
+    from lmcompare.report import columns
+
+    results = _run(models, experiment, out, (jobs, scheduler, quiet), settings)
+    frame = pd.DataFrame(columns.metrics_rows(results), columns=columns.METRICS)
+    return frame.astype({"low": float, "high": float})
 
 
 def compare(
@@ -27,27 +113,63 @@ def compare(
     quiet: bool = False,
     **settings: Any,
 ) -> "pd.DataFrame":
-    """Train and score models, and return the rows of results.csv.
-
-    `models` holds SPECs, subclasses of Model, untrained instances, or dictionaries shaped like an experiment
-    file's model tables. `settings` are that file's other keys, such as `corpus`, `sizes` and `vocab_size`;
-    they override `experiment`. With `out`, the report is kept there and the run can resume.
-
-    Raises InputError before any training, or ModelError at the end if a model failed.
-    """
+    """As `evaluate`, but return the rows of results.csv: the slots, with a column for each figure."""
     import pandas as pd
 
-    if jobs is not None and jobs < 1:
-        raise InputError("jobs must be at least 1")
+    from lmcompare.report import columns
+
+    results = _run(models, experiment, out, (jobs, scheduler, quiet), settings)
+    frame = pd.DataFrame(columns.results_rows(results), columns=columns.RESULTS)
+    return frame.astype({column: float for column in frame if "perplexity" in column} | {"parameters": "Int64"})
+
+
+def run_and_report(run: "Run", folder: Path, resources: "Resources", title: str = "Training and scoring") -> "Results":
+    from lmcompare.experiment.store import claim_folder
+    from lmcompare.report.files import OUTPUTS, write_report
+
+    with claim_folder(folder, OUTPUTS):
+        results = run.finish(folder, resources, title)
+        write_report(results)
+    return results
+
+
+def _run(
+    models: Sequence[Any] | None,
+    file: str | Path | None,
+    out: str | Path | None,
+    where: tuple[int | None, str | None, bool],
+    settings: Mapping[str, Any],
+) -> "Results":
+    from lmcompare.experiment.runner import Run
+    from lmcompare.experiment.scheduling import Resources
+    from lmcompare.report import provenance, summary
+
+    resources = Resources(*where)
     overrides = settings if models is None else {**settings, "models": models}
-    run = Run(load_experiment(Path(experiment) if experiment else None, overrides))
-    resources = Resources(jobs, scheduler, quiet)
+    run = Run(_fitted_to_trained_models(load_experiment(user_path(file) if file else None, overrides)))
     if out is None:
         with TemporaryDirectory(prefix="lmcompare-") as folder:
             results = run.finish(Path(folder), resources)
     else:
-        results = run_and_report(run, Path(out), resources)
+        results = run_and_report(run, user_path(out), resources)
     if results.record.failures:
-        raise ModelError("; ".join(failures(results)))
-    frame = pd.DataFrame([row.model_dump() for row in results.rows], columns=list(Columns.model_fields))
-    return frame.astype({"perplexity_no_oov": float, "chain_perplexity": float, "parameters": "Int64"})
+        raise ModelError("; ".join(provenance.failures(results)))
+    if not resources.quiet:
+        absences = (f"{ranking.label}. {line}" for ranking in results.rankings for line in summary.left_out(ranking))
+        for notice in [*provenance.notices(results), *dict.fromkeys(absences)]:
+            _log.warning(notice)
+    return results
+
+
+def _fitted_to_trained_models(experiment: Experiment) -> Experiment:
+    """Unless told otherwise, the text is read as the first trained model's was. A pretrained model that was loaded
+    as it came has no vocabulary, so it takes part as its SPEC would."""
+    entries: list[Entry] = [
+        entry.with_settings({}, name=entry.spec) if entry.ready and not entry.ready.vocabulary else entry
+        for entry in experiment.models
+    ]
+    changes: dict[str, Any] = {"models": entries}
+    if first := next((entry.ready for entry in entries if entry.ready), None):
+        inherited = {"keep_case", "language"} if experiment.built_in else {"keep_case", "language", "tokenized"}
+        changes |= {name: getattr(first.tokenizer, name) for name in inherited - experiment.model_fields_set}
+    return experiment.model_copy(update=changes)

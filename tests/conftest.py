@@ -5,6 +5,7 @@ import pytest
 from hypothesis import settings
 
 from lmcompare.cli import main
+from lmcompare.text import public_data
 from tests.support import markov_lines, write
 
 settings.register_profile("quick", max_examples=30, deadline=None, derandomize=True, database=None)
@@ -20,6 +21,8 @@ class Outcome(NamedTuple):
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
     os.environ["LMCOMPARE_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+    os.environ["LMCOMPARE_DATA"] = str(tmp_path_factory.mktemp("public"))
+    public_data._HOST = "offline:"  # not an address, so that no test can download anything
 
 
 @pytest.fixture

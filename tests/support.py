@@ -12,9 +12,11 @@ from pathlib import Path
 import numpy as np
 
 from lmcompare.models.specs import ModelSpec
-from lmcompare.models.training import Recipe, Trainer
 from lmcompare.text.encoded import Text
+from lmcompare.text.tokenizer import Tokenizer
 from lmcompare.text.vocabulary import Vocabulary
+from lmcompare.training.recipe import Recipe
+from lmcompare.training.trainer import Trainer
 
 ROOT = Path(__file__).parent.parent
 CORPORA = ROOT / "corpora"
@@ -45,8 +47,13 @@ def markov_texts(train=200, test=30, words=30, longest=12):
     return training, text_of(markov_lines(test, 2, words, longest), training.vocabulary)
 
 
+def trained_model(spec, train, dev=None):
+    return Trainer(train, dev, Tokenizer(tokenized=True)).trained(Recipe(ModelSpec.of(spec), train, 0))
+
+
 def trained(spec, train, dev=None):
-    return Trainer(train, dev).trained(Recipe(ModelSpec.of(spec), train, 0))
+    """The fitted model alone."""
+    return trained_model(spec, train, dev).model
 
 
 def with_token(text, slot, word):

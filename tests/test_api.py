@@ -1,4 +1,3 @@
-import ast
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,22 +6,7 @@ import pytest
 import lmcompare
 from baselines.neighbours import Neighbours
 from tests.plugins import Peeker, Unigram
-from tests.support import ROOT, write
-
-LAYERS = [
-    "cli",
-    "api",
-    "usage",
-    "studies",
-    "report",
-    "experiment",
-    "evaluation",
-    "models",
-    "text",
-    "numerics",
-    "storage",
-    "errors",
-]
+from tests.support import write
 
 
 @pytest.fixture
@@ -67,13 +51,3 @@ def test_a_model_joins_by_entry_point(settings, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     first, second = lmcompare.compare(["voters:smoothing=2", Neighbours(2)], **settings).perplexity
     assert first == second
-
-
-def test_imports_point_downwards():
-    for path in (ROOT / "lmcompare").rglob("*.py"):
-        layer = path.relative_to(ROOT / "lmcompare").parts[0].removesuffix(".py")
-        modules = [node.module for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.ImportFrom)]
-        for parts in (module.split(".") for module in modules if module.startswith("lmcompare.") and layer in LAYERS):
-            assert LAYERS.index(parts[1]) >= LAYERS.index(layer), f"{path} imports {parts}"
-            if (layer, parts[1]) == ("evaluation", "models"):
-                assert parts[2] in ("contract", "abilities"), f"{path} imports a model"

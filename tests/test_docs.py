@@ -44,4 +44,4 @@ def test_experiment_files_name_models_that_can_be_built(source, tmp_path):
     if not isinstance(source, Path):
         (tmp_path / "experiment.toml").write_text(source)
         source = tmp_path / "experiment.toml"
-    assert [entry.spec.build() for entry in line_up(load_experiment(source), sentences=10**6)]
+    assert [entry.spec.build() for entry in line_up(load_experiment(source)).values()]

@@ -1,5 +1,7 @@
 """Arguments in, exit status out. Commands import what they need when they run, so that --help is quick."""
 
+import io
+import logging
 import os
 import sys
 from collections.abc import Sequence
@@ -17,7 +19,7 @@ _INTERRUPTED = 130
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(__version__, prog_name="lmcompare")
 def program() -> None:
-    """Compare language models on one task: predict a hidden word from the rest of its sentence.
+    """Compare language models fairly: on hidden words, perplexity, grammar and human data.
 
     Exit status: 0 done, 1 a failed check or model, 2 bad input or usage.
     """
@@ -27,31 +29,68 @@ for _command in (*comparing.COMMANDS, *using.COMMANDS):
     program.add_command(_command)
 
 
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        _say(record.getMessage())
+
+
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     if "" not in sys.path:
         sys.path.append("")  # so that the script finds a module:Class in this folder, as `python -m` does
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # the console's code page may lack a user's words
+    logger = logging.getLogger("lmcompare")
+    logger.handlers, logger.propagate = [_Notices()], False
+    logger.setLevel(logging.INFO)
+    status = _status(list(sys.argv[1:] if arguments is None else arguments))
     try:
-        status = program.main(arguments, "lmcompare", standalone_mode=False)
         sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        status = _fail(f"standard output: cannot write: {error.strerror}", 2)
+    sys.exit(status)
+
+
+def _status(arguments: list[str]) -> int:
+    """The commands are invoked directly, since click's own `main` turns a closed pipe into status 1."""
+    try:
+        _require_utf8(arguments)
+        with program.make_context("lmcompare", arguments) as context:
+            return program.invoke(context) or 0
+    except click.exceptions.Exit as stop:
+        return stop.exit_code
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
-        status = 2
+        return 2
     except click.ClickException as error:
-        status = _fail(error.format_message(), 2)
+        return _fail(error.format_message(), 2)
     except InputError as error:
-        status = _fail(str(error), 2)
+        return _fail(str(error), 2)
     except ModelError as error:
-        status = _fail(str(error), 1)
+        return _fail(str(error), 1)
     except (click.Abort, KeyboardInterrupt):
-        status = _fail("interrupted; finished jobs are kept, and the same command resumes", _INTERRUPTED)
+        return _fail("interrupted; finished jobs are kept, and the same command resumes", _INTERRUPTED)
     except BrokenPipeError:  # as in `lmcompare score ... | head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        status = 0
+        return 0
     except OSError as error:
-        status = _fail(f"{error.filename or 'cannot go on'}: {error.strerror or error}", 2)
-    sys.exit(status or 0)
+        return _fail(f"{error.filename or 'standard output'}: {error.strerror or error}", 2)
+
+
+def _require_utf8(arguments: Sequence[str]) -> None:
+    """Names and labels end up in results, which are UTF-8."""
+    for argument in arguments:
+        try:
+            argument.encode()
+        except UnicodeEncodeError as error:
+            raise InputError(f"the argument {os.fsencode(argument)!r} is not UTF-8; rename or retype it") from error
+
+
+def _say(message: str) -> None:
+    click.echo(f"lmcompare: {' '.join(message.split())}", err=True)
 
 
 def _fail(message: str, status: int) -> int:
-    click.echo(f"lmcompare: {' '.join(message.split())}", err=True)
+    _say(message)
     return status

@@ -1,6 +1,9 @@
 """The commands that compare models: run, report, check and replicate."""
 
+import logging
 import re
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,15 +13,18 @@ from lmcompare.cli.options import PATH, Command, corpus_flags, given, grid_flags
 from lmcompare.errors import InputError
 
 if TYPE_CHECKING:
+    from lmcompare.experiment.check import Finding
     from lmcompare.experiment.results import Results
 
 _REPORTS = Path("reports")
+_log = logging.getLogger(__name__)
 
 
 @click.command(cls=Command)
 @click.argument("experiment", type=PATH, required=False)
 @corpus_flags
 @many("--models", "SPEC", "name or name:setting=value,...; see `lmcompare models`.")
+@many("--tasks", "TASK", "Written like a SPEC; see `lmcompare tasks`.  [default: slots]")
 @many("--sizes", "N|all", "Training sentences at each point of the curve.")
 @many("--modes", "frozen|online", "[default: both]")
 @many("--seeds", "N", "Repeat over these training orders and initial weights.")
@@ -30,10 +36,10 @@ def run(
 
     Flags override the EXPERIMENT file. The same command resumes a run that was stopped.
     """
+    from lmcompare.api import run_and_report
     from lmcompare.experiment.runner import Run
     from lmcompare.experiment.scheduling import Resources
     from lmcompare.experiment.settings import load_experiment
-    from lmcompare.studies.comparison import run_and_report
 
     settings = load_experiment(experiment, given(flags))
     name = (
@@ -58,23 +64,31 @@ def report(folder: Path) -> int:
 
 
 def _print_results(results: "Results") -> int:
+    """The exit status, which a closed pipe does not change."""
+    with suppress(BrokenPipeError):
+        _print_tables(results)
+    return 1 if results.record.failures else 0
+
+
+def _print_tables(results: "Results") -> None:
     from lmcompare.report import provenance, summary
 
-    if results.rows:
-        click.echo(f"{summary.caption(results)}\n\n{summary.main_table(results).text()}\n")
-    click.echo(summary.finding(results))
+    for ranking in results.rankings:
+        if ranking.at_size():
+            click.echo(f"{summary.caption(ranking)}\n\n{summary.main_table(ranking).text()}\n")
+        lines = [summary.finding(ranking), *summary.left_out(ranking), ranking.task.footnote, ranking.task.credit]
+        click.echo("\n".join(filter(None, lines)) + ("" if ranking is results.rankings[-1] else "\n"))
     for notice in provenance.notices(results):
-        click.echo(f"lmcompare: {notice}", err=True)
+        _log.warning(notice)
     click.echo(f"\nReport: {results.folder / 'report.html'}")
-    return 1 if results.record.failures else 0
 
 
 @click.command(cls=Command)
 @click.argument("folder", type=PATH, metavar="DIR")
 @click.option("--against", type=PATH, required=True, metavar="FILE", help="The pinned results.")
 @click.option("--update", is_flag=True, help="Pin this run in FILE, keeping its tolerances and orderings.")
-@many("--expect", "ORDERING", "Such as 'kn3-both beats kn3, significantly'.")
-@many("--tolerance", "METRIC=X", "Relative for perplexities, absolute for accuracies.  [default: 0.005]")
+@many("--expect", "ORDERING", "Such as 'kn3-both beats kn3, significantly' or 'kn5 beats kn2 on blimp'.")
+@many("--tolerance", "METRIC=X", "Relative for perplexities and bits, otherwise absolute.  [default: mostly 0.005]")
 @click.option("--junit", type=PATH, metavar="FILE", help="Also write JUnit XML.")
 def check(
     folder: Path, against: Path, update: bool, expect: tuple[str, ...], tolerance: tuple[str, ...], junit: Path | None
@@ -83,31 +97,51 @@ def check(
 
     Exits with 1 on a regression, a broken ordering or a missing model, and with 2 if the data differ.
     """
-    from lmcompare.experiment import check as checking
-    from lmcompare.experiment.results import Results
     from lmcompare.report import gate
     from lmcompare.storage import write_file
 
-    try:
-        tolerances = {metric: float(value) for metric, _, value in (item.partition("=") for item in tolerance)}
-    except ValueError as error:
-        raise InputError("write --tolerance as METRIC=NUMBER, such as perplexity=0.01") from error
     if junit and (junit.resolve() == against.resolve() or not gate.may_replace(junit)):
         raise InputError(f"{junit}: --junit would replace a file that is not JUnit XML; choose another name")
+    try:
+        findings = _findings(folder, against, update, expect, tolerance)
+    except InputError as error:
+        if junit:
+            write_file(junit, gate.junit(gate.refusal(str(error))))
+        raise
+    if junit:
+        write_file(junit, gate.junit(findings))
+    with suppress(BrokenPipeError):  # the verdict stands, though no one reads it
+        click.echo(gate.markdown(findings), nl=False)
+    return 1 if any(finding.failed for finding in findings) else 0
+
+
+def _findings(
+    folder: Path,
+    against: Path,
+    update: bool,
+    orderings: Sequence[str],
+    typed_tolerances: Sequence[str],
+) -> list["Finding"]:
+    from lmcompare.experiment.baseline import Baseline, read_baseline
+    from lmcompare.experiment.check import check
+    from lmcompare.experiment.results import Results
+
+    try:
+        tolerances = {metric: float(value) for metric, _, value in (item.partition("=") for item in typed_tolerances)}
+    except ValueError as error:
+        raise InputError("write --tolerance as METRIC=NUMBER, such as perplexity=0.01") from error
     results = Results(folder)
     if not (update or against.exists()):
         raise InputError(f"{against}: no such file; --update creates it")
-    baseline = (checking.read_baseline(against) if against.exists() else checking.Baseline()).amended(
-        tolerances, expect
-    )
+    baseline = read_baseline(against) if against.exists() else Baseline()
     if update:
-        baseline = checking.pin(results, baseline, against)
+        baseline = baseline.pinning(results)
+    baseline = baseline.amended(tolerances, orderings)
+    findings = check(results, baseline, against)
+    if update:
+        baseline.write(against)
         click.echo(f"Pinned {len(baseline.results)} results in {against}", err=True)
-    findings = checking.check(results, baseline, against)
-    click.echo(gate.markdown(findings), nl=False)
-    if junit:
-        write_file(junit, gate.junit(findings))
-    return 1 if any(finding.failed for finding in findings) else 0
+    return findings
 
 
 @click.command(cls=Command)
@@ -124,7 +158,7 @@ def replicate(
     from lmcompare.studies.clauses.study import replicate_clauses
     from lmcompare.studies.sp.study import replicate_sp
 
-    folder = out or _REPORTS / f"replicate-{study}{'-quick' * quick}"
+    folder = out or _REPORTS / (f"replicate-{study}-quick" if quick else f"replicate-{study}")
     run_study = replicate_sp if study == "sp" else replicate_clauses
     claims = run_study(given(flags), quick, folder, Resources(jobs, scheduler, quiet))
     click.echo(f"{claims_table(claims).markdown()}\nReport: {folder / 'report.html'}")

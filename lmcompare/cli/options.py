@@ -1,5 +1,7 @@
 """Flags that several commands share."""
 
+import logging
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -7,6 +9,7 @@ from typing import Any
 import click
 
 PATH = click.Path(path_type=Path)
+_log = logging.getLogger(__name__)
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 
@@ -15,6 +18,7 @@ class Command(click.Command):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         repeatable = {name for option in self.params if option.multiple for name in option.opts}
+        self._warn_of_repeats(args[: args.index("--")] if "--" in args else args)
         spelt_out: list[str] = []
         current = None
         for index, argument in enumerate(args):
@@ -26,6 +30,13 @@ class Command(click.Command):
                 spelt_out.append(current)
             spelt_out.append(argument)
         return super().parse_args(ctx, spelt_out)
+
+    def _warn_of_repeats(self, args: list[str]) -> None:
+        typed = Counter(argument.partition("=")[0] for argument in args)
+        for option in self.params:
+            names = [*option.opts, *option.secondary_opts]
+            if isinstance(option, click.Option) and not option.multiple and sum(typed[name] for name in names) > 1:
+                _log.warning(f"{'/'.join(names)} was given more than once; the last counts")
 
 
 def _together(*decorators: Decorator) -> Decorator:
@@ -52,7 +63,7 @@ file_flags = _together(
 )
 
 corpus_flags = _together(
-    many("--corpus", "NAME|PATH", "sotu, clauses, or files, folders and globs to be split.  [default: sotu]"),
+    many("--corpus", "NAME|PATH", "sotu, ptb, clauses, or files, folders and globs to be split.  [default: sotu]"),
     many("--train", "PATH", "Training text, used whole and in order."),
     many("--test", "PATH", "Test text, with --train."),
     many("--dev", "PATH", "Development text, with --train."),

@@ -1,1 +1,1 @@
-"""Slot scores, the audit and statistics. It knows the model contract and no model."""
+"""Checked scores, the audit, metrics and the bootstrap. It knows the model contract and no model."""

@@ -1,17 +1,22 @@
 """The check that the hidden word is hidden."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from lmcompare.errors import ModelError
 from lmcompare.evaluation.distributions import ask, describe_slot
 from lmcompare.models.contract import Model
-from lmcompare.text.encoded import Text, offsets_of
+from lmcompare.text.encoded import Text, Typed, offsets_of
 
 TOLERANCE = 1e-4  # in logs: float32 rounding
+PRETRAINED_TOLERANCE = 1e-3 * np.log(2)  # a deep network rounds more, and by the shape of its batch
 _RELATIVE_TOLERANCE = 1e-5  # rounding grows with the log's size
 _RANDOM_SLOTS = 5
+
+
+def agree(first: np.ndarray, second: np.ndarray, tolerance: float = TOLERANCE) -> bool:
+    return bool(np.allclose(first, second, atol=tolerance, rtol=_RELATIVE_TOLERANCE))
 
 
 def audit_slots(text: Text) -> np.ndarray:
@@ -32,28 +37,41 @@ def audit_slots(text: Text) -> np.ndarray:
 def audit(model: Model, batch: Text, slot: int, scored: np.ndarray) -> None:
     """`scored` is the distribution that was counted for a slot of the batch. Changed copies of its sentence
     are scored alone, so a model that looks at other sentences of the batch is caught too."""
-    sentence = int(batch.offsets.searchsorted(slot, "right")) - 1
-    place, words = int(slot - batch.offsets[sentence]), len(batch.vocabulary)
-    for change, tokens in _variants(batch[sentence : sentence + 1].tokens, place, words, model.context):
-        changed = ask(model, Text(tokens, offsets_of([len(tokens)]), offsets_of([1]), batch.vocabulary))[place]
-        if not np.allclose(changed, scored, atol=TOLERANCE, rtol=_RELATIVE_TOLERANCE):
+    sentence, place = batch.sentence_at(slot)
+    tolerance = PRETRAINED_TOLERANCE if _is_pretrained(model) else TOLERANCE
+    for change, changed in _variants(sentence, place, model.context):
+        if not agree(ask(model, changed)[place], scored, tolerance):
             raise ModelError(f"it peeks: {change} changed its distribution for the slot {describe_slot(batch, slot)}")
 
 
-def _variants(tokens: np.ndarray, place: int, words: int, context: str) -> Iterator[tuple[str, np.ndarray]]:
+def _is_pretrained(model: Model) -> bool:
+    return model.reads_typed_text or any(map(_is_pretrained, getattr(model, "trained_members", [])))
+
+
+def rewritten(sentence: Text, start: int, stop: int, new: Sequence[int] | np.ndarray) -> Text:
+    """One sentence with other words in place of its tokens from `start` up to `stop`, in the ids and in what was
+    typed. They get a space on each side, since the spacing of `do|n't` would give a hidden word away."""
+    typed = sentence.as_typed()
+    string, spans = typed.sentences[0], typed.spans.tolist()
+    pieces = [string[begin:end] for begin, end in spans]
+    spelt = [sentence.vocabulary.words[word] for word in new]
+    before = string[: spans[start - 1][1]] if start else ""
+    after = string[spans[stop][0] :] if stop < len(spans) else ""
+    tokens = np.concatenate([sentence.tokens[:start], new, sentence.tokens[stop:]]).astype(np.int32)
+    retyped = Typed.of([" ".join([before, *spelt, after]).strip()], [[*pieces[:start], *spelt, *pieces[stop:]]])
+    return Text(tokens, offsets_of([len(tokens)]), offsets_of([1]), sentence.vocabulary, typed=retyped)
+
+
+def _variants(sentence: Text, place: int, context: str) -> Iterator[tuple[str, Text]]:
+    tokens, words = sentence.tokens, len(sentence.vocabulary)
     if words < 2:
         return
-    random = np.random.RandomState(place)
-    others = ((tokens + random.randint(1, words, len(tokens))) % words).astype(np.int32)
+    others = (tokens + np.random.RandomState(place).randint(1, words, len(tokens))) % words
     # A frequent word as well as a random one: they differ in length, in word pieces and in n-grams seen.
     for word in {int(others[place]), int(tokens[place] == 0)}:
-        swapped = tokens.copy()
-        swapped[place] = word
-        yield "swapping the hidden word", swapped
+        yield "swapping the hidden word", rewritten(sentence, place, place + 1, [word])
     if context != "both":
-        yield (
-            f"though its context is {context!r}, changing the later words",
-            np.concatenate([tokens[: place + 1], others[place + 1 :], others[:1]]),
-        )
+        changed = rewritten(sentence, place + 1, len(tokens), [*others[place + 1 :], others[0]])
+        yield f"though its context is {context!r}, changing the later words", changed
     if context == "none":
-        yield ("though its context is 'none', changing the earlier words", np.append(others[:place], tokens[place:]))
+        yield "though its context is 'none', changing the earlier words", rewritten(sentence, 0, place, others[:place])

@@ -9,7 +9,7 @@ from lmcompare.errors import ModelError
 from lmcompare.models.contract import Model
 from lmcompare.numerics.jit import kernel
 from lmcompare.numerics.strips import WIDTH, exp, load, load_tail, one_if_above, one_if_equal, smaller, splat, total
-from lmcompare.text.encoded import Text
+from lmcompare.text.encoded import Text, Typed
 
 SUM_TOLERANCE = 1e-4
 # About half a megabyte of float32 a batch, which stays in a core's cache; but never only a few slots.
@@ -27,12 +27,20 @@ def batch_slots(text: Text) -> int:
     return max(_MIN_BATCH_SLOTS, _BATCH_SCORES // len(text.vocabulary))
 
 
+def handed_over(sentences: Text) -> Text:
+    """A model gets a copy, which it may spoil, without labels, since case roles would give the hidden word away."""
+    typed = Typed(*(array.copy() for array in sentences.typed)) if sentences.typed else None
+    return replace(sentences, tokens=sentences.tokens.copy(), labels={}, typed=typed)
+
+
+def require_shape(given: np.ndarray, wanted: tuple[int, ...], method: str, meaning: str) -> None:
+    if given.shape != wanted:
+        raise ModelError(f"{method} gave the shape {given.shape}, not {meaning} = {wanted}")
+
+
 def ask(model: Model, sentences: Text) -> np.ndarray:
-    """The model gets a copy without labels, since case roles would give the hidden word away."""
-    log_probs = np.asarray(model.log_probs(replace(sentences, tokens=sentences.tokens.copy(), labels={})))
-    wanted = len(sentences.tokens), len(sentences.vocabulary)
-    if log_probs.shape != wanted:
-        raise ModelError(f"log_probs gave the shape {log_probs.shape}, not (slots, candidates) = {wanted}")
+    log_probs = np.asarray(model.log_probs(handed_over(sentences)))
+    require_shape(log_probs, (len(sentences.tokens), len(sentences.vocabulary)), "log_probs", "(slots, candidates)")
     return log_probs
 
 
@@ -54,8 +62,8 @@ def rank_true_words(log_probs: np.ndarray, sentences: Text) -> Ranked:
 
 
 def describe_slot(text: Text, slot: int) -> str:
-    sentence = int(text.offsets.searchsorted(slot, "right")) - 1
-    words, place = text[sentence : sentence + 1].words(), slot - text.offsets[sentence]
+    sentence, place = text.sentence_at(slot)
+    words = sentence.words()
     return '"' + " ".join([*words[max(0, place - 4) : place], f"[{words[place]}]", *words[place + 1 : place + 5]]) + '"'
 
 

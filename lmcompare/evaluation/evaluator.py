@@ -1,12 +1,14 @@
-"""The one evaluator: every model's distributions become scores here."""
+"""Slots: every model's distributions become scores here."""
 
+from collections.abc import Iterator
 from copy import deepcopy
 from typing import Literal, NamedTuple
 
 import numpy as np
 
+from lmcompare.errors import ModelError
 from lmcompare.evaluation.audit import audit, audit_slots
-from lmcompare.evaluation.distributions import ask, batch_slots, rank_true_words
+from lmcompare.evaluation.distributions import SUM_TOLERANCE, Ranked, ask, batch_slots, rank_true_words
 from lmcompare.models.abilities import LearnsOnline
 from lmcompare.models.contract import Model
 from lmcompare.text.encoded import Text
@@ -39,18 +41,37 @@ def sample_slots(text: Text) -> np.ndarray:
     return np.unique(by_frequency[(np.linspace(0.2, 0.98, _SAMPLES) * len(pool)).astype(int)])
 
 
-def evaluate(model: Model, text: Text, mode: Mode = "frozen") -> SlotScores:
-    """Score every slot, auditing the model on the way. Raises ModelError if it breaks a rule.
+class Batch(NamedTuple):
+    start: int  # its first slot in the whole text
+    log_probs: np.ndarray  # valid until the next batch
+    ranked: Ranked
 
-    Online, a copy of the model scores each sentence and only then learns from it.
-    """
+
+def checked_batches(model: Model, text: Text, learner: LearnsOnline | None = None) -> Iterator[Batch]:
+    """The distributions of every slot, auditing the model on the way. Raises ModelError if it breaks a rule."""
+    audited, start = audit_slots(text).tolist(), 0
+    for batch in text.batches(1 if learner else batch_slots(text)):
+        stop = start + len(batch.tokens)
+        log_probs = ask(model, batch)
+        # Copied first, since a model may write each answer into the same array.
+        to_audit = [(slot - start, log_probs[slot - start].copy()) for slot in audited if start <= slot < stop]
+        yield Batch(start, log_probs, rank_true_words(log_probs, batch))
+        for slot, scored in to_audit:
+            audit(model, batch, slot, scored)
+        if learner:
+            learner.partial_fit(batch)
+        start = stop
+
+
+def evaluate(model: Model, text: Text, mode: Mode = "frozen") -> SlotScores:
+    """Score every slot. Online, a copy of the model scores each sentence and only then learns from it."""
     learner = None
     if mode == "online":
         model = deepcopy(model)
         if not isinstance(model, LearnsOnline):
             raise TypeError(f"{type(model).__name__} has no partial_fit")
         learner = model
-    slots, samples = len(text.tokens), sample_slots(text)
+    slots, samples = len(text.tokens), sample_slots(text).tolist()
     guesses = min(_GUESSES, len(text.vocabulary))
     scores = SlotScores(
         np.empty(slots),
@@ -59,21 +80,25 @@ def evaluate(model: Model, text: Text, mode: Mode = "frozen") -> SlotScores:
         np.empty((len(samples), guesses), np.int32),
         np.empty((len(samples), guesses)),
     )
-    audited, sampled, start = audit_slots(text).tolist(), list(enumerate(samples.tolist())), 0
-    for batch in text.batches(1 if learner else batch_slots(text)):
-        stop = start + len(batch.tokens)
-        log_probs = ask(model, batch)
-        scores.log_prob[start:stop], scores.above[start:stop], scores.tied[start:stop] = rank_true_words(
-            log_probs, batch
-        )
-        for index, slot in sampled:
+    for start, log_probs, ranked in checked_batches(model, text, learner):
+        stop = start + len(log_probs)
+        scores.log_prob[start:stop], scores.above[start:stop], scores.tied[start:stop] = ranked
+        for index, slot in enumerate(samples):
             if start <= slot < stop:
                 scores.guesses[index] = np.argsort(-log_probs[slot - start], kind="stable")[:guesses]
                 scores.guess_log_probs[index] = log_probs[slot - start, scores.guesses[index]]
-        # Copied first, since a model may write each answer into the same array.
-        for slot, scored in [(s - start, log_probs[s - start].copy()) for s in audited if start <= s < stop]:
-            audit(model, batch, slot, scored)
-        if learner:
-            learner.partial_fit(batch)
-        start = stop
     return scores
+
+
+def blank_distribution(model: Model, sentence: Text, slot: int) -> np.ndarray:
+    """One slot's distribution, checked and audited, where there is no true word."""
+    log_probs = ask(model, sentence)[slot].astype(float)
+    require_distribution(log_probs, whole=True)
+    audit(model, sentence, slot, log_probs)
+    return log_probs
+
+
+def require_distribution(log_probs: np.ndarray, whole: bool) -> None:
+    mass = np.exp(np.minimum(log_probs, 80)).sum()
+    if not (1 - SUM_TOLERANCE if whole else 0) <= mass <= 1 + SUM_TOLERANCE:
+        raise ModelError(f"its distribution for the blank sums to {mass:.6g}, not 1")

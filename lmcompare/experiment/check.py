@@ -1,62 +1,18 @@
 """The CI gate: a run against pinned results and stated orderings."""
 
+import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
-
-from pydantic import BaseModel, ConfigDict
+from typing import NamedTuple
 
 from lmcompare.errors import InputError, suggestion
-from lmcompare.experiment.results import Results, Row
-from lmcompare.storage import Format
+from lmcompare.evaluation.metrics import Metric
+from lmcompare.experiment.baseline import Baseline, Pin, pins_of
+from lmcompare.experiment.results import Ranking, Results
+from lmcompare.tasks.slots import Slots
 
-_FORMAT = Format("lmcompare baseline", 1)
-
-# Relative for the perplexities, absolute for the accuracies. Wide enough for another processor's rounding.
-DEFAULT_TOLERANCES = {
-    "perplexity": 0.005,
-    "perplexity_no_oov": 0.005,
-    "chain_perplexity": 0.005,
-    "top1": 0.005,
-    "top10": 0.005,
-}
-_ACCURACIES = ("top1", "top10")
-_ORDERING = re.compile(r"`?(.+?)`? beats `?(.+?)`?(,? significantly)?")
-
-
-class Pin(BaseModel):
-    model: str
-    mode: str
-    seed: int
-    train_sentences: int
-    train_tokens: int
-    metrics: dict[str, float]
-
-    @property
-    def identity(self) -> tuple[Any, ...]:
-        return self.model, self.mode, self.seed, self.train_sentences
-
-
-class Baseline(BaseModel):
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
-
-    tolerances: dict[str, float] = DEFAULT_TOLERANCES
-    orderings: list[str] = []
-    signature: dict[str, Any] = {}
-    results: list[Pin] = []
-
-    def amended(self, tolerances: Mapping[str, float], orderings: Sequence[str]) -> "Baseline":
-        merged = DEFAULT_TOLERANCES | self.tolerances | dict(tolerances)
-        for metric, tolerance in merged.items():
-            if metric not in DEFAULT_TOLERANCES:
-                raise InputError(f"no tolerance applies to {metric!r}{suggestion(metric, DEFAULT_TOLERANCES)}")
-            if not 0 <= tolerance < float("inf"):
-                raise InputError(f"the tolerance of {metric} must be a number from 0 up")
-        for ordering in (stated := list(dict.fromkeys([*self.orderings, *orderings]))):
-            if not _ORDERING.fullmatch(ordering):
-                raise InputError(f"write the ordering {ordering!r} as 'A beats B' or 'A beats B, significantly'")
-        return self.model_copy(update={"tolerances": merged, "orderings": stated})
+_ORDERING = re.compile(r"`?(?P<better>.+?)`? beats (?P<rest>.+?)(?P<significantly>,? significantly)?")
 
 
 class Finding(NamedTuple):
@@ -68,78 +24,106 @@ class Finding(NamedTuple):
 
     @property
     def failed(self) -> bool:
-        return self.status.isupper()
-
-
-def read_baseline(path: Path) -> Baseline:
-    with _FORMAT.reading(path):
-        return Baseline.model_validate(_FORMAT.read_json(path))
-
-
-def pin(results: Results, rules: Baseline, path: Path) -> Baseline:
-    """Write the run's figures under the given tolerances and orderings."""
-    if results.record.failures:
-        raise InputError(
-            f"{results.folder}: {results.record.failures[0].model} failed in this run, so it cannot be pinned"
-        )
-    pinned = rules.model_copy(update={"signature": results.record.signature, "results": list(map(_pin, results.rows))})
-    _FORMAT.write_json(path, pinned.model_dump())
-    return pinned
-
-
-def _pin(row: Row) -> Pin:
-    metrics = {name: value for name in DEFAULT_TOLERANCES if (value := getattr(row, name)) is not None}
-    return Pin(**row.model_dump(include=set(Pin.model_fields)), metrics=metrics)
+        return self.status in ("REGRESSED", "MISSING", "BROKEN", "FAILED")
 
 
 def check(results: Results, baseline: Baseline, source: Path) -> list[Finding]:
-    signature = results.record.signature
-    if differing := [part for part in signature if signature[part] != baseline.signature.get(part)]:
+    """Raises InputError if the two cannot be compared, or if the baseline would gate nothing."""
+    _require_sound(results, baseline, source)
+    _require_same_data(results, baseline, source)
+    current = {pin.identity: pin for pin in pins_of(results)}
+    findings = [Finding(failure.model, "run", "", failure.reason, "FAILED") for failure in results.record.failures]
+    for pinned in baseline.results:
+        if (now := current.pop(pinned.identity, None)) is None:
+            findings.append(Finding(_subject(pinned), "all", "", "no result", "MISSING"))
+            continue
+        for metric in results.record.tasks[pinned.task].metrics:
+            if metric.name in pinned.metrics:
+                findings.append(_compare(pinned, now, metric, baseline.tolerances.get(metric.name, metric.tolerance)))
+    for new in current.values():
+        if new.group in results.record.tasks[new.task].main_groups:
+            name, value = next(iter(new.metrics.items()))
+            findings.append(Finding(_subject(new), name, "", f"{value:.6g}", "new"))
+    return findings + [_ordering(results, ordering) for ordering in baseline.orderings]
+
+
+def _require_sound(results: Results, baseline: Baseline, source: Path) -> None:
+    if not baseline.results:
+        raise InputError(f"{source}: it pins no results, so it would check nothing; --update pins this run's")
+    # The slots' tolerances are in every file of version 1, whichever tasks are pinned in it later.
+    known = {metric.name for metric in Slots().metrics()}
+    known |= {metric.name for task in results.record.tasks.values() for metric in task.metrics if metric.better}
+    for pinned in baseline.results:
+        if (task := results.record.tasks.get(pinned.task)) is None:
+            known |= set(pinned.metrics)
+            continue
+        metrics = {metric.name: metric for metric in task.metrics if metric.better}
+        for name, value in pinned.metrics.items():
+            if name not in metrics:
+                raise InputError(f"{source}: {pinned.task} gates no metric {name!r}{suggestion(name, metrics)}")
+            if not {"ratio": value > 0, "share": 0 <= value <= 1}.get(metrics[name].scale, True):
+                raise InputError(f"{source}: the {name} of {_subject(pinned)} cannot be {value:g}")
+    for name, tolerance in baseline.tolerances.items():
+        if name not in known:
+            raise InputError(f"no tolerance applies to {name!r}{suggestion(name, known)}")
+        if not 0 <= tolerance < math.inf:
+            raise InputError(f"the tolerance of {name} must be a number from 0 up")
+    for ordering in baseline.orderings:
+        if not _ORDERING.fullmatch(ordering):
+            raise InputError(f"write the ordering {ordering!r} as 'A beats B' or 'A beats B on TASK, significantly'")
+
+
+def _require_same_data(results: Results, baseline: Baseline, source: Path) -> None:
+    record = results.record
+    differing = [part for part, value in record.signature.items() if value != baseline.signature.get(part)]
+    for label, task in record.tasks.items():
+        if task.signature and baseline.tasks.get(label, task.signature) != task.signature:
+            differing.append(f"the items of {label}")
+    if differing:
         raise InputError(
             f"{results.folder} and {source} are from different data (they differ in: {', '.join(differing)}), "
             "so they cannot be compared; --update pins the new data"
         )
-    current = {result.identity: result for result in map(_pin, results.rows)}
-    findings = [Finding(f.model, "run", "", f.reason, "FAILED") for f in results.record.failures]
-    for pinned in baseline.results:
-        if (now := current.pop(pinned.identity, None)) is None:
-            findings.append(Finding(_subject(pinned), "all", "", "no result", "MISSING"))
-        else:
-            findings += [
-                _compare(pinned, now, metric, baseline.tolerances[metric])
-                for metric in DEFAULT_TOLERANCES
-                if metric in pinned.metrics
-            ]
-    findings += [
-        Finding(_subject(new), "perplexity", "", f"{new.metrics['perplexity']:.6g}", "new") for new in current.values()
-    ]
-    return findings + [_ordering(results, ordering) for ordering in baseline.orderings]
 
 
-def _subject(pinned: Pin) -> str:
-    return f"{pinned.model}, {pinned.mode}, {pinned.train_sentences} sentences, seed {pinned.seed}"
+def _subject(pin: Pin) -> str:
+    where = "" if pin.task == "slots" else f", on {pin.task} {pin.group}".rstrip()
+    return f"{pin.model}, {pin.mode}, {pin.train_sentences} sentences, seed {pin.seed}{where}"
 
 
-def _compare(pinned: Pin, now: Pin, metric: str, tolerance: float) -> Finding:
-    before, after = pinned.metrics[metric], now.metrics.get(metric)
+def _compare(pinned: Pin, now: Pin, metric: Metric, tolerance: float) -> Finding:
+    before, after = pinned.metrics[metric.name], now.metrics.get(metric.name)
     if after is None:
-        return Finding(_subject(pinned), metric, f"{before:.6g}", "no result", "MISSING")
-    if metric in _ACCURACIES:
-        worsening, change = before - after, f"{after - before:+.4f}"
-    else:
-        worsening, change = (after - before) / before, f"{(after - before) / before:+.2%}"
+        return Finding(_subject(pinned), metric.name, f"{before:.6g}", "no result", "MISSING")
+    worsening, change = metric.loss(after) - metric.loss(before), f"{after - before:+.4f}"
+    if metric.scale == "ratio":
+        worsening, change = worsening / before, f"{(after - before) / before:+.2%}"
     status = "ok" if abs(worsening) <= tolerance else "improved" if worsening < 0 else "REGRESSED"
-    return Finding(_subject(pinned), metric, f"{before:.6g}", f"{after:.6g} ({change})", status)
+    return Finding(_subject(pinned), metric.name, f"{before:.6g}", f"{after:.6g} ({change})", status)
+
+
+def _readings(results: Results, rest: str) -> Iterator[tuple[str, Ranking, Metric | None]]:
+    """The ways to read `B`, `B on TASK` or `B on TASK by METRIC`, since a label may itself hold " on "."""
+    for ranking in results.rankings:
+        for metric in (None, *(metric for metric in ranking.task.metrics if metric.better)):
+            ending = f" on {ranking.title}" + (f" by {metric.name}" if metric else "")
+            if rest.endswith(ending):
+                yield rest.removesuffix(ending).strip("`"), ranking, metric
+    yield rest.strip("`"), next((r for r in results.rankings if r.task.is_home), results.rankings[0]), None
 
 
 def _ordering(results: Results, ordering: str) -> Finding:
-    """Judged by perplexity, at the largest size and the first seed."""
+    """Judged at the largest size and the first seed."""
     parts = _ORDERING.fullmatch(ordering)
     assert parts is not None
-    better, worse = results.find(parts[1]), results.find(parts[2])
+    name, ranking, metric = next(_readings(results, parts["rest"]))
+    better, worse = ranking.find(parts["better"]), ranking.find(name)
     if better is None or worse is None:
-        return Finding(ordering, "ordering", "", f"no result for {parts[2] if better else parts[1]}", "MISSING")
-    difference = results.difference(better, worse)
-    holds = better.perplexity < worse.perplexity and (difference.significant or not parts[3])
-    now = f"{better.perplexity:.2f} against {worse.perplexity:.2f}, {difference.p_text}"
+        return Finding(ordering, "ordering", "", f"no result for {name if better else parts['better']}", "MISSING")
+    metric = metric or ranking.common_metric([better, worse])
+    if (difference := ranking.difference(better, worse, metric)) is None:
+        return Finding(ordering, "ordering", "", f"they do not both have {metric.name}", "MISSING")
+    first, second = ranking.estimate(better, metric).value, ranking.estimate(worse, metric).value
+    holds = metric.loss(first) < metric.loss(second) and (difference.significant or not parts["significantly"])
+    now = f"{metric.name} {first:.4g} against {second:.4g}, {difference.p_text}"
     return Finding(ordering, "ordering", "", now, "holds" if holds else "BROKEN")

@@ -3,17 +3,20 @@
 import sys
 import threading
 import uuid
+from collections.abc import Iterable
 from concurrent.futures import Future
 
 import cloudpickle
 from distributed import Client, WorkerPlugin, get_worker
 
 from lmcompare.errors import InputError
-from lmcompare.experiment.jobs import Job, Material, Outcomes, run_job
-from lmcompare.models.code_version import is_installed, own_modules
+from lmcompare.experiment.grid import Material
+from lmcompare.experiment.jobs import Finished, Job, run_job
 from lmcompare.storage import source_digest
+from lmcompare.training.keys import is_installed, own_modules
 
 _WAIT_SECONDS = 10
+_USABLE_MEMORY = 0.8  # of its limit: there Dask pauses a worker, and at 95% it kills it
 _one_job_at_a_time = threading.Lock()  # thread limits and memory estimates are for a whole process
 
 
@@ -28,13 +31,17 @@ def _code_version() -> str:
     return source_digest("**/*.py")
 
 
-def _work(packed_job: bytes, corpus: str) -> Outcomes:
+def _work(packed_job: bytes, corpus: str) -> Finished:
     worker = get_worker()
     with _one_job_at_a_time:
-        return run_job(packed_job, worker.plugins[corpus].packed, lambda: worker.state.nthreads)
+        job, material = cloudpickle.loads(packed_job), cloudpickle.loads(worker.plugins[corpus].packed)
+        return run_job(job, material, lambda: worker.state.nthreads)
 
 
 class ClusterWorkers:
+    is_one_machine = False
+    tries = 1  # Dask itself tries a lost job again, by default three times
+
     def __init__(self, address: str, memory: float | None) -> None:
         try:
             self._client = Client(address, timeout=_WAIT_SECONDS, set_as_default=False)
@@ -58,13 +65,14 @@ class ClusterWorkers:
         if set(self._client.run(_code_version).values()) != {_code_version()}:
             raise InputError("a worker has a different version of lmcompare; install the same on every machine")
         limits = self._client.run(lambda dask_worker: dask_worker.memory_manager.memory_limit)
-        return [limit or float("inf") for limit in limits.values()]
+        return [_USABLE_MEMORY * limit if limit else float("inf") for limit in limits.values()]
 
-    def submit(self, job: Job, material: Material) -> "Future[Outcomes]":
+    def submit(self, job: Job, material: Material) -> "Future[Finished]":
         if material.key not in self._corpora:
             self._corpora[material.key] = name = f"lmcompare-{material.key}-{uuid.uuid4().hex}"
-            self._client.register_plugin(_Corpus(cloudpickle.dumps(material)), name=name)
-        return self._executor.submit(_work, _packed(job), self._corpora[material.key])
+            self._client.register_plugin(_Corpus(_packed(material, map(type, material.tasks.values()))), name=name)
+        models = (recipe.spec.model_class for cell in job.cells for recipe in cell.recipe.family())
+        return self._executor.submit(_work, _packed(job, models), self._corpora[material.key])
 
     def balance(self) -> None:
         """Each worker keeps its own threads."""
@@ -76,15 +84,15 @@ class ClusterWorkers:
         self._client.close()
 
 
-def _packed(job: Job) -> bytes:
-    """The job, with whatever code its models need that is not part of an installed package."""
-    classes = {base for task in job.tasks for r in task.recipe.family() for base in r.spec.model_class.__mro__}
+def _packed(content: object, owners: Iterable[type]) -> bytes:
+    """With whatever code these classes need that is not part of an installed package."""
+    classes = {base for owner in owners for base in owner.__mro__}
     files = {name: file for base in classes for name, file in own_modules(base.__module__).items()}
     loose = [sys.modules[name] for name, file in files.items() if name in sys.modules and not is_installed(file)]
     for module in loose:
         cloudpickle.register_pickle_by_value(module)
     try:
-        return cloudpickle.dumps(job)
+        return cloudpickle.dumps(content)
     finally:
         for module in loose:
             cloudpickle.unregister_pickle_by_value(module)

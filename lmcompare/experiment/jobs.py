@@ -1,158 +1,100 @@
-"""A job: models that are trained and scored together. This is all that runs in a worker."""
+"""A job: cells whose models are trained and scored together. This is all that runs in a worker."""
 
-import traceback
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from functools import cached_property
-from pathlib import Path
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from time import perf_counter
-from typing import Any, NamedTuple
 
-import cloudpickle
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from lmcompare.errors import InputError, ModelError
-from lmcompare.evaluation.evaluator import Mode, SlotScores, evaluate
-from lmcompare.models.abilities import LeftToRight, OnePass
-from lmcompare.models.contract import Model
-from lmcompare.models.training import Recipe, Trainer
-from lmcompare.numerics.threads import thread_allowance
-from lmcompare.storage import digest, source_digest
-from lmcompare.text.encoded import Text
-
-TRACE_WINDOW = 1000  # tokens
-_DIVERGED_NATS = 100  # much further, and perplexities overflow
+from lmcompare.errors import ModelError
+from lmcompare.experiment.grid import Cell, Material
+from lmcompare.numerics.threads import showing_progress, thread_allowance
+from lmcompare.tasks.contract import Scores, Task
+from lmcompare.training.cache import ModelCache
+from lmcompare.training.trained import TrainedModel
+from lmcompare.training.trainer import Trainer, explain
 
 
-def shared_code_version() -> str:
-    """The code that every model's numbers pass through."""
-    modules = ("contract", "abilities", "training", "unseen")
-    return source_digest(
-        "numerics/*.py",
-        "evaluation/*.py",
-        "text/encoded.py",
-        "text/splits.py",
-        "experiment/jobs.py",
-        *(f"models/{m}.py" for m in modules),
-    )
-
-
-def text_key(text: Text | None) -> str | None:
-    """A signature leaves the document boundaries out, but a user's model may read them."""
-    return digest(text.fingerprint, text.documents) if text else None
-
-
-@dataclass(frozen=True)
-class Material:
-    """The text that jobs work on, with `train` in training order."""
-
-    train: Text
-    dev: Text | None
-    test: Text
-
-    @cached_property
-    def key(self) -> str:
-        return digest([text_key(text) for text in (self.train, self.dev, self.test)])
-
-
-class Cell(NamedTuple):
-    """One result: a model at one size in one mode. Its key names its file."""
-
-    key: str
-    size: int
-    mode: Mode
-
-
-class Task(NamedTuple):
-    label: str
-    recipe: Recipe
-    cells: list[Cell]
-
-
-class Outcome(NamedTuple):
-    scores: SlotScores
-    facts: dict[str, Any]
-    trace: np.ndarray  # mean training log-probability by window, counted back from the end; may be empty
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Job:
-    """With `curve`, its one task gets all of its sizes from one pass over `size` sentences."""
-
-    material: str
-    size: int
-    tasks: list[Task]
-    curve: bool
+    size: int  # training sentences; for a one-pass curve, the most
+    cells: list[Cell]
     seconds: float
     bytes: float
+    runs_alone: bool = False
 
     @property
     def title(self) -> str:
-        labels = [task.label for task in self.tasks]
+        labels = list(dict.fromkeys(cell.label for cell in self.cells))
         names = ", ".join(labels) if len(labels) <= 3 else f"{labels[-1]} and {len(labels) - 1} more"
-        return f"{names} ({'up to ' if self.curve else ''}{self.size:,} sentences)"
+        return f"{names} ({'up to ' if self.cells[0].curve_size else ''}{self.size:,} sentences)"
 
 
-Outcomes = dict[str, Outcome | str]  # by cell key; a string says why the cell failed
+@dataclass
+class Finished:
+    """By cell key."""
+
+    scores: dict[str, Scores] = field(default_factory=dict)
+    failures: dict[str, str] = field(default_factory=dict)
+    notices: list[str] = field(default_factory=list)
 
 
-def run_job(packed_job: bytes, packed_material: bytes, threads: Callable[[], int]) -> Outcomes:
-    """Both come pickled, so that each job gets text of its own, which no other model can have changed."""
-    job: Job = cloudpickle.loads(packed_job)
-    material: Material = cloudpickle.loads(packed_material)
-    train = material.train[: job.size]
-    trainer = Trainer(train, material.dev)
-    outcomes: Outcomes = {}
-    with thread_allowance(threads), threadpool_limits(threads()):
-        for done, task in enumerate(job.tasks, 1):
-            try:
-                outcomes.update(_run_task(task, job.curve, trainer, train, material.test))
-            except Exception as error:  # a user's model can fail in any way
-                outcomes |= {cell.key: explain(error) for cell in task.cells if cell.key not in outcomes}
-            trainer.keep_only([later.recipe for later in job.tasks[done:]])
-    return outcomes
+def by_model(cells: Iterable[Cell]) -> list[list[Cell]]:
+    grouped: dict[str, list[Cell]] = {}
+    for cell in cells:
+        grouped.setdefault(cell.recipe.key, []).append(cell)
+    return list(grouped.values())
 
 
-def _run_task(task: Task, curve: bool, trainer: Trainer, train: Text, test: Text) -> Iterator[tuple[str, Outcome]]:
-    if not curve:
-        model = trainer.trained(task.recipe)
-        yield from ((cell.key, _score(model, test, cell.mode, trainer.seconds[task.recipe.key])) for cell in task.cells)
-        return
-    assert isinstance(task.recipe.blank, OnePass)
-    sizes = sorted({cell.size for cell in task.cells})
-    points, fit_seconds = task.recipe.blank.fit_curve(train, sizes), 0.0
-    for size in sizes:
-        started = perf_counter()
-        model = next(points)
-        fit_seconds += perf_counter() - started
-        yield from ((cell.key, _score(model, test, cell.mode, fit_seconds)) for cell in task.cells if cell.size == size)
+def run_job(
+    job: Job,
+    material: Material,
+    threads: Callable[[], int],
+    cache: ModelCache | None = None,
+    quiet: bool = True,
+) -> Finished:
+    trainer = Trainer(material.prefix(job.size), material.dev, material.tokenizer, cache)
+    finished, waiting = Finished(), by_model(job.cells)
+    with thread_allowance(threads), threadpool_limits(threads()), showing_progress(not quiet):
+        while waiting:
+            _train_and_score(waiting.pop(0), trainer, material, finished)
+            trainer.keep_only([cells[0].recipe for cells in waiting])
+    finished.notices = cache.notices if cache else []
+    return finished
 
 
-def _score(model: Model, test: Text, mode: Mode, fit_seconds: float) -> Outcome:
+def _train_and_score(cells: Sequence[Cell], trainer: Trainer, material: Material, finished: Finished) -> None:
+    recipe, is_curve = cells[0].recipe, cells[0].curve_size is not None
+    try:
+        sizes = sorted({cell.size for cell in cells})
+        for trained in trainer.curve(recipe, sizes) if is_curve else [trainer.trained(recipe)]:
+            for cell in cells:
+                if is_curve and cell.size != trained.train_sentences:
+                    continue
+                try:
+                    finished.scores[cell.key] = _score(trained, material.tasks[cell.task], cell)
+                except Exception as error:  # one task's failure need not cost the others
+                    finished.failures[cell.key] = explain(error)
+    except Exception as error:
+        finished.failures |= {cell.key: explain(error) for cell in cells if cell.key not in finished.scores}
+
+
+def _score(trained: TrainedModel, task: Task, cell: Cell) -> Scores:
     started = perf_counter()
-    scores = evaluate(model, test, mode)
-    if scores.log_prob.mean() < -_DIVERGED_NATS:
-        raise ModelError(f"it has diverged: its perplexity is above e^{_DIVERGED_NATS}; try a lower learning rate")
-    parameters = model.parameters()
-    facts: dict[str, Any] = {
-        "score_seconds": perf_counter() - started,
-        "fit_seconds": fit_seconds,
-        "parameters": None if parameters is None else int(parameters),
-        "chain_perplexity": None,
-        "notes": [str(note) for note in model.notes()],
-    }
-    if isinstance(model, LeftToRight):
-        chain, note = model.checked_chain_log_probs(test)
-        facts["chain_perplexity"] = float(f"{np.exp(-chain.mean()):.8g}")
-        facts["notes"].append(note)
-    trace = model.training_trace() if isinstance(model, OnePass) else np.zeros(0)
-    return Outcome(scores, facts, trace[len(trace) % TRACE_WINDOW :].reshape(-1, TRACE_WINDOW).mean(1, float))
-
-
-def explain(error: Exception) -> str:
-    if isinstance(error, ModelError | InputError):
-        return str(error)
-    place = traceback.extract_tb(error.__traceback__)[-1]
-    file = place.name if place.filename.startswith("<") else Path(place.filename).name  # sent code has no file
-    return " ".join(f"{type(error).__name__}: {error} ({file}:{place.lineno})".split())
+    scores = task.score(trained, cell.mode)
+    statistics = {name: np.asarray(values, float) for name, values in scores.statistics.items()}
+    if wrong := [name for name, values in statistics.items() if len(values) != len(task.items.layout.passages)]:
+        raise ModelError(f"the task {task.label} did not give the statistic {wrong[0]!r} once for each item")
+    parameters, warnings = trained.model.parameters(), trained.model.warning_notes()
+    notes = [note for note in map(str, trained.model.notes()) if note not in warnings]
+    return replace(
+        scores,
+        statistics=statistics,
+        details={**scores.details, "trace": trained.trace},
+        notes=notes + scores.notes,
+        warnings=[*map(str, warnings), *scores.warnings],
+        parameters=None if parameters is None else int(parameters),
+        fit_seconds=trained.fit_seconds,
+        score_seconds=perf_counter() - started,
+    )

@@ -1,83 +1,54 @@
-"""The labelled models of an experiment, with sweeps spelt out."""
+"""The experiment's models, each with its label and sizes, and with sweeps spelt out."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Iterator, Mapping
 
-from lmcompare.errors import InputError, suggestion
-from lmcompare.experiment.settings import Experiment, ModelTable, Tuning
-from lmcompare.models.specs import ModelSpec
+from lmcompare.errors import InputError
+from lmcompare.experiment.settings import Entry, Experiment
+from lmcompare.models.settings import setting_text
 
 
-@dataclass(frozen=True)
-class Entry:
-    label: str
-    spec: ModelSpec
-    sizes: list[int]
-    tuning: Tuning | None = None
-    sweep: dict[str, Any] | None = None  # the swept model's label, the setting, and this entry's value
-
-
-def setting_text(value: Any) -> str:
-    """A setting's value as it is typed in a SPEC."""
-    if isinstance(value, list | tuple):
-        return "+".join(map(setting_text, value))
-    if isinstance(value, bool):
-        return str(value).lower()
-    if isinstance(value, Mapping):
-        return str(value.get("name"))
-    return f"{value:.6g}" if isinstance(value, float) else str(value)
-
-
-def line_up(experiment: Experiment, sentences: int) -> list[Entry]:
+def line_up(experiment: Experiment) -> dict[str, Entry]:
+    """By label. Raises InputError for a model that cannot be built."""
     entries: dict[str, Entry] = {}
-    for table in experiment.models:
-        sizes = experiment.sizes_within(sentences, table.sizes)
-        for entry in _expand(table, sizes):
-            label, copy = entry.label, 1
-            if label in entries and table.label:
+    for listed in experiment.models:
+        for entry in _spelt_out(listed):
+            label, copy = str(entry.label), 1
+            if label in entries and listed.label:
                 raise InputError(f"two models have the label {label!r}")
             while label in entries:
                 copy += 1
                 label = f"{entry.label} ({copy})"
-            entries[label] = replace(entry, label=label)
-    for name in filter(None, [experiment.baseline, *(name for pair in experiment.contrasts for name in pair)]):
-        if name not in entries and name.removesuffix(" (online)") not in entries:
-            raise InputError(f"no model has the label {name!r}{suggestion(name, entries)}")
-    return list(entries.values())
+            entries[label] = entry.with_settings({}, label=label)
+            entry.spec.build()
+    return entries
 
 
-def _expand(table: ModelTable, sizes: list[int]) -> list[Entry]:
-    spec = ModelSpec.of(table.name).with_settings(table.settings)
-    label = table.label or (table.name if isinstance(table.name, str) else spec.model_class.__name__)
+def _spelt_out(entry: Entry) -> Iterator[Entry]:
+    if entry.ready and (entry.settings or entry.sweep or entry.tune or entry.sizes):
+        raise InputError(f"{entry.spec.name} is already trained, so it takes no settings, sizes, sweep or tuning")
+    label = entry.label or (entry.name if isinstance(entry.name, str) else str(entry.spec))
     if not label.isprintable():
         raise InputError(f"the label {label!r} holds an invisible character, such as a line break or no-break space")
-    if not table.sweep:
-        return [Entry(label, spec, sizes, table.tune)]
-    ((setting, values),) = table.sweep.items()
-    return [
-        Entry(
-            f"{label}{',' if '=' in label else ':'}{setting}={setting_text(value)}",
-            spec.with_settings({setting: value}),
-            sizes,
-            table.tune,
-            {"model": label, "setting": setting, "value": value},
-        )
-        for value in values
-    ]
+    if not entry.sweep:
+        yield entry.with_settings({}, label=label)
+    for setting, values in entry.sweep.items():
+        for value in values:
+            point = f"{label}{',' if '=' in label else ':'}{setting}={setting_text(value)}"
+            yield entry.with_settings({setting: value}, label=point, sweep={setting: [value]}, swept_from=label)
 
 
-def with_members_resolved(spec: ModelSpec, entries: list[Entry], within: tuple[str, ...] = ()) -> ModelSpec:
+def with_members_resolved(entry: Entry, entries: Mapping[str, Entry], within: tuple[str, ...] = ()) -> Entry:
     """A member that is another entry's label stands for that entry, with its settings, tuned or not."""
-    if "members" not in (settings := spec.settings()):
-        return spec
-    labelled = {entry.label: entry.spec for entry in entries}
+    if entry.ready:
+        return entry
     members = []
-    for member in settings["members"]:
-        if isinstance(member, str) and member in labelled:
+    for member in entry.spec.members():
+        if isinstance(member, str) and member in entries:
             if member in within:
                 raise InputError(f"{member} is a member of itself")
-            found = with_members_resolved(labelled[member], entries, (*within, member))
+            if entries[member].ready:
+                raise InputError(f"{member} is already trained, so it cannot be a member; give its SPEC")
+            found = with_members_resolved(entries[member], entries, (*within, member)).spec
             member = {"name": found.name, "settings": dict(found.given)}
         members.append(member)
-    return spec.with_settings({"members": members})
+    return entry.with_settings({"members": members}) if members else entry

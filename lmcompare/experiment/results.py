@@ -1,88 +1,21 @@
 """A finished run, as reports, checks and studies read it."""
 
+import math
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from pydantic import BaseModel
 
 from lmcompare.errors import InputError
-from lmcompare.evaluation.evaluator import Mode
-from lmcompare.evaluation.statistics import Bootstrap, Difference, Estimate
-from lmcompare.experiment.jobs import Outcome
+from lmcompare.evaluation.metrics import WHOLE, Difference, Metric, difference
+from lmcompare.evaluation.statistics import Bootstrap, Estimate
+from lmcompare.experiment import version1
+from lmcompare.experiment.record import RESULTS_FILE, RESULTS_FORMAT, Record, Row
+from lmcompare.experiment.recording import totals_name
 from lmcompare.experiment.store import Store
-from lmcompare.models.contract import Context
-from lmcompare.storage import Format
+from lmcompare.tasks.contract import Scores
 from lmcompare.text.encoded import Text
-
-RESULTS_FILE = "results.json"
-RESULTS_FORMAT = Format("lmcompare results", 1)
-
-
-class Columns(BaseModel):
-    """The columns of results.csv."""
-
-    model: str
-    context: Context
-    mode: Mode
-    seed: int
-    train_sentences: int
-    train_tokens: int
-    slots: int
-    oov_slots: int
-    perplexity: float
-    perplexity_low: float
-    perplexity_high: float
-    perplexity_no_oov: float | None
-    top1: float
-    top10: float
-    chain_perplexity: float | None
-    parameters: int | None
-    fit_seconds: float
-    score_seconds: float
-
-
-class Row(Columns):
-    job: str
-    signature: str
-    notes: list[str]
-
-    @property
-    def name(self) -> str:
-        return self.model if self.mode == "frozen" else f"{self.model} (online)"
-
-    @property
-    def estimate(self) -> Estimate:
-        return Estimate(self.perplexity, self.perplexity_low, self.perplexity_high)
-
-
-class ModelRecord(BaseModel):
-    name: str
-    settings: dict[str, Any]
-    caveat: str
-    sweep: dict[str, Any] | None
-
-
-class Failure(BaseModel):
-    model: str
-    train_sentences: list[int]
-    reason: str
-
-
-class Record(BaseModel):
-    """The content of results.json."""
-
-    experiment: dict[str, Any]
-    signature: dict[str, Any]
-    versions: dict[str, str]
-    data: dict[str, Any]
-    notes: list[str]
-    test_text: str
-    models: dict[str, ModelRecord]
-    results: list[Row]
-    failures: list[Failure]
-    tuning: list[dict[str, Any]]
 
 
 class Results:
@@ -91,51 +24,110 @@ class Results:
         if not path.exists():
             raise InputError(f"{folder}: there is no {RESULTS_FILE} here; give the folder of a finished run")
         with RESULTS_FORMAT.reading(path):
-            self.record = Record.model_validate(RESULTS_FORMAT.read_json(path))
-        self.folder, self.rows = folder, self.record.results
-        self._store = Store(folder)
-        self._outcomes: dict[str, Outcome] = {}
-
-    @cached_property
-    def _test_text(self) -> tuple[Text, np.ndarray]:
-        return self._store.load_test_text(self.record.test_text)
-
-    @property
-    def test(self) -> Text:
-        return self._test_text[0]
+            content = RESULTS_FORMAT.read_json(path)
+            self.record = Record.model_validate(content if "tasks" in content else version1.migrated(content))
+        self.folder, self.rows, self.store = folder, self.record.results, Store(folder)
+        self.rankings = [
+            (SlotRanking if task.test_text else Ranking)(self, label, group)
+            for label, task in self.record.tasks.items()
+            for group in task.main_groups
+        ]
 
     @property
-    def train_counts(self) -> np.ndarray:
-        return self._test_text[1]
+    def home(self) -> "SlotRanking":
+        """The slots of the test split, in a run that is known to have them."""
+        return next(r for r in self.rankings if isinstance(r, SlotRanking) and r.task.is_home)
 
     @cached_property
-    def bootstrap(self) -> Bootstrap:
-        return Bootstrap.over(self.test, self.record.experiment["seed"])
+    def totals(self) -> tuple[dict[str, np.ndarray], dict[str, list[str]]]:
+        """The resampled figures, and each task's items in words."""
+        return self.store.load_totals(self.record.totals) if self.record.totals else ({}, {})
+
+
+class Ranking:
+    """The rows of one task; or of one of its groups, such as a measure, if the task has no figure as a whole."""
+
+    def __init__(self, results: Results, label: str, group: str) -> None:
+        self.results, self.record, self.label, self.group = results, results.record, label, group
+        self.task = results.record.tasks[label]
+        self.rows = [row for row in results.rows if row.task == label]
+        self.title = label if group == WHOLE else f"{label}: {group}"
+        self._scores: dict[str, Scores] = {}
 
     @property
     def first_seed(self) -> int:
         return int(self.record.experiment["seeds"][0])
 
+    @cached_property
+    def sizes(self) -> list[int]:
+        """At which the run trained its models, ascending."""
+        return sorted({row.train_sentences for row in self.rows if not self.record.models[row.model].ready})
+
     @property
     def largest_size(self) -> int:
-        return max((row.train_sentences for row in self.rows), default=0)
+        return max(self.sizes, default=0)
 
     def at_size(self, size: int | None = None) -> list[Row]:
-        """The first seed's rows at one size, by default the largest."""
-        wanted = self.first_seed, size or self.largest_size
-        return [row for row in self.rows if (row.seed, row.train_sentences) == wanted]
+        """The first seed's rows at one size, by default the largest, and those that came trained."""
+        return [
+            row
+            for row in self.rows
+            if row.seed == self.first_seed
+            and (row.train_sentences == (size or self.largest_size) or self.record.models[row.model].ready)
+        ]
 
     def find(self, name: str, size: int | None = None) -> Row | None:
         """By label, followed by ` (online)` for that mode."""
         return next((row for row in self.at_size(size) if row.name == name), None)
 
-    def outcome(self, row: Row) -> Outcome:
-        if row.job not in self._outcomes:
-            self._outcomes[row.job] = self._store.load(row.job)
-        return self._outcomes[row.job]
+    def common_metric(self, rows: Iterable[Row]) -> Metric:
+        """The task's first metric among those that most of these rows have."""
+        rows = list(rows)
+        directed = [metric for metric in self.task.metrics if metric.better] or self.task.metrics
+        return max(directed, key=lambda metric: sum(bool(row.figure(metric.name, self.group)) for row in rows))
+
+    @cached_property
+    def metric(self) -> Metric:
+        """The one that ranks the models."""
+        return self.common_metric(self.at_size())
+
+    def estimate(self, row: Row, metric: Metric | None = None) -> Estimate:
+        return row.estimate((metric or self.metric).name, self.group)
+
+    def ranked(self, rows: Iterable[Row]) -> list[Row]:
+        """Best first."""
+        return sorted(rows, key=lambda row: np.nan_to_num(self.metric.loss(self.estimate(row).value), nan=math.inf))
+
+    def scores(self, row: Row) -> Scores:
+        if row.job not in self._scores:
+            self._scores[row.job] = self.results.store.load(row.job)
+        return self._scores[row.job]
+
+    def difference(self, first: Row, second: Row, metric: Metric | None = None) -> Difference | None:
+        """None if either lacks the metric."""
+        metric = metric or self.metric
+        ours, theirs = self._resampled(first, metric), self._resampled(second, metric)
+        return None if ours is None or theirs is None else difference(metric, ours, theirs, self.task.independent)
+
+    def _resampled(self, row: Row, metric: Metric) -> np.ndarray | None:
+        return self.results.totals[0].get(totals_name(row, self.group, metric.name))
+
+
+class SlotRanking(Ranking):
+    """The slots also keep their text and each slot's score."""
+
+    @cached_property
+    def test(self) -> Text:
+        return self.results.store.load_test_text(str(self.task.test_text))
+
+    @cached_property
+    def bootstrap(self) -> Bootstrap:
+        return Bootstrap.over(self.test, self.record.experiment["seed"])
 
     def log_probs(self, row: Row) -> np.ndarray:
-        return self.outcome(row).scores.log_prob
+        return self.scores(row).details["log_prob"]
 
-    def difference(self, first: Row, second: Row) -> Difference:
-        return self.bootstrap.difference(self.log_probs(first), self.log_probs(second))
+    def _resampled(self, row: Row, metric: Metric) -> np.ndarray | None:
+        if self.record.totals is None:
+            return version1.resampled(self.test, self.scores(row), metric.name, self.bootstrap)
+        return super()._resampled(row, metric)

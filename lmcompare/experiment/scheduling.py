@@ -1,31 +1,44 @@
 """Running jobs on workers within the memory, and storing each as it ends."""
 
+import logging
 import sys
+from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import closing
 from dataclasses import dataclass
+from pathlib import Path
 
 from lmcompare.errors import InputError
-from lmcompare.experiment.jobs import Job, Outcomes
-from lmcompare.experiment.planning import Planned, make_jobs
+from lmcompare.experiment.grid import Cell, Material
+from lmcompare.experiment.jobs import Finished, Job
+from lmcompare.experiment.planning import make_jobs
 from lmcompare.experiment.progress import Progress
+from lmcompare.experiment.settings import Experiment
 from lmcompare.experiment.store import Store
 from lmcompare.experiment.workers import LocalWorkers, Workers
+from lmcompare.training.cache import ModelCache
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Resources:
-    """Where a run happens. None of it changes a number."""
+    """Where a run happens. None of it changes a number, beyond rounding."""
 
     jobs: int | None = None
     scheduler: str | None = None
     quiet: bool = False
 
-    def start(self, memory_gb: float | None) -> Workers:
-        memory = memory_gb * 1e9 if memory_gb else None
+    def __post_init__(self) -> None:
+        if self.jobs is not None and self.jobs < 1:
+            raise InputError("jobs must be at least 1")
+
+    def start(self, experiment: Experiment, folder: Path) -> Workers:
+        memory = experiment.memory_gb * 1e9 if experiment.memory_gb else None
         if self.scheduler is None:
-            return LocalWorkers(self.jobs, memory)
+            cache = ModelCache(folder / "jobs" / "models", experiment.model_cache_gb * 1e9)
+            return LocalWorkers(self.jobs, memory, folder, cache, self.quiet)
         try:
             from lmcompare.experiment.cluster import ClusterWorkers
         except ImportError as error:
@@ -39,51 +52,57 @@ class Scheduler:
     store: Store
     quiet: bool
 
-    def run(self, planned: Sequence[Planned], title: str) -> dict[str, str]:
+    def unfinished(self, cells: Sequence[Cell], materials: Sequence[Material]) -> list[Job]:
+        return make_jobs([cell for cell in cells if not self.store.has(cell.key)], materials, self.workers.job_memory)
+
+    def run(self, cells: Sequence[Cell], materials: Sequence[Material], title: str) -> dict[str, str]:
         """Finish every cell that is not in the store. Returns why each failed cell did, by its key."""
-        materials = {item.material.key: item.material for item in planned}
-        waiting = make_jobs(planned, self.store.has, self.workers.job_memory)
-        cells = {cell.key for item in planned for cell in item.cells}
-        if (stored := len(cells) - sum(len(task.cells) for job in waiting for task in job.tasks)) and not self.quiet:
-            print(f"{title}: {stored} of {len(cells)} results are already stored", file=sys.stderr)
-        running: dict[Future[Outcomes], Job] = {}
+        by_key = {material.key: material for material in materials}
+        waiting, wanted = self.unfinished(cells, materials), len({cell.key for cell in cells})
+        if (stored := wanted - sum(len(job.cells) for job in waiting)) and not self.quiet:
+            print(f"{title}: {stored} of {wanted} results are already stored", file=sys.stderr)
+        running: dict[Future[Finished], Job] = {}
         failures: dict[str, str] = {}
-        lost_once: set[int] = set()
+        tries: Counter[Job] = Counter()
         with closing(Progress(waiting, self.workers.slots, title, self.quiet)) as progress:
             while waiting or running:
                 while (job := self._next(waiting, list(running.values()))) is not None:
-                    running[self.workers.submit(job, materials[job.material])] = job
+                    running[self.workers.submit(job, by_key[job.cells[0].material])] = job
+                    tries[job] += 1
                     progress.started(job)
                 self.workers.balance()
                 for future in wait(running, timeout=0.5, return_when=FIRST_COMPLETED).done:
                     job = running.pop(future)
-                    if (future.cancelled() or future.exception()) and id(job) not in lost_once:
-                        lost_once.add(id(job))
+                    if (future.cancelled() or future.exception()) and tries[job] < self.workers.tries:
                         waiting.insert(0, job)
                         continue
-                    for key, outcome in _outcomes(future, job).items():
-                        if isinstance(outcome, str):
-                            failures[key] = outcome
-                        else:
-                            self.store.save(key, outcome)
+                    failures |= self._keep(_result(future, job))
                     progress.finished(job)
                 progress.refresh()
         return failures
 
+    def _keep(self, finished: Finished) -> dict[str, str]:
+        for key, scores in finished.scores.items():
+            self.store.save(key, scores)
+        for notice in finished.notices:
+            _log.warning(notice)
+        return finished.failures
+
     def _next(self, waiting: list[Job], running: list[Job]) -> Job | None:
-        """Take the longest waiting job that fits beside those that are running."""
+        """Take the first waiting job that fits beside those that are running."""
         room = self.workers.total_memory - sum(job.bytes for job in running)
         if len(running) < self.workers.slots:
             for index, job in enumerate(waiting):
-                if job.bytes <= room:
+                is_crowded = running and any(other.runs_alone for other in (job, *running))
+                if job.bytes <= room and not (is_crowded and self.workers.is_one_machine):
                     return waiting.pop(index)
         return None
 
 
-def _outcomes(future: "Future[Outcomes]", job: Job) -> Outcomes:
+def _result(future: "Future[Finished]", job: Job) -> Finished:
     try:
         return future.result()
     except Exception as error:
-        cause = " ".join(str(error).split())[:200]
-        reason = f"its worker was lost twice, perhaps to a crash or a lack of memory ({type(error).__name__}: {cause})"
-        return {cell.key: reason for task in job.tasks for cell in task.cells}
+        cause = f"{type(error).__name__}: {' '.join(str(error).split())[:200]}"
+        reason = f"its worker was lost on each try, perhaps to a crash or a lack of memory ({cause})"
+        return Finished(failures={cell.key: reason for cell in job.cells})

@@ -7,13 +7,25 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveFloat, PositiveInt, ValidationError
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+)
 
-from lmcompare.errors import InputError, first_problem
+from lmcompare.errors import InputError, first_problem, unreadable_input
 from lmcompare.evaluation.evaluator import Mode
-from lmcompare.models.specs import parse_spec
+from lmcompare.models.settings import paths_beside
+from lmcompare.models.specs import ModelSpec
+from lmcompare.tasks.registry import build_task
 from lmcompare.text.dataset import BUILT_IN, PATH_KEYS, DataSettings, Seed
-from lmcompare.text.files import read_lines
+from lmcompare.text.files import read_lines, user_path
+from lmcompare.training.trained import TrainedModel
 
 DEFAULT_MODELS = ("sp", "logreg", "kn1", "kn2", "kn3", "gt1", "gt2", "gt3", "kn3-both", "gt3-both", "kn5-both")
 _SOTU_LARGEST_DEFAULT_SIZE = 8000
@@ -44,29 +56,46 @@ class Tuning(Strict):
     size: PositiveInt | None = None
 
 
-class ModelTable(Strict):
-    name: Any  # a SPEC; from Python, also a class or an instance
+class Entry(Strict):
+    """A model as the experiment lists it."""
+
+    name: Any  # a SPEC; from Python, also a class, an instance or a trained model
     label: str | None = None
     settings: dict[str, Any] = {}
     sweep: Annotated[dict[str, Annotated[list[Any], Field(min_length=1)]], Field(max_length=1)] = {}
     tune: Tuning | None = None
     sizes: Sizes = []
+    #: Once a sweep is spelt out, each entry has one of its values, and this is the label that they came from.
+    swept_from: str | None = None
+
+    @property
+    def ready(self) -> TrainedModel | None:
+        return self.name if isinstance(self.name, TrainedModel) else None
+
+    @property
+    def spec(self) -> ModelSpec:
+        return self.ready.spec if self.ready else ModelSpec.of(self.name).with_settings(self.settings)
+
+    def with_settings(self, settings: Mapping[str, Any], **changes: Any) -> "Entry":
+        return self.model_copy(update={"settings": {**self.settings, **settings}, **changes})
 
 
 def _as_tables(models: Any) -> Any:
-    return [model if isinstance(model, Mapping | ModelTable) else {"name": model} for model in _listed(models)]
+    return [model if isinstance(model, Mapping | Entry) else {"name": model} for model in _listed(models)]
 
 
 class Experiment(DataSettings):
-    models: Annotated[list[ModelTable], BeforeValidator(_as_tables), Field(min_length=1)] = [
-        ModelTable(name=name) for name in DEFAULT_MODELS
+    models: Annotated[list[Entry], BeforeValidator(_as_tables), Field(min_length=1)] = [
+        Entry(name=name) for name in DEFAULT_MODELS
     ]
+    tasks: Annotated[list[Any], BeforeValidator(_listed), Field(min_length=1)] = ["slots"]
     sizes: Sizes = []
     modes: Annotated[list[Mode], BeforeValidator(_listed), Field(min_length=1)] = ["frozen", "online"]
     seeds: list[Seed] = []
     baseline: str | None = None
     contrasts: list[tuple[str, str]] = []
     memory_gb: PositiveFloat | None = None
+    model_cache_gb: NonNegativeFloat = 4.0
 
     @property
     def run_seeds(self) -> list[int]:
@@ -76,6 +105,8 @@ class Experiment(DataSettings):
     def sizes_within(self, sentences: int, own: list[int | Literal["all"]] | None = None) -> list[int]:
         """Training sizes, ascending. By default the largest is halved four times."""
         if not (sizes := own or self.sizes):
+            if self.built_in == "ptb":
+                return [sentences]
             largest = min(sentences, _SOTU_LARGEST_DEFAULT_SIZE) if self.built_in == "sotu" else sentences
             return sorted({max(1, largest >> halvings) for halvings in range(_CURVE_POINTS)})
         resolved = sorted({sentences if size == "all" else size for size in sizes})
@@ -87,11 +118,10 @@ class Experiment(DataSettings):
 def load_experiment(file: Path | None = None, overrides: Mapping[str, Any] | None = None) -> Experiment:
     """Paths in a file are relative to it, and so are the modules of its `module:Class` models."""
     overrides = overrides or {}
-    values = _read_file(file) if file else {}
-    if file:
-        _validate(values, f"{file}: ")
+    values = _read_file(file, overrides) if file else {}
     replaced = {
         "corpus": ("train", "dev", "test"),
+        "texts": ("corpus", "train", "dev", "test"),
         "train": ("corpus",),
         "models": ("baseline", "contrasts"),
         "seed": ("seeds",),
@@ -112,48 +142,45 @@ def _validate(values: Mapping[str, Any], source: str) -> Experiment:
         raise InputError(source + problem) from error
 
 
-def _read_file(file: Path) -> dict[str, Any]:
-    try:
+def _read_file(file: Path, overrides: Mapping[str, Any]) -> dict[str, Any]:
+    with unreadable_input(file, "not a TOML experiment file"):
         values = tomllib.loads("".join(read_lines(file, remedy="save it as UTF-8")))
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{file}: not a TOML experiment file: {error}") from error
     if not values:
         raise InputError(f"{file}: the experiment file is empty")
-
-    def beside(path: Any) -> Any:
-        return str(file.parent / Path(path).expanduser()) if isinstance(path, str) else path
-
+    experiment, folder = _validate(values, f"{file}: "), file.parent
+    sys.path.append(str(folder.resolve()))
     for key in set(PATH_KEYS) & set(values):
-        if not (key == "corpus" and str(values[key]) in BUILT_IN):
-            values[key] = [beside(path) for path in _listed(values[key])]
-    values["models"] = [_anchored(table, file.parent) for table in _as_tables(values.get("models", DEFAULT_MODELS))]
-    sys.path.append(str(file.parent.resolve()))
+        paths = getattr(experiment, key)
+        is_a_name = key == "corpus" and " ".join(paths) in BUILT_IN
+        if not is_a_name or (paths == ["ptb"] and (folder / "ptb").exists()):
+            values[key] = [str(folder / user_path(path)) for path in paths]
+    if "models" not in overrides:
+        labels = {entry.label or str(entry.name) for entry in experiment.models}
+        values["models"] = [_anchored(entry, folder, labels) for entry in experiment.models]
+    if "tasks" not in overrides:
+        values["tasks"] = [build_task(task, folder) for task in experiment.tasks]
     return values
 
 
-def _anchored(table: dict[str, Any], folder: Path) -> dict[str, Any]:
-    """The model's table, with the paths of ARPA files and local models taken from the file's folder."""
-    if not isinstance(table.get("name"), str):
-        return table
-    name, typed = parse_spec(table["name"])
-    setting = {"arpa": "path", "masked-lm": "name", "mixture": "members"}.get(name, "")
+def _anchored(entry: Entry, folder: Path, labels: set[str]) -> Entry:
+    """With the files that it or its members name taken from the experiment file's folder."""
 
-    def anchored(value: Any) -> Any:
-        if name == "mixture":
-            return [_anchored_member(member, folder) for member in value] if isinstance(value, list) else value
-        is_path = isinstance(value, str) and (name == "arpa" or (folder / value).is_dir())
-        return str(folder / Path(value).expanduser()) if is_path else value
+    def moved(settings: Mapping[str, Any]) -> dict[str, Any]:
+        spec = entry.spec.with_settings(settings)
+        changed: dict[str, Any] = paths_beside(folder, spec.model_class, spec.given)
+        if members := spec.members():
+            changed["members"] = [_anchored_member(member, folder, labels) for member in members]
+        return changed
 
-    table, settings, sweep = dict(table), table.get("settings", {}), table.get("sweep")
-    if isinstance(settings, dict) and setting in (given := typed | settings):
-        table["settings"] = settings | {setting: anchored(given[setting])}
-    if isinstance(sweep, dict) and isinstance(sweep.get(setting), list):
-        table["sweep"] = sweep | {setting: list(map(anchored, sweep[setting]))}
-    return table
+    sweep = {name: [moved({name: v}).get(name, v) for v in values] for name, values in entry.sweep.items()}
+    return entry.with_settings(moved({}), sweep=sweep)
 
 
-def _anchored_member(member: Any, folder: Path) -> Any:
-    """One with no path stays as typed, since it may be another model's label."""
-    table = member if isinstance(member, dict) else {"name": member}
-    is_spec = isinstance(table.get("name"), str) and table["name"].startswith(("arpa", "masked-lm", "mixture"))
-    return moved if is_spec and (moved := _anchored(table, folder)) != table else member
+def _anchored_member(member: Any, folder: Path, labels: set[str]) -> Any:
+    """One that is another entry's label, or that names no file, stays as typed."""
+    if isinstance(member, str) and member in labels:
+        return member
+    spec = ModelSpec.of(member)
+    settings = _anchored(Entry(name=spec), folder, labels).settings
+    name = member["name"] if isinstance(member, Mapping) else member
+    return {"name": name, "settings": {**spec.given, **settings}} if settings else member

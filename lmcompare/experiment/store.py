@@ -1,21 +1,27 @@
 """A run's folder: finished jobs, kept so that reports can be redrawn and a stopped run can resume."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from filelock import FileLock, Timeout
 
 from lmcompare.errors import InputError
-from lmcompare.evaluation.evaluator import SlotScores
-from lmcompare.experiment.jobs import Outcome
 from lmcompare.storage import Format, digest, write_file
-from lmcompare.text.encoded import Text
+from lmcompare.tasks.contract import Scores
+from lmcompare.text.encoded import Text, Typed
 from lmcompare.text.vocabulary import Vocabulary
 
-_SCORES = Format("lmcompare scores", 1)
-_TEST_TEXT = Format("lmcompare test text", 1)
+# Version 2 added the arrays under statistics/, and left-to-right perplexity moved there from the facts.
+_SCORES = Format("lmcompare scores", 2)
+# Version 2 added the sentences as typed.
+_TEST_TEXT = Format("lmcompare test text", 2)
+_TOTALS = Format("lmcompare totals", 1)
+_STATISTICS = "statistics/"
+_FACTS = ("notes", "warnings", "unknown_share", "parameters", "fit_seconds", "score_seconds")
 _MARKER = ".lmcompare"
 
 
@@ -49,32 +55,60 @@ class Store:
         self.load(key)
         return True
 
-    def save(self, key: str, outcome: Outcome) -> None:
-        arrays = {**outcome.scores._asdict(), "trace": outcome.trace}
-        _SCORES.write_archive(self._jobs / f"{key}.npz", {"key": key, "facts": outcome.facts}, arrays)
+    def save(self, key: str, scores: Scores) -> None:
+        arrays = {**scores.details, **{_STATISTICS + name: values for name, values in scores.statistics.items()}}
+        header = {"key": key, "facts": {name: getattr(scores, name) for name in _FACTS}}
+        _SCORES.write_archive(self._jobs / f"{key}.npz", header, arrays)
 
-    def load(self, key: str) -> Outcome:
+    def load(self, key: str) -> Scores:
         path = self._jobs / f"{key}.npz"
         with _remedy(), _SCORES.reading(path):
             header, arrays = _SCORES.read_archive(path)
             if header["key"] != key:
                 raise ValueError("it holds another job's scores")
-            return Outcome(SlotScores(*(arrays[name] for name in SlotScores._fields)), header["facts"], arrays["trace"])
+            summed = [name for name in arrays if name.startswith(_STATISTICS)]
+            statistics = {name.removeprefix(_STATISTICS): arrays.pop(name) for name in summed}
+            return Scores(
+                statistics, arrays, **{name: header["facts"][name] for name in _FACTS if name in header["facts"]}
+            )
 
     def save_test_text(self, test: Text, train_counts: np.ndarray) -> str:
-        """What reports need beside the scores. Returns its key."""
-        arrays = {**test.arrays(), "train_counts": train_counts}
-        key = "text-" + digest(test.fingerprint, *arrays.values())
-        if not (self._jobs / f"{key}.npz").exists():
-            _TEST_TEXT.write_archive(self._jobs / f"{key}.npz", {"words": test.vocabulary.words}, arrays)
-        self.load_test_text(key)
-        return key
+        """What reports need beside the slots' scores. Returns its key."""
+        typed = test.as_typed()
+        header = {"words": test.vocabulary.words, "typed": typed.sentences.tolist()}
+        return self._save_by_content(
+            "text", _TEST_TEXT, header, test.arrays() | {"train_counts": train_counts, "spans": typed.spans}
+        )
 
-    def load_test_text(self, key: str) -> tuple[Text, np.ndarray]:
+    def load_test_text(self, key: str) -> Text:
         path = self._jobs / f"{key}.npz"
         with _remedy(), _TEST_TEXT.reading(path):
             header, arrays = _TEST_TEXT.read_archive(path)
-            return Text.from_arrays(arrays, Vocabulary(tuple(header["words"]))), arrays["train_counts"]
+            typed = Typed(np.array(header["typed"], object), arrays["spans"]) if "typed" in header else None
+            return replace(Text.from_arrays(arrays, Vocabulary(tuple(header["words"]))), typed=typed)
+
+    def save_totals(self, resampled: Mapping[str, np.ndarray], examples: Mapping[str, Sequence[str]]) -> str:
+        """Each figure on every resample, and each task's items in words: with these, reports and checks need
+        no task's code or data. Returns its key."""
+        return self._save_by_content("totals", _TOTALS, {"examples": examples}, resampled)
+
+    def load_totals(self, key: str) -> tuple[dict[str, np.ndarray], dict[str, list[str]]]:
+        path = self._jobs / f"{key}.npz"
+        with _remedy(), _TOTALS.reading(path):
+            header, arrays = _TOTALS.read_archive(path)
+            return arrays, header["examples"]
+
+    def forget_other_totals(self, key: str) -> None:
+        for path in self._jobs.glob("totals-*.npz"):
+            if path.stem != key:
+                path.unlink(missing_ok=True)
+
+    def _save_by_content(
+        self, kind: str, layout: Format, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]
+    ) -> str:
+        key = f"{kind}-{digest(header, list(arrays), *arrays.values())}"
+        layout.write_archive(self._jobs / f"{key}.npz", header, arrays)
+        return key
 
 
 @contextmanager

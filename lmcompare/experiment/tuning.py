@@ -1,19 +1,19 @@
 """Choosing settings with Optuna. Nothing here is ever handed the test text."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from lmcompare.errors import InputError, ModelError
-from lmcompare.experiment.jobs import Material
-from lmcompare.experiment.lineup import Entry, with_members_resolved
-from lmcompare.experiment.planning import Planned, make_jobs, plan
+from lmcompare.experiment.grid import Cell, Material, cells_of
+from lmcompare.experiment.lineup import with_members_resolved
+from lmcompare.experiment.planning import make_jobs
 from lmcompare.experiment.scheduling import Scheduler
-from lmcompare.experiment.settings import Range, Tuning
-from lmcompare.models.specs import settings_schema
-from lmcompare.text.encoded import Text
+from lmcompare.experiment.settings import Entry, Range, Tuning
+from lmcompare.models.settings import settings_schema
+from lmcompare.tasks.running_text import text_items
+from lmcompare.tasks.slots import Slots
 from lmcompare.text.splits import hold_out_tail
 
 # Fixed, so that what is tried does not depend on the number of workers.
@@ -23,17 +23,20 @@ _TRIALS_A_ROUND = 2
 class Search:
     """One entry's search. Its first trial keeps the entry's own settings, so tuning can only help there."""
 
-    def __init__(self, entry: Entry, tuning: Tuning, train: Text, dev: Text | None, seed: int) -> None:
+    def __init__(self, entry: Entry, tuning: Tuning, material: Material) -> None:
         import optuna
 
-        self.entry, self._tuning, self._seed = entry, tuning, seed
+        self.entry, self._tuning = entry, tuning
+        train, dev, seed = material.train, material.dev, material.seed
         if tuning.size and tuning.size > len(train):
             raise InputError(f"{entry.label}: the tuning size {tuning.size} is larger than the training text")
-        train = train[: tuning.size or entry.sizes[-1]]
-        train, self._target = (train, dev) if dev else hold_out_tail(train)
+        train = train[: tuning.size or int(entry.sizes[-1])]
+        train, target = (train, dev) if dev else hold_out_tail(train)
         self._source = "the development text" if dev else "the last 5% of the training text"
         # With no `dev` of its own, a mixture cannot fit its weights on the text that judges it.
-        self._material = Material(train, None, self._target)
+        slots = Slots(label="slots")
+        slots.items = text_items(target)
+        self._material = Material(train, None, {slots.label: slots}, material.tokenizer, seed)
         self._distributions = {name: self._distribution(name, space) for name, space in tuning.space.items()}
         optuna.logging.set_verbosity(optuna.logging.WARNING)
         sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=max(2, tuning.trials // 3))
@@ -54,23 +57,33 @@ class Search:
         except ValueError as error:
             raise InputError(f"{self.entry.label}: the range of {name}: {error}") from error
 
-    def run(self, scheduler: Scheduler, entries: Sequence[Entry]) -> None:
+    def run(self, scheduler: Scheduler, entries: Mapping[str, Entry]) -> None:
         while (left := self._tuning.trials - len(self.trials)) > 0:
             numbers = range(len(self.trials), len(self.trials) + min(left, _TRIALS_A_ROUND))
             asked = [self._study.ask(self._distributions) if number else None for number in numbers]
             tried = [self._settings(trial.params) if trial else {} for trial in asked]
-            planned = [self._plan(number, settings, entries) for number, settings in zip(numbers, tried, strict=True)]
-            failures = _too_large(planned, scheduler.workers.job_memory)
-            runnable = [item for item in planned if item.cells[0].key not in failures]
-            failures |= scheduler.run(runnable, f"Tuning {self.entry.label}")
-            for trial, settings, item in zip(asked, tried, planned, strict=True):
-                key = item.cells[0].key
-                loss = np.inf if key in failures else -scheduler.store.load(key).scores.log_prob.mean()
+            cells = [self._cell(number, settings, entries) for number, settings in zip(numbers, tried, strict=True)]
+            failures = self._too_large(cells, scheduler.workers.job_memory)
+            runnable = [cell for cell in cells if cell.key not in failures]
+            failures |= scheduler.run(runnable, [self._material], f"Tuning {self.entry.label}")
+            for trial, settings, cell in zip(asked, tried, cells, strict=True):
+                failure = failures.get(cell.key)
+                loss = np.inf if failure else -scheduler.store.load(cell.key).details["log_prob"].mean()
                 if trial:
                     self._study.tell(trial, loss)
-                shown = {name: item.recipe.spec.settings()[name] for name in self._tuning.space} | settings
-                perplexity = None if key in failures else float(np.exp(loss))
-                self.trials.append({"settings": shown, "perplexity": perplexity, "failure": failures.get(key)})
+                shown = {name: cell.recipe.spec.settings()[name] for name in self._tuning.space} | settings
+                perplexity = None if failure else float(np.exp(loss))
+                self.trials.append({"settings": shown, "perplexity": perplexity, "failure": failure})
+
+    def _too_large(self, cells: list[Cell], memory: float) -> dict[str, str]:
+        """A trial that cannot fit is a failed trial, not the end of the run."""
+        failures = {}
+        for cell in cells:
+            try:
+                make_jobs([cell], [self._material], memory)
+            except InputError as error:
+                failures[cell.key] = str(error)
+        return failures
 
     def _settings(self, drawn: dict[str, Any]) -> dict[str, Any]:
         """Three digits of a number are enough, and can be typed again."""
@@ -85,10 +98,10 @@ class Search:
                 settings[name] = space[value]
         return settings
 
-    def _plan(self, number: int, settings: dict[str, Any], entries: Sequence[Entry]) -> Planned:
-        spec = with_members_resolved(self.entry.spec.with_settings(settings), list(entries))
-        trial = Entry(f"trial {number + 1}", spec, [len(self._material.train)])
-        return plan([trial], self._material, ["frozen"], self._seed)[0]
+    def _cell(self, number: int, settings: dict[str, Any], entries: Mapping[str, Entry]) -> Cell:
+        trial = self.entry.with_settings(settings, label=f"trial {number + 1}", sizes=[len(self._material.train)])
+        (cell,), _ = cells_of(with_members_resolved(trial, entries), self._material, ["frozen"])
+        return cell
 
     def chosen(self) -> dict[str, Any]:
         if not (finished := [trial for trial in self.trials if trial["failure"] is None]):
@@ -96,7 +109,7 @@ class Search:
         return min(finished, key=lambda trial: trial["perplexity"])["settings"]
 
     def tuned_entry(self) -> Entry:
-        return replace(self.entry, spec=self.entry.spec.with_settings(self.chosen()))
+        return self.entry.with_settings(self.chosen())
 
     def record(self) -> dict[str, Any]:
         return {
@@ -108,14 +121,3 @@ class Search:
             "trials": self.trials,
             "chosen": self.chosen(),
         }
-
-
-def _too_large(planned: Sequence[Planned], memory: float) -> dict[str, str]:
-    """A trial that cannot fit is a failed trial, not the end of the run."""
-    failures = {}
-    for item in planned:
-        try:
-            make_jobs([item], lambda key: False, memory)
-        except InputError as error:
-            failures[item.cells[0].key] = str(error)
-    return failures

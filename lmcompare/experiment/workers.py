@@ -1,20 +1,25 @@
 """Worker processes on this machine."""
 
 import os
+import shutil
 import signal
 import threading
 from concurrent.futures import Future
 from contextlib import suppress
+from dataclasses import replace
 from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
 from typing import Protocol
 
 import cloudpickle
-import psutil
-from joblib import cpu_count
-from joblib.externals.loky import ProcessPoolExecutor
+import numpy as np
+from loky import ProcessPoolExecutor, cpu_count
 
-from lmcompare.experiment.jobs import Job, Material, Outcomes, run_job
+from lmcompare.experiment.grid import Material
+from lmcompare.experiment.jobs import Finished, Job, run_job
+from lmcompare.numerics.memory import available_memory
+from lmcompare.storage import atomic_file
+from lmcompare.training.cache import ModelCache
 
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 _cores = 1  # in a worker: its share
@@ -22,25 +27,18 @@ _cores = 1  # in a worker: its share
 
 class Workers(Protocol):
     slots: int  # jobs at once
+    is_one_machine: bool
+    tries: int  # for a job whose worker is lost
     job_memory: float  # bytes for one job
     total_memory: float  # bytes for all that run at once
 
-    def submit(self, job: Job, material: Material) -> "Future[Outcomes]":
+    def submit(self, job: Job, material: Material) -> "Future[Finished]":
         """The future raises if the worker died."""
 
     def balance(self) -> None:
         """Called whenever jobs have started or ended."""
 
     def close(self) -> None: ...
-
-
-def available_memory() -> float:
-    """Free bytes, or the container's limit if that is less."""
-    limits = [float(psutil.virtual_memory().available)]
-    for file in ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"):
-        with suppress(OSError, ValueError):
-            limits.append(float(Path(file).read_text()))
-    return min(limits)
 
 
 class _Worker:
@@ -53,10 +51,10 @@ class _Worker:
         environment = dict.fromkeys(_THREAD_VARIABLES, "1")
         self._pool = ProcessPoolExecutor(1, initializer=_start_worker, initargs=(receiver,), env=environment)
 
-    def start(self, job: Job, material: Material) -> "Future[Outcomes]":
-        self.future: Future[Outcomes] = Future()
+    def start(self, job: Job, *arguments: object) -> "Future[Finished]":
+        self.future: Future[Finished] = Future()
         try:
-            self.future = self._pool.submit(_work, cloudpickle.dumps(job), cloudpickle.dumps(material))
+            self.future = self._pool.submit(_work, cloudpickle.dumps(job), *arguments)
         except Exception as error:  # it died while idle, or the model cannot be pickled
             self.future.set_exception(error)
         return self.future
@@ -73,20 +71,37 @@ class _Worker:
 
 
 class LocalWorkers:
-    def __init__(self, cores: int | None, memory: float | None) -> None:
+    is_one_machine = True
+    tries = 2
+
+    def __init__(self, cores: int | None, memory: float | None, folder: Path, cache: ModelCache, quiet: bool) -> None:
+        self._mapped, self._cache, self._quiet = folder / ".mapped", cache, quiet
+        self._packed: dict[str, tuple[bytes, Path]] = {}
         self.slots = cores or cpu_count()
         self.job_memory = self.total_memory = memory or available_memory()
         self._cores = min(self.slots, cpu_count())
         self._workers: list[_Worker] = []
 
-    def submit(self, job: Job, material: Material) -> "Future[Outcomes]":
+    def submit(self, job: Job, material: Material) -> "Future[Finished]":
+        packed = self._pack(material)
         for dead in [worker for worker in self._workers if worker.future.done() and worker.future.exception()]:
             self._workers.remove(dead)
             dead.stop()
         idle = [worker for worker in self._workers if worker.future.done()]
         if not idle:
             self._workers.append(_Worker())
-        return (idle or self._workers)[-1].start(job, material)
+        cores = self._cores if job.runs_alone else None
+        return (idle or self._workers)[-1].start(job, *packed, self._cache, cores, self._quiet)
+
+    def _pack(self, material: Material) -> tuple[bytes, Path]:
+        """The training text's ids go to disk once, where every worker maps them."""
+        if material.key not in self._packed:
+            path = self._mapped / f"{material.key}.npy"
+            with atomic_file(path) as stream:
+                np.save(stream, material.train.tokens)
+            without_ids = replace(material, train=replace(material.train, tokens=np.zeros(0, np.int32)))
+            self._packed[material.key] = cloudpickle.dumps(without_ids), path
+        return self._packed[material.key]
 
     def balance(self) -> None:
         running = [worker for worker in self._workers if not worker.future.done()]
@@ -96,6 +111,7 @@ class LocalWorkers:
     def close(self) -> None:
         for worker in self._workers:
             worker.stop()
+        shutil.rmtree(self._mapped, ignore_errors=True)
 
 
 def _start_worker(parent: Connection) -> None:
@@ -113,5 +129,8 @@ def _listen(parent: Connection) -> None:
     os._exit(1)
 
 
-def _work(packed_job: bytes, packed_material: bytes) -> Outcomes:
-    return run_job(packed_job, packed_material, lambda: _cores)
+def _work(job: bytes, packed: bytes, ids: Path, cache: ModelCache, cores: int | None, quiet: bool) -> Finished:
+    """Each job unpacks text of its own, and the map is copy-on-write, so no model can change another's."""
+    material = cloudpickle.loads(packed)
+    train = replace(material.train, tokens=np.asarray(np.load(ids, mmap_mode="c")))
+    return run_job(cloudpickle.loads(job), replace(material, train=train), lambda: cores or _cores, cache, quiet)

@@ -1,12 +1,13 @@
 """What a model may also do. It gains an ability by having the method; there is nothing to inherit."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple, Protocol, runtime_checkable
+from typing import IO, TYPE_CHECKING, Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
 from lmcompare.models.contract import Model
 from lmcompare.text.encoded import Text
+from lmcompare.text.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
     from lmcompare.models.specs import ModelSpec
@@ -34,20 +35,15 @@ class OnePass(Protocol):
 
 
 @runtime_checkable
-class LeftToRight(Protocol):
-    """A model of whole sentences. Both methods give natural logs: each sentence's words, then its end."""
-
-    def chain_log_probs(self, sentences: Text) -> np.ndarray: ...
-
-    def checked_chain_log_probs(self, sentences: Text) -> tuple[np.ndarray, str]:
-        """The same from an independent scorer where there is one, and a note on how they agreed."""
+class GivesChain(Protocol):
+    def chain_log_probs(self, sentences: Text) -> np.ndarray:
+        """The true words' values alone, as natural logs: each sentence's words, then its end."""
 
 
 @runtime_checkable
-class PredictsNext(Protocol):
-    def next_log_probs(self, sentences: Text) -> np.ndarray:
-        """Natural logs shaped (tokens + sentences, vocabulary + 1): for each sentence, the distribution of each
-        token given those before it, and then of what follows its last. The last column is the sentence's end."""
+class CrossChecked(Protocol):
+    def checked_chain_log_probs(self, sentences: Text) -> tuple[np.ndarray, str]:
+        """The same from an independent scorer where there is one, and a note on how they agreed."""
 
 
 class WordScores(NamedTuple):
@@ -75,3 +71,27 @@ class Composite(Protocol):
     trained_members: list[Model]
 
     def member_specs(self) -> list["ModelSpec"]: ...
+
+
+@runtime_checkable
+class OwnVocabulary(Protocol):
+    """A model that was trained elsewhere, on words of its own, and is mapped onto ours for the slots."""
+
+    def on_own_vocabulary(self) -> tuple[Model, Vocabulary]: ...
+
+
+@runtime_checkable
+class WritesArpa(Protocol):
+    def write_arpa(self, stream: IO[bytes]) -> None: ...
+
+
+@runtime_checkable
+class HasParadigmaticLayer(Protocol):
+    paradigmatic_words_: np.ndarray
+
+    def paradigmatic_patterns(self, sentences: Text) -> np.ndarray: ...
+
+
+@runtime_checkable
+class Paraphrases(Protocol):
+    def paraphrase(self, sentence: str) -> Any: ...

@@ -1,12 +1,13 @@
 """What every model provides: `fit`, and either `log_probs` or `next_log_probs`."""
 
 from abc import ABC, abstractmethod
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
 from lmcompare.models.fitting import Fitting
 from lmcompare.text.encoded import Text
+from lmcompare.text.vocabulary import Vocabulary
 
 Context = Literal["none", "left", "both"]
 
@@ -24,6 +25,7 @@ class Outside(NamedTuple):
 
     fingerprint: str
     content: Any = None
+    vocabulary: Vocabulary | None = None  # if the files hold a whole model
 
 
 class Model(ABC):
@@ -45,6 +47,27 @@ class Model(ABC):
     file_settings: tuple[str, ...] = ()
     #: If true, its job gets every core and nothing runs beside it.
     uses_all_cores = False
+    #: For a `OnePass` model: whether each point of its curve is the model that `fit` gives at that size.
+    curve_equals_fits = False
+    #: How many arguments an instance was given by position, and which by name: `seed=0` is a choice.
+    constructor_call: tuple[int, tuple[str, ...]] = (0, ())
+
+    def __new__(cls, *by_position: Any, **by_name: Any) -> Self:
+        model = super().__new__(cls)
+        vars(model)["constructor_call"] = len(by_position), tuple(by_name)
+        return model
+
+    @property
+    def predicts_next(self) -> bool:
+        """Whether, with these settings, it has `next_log_probs(sentences)`: natural logs shaped (tokens + sentences,
+        vocabulary + 1). For each sentence they give the distribution of each token after those before it, and then
+        of what follows its last. The last column is the sentence's end."""
+        return hasattr(self, "next_log_probs")
+
+    @property
+    def reads_typed_text(self) -> bool:
+        """Whether it is `Pretrained`."""
+        return hasattr(self, "word_scores")
 
     @property
     def context(self) -> Context:

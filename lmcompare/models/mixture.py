@@ -2,23 +2,20 @@
 
 from copy import copy, deepcopy
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import Field, PositiveFloat
-from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 from lmcompare.models.abilities import LearnsOnline
 from lmcompare.models.contract import Context, Cost, Model
+from lmcompare.models.fitting import Fitting
+from lmcompare.models.mixture_weights import FLOOR, fit_weights
 from lmcompare.models.specs import ModelSpec
 from lmcompare.numerics.softmax import log_softmax_rows
 from lmcompare.numerics.strips import padded
 from lmcompare.text.encoded import Text
-
-_FLOOR = -50.0  # a member's log-probabilities are cut off here, so that no member can veto a word
-_SLOTS_AT_ONCE = 32
 
 
 @dataclass
@@ -51,24 +48,43 @@ class Mixture(Model):
         members = self.trained_members or [spec.build() for spec in self.member_specs()]
         return max((member.context for member in members), key=widths.index)
 
+    @property
+    def predicts_next(self) -> bool:
+        if self.trained_members:
+            return hasattr(self, "next_weights_")
+        return _all_left_to_right([spec.build() for spec in self.member_specs()])
+
     def fit(self, train: Text, dev: Text | None) -> None:
-        counts = train.counts() + 1
-        self.unigram_ = counts / counts.sum()
-        if dev is None:
-            return  # the weights were fitted on the end of the training text
-        every = max(1, round(len(dev.tokens) / self.dev_slots))
-        self.weights_ = _fit_weights(
-            [(self._features(dev[i : i + 1]), dev[i : i + 1].tokens) for i in range(0, len(dev), every)],
-            len(self.members),
-        )
+        self.fit_with(Fitting(train, dev, members=self.trained_members))
+
+    def fit_with(self, fitting: Fitting) -> None:
+        tuning = fitting.for_tuning()
+        assert tuning.dev is not None
+        self._take(tuning)
+        self._tune(tuning.dev)
+        self._take(fitting)
+
+    def _take(self, fitting: Fitting) -> None:
+        counts = fitting.train.counts() + 1
+        self.trained_members, self.unigram_ = fitting.members, counts / counts.sum()
+
+    def _tune(self, dev: Text) -> None:
+        members, every = len(self.members), max(1, round(len(dev.tokens) / self.dev_slots))
+        starts = range(0, len(dev), every)
+        sample = [dev[start : start + 1] for start in starts]
+        self.weights_ = fit_weights([(self._features(sentence), sentence.tokens) for sentence in sample], members)
+        if _all_left_to_right(self.trained_members):
+            self.next_weights_ = fit_weights(
+                [(self._next_features(sentence), sentence.with_ends()) for sentence in sample],
+                members,
+            )
         primed, examples = deepcopy(self), []
         primed._start_cache()
-        for start in range(0, len(dev), every):
-            sentence = dev[start : start + 1]
+        for start, sentence in zip(starts, sample, strict=True):
             examples.append((primed._features(sentence), sentence.tokens))
             primed.partial_fit(dev[start : start + every])
         del primed
-        self.online_weights_ = _fit_weights(examples, len(self.members))
+        self.online_weights_ = fit_weights(examples, members)
 
     def _start_cache(self) -> np.ndarray:
         if self._recent is None:
@@ -87,7 +103,7 @@ class Mixture(Model):
         caches = self._cache_features()
         features = np.empty((len(self.members) + len(caches), len(sentences.tokens), len(self.unigram_)), np.float32)
         for member, row in zip(self.trained_members, features, strict=False):
-            np.maximum(member.log_probs(sentences), _FLOOR, out=row)
+            np.maximum(member.log_probs(sentences), FLOOR, out=row)
         features[len(self.members) :] = caches[:, None]
         return features
 
@@ -98,11 +114,20 @@ class Mixture(Model):
         real = scores[:, :words]
         real += weights[members:] @ self._cache_features()
         for weight, member in zip(weights, self.trained_members, strict=False):
-            term = np.maximum(member.log_probs(sentences), _FLOOR, dtype=np.float32)
+            term = np.maximum(member.log_probs(sentences), FLOOR, dtype=np.float32)
             term *= weight
             real += term
         log_softmax_rows(scores, words)
         return real
+
+    def _next_features(self, sentences: Text) -> np.ndarray:
+        """(members, tokens and sentence ends, words and the end)"""
+        members: list[Any] = self.trained_members
+        return np.array([np.maximum(member.next_log_probs(sentences), FLOOR) for member in members], np.float32)
+
+    def next_log_probs(self, sentences: Text) -> np.ndarray:
+        mixed = np.tensordot(self.next_weights_.astype(np.float32), self._next_features(sentences), 1)
+        return log_softmax(mixed, axis=1)
 
     def partial_fit(self, sentences: Text) -> None:
         ages = np.arange(len(sentences.tokens))[::-1]
@@ -131,43 +156,14 @@ class Mixture(Model):
     def notes(self) -> list[str]:
         names = [member if isinstance(member, str) else member["name"] for member in self.members]
         names += [f"cache {half_life:g}" for half_life in self.cache_half_life]
+        fitted = {"Frozen": self.weights_, "Online": self.online_weights_}
+        if self.predicts_next:
+            fitted["Left-to-right"] = self.next_weights_
         return [
             f"{mode} weights: " + ", ".join(f"{name} {w:.2f}" for name, w in zip(names, weights, strict=False)) + "."
-            for mode, weights in (("Frozen", self.weights_), ("Online", self.online_weights_))
+            for mode, weights in fitted.items()
         ]
 
 
-def _fit_weights(examples: list[tuple[np.ndarray, np.ndarray]], members: int) -> np.ndarray:
-    """Maximum likelihood, which is convex, by Newton's method. Each example is (features, true words).
-
-    A unit Gaussian prior around equal shares keeps the weights finite on tiny development sets.
-    """
-    size = len(examples[0][0])
-    prior = np.append(np.full(members, 1 / members), np.zeros(size - members))
-
-    @lru_cache(maxsize=1)
-    def expansion(weights: tuple[float, ...]) -> tuple[float, np.ndarray, np.ndarray]:
-        gradient = np.array(weights) - prior
-        loss, hessian = 0.5 * gradient @ gradient, np.eye(size)
-        for all_features, all_words in examples:
-            for start in range(0, len(all_words), _SLOTS_AT_ONCE):
-                words = all_words[start : start + _SLOTS_AT_ONCE]
-                features, slots = all_features[:, start : start + len(words)], np.arange(len(words))
-                # Measured from the true word's, so that float32 keeps the small variances.
-                features = features - features[:, slots, words][:, :, None]
-                log_probs = log_softmax(np.tensordot(np.array(weights, np.float32), features, 1), axis=1)
-                weighted = features * np.exp(np.maximum(log_probs, _FLOOR))
-                means = weighted.sum(axis=2).astype(float)
-                loss -= log_probs[slots, words].sum(dtype=float)
-                gradient += means.sum(axis=1)
-                hessian += weighted.reshape(size, -1) @ features.reshape(size, -1).T - means @ means.T
-        return loss, gradient, hessian
-
-    return minimize(
-        lambda w: expansion(tuple(w))[:2],
-        prior,
-        jac=True,
-        hess=lambda w: expansion(tuple(w))[2],
-        method="trust-exact",
-        options={"gtol": 1e-4 * sum(len(words) for _, words in examples), "maxiter": 30},
-    ).x
+def _all_left_to_right(members: list[Model]) -> bool:
+    return all(member.predicts_next and member.context != "both" for member in members)

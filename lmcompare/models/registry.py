@@ -2,12 +2,16 @@
 
 import importlib
 from importlib.metadata import entry_points
+from itertools import islice
+from pathlib import Path
 from typing import Any
 
 from lmcompare.errors import InputError, suggestion
 from lmcompare.models.contract import Model
+from lmcompare.text.files import extension, read_lines
 
 MAX_ORDER = 6
+_PREAMBLE_LINES = 1000
 ENTRY_POINT_GROUP = "lmcompare.models"
 
 # name: (class under lmcompare.models, the settings that the name fixes)
@@ -31,6 +35,13 @@ BUILT_IN: dict[str, tuple[str, dict[str, Any]]] = {
 }
 
 
+# What users type when they mean a pretrained model.
+_PRETRAINED_HINTS = {
+    "gpt": "causal-lm:name=openai-community/gpt2",
+    "bert": "masked-lm:name=google-bert/bert-base-cased",
+}
+
+
 def names() -> list[str]:
     return list(dict.fromkeys([*BUILT_IN, *sorted(entry_points(group=ENTRY_POINT_GROUP).names)]))
 
@@ -39,23 +50,41 @@ def find(name: str) -> tuple[type[Model], dict[str, Any]]:
     """The class and fixed settings for a built-in name, an entry point's name, or `module:Class`."""
     if name in BUILT_IN:
         target, fixed = BUILT_IN[name]
-        return _import_class(f"lmcompare.models.{target}"), fixed
+        return import_class(f"lmcompare.models.{target}"), fixed
     if ":" in name:
-        return _import_class(name), {}
+        return import_class(name), {}
     for plug_in in entry_points(group=ENTRY_POINT_GROUP, name=name):
-        return _import_class(plug_in.value), {}
+        return import_class(plug_in.value), {}
     order = name[2:].removesuffix("-both")
     if name.startswith(("kn", "gt")) and order.isdecimal():
         raise InputError(f"unknown model {name!r}: n-gram orders run from 1 to {MAX_ORDER}, and from 2 with -both")
+    if hint := pretrained_hint(name):
+        raise InputError(f"unknown model {name!r}: {hint}")
     raise InputError(f"unknown model {name!r}{suggestion(name, names())}; `lmcompare models` lists them")
 
 
-def _import_class(target: str) -> type[Model]:
+def pretrained_hint(name: str) -> str | None:
+    examples = (example for part, example in _PRETRAINED_HINTS.items() if part in name.lower())
+    return next((f"a pretrained model is written as in {example}" for example in examples), None)
+
+
+def model_in_file(path: Path) -> dict[str, Any] | None:
+    """The table of the model that reads this file of another tool's, if there is one."""
+    if extension(path) not in (".arpa", ".lm", ".bin", ".binary", ".klm"):
+        try:
+            if not any(line.strip() == "\\data\\" for line in islice(read_lines(path), _PREAMBLE_LINES)):
+                return None
+        except InputError:
+            return None
+    return {"name": "arpa", "settings": {"path": str(path)}}
+
+
+def import_class(target: str, base: type[Any] = Model) -> type[Any]:
     module, _, name = target.partition(":")
     try:
         found = getattr(importlib.import_module(module), name)
     except Exception as error:  # a user's module can fail in any way
         raise InputError(f"cannot import {target}: {type(error).__name__}: {error}") from error
-    if not (isinstance(found, type) and issubclass(found, Model)):
-        raise InputError(f"{target} is not a subclass of lmcompare.Model")
+    if not (isinstance(found, type) and issubclass(found, base)):
+        raise InputError(f"{target} is not a subclass of lmcompare.{base.__name__}")
     return found

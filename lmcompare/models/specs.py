@@ -1,45 +1,23 @@
 """A model's name and validated settings: all that is needed to build it again."""
 
-import inspect
 import json
-import re
 from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cache
-from typing import Annotated, Any, get_origin
+from dataclasses import dataclass, replace
+from typing import Any, get_args
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, create_model
+from pydantic import BaseModel
 
-from lmcompare.errors import InputError, first_problem, suggestion
+from lmcompare.errors import InputError
 from lmcompare.models import registry
-from lmcompare.models.contract import Model
-
-
-@cache
-def settings_schema(model_class: type[Model]) -> type[BaseModel]:
-    """The constructor's arguments, with their types, limits and defaults."""
-    fields: dict[str, Any] = {
-        name: (_type_of(p), ... if p.default is p.empty else p.default)
-        for name, p in inspect.signature(model_class, eval_str=True).parameters.items()
-        if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)
-    }
-    config = ConfigDict(allow_inf_nan=False, protected_namespaces=(), arbitrary_types_allowed=True)
-    return create_model(model_class.__name__, __config__=config, **fields)
-
-
-def _type_of(parameter: inspect.Parameter) -> Any:
-    """With no annotation the default tells, so that `flat=false` in a SPEC does not arrive as a true string."""
-    if parameter.annotation is not parameter.empty:
-        return parameter.annotation
-    by_default: dict[type, Any] = {bool: bool, int: int | float, float: float, str: str}
-    return by_default.get(type(parameter.default), Annotated[Any, BeforeValidator(_literal)])
-
-
-def _literal(value: Any) -> Any:
-    try:
-        return json.loads(value) if isinstance(value, str) else value
-    except ValueError:
-        return value
+from lmcompare.models.contract import Context, Model
+from lmcompare.models.settings import (
+    constructor_parameters,
+    parse_spec,
+    require_known,
+    setting_text,
+    settings_schema,
+    validated,
+)
 
 
 @dataclass(frozen=True)
@@ -52,10 +30,12 @@ class ModelSpec:
     given: Mapping[str, Any]
 
     @classmethod
-    def of(cls, model: "str | Mapping[str, Any] | Model | type[Model]") -> "ModelSpec":
+    def of(cls, model: "str | Mapping[str, Any] | Model | type[Model] | ModelSpec") -> "ModelSpec":
         """From a SPEC, a table of `name` and `settings`, a class, or an untrained instance."""
+        if isinstance(model, ModelSpec):
+            return model
         if isinstance(model, str):
-            name, settings = parse_spec(model)
+            name, settings = parse_spec(model, registry.BUILT_IN)
             return cls(name, *registry.find(name), {}).with_settings(settings)
         if isinstance(model, Mapping):
             if "name" not in model or set(model) - {"name", "settings"}:
@@ -65,31 +45,26 @@ class ModelSpec:
         if not issubclass(model_class, Model):
             raise InputError(f"{model_class.__name__} is not a subclass of lmcompare.Model")
         spec = cls(f"{model_class.__module__}:{model_class.__name__}", model_class, {}, {})
-        if isinstance(model, type):
-            return spec
-        fields = settings_schema(model_class).model_fields
-        if loose := [name for name in inspect.signature(model_class).parameters if name not in fields]:
-            raise InputError(
-                f"{spec.name}: the constructor must name each setting; those in {loose[0]!r} would be lost"
-            )
-        if missing := [name for name in fields if not hasattr(model, name)]:
-            raise InputError(f"{spec.name}: the constructor must store {missing[0]!r} under that name")
-        return spec.with_settings({n: getattr(model, n) for n, f in fields.items() if getattr(model, n) != f.default})
+        return spec if isinstance(model, type) else spec.with_settings(_chosen_settings(spec.name, model))
+
+    def __str__(self) -> str:
+        """As a SPEC, less its seed, and for a user's class, less its module."""
+        settings = ",".join(f"{name}={setting_text(value)}" for name, value in self.given.items() if name != "seed")
+        return self.name.rpartition(":")[2] + (f":{settings}" if settings and ":" not in self.name else "")
 
     def with_settings(self, settings: Mapping[str, Any]) -> "ModelSpec":
-        known = [name for name in settings_schema(self.model_class).model_fields if name not in self.fixed]
-        for name in settings:
-            if name not in known:
-                raise InputError(
-                    f"{self.name}: unknown setting {name!r}{suggestion(name, known)}; "
-                    f"it has {', '.join(known) or 'no settings'}"
-                )
-        return ModelSpec(self.name, self.model_class, self.fixed, {**self.given, **settings})
+        require_known(self.name, self.model_class, settings, self.fixed)
+        return replace(self, given={**self.given, **settings})
 
     def seeded(self, seed: int) -> "ModelSpec":
         """With the run's seed, if the model takes one and the user gave none."""
         takes_seed = "seed" in settings_schema(self.model_class).model_fields
         return self.with_settings({"seed": seed, **self.given}) if takes_seed else self
+
+    def members(self) -> list[Any]:
+        """The setting that lists the models that this one is built on, as typed; empty for most."""
+        is_composite = hasattr(self.model_class, "member_specs")
+        return self.settings().get("members", []) if is_composite else []
 
     def settings(self) -> dict[str, Any]:
         """Every setting that the name leaves open, as JSON values."""
@@ -103,34 +78,33 @@ class ModelSpec:
 
     def build(self) -> Model:
         try:
-            return self.model_class(**dict(self._validated()))
+            model = self.model_class(**dict(self._validated()))
         except (TypeError, ValueError) as error:
             raise InputError(f"{self.name}: {error}") from error
+        if self.model_class.log_probs is Model.log_probs and not hasattr(model, "next_log_probs"):
+            raise InputError(f"{self.name}: a model must define log_probs or next_log_probs")
+        return model
 
     def _validated(self) -> BaseModel:
-        schema = settings_schema(self.model_class)
-        values = {**self.given, **self.fixed}
-        for name, value in values.items():
-            if get_origin(schema.model_fields[name].annotation) is tuple and not isinstance(value, list | tuple):
-                values[name] = re.split(r"(?<!\de)\+", value) if isinstance(value, str) else [value]
-        try:
-            return schema.model_validate(values)
-        except ValidationError as error:
-            raise InputError(f"{self.name}: {first_problem(error)}") from error
+        return validated(self.name, self.model_class, {**self.given, **self.fixed})
 
 
-def parse_spec(spec: str) -> tuple[str, dict[str, str]]:
-    """`name`, `name:a=1,b=2+3`, `module:Class` or `module:Class:a=1`."""
-    name, _, rest = spec.strip().partition(":")
-    class_name, _, after = rest.partition(":")
-    if class_name.isidentifier() and name not in registry.BUILT_IN:
-        name, rest = f"{name}:{class_name}", after
-    settings: dict[str, str] = {}
-    # A comma separates settings only where a name and = follow it, so paths may hold commas.
-    for item in re.split(r",\s*(?=[\w-]+=)", rest) if rest else []:
-        key, equals, value = item.partition("=")
-        key = key.strip().replace("-", "_")
-        if not equals or key in settings:
-            raise InputError(f"{spec}: write each setting once, as name:setting=value,setting=value")
-        settings[key] = value
-    return name, settings
+def require_known_context(name: str, model: Model) -> None:
+    if model.context not in get_args(Context):
+        raise InputError(f"{name}: its context is {model.context!r}; it must be 'both', 'left' or 'none'")
+
+
+def _chosen_settings(name: str, model: Model) -> dict[str, Any]:
+    """An instance's settings that were passed to it, or that differ from their defaults."""
+    fields = settings_schema(type(model)).model_fields
+    if loose := [p.name for p in constructor_parameters(type(model)) if p.name not in fields]:
+        raise InputError(f"{name}: the constructor must name each setting; those in {loose[0]!r} would be lost")
+    if missing := [setting for setting in fields if not hasattr(model, setting)]:
+        raise InputError(f"{name}: the constructor must store {missing[0]!r} under that name")
+    by_position, by_name = model.constructor_call
+    passed = {*list(fields)[:by_position], *by_name}
+    return {
+        setting: getattr(model, setting)
+        for setting, field in fields.items()
+        if setting in passed or getattr(model, setting) != field.default
+    }

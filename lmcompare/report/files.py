@@ -1,83 +1,143 @@
 """The files of a run's folder that are drawn from its saved results."""
 
-from itertools import count, takewhile
-from pathlib import Path
+import re
+from collections import Counter
+from collections.abc import Sequence
 
-from lmcompare.experiment.results import RESULTS_FILE, Columns, Results
-from lmcompare.report import breakdowns, comparisons, numbers, provenance, summary
+from lmcompare.experiment.record import RESULTS_FILE
+from lmcompare.experiment.results import Ranking, Results, SlotRanking
+from lmcompare.report import breakdowns, columns, comparisons, groups, provenance, summary
 from lmcompare.report.page import Block, Folded, Notice, Picture, Section, render
-from lmcompare.report.tables import Table, delimited
+from lmcompare.report.tables import Table, delimited, escaped_markdown
 from lmcompare.storage import write_file
 
-_PLOTS = ("comparison.png", "learning-curves.png")
+_PLOTS = ("comparison", "learning-curves", "sweep", "categories", "fit")
+_OUR_PLOT = re.compile(rf"(comparison|learning-curves|({'|'.join(_PLOTS)})-\d+)\.png")
+_TABLES = ("results.csv", "metrics.csv", "differences.csv", "table.md", "table.tex")
 OUTPUTS = (
     RESULTS_FILE,
     "report.html",
-    "results.csv",
-    "differences.csv",
-    "table.md",
-    "table.tex",
-    *_PLOTS,
-    "sweep-*.png",
+    *_TABLES,
+    "comparison.png",
+    "learning-curves.png",
+    *(f"{p}-[0-9]*.png" for p in _PLOTS),
 )
 
 
+class _Pictures:
+    """Names each picture's file. The first comparison and the first curves have no number."""
+
+    def __init__(self) -> None:
+        self.files: dict[str, bytes] = {}
+        self._counts: Counter[str] = Counter()
+
+    def add(self, kind: str, picture: Picture) -> Picture:
+        self._counts[kind] += 1
+        is_plain = kind in _PLOTS[:2] and self._counts[kind] == 1
+        self.files[f"{kind}.png" if is_plain else f"{kind}-{self._counts[kind]}.png"] = picture.png
+        return picture
+
+
 def write_report(results: Results) -> None:
-    table = summary.main_table(results)
-    columns = list(Columns.model_fields)
+    pictures = _Pictures()
+    rankings = [ranking for ranking in results.rankings if summary.contenders(ranking)]
+    lead: list[Block] = list(map(Notice, provenance.notices(results)))
+    if len(results.rankings) == 1:
+        lead.insert(0, summary.finding(results.rankings[0]))
+        sections = _sections(rankings[0], pictures) if rankings else []
+    else:
+        sections = _sections_of_several(results, rankings, pictures)
+    sections.append(Section("Tuning", comparisons.tuning_trials(results.record)))
+    details = provenance.provenance(results)
+    is_long = len(results.rankings) > 1
+    sections.append(Section("Data, settings and signature", [Folded("Show", details)] if is_long else details))
+    tables = [(summary.caption(ranking), summary.main_table(ranking)) for ranking in rankings]
     files: dict[str, str | bytes] = {
-        "results.csv": delimited([columns, *([getattr(row, column) for column in columns] for row in results.rows)]),
-        "differences.csv": delimited(comparisons.all_differences(results)),
-        "table.md": table.markdown(),
-        "table.tex": table.latex(),
+        "results.csv": delimited([columns.RESULTS, *columns.results_rows(results)]),
+        "metrics.csv": delimited([columns.METRICS, *columns.metrics_rows(results)]),
+        "differences.csv": delimited([columns.DIFFERENCES, *columns.differences_rows(results)]),
+        "table.md": _markdown(tables),
+        "table.tex": "\n".join(f"% {' '.join(caption.split())}\n{table.latex()}" for caption, table in tables),
+        "report.html": render(f"Language models compared on {results.record.data.name}", lead, sections),
+        **pictures.files,
     }
-    sections = []
-    if results.at_size():
-        comparison = Picture(
-            summary.comparison_plot(results), "Perplexity at the largest training size, on a logarithmic axis."
-        )
-        curves = Picture(
-            summary.learning_curves(results),
-            "Perplexity against training size, on logarithmic axes. Bands are 95% intervals; dashed lines are online.",
-        )
-        sweeps = list(comparisons.sweep_plots(results).values())
-        files |= {name: picture.png for name, picture in zip(_PLOTS, (comparison, curves), strict=True)}
-        files |= {f"sweep-{number}.png": picture.png for number, picture in enumerate(sweeps, 1)}
-        by_size: list[Block] = [curves, Folded("Every size as a table", _curve_table(results))]
-        sections = [
-            Section("Results", [_explanation(results), table, comparison]),
-            Section("Learning curves", by_size if len({row.train_sentences for row in results.rows}) > 1 else []),
-            Section("Paired differences", comparisons.paired_differences(results)),
-            Section("Contrasts", comparisons.contrasts(results)),
-            Section("Sweeps", sweeps),
-            Section("Seeds", comparisons.seed_spread(results)),
-            Section("Tuning", comparisons.tuning_trials(results)),
-            Section("By kind of slot", breakdowns.breakdowns(results)),
-            Section("Sample slots", breakdowns.samples(results)),
-        ]
-    sections.append(Section("Data, settings and signature", provenance.provenance(results)))
-    lead: list[Block] = [summary.finding(results), *map(Notice, provenance.notices(results))]
-    files["report.html"] = render(f"Predicting hidden words in {results.record.data['name']}", lead, sections)
     for name, content in files.items():
         write_file(results.folder / name, content)
     # An earlier run's further plots would pass for this one's.
-    further_sweeps = (results.folder / name for n in count(1) if (name := f"sweep-{n}.png") not in files)
-    for path in [*takewhile(Path.exists, further_sweeps), *(results.folder / n for n in _PLOTS if n not in files)]:
-        path.unlink(missing_ok=True)
+    for path in results.folder.glob("*.png"):
+        if _OUR_PLOT.fullmatch(path.name) and path.name not in files:
+            path.unlink()
 
 
-def _explanation(results: Results) -> str:
-    return (
-        f"{summary.caption(results)}. Each test token is hidden in turn. Perplexity is the number of equally likely "
-        "words that would leave a model as unsure, so lower is better. A frozen model is fixed; an online one scores "
-        "each sentence and then learns from it."
-    )
+def _markdown(tables: Sequence[tuple[str, Table]]) -> str:
+    if len(tables) == 1:
+        return tables[0][1].markdown()
+    return "\n".join(f"{escaped_markdown(caption)}\n\n{table.markdown()}" for caption, table in tables)
 
 
-def _curve_table(results: Results) -> Table:
-    sizes = sorted({row.train_sentences for row in results.rows})
-    rows = [
-        [name, *(numbers.perplexity(row.perplexity if (row := results.find(name, size)) else None) for size in sizes)]
-        for name in dict.fromkeys(row.name for row in results.rows)
+def _table_blocks(ranking: Ranking) -> list[Block]:
+    below = filter(None, [*summary.left_out(ranking), ranking.task.footnote])
+    return [f"{summary.caption(ranking)}.", summary.main_table(ranking), *below]
+
+
+def _about(ranking: Ranking) -> list[Block]:
+    return list(filter(None, [f"{ranking.task.description} {ranking.task.credit}".strip()]))
+
+
+def _task_pictures(ranking: Ranking, pictures: _Pictures) -> list[Block]:
+    found: list[Block] = [pictures.add("fit", fit) for fit in groups.fit_pictures(ranking.results, ranking.label)]
+    if by_category := groups.category_picture(ranking):
+        found.append(pictures.add("categories", by_category))
+    return found
+
+
+def _sections(ranking: Ranking, pictures: _Pictures) -> list[Section]:
+    """The whole page of a run with one table."""
+    comparison, *details = _details(ranking, pictures)
+    shown = [*_about(ranking), *_table_blocks(ranking), *comparison.blocks, *_task_pictures(ranking, pictures)]
+    return [Section("Results", shown), *details]
+
+
+def _sections_of_several(results: Results, rankings: Sequence[Ranking], pictures: _Pictures) -> list[Section]:
+    """An overview, and for each task its findings and chief pictures, with the rest folded away."""
+    if not rankings:
+        return [Section("Overview", ["No model finished."])]
+    reading = "Each task's leading figure, with its 95% interval. The best in each column is bold."
+    sections = [Section("Overview", [reading, summary.overview(results)])]
+    for label in dict.fromkeys(ranking.label for ranking in rankings):
+        own = [ranking for ranking in rankings if ranking.label == label]
+        blocks: list[Block] = [*map(summary.finding, own), *_task_pictures(own[0], pictures)]
+        blocks.append(Folded("The table in full", [*_about(own[0]), *(b for r in own for b in _table_blocks(r))]))
+        folded: dict[str, list[Block]] = {}
+        for ranking in own:
+            for title, inside in _details(ranking, pictures):
+                heading = [f"{ranking.group}:"] if inside and ranking.group else []
+                folded.setdefault(title, []).extend([*heading, *inside])
+        sections.append(
+            Section(label, [*blocks, *(Folded(title, inside) for title, inside in folded.items() if inside)])
+        )
+    return sections
+
+
+def _details(ranking: Ranking, pictures: _Pictures) -> list[Section]:
+    title = ranking.metric.title
+    comparison = Picture(summary.comparison_plot(ranking), f"{title} at the largest training size, with 95% intervals.")
+    curves: list[Block] = []
+    if len(ranking.sizes) > 1 or not pictures.files:
+        caption = f"{title} against training size. Bands are 95% intervals; dashed lines are online."
+        drawn = pictures.add("learning-curves", Picture(summary.learning_curves(ranking), caption))
+        curves = [drawn, Folded("Every size as a table", [summary.curve_table(ranking)])]
+    sections = [
+        Section("The table as a plot", [pictures.add("comparison", comparison)]),
+        Section("Learning curves", curves if len(ranking.sizes) > 1 else []),
+        Section("Paired differences", comparisons.paired_differences(ranking)),
+        Section("Contrasts", comparisons.contrasts(ranking)),
+        Section("Sweeps", [pictures.add("sweep", sweep) for sweep in comparisons.sweep_plots(ranking).values()]),
+        Section("Seeds", comparisons.seed_spread(ranking)),
+        Section("Every group", groups.group_table(ranking)),
+        Section("Where the best two disagree", groups.disagreements(ranking)),
     ]
-    return Table(["Model", *(f"{size:,}" for size in sizes)], rows)
+    if isinstance(ranking, SlotRanking):
+        sections.append(Section("By kind of slot", breakdowns.breakdowns(ranking)))
+        sections.append(Section("Sample slots", breakdowns.samples(ranking)))
+    return sections

@@ -17,6 +17,11 @@ def markdown(findings: Sequence[Finding]) -> str:
     return f"{verdict} {unmoved} figures are within tolerance.\n" + (f"\n{table.markdown()}" if shown else "")
 
 
+def refusal(cause: str) -> list[Finding]:
+    """For JUnit, where the check could not be made at all."""
+    return [Finding("the run and the baseline can be compared", "input", "", cause, "FAILED")]
+
+
 def may_replace(path: Path) -> bool:
     """Only an earlier JUnit file is overwritten."""
     try:

@@ -2,23 +2,43 @@
 
 import math
 
+from lmcompare.evaluation.metrics import Metric
 from lmcompare.evaluation.statistics import Estimate
 
 ABSENT = "–"
 
 
 def perplexity(value: float | None) -> str:
+    """Four significant digits, or all of the whole number."""
     if value is None or math.isnan(value):
         return ABSENT
-    return f"{value:,.3f}" if abs(value) < 10 else f"{value:,.2f}" if abs(value) < 1e6 else f"{value:.3g}"
+    decimals = 3 if abs(value) < 10 else 2 if abs(value) < 100 else 1
+    return f"{value:,.{decimals}f}" if abs(value) < 1e6 else f"{value:.3g}"
 
 
-def interval(estimate: Estimate) -> str:
-    return f"{perplexity(estimate.low)}–{perplexity(estimate.high)}"
+def figure(metric: Metric, value: float) -> str:
+    if metric.scale == "ratio" or math.isnan(value):
+        return perplexity(value)
+    if metric.scale == "share":
+        return f"{value:.1%}"
+    return f"{value:.4f}" if abs(value) < 1 else f"{value:,.2f}"
+
+
+def interval(metric: Metric, estimate: Estimate) -> str:
+    if math.isnan(estimate.low):
+        return ABSENT
+    between = " to " if metric.scale == "signed" else "–"  # a dash would pass for a minus sign
+    return f"{figure(metric, estimate.low)}{between}{figure(metric, estimate.high)}"
+
+
+def figure_and_interval(metric: Metric, estimate: Estimate) -> str:
+    value = figure(metric, estimate.value)
+    return value if math.isnan(estimate.low) else f"{value} ({interval(metric, estimate)})"
 
 
 def with_interval(estimate: Estimate, form: str = ".3f") -> str:
-    return f"{estimate.value:{form}} ({estimate.low:{form}} to {estimate.high:{form}})"
+    value = f"{estimate.value:{form}}"
+    return value if math.isnan(estimate.low) else f"{value} ({estimate.low:{form}} to {estimate.high:{form}})"
 
 
 def chance(probability: float) -> str:
@@ -29,3 +49,7 @@ def count(value: int | None) -> str:
     if value is None:
         return ABSENT
     return f"{value / 1e6:,.1f}M" if value >= 1e6 else f"{value:,}"
+
+
+def in_a_sentence(metric: Metric) -> str:
+    return metric.title[0].lower() + metric.title[1:]

@@ -23,16 +23,14 @@ class Notice(NamedTuple):
 
 
 class Folded(NamedTuple):
-    """A table that is shown on request."""
+    """Blocks that are shown on request."""
 
     summary: str
-    table: Table
+    blocks: Sequence["Block"]
 
 
 class Slot(NamedTuple):
-    before: str
-    word: str
-    after: str
+    pieces: Sequence[tuple[str, str]]  # text, and whether it is plain, hidden or unknown
     guesses: Table
 
 

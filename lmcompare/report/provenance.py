@@ -1,10 +1,11 @@
 """What a reader needs in order to trust and repeat a run: data, settings, notes and signature."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 
 from lmcompare.evaluation.statistics import RESAMPLES
-from lmcompare.experiment.lineup import setting_text
 from lmcompare.experiment.results import Results
+from lmcompare.models.settings import setting_text
 from lmcompare.report.page import Block
 from lmcompare.report.tables import Table
 
@@ -15,6 +16,7 @@ def failures(results: Results) -> list[str]:
     return [
         f"{failure.model} failed"
         + (f" at {', '.join(map(str, failure.train_sentences))} sentences" if failure.train_sentences else "")
+        + (f" in {', '.join(failure.tasks)}" if failure.tasks else "")
         + f": {failure.reason}"
         for failure in results.record.failures
     ]
@@ -22,40 +24,45 @@ def failures(results: Results) -> list[str]:
 
 def notices(results: Results) -> list[str]:
     """What must not be missed: failures, and warnings about the data or a model."""
-    warnings = (f"{row.model}. {note}" for row in results.rows for note in row.notes if note.startswith("Warning"))
-    return [*failures(results), *results.record.notes, *dict.fromkeys(warnings), *_left_out(results)]
+    warnings = (f"{row.model}. {warning}" for row in results.rows for warning in row.warnings)
+    return [*failures(results), *results.record.notes, *dict.fromkeys([*warnings, *_too_small(results)])]
 
 
-def _left_out(results: Results) -> list[str]:
-    shown = {row.model for row in results.at_size()}
-    absent = ", ".join(dict.fromkeys(row.model for row in results.rows if row.model not in shown))
-    return [
-        f"The main table and the paired differences are at {results.largest_size:,} training sentences, so they leave "
-        f"out {absent}. The learning curves and results.csv have every size."
-    ] * bool(absent)
+def _too_small(results: Results) -> Iterator[str]:
+    for ranking in results.rankings:
+        shown = {row.model for row in ranking.at_size()}
+        if absent := ", ".join(dict.fromkeys(row.model for row in ranking.rows if row.model not in shown)):
+            yield (
+                f"The main table and the paired differences are at {ranking.largest_size:,} training sentences, so "
+                f"they leave out {absent}. The learning curves and metrics.csv have every size."
+            )
 
 
 def data_blocks(results: Results) -> list[Block]:
-    data, signature = results.record.data, results.record.signature
-    splits = data["splits"]
+    record, data = results.record, results.record.data
     rows = [
         [
             _SPLITS[name],
-            *(f"{split[what]:,}" for what in ("documents", "sentences", "tokens")),
-            f"{split['unk_rate']:.1%}",
-            signature[name],
+            *(f"{count:,}" for count in (split.documents, split.sentences, split.tokens)),
+            f"{split.unk_rate:.1%}",
+            record.signature[name],
         ]
-        for name, split in splits.items()
+        for name, split in data.splits.items()
     ]
+    facts = [f"The run's vocabulary has {data.candidates:,} candidates, <unk> included."]
+    train, test = data.splits.get("train"), data.splits.get("test")
+    if train and test:
+        facts.append(
+            f"{data.test_sentences_in_train:,} of the {test.sentences:,} test sentences also occur in the training "
+            f"text, where {data.repeated_train_sentences:,} sentences "
+            f"({data.repeated_train_sentences / train.sentences:.1%}) repeat an earlier one; none was removed."
+        )
+    passages = ", ".join(f"{task.passages:,} for {label}" for label, task in record.tasks.items())
+    facts.append(f"Intervals come from {RESAMPLES:,} resamples of whole passages or items: {passages}.")
     return [
-        data["credit"] or f"Text: {data['name']}.",
+        data.credit or f"Text: {data.name}.",
         Table(["Text", "Documents", "Sentences", "Tokens", "<unk> rate", "Hash"], rows),
-        f"Every model chooses among the same {data['candidates']:,} candidates, <unk> included. "
-        f"{data['test_sentences_in_train']:,} of the {splits['test']['sentences']:,} test sentences also occur in "
-        f"the training text, where {data['repeated_train_sentences']:,} sentences "
-        f"({data['repeated_train_sentences'] / splits['train']['sentences']:.1%}) repeat an earlier one; "
-        "none was removed. "
-        f"Intervals come from {RESAMPLES:,} resamples of {data['passages']:,} passages of consecutive test sentences.",
+        " ".join(facts),
     ]
 
 
@@ -69,14 +76,16 @@ def provenance(results: Results) -> list[Block]:
     run = {name: record.experiment[name] for name in ("sizes", "vocab_size", "seed", "test_sentences", "shuffle_test")}
     facts = {
         "Run": {name: value for name, value in run.items() if value is not None} | record.signature["preprocessing"],
-        "Signature": {"vocabulary": record.signature["vocabulary"]} | {row.mode: row.signature for row in results.rows},
+        "Signature": {"vocabulary": record.signature["vocabulary"]}
+        | {f"{row.task} {row.mode}": row.signature for row in results.rows},
+        **{label: task.settings for label, task in record.tasks.items() if task.settings},
         "Versions": record.versions,
     }
     return [
         *data_blocks(results),
         *([Table(["Label", "Model", "Settings"], settings, text_columns=3)] if settings else []),
         [
-            "Every model in the table gave distributions that sum to 1 and passed the hidden-word audit.",
+            "Every model in the tables passed the checks on its probabilities, and the audit.",
             *_model_notes(results),
             *(
                 f"{heading}: " + ", ".join(f"{name} {setting_text(value)}" for name, value in values.items())
@@ -91,7 +100,7 @@ def _model_notes(results: Results) -> list[str]:
     sizes: dict[str, dict[str, set[int]]] = defaultdict(lambda: defaultdict(set))
     all_sizes = defaultdict(set)
     for row in results.rows:
-        if row.seed == results.first_seed:
+        if row.seed == results.record.experiment["seeds"][0]:
             all_sizes[row.model].add(row.train_sentences)
             for note in row.notes:
                 sizes[note][row.model].add(row.train_sentences)
@@ -102,5 +111,4 @@ def _model_notes(results: Results) -> list[str]:
         )
         + f": {note}"
         for note, models in sizes.items()
-        if not note.startswith("Warning")
     ]

@@ -1,120 +1,201 @@
-"""The headline: the finding, the main table and its pictures."""
+"""Each task's headline: its finding, its table and its pictures; and the overview of them all."""
 
 from collections import defaultdict
 from collections.abc import Iterable
 
-from lmcompare.experiment.results import Results, Row
+from lmcompare.experiment.record import Row
+from lmcompare.experiment.results import Ranking, Results
 from lmcompare.report import numbers
+from lmcompare.report.plot_style import Measure
 from lmcompare.report.plots import Line, dot_plot, line_plot
 from lmcompare.report.tables import Table
 
 CONTEXTS = {"both": "Sees both sides", "left": "Sees the left only", "none": "Sees no context"}
 
 
-def grouped(rows: Iterable[Row]) -> dict[str, list[Row]]:
-    """By the context that a model sees, best first."""
-    ranked = sorted(rows, key=lambda row: row.perplexity)
+def grouped(ranking: Ranking, rows: Iterable[Row] | None = None) -> dict[str, list[Row]]:
+    """By the context that a model sees, best first. By default, the rows of the largest size."""
+    ranked = ranking.ranked(ranking.at_size() if rows is None else rows)
     groups = {heading: [row for row in ranked if row.context == context] for context, heading in CONTEXTS.items()}
     return {heading: members for heading, members in groups.items() if members}
 
 
-def contenders(results: Results) -> list[Row]:
+def in_table_order(ranking: Ranking) -> list[Row]:
+    return [row for rows in grouped(ranking).values() for row in rows]
+
+
+def measured(ranking: Ranking, rows: Iterable[Row]) -> list[Row]:
+    """Those that have the ranking's metric."""
+    return [row for row in rows if row.figure(ranking.metric.name, ranking.group)]
+
+
+def contenders(ranking: Ranking) -> list[Row]:
     """The largest size's rows that are on equal terms, best first: frozen, and trained on this text alone."""
-    ranked = sorted(results.at_size(), key=lambda row: row.perplexity)
-    fair = [row for row in ranked if not results.record.models[row.model].caveat]
+    ranked = ranking.ranked(measured(ranking, ranking.at_size()))
+    fair = [row for row in ranked if not ranking.record.models[row.model].caveat]
     return [row for row in fair if row.mode == "frozen"] or fair or ranked
 
 
-def finding(results: Results) -> str:
-    if not results.at_size():
-        return "No model finished."
-    best, *others = contenders(results)
-    score = f"perplexity {numbers.perplexity(best.perplexity)} (95% interval {numbers.interval(best.estimate)})"
-    trained = f"With {best.train_sentences:,} training sentences"
+def finding(ranking: Ranking) -> str:
+    if not contenders(ranking):
+        return f"No model finished {ranking.title}."
+    metric, (best, *others) = ranking.metric, contenders(ranking)
+    estimate = ranking.estimate(best)
+    score = f"{numbers.in_a_sentence(metric)} {numbers.figure(metric, estimate.value)}"
+    if (interval := numbers.interval(metric, estimate)) != numbers.ABSENT:
+        score += f" (95% interval {interval})"
+    models = ranking.record.models
+    setting = [f"on {ranking.title}"] if len(ranking.results.rankings) > 1 else []
+    if best.train_sentences and not models[best.model].caveat:
+        setting.append(f"with {best.train_sentences:,} training sentences")
+    opening = ", ".join(setting)
+    subject = f"{opening[0].upper()}{opening[1:]}, {best.name}" if opening else best.name
     if not others:
-        text = f"{trained}, {best.name} has {score}."
-    else:
-        among = " of the models trained on this text" if any(m.caveat for m in results.record.models.values()) else ""
-        difference = results.difference(best, others[0])
-        p = difference.p_text
-        if difference.significant:
-            lead = f"{1 - difference.ratio.value:.1%} below that of the next, {others[0].name} ({p})"
-        else:
-            lead = f"though {others[0].name} is not significantly behind ({p})"
-        text = f"{trained}, {best.name} predicts hidden words best{among}, with {score}, {lead}."
-    asides = []
+        return f"{subject} has {score}.{_asides(ranking, best, others)}"
+    has_outsiders = not models[best.model].caveat and any(models[row.model].caveat for row in ranking.at_size())
+    among = " of the models trained on this text" if has_outsiders else ""
+    lead = _lead(ranking, best, others[0])
+    return f"{subject} {ranking.task.aim} best{among}, with {score}, {lead}.{_asides(ranking, best, others)}"
+
+
+def _lead(ranking: Ranking, best: Row, second: Row) -> str:
+    difference = ranking.difference(best, second)
+    assert difference is not None
+    if not difference.significant:
+        return f"though {second.name} is not significantly behind ({difference.p_text})"
+    if ranking.metric.scale == "ratio" and ranking.metric.better == "lower":
+        return f"{1 - difference.ratio.value:.1%} below that of the next, {second.name} ({difference.p_text})"
+    return f"ahead of {second.name} ({difference.p_text})"
+
+
+def _asides(ranking: Ranking, best: Row, others: list[Row]) -> str:
+    def value(row: Row) -> str:
+        return numbers.figure(ranking.metric, ranking.estimate(row).value)
+
+    asides, models = [], ranking.record.models
+    ranked = ranking.ranked(measured(ranking, ranking.at_size()))
     if best.context == "both" and (left := next((row for row in others if row.context == "left"), None)):
-        asides.append(f"the best model that sees only the left, {left.name}, has {numbers.perplexity(left.perplexity)}")
-    online = [row for row in results.at_size() if row.mode == "online" and not results.record.models[row.model].caveat]
+        asides.append(f"the best model that sees only the left, {left.name}, has {value(left)}")
+    online = [row for row in ranked if row.mode == "online" and not models[row.model].caveat]
     if online and best.mode == "frozen":
-        primed = min(online, key=lambda row: row.perplexity)
-        asides.append(
-            f"learning from the test text as it goes, {primed.model} reaches {numbers.perplexity(primed.perplexity)}"
-        )
+        asides.append(f"learning from the test text as it goes, {online[0].model} reaches {value(online[0])}")
+    outsiders = [row for row in ranked if models[row.model].caveat]
+    if outsiders and not models[best.model].caveat:
+        asides.append(f"the figure for {marked_label(ranking, outsiders[0])} is {value(outsiders[0])}")
     aside = "; ".join(asides)
-    return f"{text} {aside[0].upper()}{aside[1:]}." if aside else text
+    return f" {aside[0].upper()}{aside[1:]}." if aside else ""
 
 
-def marked_label(results: Results, row: Row) -> str:
-    caveat = results.record.models[row.model].caveat
+def marked_label(ranking: Ranking, row: Row) -> str:
+    caveat = ranking.record.models[row.model].caveat
     return f"{row.model} ({caveat})" if caveat else row.model
 
 
-def main_table(results: Results) -> Table:
+def main_table(ranking: Ranking) -> Table:
+    shown, task = ranking.at_size(), ranking.task
+    metrics = [m for m in task.metrics if m.in_table and any(row.figure(m.name, ranking.group) for row in shown)]
+    has_modes, has_unknown = bool(task.test_text), any(row.unknown_share is not None for row in shown)
+
+    def cells(row: Row) -> dict[str, str]:
+        """By heading. The repeated heading of the intervals is told apart by what follows a tab."""
+        found = {"Model": marked_label(ranking, row)} | ({"Mode": row.mode} if has_modes else {})
+        for metric in metrics:
+            estimate = ranking.estimate(row, metric)
+            found[metric.title] = numbers.figure(metric, estimate.value)
+            if metric in (metrics[0], ranking.metric):
+                found[f"95% interval\t{metric.name}"] = numbers.interval(metric, estimate)
+        if has_unknown:
+            found["With unknown words"] = numbers.ABSENT if row.unknown_share is None else f"{row.unknown_share:.1%}"
+        return found | {"Parameters": numbers.count(row.parameters)}
+
+    keys = list(cells(shown[0]))
     rows: list[list[str] | str] = []
-    for heading, members in grouped(results.at_size()).items():
-        rows.append(heading)
-        rows += [
-            [
-                marked_label(results, row),
-                row.mode,
-                numbers.perplexity(row.perplexity),
-                numbers.interval(row.estimate),
-                numbers.perplexity(row.perplexity_no_oov),
-                f"{row.top1:.1%}",
-                f"{row.top10:.1%}",
-                numbers.count(row.parameters),
-            ]
-            for row in members
-        ]
-    headings = ["Model", "Mode", "Perplexity", "95% interval", "Without <unk>", "Top-1", "Top-10", "Parameters"]
-    return Table(headings, rows, text_columns=2)
+    for heading, members in grouped(ranking).items():
+        rows += [heading, *(list(cells(row).values()) for row in members)]
+    if published := [(p, metric) for p in task.published for metric in metrics if metric.name == p.metric]:
+        rows.append("Published, not measured here")
+        for figure, metric in published:
+            given = {"Model": figure.model, metric.title: numbers.figure(metric, figure.value)}
+            rows.append([given.get(key, "") for key in keys])
+    return Table([key.partition("\t")[0] for key in keys], rows, text_columns=2 if has_modes else 1)
 
 
-def caption(results: Results) -> str:
-    data = results.record.data
-    test = data["splits"]["test"]
-    return (
-        f"{data['name']}: {results.largest_size:,} training sentences, {test['tokens']:,} test slots "
-        f"({test['unk_rate']:.1%} <unk>), {data['candidates']:,} candidates"
-    )
+def caption(ranking: Ranking) -> str:
+    size = f"{ranking.largest_size:,} training sentences, " if ranking.largest_size else ""
+    return f"{ranking.title}. {ranking.record.data.name}: {size}{ranking.task.summary}"
 
 
-def comparison_plot(results: Results) -> bytes:
+def left_out(ranking: Ranking) -> list[str]:
+    """Why some models have no row."""
+    labels = defaultdict(list)
+    for label, reason in ranking.task.left_out.items():
+        labels[reason].append(label)
+    return [f"No row for {', '.join(own)}: {reason}." for reason, own in labels.items()]
+
+
+def overview(results: Results) -> Table:
+    """Models by tasks, frozen where there is a choice. The best in each column is bold."""
+    rankings = [ranking for ranking in results.rankings if ranking.at_size()]
+    labels: dict[str, dict[str, str]] = {heading: {} for heading in CONTEXTS.values()}
+    for ranking in rankings:
+        for row in in_table_order(ranking):
+            labels[CONTEXTS[row.context]].setdefault(row.model, marked_label(ranking, row))
+    rows: list[list[str] | str] = []
+    bold = set()
+    for heading, models in labels.items():
+        rows += [heading] if models else []
+        for model, shown in models.items():
+            cells = [_overview_cell(ranking, model) for ranking in rankings]
+            bold |= {(len(rows), column) for column, (_, is_best) in enumerate(cells, 1) if is_best}
+            rows.append([shown, *(text for text, _ in cells)])
+    headings = [f"{ranking.title}, {numbers.in_a_sentence(ranking.metric)}" for ranking in rankings]
+    return Table(["Model", *headings], rows, bold=bold, stacked=True)
+
+
+def _overview_cell(ranking: Ranking, model: str) -> tuple[str, bool]:
+    """Its text, and whether it is the best of its mode."""
+    if (row := ranking.find(model) or ranking.find(f"{model} (online)")) is None:
+        return numbers.ABSENT, False
+    best = next(other for other in ranking.ranked(ranking.at_size()) if other.mode == row.mode)
+    text = numbers.figure_and_interval(ranking.metric, ranking.estimate(row))
+    return (text if row.mode == "frozen" else f"{text} online"), row is best
+
+
+def comparison_plot(ranking: Ranking) -> bytes:
+    def printed(row: Row) -> str:
+        return (
+            f"{numbers.figure(ranking.metric, ranking.estimate(row).value)}  {ranking.record.models[row.model].caveat}"
+        )
+
     groups = {
-        heading: [
-            (row.name, row.estimate, f"{numbers.perplexity(row.perplexity)}  {results.record.models[row.model].caveat}")
-            for row in rows
-        ]
-        for heading, rows in grouped(results.at_size()).items()
+        heading: [(row.name, ranking.estimate(row), printed(row)) for row in rows]
+        for heading, rows in grouped(ranking, measured(ranking, ranking.at_size())).items()
     }
-    return dot_plot(
-        groups, "Perplexity with 95% interval (lower is better)", f"{results.largest_size:,} training sentences"
-    )
+    size = f", {ranking.largest_size:,} training sentences" if ranking.largest_size else ""
+    return dot_plot(groups, Measure.of(ranking.metric), f"{ranking.title}{size}")
 
 
-def learning_curves(results: Results) -> bytes:
+def learning_curves(ranking: Ranking) -> bytes:
     curves: dict[str, list[Row]] = defaultdict(list)
-    for row in results.rows:
-        if row.seed == results.first_seed:
+    for row in measured(ranking, ranking.rows):
+        if row.seed == ranking.first_seed:
             curves[row.name].append(row)
     panels: dict[str, list[Line]] = {}
     styles: dict[bool, dict[str, int]] = defaultdict(dict)
     for name, rows in sorted(curves.items(), key=lambda curve: curve[1][0].context != "both"):
         two_sided = rows[0].context == "both"
         style = styles[two_sided].setdefault(rows[0].model, len(styles[two_sided]))
-        line = Line(
-            name, [row.train_sentences for row in rows], [row.estimate for row in rows], style, rows[0].mode == "online"
-        )
+        sizes = [row.train_sentences or ranking.largest_size or 1 for row in rows]
+        line = Line(name, sizes, [ranking.estimate(row) for row in rows], style, rows[0].mode == "online")
         panels.setdefault(CONTEXTS["both"] if two_sided else "Sees the left only, or nothing", []).append(line)
-    return line_plot(panels, "Training sentences")
+    return line_plot(panels, "Training sentences", Measure.of(ranking.metric))
+
+
+def curve_table(ranking: Ranking) -> Table:
+    def cell(name: str, size: int) -> str:
+        row = ranking.find(name, size)
+        return numbers.figure(ranking.metric, ranking.estimate(row).value) if row else numbers.ABSENT
+
+    names = dict.fromkeys(row.name for row in ranking.rows)
+    rows = [[name, *(cell(name, size) for size in ranking.sizes)] for name in names]
+    return Table([ranking.metric.title, *(f"{size:,}" for size in ranking.sizes)], rows)

@@ -39,6 +39,7 @@ class Table:
     rows: Sequence[Sequence[str] | str]
     text_columns: int = 1
     bold: set[tuple[int, int]] = field(default_factory=set)  # (row, column), for the page
+    stacked: bool = False  # on the page, what a cell has in brackets goes below the rest
 
     def text(self) -> str:
         # The headings go in as a row, since tabulate would pad them as headers.
@@ -59,8 +60,8 @@ class Table:
     def markdown(self) -> str:
         def cells(row: Sequence[str] | str) -> list[str]:
             if isinstance(row, str):
-                return [f"**{_markdown(row)}**", *[""] * (len(self.headings) - 1)]
-            return [_markdown(cell) for cell in row]
+                return [f"**{escaped_markdown(row)}**", *[""] * (len(self.headings) - 1)]
+            return [escaped_markdown(cell) for cell in row]
 
         rows = [cells(self.headings), self._by_alignment("---", "---:"), *map(cells, self.rows)]
         return tabulate(rows, tablefmt=_UNPADDED_PIPES, stralign=None, disable_numparse=True) + "\n"
@@ -90,7 +91,7 @@ class Table:
         return [left if column < self.text_columns else right for column in range(len(self.headings))]
 
 
-def _markdown(cell: str) -> str:
+def escaped_markdown(cell: str) -> str:
     return re.sub(r"([\\`*_<>|$\[\]&~])", r"\\\1", " ".join(cell.split()))
 
 

@@ -1,1 +1,1 @@
-"""The two papers' experiments, written on the layers below."""
+"""The two papers' experiments and claims. No ordinary run passes through here."""

@@ -1,14 +1,14 @@
 """From a description of the data to splits over one vocabulary."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt, field_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt, field_validator, model_validator
 
 from lmcompare.errors import InputError
 from lmcompare.storage import digest
-from lmcompare.text import clause_language, sotu_corpus
+from lmcompare.text import clause_language, public_data, sotu_corpus
 from lmcompare.text.encoded import MAX_SENTENCE_TOKENS, Text
 from lmcompare.text.files import find_files
 from lmcompare.text.reading import for_scoring, for_training, read_strings, read_text
@@ -23,9 +23,10 @@ from lmcompare.text.splits import (
 from lmcompare.text.tokenizer import Tokenizer
 from lmcompare.text.vocabulary import UNK, Vocabulary
 
-BUILT_IN = {"sotu": sotu_corpus.CREDIT, "clauses": clause_language.CREDIT}
+BUILT_IN = {"sotu": sotu_corpus.CREDIT, "clauses": clause_language.CREDIT, "ptb": public_data.CREDITS["ptb"]}
 PATH_KEYS = ("corpus", "train", "dev", "test", "vocab")
 _UNSEEN_SHOWN = 12
+_PTB_FILES = {"train": "train", "dev": "valid", "test": "test"}
 
 
 def _as_list(paths: Any) -> Any:
@@ -66,6 +67,14 @@ class DataSettings(BaseModel):
     evaluate_on: Literal["test", "dev"] = "test"
     seed: Seed = 0
 
+    @model_validator(mode="before")
+    @classmethod
+    def _as_published(cls, values: Any) -> Any:
+        """The Penn Treebank's figures are for its own tokens and its whole vocabulary."""
+        if isinstance(values, dict) and _as_list(values.get("corpus")) == ["ptb"] and not Path("ptb").exists():
+            return {"tokenized": True, "vocab_size": "all", **values}
+        return values
+
     @field_validator("language")
     @classmethod
     def _is_a_code(cls, language: str) -> str:
@@ -81,7 +90,8 @@ class DataSettings(BaseModel):
     @property
     def built_in(self) -> str | None:
         name = "" if self.train or self.test or self.texts else " ".join(self.corpus) or "sotu"
-        return name if name in BUILT_IN else None
+        is_users_own = name == "ptb" and Path(name).exists()
+        return name if name in BUILT_IN and not is_users_own else None
 
     @property
     def name(self) -> str:
@@ -100,7 +110,7 @@ class Dataset:
     notes: tuple[str, ...]
 
     def ordered(self, seed: int) -> Text:
-        if not self.settings.train:
+        if not (self.settings.train or self.settings.built_in == "ptb"):
             return shuffle_documents(self.train, seed)
         return self.train if seed == self.settings.seed else shuffle_documents(with_enough_documents(self.train), seed)
 
@@ -111,12 +121,12 @@ class Dataset:
         return {
             **{name: text.fingerprint if text else None for name, text in parts.items()},
             "vocabulary": digest(self.train.vocabulary.words),
-            "preprocessing": asdict(self.settings.tokenizer),
+            "preprocessing": self.settings.tokenizer.signature(),
         }
 
 
 def load_dataset(settings: DataSettings, for_testing: bool = True, vocabulary: Vocabulary | None = None) -> Dataset:
-    """Without `for_testing`, no test text is needed, and only `sotu` has anything held out.
+    """Without `for_testing`, no test text is needed, and only `sotu` and `ptb` have anything held out.
 
     A `vocabulary` is that of a model that is already trained. It takes the place of the text's own.
     """
@@ -127,7 +137,11 @@ def load_dataset(settings: DataSettings, for_testing: bool = True, vocabulary: V
         dev, test, notes = None, dev, (*notes, "These scores are on development text. The test text was not used.")
     train = for_training(train)
     dev, test = (for_scoring(text, settings.tokenizer) if text else None for text in (dev, test))
-    notes += (*cutting_notes(train, dev, test), *_looks_tokenized(settings, train))
+    notes += (
+        *cutting_notes(train, dev, test),
+        *_looks_tokenized(settings, train),
+        *filter(None, [settings.tokenizer.note()]),
+    )
     train, dev, test = _cut(train) or train, _cut(dev), _cut(test)
     if test and settings.test_sentences:
         if settings.test_sentences > len(test):
@@ -200,6 +214,10 @@ def _read_splits(settings: DataSettings, for_testing: bool, may_lack_training: b
         return Splits(test[:0], None, test)
     if settings.dev or settings.test:
         raise InputError("--test and --dev need --train")
+    if settings.built_in == "ptb":
+        folder = public_data.fetch("ptb")
+        files = {part: [str(folder / f"ptb.{name}.txt")] for part, name in _PTB_FILES.items()}
+        return _given_splits(settings.model_copy(update=files), for_testing)
     if settings.built_in == "sotu":
         return split_by_document(sotu_corpus.read_sotu(settings.tokenizer), "sotu")
     if settings.built_in:

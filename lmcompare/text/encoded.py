@@ -125,6 +125,15 @@ class Text:
         is_end[self.offsets[1:] + np.arange(len(self))] = True
         return is_end
 
+    def with_ends(self) -> np.ndarray:
+        """The ids in that order, where a sentence's end is the id after the vocabulary's last."""
+        return np.insert(self.tokens, self.offsets[1:], len(self.vocabulary))
+
+    def sentence_at(self, slot: int) -> tuple["Text", int]:
+        """The sentence that holds a token, and the token's place in it."""
+        number = int(self.offsets.searchsorted(slot, "right")) - 1
+        return self[number : number + 1], int(slot - self.offsets[number])
+
     def as_typed(self) -> Typed:
         """What was typed; or, where that was not kept, the vocabulary's spellings between spaces."""
         if self.typed:

@@ -16,6 +16,7 @@ from lmcompare.errors import shortened
 Surprisals = Mapping[tuple[int, str], float]  # in bits, by region number and condition
 
 _MAX_DEPTH = 50
+_ROUNDING_BITS = 1e-4
 _CLOSING = {"(": ")", "[": "]"}
 _REGION = re.compile(r"\(\s*(\d{1,9}|\*)\s*;\s*%([^%]+)%\s*\)")
 _NUMBER = re.compile(r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
@@ -32,6 +33,11 @@ class Region(NamedTuple):
         return surprisals[self.number, self.condition]
 
 
+def _below(left: float, right: float) -> bool:
+    """An n-gram often gives two regions the same surprisal, and rounding must not decide between them."""
+    return left < right - _ROUNDING_BITS
+
+
 def _about_equal(left: float, right: float) -> bool:
     return left == right or abs(left - right) <= 1e-3 + 1e-5 * abs(right) < float("inf")
 
@@ -45,7 +51,9 @@ class _Level(NamedTuple):
 _AMOUNT, _COMPARISON = "a surprisal or number", "a comparison"
 _LEVELS = (
     _Level({"&": operator.and_, "|": operator.or_}, takes=_COMPARISON, gives=_COMPARISON),
-    _Level({"<": operator.lt, ">": operator.gt, "=": _about_equal}, takes=_AMOUNT, gives=_COMPARISON),
+    _Level(
+        {"<": _below, ">": lambda left, right: _below(right, left), "=": _about_equal}, takes=_AMOUNT, gives=_COMPARISON
+    ),
     _Level({"+": operator.add, "-": operator.sub}, takes=_AMOUNT, gives=_AMOUNT),
 )
 _OPERATORS = {symbol: function for level in _LEVELS for symbol, function in level.operators.items()}

@@ -4,7 +4,7 @@ import re
 from array import array
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import replace
 from importlib.metadata import version
 from os import environ
 from pathlib import Path
@@ -160,7 +160,7 @@ def read_text(
 
 def cached(content_key: object, tokenizer: Tokenizer, build: Callable[[], Text]) -> Text:
     """`build()`, kept in the user's cache folder. A cache that is damaged or read-only only costs time."""
-    key = digest(content_key, asdict(tokenizer), source_digest("text/*.py"), version("sentencex"))
+    key = digest(content_key, tokenizer.saved(), source_digest("text/*.py"), version("sentencex"))
     path = Path(environ.get("LMCOMPARE_CACHE") or user_cache_path("lmcompare")) / f"text-{key}.npz"
     with suppress(InputError):
         header, arrays = _CACHE.read_archive(path)

@@ -1,8 +1,20 @@
 import numpy as np
 import pytest
 
+from lmcompare.evaluation.metrics import Layout, Metric, difference, mean_of, measure, perplexity_of
 from lmcompare.evaluation.statistics import Bootstrap
 from tests.support import text_of
+
+PERPLEXITY = perplexity_of("perplexity", "Perplexity", "loss", "count")
+
+
+def compared(first, second, bootstrap):
+    """Two models' log-probabilities, in passages of equal length."""
+    layout = Layout(np.arange(len(first)) * bootstrap.passages // len(first))
+    (a,), (b,) = (
+        measure([PERPLEXITY], layout, {"loss": -v, "count": np.ones(len(v))}, bootstrap) for v in (first, second)
+    )
+    return difference(PERPLEXITY, a.values, b.values, layout.independent)
 
 
 def test_perplexity_pools_slots():
@@ -12,8 +24,7 @@ def test_perplexity_pools_slots():
 
 def test_identical_models_differ_by_nothing_with_p_of_one():
     log_probs = np.random.RandomState(0).normal(-3, 1, 500)
-    difference = Bootstrap(np.arange(0, 500, 5), 0).difference(log_probs, log_probs.copy())
-    assert (difference.perplexity, difference.ratio, difference.p) == ((0, 0, 0), (1, 1, 1), 1)
+    assert compared(log_probs, log_probs.copy(), Bootstrap(np.arange(100), 0)) == ((0, 0, 0), (1, 1, 1), 1)
 
 
 def test_intervals_cover_the_truth_when_neighbours_are_correlated():
@@ -25,13 +36,35 @@ def test_intervals_cover_the_truth_when_neighbours_are_correlated():
 def test_pairing_finds_a_small_difference_and_no_false_ones():
     random, bootstrap = np.random.RandomState(0), Bootstrap(np.arange(0, 1000, 10), 0)
     shared = random.normal(-5, 2, 1000)
-    assert bootstrap.difference(shared + random.normal(0.02, 0.05, 1000), shared).p < 0.001
+    assert compared(shared + random.normal(0.02, 0.05, 1000), shared, bootstrap).p < 0.001
     assert (
         0.02
-        < np.mean([bootstrap.difference(shared + random.normal(0, 0.05, 1000), shared).significant for _ in range(300)])
+        < np.mean([compared(shared + random.normal(0, 0.05, 1000), shared, bootstrap).significant for _ in range(300)])
         < 0.09
     )
 
 
 def test_a_few_passages_prove_nothing():
-    assert not Bootstrap(np.arange(4), 0).difference(np.full(4, -1.0), np.full(4, -9.0)).significant
+    assert not compared(np.full(4, -1.0), np.full(4, -9.0), Bootstrap(np.arange(4), 0)).significant
+
+
+def test_the_interval_of_an_accuracy_over_paradigms_covers_the_truth():
+    random, bootstrap = np.random.RandomState(0), Bootstrap(np.arange(120), 0)
+    chances = np.array([0.5, 0.6, 0.7, 0.8, 0.9, 0.7])
+    layout = Layout(np.arange(120), np.arange(120) // 20, {"": range(6)})
+    covered = []
+    for _ in range(400):
+        statistics = {"right": random.rand(120) < chances.repeat(20), "count": np.ones(120)}
+        (found,) = measure([Metric("accuracy", "Accuracy", mean_of("right"))], layout, statistics, bootstrap)
+        covered.append(found.estimate.low <= 0.7 <= found.estimate.high)
+    assert 0.92 < np.mean(covered) < 0.98
+
+
+def test_a_total_is_the_mean_over_parts_and_a_perfect_score_has_the_binomial_bound():
+    layout = Layout(np.arange(12), np.array([0] * 10 + [1] * 2), {"": [0, 1], "first": [0]})
+    statistics = {"right": np.array([1] * 10 + [1, 0]), "count": np.ones(12)}
+    whole, first = measure(
+        [Metric("accuracy", "Accuracy", mean_of("right"))], layout, statistics, Bootstrap(np.arange(12), 0)
+    )
+    assert (whole.estimate.value, whole.items) == (0.75, 12)
+    assert first.estimate == pytest.approx((1, 0.6915, 1), abs=1e-4)

@@ -1,24 +1,32 @@
 import pytest
 
 from lmcompare.errors import InputError
-from lmcompare.experiment.jobs import Material
-from lmcompare.experiment.lineup import line_up
-from lmcompare.experiment.planning import make_jobs, plan
+from lmcompare.experiment.grid import Material, cells_of
+from lmcompare.experiment.planning import make_jobs
 from lmcompare.experiment.scheduling import Scheduler
-from lmcompare.experiment.settings import Experiment
+from lmcompare.experiment.settings import Entry
 from lmcompare.experiment.workers import LocalWorkers
+from lmcompare.tasks.running_text import text_items
+from lmcompare.tasks.slots import Slots
 from lmcompare.text.dataset import DataSettings, load_dataset
+from lmcompare.text.tokenizer import Tokenizer
+from tests.plugins import Unigram
 from tests.support import markov_texts
 
 
 def jobs_for(models, sizes, memory=8e9, texts=None):
     train, test = texts or markov_texts()
-    entries = line_up(Experiment(models=models, sizes=sizes), len(train))
-    return make_jobs(plan(entries, Material(train, None, test), ["frozen"], 0), lambda key: False, memory)
+    slots = Slots()
+    slots.items = text_items(test)
+    material = Material(train, None, {"slots": slots}, Tokenizer(), 0)
+    entries = [Entry(name=name, label=str(name), sizes=sizes) for name in models]
+    return make_jobs(
+        [cell for entry in entries for cell in cells_of(entry, material, ["frozen"])[0]], [material], memory
+    )
 
 
 def shapes(jobs):
-    return sorted((job.size, *(task.label for task in job.tasks)) for job in jobs)
+    return sorted((job.size, *dict.fromkeys(cell.label for cell in job.cells)) for job in jobs)
 
 
 def test_curves_take_one_pass_and_n_grams_go_together():
@@ -34,8 +42,7 @@ def test_members_are_trained_with_their_mixture():
 
 def test_a_mixture_leaves_its_members_own_results_alone():
     def cells(models):
-        tasks = [task for job in jobs_for(models, [10, 20]) for task in job.tasks]
-        return [task.cells for task in tasks if task.label == "logreg-sgd"]
+        return [cell.key for job in jobs_for(models, [10, 20]) for cell in job.cells if cell.label == "logreg-sgd"]
 
     assert cells(["logreg-sgd", "mixture:members=logreg-sgd"]) == cells(["logreg-sgd"]) != []
 
@@ -48,12 +55,22 @@ def test_a_mixture_with_nothing_to_tune_on_is_refused():
 def test_logreg_at_the_papers_size_is_refused_with_the_figure_and_the_remedy():
     dataset = load_dataset(DataSettings(vocab_size=5006))
     with pytest.raises(InputError, match=r"logreg needs about \d\d\.\d GB .* 8\.0 GB is available; use logreg-sgd"):
-        jobs_for(["logreg"], ["all"], texts=(dataset.train, dataset.test))
+        jobs_for(["logreg"], [len(dataset.train)], texts=(dataset.train, dataset.test))
 
 
-def test_jobs_that_do_not_fit_together_run_in_turn():
+def test_jobs_that_do_not_fit_together_run_in_turn(tmp_path):
     large, other, small = jobs_for([f"tests.plugins:Gated:gigabytes={size}" for size in (5, 4, 1)], [10])
-    scheduler = Scheduler(LocalWorkers(2, 8e9), None, True)
+    scheduler = Scheduler(LocalWorkers(2, 8e9, tmp_path, None, True), None, True)
     assert scheduler._next([other], [large]) is None
     assert scheduler._next([other, small], [large]) is small
     assert scheduler._next([other], []) is other
+
+
+def test_a_model_that_uses_all_cores_goes_first_and_alone(tmp_path):
+    class Greedy(Unigram):
+        uses_all_cores = True
+
+    greedy, other = jobs_for(["kn3", Greedy], [10])
+    scheduler = Scheduler(LocalWorkers(2, 8e9, tmp_path, None, True), None, True)
+    assert greedy.runs_alone
+    assert scheduler._next([other], [greedy]) is scheduler._next([greedy], [other]) is None

@@ -5,16 +5,16 @@ from copy import deepcopy
 import numpy as np
 import pytest
 
+import lmcompare
 from lmcompare.evaluation.evaluator import evaluate
 from lmcompare.models import registry
 from lmcompare.models.abilities import LearnsOnline, OnePass
 from lmcompare.models.ngram.arpa_writer import write_arpa
-from lmcompare.models.saved import load_model, save_model
 from lmcompare.models.specs import ModelSpec
-from lmcompare.models.training import Recipe
 from lmcompare.text.dataset import DataSettings, load_dataset
 from lmcompare.text.tokenizer import Tokenizer
-from tests.support import markov_lines, markov_texts, text_of, trained, with_token
+from lmcompare.training.trained import TrainedModel
+from tests.support import markov_lines, markov_texts, text_of, trained, trained_model, with_token
 
 VARIANTS = ["sp:lesion=direct", "sp:lesion=associative", "sp:lesion=right", "baselines.neighbours:Neighbours"]
 NEEDS_OUTSIDE_HELP = {"arpa", "masked-lm", "clauses", "clauses-floor"}
@@ -65,8 +65,10 @@ def test_training_again_gives_the_same_model(case):
 
 def test_a_saved_model_scores_the_same_in_every_mode(case, tmp_path):
     spec, model, train, test = case
-    save_model(tmp_path / "m", Recipe(ModelSpec.of(spec), train, 0), model, train.vocabulary, Tokenizer(keep_case=True))
-    saved = load_model(tmp_path / "m")
+    whole = TrainedModel(ModelSpec.of(spec), model, train.vocabulary, Tokenizer(keep_case=True))
+    whole.members = trained_model(spec, train).members if hasattr(model, "trained_members") else []
+    whole.save(tmp_path / "m")
+    saved = lmcompare.load(tmp_path / "m")
     assert (saved.vocabulary, saved.tokenizer) == (train.vocabulary, Tokenizer(keep_case=True))
     for mode in ["frozen", "online"][: 1 + isinstance(model, LearnsOnline)]:
         np.testing.assert_array_equal(evaluate(saved.model, test, mode).log_prob, evaluate(model, test, mode).log_prob)

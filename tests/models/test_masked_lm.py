@@ -34,5 +34,5 @@ def test_a_folder_with_no_model_is_refused(tiny_bert, tmp_path):
 
 
 def test_the_extra_is_imported_only_on_use():
-    code = "import sys, lmcompare.usage.catalogue as c; list(c.describe_models()); sys.exit('torch' in sys.modules)"
+    code = "import sys, lmcompare.cli.catalogue as c; list(c.describe_models()); sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -5,8 +5,10 @@ from scipy.special import log_softmax
 
 from lmcompare.evaluation.evaluator import evaluate
 from lmcompare.models.specs import ModelSpec
-from lmcompare.models.training import Recipe, Trainer
 from lmcompare.text.splits import hold_out_tail
+from lmcompare.text.tokenizer import Tokenizer
+from lmcompare.training.recipe import Recipe
+from lmcompare.training.trainer import Trainer
 from tests.support import markov_texts, text_of, trained
 
 SPEC = "mixture:members=kn2-both+kn3+kn1"
@@ -36,11 +38,11 @@ def test_with_no_development_text_it_tunes_on_the_tail_and_refits_on_all():
 
 def test_members_already_trained_are_reused():
     train, dev = markov_texts()
-    trainer = Trainer(train, dev)
+    trainer = Trainer(train, dev, Tokenizer())
     sp, mixture = (
         trainer.trained(Recipe(ModelSpec.of(spec), train, 0)) for spec in ("sp:rate=1", "mixture:members=sp")
     )
-    assert mixture.trained_members[0] is sp
+    assert mixture.model.trained_members[0] is sp.model
 
 
 def test_the_cache_alone_finds_bursts():

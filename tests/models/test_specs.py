@@ -3,8 +3,8 @@ import importlib
 import pytest
 
 from lmcompare.errors import InputError
-from lmcompare.models.code_version import code_version, own_modules
 from lmcompare.models.specs import ModelSpec
+from lmcompare.training.keys import content_key, own_modules
 from tests.plugins import Unigram
 from tests.support import write
 
@@ -38,10 +38,10 @@ def test_the_code_version_follows_imported_files(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     model = importlib.import_module("lab.model").M
     assert set(own_modules("lab.model")) == {"lab", "lab.model", "lab.parts", "lab_constants"}
-    before = code_version(model)
-    assert code_version(model) == before
+    before = content_key(model)
+    assert content_key(model) == before
     write(tmp_path / "lab_constants.py", ["ADD = 2"])
-    assert code_version(model) != before
+    assert content_key(model) != before
 
 
 def test_classes_from_one_factory_never_share_a_version():
@@ -51,4 +51,4 @@ def test_classes_from_one_factory_never_share_a_version():
 
         return Made
 
-    assert code_version(make(1)) != code_version(make(2))
+    assert content_key(make(1)) != content_key(make(2))

@@ -27,7 +27,7 @@ def folder(tmp_path_factory):
 def test_labels_and_tokens_read_back(folder):
     results = Results(folder)
     assert list(results.record.models) == LABELS
-    assert set(results.test.words()) == set(HOSTILE)
+    assert set(results.home.test.words()) == set(HOSTILE)
     assert {row["model"] for row in read_csv(folder / "results.csv")} == {*LABELS, "'=1+1"} - {"=1+1"}
 
 
@@ -54,10 +54,9 @@ def test_the_page_in_chromium(folder, tmp_path):
             "Sample slots",
             "Data, settings and signature",
         ]
-        best = min((row for row in Results(folder).at_size() if row.mode == "frozen"), key=lambda row: row.perplexity)
-        assert f"{best.model} predicts hidden words best, with perplexity {best.perplexity:.3f}" in page.inner_text(
-            "header"
-        )
+        frozen = [row for row in Results(folder).home.at_size() if row.mode == "frozen"]
+        value, best = min((row.estimate("perplexity").value, row.model) for row in frozen)
+        assert f"{best} predicts hidden words best, with slot perplexity {value:.3f}" in page.inner_text("header")
         assert all(text in page.inner_text("main") for text in [*HOSTILE, *LABELS, "<unk>"])
         assert page.locator("script").count() == 0
         assert page.evaluate("[...document.images].map(image => image.naturalWidth)") == [1500, 1500]

@@ -23,6 +23,7 @@ from lmcompare.models.clauses.encoding import (
     symbols_of,
 )
 from lmcompare.models.clauses.network import Network
+from lmcompare.models.clauses.paraphrasing import Paraphrase
 from lmcompare.models.contract import Cost, Model
 from lmcompare.text import clause_language
 from lmcompare.text.clause_language import Sentence
@@ -136,6 +137,9 @@ class Clauses(Model):
             if mark in vocabulary.ids:
                 probabilities[ruled_out, vocabulary.ids[mark]] = FLOOR
         return np.log(probabilities / probabilities.sum(axis=1, keepdims=True))
+
+    def paraphrase(self, sentence: str) -> Paraphrase:
+        return Paraphrase(self.network, sentence)
 
     def cost(self, train: Text, test: Text) -> Cost:
         return Cost(2 + 2e-4 * len(train) * sum(self.epochs) + 1e-3 * len(test.tokens), 0)

@@ -4,9 +4,8 @@ import math
 import re
 from array import array
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,15 +21,11 @@ _IRSTLM_HEADERS = ("iARPA", "qARPA")  # interpolated and quantised: they look li
 _UPPER_UNK = UNK.upper()
 
 
-@dataclass(frozen=True)
-class ArpaFile:
+class ArpaFile(NamedTuple):
     table: BackoffTable
     words: list[str]  # `<unk>` is always among them
     had_unk: bool
     warnings: list[str]
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter((self.table, self.words, self.had_unk))
 
 
 class _Section(NamedTuple):

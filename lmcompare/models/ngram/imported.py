@@ -6,16 +6,20 @@ from typing import Annotated
 
 import numpy as np
 from pydantic import Field
-from scipy.special import logsumexp
 
 from lmcompare.errors import InputError
-from lmcompare.models.contract import Cost
-from lmcompare.models.ngram.arpa_reader import read_arpa
+from lmcompare.models.contract import Cost, Model, Outside
+from lmcompare.models.fitting import Fitting
+from lmcompare.models.ngram import scoring
+from lmcompare.models.ngram.arpa_reader import ArpaFile, read_arpa
 from lmcompare.models.ngram.base import BackoffModel
 from lmcompare.storage import file_digest
 from lmcompare.text.encoded import Text
+from lmcompare.text.files import extension, user_path
 from lmcompare.text.vocabulary import UNK, Vocabulary
 
+_BYTES_AN_ENTRY = 28  # in the file
+_COMPRESSION = 3.5
 _SCORES_AT_ONCE = 2**24
 
 
@@ -27,56 +31,103 @@ class ImportedArpa(BackoffModel):
     two_sided: Annotated[bool, Field(description="also use the words after the slot")] = False
 
     caveat = "trained elsewhere"
+    file_settings = ("path",)
 
-    def prepare(self, train: Text) -> str:
-        fingerprint = file_digest(self.path)
-        self.table, self.words_, self.had_unk_ = read_arpa(self.path)
-        if not (set(self.words_) & set(train.vocabulary.words)) - {UNK}:
+    def read_outside(self, train: Text) -> Outside:
+        path = user_path(self.path)
+        fingerprint, file = file_digest(path), read_arpa(path)
+        ours = set(train.vocabulary.words) - {UNK}
+        if _is_upper_case(file.words) and not any(word != word.lower() for word in ours):
+            warning = "The file is all in capitals, so it was matched in lower case."
+            file = file._replace(words=[word.lower() for word in file.words], warnings=[*file.warnings, warning])
+        if train and not ours & set(file.words):
             raise InputError(f"{self.path}: it has no word of this vocabulary; check its case and tokenising")
-        return fingerprint
+        cased = [word for word in file.words if word.lower() != word and word.lower() in ours]
+        if cased and all(word == word.lower() for word in ours):
+            raise InputError(
+                f"{self.path}: it has words with capitals, such as {cased[0]!r}, but this text is read in lower case; "
+                "give --keep-case"
+            )
+        return Outside(fingerprint, file, Vocabulary(tuple(file.words)))
 
     def fit(self, train: Text, dev: Text | None) -> None:
+        self._take(self.read_outside(train).content, train)
+
+    def fit_with(self, fitting: Fitting) -> None:
+        self._take(fitting.outside, fitting.train)
+
+    def _take(self, file: ArpaFile, train: Text) -> None:
+        self.table, self.words_ = file.table, file.words
+        self.had_unk_, self.file_warnings_ = file.had_unk, file.warnings
+        self._map_onto(train.vocabulary)
+        counts = train.counts()
+        self.lacking_share_ = float((counts[self.lacking_].sum() - counts[train.vocabulary.unk]) / max(1, counts.sum()))
+
+    def _map_onto(self, ours: Vocabulary) -> None:
         theirs = Vocabulary(tuple(self.words_))
-        self.their_ids_ = theirs.encode(train.vocabulary.words)
+        self.their_ids_ = theirs.encode(ours.words)
         self.lacking_ = np.flatnonzero(self.their_ids_ == theirs.unk)  # our <unk> is among them
         self.extra_ = np.setdiff1d(np.arange(len(theirs)), self.their_ids_)
-        self.lacking_share_ = float(
-            (train.counts()[self.lacking_].sum() - train.counts()[train.vocabulary.unk]) / len(train.tokens)
-        )
+
+    def on_own_vocabulary(self) -> tuple[Model, Vocabulary]:
+        theirs = Vocabulary(tuple(self.words_))
+        twin = ImportedArpa(self.path, self.two_sided)
+        vars(twin).update(vars(self))
+        twin._map_onto(theirs)
+        return twin, theirs
 
     def table_ids(self, sentences: Text) -> np.ndarray:
         return self.their_ids_[sentences.tokens]
 
     def log_probs(self, sentences: Text) -> np.ndarray:
-        """The file's `<unk>` is shared equally among the candidates that it lacks and our `<unk>`, which
-        also collects all of the file's words that are outside our vocabulary."""
-        ids, unk = self.table_ids(sentences), sentences.vocabulary.unk
+        ids = self.table_ids(sentences)
         result = np.empty((len(ids), len(sentences.vocabulary)), np.float32)
         step, reach = max(16, _SCORES_AT_ONCE // len(self.words_)), self.table.trie.order
         for start in range(0, len(ids), step):  # the file's vocabulary may dwarf ours
             low, high = max(0, start - reach), min(len(ids), start + step + reach)
             offsets = np.unique(np.clip(sentences.offsets, low, high)) - low
             theirs = self.scorer.log_probs(ids[low:high], offsets)[start - low :][:step]
-            ours = result[start : start + step]
-            ours[:] = theirs[:, self.their_ids_]
-            ours[:, self.lacking_] -= np.log(len(self.lacking_))
-            if len(self.extra_):
-                ours[:, unk] = np.logaddexp(ours[:, unk], logsumexp(theirs[:, self.extra_], axis=1))
+            result[start : start + step] = self._as_ours(theirs, sentences.vocabulary.unk)
         return result
 
-    def cost(self, train: Text, test: Text) -> Cost:
-        entries = len(self.table.log_prob) * (self.table.trie.order if self.two_sided else 1)
-        return Cost(1 + 1e-8 * len(test.tokens) * len(self.words_), 100 * entries + 24 * _SCORES_AT_ONCE)
+    def next_log_probs(self, sentences: Text) -> np.ndarray:
+        rows = []
+        for sentence in sentences.batches(1):
+            theirs = scoring.next_log_probs(self.table, self.table_ids(sentence), sentence.offsets)
+            rows.append(np.column_stack([self._as_ours(theirs, sentences.vocabulary.unk), theirs[:, -1]]))
+        return np.concatenate(rows)
 
-    def notes(self) -> list[str]:
-        notes = ["Warning: this file was trained elsewhere, perhaps on the test text, and ignores the training size."]
+    def _as_ours(self, theirs: np.ndarray, unk: int) -> np.ndarray:
+        """The file's `<unk>` is shared equally among the candidates that it lacks and our `<unk>`, which
+        also collects all of the file's words that are outside our vocabulary."""
+        from scipy.special import logsumexp
+
+        ours = theirs[:, self.their_ids_]
+        ours[:, self.lacking_] -= np.log(len(self.lacking_))
+        if len(self.extra_):
+            ours[:, unk] = np.logaddexp(ours[:, unk], logsumexp(theirs[:, self.extra_], axis=1))
+        return ours
+
+    def cost(self, train: Text, test: Text) -> Cost:
+        path = user_path(self.path)
+        is_compressed = extension(path) != path.suffix.lower()
+        entries = path.stat().st_size * (_COMPRESSION if is_compressed else 1) / _BYTES_AN_ENTRY
+        return Cost(1 + 5e-5 * len(test.tokens), (200 if self.two_sided else 100) * entries + 12 * _SCORES_AT_ONCE)
+
+    def warning_notes(self) -> list[str]:
+        warnings = ["This file was trained elsewhere, perhaps on the test text, and ignores the training size."]
         if len(self.lacking_) > 1 or len(self.extra_):
-            notes.append(
-                f"Warning: the vocabularies differ. The file lacks {len(self.lacking_) - 1:,} of our words "
+            warnings.append(
+                f"The vocabularies differ. The file lacks {len(self.lacking_) - 1:,} of our words "
                 f"({self.lacking_share_:.1%} of training tokens), which share its <unk> probability equally with "
                 f"our <unk>. Its {len(self.extra_):,} other words count towards our <unk>. Its chain perplexity "
                 "gives each word that it lacks the whole <unk> probability, and compares with no other model's."
             )
         if not self.had_unk_:
-            notes.append("Warning: the file has no <unk>, so one was added with its rarest word's probability.")
-        return notes
+            warnings.append("The file has no <unk>, so one was added with its rarest word's probability.")
+        return [*warnings, *getattr(self, "file_warnings_", [])]  # version 1 of the model file has none
+
+
+def _is_upper_case(words: list[str]) -> bool:
+    letters = "".join(word for word in words if word != UNK)
+    return letters.isupper() and len({word.lower() for word in words}) == len(words)

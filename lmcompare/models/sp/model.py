@@ -34,6 +34,8 @@ class SP(TwoLayerModel):
         Field(description="direct: syntagmatic banks straight to the output; associative, right: remove that"),
     ] = "none"
 
+    curve_equals_fits = True
+
     @property
     def context(self) -> Context:
         return "left" if self.lesion == "right" else "both"

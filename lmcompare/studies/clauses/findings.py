@@ -10,7 +10,7 @@ from scipy import stats
 from lmcompare.evaluation.statistics import Estimate
 from lmcompare.models.clauses.encoding import STYLES, SYMBOLS
 from lmcompare.report.page import Block, Picture, Section
-from lmcompare.report.plots import canvas, png
+from lmcompare.report.plot_style import canvas, png
 from lmcompare.report.tables import Table
 from lmcompare.studies.claims import Claim, Evidence, Part
 from lmcompare.studies.clauses.measures import CLOSE, STAGES

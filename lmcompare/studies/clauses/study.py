@@ -44,7 +44,9 @@ def _trial(model: Clauses, condition: str) -> tuple[pd.DataFrame, np.ndarray]:
 
 def replicate_clauses(flags: Mapping[str, Any], quick: bool, folder: Path, resources: Resources) -> list[Claim]:
     unusable = [name for name, value in flags.items() if name != "seed" and (name, value) != ("corpus", ("clauses",))]
-    if unusable := unusable + ["scheduler"] * bool(resources.scheduler):
+    if resources.scheduler:
+        unusable.append("scheduler")
+    if unusable:
         flag = unusable[0].replace("_", "-")
         raise InputError(f"--{flag} does not apply: the clauses study runs on this machine, on its own language")
     first = load_experiment(None, flags).seed
@@ -66,7 +68,8 @@ def replicate_clauses(flags: Mapping[str, Any], quick: bool, folder: Path, resou
             f"paper's own test and {seeds[DEPARTURES]} for the others, counted from {first}. "
             "The language's verb restrictions are deduced from the paper's examples and counts. The handling of "
             "punctuation, the initial weights and the shuffling are inferred, as the paper leaves them open.",
-            *[Notice("This is a quick run, with too little training to judge the paper by.")] * quick,
         ]
+        if quick:
+            caveats.append(Notice("This is a quick run, with too little training to judge the paper by."))
         write_study(folder, "Replicating Miikkulainen (1990)", caveats, claims, [part.section for part in parts])
     return claims

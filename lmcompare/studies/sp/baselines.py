@@ -3,15 +3,17 @@
 import numpy as np
 
 from lmcompare.evaluation.statistics import RESAMPLES, Estimate
-from lmcompare.experiment.jobs import TRACE_WINDOW
-from lmcompare.experiment.results import Results, Row
+from lmcompare.experiment.record import Row
+from lmcompare.experiment.results import SlotRanking
 from lmcompare.report import comparisons, numbers, summary
 from lmcompare.report.breakdowns import frequency_ranks
 from lmcompare.report.page import Block, Picture, Section
+from lmcompare.report.plot_style import Measure
 from lmcompare.report.plots import Line, dot_plot, line_plot
 from lmcompare.report.tables import Table
 from lmcompare.studies.claims import Claim, Evidence, Part
 from lmcompare.studies.sp.measures import NO_ESTIMATE, known_slots, ratio, row
+from lmcompare.training.trainer import TRACE_WINDOW
 
 LEFT_ONLY = {"Good-Turing": ("gt1", "gt2", "gt3"), "Kneser-Ney": ("kn1", "kn2", "kn3")}
 TWO_SIDED = ("gt2-both", "gt3-both", "kn2-both", "kn3-both", "kn5-both")
@@ -22,7 +24,7 @@ _WINDOWS_A_BLOCK = 10
 _POINTS_IN_A_TRACE = 100
 
 
-def against_ngrams(results: Results) -> Part:
+def against_ngrams(results: SlotRanking) -> Part:
     small, large = results.record.experiment["sizes"]
     sp, known = row(results, "sp"), known_slots(results)
     names = ["sp", *TWO_SIDED, *(name for family in LEFT_ONLY.values() for name in family)]
@@ -40,11 +42,13 @@ def against_ngrams(results: Results) -> Part:
     ]
     for size, figure in ((small, ""), (large, " (the paper's figures 2 and 3)")):
         groups = {
-            heading: [(found.name, found.estimate, _both_ways(found)) for found in rows]
-            for heading, rows in summary.grouped(row(results, name, size) for name in names).items()
+            heading: [(found.name, results.estimate(found), _both_ways(found)) for found in rows]
+            for heading, rows in summary.grouped(results, [row(results, name, size) for name in names]).items()
         }
         title = f"{size:,} training sentences ({row(results, 'sp', size).train_tokens:,} tokens)"
-        picture = dot_plot(groups, "Frozen perplexity with 95% interval (in brackets: without <unk>)", title)
+        picture = dot_plot(
+            groups, Measure("Frozen slot perplexity with 95% interval (in brackets: without <unk>)"), title
+        )
         blocks.append(Picture(picture, f"SP and the n-grams after {size:,} sentences{figure}."))
     more_data = Evidence(
         f"sp at {large:,} / at {small:,} sentences", ratio(results, sp, row(results, "sp", small)), below=1
@@ -61,7 +65,8 @@ def against_ngrams(results: Results) -> Part:
 
 
 def _both_ways(scored: Row) -> str:
-    return f"{numbers.perplexity(scored.perplexity)} ({numbers.perplexity(scored.perplexity_no_oov)})"
+    every, known = (scored.estimate(metric).value for metric in ("perplexity", "perplexity_no_oov"))
+    return f"{numbers.perplexity(every)} ({numbers.perplexity(known)})"
 
 
 def _wobble(trace: np.ndarray) -> np.ndarray:
@@ -82,10 +87,10 @@ def steadiness(first: np.ndarray, second: np.ndarray, seed: int) -> Estimate:
     return Estimate.of(np.sqrt(sums[0].sum() / sums[1].sum()), np.sqrt(resampled[0] / resampled[1]))
 
 
-def _trace_picture(results: Results, rows: list[Row]) -> list[Block]:
+def _trace_picture(results: SlotRanking, rows: list[Row]) -> list[Block]:
     lines = []
     for style, scored in enumerate(rows):
-        trace = results.outcome(scored).trace
+        trace = results.scores(scored).details["trace"]
         if not len(trace):
             return []
         pooled = max(1, len(trace) // _POINTS_IN_A_TRACE)
@@ -99,7 +104,7 @@ def _trace_picture(results: Results, rows: list[Row]) -> list[Block]:
     return [Picture(line_plot({"While training": lines}, "Training tokens", log_x=False), caption)]
 
 
-def _rank_ratio(results: Results, sp: Row, features: Row) -> Estimate:
+def _rank_ratio(results: SlotRanking, sp: Row, features: Row) -> Estimate:
     """The geometric mean frequency rank of the words that SP predicts better, over the feature model's."""
     ranks, means = frequency_ranks(results.test), []
     for better, worse in ((sp, features), (features, sp)):
@@ -108,29 +113,39 @@ def _rank_ratio(results: Results, sp: Row, features: Row) -> Estimate:
     return Estimate.of(means[0][0] - means[1][0], means[0][1] - means[1][1]).exp()
 
 
-def against_features(results: Results) -> Part:
+def against_features(results: SlotRanking) -> Part:
     sp, features, ranks = row(results, "sp"), row(results, FEATURES), frequency_ranks(results.test)
     edge = max(1, (len(results.test.vocabulary) - 1) // _FREQUENT_SHARE)
     largest = {scored.name: scored for scored in results.rows}.values()
     sizes = [
-        [r.name, f"{r.train_sentences:,}", _both_ways(r), numbers.interval(r.estimate), numbers.count(r.parameters)]
+        [
+            r.name,
+            f"{r.train_sentences:,}",
+            _both_ways(r),
+            numbers.interval(results.metric, results.estimate(r)),
+            numbers.count(r.parameters),
+        ]
         for r in largest
     ]
     blocks: list[Block] = [
-        f"{results.record.data['candidates']:,} candidates. {FEATURES} is the paper's feature model; "
+        f"{results.record.data.candidates:,} candidates. {FEATURES} is the paper's feature model; "
         "logreg is scikit-learn's, at the sizes that it can take. The paper's models had 12M words "
         f"to learn from, and these have {sp.train_tokens:,}. Its feature model was about 285 times SP's size; "
         f"ours is {(features.parameters or 0) / (sp.parameters or 1):.0f} times.",
         [f"{FEATURES}: {note}" for note in row(results, FEATURES, results.record.experiment["sizes"][0]).notes],
-        Picture(summary.learning_curves(results), "Test perplexity against training size, with 95% intervals."),
-        Table(["Model", "Sentences", "Perplexity (without <unk>)", "95% interval", "Parameters"], sizes),
+        Picture(
+            summary.learning_curves(results), "Slot perplexity on test text against training size, with 95% intervals."
+        ),
+        Table(["Model", "Sentences", "Slot perplexity (without <unk>)", "95% interval", "Parameters"], sizes),
         *_trace_picture(results, [sp, features]),
         *comparisons.token_contrast(results, sp, features),
         "The paper does not say how its feature model was trained. Ours takes SP's rule and rate, which need not suit "
         "it, so each model also has its rate tuned, with the same budget.",
-        *comparisons.tuning_trials(results),
+        *comparisons.tuning_trials(results.record),
     ]
-    spread = steadiness(results.outcome(sp).trace, results.outcome(features).trace, results.first_seed)
+    spread = steadiness(
+        results.scores(sp).details["trace"], results.scores(features).details["trace"], results.first_seed
+    )
     tuned = row(results, sp.model + TUNED), row(results, FEATURES + TUNED)
     claims = [
         Claim(

@@ -3,9 +3,10 @@
 import numpy as np
 
 from lmcompare.evaluation.statistics import Bootstrap, Estimate
-from lmcompare.experiment.results import Results
+from lmcompare.experiment.results import SlotRanking
 from lmcompare.report import numbers
 from lmcompare.report.page import Block, Picture, Section
+from lmcompare.report.plot_style import Measure
 from lmcompare.report.plots import dot_plot
 from lmcompare.studies.claims import Claim, Evidence, Part
 from lmcompare.studies.sp.measures import on_the_fly, on_the_fly_perplexity, row
@@ -17,7 +18,7 @@ def in_original_order(shuffled: Text, by_slot: np.ndarray) -> np.ndarray:
     return by_slot[ranges(shuffled.offsets[sentences], shuffled.lengths[sentences])]
 
 
-def priming(results: Results, shuffled: Results) -> Part:
+def priming(results: SlotRanking, shuffled: SlotRanking) -> Part:
     bootstrap, sp = results.bootstrap, row(results, "sp")
     frozen, ordered = results.log_probs(sp), results.log_probs(row(results, "sp (online)"))
     mixed = in_original_order(shuffled.test, shuffled.log_probs(row(shuffled, "sp (online)")))
@@ -39,7 +40,8 @@ def priming(results: Results, shuffled: Results) -> Part:
         "also reflects which is easier. The clean test keeps the text fixed. Shuffling the test sentences across "
         "documents leaves an online model just as much to learn from, but takes away the recency.",
         Picture(
-            dot_plot(groups, "SP's perplexity with 95% interval"), "Priming (the paper's figure 5, and the clean test)."
+            dot_plot(groups, Measure("SP's slot perplexity with 95% interval")),
+            "Priming (the paper's figure 5, and the clean test).",
         ),
         f"Online, SP gains {in_order} nats a slot on the sentences in order, and {when_shuffled} on them shuffled. "
         f"What is left for priming is {numbers.with_interval(bootstrap.mean(ordered - mixed))}.",

@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from lmcompare.api import run_and_report
 from lmcompare.errors import InputError, ModelError
-from lmcompare.experiment.results import Results
+from lmcompare.experiment.results import SlotRanking
 from lmcompare.experiment.runner import Run
 from lmcompare.experiment.scheduling import Resources
 from lmcompare.experiment.settings import load_experiment
@@ -14,7 +15,6 @@ from lmcompare.experiment.store import claim_folder
 from lmcompare.report import provenance
 from lmcompare.report.page import Block, Notice, Section
 from lmcompare.studies.claims import OUTPUTS, Claim, write_study
-from lmcompare.studies.comparison import run_and_report
 from lmcompare.studies.sp import baselines, variations
 from lmcompare.studies.sp.priming import priming
 from lmcompare.studies.sp.toy import toy
@@ -77,11 +77,12 @@ def experiments(flags: Mapping[str, Any], scale: Scale) -> dict[str, Run]:
 def replicate_sp(flags: Mapping[str, Any], quick: bool, folder: Path, resources: Resources) -> list[Claim]:
     runs = experiments(flags, QUICK if quick else FULL)
     with claim_folder(folder, OUTPUTS):
-        done: dict[str, Results] = {}
+        done: dict[str, SlotRanking] = {}
         for number, (name, run) in enumerate(runs.items(), 1):
-            done[name] = run_and_report(run, folder / name, resources, f"Part {number} of {len(runs)} ({name})")
-            if failures := provenance.failures(done[name]):
+            results = run_and_report(run, folder / name, resources, f"Part {number} of {len(runs)} ({name})")
+            if failures := provenance.failures(results):
                 raise ModelError("; ".join(failures))
+            done[name] = results.home
         main, sweeps = done["main"], done["sweeps"]
         parts = [
             toy(),
@@ -93,7 +94,10 @@ def replicate_sp(flags: Mapping[str, Any], quick: bool, folder: Path, resources:
             variations.lesions(main),
         ]
         claims = [claim for part in parts for claim in part.claims]
-        data = [*provenance.data_blocks(main), f"Each experiment has its own report, in the folders {', '.join(done)}."]
+        data = [
+            *provenance.data_blocks(main.results),
+            f"Each experiment has its own report, in the folders {', '.join(done)}.",
+        ]
         sections = [*(part.section for part in parts), Section("Data", data)]
         write_study(
             folder, "Replicating Dennis, Mehay and Yekollu (2009)", _caveats(main, sweeps, quick), claims, sections
@@ -101,13 +105,13 @@ def replicate_sp(flags: Mapping[str, Any], quick: bool, folder: Path, resources:
     return claims
 
 
-def _caveats(main: Results, sweeps: Results, quick: bool) -> list[Block]:
+def _caveats(main: SlotRanking, sweeps: SlotRanking, quick: bool) -> list[Block]:
     trained = main.at_size()[0]
     text = (
-        f"The paper used 2.4M to 27M words of newspaper text from Gigaword. This run used {main.record.data['name']} "
+        f"The paper used 2.4M to 27M words of newspaper text from Gigaword. This run used {main.record.data.name} "
         f"({trained.train_tokens:,} training tokens; {sweeps.at_size()[0].train_tokens:,} in the sweeps). The corpus "
-        "differs from the paper's, so only orders and ratios compare, not perplexities. Ratios are of frozen test "
-        "perplexities unless they say otherwise."
+        "differs from the paper's, so only orders and ratios compare, not perplexities. Ratios are of frozen slot "
+        "perplexities on test text unless they say otherwise."
     )
-    warnings = ["This is a quick run, too small to judge the paper by."] * quick + main.record.notes
-    return [text, *map(Notice, warnings)]
+    warnings = ["This is a quick run, too small to judge the paper by."] if quick else []
+    return [text, *map(Notice, warnings + main.record.notes)]

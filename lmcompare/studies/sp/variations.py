@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 from lmcompare.evaluation.statistics import Estimate
-from lmcompare.experiment.results import Results
+from lmcompare.experiment.results import SlotRanking
 from lmcompare.report import comparisons, numbers
 from lmcompare.report.page import Block, Picture, Section
 from lmcompare.report.plots import Line, line_plot
@@ -28,14 +28,14 @@ _NEAR_FOUR = (3, 4, 6)
 _LITTLE = 0.05
 
 
-def learning_rate(results: Results) -> Part:
+def learning_rate(results: SlotRanking) -> Part:
     frozen = {rate: row(results, f"sp:rate={rate}") for rate in RATES}
     lines = [
-        Line("frozen, on test text", RATES, [scored.estimate for scored in frozen.values()], 0),
+        Line("frozen, on test text", RATES, [results.estimate(scored) for scored in frozen.values()], 0),
         Line(
             "online, on test text",
             RATES,
-            [row(results, f"{r.model} (online)").estimate for r in frozen.values()],
+            [results.estimate(row(results, f"{r.model} (online)")) for r in frozen.values()],
             1,
             True,
         ),
@@ -60,11 +60,11 @@ def learning_rate(results: Results) -> Part:
         Claim("The best on-the-fly rate is near 4", "about 4", [best_near]),
         Claim("Frozen scores worsen as the rate rises", "they worsen", rises),
     ]
-    caption = "Perplexity against the learning rate (the paper's figure 6), with 95% intervals."
+    caption = "Slot perplexity against the learning rate (the paper's figure 6), with 95% intervals."
     return Part(Section("Learning rate", [Picture(picture, caption)]), claims)
 
 
-def architecture(results: Results) -> Part:
+def architecture(results: SlotRanking) -> Part:
     def changes_little(labels: list[str], usual: str) -> list[Evidence]:
         return [
             Evidence(
@@ -99,13 +99,16 @@ def architecture(results: Results) -> Part:
     return Part(Section("Paradigmatic size and a second bank", blocks), claims)
 
 
-def lesions(results: Results) -> Part:
+def lesions(results: SlotRanking) -> Part:
     intact, rows, claims = row(results, "sp"), [], []
     for lesion, removed, published in (("", "nothing", _PAPER_INTACT), *LESIONS):
         scored = row(results, f"sp:lesion={lesion}") if lesion else intact
         worsening, fly = ratio(results, scored, intact), on_the_fly_perplexity(results, scored).value
         ours = [
-            *map(numbers.perplexity, (fly, scored.perplexity, scored.perplexity_no_oov)),
+            *map(
+                numbers.perplexity,
+                (fly, scored.estimate("perplexity").value, scored.estimate("perplexity_no_oov").value),
+            ),
             numbers.with_interval(worsening),
         ]
         rows.append([removed, f"{published:.2f}", f"{published / _PAPER_INTACT:.2f}", *ours])
@@ -114,5 +117,13 @@ def lesions(results: Results) -> Part:
             claims.append(
                 Claim(f"Removing {removed} hurts", paper, [Evidence("lesioned / intact", worsening, above=1)])
             )
-    headings = ["Removed", "The paper", "Its ratio", "On the fly", "Frozen", "Without <unk>", "Frozen ratio"]
+    headings = [
+        "Removed",
+        "The paper",
+        "Its ratio",
+        "Slot perplexity on the fly",
+        "Frozen",
+        "Without <unk>",
+        "Frozen ratio",
+    ]
     return Part(Section("Lesions", [Table(headings, rows)]), claims)

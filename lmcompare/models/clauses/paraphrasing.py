@@ -1,31 +1,19 @@
 """The clause network at work on one sentence."""
 
-from pathlib import Path
-
-import numpy as np
-
 from lmcompare.errors import InputError
 from lmcompare.models.clauses.encoding import ACTS, BLANK, BOUNDARY, ROLES, SYMBOLS, fragments_of, symbols_of
-from lmcompare.models.clauses.model import Clauses
-from lmcompare.models.saved import load_model
-from lmcompare.report.tables import Table
+from lmcompare.models.clauses.network import Network
 from lmcompare.text import clause_language
 from lmcompare.text.tokenizer import Tokenizer
 
-_ROLE_NAMES = ["agent", "act", "patient"]
-_SMALLEST_SHARE_SHOWN = 0.1
-
 
 class Paraphrase:
-    def __init__(self, path: Path, typed: str) -> None:
-        saved = load_model(path)
-        if not isinstance(saved.model, Clauses):
-            raise InputError(
-                f"{path}: this is a {saved.name} model; `train clauses --corpus clauses` makes one that paraphrases"
-            )
-        self._words = words = _checked(Tokenizer().tokens(typed))
-        self._network, self._fragments = saved.model.network, fragments_of(symbols_of(words))
-        self._internal = self._network.understand(self._fragments)
+    roles = ("agent", "act", "patient")
+
+    def __init__(self, network: Network, typed: str) -> None:
+        self._words = _checked(Tokenizer().tokens(typed))
+        self._network, self._fragments = network, fragments_of(symbols_of(self._words))
+        self._internal = network.understand(self._fragments)
 
     def warning(self) -> str | None:
         if not any(sentence.words == tuple(self._words) for sentence in clause_language.sentences()):
@@ -37,9 +25,9 @@ class Paraphrase:
             )
         return None
 
-    def acts(self) -> Table:
+    def acts(self) -> list[list[str]]:
         acts = self._network.nearest(self._internal).reshape(ACTS, ROLES)
-        return Table(_ROLE_NAMES, [[SYMBOLS[symbol] for symbol in act] for act in acts if (act != BLANK).any()], ROLES)
+        return [[SYMBOLS[symbol] for symbol in act] for act in acts if (act != BLANK).any()]
 
     def text(self, style: str) -> str:
         spoken = self._network.speak(self._internal, style)
@@ -47,18 +35,13 @@ class Paraphrase:
         sentences = parts if style == "simple" else [", ".join(parts)]
         return " ".join(f"{sentence.capitalize()}." for sentence in sentences if sentence)
 
-    def expectations(self) -> Table:
-        """Each role's pattern, read as a blend of words."""
+    def expectations(self) -> list[tuple[str, list[dict[str, float]]]]:
+        """After each word, each role's pattern, read as a blend of words."""
         triples = [triple for fragment in self._fragments for triple in self._network.expectations(fragment)]
-        rows = [
-            [word, *(self._blend(assembly) for assembly in triple.reshape(ROLES, -1))]
+        return [
+            (word, [self._network.blend(assembly) for assembly in triple.reshape(ROLES, -1)])
             for word, triple in zip(self._words, triples, strict=True)
         ]
-        return Table(["after", *_ROLE_NAMES], rows, ROLES + 1)
-
-    def _blend(self, assembly: np.ndarray) -> str:
-        shares = self._network.blend(assembly).items()
-        return "  ".join(f"{word} {share:.2f}" for word, share in shares if share >= _SMALLEST_SHARE_SHOWN)
 
 
 def _checked(words: list[str]) -> list[str]:

@@ -64,7 +64,8 @@ def test_stimuli_keep_their_columns_and_words(cli, train, tmp_path):
     stimuli = write(tmp_path / "s.csv", ["item,surprisal,text", "007,=A1,The zebra leaves."])
     rows = tsv(cli("score", train("kn3-both", "--vocab", stimuli), stimuli))
     assert "surprisal" not in rows[0]
-    assert {(row["item"], row["input_surprisal"], row["unknown"]) for row in rows} == {("007", "'=A1", "0")}
+    assert {(row["item"], row["input_surprisal"]) for row in rows} == {("007", "'=A1")}
+    assert [row["token"] for row in rows if row["unknown"] == "1"] == ["zebra"]  # a candidate, but never seen
     assert "--verbatim" in cli("score", "model", stimuli).err
     assert tsv(cli("score", "model", stimuli, "--verbatim"))[0]["input_surprisal"] == "=A1"
 
@@ -74,7 +75,8 @@ def test_prose_for_a_model_of_tokens_is_pointed_out(cli, tmp_path):
     flags = "--corpus", CORPORA / "island.tokens.txt", "--tokenized", "--vocab", prose
     assert "only smoothing gives them a probability: leaves." in cli("train", "kn2", *flags, "--out", "model").out
     assert "'leaves.' was scored as one token" in cli("score", "model", prose).err
-    assert cli("score", "model", write(tmp_path / "tokens.txt", ["Mr. Owl leaves the U.S. ."])).err == ""
+    assert "one token" not in cli("score", "model", write(tmp_path / "tokens.txt", ["Mr. Owl leaves the U.S. ."])).err
+    assert [row["token"] for row in tsv(cli("score", "model", prose, "--raw"))] == ["The", "ferry", "leaves", "."]
 
 
 def test_fill_and_score_agree(cli, train, tmp_path):
@@ -121,7 +123,6 @@ def test_fill_shows_the_paradigmatic_layer(cli, train):
         (["score", "model", "table.txt"], "every line holds a tab"),
         (["train", "kn2", "--corpus", "table.txt", "--text-field", "sentence", "--out", "x"], "this is a table"),
         (["fill", "model", "the ___", "--choices", "zebra"], "'zebra' is not in the model's vocabulary"),
-        (["fill", "model", "the ___", "--choices", "isn't"], "2 tokens"),
         (["fill", "model", "the ___", "--paradigmatic"], "no paradigmatic layer"),
         (["fill", CORPORA / "island.txt", "the ___"], "island.txt: damaged, or not"),
         (["score", "absent", "x"], "absent: cannot read"),

@@ -1,4 +1,4 @@
-"""Which code a model's numbers depend on, so that changed code is never served stored results."""
+"""The one rule for reusing anything that is stored: the same content, the same code and the same libraries."""
 
 import ast
 import site
@@ -7,28 +7,52 @@ import sysconfig
 import uuid
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
+from importlib.metadata import PackageNotFoundError, packages_distributions, version
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
+from typing import Any
 
 from lmcompare.storage import digest, file_digest, source_digest
+from lmcompare.text.encoded import Text
 
 _INSTALLED = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
+_OUR_LIBRARIES = ("numpy", "scipy", "numba", "scikit-learn", "kenlm")
 
 
-def code_version(model_class: type) -> str:
-    """A hash of the class's source files. With no file to go by, as in a notebook, it never repeats."""
-    parts = []
-    for base in model_class.__mro__:
-        module = base.__module__
-        if module.startswith("lmcompare.models."):
-            family = module.split(".")[2]
-            parts.append(source_digest(f"models/{family}.py", f"models/{family}/*.py"))
-        elif module.partition(".")[0] not in sys.stdlib_module_names:
+def content_key(owner: type, *content: Any) -> str:
+    """A hash of the content, of all of this package's source, of the source of a user's model or task class, and
+    of the versions of the libraries that they use. With no source to go by, as in a notebook, it never repeats."""
+    modules: dict[str, Path] = {}
+    for base in owner.__mro__:
+        if base.__module__.partition(".")[0] not in ("lmcompare", *sys.stdlib_module_names):
             # A class made by a function differs by that function's arguments.
-            if module == "__main__" or not _file(module) or "<locals>" in base.__qualname__:
+            if base.__module__ == "__main__" or not _file(base.__module__) or "<locals>" in base.__qualname__:
                 return uuid.uuid4().hex
-            parts += map(file_digest, own_modules(module).values())
-    return digest(parts)
+            modules |= own_modules(base.__module__)
+    packages = {name.partition(".")[0] for module, file in modules.items() for name in _imports(module, file)}
+    imported = [library for package in packages for library in _distributions().get(package, [])]
+    libraries = sorted({*_OUR_LIBRARIES, *getattr(owner, "libraries", ()), *imported})
+    code = source_digest("**/*.py"), [file_digest(file) for file in modules.values()]
+    return digest(code, [(library, library_version(library)) for library in libraries], *content)
+
+
+def text_key(text: Text | None) -> str | None:
+    """A signature leaves out the document boundaries and what was typed, but a model may read them."""
+    if not text:
+        return None
+    return digest(text.fingerprint, text.documents, text.typed.sentences.tolist() if text.typed else None)
+
+
+@cache
+def library_version(library: str) -> str | None:
+    try:
+        return version(library)
+    except PackageNotFoundError:
+        return None
+
+
+_distributions = cache(packages_distributions)
 
 
 def own_modules(module: str) -> dict[str, Path]:

@@ -1,0 +1,61 @@
+"""Correlation and Gaussian regression from summed cross products, so that they can be resampled like any metric.
+
+A moment matrix is Z'Z, where Z's columns are: 1, the controls, the surprisals (the word's own first), the measure.
+Arrays of them are shaped (resamples, folds, columns, columns).
+"""
+
+import numpy as np
+
+FOLDS = 10
+_RIDGE = 1e-10  # a row; the columns are standardised, so this only settles those that are collinear
+
+
+def standardised(columns: np.ndarray) -> np.ndarray:
+    """No figure here depends on a column's origin or unit, but their rounding does. A constant becomes 0."""
+    centred = columns - columns.mean(axis=0)
+    spread = centred.std(axis=0)
+    return np.divide(centred, spread, out=np.zeros_like(centred), where=spread > 1e-9 * np.abs(columns).max(axis=0))
+
+
+def correlation(moments: np.ndarray, surprisals: int) -> np.ndarray:
+    """Pearson's, of the word's own surprisal with the measure."""
+    total = moments.sum(axis=1)
+    rows, own = total[:, 0, 0], -1 - surprisals
+
+    def covariance(first: int, second: int) -> np.ndarray:
+        return total[:, first, second] - total[:, 0, first] * total[:, 0, second] / rows
+
+    return covariance(own, -1) / np.sqrt(covariance(own, own) * covariance(-1, -1))
+
+
+def delta_log_likelihood(moments: np.ndarray, surprisals: int) -> np.ndarray:
+    """What the surprisals add to the maximised log-likelihood: n/2 log(RSS without / RSS with)."""
+    total, columns = moments.sum(axis=1), moments.shape[-1] - 1
+    without, with_them = (_squared_error(total, _fit(total, used)) for used in (columns - surprisals, columns))
+    return total[:, 0, 0] / 2 * np.log(without / with_them)
+
+
+def held_out_delta(moments: np.ndarray, surprisals: int) -> np.ndarray:
+    """That gain per row, with each fold scored by the weights and the variance that the others give."""
+    others, columns = moments.sum(axis=1, keepdims=True) - moments, moments.shape[-1] - 1
+    rows = moments[..., 0, 0]
+
+    def log_likelihood(used: int) -> np.ndarray:
+        weights = _fit(others, used)
+        variance = _squared_error(others, weights) / others[..., 0, 0]
+        return -(rows * np.log(2 * np.pi * variance) + _squared_error(moments, weights) / variance).sum(axis=1) / 2
+
+    return (log_likelihood(columns) - log_likelihood(columns - surprisals)) / rows.sum(axis=1)
+
+
+def _fit(moments: np.ndarray, used: int) -> np.ndarray:
+    """Least squares on the first `used` columns, as weights over all columns that give the residual."""
+    ridge = _RIDGE * np.maximum(moments[..., :1, :1], 1) * np.eye(used)
+    weights = np.zeros(moments.shape[:-1])
+    weights[..., :used] = -np.linalg.solve(moments[..., :used, :used] + ridge, moments[..., :used, -1:])[..., 0]
+    weights[..., -1] = 1
+    return weights
+
+
+def _squared_error(moments: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return np.einsum("...i,...ij,...j->...", weights, moments, weights)

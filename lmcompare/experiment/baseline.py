@@ -1,0 +1,81 @@
+"""Pinned results: the file that `check` holds a run to."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from lmcompare.errors import InputError
+from lmcompare.evaluation.metrics import WHOLE
+from lmcompare.experiment.results import Results
+from lmcompare.storage import Format
+
+# Version 2 added `tasks`, and each result's `task` and `group`. Their defaults are what version 1 meant.
+_FORMAT = Format("lmcompare baseline", 2)
+
+
+class Pin(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    task: str = "slots"
+    group: str = WHOLE
+    model: str
+    mode: str
+    seed: int
+    train_sentences: int
+    train_tokens: int
+    metrics: dict[str, float] = Field(min_length=1)
+
+    @property
+    def identity(self) -> tuple[Any, ...]:
+        return self.task, self.group, self.model, self.mode, self.seed, self.train_sentences
+
+
+class Baseline(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    tolerances: dict[str, float] = {}
+    orderings: list[str] = []
+    signature: dict[str, Any] = {}
+    #: Each task's signature, by its label.
+    tasks: dict[str, str] = {}
+    results: list[Pin] = []
+
+    def amended(self, tolerances: Mapping[str, float], orderings: Sequence[str]) -> "Baseline":
+        stated = list(dict.fromkeys([*self.orderings, *orderings]))
+        return self.model_copy(update={"tolerances": self.tolerances | dict(tolerances), "orderings": stated})
+
+    def pinning(self, results: Results) -> "Baseline":
+        """The run's figures, under these tolerances and orderings."""
+        record = results.record
+        if record.failures:
+            raise InputError(f"{results.folder}: {record.failures[0].model} failed in this run, so it cannot be pinned")
+        defaults = {m.name: m.tolerance for task in record.tasks.values() for m in task.metrics if m.better}
+        return Baseline(
+            tolerances={name: self.tolerances.get(name, default) for name, default in defaults.items()},
+            orderings=self.orderings,
+            signature=record.signature,
+            tasks={label: task.signature for label, task in record.tasks.items() if task.signature},
+            results=list(pins_of(results)),
+        )
+
+    def write(self, path: Path) -> None:
+        _FORMAT.write_json(path, self.model_dump())
+
+
+def read_baseline(path: Path) -> Baseline:
+    with _FORMAT.reading(path):
+        return Baseline.model_validate(_FORMAT.read_json(path))
+
+
+def pins_of(results: Results) -> Iterator[Pin]:
+    """Every figure that has a direction."""
+    for row in results.rows:
+        gated = {metric.name for metric in results.record.tasks[row.task].metrics if metric.better}
+        by_group: dict[str, dict[str, float]] = {}
+        for figure in row.figures:
+            if figure.metric in gated:
+                by_group.setdefault(figure.group, {})[figure.metric] = figure.value
+        for group, metrics in by_group.items():
+            yield Pin(**row.model_dump(include=set(Pin.model_fields)), group=group, metrics=metrics)

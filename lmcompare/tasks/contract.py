@@ -1,0 +1,117 @@
+"""What every task provides. Intervals, paired tests, tables, curves, resuming and `check` then come from the frame."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from itertools import takewhile
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from lmcompare.evaluation.evaluator import Mode
+from lmcompare.evaluation.metrics import Layout, Metric
+from lmcompare.models.contract import Model
+from lmcompare.models.settings import setting_text
+from lmcompare.text.dataset import Dataset
+from lmcompare.text.encoded import Text
+from lmcompare.training.trained import TrainedModel
+
+
+class Published(NamedTuple):
+    """Someone else's figure for the whole task."""
+
+    model: str
+    metric: str
+    value: float
+
+
+@dataclass(frozen=True)
+class Items:
+    """What the frame needs to know of a task's items."""
+
+    layout: Layout
+    #: A hash of all that decides the scores, the same on every machine. It signs the results.
+    fingerprint: str
+    #: Their number and kind, for a caption.
+    summary: str = ""
+    #: About how many tokens a model must score.
+    tokens: int = 1
+    #: Their text, where they are sentences in the run's vocabulary.
+    text: Text | None = None
+    notices: Sequence[str] = ()
+    #: What must be said beside its table.
+    footnote: str = ""
+    credit: str = ""
+    chance: float | None = None
+    published: Sequence[Published] = ()
+    #: The groups that are worth a plot.
+    categories: Sequence[str] = ()
+    #: Each item in words. With a statistic called `right`, the report shows some that two models disagree on.
+    examples: Sequence[str] = ()
+
+
+@dataclass
+class Scores:
+    """One model's answers."""
+
+    #: By name, a number or an array for each item. NaN throughout if the model cannot give that one.
+    statistics: Mapping[str, np.ndarray]
+    #: Other arrays to store, for the report.
+    details: Mapping[str, np.ndarray] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    #: The share of items that hold a word which the model does not know.
+    unknown_share: float | None = None
+    # The job fills these in.
+    parameters: int | None = None
+    fit_seconds: float = 0.0
+    score_seconds: float = 0.0
+
+
+@dataclass(kw_only=True)
+class Task(ABC):
+    """The constructor's arguments are its settings, as with a model. Its docstring explains it in reports."""
+
+    label: str = ""
+
+    #: What a model does when it wins, as in "kn3 ... best".
+    aim: ClassVar[str] = "does"
+    modes: ClassVar[tuple[Mode, ...]] = ("frozen",)
+    #: Settings that an experiment file gives relative to itself.
+    file_settings: ClassVar[tuple[str, ...]] = ()
+    #: Whether a pretrained model's scores depend on the training text, as they do on its counts in `slots`.
+    uses_training_counts: ClassVar[bool] = False
+
+    #: What `load` returned. The runner sets it.
+    items: Items = field(init=False, repr=False, compare=False)
+
+    @property
+    def needs_test_split(self) -> bool:
+        return False
+
+    def settings(self) -> dict[str, str]:
+        """As text, less the label."""
+        values = {f.name: getattr(self, f.name) for f in fields(self) if f.init and f.name != "label"}
+        return {name: setting_text(value) for name, value in values.items() if value is not None}
+
+    @classmethod
+    def description(cls) -> str:
+        """The nearest docstring that was written by a person, and not by `dataclass`."""
+        owners = takewhile(lambda owner: owner is not Task, cls.__mro__)
+        written = (o.__doc__ for o in owners if o.__doc__ and not o.__doc__.startswith(f"{o.__name__}("))
+        return " ".join(next(written, "").split())
+
+    @abstractmethod
+    def metrics(self) -> Sequence[Metric]:
+        """The first that every model has is the one that ranks them."""
+
+    @abstractmethod
+    def load(self, dataset: Dataset) -> Items:
+        """Read the items, and keep what `score` needs. It runs before any training, and refuses with InputError."""
+
+    def unable(self, model: Model, on_run_vocabulary: bool) -> str | None:
+        """Why this model, which may be untrained, cannot do the task."""
+        return None
+
+    @abstractmethod
+    def score(self, trained: TrainedModel, mode: Mode) -> Scores: ...

@@ -1,0 +1,107 @@
+"""The perplexity that most papers report."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from lmcompare.evaluation.evaluator import Mode
+from lmcompare.evaluation.metrics import Metric, Sums, perplexity_of
+from lmcompare.models.contract import Model
+from lmcompare.storage import digest
+from lmcompare.tasks.contract import Items, Published, Scores
+from lmcompare.tasks.running_text import TextTask, by_sentence, chain_loss
+from lmcompare.text.dataset import Dataset
+from lmcompare.text.items import Item
+from lmcompare.text.vocabulary import UNK
+from lmcompare.training.trained import TrainedModel, goes_left_to_right
+
+_FOOTNOTE = "A model that folds case is not charged for it, and a pretrained model pays for no sentence end."
+_PENN_TREEBANK = (
+    Published("Kneser-Ney 5-gram", "perplexity", 141.2),
+    Published("simple RNN", "perplexity", 124.7),
+    Published("LSTM, 20M parameters", "perplexity", 82.7),
+    Published("AWD-LSTM", "perplexity", 57.3),
+)
+
+
+@dataclass(kw_only=True)
+class LeftToRight(TextTask):
+    """Each token is predicted from those before it, and then the end of its sentence. Left-to-right perplexity is
+    the classic figure, over this run's vocabulary. Perplexity per word and bits per byte are over the text as typed,
+    with unknown words charged for their spelling, so they compare across vocabularies and with pretrained models."""
+
+    aim = "predicts the next word"
+
+    def metrics(self) -> Sequence[Metric]:
+        return (
+            perplexity_of("perplexity", "Left-to-right perplexity", "loss", "count"),
+            perplexity_of("perplexity_no_oov", "Without <unk>", "known_loss", "known"),
+            perplexity_of("word_perplexity", "Left-to-right perplexity per word", "typed_loss", "words"),
+            Metric("bits_per_byte", "Bits per byte", _bits_per_byte, "lower", "ratio", count="words"),
+        )
+
+    def load(self, dataset: Dataset) -> Items:
+        items = super().load(dataset)
+        assert items.text is not None
+        self._typed = items.text.as_typed().sentences.tolist()
+        self._holds_unk = any(UNK in sentence.lower() for sentence in self._typed)
+        notices = list(items.notices)
+        if self._holds_unk:
+            notices.append(
+                f"The test text holds a literal {UNK}, which is free for our models and not for pretrained ones, so "
+                "perplexity per word and bits per byte are withheld."
+            )
+        settings = dataset.settings
+        as_published = settings.vocab_size == "all" and settings.evaluate_on == "test" and not settings.test_sentences
+        return replace(
+            items,
+            fingerprint=digest(items.fingerprint, self._typed),
+            notices=notices,
+            footnote="" if self._holds_unk else _FOOTNOTE,
+            published=_PENN_TREEBANK if settings.built_in == "ptb" and as_published and not self.text else (),
+        )
+
+    def unable(self, model: Model, on_run_vocabulary: bool) -> str | None:
+        if model.context == "both":
+            return "sees both sides, so has no left-to-right probability"
+        if not goes_left_to_right(model):
+            return "no left-to-right probability (next_log_probs)"
+        if self._holds_unk and model.reads_typed_text:
+            return f"pretrained, and the text holds a literal {UNK}"
+        return None
+
+    def score(self, trained: TrainedModel, mode: Mode) -> Scores:
+        text = self.sentences
+        absent = np.full(len(text), np.nan)
+        statistics = dict.fromkeys(("count", "loss", "known", "known_loss", "words", "bytes", "typed_loss"), absent)
+        scores = Scores(statistics)
+        own = trained.on_own_vocabulary()[1]
+        is_on_our_words = own is not None and set(own.words) == set(text.vocabulary.words)
+        if is_on_our_words and trained.vocabulary and not trained.model.reads_typed_text:
+            chain = trained.chain_scores(text.recoded(trained.vocabulary), cross_check=True)
+            known = text.with_ends() != text.vocabulary.unk
+            statistics["count"], statistics["loss"] = text.lengths + 1, chain_loss(text, chain.log_probs)
+            statistics["known"] = by_sentence(text, known[~text.is_end]) + 1
+            statistics["known_loss"] = chain_loss(text, chain.log_probs * known)
+            scores.notes, scores.warnings = chain.notes, chain.warnings
+        if not self._holds_unk:
+            statistics |= self._as_typed(trained)
+        return scores
+
+    def _as_typed(self, trained: TrainedModel) -> dict[str, np.ndarray]:
+        """A first word that a model leaves unscored is not counted either."""
+        scored = trained.word_scores([Item(sentence, one_sentence=True) for sentence in self._typed])
+        counted = [
+            sentence.split()[1:] if np.isnan(words.log_probs[0]) else sentence.split()
+            for sentence, words in zip(self._typed, scored, strict=True)
+        ]
+        return {
+            "typed_loss": np.array([-words.total for words in scored]),
+            "words": np.array([len(words) for words in counted]),
+            "bytes": np.array([len(" ".join(words).encode()) for words in counted]),
+        }
+
+
+def _bits_per_byte(sums: Sums) -> np.ndarray:
+    return sums["typed_loss"] / np.log(2) / sums["bytes"]

@@ -1,0 +1,78 @@
+"""Trained models that a run keeps in its folder, so that a further task or mixture retrains nothing slow."""
+
+import os
+from contextlib import suppress
+from copy import deepcopy
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from lmcompare.errors import InputError
+from lmcompare.models.contract import Model
+from lmcompare.storage import Format
+from lmcompare.text.encoded import Text
+from lmcompare.training.recipe import Recipe
+from lmcompare.training.state import State, is_built_in, require_restorable
+
+_FORMAT = Format("lmcompare cached model", 1)
+_TRACE = "/trace"
+# A model is slow if training it took longer than this, plus the time to write it at this rate.
+_QUICK_SECONDS = 0.2
+_BYTES_A_SECOND = 5e7
+
+
+class Kept(NamedTuple):
+    model: Model
+    seconds: float
+    trace: np.ndarray
+
+
+@dataclass
+class ModelCache:
+    """Each file holds one model's own state, without its members. Any of them may be deleted at any time."""
+
+    folder: Path
+    budget: float  # bytes
+    notices: list[str] = field(default_factory=list)
+
+    def find(self, key: str, recipe: Recipe, members: list[Model]) -> Kept | None:
+        path = self.folder / f"{key}.npz"
+        if not path.exists():
+            return None
+        try:
+            with _FORMAT.reading(path):
+                header, arrays = _FORMAT.read_archive(path)
+                if header["key"] != key:
+                    raise ValueError("it holds another model")
+                trace = arrays.pop(_TRACE)
+                model = State(header["values"], arrays).restored_in(deepcopy(recipe.blank), members)
+                os.utime(path)
+                return Kept(model, header["seconds"], trace)
+        except InputError:
+            self.notices.append(f"{path} was damaged, so {recipe.spec.name} was trained again.")
+            path.unlink(missing_ok=True)
+            return None
+
+    def keep(self, key: str, recipe: Recipe, kept: Kept, train: Text) -> None:
+        if kept.seconds < _QUICK_SECONDS:
+            return
+        # A model that cannot be saved, or a full disk, only means training again next time.
+        with suppress(Exception):
+            state = State.of(recipe.spec.name, kept.model)
+            size = sum(array.nbytes for array in state.arrays.values())
+            if kept.seconds < _QUICK_SECONDS + size / _BYTES_A_SECOND or size >= self.budget:
+                return
+            if not is_built_in(kept.model):
+                require_restorable(recipe.spec.name, kept.model, deepcopy(recipe.blank), train)
+            self._make_room(size)
+            header = {"key": key, "values": state.values, "seconds": kept.seconds}
+            _FORMAT.write_archive(self.folder / f"{key}.npz", header, state.arrays | {_TRACE: kept.trace})
+
+    def _make_room(self, size: float) -> None:
+        """Those that were used longest ago go first."""
+        for path in sorted(self.folder.glob("*.npz"), key=os.path.getmtime, reverse=True):
+            size += path.stat().st_size
+            if size > self.budget:
+                path.unlink(missing_ok=True)

@@ -1,0 +1,98 @@
+"""A trained model in one file, with its vocabulary and preprocessing: arrays and JSON, no pickle."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from lmcompare import __version__
+from lmcompare.errors import InputError, unreadable_input
+from lmcompare.models.abilities import WritesArpa
+from lmcompare.models.specs import ModelSpec
+from lmcompare.storage import Format
+from lmcompare.text.files import extension
+from lmcompare.text.tokenizer import Tokenizer
+from lmcompare.text.vocabulary import Vocabulary
+from lmcompare.training.origin import Origin
+from lmcompare.training.state import State
+
+if TYPE_CHECKING:
+    from lmcompare.training.trained import TrainedModel
+
+# Version 2 added `training`, the arrays under training/, and the tokeniser's rules.
+_FORMAT = Format("lmcompare model", 2)
+_ARPA_OPENING_BYTES = 2**16
+
+
+def write_model(path: Path, trained: "TrainedModel") -> None:
+    require_replaceable(path)
+    arrays = {"training/unseen": trained.unseen}
+    training: dict[str, Any] = {"sentences": trained.train_sentences, "tokens": trained.train_tokens}
+    if origin := trained.origin:
+        training |= {"name": origin.name, "fingerprint": origin.fingerprint}
+        arrays["training/hashes"] = origin.hashes
+    header = {
+        "lmcompare": __version__,
+        "preprocessing": trained.tokenizer.saved(),
+        "model": _pack(trained, "", arrays),
+        "training": training,
+        "vocabulary": trained.vocabulary.words if trained.vocabulary else None,
+    }
+    _FORMAT.write_archive(path, header, arrays)
+
+
+def require_replaceable(path: Path) -> None:
+    """Only an earlier model may be replaced."""
+    if path.suffix.lower() == ".arpa":
+        raise InputError(f"{path}: --out writes lmcompare's own format; --arpa writes an ARPA file, under another name")
+    if _has_content(path):
+        try:
+            _FORMAT.read_header(path)
+        except InputError as error:
+            raise InputError(f"{path}: this exists and is not a saved model; choose another name") from error
+
+
+def require_arpa_possible(path: Path, spec: ModelSpec) -> None:
+    """Only an earlier ARPA file may be replaced."""
+    if not issubclass(spec.model_class, WritesArpa):
+        raise InputError(f"--arpa: {spec.name} is not an n-gram model")
+    if extension(path) != path.suffix.lower():
+        raise InputError(f"{path}: --arpa writes plain text; compress it afterwards")
+    if _has_content(path):
+        with unreadable_input(path, "cannot read"), path.open("rb") as stream:
+            if b"\\data\\" not in stream.read(_ARPA_OPENING_BYTES).split():
+                raise InputError(f"{path}: this exists and is not an ARPA file; choose another --arpa")
+
+
+def _has_content(path: Path) -> bool:
+    return path.is_dir() or (path.exists() and path.stat().st_size > 0)
+
+
+def read_model(path: Path, kind: type["TrainedModel"]) -> "TrainedModel":
+    header, arrays = _FORMAT.read_archive(path)
+    with _FORMAT.reading(path):
+        vocabulary = None if header["vocabulary"] is None else Vocabulary(tuple(header["vocabulary"]))
+        tokenizer = Tokenizer.from_saved(header["preprocessing"])
+
+        def unpack(packed: dict[str, Any], folder: str) -> "TrainedModel":
+            spec = ModelSpec.of(packed["spec"])
+            members = [unpack(member, f"{folder}{index}/") for index, member in enumerate(packed["members"])]
+            inside = {name.removeprefix(folder): array for name, array in arrays.items() if name.startswith(folder)}
+            state = State(packed["values"], {name: array for name, array in inside.items() if "/" not in name})
+            model = spec.build() if vocabulary is None else state.restored_in(spec.build(), [m.model for m in members])
+            return kind(spec, model, vocabulary, tokenizer, members)
+
+        trained = unpack(header["model"], "")
+        if training := header.get("training"):
+            trained.unseen = arrays["training/unseen"]
+            trained.train_sentences, trained.train_tokens = training["sentences"], training["tokens"]
+            if "name" in training:
+                trained.origin = Origin(training["name"], training["fingerprint"], arrays["training/hashes"])
+        return trained
+
+
+def _pack(trained: "TrainedModel", folder: str, arrays: dict[str, np.ndarray]) -> dict[str, Any]:
+    state = State.of(trained.spec.name, trained.model) if trained.vocabulary else State({}, {})
+    arrays |= {folder + name: array for name, array in state.arrays.items()}
+    members = [_pack(member, f"{folder}{index}/", arrays) for index, member in enumerate(trained.members)]
+    return {"spec": trained.spec.table(), "values": state.values, "members": members}

@@ -1,0 +1,41 @@
+"""A model that is ready to be trained."""
+
+import uuid
+
+from lmcompare.models.abilities import Composite
+from lmcompare.models.specs import ModelSpec, require_known_context
+from lmcompare.storage import digest
+from lmcompare.text.encoded import Text
+from lmcompare.training.keys import content_key, text_key
+from lmcompare.training.trained import TrainedModel
+
+
+class Recipe:
+    """An untrained model that has accepted its training text, and likewise its members.
+
+    One that is made from a trained model stands for that model, which is `ready` and is never trained again.
+    """
+
+    def __init__(self, source: ModelSpec | TrainedModel, train: Text, seed: int) -> None:
+        self.ready = source if isinstance(source, TrainedModel) else None
+        self.members: list[Recipe] = []
+        if isinstance(source, TrainedModel):
+            self.spec, self.blank, self.key = source.spec, source.model, uuid.uuid4().hex
+            return
+        self.spec = source.seeded(seed)
+        self.blank = self.spec.build()
+        self.outside = self.blank.read_outside(train)
+        if isinstance(self.blank, Composite):
+            self.members = [Recipe(member, train, seed) for member in self.blank.member_specs()]
+        require_known_context(self.spec.name, self.blank)
+        members = [member.key for member in self.members]
+        self.key = content_key(self.spec.model_class, self.spec.table(), self.outside.fingerprint, members)
+
+    def family(self) -> list["Recipe"]:
+        """This recipe and all that it is built on, members first."""
+        return [*(recipe for member in self.members for recipe in member.family()), self]
+
+    def model_key(self, train: Text, dev: Text | None, whole_curve: Text | None = None) -> str:
+        """Of the model once trained. A point on a one-pass curve may depend on all of that curve's text."""
+        differs = whole_curve and len(whole_curve) > len(train) and not self.blank.curve_equals_fits
+        return digest(self.key, text_key(train), text_key(dev), text_key(whole_curve) if differs else None)

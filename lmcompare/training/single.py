@@ -1,0 +1,89 @@
+"""Making one trained model outside a run: from a dataset, or from a file or name that needs no training."""
+
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from zipfile import is_zipfile
+
+import numpy as np
+
+from lmcompare.errors import InputError, ModelError
+from lmcompare.models import registry
+from lmcompare.models.abilities import OwnVocabulary, Pretrained
+from lmcompare.models.specs import ModelSpec
+from lmcompare.text.dataset import Dataset
+from lmcompare.text.encoded import Text
+from lmcompare.text.files import user_path
+from lmcompare.text.tokenizer import Tokenizer
+from lmcompare.text.vocabulary import UNK, Vocabulary
+from lmcompare.training.model_file import read_model
+from lmcompare.training.origin import Origin
+from lmcompare.training.recipe import Recipe
+from lmcompare.training.state import is_built_in, require_restorable
+from lmcompare.training.trained import TrainedModel
+from lmcompare.training.trainer import Trainer, explain, require_memory
+
+_TRIAL_SENTENCES = 20
+
+
+def train_on(spec: ModelSpec, dataset: Dataset, sentences: int, memory: float, must_save: bool) -> TrainedModel:
+    settings = dataset.settings
+    text = dataset.ordered(settings.seed)[:sentences]
+    recipe = Recipe(spec, text, settings.seed)
+    require_memory(spec.name, recipe, text, text[:1], memory)
+    if must_save and len(text) > _TRIAL_SENTENCES:
+        _try_saving(recipe, text[:_TRIAL_SENTENCES], dataset)
+    try:
+        trained = Trainer(text, dataset.dev, settings.tokenizer).trained(recipe)
+        trained.notes = list(dict.fromkeys([*dataset.notes, *trained.model.warning_notes(), *trained.model.notes()]))
+    except Exception as error:
+        raise ModelError(f"{spec.name} failed: {explain(error)}") from error
+    trained.origin = Origin.of(dataset)
+    return trained
+
+
+def _try_saving(recipe: Recipe, text: Text, dataset: Dataset) -> None:
+    """What a user's model learns shows only once it has learned, so it is tried on a little text first."""
+    trainer = Trainer(text, dataset.dev[:_TRIAL_SENTENCES] if dataset.dev else None, dataset.settings.tokenizer)
+    for relative in recipe.family():
+        if not is_built_in(relative.blank):
+            trial = None
+            with suppress(Exception):  # it may need more text than this
+                trial = trainer.trained(relative)
+            if trial:
+                require_restorable(relative.spec.name, trial.model, relative.spec.build(), text)
+
+
+def needs_no_training(spec: ModelSpec) -> bool:
+    return issubclass(spec.model_class, Pretrained | OwnVocabulary)
+
+
+def open_model(source: str | Path) -> TrainedModel:
+    """A file that exists wins over a SPEC."""
+    path = user_path(source)
+    name = str(source).partition(":")[0]
+    if isinstance(source, str) and not path.is_file() and name in registry.BUILT_IN:
+        return as_it_came(ModelSpec.of(source))
+    if not is_zipfile(path) and (table := registry.model_in_file(path)):
+        return as_it_came(ModelSpec.of(table))
+    if not path.is_file() and (hint := registry.pretrained_hint(str(source))):
+        raise InputError(f"{source}: no such file; {hint}")
+    return read_model(path, TrainedModel)
+
+
+def as_it_came(spec: ModelSpec, tokenizer: Tokenizer | None = None) -> TrainedModel:
+    """A model that was trained elsewhere, with its own vocabulary or its own pieces."""
+    if not needs_no_training(spec):
+        raise InputError(f"{spec.name} must be trained first: `lmcompare train {spec} --out FILE` saves it")
+    recipe = Recipe(spec, _no_text(Vocabulary((UNK,))), 0)
+    tokenizer = tokenizer or Tokenizer()
+    if (vocabulary := recipe.outside.vocabulary) is None:
+        return TrainedModel(recipe.spec, recipe.blank, None, tokenizer)
+    is_cased = any(word != word.lower() for word in vocabulary.words)
+    trained = Trainer(_no_text(vocabulary), None, replace(tokenizer, keep_case=is_cased)).trained(recipe)
+    trained.unseen, trained.notes = np.zeros(0, int), trained.model.warning_notes()
+    return trained
+
+
+def _no_text(vocabulary: Vocabulary) -> Text:
+    return Text.from_words([], vocabulary)

@@ -1,0 +1,72 @@
+"""What a model has learned, as arrays and JSON values, and the proof that nothing is lost on the way."""
+
+import json
+from copy import deepcopy
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lmcompare.errors import ModelError
+from lmcompare.evaluation.chain import chain_scores, has_chain
+from lmcompare.evaluation.evaluator import Mode, evaluate
+from lmcompare.models.abilities import LearnsOnline
+from lmcompare.models.contract import Model
+from lmcompare.text.encoded import Text
+
+_SENTENCES_COMPARED = 5
+_REMEDY = "keep what it learns as arrays or JSON values under names that end in _, or define state() and restore()"
+
+
+class State(NamedTuple):
+    values: dict[str, Any]
+    arrays: dict[str, np.ndarray]
+
+    @classmethod
+    def of(cls, name: str, model: Model) -> "State":
+        state = cls({}, {})
+        for attribute, value in model.state().items():
+            if isinstance(value, np.ndarray) and value.dtype != object:
+                state.arrays[attribute] = value
+                continue
+            state.values[attribute] = value.item() if isinstance(value, np.generic) else value
+            if not _survives_json(state.values[attribute]):
+                raise ModelError(f"{name}: cannot save {attribute!r}: {_REMEDY}")
+        return state
+
+    def restored_in(self, blank: Model, members: list[Model]) -> Model:
+        if members:
+            blank.trained_members = members
+        blank.restore(self.values | self.arrays)
+        return blank
+
+
+def _survives_json(value: Any) -> bool:
+    """False also for what JSON would silently change, such as integer keys."""
+    try:
+        return bool(json.loads(json.dumps(value)) == value)
+    except (TypeError, ValueError):
+        return False
+
+
+def is_built_in(model: Model) -> bool:
+    """The tests prove for these what `require_restorable` must find out for the rest."""
+    return type(model).__module__.startswith("lmcompare.")
+
+
+def require_restorable(name: str, model: Model, blank: Model, text: Text) -> None:
+    """A user's model may have learned something that its state leaves out. It would then come back as another."""
+    state, sample = State.of(name, model), text[:_SENTENCES_COMPARED]
+    expected = _behaviour(model, sample)
+    try:
+        restored = deepcopy(state).restored_in(blank, getattr(model, "trained_members", []))
+        np.testing.assert_equal(_behaviour(restored, sample), expected)
+    except Exception as error:  # a user's model can fail in any way
+        raise ModelError(f"{name}: cannot save it, as it scores otherwise once loaded: {_REMEDY}") from error
+
+
+def _behaviour(model: Model, text: Text) -> list[Any]:
+    modes: list[Mode] = ["frozen", "online"] if isinstance(model, LearnsOnline) else ["frozen"]
+    scores = [evaluate(model, text, mode).log_prob for mode in modes]
+    if has_chain(model):
+        scores.append(chain_scores(model, text).log_probs)
+    return [*(np.round(values, 5) for values in scores), model.parameters(), model.notes()]

@@ -1,0 +1,143 @@
+"""From recipes to trained models."""
+
+import traceback
+from collections.abc import Iterator, Sequence
+from copy import deepcopy
+from functools import partial
+from pathlib import Path
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from lmcompare.errors import InputError, ModelError
+from lmcompare.models.abilities import OnePass
+from lmcompare.models.contract import Model
+from lmcompare.models.fitting import Fitting
+from lmcompare.text.encoded import Text
+from lmcompare.text.tokenizer import Tokenizer
+from lmcompare.training.cache import Kept, ModelCache
+from lmcompare.training.recipe import Recipe
+from lmcompare.training.trained import TrainedModel
+
+TRACE_WINDOW = 1000  # tokens
+_PROCESS_BYTES = 3e8  # Python, the libraries and compiled code
+_TEXT_BYTES_A_TOKEN = 16
+
+
+class Trainer:
+    """Trains on one text. It trains no recipe twice while that is kept, nor one that the cache holds."""
+
+    def __init__(self, train: Text, dev: Text | None, tokenizer: Tokenizer, cache: ModelCache | None = None) -> None:
+        self._train, self._dev, self._tokenizer, self._cache = train, dev, tokenizer, cache
+        self._kept: dict[str, TrainedModel] = {}
+        self._shared: dict[str, Any] = {}
+
+    def trained(self, recipe: Recipe) -> TrainedModel:
+        if recipe.ready:
+            return recipe.ready
+        if recipe.key not in self._kept:
+            members = [self.trained(member) for member in recipe.members]
+            self._kept[recipe.key] = self._from_cache(recipe, self._train, members) or self._fit(recipe, members)
+        return self._kept[recipe.key]
+
+    def curve(self, recipe: Recipe, sizes: Sequence[int]) -> Iterator[TrainedModel]:
+        """The model at each size, from one pass. Each is valid until the next is asked for."""
+        missing = []
+        for size in sizes:
+            if cached := self._from_cache(recipe, self._train[:size], []):
+                yield cached
+            else:
+                missing.append(size)
+        assert isinstance(recipe.blank, OnePass)
+        points, seconds = iter(recipe.blank.fit_curve(self._train, missing) if missing else []), 0.0
+        for size in missing:
+            started = perf_counter()
+            model = next(points)
+            seconds += perf_counter() - started
+            yield self._finish(recipe, model, self._train[:size], [], seconds)
+
+    def keep_only(self, recipes: Sequence[Recipe]) -> None:
+        """Free the models that these recipes do not need."""
+        needed = {relative.key for recipe in recipes for relative in recipe.family()}
+        self._kept = {key: model for key, model in self._kept.items() if key in needed}
+
+    def _fit(self, recipe: Recipe, members: list[TrainedModel]) -> TrainedModel:
+        started, model = perf_counter(), deepcopy(recipe.blank)
+        model.fit_with(self._fitting(recipe))
+        return self._finish(recipe, model, self._train, members, perf_counter() - started)
+
+    def _fitting(self, recipe: Recipe) -> Fitting:
+        members = [self.trained(member).model for member in recipe.members]
+        elsewhere = partial(self._fitting_on, recipe)
+        return Fitting(self._train, self._dev, self._shared, recipe.outside.content, members, elsewhere)
+
+    def _fitting_on(self, recipe: Recipe, train: Text, dev: Text) -> Fitting:
+        return Trainer(train, dev, self._tokenizer, self._cache)._fitting(recipe)
+
+    def _finish(
+        self,
+        recipe: Recipe,
+        model: Model,
+        train: Text,
+        members: list[TrainedModel],
+        seconds: float,
+    ) -> TrainedModel:
+        trace = np.asarray(model.training_trace()) if isinstance(model, OnePass) else np.zeros(0)
+        windows = trace[len(trace) % TRACE_WINDOW :].reshape(-1, TRACE_WINDOW).mean(1, float)
+        if self._cache:
+            self._cache.keep(
+                recipe.model_key(train, self._dev, self._train), recipe, Kept(model, seconds, windows), train
+            )
+        return self._wrapped(recipe, model, train, members, seconds, windows)
+
+    def _from_cache(self, recipe: Recipe, train: Text, members: list[TrainedModel]) -> TrainedModel | None:
+        if not self._cache:
+            return None
+        key = recipe.model_key(train, self._dev, self._train)
+        found = self._cache.find(key, recipe, [member.model for member in members])
+        return self._wrapped(recipe, found.model, train, members, found.seconds, found.trace) if found else None
+
+    def _wrapped(
+        self,
+        recipe: Recipe,
+        model: Model,
+        train: Text,
+        members: list[TrainedModel],
+        seconds: float,
+        trace: np.ndarray,
+    ) -> TrainedModel:
+        return TrainedModel(
+            recipe.spec,
+            model,
+            train.vocabulary,
+            self._tokenizer,
+            members,
+            unseen=np.flatnonzero(train.counts() == 0),
+            train_sentences=len(train),
+            train_tokens=len(train.tokens),
+            fit_seconds=seconds + sum(member.fit_seconds for member in members),
+            trace=trace,
+        )
+
+
+def require_memory(label: str, recipe: Recipe, train: Text, test: Text, memory: float) -> float:
+    """The bytes that a model and its members need."""
+    costs = [relative.blank.cost(train, test) for relative in {r.key: r for r in recipe.family()}.values()]
+    text_bytes = _TEXT_BYTES_A_TOKEN * (len(train.tokens) + 4 * len(test.tokens))
+    needed = _PROCESS_BYTES + text_bytes + sum(cost.bytes for cost in costs)
+    if needed > memory:
+        raise InputError(
+            f"{label} needs about {needed / 1e9:.1f} GB for {len(train):,} sentences, but {memory / 1e9:.1f} GB is "
+            f"available; {max(costs, key=lambda cost: cost.bytes).remedy}"
+        )
+    return needed
+
+
+def explain(error: Exception) -> str:
+    """Why a model failed, in one line. A user's model can fail in any way."""
+    if isinstance(error, ModelError | InputError):
+        return str(error)
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    file = place.name if place.filename.startswith("<") else Path(place.filename).name  # sent code has no file
+    return " ".join(f"{type(error).__name__}: {error} ({file}:{place.lineno})".split())

@@ -1,1 +1,0 @@
-"""Using one model: training and saving it, filling a blank, scoring tokens, paraphrasing."""
