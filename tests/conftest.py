@@ -1,12 +1,14 @@
 import os
+from functools import cache
 from typing import NamedTuple
 
 import pytest
 from hypothesis import settings
 
+import lmcompare
 from lmcompare.cli import main
 from lmcompare.text import public_data
-from tests.support import markov_lines, write
+from tests.support import CORPORA, markov_lines, write
 
 settings.register_profile("quick", max_examples=30, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
@@ -45,3 +47,9 @@ def data(tmp_path_factory):
     folder = tmp_path_factory.mktemp("data")
     train, test = write(folder / "train.txt", markov_lines(300, 1)), write(folder / "test.txt", markov_lines(80, 2))
     return ["--train", train, "--test", test, "--tokenized", "--vocab-size", "22"]
+
+
+@pytest.fixture(scope="session")
+def harbour():
+    """Trains a SPEC on the sample of prose, once."""
+    return cache(lambda spec, **settings: lmcompare.train(spec, corpus=CORPORA / "harbour.txt", **settings))

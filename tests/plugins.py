@@ -61,3 +61,31 @@ class Gated(Unigram):
 
     def cost(self, train, test):
         return Cost(0.0, self.gigabytes * 1e9)  # the shortest job, so it is started last
+
+
+@dataclass
+class Bigram(Model):
+    """Gives only next-word distributions. The last id is the sentence's edge."""
+
+    add: float = 0.1
+
+    def fit(self, train, dev):
+        counts = np.full((len(train.vocabulary) + 1,) * 2, self.add)
+        np.add.at(counts, (np.roll(train.with_ends(), 1), train.with_ends()), 1)
+        self.table_ = np.log(counts / counts.sum(axis=1, keepdims=True))
+
+    def next_log_probs(self, sentences):
+        return self.table_[np.roll(sentences.with_ends(), 1)]
+
+
+@dataclass
+class Slow(Unigram):
+    """Slow enough to be cached. Each fit leaves a line in a file."""
+
+    log: str = ""
+
+    def fit(self, train, dev):
+        with open(self.log, "a") as stream:
+            stream.write(f"{len(train)}\n")
+        time.sleep(0.3)
+        super().fit(train, dev)

@@ -1,6 +1,7 @@
 """Small texts and ways of running the program, for all tests."""
 
 import csv
+import io
 import os
 import subprocess
 import sys
@@ -11,7 +12,11 @@ from pathlib import Path
 
 import numpy as np
 
+from lmcompare.evaluation.metrics import measure
+from lmcompare.evaluation.statistics import Bootstrap
 from lmcompare.models.specs import ModelSpec
+from lmcompare.tasks.registry import build_task
+from lmcompare.text.dataset import DataSettings, load_dataset
 from lmcompare.text.encoded import Text
 from lmcompare.text.tokenizer import Tokenizer
 from lmcompare.text.vocabulary import Vocabulary
@@ -90,3 +95,23 @@ def wait_until(condition, seconds=180):
         assert time.monotonic() < deadline, "gave up waiting"
         time.sleep(0.05)
     return value
+
+
+def loaded(task, **settings):
+    """A task with its items read, beside a small text."""
+    task = build_task(task)
+    task.items = task.load(load_dataset(DataSettings(**{"corpus": CORPORA / "harbour.txt"} | settings)))
+    return task
+
+
+def figures(task, model):
+    """Each estimate by metric and group, with no run around it."""
+    layout = task.items.layout
+    statistics = {name: np.asarray(values, float) for name, values in task.score(model, "frozen").statistics.items()}
+    measured = measure(task.metrics(), layout, statistics, Bootstrap(np.arange(layout.passages.max() + 1), 0))
+    return {(figure.metric, figure.group): figure.estimate for figure in measured}
+
+
+def tsv(outcome):
+    assert outcome.status == 0, outcome.err
+    return list(csv.DictReader(io.StringIO(outcome.out), delimiter="\t"))

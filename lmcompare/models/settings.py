@@ -7,7 +7,8 @@ import re
 from collections.abc import Container, Mapping
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, get_origin
+from types import NoneType, UnionType
+from typing import Annotated, Any, Union, get_args, get_origin
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, create_model
 
@@ -95,13 +96,18 @@ def require_known(name: str, owner: type, settings: Mapping[str, Any], fixed: Co
 def validated(name: str, owner: type, settings: Mapping[str, Any]) -> BaseModel:
     schema, values = settings_schema(owner), dict(settings)
     for setting, value in settings.items():
-        annotation = schema.model_fields[setting].annotation
-        if (get_origin(annotation) or annotation) in (tuple, list) and not isinstance(value, list | tuple):
+        if _is_a_list(schema.model_fields[setting].annotation) and not isinstance(value, list | tuple | None):
             values[setting] = re.split(r"(?<!\de)\+", value) if isinstance(value, str) else [value]
     try:
         return schema.model_validate(values)
     except ValidationError as error:
         raise InputError(f"{name}: {first_problem(error)}") from error
+
+
+def _is_a_list(annotation: Any) -> bool:
+    if get_origin(annotation) in (Union, UnionType):
+        return all(option is NoneType or _is_a_list(option) for option in get_args(annotation))
+    return (get_origin(annotation) or annotation) in (tuple, list)
 
 
 def paths_beside(folder: Path, owner: Any, settings: Mapping[str, Any]) -> dict[str, str]:

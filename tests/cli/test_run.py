@@ -6,6 +6,7 @@ import pytest
 
 from tests.support import CORPORA, markov_lines, read_csv, scores_in, write
 
+ISLAND = "--corpus", CORPORA / "island.txt"
 COLUMNS = (
     "model context mode seed train_sentences train_tokens slots oov_slots perplexity perplexity_low perplexity_high "
     "perplexity_no_oov top1 top10 chain_perplexity parameters fit_seconds score_seconds"
@@ -97,6 +98,20 @@ def test_a_model_missing_from_the_table_is_named(cli, data, tmp_path):
     assert "logreg-sgd:rate=1e4 failed at 300 sentences: it has diverged" in outcome.err
 
 
+@pytest.mark.parametrize("copies", [1, 81])
+def test_one_sentence_however_often_gives_no_interval_or_p_value(cli, data, tmp_path, copies):
+    test = write(tmp_path / "test", ["w1 w2 w3"] * copies)
+    outcome = cli(
+        "run", *data[:2], "--test", test, test, *data[4:], "--models", "kn1", "kn2", "--sizes", 50, "--out", "r"
+    )
+    assert (outcome.status, "p <" in outcome.out, "no intervals or p-values" in outcome.err) == (0, False, True)
+    assert "slots:text=PATH" in outcome.err  # two --test files
+    assert {(row["perplexity_low"], row["perplexity_high"]) for row in read_csv(tmp_path / "r/results.csv")} == {
+        ("", "")
+    }
+    assert read_csv(tmp_path / "r/differences.csv")[0]["p"] == ""
+
+
 def test_a_line_of_100_000_tokens_is_scored_whole(cli, data, tmp_path):
     line = write(tmp_path / "line.txt", ["w1 w2 w3 w4 " * 25_000])
     assert cli("run", *data[:2], "--test", line, *data[4:], "--models", "kn3-both", "sp", "--sizes", 50).status == 0
@@ -122,6 +137,19 @@ def test_a_line_of_100_000_tokens_is_scored_whole(cli, data, tmp_path):
         (["--models", "sp:rate=nan"], "rate"),
         (["--models", "nowhere:Model"], "cannot import"),
         (["--models", "mixture:members=kn9"], "kn9"),
+        (["--tasks", "slot"], "unknown task 'slot' (did you mean 'slots'?)"),
+        (["--tasks", "pairs"], "path: field required"),
+        (["--tasks", "slots", "slots"], "two tasks have the label 'slots'"),
+        ([*ISLAND, "--tasks", "slots:text=absent"], "absent: no such file"),
+        ([*ISLAND, "--tasks", "pairs:path=absent.csv"], "absent.csv: no such file"),
+        ([*ISLAND, "--tasks", "blimp"], "save it as"),
+        ([*ISLAND, "--tasks", "left-to-right", "--models", "sp"], "no model in the line-up can do the task"),
+        ([*ISLAND, "--sizes", "9" * 23], f"the size {'9' * 23} is larger than the training text's"),
+        (["online.toml", *ISLAND], "no result will have the label 'kn1 (online)'"),
+        (["nested.toml"], "nested.toml: not a TOML experiment file (its brackets are nested too deeply)"),
+        (["digits.toml"], "digits.toml: not a TOML"),
+        (["--corpus", "caf\udce9.txt"], "is not UTF-8"),
+        (["--vocab-size", "most"], "vocab_size"),
         (["--sizes", "many"], "sizes"),
         (["--modes", "warm"], "modes"),
         (["--language", "German"], "ISO 639"),
@@ -134,7 +162,15 @@ def test_a_line_of_100_000_tokens_is_scored_whole(cli, data, tmp_path):
     ],
 )
 def test_bad_input_gets_one_line_before_any_training(cli, tmp_path, arguments, cause):
-    for name, content in {"empty.txt": "", "short.txt": "One. Two.", "typo.toml": "modles = []"}.items():
+    files = {
+        "empty.txt": "",
+        "short.txt": "One. Two.",
+        "typo.toml": "modles = []",
+        "online.toml": 'models = "kn1"\nbaseline = "kn1 (online)"',
+        "nested.toml": "sizes = " + "[" * 2000,
+        "digits.toml": "seed = " + "1" * 5000,
+    }
+    for name, content in files.items():
         (tmp_path / name).write_text(content)
     status, out, err = cli("run", *arguments)
     assert (status, out, err.count("\n")) == (2, "", 1)

@@ -1,5 +1,3 @@
-import csv
-import io
 import zipfile
 
 import numpy as np
@@ -7,7 +5,7 @@ import pytest
 
 from lmcompare.models import registry
 from lmcompare.models.ngram.kenlm_check import kenlm_is_installed
-from tests.support import CORPORA, write
+from tests.support import CORPORA, tsv, write
 
 
 @pytest.fixture
@@ -17,11 +15,6 @@ def train(cli):
         return "model"
 
     return run
-
-
-def tsv(outcome):
-    assert outcome.status == 0, outcome.err
-    return list(csv.DictReader(io.StringIO(outcome.out), delimiter="\t"))
 
 
 def table(outcome):
@@ -106,6 +99,8 @@ def test_train_replaces_its_own_files(cli, train, tmp_path):
     for spec in ("kn2", "kn3"):
         train(spec, "--arpa", "m.arpa")
     assert "3-grams" in (tmp_path / "m.arpa").read_text()
+    assert cli("train", "kn4", "--train", CORPORA / "island.txt", "--arpa", "m.arpa").status == 0
+    assert "4-grams" in (tmp_path / "m.arpa").read_text()
 
 
 def test_fill_shows_the_paradigmatic_layer(cli, train):
@@ -127,6 +122,11 @@ def test_fill_shows_the_paradigmatic_layer(cli, train):
         (["fill", CORPORA / "island.txt", "the ___"], "island.txt: damaged, or not"),
         (["score", "absent", "x"], "absent: cannot read"),
         (["paraphrase", "model", "the man"], "this is a kn2 model"),
+        (["train", "gpt2", "--out", "x"], "causal-lm:name=openai-community/gpt2"),
+        (["score", "gpt2", "notes.txt"], "causal-lm:name=openai-community/gpt2"),
+        (["score", "kn2", "notes.txt"], "must be trained first"),
+        (["score", "~nobody-at-all/m", "notes.txt"], "cannot read"),
+        (["train", "kn2"], "give --out MODEL"),
         (["train", "sp", "--out", "x", "--arpa", "y"], "not an n-gram"),
         (["train", "kn2", "--out", "notes.txt"], "not a saved model"),
         (["train", "kn2", "--out", "data.npz"], "not a saved model"),

@@ -56,6 +56,12 @@ def scale(metric, factor):
         (lambda pins: None, ["--expect", "kn2 wins"], 2, "A beats B"),
         (lambda pins: None, ["--tolerance", "speed=1"], 2, "speed"),
         (lambda pins: pins["signature"].update(test="other"), [], 2, "different data (they differ in: test)"),
+        (lambda pins: pins.update(results=[]), [], 2, "pins no results"),
+        (lambda pins: pins["results"][0].update(metrics={}), [], 2, "metrics"),
+        (lambda pins: pins["results"][0].update(metrics={"perplexty": 9}), [], 2, "did you mean 'perplexity'"),
+        (scale("perplexity", -1), [], 2, "cannot be -"),
+        (scale("perplexity", 0), [], 2, "cannot be 0"),
+        (scale("top1", 100), [], 2, "the top1 of kn2"),
         (lambda pins: pins.update(format_version=9), [], 2, "newer"),
         (lambda pins: pins.update(results="?"), [], 2, "edited.json: damaged"),
         (lambda pins: pins["tolerances"].update(top1="1%"), [], 2, "tolerances.top1: input should be a valid number"),
@@ -76,3 +82,19 @@ def test_junit_and_repinning(check, cli, tmp_path):
     assert (suite.get("tests"), suite.get("failures"), len(suite.findall("testcase/failure"))) == ("16", "1", 1)
     assert cli("check", "moved", "--against", "edited.json", "--update").status == 0
     assert (tmp_path / "edited.json").read_text() == (tmp_path / "pins.json").read_text()
+
+
+@pytest.mark.parametrize("part", ["signature", "data", "experiment", "models"])
+def test_results_with_an_empty_part_are_refused_and_junit_says_so(check, tmp_path, part):
+    path = tmp_path / "moved/results.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | {part: {}}))
+    outcome = check(scale("perplexity", 1), "--junit", "out.xml")
+    assert (outcome.status, "results.json: damaged" in outcome.err) == (2, True)
+    assert "damaged" in ElementTree.parse(tmp_path / "out.xml").find("testsuite/testcase/failure").get("message")
+
+
+def test_a_failed_check_fails_also_into_a_closed_pipe(check, tmp_path):
+    check(scale("perplexity", 0.5))
+    process = start("check", "moved", "--against", "edited.json", cwd=tmp_path)
+    process.stdout.close()
+    assert (process.wait(), process.stderr.read()) == (1, "")

@@ -127,3 +127,5 @@ def test_damaged_and_newer_files_are_named(cli, data, tmp_path):
     results.write_text(results.read_text().replace('"format_version": 2', '"format_version": 3'))
     assert "format version 3 is newer" in cli("report", "r").err
     assert "format version 3 is newer" in cli(*arguments).err
+    results.write_text("{")
+    assert "to run here, delete that file" in cli(*arguments).err

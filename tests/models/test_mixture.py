@@ -59,3 +59,19 @@ def test_the_cache_alone_finds_bursts():
 def test_its_context_is_its_widest_members():
     contexts = [ModelSpec.of(f"mixture:members={m}").build().context for m in ("kn1+uniform", "kn1+kn3", "kn3+sp")]
     assert contexts == ["none", "left", "both"]
+
+
+def test_left_to_right_members_give_a_log_linear_next_word():
+    train, dev = markov_texts(test=80)
+    model = trained("mixture:members=kn3+tests.plugins:Bigram", train, dev)
+    members = np.array([member.next_log_probs(dev) for member in model.trained_members], float)
+
+    def mixed(weights):
+        return log_softmax(np.tensordot(weights, members, 1), axis=1)
+
+    def loss(weights):
+        return -mixed(weights)[np.arange(members.shape[1]), dev.with_ends()].sum() + 0.5 * ((weights - 0.5) ** 2).sum()
+
+    np.testing.assert_allclose(model.next_weights_, minimize(loss, np.zeros(2), method="Nelder-Mead").x, atol=5e-3)
+    np.testing.assert_allclose(model.next_log_probs(dev), mixed(model.next_weights_), atol=1e-4)
+    assert (model.predicts_next, trained(SPEC, train, dev).predicts_next) == (True, False)

@@ -1,12 +1,18 @@
 import importlib
+from dataclasses import dataclass, field
 
 import pytest
 
+from lmcompare import Model
 from lmcompare.errors import InputError
+from lmcompare.experiment.lineup import with_members_resolved
+from lmcompare.experiment.settings import Entry
 from lmcompare.models.specs import ModelSpec
+from lmcompare.training import keys
 from lmcompare.training.keys import content_key, own_modules
+from lmcompare.training.recipe import Recipe
 from tests.plugins import Unigram
-from tests.support import write
+from tests.support import text_of, write
 
 
 class Unannotated(Unigram):
@@ -52,3 +58,41 @@ def test_classes_from_one_factory_never_share_a_version():
         return Made
 
     assert content_key(make(1)) != content_key(make(2))
+
+
+@dataclass
+class Listed(Unigram):
+    members: int = 3
+    widths: list[int] = field(default_factory=lambda: [1, 2])
+    seed: int = 0
+
+
+def test_lists_factories_and_a_setting_called_members():
+    assert ModelSpec.of(Listed).settings() == {"add": 1, "members": 3, "widths": [1, 2], "seed": 0}
+    entry = Entry(name="tests.models.test_specs:Listed:widths=4+5,members=7")
+    model = with_members_resolved(entry, {}).spec.build()
+    assert (model.widths, model.members) == ([4, 5], 7)
+
+
+def test_a_seed_that_was_passed_is_kept_even_if_it_is_the_default():
+    models = Listed(), Listed(seed=0), Listed(1.0, 3, [1], 0)
+    assert [ModelSpec.of(model).seeded(9).build().seed for model in models] == [9, 0, 0]
+
+
+def test_a_model_with_a_misspelt_context_or_no_scores_is_refused():
+    class Misspelt(Unigram):
+        context = "Left"
+
+    class Silent(Model):
+        def fit(self, train, dev):
+            pass
+
+    for model, message in ((Misspelt, "its context is 'Left'"), (Silent, "log_probs or next_log_probs")):
+        with pytest.raises(InputError, match=message):
+            Recipe(ModelSpec.of(model), text_of("a b"), 0)
+
+
+def test_an_upgraded_library_makes_results_stale(monkeypatch):
+    before, installed = content_key(Unigram), keys.library_version
+    monkeypatch.setattr(keys, "library_version", lambda name: "99" if name == "scipy" else installed(name))
+    assert content_key(Unigram) != before

@@ -1,13 +1,19 @@
 """The page in a real browser, made from text and labels that look like markup."""
 
+import html
+import re
 import shutil
+import warnings
 
 import pytest
 from playwright.sync_api import sync_playwright
 
 import lmcompare
+from lmcompare.evaluation.statistics import Estimate
 from lmcompare.experiment.results import Results
-from tests.support import markov_lines, read_csv, write
+from lmcompare.report.plot_style import SLOT_PERPLEXITY
+from lmcompare.report.plots import dot_plot
+from tests.support import CORPORA, markov_lines, read_csv, write
 
 HOSTILE = ["<script>alert(1)</script>", "=1+1", "$x$", "a_b", "null", '"']
 LABELS = ["<img src=x onerror=alert(1)>", "=1+1", r"$\frac$", "null"]
@@ -64,3 +70,17 @@ def test_the_page_in_chromium(folder, tmp_path):
             page.set_viewport_size({"width": width, "height": 800})
             page.emulate_media(media=media)
             assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def test_sample_slots_show_a_short_window_as_typed_with_unknown_words_marked(tmp_path):
+    lmcompare.compare(["kn2"], corpus=CORPORA / "harbour.txt", vocab_size=40, sizes="all", out=tmp_path, quiet=True)
+    quotes = re.findall(r"<blockquote.*?>(.*?)</blockquote>", (tmp_path / "report.html").read_text(), re.DOTALL)
+    source = " ".join((CORPORA / "harbour.txt").read_text().split())
+    assert any('<span class="unknown">' in quote for quote in quotes)
+    assert all(html.unescape(re.sub("<.*?>", "", quote)).strip("… \n") in source for quote in quotes)
+
+
+def test_a_label_in_another_script_is_never_drawn_as_boxes():
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")  # Matplotlib warns of each glyph that it lacks
+        dot_plot({"Models": [("模型 α", Estimate(2, 1, 3), "2")]}, SLOT_PERPLEXITY)
