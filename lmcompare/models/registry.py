@@ -25,6 +25,7 @@ BUILT_IN: dict[str, tuple[str, dict[str, Any]]] = {
     },
     "arpa": ("ngram.imported:ImportedArpa", {}),
     "logreg": ("features.logreg:LogReg", {}),
+    "logreg-classes": ("features.classes:LogRegClasses", {}),
     "logreg-sgd": ("features.sgd:LogRegSgd", {}),
     "sp": ("sp.model:SP", {}),
     "sp-plus": ("sp.plus:SPPlus", {}),

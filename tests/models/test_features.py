@@ -1,12 +1,20 @@
 from collections import Counter, defaultdict
+from itertools import product
 
 import numpy as np
 import pytest
+from scipy.sparse import csr_matrix
 from scipy.special import log_softmax, softmax
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.linear_model import LogisticRegression
+from threadpoolctl import threadpool_limits
 
-from tests.support import markov_texts, text_of, trained
+from lmcompare.errors import InputError
+from lmcompare.models.features import base, saga
+from lmcompare.models.features.clustering import cluster_words
+from lmcompare.models.specs import ModelSpec
+from lmcompare.numerics.threads import thread_allowance
+from tests.support import markov_lines, markov_texts, text_of, trained
 
 
 def features(text):
@@ -48,6 +56,99 @@ def test_logreg_with_two_classes_and_unseen_words():
     # No word occurs once, so c, d and <unk> share one extra count beside the 8 real ones.
     np.testing.assert_allclose(ours[:, 2:], 1 / 27, rtol=1e-5)
     np.testing.assert_allclose(ours[:, :2], 8 / 9 * scikit_learn(train, train, 1), atol=2e-3)
+
+
+@pytest.mark.parametrize("sentences", [4, 200], ids=["unseen words", "all words"])
+def test_one_class_equals_logreg(sentences):
+    train, test = markov_texts()
+    settings = "c=0.7,passes=6,min_count=2,seed=5"
+    flat, factored = (
+        trained(spec, train[:sentences]) for spec in (f"logreg:{settings}", f"logreg-classes:classes=1,{settings}")
+    )
+    assert bool(len(flat.unseen_)) == (sentences == 4)
+    np.testing.assert_allclose(factored.log_probs(test), flat.log_probs(test), atol=1e-5)
+
+
+def factored_log_probs(model, train, test, word_classes, seed):
+    """log p(class) + log p(word | class), from scikit-learn's own predictions on every feature's column."""
+
+    def indicators(text):
+        matrix = np.zeros((len(text.tokens), (model.table_[:, 0] >= 0).sum() + 1), np.float32)
+        np.put_along_axis(matrix, model.feature_rows(text), 1, axis=1)
+        return csr_matrix(matrix[:, :-1])
+
+    def predict(slots, outcomes):
+        if len(set(outcomes[slots])) == 1:
+            return np.zeros((len(test.tokens), 1))
+        solver = LogisticRegression(C=model.c, solver="saga", max_iter=model.passes, tol=0, random_state=seed)
+        return solver.fit(indicators(train)[slots], outcomes[slots]).predict_log_proba(indicators(test))
+
+    token_classes = word_classes[train.tokens]
+    log_probs = predict(token_classes >= 0, token_classes)[:, word_classes]
+    for word_class in set(word_classes):
+        log_probs[:, word_classes == word_class] += predict(token_classes == word_class, train.tokens)
+    return log_probs
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize(
+    ("classes", "clusterings", "sizes"), [(2, 1, set()), (11, 1, {1, 2}), (6, 3, set()), (99, 1, {1})]
+)
+def test_classes_equal_the_product_of_scikit_learns_predictions(classes, clusterings, sizes):
+    train, test = markov_texts()
+    model = trained(f"logreg-classes:classes={classes},clusterings={clusterings}", train)
+    assert len(model.word_classes_) == clusterings
+    assert sizes <= set(np.bincount(model.word_classes_[0]))
+    each = [factored_log_probs(model, train, test, found, seed) for seed, found in enumerate(model.word_classes_)]
+    np.testing.assert_allclose(model.log_probs(test), log_softmax(np.mean(each, axis=0), axis=1), atol=1e-4)
+
+
+def test_classes_give_unseen_words_the_share_that_logreg_does():
+    train, test = markov_texts()
+    unseen = train[:5].counts() == 0
+    flat, factored = (trained(spec, train[:5]).log_probs(test) for spec in ("logreg", "logreg-classes:classes=4"))
+    assert unseen.any()
+    np.testing.assert_array_equal(factored[:, unseen], flat[:, unseen])
+    np.testing.assert_allclose(np.exp(factored).sum(axis=1), 1, atol=1e-5)
+
+
+def test_classes_do_not_depend_on_the_thread_count():
+    train = text_of(markov_lines(600, 1, words=600))
+    states = []
+    for threads in (1, 3):
+        with thread_allowance(lambda threads=threads: threads), threadpool_limits(threads):
+            states.append(trained("logreg-classes:passes=2", train).state())
+    np.testing.assert_equal(*states)
+
+
+def test_words_that_keep_the_same_company_share_a_class():
+    groups = [["the", "a"], ["cat", "dog", "owl"], ["naps", "eats"]]
+    text = text_of([" ".join(sentence) for sentence in product(*groups)])
+    (word_classes,) = cluster_words(text, 3, 1, seed=0)
+    words = np.array(text.vocabulary.words)[text.counts() > 0]
+    assert {frozenset(words[word_classes == each]) for each in range(3)} == set(map(frozenset, groups))
+
+
+@pytest.mark.parametrize(
+    ("name", "remedy"), [("logreg", "use logreg-sgd .* logreg-classes"), ("logreg-classes", "use logreg-sgd")]
+)
+def test_more_gradients_than_saga_can_index_are_refused(name, remedy, monkeypatch):
+    monkeypatch.setattr(saga, "_MAX_GRADIENTS", 1000)
+    with pytest.raises(InputError, match=f"cannot index .*{remedy}"):
+        trained(name, markov_texts()[0])
+
+
+def test_the_feature_count_is_extrapolated_from_a_sample(monkeypatch):
+    train = text_of(markov_lines(2000, 1, words=200))
+    assert base.expected_features(train, 2) == len(frequent(train, 2))
+    monkeypatch.setattr(base, "_SAMPLE_TOKENS", len(train.tokens) // 4)
+    assert base.expected_features(train, 2) == pytest.approx(len(frequent(train, 2)), rel=0.3)
+
+
+def test_a_restored_sgd_model_has_an_empty_trace():
+    restored = ModelSpec.of("logreg-sgd").build()
+    restored.restore(trained("logreg-sgd", markov_texts()[0]).state())
+    assert restored.training_trace().shape == (0,)
 
 
 def test_sgd_equals_the_delta_rule():

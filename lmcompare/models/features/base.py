@@ -1,5 +1,6 @@
 """The five features of the slot in `w1 w2 _ w4 w5`, and scoring from their weights."""
 
+from math import log2
 from typing import Annotated
 
 import numpy as np
@@ -15,6 +16,7 @@ MinCount = Annotated[int, Field(ge=1, description="drop features seen less often
 
 FEATURES = 5
 _COUNTING_BATCH = 2_000_000
+_SAMPLE_TOKENS = 500_000
 
 
 @kernel
@@ -45,6 +47,17 @@ def frequent_features(text: Text, min_count: int) -> np.ndarray:
         counts = np.bincount(which, np.concatenate([counts for _, counts in parts]))
     frequent = counts >= min_count
     return keys[frequent][np.argsort(-counts[frequent], kind="stable")]
+
+
+def expected_features(text: Text, min_count: int) -> float:
+    """How many `frequent_features` there are. For a long text, a power law fitted to its start."""
+    sample = next(text.batches(_SAMPLE_TOKENS), text)
+    found = len(frequent_features(sample, min_count))
+    if len(sample) == len(text):
+        return found
+    in_half = len(frequent_features(next(sample.batches(_SAMPLE_TOKENS // 2)), min_count))
+    exponent = min(1.0, log2((found + 1) / (in_half + 1)))
+    return found * (len(text.tokens) / len(sample.tokens)) ** exponent
 
 
 @kernel
@@ -96,16 +109,15 @@ def _predict(weights: np.ndarray, rows: np.ndarray, words: int) -> np.ndarray:
     return scores
 
 
-class FeatureModel(Model):
-    weights_: np.ndarray  # (features + bias, words padded)
+def softmax_log_probs(weights: np.ndarray, rows: np.ndarray, words: int) -> np.ndarray:
+    """One softmax over all the words. The weights are (features + bias, words padded)."""
+    return _predict(weights, rows, words)[:, :words]
 
+
+class FeatureModel(Model):
     def set_features(self, features: np.ndarray) -> None:
         self.table_ = hash_table(features, 2 << len(features).bit_length())
 
     def feature_rows(self, text: Text) -> np.ndarray:
         """(tokens, 5): each feature's row in the weights, or -1 for one that was not kept."""
         return _look_up(self.table_, feature_keys(text))
-
-    def log_probs(self, sentences: Text) -> np.ndarray:
-        words = len(sentences.vocabulary)
-        return _predict(self.weights_, self.feature_rows(sentences), words)[:, :words]

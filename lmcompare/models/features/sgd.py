@@ -8,7 +8,15 @@ import numpy as np
 from pydantic import Field
 
 from lmcompare.models.contract import Cost, Model
-from lmcompare.models.features.base import FEATURES, FeatureModel, MinCount, frequent_features, net_input
+from lmcompare.models.features.base import (
+    FEATURES,
+    FeatureModel,
+    MinCount,
+    expected_features,
+    frequent_features,
+    net_input,
+    softmax_log_probs,
+)
 from lmcompare.numerics.jit import kernel
 from lmcompare.numerics.softmax import softmax_row
 from lmcompare.numerics.strips import WIDTH, aligned_zeros, load, padded, prefetch, store
@@ -28,6 +36,9 @@ class LogRegSgd(FeatureModel):
 
     in_one_pass = True
 
+    def __post_init__(self) -> None:
+        self._trace: list[np.ndarray] = []  # not saved
+
     def _room(self, words: int) -> int:
         return int(self.memory_gb * 1e9 / (4 * padded(words)))
 
@@ -41,11 +52,14 @@ class LogRegSgd(FeatureModel):
         self.set_features(kept)
         self.weights_ = aligned_zeros(len(kept) + 1, self.words_)
         self.tokens_learned_ = self.sentences_learned_ = 0
-        self._trace: list[np.ndarray] = []
+        self._trace = []
         for size in sizes:
             self._trace += [self._learn(batch) for batch in train[self.sentences_learned_ : size].batches(_BATCH)]
             self.sentences_learned_ = size
             yield self
+
+    def log_probs(self, sentences: Text) -> np.ndarray:
+        return softmax_log_probs(self.weights_, self.feature_rows(sentences), self.words_)
 
     def partial_fit(self, sentences: Text) -> None:
         self._learn(sentences)
@@ -56,11 +70,11 @@ class LogRegSgd(FeatureModel):
         return _delta_rule(self.weights_, self.feature_rows(text), text.tokens, rates, self.words_)
 
     def training_trace(self) -> np.ndarray:
-        return np.concatenate(self._trace)
+        return np.concatenate([np.zeros(0, np.float32), *self._trace])
 
     def cost(self, train: Text, test: Text) -> Cost:
         tokens, words = len(train.tokens), len(train.vocabulary)
-        weights = 4.0 * padded(words) * min(self._room(words), FEATURES * tokens // self.min_count)
+        weights = 4.0 * padded(words) * min(self._room(words), expected_features(train, self.min_count))
         seconds = 1 + (1e-6 + 2e-9 * words) * (tokens + 3 * len(test.tokens))
         # The online mode works on a copy; counting features takes up to 100 bytes a token.
         return Cost(seconds, max(2 * weights, 100 * tokens) + 4 * tokens, "lower its memory_gb")
