@@ -1,3 +1,5 @@
+from copy import deepcopy
+
 import numpy as np
 import pytest
 from scipy.special import softmax
@@ -141,3 +143,20 @@ def test_sp_plus_averages_its_last_snapshots():
     averaged = trained("sp-plus:passes=5,averaging=1", train).weights_
     first, last = (trained(f"sp-plus:passes={passes},averaging=0", train).weights_ for passes in (1, 5))
     np.testing.assert_allclose(averaged, (first + last) / 2, atol=1e-6)
+
+
+def test_a_restored_model_has_an_empty_trace():
+    restored = SP()
+    restored.restore(trained("sp", markov_texts()[0]).state())
+    assert restored.training_trace().shape == deepcopy(restored).training_trace().shape == (0,)
+
+
+@pytest.mark.parametrize("lesion", ["none", "direct", "associative"])
+def test_a_point_inside_a_chunk_leaves_no_mark_on_the_curve(lesion):
+    train, _ = markov_texts(train=40, words=300)
+    sizes, settings = [3, 11, 40], {"lesion": lesion, "decay": (1.0, 0.2), "paradigmatic": 5}
+    for size, point in zip(sizes, SP(**settings).fit_curve(train, sizes), strict=True):
+        alone = SP(**settings)
+        alone.fit(train[:size], None)
+        np.testing.assert_equal(point.state(), alone.state())
+        np.testing.assert_array_equal(point.training_trace(), alone.training_trace())

@@ -26,6 +26,7 @@ Passes = Annotated[int, Field(ge=1, description="passes over the training text")
 CHUNK_SENTENCES = 500
 _THREADS_FROM_OUTPUTS = 2_000_000  # slots x words; less work does not repay starting threads
 _WORDS_A_THREAD = 512
+_VIEWS = ("_network", "_space", "_net")  # cached, and tied to one model's weights
 
 
 class Architecture(NamedTuple):
@@ -77,7 +78,7 @@ class TwoLayerModel(Model):
         return aligned_zeros(blocks.BLOCK, self.words_)
 
     def _forget_views(self) -> None:
-        for name in ("_network", "_space", "_net"):
+        for name in _VIEWS:
             vars(self).pop(name, None)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
@@ -86,7 +87,7 @@ class TwoLayerModel(Model):
             if name.endswith("weights_"):
                 vars(copy)[name] = aligned_zeros(*value.shape)
                 vars(copy)[name][:] = value
-            elif not name.startswith("_"):
+            elif name not in _VIEWS:
                 vars(copy)[name] = deepcopy(value, memo)
         return copy
 

@@ -35,6 +35,11 @@ class Wiring(NamedTuple):
     def bias_row(self) -> int:
         return self.first + self.words * (int(self.runs[:, 0].max(initial=-1)) + 1)
 
+    def rows_reached(self, tokens: np.ndarray) -> np.ndarray:
+        """The rows of the weights that learning these tokens can change."""
+        banks = np.arange(self.first, self.bias_row, self.words)
+        return np.concatenate([np.arange(self.first), np.add.outer(banks, np.unique(tokens)).ravel(), [self.bias_row]])
+
 
 def wire(banks: Sequence[Bank], words: int, first: int = 0, bias: float = 0.0) -> Wiring:
     runs = [

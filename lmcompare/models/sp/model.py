@@ -1,14 +1,14 @@
 """The SP model as the paper gives it."""
 
 from collections.abc import Iterator, Sequence
-from copy import deepcopy
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field
 
-from lmcompare.models.contract import Context, Cost, Model
+from lmcompare.models.contract import Context, Model
 from lmcompare.models.sp.base import CHUNK_SENTENCES, Architecture, Bound, Decay, Passes, TwoLayerModel, Units, chunks
 from lmcompare.models.sp.blocks import Learning
 from lmcompare.models.sp.inputs import Bank
@@ -35,6 +35,9 @@ class SP(TwoLayerModel):
     ] = "none"
 
     curve_equals_fits = True
+
+    def __post_init__(self) -> None:
+        self._trace: list[np.ndarray] = []  # not saved
 
     @property
     def context(self) -> Context:
@@ -72,13 +75,17 @@ class SP(TwoLayerModel):
             whole_chunks = size - size % CHUNK_SENTENCES
             self._trace += self._pass(train[learned:whole_chunks])
             learned = whole_chunks
-            point = self if size in (whole_chunks, sizes[-1]) else deepcopy(self)
-            point._trace = self._trace + point._pass(train[learned:size])
-            yield point
+            with self._on_trial(train[learned:size]) if size < sizes[-1] else nullcontext():
+                self._trace += self._pass(train[learned:size])
+                yield self
+
+    @contextmanager
+    def _on_trial(self, text: Text) -> Iterator[None]:
+        """Afterwards, undo the learning of `text`. Keeping only the rows that it reaches saves a copy of the model."""
+        rows = self._wirings()[1].rows_reached(text.tokens)
+        first_weights, weights, trace = self.first_weights_.copy(), self.weights_[rows], list(self._trace)
+        yield
+        self.first_weights_[:], self.weights_[rows], self._trace = first_weights, weights, trace
 
     def training_trace(self) -> np.ndarray:
-        return np.concatenate(self._trace)
-
-    def cost(self, train: Text, test: Text) -> Cost:
-        cost = super().cost(train, test)
-        return cost._replace(bytes=1.5 * cost.bytes)  # a point on the curve may be a third copy
+        return np.concatenate([np.zeros(0, np.float32), *self._trace])
