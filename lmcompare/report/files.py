@@ -106,7 +106,7 @@ def _sections_of_several(results: Results, rankings: Sequence[Ranking], pictures
     sections = [Section("Overview", [reading, summary.overview(results)])]
     for label in dict.fromkeys(ranking.label for ranking in rankings):
         own = [ranking for ranking in rankings if ranking.label == label]
-        blocks: list[Block] = [*map(summary.finding, own), *_task_pictures(own[0], pictures)]
+        blocks: list[Block] = [*map(summary.finding, own), *summary.left_out(own[0]), *_task_pictures(own[0], pictures)]
         blocks.append(Folded("The table in full", [*_about(own[0]), *(b for r in own for b in _table_blocks(r))]))
         folded: dict[str, list[Block]] = {}
         for ranking in own:

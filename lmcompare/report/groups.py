@@ -62,13 +62,13 @@ def fit_pictures(results: Results, label: str) -> list[Picture]:
     for ranking in results.rankings:
         if ranking.metric.scale == "ratio":
             perplexities.setdefault(ranking.metric.title, ranking)
-    pictures = []
+    pictures, styles = [], {model: style for style, model in enumerate(results.record.models)}
     for against in perplexities.values():
         rows = [row for row in summary.measured(against, against.at_size()) if row.mode == "frozen"]
         panels = {
             fit.group: [
-                Point(row.model, against.estimate(row).value, fit.estimate(own), style)
-                for style, row in enumerate(rows)
+                Point(row.model, against.estimate(row).value, fit.estimate(own), styles[row.model])
+                for row in rows
                 if (own := fit.find(row.model))
             ]
             for fit in fits
@@ -76,5 +76,5 @@ def fit_pictures(results: Results, label: str) -> list[Picture]:
         if any(panels.values()):
             image = scatter_plot(panels, Measure.of(against.metric), Measure.of(fits[0].metric))
             kind = numbers.in_a_sentence(against.metric)
-            pictures.append(Picture(image, f"Fit to people against {kind} on {against.label}, with 95% intervals."))
+            pictures.append(Picture(image, f"Fit to people against {kind} (task {against.label}), with 95% intervals."))
     return pictures

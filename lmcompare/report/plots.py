@@ -196,6 +196,8 @@ def scatter_plot(panels: Mapping[str, Sequence[Point]], across: Measure, up: Mea
                 colour = COLOURS[style % len(COLOURS)]
                 axes.vlines(x, low, high, color=colour, linewidth=1, alpha=0.5)
                 (legend[short(label)],) = axes.plot(x, value, MARKERS[style % len(MARKERS)], color=colour, markersize=6)
+            across_values = [point.x for point in points] or [1]
+            axes.set_xlim(min(across_values) / 1.3, max(across_values) * 1.3)
             axes.axhline(0, color=_GREY, linewidth=0.8)
             axes.tick_params(labelsize=8.5)
             ticks(axes.xaxis, across, sparse=columns > 2)

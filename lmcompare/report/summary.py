@@ -148,7 +148,7 @@ def overview(results: Results) -> Table:
             cells = [_overview_cell(ranking, model) for ranking in rankings]
             bold |= {(len(rows), column) for column, (_, is_best) in enumerate(cells, 1) if is_best}
             rows.append([shown, *(text for text, _ in cells)])
-    headings = [f"{ranking.title}, {numbers.in_a_sentence(ranking.metric)}" for ranking in rankings]
+    headings = [f"{ranking.title} ({numbers.in_a_sentence(ranking.metric)})" for ranking in rankings]
     return Table(["Model", *headings], rows, bold=bold, stacked=True)
 
 
