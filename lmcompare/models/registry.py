@@ -30,7 +30,8 @@ BUILT_IN: dict[str, tuple[str, dict[str, Any]]] = {
     "sp": ("sp.model:SP", {}),
     "sp-plus": ("sp.plus:SPPlus", {}),
     "mixture": ("mixture:Mixture", {}),
-    "masked-lm": ("masked_lm:MaskedLM", {}),
+    "causal-lm": ("pretrained.causal:CausalLM", {}),
+    "masked-lm": ("pretrained.masked:MaskedLM", {}),
     "clauses": ("clauses.model:Clauses", {}),
     "clauses-floor": ("clauses.floor:GrammarFloor", {}),
 }

@@ -17,7 +17,7 @@ from lmcompare.training.trained import TrainedModel
 from tests.support import markov_lines, markov_texts, text_of, trained, trained_model, with_token
 
 VARIANTS = ["sp:lesion=direct", "sp:lesion=associative", "sp:lesion=right", "baselines.neighbours:Neighbours"]
-NEEDS_OUTSIDE_HELP = {"arpa", "masked-lm", "clauses", "clauses-floor"}
+NEEDS_OUTSIDE_HELP = {"arpa", "causal-lm", "masked-lm", "clauses", "clauses-floor"}
 
 
 @pytest.fixture(scope="module", params=[*registry.BUILT_IN, *VARIANTS])
@@ -27,6 +27,8 @@ def case(request, tmp_path_factory):
         dataset = load_dataset(DataSettings(corpus="clauses"))
         train, test = dataset.train[:40], dataset.test[:4]
         spec += ":epochs=20,rates=0.1" * (spec == "clauses")
+    elif spec == "causal-lm":
+        spec += f":name={request.getfixturevalue('tiny_gpt2')}"
     elif spec == "masked-lm":
         spec += f":name={request.getfixturevalue('tiny_bert')}"
     elif spec == "arpa":

@@ -1,0 +1,95 @@
+"""GPT-2 on a sample of BLiMP, beside minicons: python -m benchmarks.pairs BLiMP.zip
+
+It needs the `hf` and `bench` extras. It exits with status 1 if the totals differ, or the speed is under the floor.
+"""
+
+import json
+import sys
+import time
+import zipfile
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import click
+import numpy as np
+
+from lmcompare.models.pretrained.causal import CausalLM
+from lmcompare.numerics.threads import thread_count
+
+MODEL = "openai-community/gpt2"
+PAIRS_A_PARADIGM = 10
+MINICONS_BATCH = 32
+FLOOR, AIM = 2.0, 3.0
+TOLERANCE = 1e-3  # nats, in a sentence's total
+
+Scorer = Callable[[list[str]], np.ndarray]
+
+
+class Timing(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    totals: np.ndarray
+
+
+def read_sentences(blimp: Path) -> list[str]:
+    """Good and bad in turn, for the first pairs of each paradigm."""
+    sentences = []
+    with zipfile.ZipFile(blimp) as archive:
+        for name in sorted(archive.namelist()):
+            if name.endswith(".jsonl") and not name.startswith("__MACOSX"):
+                for line in archive.read(name).splitlines()[:PAIRS_A_PARADIGM]:
+                    pair = json.loads(line)
+                    sentences += [pair["sentence_good"], pair["sentence_bad"]]
+    return sentences
+
+
+def our_totals(model: CausalLM, sentences: list[str]) -> np.ndarray:
+    return np.array([item.log_probs.sum() for item in model.word_scores(sentences, plain=True)])
+
+
+def minicons_totals(scorer: Any, sentences: list[str]) -> np.ndarray:
+    totals = []
+    for start in range(0, len(sentences), MINICONS_BATCH):
+        batch = sentences[start : start + MINICONS_BATCH]
+        totals += scorer.sequence_score(batch, reduction=lambda pieces: pieces.sum().item(), bos_token=True)
+    return np.array(totals)
+
+
+def timed(score: Scorer, sentences: list[str]) -> Timing:
+    wall, cpu = time.perf_counter(), time.process_time()
+    totals = score(sentences)
+    return Timing(time.perf_counter() - wall, time.process_time() - cpu, totals)
+
+
+@click.command()
+@click.argument("blimp", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option("--rounds", type=click.IntRange(1), default=3, help="The two take turns, and each one's best counts.")
+def main(blimp: Path, rounds: int) -> None:
+    import torch
+    from minicons.scorer import IncrementalLMScorer
+
+    torch.set_num_threads(thread_count())
+    sentences = read_sentences(blimp)
+    scorers: dict[str, Scorer] = {
+        "lmcompare": partial(our_totals, CausalLM(MODEL)),
+        "minicons": partial(minicons_totals, IncrementalLMScorer(MODEL, "cpu")),
+    }
+    for score in scorers.values():
+        score(sentences[:MINICONS_BATCH])  # loading is not timed
+    turns = [{name: timed(score, sentences) for name, score in scorers.items()} for _ in range(rounds)]
+    best = {name: min((turn[name] for turn in turns), key=lambda timing: timing.seconds) for name in scorers}
+
+    print(f"{MODEL}, {len(sentences):,} sentences, {thread_count()} threads, best of {rounds}")
+    for name, (seconds, cpu_seconds, totals) in best.items():
+        accuracy = np.mean(totals[::2] > totals[1::2])
+        print(f"{name:10} {seconds:6.1f} s {cpu_seconds:6.1f} CPU s   accuracy {accuracy:.1%}")
+    ratio = best["minicons"].seconds / best["lmcompare"].seconds
+    difference = np.abs(best["minicons"].totals - best["lmcompare"].totals).max()
+    print(f"{ratio:.2f} times as fast (floor {FLOOR:g}, aim {AIM:g}); totals differ by at most {difference:.1e} nats")
+    sys.exit(0 if ratio >= FLOOR and difference <= TOLERANCE else 1)
+
+
+if __name__ == "__main__":
+    main()

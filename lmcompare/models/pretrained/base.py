@@ -1,0 +1,122 @@
+"""What the two kinds of pretrained model share: settings, loading, and the slots over our vocabulary."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
+
+import numpy as np
+from pydantic import Field
+
+from lmcompare.models.contract import Cost, Model
+from lmcompare.models.pretrained.candidates import candidates_of
+from lmcompare.models.pretrained.loading import Kind, Source, count_weights, load_config, load_network, load_pieces
+from lmcompare.models.pretrained.pieces import Pieces
+from lmcompare.text.encoded import Text
+
+if TYPE_CHECKING:
+    from lmcompare.models.pretrained.network import Network
+
+_LIBRARY_BYTES = 6e8  # torch, transformers, a tokeniser, and one pass's activations and scores
+_SECONDS_A_WEIGHT_AND_NODE = 2e-11
+
+
+@dataclass
+class HuggingFaceModel(Model):
+    """It holds settings and counts alone. The network belongs to the process, so copies of the model share it."""
+
+    name: Annotated[str, Field(min_length=1, description="a model id, or a local folder")]
+    _: KW_ONLY
+    revision: Annotated[str, Field(description="a branch, tag or commit on the hub")] = "main"
+    device: Annotated[str, Field(description="a torch device, such as cuda")] = "cpu"
+    dtype: Annotated[Literal["float32", "bfloat16", "float16"], Field(description="of the weights")] = "float32"
+
+    kind: ClassVar[Kind]
+    caveat = "pretrained on other text"
+    file_settings = ("name",)
+    libraries = ("torch", "transformers")
+
+    @abstractmethod
+    def _in_blanks(self, blanks: Sequence[tuple[str, str]]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """A blank is the text before and after it. Gives some blanks' numbers with their pieces' log-probabilities."""
+
+    @abstractmethod
+    def _nodes(self, test: Text) -> float:
+        """About how many positions the network computes for these slots."""
+
+    @property
+    def _source(self) -> Source:
+        return Source.of(self.kind, self.name, self.revision)
+
+    @property
+    def _pieces(self) -> Pieces:
+        return load_pieces(self._source)
+
+    @property
+    def _network(self) -> "Network":
+        return load_network(self._source, self.device, self.dtype)
+
+    def _positions(self) -> int:
+        """The size of the network's table of positions, or a great many if it has none."""
+        positions = getattr(load_config(self._source).get_text_config(), "max_position_embeddings", 0)
+        return positions if positions > 0 else 2**20
+
+    def prepare(self, train: Text) -> str:
+        load_pieces(self._source)
+        load_network(self._source, "cpu", self.dtype)  # the device need only exist where the job runs
+        return self._source.fingerprint()
+
+    def fit(self, train: Text, dev: Text | None) -> None:
+        """Nothing is learned but the weights by which candidates share a piece's probability."""
+        self.weights_ = train.counts() + 1.0
+        self.n_several_pieces_ = int(candidates_of(self._pieces, train.vocabulary).several_pieces.sum())
+
+    def log_probs(self, sentences: Text) -> np.ndarray:
+        typed = sentences.as_typed()
+        sentence_of_slot = np.repeat(np.arange(len(sentences)), sentences.lengths)
+        blanks = [
+            _blank(typed.sentences[sentence][:start], typed.sentences[sentence][stop:])
+            for sentence, (start, stop) in zip(sentence_of_slot, typed.spans, strict=True)
+        ]
+        candidates = candidates_of(self._pieces, sentences.vocabulary)
+        result = np.empty((len(blanks), len(sentences.vocabulary)), np.float32)
+        for slots, piece_log_probs in self._in_blanks(blanks):
+            result[slots] = candidates.log_probs(piece_log_probs, self.weights_)
+        return result
+
+    def blank_log_probs(self, before: str, after: str) -> dict[str, float]:
+        """The natural log-probability of each of the model's own whole-word pieces, between two texts."""
+        ((_, log_probs),) = self._in_blanks([_blank(before, after)])
+        return self._pieces.whole_words(log_probs[0], before)
+
+    def cost(self, train: Text, test: Text) -> Cost:
+        weights = count_weights(self._source)
+        weight_bytes = weights * (4 if self.dtype == "float32" else 2)
+        seconds = 10 + _SECONDS_A_WEIGHT_AND_NODE * weights * self._nodes(test)
+        return Cost(seconds, _LIBRARY_BYTES + weight_bytes, "use a smaller model")
+
+    def parameters(self) -> int:
+        return count_weights(self._source)
+
+    def notes(self) -> list[str]:
+        notes = ["It was pretrained on other text, which may include the test text."]
+        if hasattr(self, "n_several_pieces_"):
+            notes.append(
+                f"In slots, {self.n_several_pieces_:,} candidates are not one word piece; with <unk>, they share the "
+                "probability of all pieces that are no candidate, in proportion to their training counts."
+            )
+        return notes
+
+    def notes_on(self, test: Text) -> list[str]:
+        share = candidates_of(self._pieces, test.vocabulary).several_pieces[test.tokens].mean()
+        return [f"Candidates of several word pieces are the true word in {share:.1%} of the test slots."]
+
+    def warning_notes(self) -> list[str]:
+        if self.dtype == "float32":
+            return []
+        return [f"With dtype={self.dtype}, rounding can change a score by over 0.001 bits from one batch to another."]
+
+
+def _blank(before: str, after: str) -> tuple[str, str]:
+    """Without the spaces around it, which would tell of the hidden token: only `n't` fits in `do___`."""
+    return " ".join(before.split()), " ".join(after.split())

@@ -1,0 +1,135 @@
+"""A pretrained masked model, such as BERT."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice, pairwise
+from typing import Annotated, Any, NamedTuple
+
+import numpy as np
+import regex
+from pydantic import Field
+
+from lmcompare.models.abilities import WordScores
+from lmcompare.models.pretrained.base import HuggingFaceModel
+from lmcompare.models.pretrained.pieces import Aligned, Pieces
+from lmcompare.text.encoded import Text, offsets_of
+from lmcompare.text.vocabulary import UNK
+
+_PIECES_A_BATCH = 1024
+_INPUTS_SORTED_AT_ONCE = 4096
+
+# Whether a space follows the hidden token must be judged from the later text alone. These take none before them.
+_JOINS_ON = regex.compile(
+    r"""(?xi)
+      (?: n['’]t | ['’](?:s|re|ve|ll|d|m) ) \b
+    | [.,;:!?%…\p{Pe}\p{Pf}"'] (?!\w)                   # closing punctuation
+    | [\p{Pd}/]+ \w                                     # a dash with no space after it
+    | [\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}、。，！？]
+    """
+)
+
+
+class _Masked(NamedTuple):
+    """The pieces on each side of the mask whose prediction is wanted."""
+
+    left: list[int]
+    right: list[int]
+
+
+@dataclass
+class MaskedLM(HuggingFaceModel):
+    """Any Hugging Face masked language model, such as BERT, reading the text as typed."""
+
+    window: Annotated[int, Field(ge=1, description="at most this many word pieces on each side of the mask")] = 128
+
+    kind = "masked-lm"
+
+    def word_scores(self, items: Sequence[str], plain: bool = False) -> list[WordScores]:
+        """Each word given the rest of its item. There is no correction for `plain` to leave out.
+
+        A piece is masked together with the later pieces of its word (after Kauf and Ivanova 2023).
+        """
+        pieces = self._pieces
+        aligned = [pieces.align(item) for item in items]
+        true_pieces = np.array([piece for item in aligned for piece in item.pieces], np.int64)
+        log_probs = np.empty(len(true_pieces))
+        for numbers, distributions in self._predictions(self._within_words(aligned)):
+            log_probs[numbers] = distributions[np.arange(len(numbers)), true_pieces[numbers]]
+        spans = pairwise(offsets_of([len(item.pieces) for item in aligned]))
+        return [
+            WordScores(item.sum_by_word(log_probs[start:stop]), pieces.unknown_words(item))
+            for item, (start, stop) in zip(aligned, spans, strict=True)
+        ]
+
+    def _within_words(self, items: list[Aligned]) -> Iterator[_Masked]:
+        mask, reach = self._pieces.mask, self._reach()
+        for item in items:
+            for word_start, word_stop in pairwise(item.offsets.tolist()):
+                for place in range(word_start, word_stop):
+                    masks = [mask] * min(word_stop - place - 1, reach)
+                    right = masks + item.pieces[word_stop : place + 1 + reach]
+                    yield _Masked(item.pieces[max(0, place - reach) : place], right)
+
+    def _in_blanks(self, blanks: Sequence[tuple[str, str]]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Every blank gets exactly one mask, whatever its word."""
+        pieces, reach = self._pieces, self._reach()
+
+        def masked(before: str, after: str) -> _Masked:
+            space = "" if not after or _JOINS_ON.match(after) else " "
+            left, right = _context(pieces, before, is_first=True), _context(pieces, space + after, is_first=False)
+            return _Masked(left[-reach:], right[:reach])
+
+        return self._predictions(masked(before, after) for before, after in blanks)
+
+    def _predictions(self, inputs: Iterable[_Masked]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Some inputs' numbers, with the log-probabilities of the pieces at their masks."""
+        pieces, network = self._pieces, self._network
+        for batch in _batches_of_one_length(inputs):
+            rows = np.array(
+                [[*pieces.opening, *left, pieces.mask, *right, *pieces.closing] for left, right in batch.values()]
+            )
+            columns = np.array([len(pieces.opening) + len(left) for left, _ in batch.values()])
+            masks, numbers = rows.shape[1] * np.arange(len(rows)) + columns, np.array(list(batch))
+            for part, distributions in network.log_probs(rows, masks):
+                yield numbers[part], distributions
+
+    def _reach(self) -> int:
+        """`window`, or as much of it as the network can take on both sides."""
+        pieces = self._pieces
+        longest = min(pieces.longest_input, self._positions() - 2)  # RoBERTa's first two positions are not for text
+        return min(self.window, (longest - len(pieces.opening) - len(pieces.closing) - 1) // 2)
+
+    def _nodes(self, test: Text) -> float:
+        return float((test.lengths * np.minimum(test.lengths + 5, 2 * self.window)).sum())
+
+    def restore(self, state: dict[str, Any]) -> None:
+        if "log_share_" in state:
+            # The first layout kept each candidate's share of its group of pieces. Group 0 held <unk>.
+            state = {
+                "weights_": np.exp(state["log_share_"]),
+                "n_several_pieces_": int((state["group_"] == 0).sum()) - 1,
+            }
+        super().restore(state)
+
+
+def _context(pieces: Pieces, text: str, is_first: bool) -> list[int]:
+    """A literal `<unk>`, as in the Penn Treebank, stands for a lost word, so it becomes the model's unknown piece."""
+    first, *others = regex.split(f" ?{UNK}", text)
+    context = pieces.cut(first) if is_first else pieces.cut_continuation(first)
+    for part in others:
+        context += [pieces.mask if pieces.unknown is None else pieces.unknown, *pieces.cut_continuation(part)]
+    return context
+
+
+def _batches_of_one_length(inputs: Iterable[_Masked]) -> Iterator[dict[int, _Masked]]:
+    """Inputs by number. With no padding, nothing is wasted and no architecture can mistake it for text."""
+    numbered = enumerate(inputs)
+    while some := list(islice(numbered, _INPUTS_SORTED_AT_ONCE)):
+        by_length = defaultdict(list)
+        for number, masked in some:
+            by_length[len(masked.left) + 1 + len(masked.right)].append((number, masked))
+        for length, group in by_length.items():
+            size = max(1, _PIECES_A_BATCH // length)
+            for start in range(0, len(group), size):
+                yield dict(group[start : start + size])

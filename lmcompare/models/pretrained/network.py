@@ -1,0 +1,121 @@
+"""Running a Transformer. This module imports torch, so it is imported only on use."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+from transformers.activations import NewGELUActivation
+
+from lmcompare.models.pretrained.prefix_tree import lay_out
+from lmcompare.numerics.threads import thread_count
+
+# Enough rows for matrix products to reach their full rate, and few enough for attention to cost little.
+_TREE_NODES = 384
+_SCORES_AT_ONCE = 20_000_000
+_WEIGHTS_WORTH_THREADS = 1_000_000
+_PROBE_TOLERANCE = 5e-4  # nats: under 1e-3 bits
+
+
+class Network:
+    """A pass has two steps, so that the output layer, a third of the work, sees only the nodes that are wanted."""
+
+    def __init__(self, module: Any) -> None:
+        self._module = module.requires_grad_(False)
+        self._module.config.use_cache = False
+        _fuse_activations(module)
+        self._config = module.config.get_text_config()
+        self._is_tiny = module.num_parameters() < _WEIGHTS_WORTH_THREADS
+        self._set_threads()
+        self._output_layer = self._separable_output_layer()
+
+    @property
+    def tree_nodes(self) -> int:
+        return min(_TREE_NODES, getattr(self._config, "max_position_embeddings", _TREE_NODES))
+
+    def log_probs(
+        self, pieces: np.ndarray, nodes: np.ndarray, visible: np.ndarray | None = None
+    ) -> Iterator[tuple[slice, np.ndarray]]:
+        """One pass over a `Layout`'s arrays. Gives (nodes, pieces) log-probabilities, a slice of `nodes` at a time."""
+        self._set_threads()
+        states = self._states(pieces, visible)
+        step = max(1, _SCORES_AT_ONCE // self._config.vocab_size)
+        for start in range(0, len(nodes), step):
+            part = slice(start, start + step)
+            wanted = states[self._tensor(nodes[part])]
+            logits = (wanted if self._output_layer is None else self._output_layer(wanted)).float()
+            yield part, torch.log_softmax(logits, 1, out=logits).cpu().numpy()
+
+    @torch.no_grad()
+    def _states(self, pieces: np.ndarray, visible: np.ndarray | None) -> torch.Tensor:
+        """For each node, the input of the output layer; or the logits, if that layer cannot be run alone."""
+        inputs = {"input_ids": self._tensor(pieces)}
+        if visible is not None:
+            hidden, dtype = self._tensor(~visible), self._module.dtype
+            mask = torch.zeros_like(hidden, dtype=dtype).masked_fill(hidden, torch.finfo(dtype).min)
+            depths = self._tensor(visible.sum(axis=1) - 1)
+            inputs |= {"attention_mask": mask[None, None], "position_ids": depths[None]}
+        if self._output_layer is None:
+            return self._module(**inputs).logits.flatten(0, 1)
+        caught = []
+
+        def catch_input(layer: Any, arguments: tuple[torch.Tensor]) -> torch.Tensor:
+            caught.append(arguments[0])
+            return arguments[0][:, :0]  # leaves the layer nothing to do
+
+        with self._output_layer.register_forward_pre_hook(catch_input):
+            self._module(**inputs)
+        return caught[0].flatten(0, 1)
+
+    @torch.no_grad()
+    def _separable_output_layer(self) -> Any:
+        """None if the network does not call it, or goes on to scale or cap what it gives."""
+        layer = self._module.get_output_embeddings()
+        if layer is None:
+            return None
+        outputs = []
+        with layer.register_forward_hook(lambda _, __, output: outputs.append(output.clone())):
+            logits = self._module(input_ids=self._tensor(self._probe(4)[None])).logits
+        return layer if len(outputs) == 1 and torch.equal(outputs[0].float(), logits.float()) else None
+
+    def sees_later_pieces(self) -> bool:
+        first, second, third = self._probe(3)
+        _, log_probs = next(self.log_probs(np.array([[first, second], [first, third]]), np.array([0, 2])))
+        return bool(np.abs(log_probs[0] - log_probs[1]).max() > _PROBE_TOLERANCE)
+
+    @cached_property
+    def reads_trees(self) -> bool:
+        """Whether a tree gives what plain passes do. Recurrence, ALiBi and local attention each break that.
+
+        The probe is a tree of the full size. Its trunk is as deep, and its branch as far from the root, as any can be.
+        """
+        *trunk, one, another = self._probe(self.tree_nodes).tolist()
+        trunk[1], one = sorted([trunk[1], one])  # which puts the branch last
+        sequences = [tuple(trunk), (trunk[0], one, another)]
+        (tree,) = lay_out(sequences, self.tree_nodes, as_trees=True)
+        ends = np.array([tree.paths[0][-1], tree.paths[1][-1]])
+        try:
+            _, together = next(self.log_probs(tree.pieces, ends, tree.visible))
+        except Exception:  # an architecture that takes no such mask can fail in any way
+            return False
+        alone = [next(self.log_probs(np.array([pieces]), np.array([len(pieces) - 1])))[1] for pieces in sequences]
+        return bool(np.abs(together - np.vstack(alone)).max() <= _PROBE_TOLERANCE)
+
+    def _probe(self, length: int) -> np.ndarray:
+        """Arbitrary pieces, with no repeats until all have been used."""
+        return np.resize(np.random.RandomState(0).permutation(self._config.vocab_size), length)
+
+    def _set_threads(self) -> None:
+        torch.set_num_threads(1 if self._is_tiny else thread_count())
+
+    def _tensor(self, array: np.ndarray) -> torch.Tensor:
+        return torch.as_tensor(array, device=self._module.device)
+
+
+def _fuse_activations(module: Any) -> None:
+    """GPT-2's activation is written as eight passes over memory. Torch has the same function as one."""
+    for parent in list(module.modules()):
+        for name, child in parent.named_children():
+            if isinstance(child, NewGELUActivation):
+                setattr(parent, name, torch.nn.GELU(approximate="tanh"))
