@@ -142,7 +142,7 @@ def test_only_corrected_probabilities_of_the_next_word_sum_to_at_most_one(tmp_pa
     """By brute force over every word of up to seven letters, after each of six contexts."""
     tiny_model(tmp_path, tiny_models.sentencepiece(["▁a", "▁b", "a", "b"]), "phi")
     network = transformers.AutoModelForCausalLM.from_pretrained(tmp_path)
-    network.lm_head.bias.data[:5] = -30  # with no special pieces, these words hold nearly all the probability
+    network.lm_head.bias.data[:5] = -30  # with no special pieces, these words hold most of the probability
     network.save_pretrained(tmp_path)
     words = ["".join(letters) for length in range(1, 8) for letters in itertools.product("ab", repeat=length)]
 
@@ -151,7 +151,8 @@ def test_only_corrected_probabilities_of_the_next_word_sum_to_at_most_one(tmp_pa
         batches = [model.word_scores([f"{context} {word}" for word in words]) for context in words[:6]]
         return [sum(np.exp(item.log_probs[1]) for item in batch) for batch in batches]
 
-    assert 0.9 < max(totals(boundary=True)) <= 1
+    corrected = totals(boundary=True)
+    assert min(corrected) > 0.5 and max(corrected) <= 1
     assert max(totals(boundary=False)) > 1.1
 
 

@@ -75,11 +75,12 @@ class Pieces:
         spans = np.array(encoding.offsets, np.int64).reshape(-1, 2)
         word_stops = np.cumsum([len(word) + 1 for word in words], dtype=np.int64) - 1
         owners = word_stops.searchsorted(spans[:, 0], "right")
-        for owner in owners[spans[:, 1] > word_stops[owners]]:
-            raise self._unaligned(words, owner, "one of the model's pieces runs on into the next word")
+        runs_on = spans[:, 1] > word_stops[owners]
+        if runs_on.any():
+            raise self._unaligned(words, int(owners[runs_on][0]), "one of the model's pieces runs on into the next word")
         counts = np.bincount(owners, minlength=len(words))
-        for owner in np.flatnonzero(counts == 0):
-            raise self._unaligned(words, owner, "the model's tokeniser drops it")
+        if not counts.all():
+            raise self._unaligned(words, int(counts.argmin()), "the model's tokeniser drops it")
         return Aligned(encoding.ids, offsets_of(counts))
 
     def _unaligned(self, words: list[str], place: int, cause: str) -> InputError:
