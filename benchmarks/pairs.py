@@ -16,7 +16,7 @@ import click
 import numpy as np
 
 from lmcompare.models.pretrained.causal import CausalLM
-from lmcompare.numerics.threads import thread_count
+from lmcompare.numerics.threads import thread_allowance, thread_count
 
 MODEL = "openai-community/gpt2"
 PAIRS_A_PARADIGM = 10
@@ -45,8 +45,9 @@ def read_sentences(blimp: Path) -> list[str]:
     return sentences
 
 
-def our_totals(model: CausalLM, sentences: list[str]) -> np.ndarray:
-    return np.array([item.log_probs.sum() for item in model.word_scores(sentences, plain=True)])
+def our_totals(model: CausalLM, threads: int, sentences: list[str]) -> np.ndarray:
+    with thread_allowance(lambda: threads):
+        return np.array([item.log_probs.sum() for item in model.word_scores(sentences, plain=True)])
 
 
 def minicons_totals(scorer: Any, sentences: list[str]) -> np.ndarray:
@@ -66,14 +67,15 @@ def timed(score: Scorer, sentences: list[str]) -> Timing:
 @click.command()
 @click.argument("blimp", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @click.option("--rounds", type=click.IntRange(1), default=3, help="The two take turns, and each one's best counts.")
-def main(blimp: Path, rounds: int) -> None:
+@click.option("--threads", type=click.IntRange(1), default=thread_count(), help="For both. By default, every core.")
+def main(blimp: Path, rounds: int, threads: int) -> None:
     import torch
     from minicons.scorer import IncrementalLMScorer
 
-    torch.set_num_threads(thread_count())
+    torch.set_num_threads(threads)
     sentences = read_sentences(blimp)
     scorers: dict[str, Scorer] = {
-        "lmcompare": partial(our_totals, CausalLM(MODEL)),
+        "lmcompare": partial(our_totals, CausalLM(MODEL), threads),
         "minicons": partial(minicons_totals, IncrementalLMScorer(MODEL, "cpu")),
     }
     for score in scorers.values():
@@ -81,7 +83,7 @@ def main(blimp: Path, rounds: int) -> None:
     turns = [{name: timed(score, sentences) for name, score in scorers.items()} for _ in range(rounds)]
     best = {name: min((turn[name] for turn in turns), key=lambda timing: timing.seconds) for name in scorers}
 
-    print(f"{MODEL}, {len(sentences):,} sentences, {thread_count()} threads, best of {rounds}")
+    print(f"{MODEL}, {len(sentences):,} sentences, {threads} threads, best of {rounds}")
     for name, (seconds, cpu_seconds, totals) in best.items():
         accuracy = np.mean(totals[::2] > totals[1::2])
         print(f"{name:10} {seconds:6.1f} s {cpu_seconds:6.1f} CPU s   accuracy {accuracy:.1%}")

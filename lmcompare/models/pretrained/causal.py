@@ -57,31 +57,23 @@ class CausalLM(HuggingFaceModel):
         true_pieces = np.array([piece for item in aligned for piece in [*item.pieces, 0]], np.int64)
         windows = self._item_windows(aligned, offsets, corrected)
 
-        log_probs, log_boundaries = np.full(offsets[-1], np.nan), np.full((offsets[-1], 2), np.nan)
-        kinds_of_boundary = self._kinds_of_boundary() if corrected else None
+        log_probs, log_b = np.full(offsets[-1], np.nan), np.full(offsets[-1], np.nan)
         for places, rows, distributions in self._predictions(windows):
             log_probs[places] = distributions[rows, true_pieces[places]]
-            if kinds_of_boundary is not None:
-                log_boundaries[places] = np.log(np.exp(distributions) @ kinds_of_boundary)[rows]
+            if corrected:
+                log_b[places] = _log_total(distributions, pieces.spaced | pieces.is_end)[rows]
+        if corrected and self.start and not pieces.spaces_first_word:
+            # Before a first word that is given no space, B is the probability of a piece with none.
+            ((_, at_start),) = self._in_blanks([("", "")])
+            log_b[offsets[:-1]] = _log_total(at_start, ~pieces.spaced | pieces.is_end)
 
         scores = []
         for item, offset in zip(aligned, offsets[:-1], strict=True):
             words = item.sum_by_word(log_probs[offset : offset + len(item.pieces)])
             if corrected:
-                log_b = log_boundaries[offset + item.offsets, 0]
-                log_b[0] = log_boundaries[offset, 1]
-                words += np.diff(log_b)
+                words += np.diff(log_b[offset + item.offsets])
             scores.append(WordScores(words, pieces.unknown_words(item)))
         return scores
-
-    def _kinds_of_boundary(self) -> np.ndarray:
-        """Two columns of 0 and 1: the pieces that may follow a word, and those that may start the text."""
-        pieces = self._pieces
-        first = pieces.spaced if pieces.spaces_first_word else ~pieces.spaced
-        kinds = np.column_stack([pieces.spaced, first]).astype(np.float32)
-        if pieces.end is not None:
-            kinds[pieces.end] = 1
-        return kinds
 
     def _item_windows(self, items: list[Aligned], offsets: np.ndarray, with_last_place: bool) -> list[_Window]:
         opening, size = self._opening(), self._window_size()
@@ -133,6 +125,11 @@ class CausalLM(HuggingFaceModel):
 
     def _nodes(self, test: Text) -> float:
         return 1.5 * len(test.tokens)
+
+
+def _log_total(distributions: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    """For each row, the log-probability of all the chosen pieces. A row at a time stays in the cache."""
+    return np.log([(np.exp(row) * chosen).sum() for row in distributions])
 
 
 def _first_in_view(place: int, size: int, opening: int) -> int:

@@ -43,9 +43,18 @@ class Network:
         step = max(1, _SCORES_AT_ONCE // self._config.vocab_size)
         for start in range(0, len(nodes), step):
             part = slice(start, start + step)
-            wanted = states[self._tensor(nodes[part])]
-            logits = (wanted if self._output_layer is None else self._output_layer(wanted)).float()
+            logits = self._logits(states[self._tensor(nodes[part])]).float()
             yield part, torch.log_softmax(logits, 1, out=logits).cpu().numpy()
+
+    def _logits(self, states: torch.Tensor) -> torch.Tensor:
+        layer = self._output_layer
+        if layer is None:
+            return states
+        if type(layer) is torch.nn.Linear and layer.bias is None and states.is_cpu and states.dtype == torch.float32:
+            # NumPy asks for huge pages. Torch does not, and page faults then take a fifth of this product's time.
+            logits = torch.from_numpy(np.empty((len(states), layer.out_features), np.float32))
+            return torch.mm(states, layer.weight.T, out=logits)
+        return layer(states)
 
     @torch.no_grad()
     def _states(self, pieces: np.ndarray, visible: np.ndarray | None) -> torch.Tensor:

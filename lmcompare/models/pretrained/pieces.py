@@ -33,9 +33,9 @@ class Pieces:
         self.longest_input = int(tokenizer.model_max_length)
         self.mask: int = tokenizer.mask_token_id
         self.unknown: int | None = tokenizer.unk_token_id
-        self.end: int | None = tokenizer.eos_token_id
+        self.is_end = np.arange(size) == tokenizer.eos_token_id
         # A model with no start token has seen its texts begin after the end of the one before.
-        self.start: int | None = self.end if tokenizer.bos_token_id is None else tokenizer.bos_token_id
+        self.start: int | None = tokenizer.eos_token_id if tokenizer.bos_token_id is None else tokenizer.bos_token_id
         self._backend = tokenizer.backend_tokenizer
         marked = {piece for piece, token in self._backend.get_added_tokens_decoder().items() if token.special}
         self.special = marked | set(tokenizer.all_special_ids)
@@ -77,7 +77,9 @@ class Pieces:
         owners = word_stops.searchsorted(spans[:, 0], "right")
         runs_on = spans[:, 1] > word_stops[owners]
         if runs_on.any():
-            raise self._unaligned(words, int(owners[runs_on][0]), "one of the model's pieces runs on into the next word")
+            raise self._unaligned(
+                words, int(owners[runs_on][0]), "one of the model's pieces runs on into the next word"
+            )
         counts = np.bincount(owners, minlength=len(words))
         if not counts.all():
             raise self._unaligned(words, int(counts.argmin()), "the model's tokeniser drops it")
