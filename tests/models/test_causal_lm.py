@@ -237,7 +237,7 @@ def test_the_wrong_kind_of_model_is_refused(tiny_bert, tmp_path):
 
 
 def test_a_network_that_looks_ahead_is_refused(tmp_path):
-    assert_refused(CausalLM(str(tiny_model(tmp_path, "bpe", "llama", is_causal=False))), "sees the words after")
+    assert_refused(CausalLM(str(tiny_model(tmp_path, "bpe", "bert-generation"))), "sees the words after")
 
 
 def test_a_folder_with_no_tokeniser_is_refused(tmp_path):

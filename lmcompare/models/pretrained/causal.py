@@ -126,6 +126,9 @@ class CausalLM(HuggingFaceModel):
     def _nodes(self, test: Text) -> float:
         return 1.5 * len(test.tokens)
 
+    def notes(self) -> list[str]:
+        return [*super().notes(), f"Past {self._window_size():,} word pieces, it reads through a sliding window."]
+
 
 def _log_total(distributions: np.ndarray, chosen: np.ndarray) -> np.ndarray:
     """For each row, the log-probability of all the chosen pieces. A row at a time stays in the cache."""

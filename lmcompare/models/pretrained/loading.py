@@ -93,7 +93,8 @@ def load_network(source: Source, device: str, dtype: str) -> "Network":
             "choose a model that was saved with its language-model head"
         )
     network = Network(module.to(device).eval())
-    if source.kind == "causal-lm" and network.sees_later_pieces():
+    # In half precision, rounding alone could fail this probe.
+    if source.kind == "causal-lm" and dtype == "float32" and network.sees_later_pieces():
         raise source.refusal("sees the words after the one that it predicts; choose a left-to-right model")
     return network
 
@@ -106,7 +107,9 @@ def count_weights(source: Source) -> int:
     import transformers
 
     with torch.device("meta"):
-        return int(getattr(transformers, _AUTO_CLASS[source.kind]).from_config(config).num_parameters())
+        module = getattr(transformers, _AUTO_CLASS[source.kind]).from_config(config, trust_remote_code=False)
+    module.tie_weights()
+    return int(module.num_parameters())
 
 
 def _kind_of(config: Any) -> Kind | None:

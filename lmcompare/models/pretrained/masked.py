@@ -103,6 +103,9 @@ class MaskedLM(HuggingFaceModel):
     def _nodes(self, test: Text) -> float:
         return float((test.lengths * np.minimum(test.lengths + 5, 2 * self.window)).sum())
 
+    def notes(self) -> list[str]:
+        return [*super().notes(), f"It sees at most {self._reach():,} word pieces on each side of the mask."]
+
     def restore(self, state: dict[str, Any]) -> None:
         if "log_share_" in state:
             # The first layout kept each candidate's share of its group of pieces. Group 0 held <unk>.
