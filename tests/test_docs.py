@@ -1,5 +1,8 @@
+import os
 import re
 import shlex
+import shutil
+from importlib.util import find_spec
 from pathlib import Path
 
 import click
@@ -8,7 +11,7 @@ import pytest
 from lmcompare.cli import program
 from lmcompare.experiment.lineup import line_up
 from lmcompare.experiment.settings import load_experiment
-from tests.support import ROOT
+from tests.support import CORPORA, ROOT, read_csv, tsv
 
 PAGES = [ROOT / "README.md", ROOT / "corpora/README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -45,3 +48,42 @@ def test_experiment_files_name_models_that_can_be_built(source, tmp_path):
         (tmp_path / "experiment.toml").write_text(source)
         source = tmp_path / "experiment.toml"
     assert [entry.spec.build() for entry in line_up(load_experiment(source)).values()]
+
+
+def recipe(heading):
+    """The commands under one of the README's headings."""
+    section = (ROOT / "README.md").read_text().partition(f"### {heading}\n")[2]
+    return [shlex.split(line.partition(" > ")[0], comments=True)[1:] for line in section.split("```")[1].splitlines()[1:]]
+
+
+@pytest.fixture
+def clone(cli, tmp_path):
+    shutil.copytree(CORPORA, tmp_path / "corpora")
+    return cli
+
+
+def test_the_recipes_for_comparing_and_for_gating(clone, tmp_path):
+    for command in [*recipe("Compare models on my text"), *recipe("Gate my CI")]:
+        outcome = clone(*command)
+        assert outcome.status == 0, outcome.err
+    assert "**Check passed.**" in outcome.out
+    rows = read_csv(tmp_path / "reports/harbour/metrics.csv")
+    assert {row["task"] for row in rows} == {"slots", "left-to-right"}
+    assert all(float(row["low"]) < float(row["high"]) for row in rows if row["metric"] == "perplexity")
+
+
+@pytest.mark.skipif(not find_spec("transformers"), reason="the hf extra is not installed")
+def test_the_recipe_for_surprisal(clone):
+    (command,) = recipe("Surprisal for my stimuli")
+    outcome = clone(*command)
+    if "cannot" in outcome.err and not os.environ.get("CI"):
+        pytest.skip(outcome.err.strip())
+    surprisal = {row["word"]: float(row["surprisal"]) for row in tsv(outcome)}
+    assert surprisal["soup."] > surprisal["bill."] + 5
+
+
+def test_the_python_pages_example(clone, capfd):
+    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
+    exec(code)
+    printed = capfd.readouterr().out
+    assert all(text in printed for text in ("ferry", "surprisal", "pairs:path"))
