@@ -1,15 +1,13 @@
-"""GPT-2 on a sample of BLiMP, beside minicons: python -m benchmarks.pairs BLiMP.zip
+"""GPT-2 on a sample of BLiMP, beside minicons: python -m benchmarks.pairs
 
 It needs the `hf` and `bench` extras. It exits with status 1 if the totals differ, or the speed is under the floor.
 """
 
-import json
 import sys
 import time
-import zipfile
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
+from itertools import groupby, islice
 from typing import Any, NamedTuple
 
 import click
@@ -17,6 +15,8 @@ import numpy as np
 
 from lmcompare.models.pretrained.causal import CausalLM
 from lmcompare.numerics.threads import thread_allowance, thread_count
+from lmcompare.text.pairs import read_pairs
+from lmcompare.text.public_data import fetch
 
 MODEL = "openai-community/gpt2"
 PAIRS_A_PARADIGM = 10
@@ -33,16 +33,11 @@ class Timing(NamedTuple):
     totals: np.ndarray
 
 
-def read_sentences(blimp: Path) -> list[str]:
+def read_sentences() -> list[str]:
     """Good and bad in turn, for the first pairs of each paradigm."""
-    sentences = []
-    with zipfile.ZipFile(blimp) as archive:
-        for name in sorted(archive.namelist()):
-            if name.endswith(".jsonl") and not name.startswith("__MACOSX"):
-                for line in archive.read(name).splitlines()[:PAIRS_A_PARADIGM]:
-                    pair = json.loads(line)
-                    sentences += [pair["sentence_good"], pair["sentence_bad"]]
-    return sentences
+    paradigms = groupby(read_pairs(str(fetch("blimp")), "utf-8"), key=lambda pair: pair.group)
+    sample = [pair for _, pairs in paradigms for pair in islice(pairs, PAIRS_A_PARADIGM)]
+    return [sentence for pair in sample for sentence in (pair.good, pair.bad)]
 
 
 def our_totals(model: CausalLM, threads: int, sentences: list[str]) -> np.ndarray:
@@ -65,15 +60,14 @@ def timed(score: Scorer, sentences: list[str]) -> Timing:
 
 
 @click.command()
-@click.argument("blimp", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @click.option("--rounds", type=click.IntRange(1), default=3, help="The two take turns, and each one's best counts.")
 @click.option("--threads", type=click.IntRange(1), default=thread_count(), help="For both. By default, every core.")
-def main(blimp: Path, rounds: int, threads: int) -> None:
+def main(rounds: int, threads: int) -> None:
     import torch
     from minicons.scorer import IncrementalLMScorer
 
     torch.set_num_threads(threads)
-    sentences = read_sentences(blimp)
+    sentences = read_sentences()
     scorers: dict[str, Scorer] = {
         "lmcompare": partial(our_totals, CausalLM(MODEL), threads),
         "minicons": partial(minicons_totals, IncrementalLMScorer(MODEL, "cpu")),

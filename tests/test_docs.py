@@ -53,7 +53,9 @@ def test_experiment_files_name_models_that_can_be_built(source, tmp_path):
 def recipe(heading):
     """The commands under one of the README's headings."""
     section = (ROOT / "README.md").read_text().partition(f"### {heading}\n")[2]
-    return [shlex.split(line.partition(" > ")[0], comments=True)[1:] for line in section.split("```")[1].splitlines()[1:]]
+    return [
+        shlex.split(line.partition(" > ")[0], comments=True)[1:] for line in section.split("```")[1].splitlines()[1:]
+    ]
 
 
 @pytest.fixture

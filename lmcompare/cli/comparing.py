@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -73,14 +74,16 @@ def _print_results(results: "Results") -> int:
 def _print_tables(results: "Results") -> None:
     from lmcompare.report import provenance, summary
 
-    for ranking in results.rankings:
-        if ranking.at_size():
-            click.echo(f"{summary.caption(ranking)}\n\n{summary.main_table(ranking).text()}\n")
-        lines = [summary.finding(ranking), *summary.left_out(ranking), ranking.task.footnote, ranking.task.credit]
-        click.echo("\n".join(filter(None, lines)) + ("" if ranking is results.rankings[-1] else "\n"))
+    for _, own in groupby(results.rankings, key=lambda ranking: ranking.label):
+        for ranking in own:
+            if ranking.at_size():
+                click.echo(f"{summary.caption(ranking)}\n\n{summary.main_table(ranking).text()}\n")
+            click.echo(f"{summary.finding(ranking)}\n")
+        if below := list(filter(None, [*summary.left_out(ranking), ranking.task.footnote, ranking.task.credit])):
+            click.echo("\n".join(below) + "\n")
     for notice in provenance.notices(results):
         _log.warning(notice)
-    click.echo(f"\nReport: {results.folder / 'report.html'}")
+    click.echo(f"Report: {results.folder / 'report.html'}")
 
 
 @click.command(cls=Command)
