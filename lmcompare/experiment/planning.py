@@ -56,7 +56,8 @@ def _job(cells: list[Cell], material: Material, memory: float) -> Job:
             seconds += _SECONDS_A_TOKEN * sum(items.tokens for items in scorings)
             continue
         first, *further = (items.text or _stand_in(train, items.tokens) for items in scorings)
-        peak = max(peak, require_memory(own[0].label, recipe, train, first, memory))
+        online = any(cell.mode == "online" for cell in own)
+        peak = max(peak, require_memory(own[0].label, recipe, train, first, memory, online))
         seconds += sum(relative.blank.cost(train, first).seconds for relative in recipe.family())
         seconds += sum(recipe.blank.cost(train[:1], test).seconds for test in further)
     runs_alone = any(relative.blank.uses_all_cores for cell in cells for relative in cell.recipe.family())

@@ -18,6 +18,7 @@ class Cost(NamedTuple):
     seconds: float
     bytes: float
     remedy: str = "use less text or a smaller --vocab-size"
+    online_bytes: float = 0  # more, where it is copied in order to learn online
 
 
 class Outside(NamedTuple):

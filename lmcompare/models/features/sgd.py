@@ -76,8 +76,9 @@ class LogRegSgd(FeatureModel):
         tokens, words = len(train.tokens), len(train.vocabulary)
         weights = 4.0 * padded(words) * min(self._room(words), expected_features(train, self.min_count))
         seconds = 1 + (1e-6 + 2e-9 * words) * (tokens + 3 * len(test.tokens))
-        # The online mode works on a copy; counting features takes up to 100 bytes a token.
-        return Cost(seconds, max(2 * weights, 100 * tokens) + 4 * tokens, "lower its memory_gb")
+        # Counting features takes up to 100 bytes a token, before there are any weights.
+        frozen, online = (max(copies * weights, 100 * tokens) + 4 * tokens for copies in (1, 2))
+        return Cost(seconds, frozen, "lower its memory_gb", online_bytes=online - frozen)
 
     def parameters(self) -> int:
         return (len(self.weights_) - 1) * self.words_

@@ -122,8 +122,8 @@ class TwoLayerModel(Model):
         units = min(plan.paradigmatic, words)
         active = units + sum(min(16 / bank.decay, 12) * len(bank.sides) + 20 for bank in plan.direct)
         seconds = (4e-6 + 5e-11 * words * active) * (self.passes * len(train.tokens) + 2.5 * len(test.tokens))
-        # The weights, and a copy for the online mode or the average.
-        return Cost(seconds, 2 * 4 * self._weight_count(padded(words), padded(units)), "use a smaller --vocab-size")
+        weights = 4 * self._weight_count(padded(words), padded(units))
+        return Cost(seconds, weights, "use a smaller --vocab-size", online_bytes=weights)
 
 
 def chunks(text: Text) -> Iterator[Text]:

@@ -7,6 +7,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
+from lmcompare.models.contract import Cost
 from lmcompare.models.sp.base import Architecture, Bound, Decay, Passes, TwoLayerModel, Units, chunks
 from lmcompare.models.sp.blocks import Learning
 from lmcompare.models.sp.inputs import Bank
@@ -52,6 +53,11 @@ class SPPlus(TwoLayerModel):
         direct.append(bank(self.associative_decay, self.associative_gain, -1, 1))
         used = [bank for bank in direct if bank.gain]
         return Architecture(syntagmatic, used, self.paradigmatic, True, self.paradigmatic_gain, self.bias)
+
+    def cost(self, train: Text, test: Text) -> Cost:
+        """The sums for the average take as much as the online copy does later."""
+        cost = super().cost(train, test)
+        return cost._replace(bytes=cost.bytes + cost.online_bytes, online_bytes=0)
 
     def partial_fit(self, sentences: Text) -> None:
         self.learn(sentences, Learning(*map(float, (self.first_rate, self.rate, self.adaptation, self.bound))))
