@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
+import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt, field_validator, model_validator
 
 from lmcompare.errors import InputError
@@ -255,9 +256,11 @@ def _given_splits(settings: DataSettings, for_testing: bool) -> Splits:
 
 def _repetition(train: Text, test: Text | None) -> dict[str, int]:
     """Counts of repeated sentences, by their spellings before any word becomes `<unk>`."""
-    seen = {sentence.tobytes() for sentence in train}
-    facts = {"repeated_train_sentences": len(train) - len(seen)}
+    seen = np.sort(train.sentence_hashes())
+    facts = {"repeated_train_sentences": int(np.count_nonzero(seen[1:] == seen[:-1]))}
     if test:
         known = Vocabulary(tuple(dict.fromkeys([*train.vocabulary.words, UNK, *test.vocabulary.words])))
-        facts["test_sentences_in_train"] = sum(sentence.tobytes() in seen for sentence in test.recoded(known))
+        tested = test.recoded(known).sentence_hashes()
+        is_seen = seen.searchsorted(tested, "right") > seen.searchsorted(tested, "left")
+        facts["test_sentences_in_train"] = int(np.count_nonzero(is_seen))
     return facts

@@ -13,7 +13,8 @@ from lmcompare.text.vocabulary import Vocabulary
 
 # Models are handed whole sentences, so this bounds the memory that one request can take.
 MAX_SENTENCE_TOKENS = 2048
-_TOKENS_HASHED_AT_ONCE = 2**16
+_TOKENS_HASHED_AT_ONCE = 2**15  # so that the work stays in the cache
+_RUNS_AT_ONCE = 2**11
 
 
 def offsets_of(lengths: Sequence[int] | np.ndarray) -> np.ndarray:
@@ -23,6 +24,16 @@ def offsets_of(lengths: Sequence[int] | np.ndarray) -> np.ndarray:
 def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """starts[0], starts[0] + 1, ... for lengths[0] numbers; then likewise from starts[1]; and so on."""
     return np.arange(lengths.sum()) + np.repeat(starts - offsets_of(lengths)[:-1], lengths)
+
+
+def _runs(values: np.ndarray, starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """`values[ranges(starts, lengths)]`, in pieces: all of the indices at once would dwarf the result."""
+    offsets = offsets_of(lengths)
+    taken = np.empty((offsets[-1], *values.shape[1:]), values.dtype)
+    for first in range(0, len(starts), _RUNS_AT_ONCE):
+        stop = min(len(starts), first + _RUNS_AT_ONCE)
+        taken[offsets[first] : offsets[stop]] = values[ranges(starts[first:stop], lengths[first:stop])]
+    return taken
 
 
 class Typed(NamedTuple):
@@ -158,18 +169,19 @@ class Text:
 
     def counts(self) -> np.ndarray:
         """How often each word of the vocabulary occurs."""
-        return np.bincount(self.tokens, minlength=len(self.vocabulary))
+        counts = np.zeros(len(self.vocabulary), np.int64)
+        np.add.at(counts, self.tokens, 1)  # bincount would first copy the tokens at twice their width
+        return counts
 
     def words(self) -> list[str]:
         return [self.vocabulary.words[token] for token in self.tokens.tolist()]
 
     def take(self, sentences: np.ndarray, documents: np.ndarray) -> "Text":
         """The given sentences in the given order, under new document offsets."""
-        lengths = self.lengths[sentences]
-        slots = ranges(self.offsets[sentences], lengths)
+        starts, lengths = self.offsets[:-1][sentences], self.lengths[sentences]
         labels = {name: values[sentences] for name, values in self.labels.items()}
-        typed = Typed(self.typed.sentences[sentences], self.typed.spans[slots]) if self.typed else None
-        return Text(self.tokens[slots], offsets_of(lengths), documents, self.vocabulary, labels, typed)
+        typed = Typed(self.typed.sentences[sentences], _runs(self.typed.spans, starts, lengths)) if self.typed else None
+        return Text(_runs(self.tokens, starts, lengths), offsets_of(lengths), documents, self.vocabulary, labels, typed)
 
     def take_documents(self, documents: np.ndarray) -> "Text":
         sizes = np.diff(self.documents)[documents]

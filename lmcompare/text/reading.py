@@ -40,6 +40,20 @@ def without_markers(line: str, place: str) -> str:
     return line
 
 
+class _WordIds(dict[str, bytes]):
+    """The ids of each typed word's tokens, packed, so that a sentence is encoded with no Python loop."""
+
+    def __init__(self, tokenizer: Tokenizer, ids: dict[str, int]) -> None:
+        self._tokenizer, self._ids = tokenizer, ids
+
+    def __missing__(self, word: str) -> bytes:
+        if len(self) > _WORDS_REMEMBERED:
+            self.clear()
+        ids = [self._ids.setdefault(token, len(self._ids)) for token in self._tokenizer.tokens(word)]
+        self[word] = array("i", ids).tobytes()
+        return self[word]
+
+
 class TextBuilder:
     """Takes lines and gives out ids in order of first appearance."""
 
@@ -47,7 +61,7 @@ class TextBuilder:
         self._tokenizer = tokenizer
         self._typed: list[str] | None = [] if keep_typed else None
         self._ids: dict[str, int] = {}
-        self._word_ids: dict[Tokenizer, dict[str, list[int]]] = {}
+        self._word_ids: dict[Tokenizer, _WordIds] = {}
         self._tokens, self._offsets, self._documents = array("i"), array("q", [0]), array("q", [0])
         self._paragraph: list[str] = []
         self._characters = 0
@@ -68,7 +82,7 @@ class TextBuilder:
         self._end_document()
 
     def text(self) -> Text:
-        tokens, offsets, documents = (np.array(a) for a in (self._tokens, self._offsets, self._documents))
+        tokens, offsets, documents = (np.asarray(a) for a in (self._tokens, self._offsets, self._documents))
         labels = {} if self._typed is None else {_TYPED: np.array(self._typed, object)}
         return Text(tokens, offsets, documents, Vocabulary(tuple(self._ids)), labels)
 
@@ -84,14 +98,11 @@ class TextBuilder:
             self._paragraph, self._characters = (unfinished if finished else []), 0
 
     def _add_sentences(self, sentences: list[list[str]], tokenizer: Tokenizer) -> None:
-        known, ids, extend = self._word_ids.setdefault(tokenizer, {}), self._ids, self._tokens.extend
-        if len(known) > _WORDS_REMEMBERED:
-            known.clear()
+        if tokenizer not in self._word_ids:
+            self._word_ids[tokenizer] = _WordIds(tokenizer, self._ids)
+        ids_of = self._word_ids[tokenizer].__getitem__
         for words in filter(None, sentences):
-            for word in words:
-                if word not in known:
-                    known[word] = [ids.setdefault(token, len(ids)) for token in tokenizer.tokens(word)]
-                extend(known[word])
+            self._tokens.frombytes(b"".join(map(ids_of, words)))
             self._offsets.append(len(self._tokens))
             if self._typed is not None:
                 self._typed.append(" ".join(words))

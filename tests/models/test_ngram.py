@@ -9,7 +9,7 @@ from scipy.special import log_softmax
 
 from lmcompare.errors import ModelError
 from lmcompare.models.fitting import Fitting
-from lmcompare.models.ngram import kenlm_check, scoring, trie
+from lmcompare.models.ngram import counting, hole_index, kenlm_check
 from lmcompare.models.specs import ModelSpec
 from tests.support import markov_texts, text_of, trained
 
@@ -20,7 +20,7 @@ corpora = st.lists(st.lists(st.sampled_from("abcd"), min_size=1, max_size=7).map
 @given(corpora, st.integers(2, 6))
 def test_counts_equal_a_dictionary(lines, order):
     text = text_of(lines)
-    nodes, counts = trie.Counter(text).counts(order)
+    nodes, counts = counting.count_ngrams(text, order)
     spellings, ngrams = [*text.vocabulary.words, "</s>", "<s>"], [()]
     for parent, word in zip(nodes.parent[1:], nodes.word[1:], strict=True):
         ngrams.append((*ngrams[parent], spellings[word]))
@@ -49,10 +49,13 @@ def test_every_history_has_a_proper_distribution(lines, spec, history):
 
 @needs_kenlm
 @pytest.mark.parametrize("name", [f"{family}{order}" for family in ("kn", "gt") for order in range(2, 7)])
-def test_slots_equal_brute_force_through_kenlm(name, tmp_path, monkeypatch):
+@pytest.mark.parametrize("indexed", [3, 4, 6])
+def test_slots_equal_brute_force_through_kenlm(name, indexed, tmp_path, monkeypatch):
     import kenlm
 
-    monkeypatch.setattr(scoring, "_DENSE_FROM", 8)  # so that both kinds of list occur
+    monkeypatch.setattr(hole_index, "_DENSE_FROM", 8)  # so that both kinds of list occur
+    monkeypatch.setattr(hole_index, "_ENTRY_BUDGET", 0)
+    monkeypatch.setattr(hole_index, "_ALWAYS_INDEXED", indexed)
     train, test = markov_texts(train=400, test=6)
     left, both = trained(name, train), trained(f"{name}-both", train)
     with (tmp_path / "m.arpa").open("wb") as stream:

@@ -7,7 +7,7 @@ from typing import IO, Any
 import numpy as np
 
 from lmcompare.models.contract import Context, Model
-from lmcompare.models.ngram import arpa_writer, kenlm_check, scoring
+from lmcompare.models.ngram import arpa_writer, kenlm_check, left_to_right, scoring
 from lmcompare.models.ngram.table import BackoffTable
 from lmcompare.text.encoded import Text
 
@@ -36,10 +36,10 @@ class BackoffModel(Model):
         return self.scorer.log_probs(self.table_ids(sentences), sentences.offsets)
 
     def next_log_probs(self, sentences: Text) -> np.ndarray:
-        return scoring.next_log_probs(self.table, self.table_ids(sentences), sentences.offsets)
+        return left_to_right.next_log_probs(self.table, self.table_ids(sentences), sentences.offsets)
 
     def chain_log_probs(self, sentences: Text) -> np.ndarray:
-        return scoring.chain_log_probs(self.table, self.table_ids(sentences), sentences.offsets)
+        return left_to_right.chain_log_probs(self.table, self.table_ids(sentences), sentences.offsets)
 
     def checked_chain_log_probs(self, sentences: Text) -> tuple[np.ndarray, str]:
         ours = np.concatenate([self.chain_log_probs(batch) for batch in sentences.batches(100_000)])

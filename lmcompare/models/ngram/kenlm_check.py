@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.special import log_softmax
 
 from lmcompare.errors import ModelError
 from lmcompare.models.ngram.arpa_writer import write_arpa
@@ -72,7 +71,8 @@ class KenLM:
         left, right = (" ".join(words[max(0, slot - reach) : slot]), " ".join(words[slot + 1 : slot + 1 + reach]))
         begins, ends = slot < reach, slot + reach >= len(words)
         scores = [self._model.score(f"{left} {word} {right}", begins, ends) for word in self._words]
-        return log_softmax(np.log(10) * np.array(scores))
+        natural_logs = np.log(10) * np.array(scores)
+        return natural_logs - np.logaddexp.reduce(natural_logs)
 
 
 def require_agreement(ours: np.ndarray, theirs: np.ndarray, what: str) -> None:

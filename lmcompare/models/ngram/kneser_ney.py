@@ -1,61 +1,109 @@
 """Interpolated modified Kneser-Ney smoothing (Chen and Goodman, 1998), with the conventions of `lmplz`."""
 
+from functools import partial
+from itertools import pairwise
+
 import numpy as np
 
-from lmcompare.models.ngram.table import BackoffTable
+from lmcompare.models.ngram.parallel import in_order
+from lmcompare.models.ngram.table import NEVER, BackoffTable
 from lmcompare.models.ngram.trie import Trie
 from lmcompare.numerics.jit import kernel
 
 FALLBACK_DISCOUNTS = [0.5, 1.0, 1.5]
+_NODES_AT_ONCE = 2**18
 
 
 def estimate_discounts(counts: np.ndarray) -> list[float] | None:
     """D_j = j - (j + 1) Y n_{j+1} / n_j with Y = n_1 / (n_1 + 2 n_2); None if one is not in (0, j]."""
-    n = np.bincount(np.minimum(counts, 5), minlength=6).tolist()
-    if not all(n[1:4]):
+    n = {j: int(np.count_nonzero(counts == j)) for j in (1, 2, 3, 4)}
+    if not (n[1] and n[2] and n[3]):
         return None
     y = n[1] / (n[1] + 2 * n[2])
     discounts = [j - (j + 1) * y * n[j + 1] / n[j] for j in (1, 2, 3)]
     return discounts if min(discounts) > 1e-9 else None
 
 
-def kneser_ney(trie: Trie, raw_counts: np.ndarray) -> tuple[BackoffTable, list[list[float] | None]]:
-    """The table, and each order's discounts: None where the fallback ones were used."""
-    # Below the top order, an n-gram counts the different words that precede it. Only those that begin
-    # with <s> have none, and they keep their raw counts, as does the top order.
-    preceded = np.bincount(trie.suffix[trie.starts[2] :], minlength=len(raw_counts))
-    counts = np.where(preceded > 0, preceded, raw_counts)
-    probability, backoff = np.empty(len(counts)), np.ones(len(counts))
-    probability[0] = 1 / (trie.words + 1)  # unigrams are interpolated with the uniform distribution
+def kneser_ney(trie: Trie, counts: np.ndarray) -> tuple[BackoffTable, list[list[float] | None]]:
+    """The table, and each order's discounts: None where the fallback ones were used.
+
+    `counts` is used up: each log-probability is written over the count that it came from.
+    """
+    _count_continuations(trie, counts)
     discounts = [estimate_discounts(counts[trie.level(order)]) for order in range(1, trie.order + 1)]
+    log_prob, backoff = counts.view(np.float32), np.zeros(len(counts), np.float32)
+    shorter = np.array([1 / (trie.words + 1)])  # unigrams are interpolated with the uniform distribution
     for order, found in enumerate(discounts, 1):
         level = trie.level(order)
         by_count = np.array([0, *(found or FALLBACK_DISCOUNTS)])
-        _interpolate(trie.parent, trie.suffix, counts, by_count, level.start, level.stop, probability, backoff)
-    backoff[0] = 1
-    return BackoffTable.from_probabilities(trie, probability, backoff), discounts
+        probability = np.empty(level.stop - level.start if order < trie.order else 0)
+        work = partial(_interpolate, trie, order, counts, by_count, shorter, probability, log_prob, backoff)
+        list(in_order(work, _whole_contexts(trie, order)))
+        shorter = probability
+    log_prob[0], backoff[0], log_prob[trie.words + 2] = 0, 0, NEVER
+    return BackoffTable(trie, log_prob, backoff), discounts
+
+
+def _count_continuations(trie: Trie, counts: np.ndarray) -> None:
+    """Below the top order, an n-gram counts the different words that precede it.
+
+    Those that begin with `<s>` have none, and keep their raw counts. They come last in their order.
+    """
+    first_with_marker = np.int32(trie.words + 2)
+    for order in range(1, trie.order):
+        counts[trie.starts[order] : first_with_marker] = 0
+        first_with_marker = np.int32(trie.parent.searchsorted(first_with_marker))
+    suffixes = [trie.suffix[trie.level(order)] for order in range(trie.order, 1, -1)]
+    list(in_order(partial(_tally, counts), suffixes))
+
+
+@kernel
+def _tally(counts: np.ndarray, nodes: np.ndarray) -> None:
+    for node in nodes:
+        counts[node] += 1
+
+
+def _whole_contexts(trie: Trie, order: int) -> list[tuple[int, int]]:
+    """Runs of an order's nodes that do not divide any context's followers."""
+    level = trie.level(order)
+    parents = trie.parent[level]
+    cuts = level.start + parents.searchsorted(parents[::_NODES_AT_ONCE])
+    return list(pairwise([*cuts.tolist(), level.stop]))
 
 
 @kernel
 def _interpolate(
-    parent: np.ndarray,
-    suffix: np.ndarray,
+    trie: Trie,
+    order: int,
     counts: np.ndarray,
     discounts: np.ndarray,
-    first: int,
-    stop: int,
+    shorter: np.ndarray,
     probability: np.ndarray,
+    log_prob: np.ndarray,
     backoff: np.ndarray,
+    run: tuple[int, int],
 ) -> None:
-    """p(w | h) = (c(h w) - D(c(h w))) / c(h) + gamma(h) p(w | shorter h), where gamma(h) = sum of D / c(h)."""
+    """p(w | h) = (c(h w) - D(c(h w))) / c(h) + gamma(h) p(w | shorter h), where gamma(h) = sum of D / c(h).
+
+    `shorter` and `probability` hold the order below and this one in full precision; the top order needs none.
+    """
+    parent, suffix, _, starts = trie
+    start, stop = run
+    backed_off = np.empty(stop - start)
+    for node in range(start, stop):  # a loop of its own, so that its waits for memory overlap
+        backed_off[node - start] = shorter[suffix[node] - starts[order - 1]]
+    first = start
     while first < stop:
         last, total, freed = first, 0.0, 0.0
         while last < stop and parent[last] == parent[first]:
             total += counts[last]
             freed += discounts[min(counts[last], 3)]
             last += 1
-        backoff[parent[first]] = freed / total
+        backoff[parent[first]] = np.log(freed / total)
         for node in range(first, last):
             kept = counts[node] - discounts[min(counts[node], 3)]
-            probability[node] = (kept + freed * probability[suffix[node]]) / total
+            interpolated = (kept + freed * backed_off[node - start]) / total
+            log_prob[node] = np.log(interpolated)
+            if len(probability):
+                probability[node - starts[order]] = interpolated
         first = last

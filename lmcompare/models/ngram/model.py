@@ -10,11 +10,12 @@ from pydantic import Field
 from lmcompare.models.contract import Context, Cost
 from lmcompare.models.fitting import Fitting
 from lmcompare.models.ngram.base import BackoffModel
+from lmcompare.models.ngram.counting import count_ngrams
 from lmcompare.models.ngram.good_turing import good_turing
 from lmcompare.models.ngram.kenlm_check import KenLM
 from lmcompare.models.ngram.kneser_ney import FALLBACK_DISCOUNTS, kneser_ney
 from lmcompare.models.ngram.table import BackoffTable
-from lmcompare.models.ngram.trie import Counter, Trie
+from lmcompare.models.ngram.trie import Trie
 from lmcompare.text.encoded import Text
 
 _LATEST = "latest n-gram table"
@@ -55,7 +56,7 @@ class EstimatedModel(BackoffModel):
         recipe = type(self), train, self.order, getattr(self, "min_count", None)
         if _LATEST not in shared or shared[_LATEST].recipe != recipe:
             shared.pop(_LATEST, None)  # so that its memory can serve the new one
-            table, discounts = self.smooth(*Counter(train).counts(self.order))
+            table, discounts = self.smooth(*count_ngrams(train, self.order))
             shared[_LATEST] = _Estimate(recipe, table, discounts, KenLM(table, self.words_))
         _, self.table, self.discounts_, self.kenlm = shared[_LATEST]
         vars(self).pop("scorer", None)

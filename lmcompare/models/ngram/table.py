@@ -42,7 +42,7 @@ class BackoffTable:
         """Below the top order, the children of node i are those from child_starts[i] up to child_starts[i + 1]."""
         return _child_starts(self.trie.parent, self.trie.level(self.trie.order).start)
 
-    def gain(self, nodes: np.ndarray) -> np.ndarray:
+    def gain(self, nodes: np.ndarray | slice) -> np.ndarray:
         """What each of these n-grams' own entry adds to the log-probability that backing off would have given.
 
         So log p(w | h) is a plain sum: the gains of the n-grams that end at w, and the back-off weights of
