@@ -17,13 +17,14 @@ from lmcompare.storage import Format, digest, file_digest, source_digest
 from lmcompare.text.encoded import Text, Typed
 from lmcompare.text.files import find_files
 from lmcompare.text.formats import Piece, read_pieces
+from lmcompare.text.numbering import Numbering
 from lmcompare.text.tokenizer import Tokenizer, clean
 from lmcompare.text.vocabulary import BOS, EOS, Vocabulary
 
 _CACHE = Format("lmcompare tokenised text", 1)
 _CACHE_FROM_BYTES = 200_000
 _PARAGRAPH_CHARACTERS = 1_000_000  # past this, finished sentences are passed on, so that reading streams
-_WORDS_REMEMBERED = 500_000
+_BATCH_CHARACTERS = 4_000_000
 # The label that holds each sentence as typed, until the text is split and only its scored parts keep that.
 _TYPED = "typed"
 _MARKER = re.compile(f"{BOS}|{EOS}", re.IGNORECASE)
@@ -40,41 +41,33 @@ def without_markers(line: str, place: str) -> str:
     return line
 
 
-class _WordIds(dict[str, bytes]):
-    """The ids of each typed word's tokens, packed, so that a sentence is encoded with no Python loop."""
-
-    def __init__(self, tokenizer: Tokenizer, ids: dict[str, int]) -> None:
-        self._tokenizer, self._ids = tokenizer, ids
-
-    def __missing__(self, word: str) -> bytes:
-        if len(self) > _WORDS_REMEMBERED:
-            self.clear()
-        ids = [self._ids.setdefault(token, len(self._ids)) for token in self._tokenizer.tokens(word)]
-        self[word] = array("i", ids).tobytes()
-        return self[word]
-
-
 class TextBuilder:
     """Takes lines and gives out ids in order of first appearance."""
 
     def __init__(self, tokenizer: Tokenizer, keep_typed: bool = False) -> None:
-        self._tokenizer = tokenizer
+        self._tokenizer, self._token_tokenizer = tokenizer, tokenizer.for_tokens()
         self._typed: list[str] | None = [] if keep_typed else None
-        self._ids: dict[str, int] = {}
-        self._word_ids: dict[Tokenizer, _WordIds] = {}
+        self._numbering = Numbering()
         self._tokens, self._offsets, self._documents = array("i"), array("q", [0]), array("q", [0])
         self._paragraph: list[str] = []
         self._characters = 0
+        # Sentences wait here to be encoded together.
+        self._batch: list[str] = []
+        self._batch_characters, self._batch_tokenizer = 0, tokenizer
 
     def add_document(self, name: str, pieces: Iterable[Piece]) -> None:
         """Add a file. Its pieces may start further documents."""
         for piece in pieces:
             if piece.starts_document:
                 self._end_document()
-            tokenizer = self._tokenizer.for_tokens() if piece.already_tokens else self._tokenizer
+            tokenizer = self._token_tokenizer if piece.already_tokens else self._tokenizer
             for line in piece.lines():
                 if line.strip():
-                    self._add_line(without_markers(line, f"{name}:{piece.line}"), tokenizer)
+                    line = without_markers(line, f"{name}:{piece.line}")
+                    if tokenizer.tokenized:
+                        self._add_sentence(line, tokenizer)
+                    else:
+                        self._add_to_paragraph(line)
                 elif tokenizer.tokenized and len(piece.text.strip()) == 0:
                     self._end_document()
                 else:
@@ -82,39 +75,48 @@ class TextBuilder:
         self._end_document()
 
     def text(self) -> Text:
+        """It takes over the builder's memory, so nothing can be added afterwards."""
+        self._encode_batch()
         tokens, offsets, documents = (np.asarray(a) for a in (self._tokens, self._offsets, self._documents))
         labels = {} if self._typed is None else {_TYPED: np.array(self._typed, object)}
-        return Text(tokens, offsets, documents, Vocabulary(tuple(self._ids)), labels)
+        return Text(tokens, offsets, documents, Vocabulary(tuple(self._numbering.ids)), labels)
 
-    def _add_line(self, line: str, tokenizer: Tokenizer) -> None:
-        if tokenizer.tokenized:
-            self._add_sentences(tokenizer.sentences(line), tokenizer)
-            return
+    def _add_to_paragraph(self, line: str) -> None:
         self._paragraph.append(line)
         self._characters += len(line)
         if self._characters > _PARAGRAPH_CHARACTERS:
-            *finished, unfinished = tokenizer.sentences(" ".join(self._paragraph)) or [[]]
-            self._add_sentences(finished or [unfinished], tokenizer)
+            *finished, unfinished = self._tokenizer.sentences(" ".join(self._paragraph)) or [[]]
+            for words in finished or [unfinished]:
+                self._add_sentence(" ".join(words), self._tokenizer)
             self._paragraph, self._characters = (unfinished if finished else []), 0
 
-    def _add_sentences(self, sentences: list[list[str]], tokenizer: Tokenizer) -> None:
-        if tokenizer not in self._word_ids:
-            self._word_ids[tokenizer] = _WordIds(tokenizer, self._ids)
-        ids_of = self._word_ids[tokenizer].__getitem__
-        for words in filter(None, sentences):
-            self._tokens.frombytes(b"".join(map(ids_of, words)))
-            self._offsets.append(len(self._tokens))
-            if self._typed is not None:
-                self._typed.append(" ".join(words))
+    def _add_sentence(self, sentence: str, tokenizer: Tokenizer) -> None:
+        if not sentence.strip():
+            return
+        if tokenizer is not self._batch_tokenizer or self._batch_characters > _BATCH_CHARACTERS:
+            self._encode_batch()
+            self._batch_tokenizer = tokenizer
+        self._batch.append(sentence)
+        self._batch_characters += len(sentence)
+
+    def _encode_batch(self) -> None:
+        tokens, stops = self._numbering.encode(self._batch, self._batch_tokenizer)
+        self._offsets.frombytes((stops + len(self._tokens)).tobytes())
+        self._tokens.frombytes(tokens.tobytes())
+        if self._typed is not None:
+            self._typed += [" ".join(sentence.split()) for sentence in self._batch]
+        self._batch, self._batch_characters = [], 0
 
     def _end_paragraph(self) -> None:
-        self._add_sentences(self._tokenizer.sentences(" ".join(self._paragraph)), self._tokenizer)
+        for words in self._tokenizer.sentences(" ".join(self._paragraph)):
+            self._add_sentence(" ".join(words), self._tokenizer)
         self._paragraph, self._characters = [], 0
 
     def _end_document(self) -> None:
         self._end_paragraph()
-        if len(self._offsets) - 1 > self._documents[-1]:
-            self._documents.append(len(self._offsets) - 1)
+        sentences = len(self._offsets) - 1 + len(self._batch)
+        if sentences > self._documents[-1]:
+            self._documents.append(sentences)
 
 
 def for_training(text: Text) -> Text:

@@ -15,7 +15,7 @@ from lmcompare.numerics.jit import kernel
 from lmcompare.numerics.strips import aligned_zeros
 
 # Orders above the third are indexed only within this many entries, which take up to 24 bytes each.
-_ENTRY_BUDGET = 20_000_000
+_ENTRY_BUDGET = 32_000_000
 _ALWAYS_INDEXED = 3
 # A list that names one word in 16 is quicker to add as a whole row.
 _DENSE_SHARE = 16
