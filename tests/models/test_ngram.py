@@ -1,5 +1,5 @@
+import io
 from collections import Counter
-from copy import deepcopy
 
 import numpy as np
 import pytest
@@ -9,26 +9,91 @@ from scipy.special import log_softmax
 
 from lmcompare.errors import ModelError
 from lmcompare.models.fitting import Fitting
-from lmcompare.models.ngram import counting, hole_index, kenlm_check
+from lmcompare.models.ngram import arpa_writer, base, counting, hole_index, kenlm_check, kneser_ney, sizes
+from lmcompare.models.ngram.excerpt import ANY_WORD, excerpt
 from lmcompare.models.specs import ModelSpec
+from lmcompare.numerics.threads import thread_allowance
+from lmcompare.text.encoded import Text, offsets_of
+from lmcompare.text.vocabulary import Vocabulary
 from tests.support import markov_texts, text_of, trained
 
 needs_kenlm = pytest.mark.skipif(not kenlm_check.kenlm_is_installed(), reason="KenLM cannot be installed here")
 corpora = st.lists(st.lists(st.sampled_from("abcd"), min_size=1, max_size=7).map(" ".join), min_size=1, max_size=25)
 
 
-@given(corpora, st.integers(2, 6))
-def test_counts_equal_a_dictionary(lines, order):
-    text = text_of(lines)
-    nodes, counts = counting.count_ngrams(text, order)
-    spellings, ngrams = [*text.vocabulary.words, "</s>", "<s>"], [()]
-    for parent, word in zip(nodes.parent[1:], nodes.word[1:], strict=True):
-        ngrams.append((*ngrams[parent], spellings[word]))
-    padded = [("<s>", *line.split(), "</s>") for line in lines]
-    expected = Counter(s[i : i + n] for s in padded for n in range(1, order + 1) for i in range(len(s) - n + 1))
-    del expected["<s>",]
+def ngrams_of(trie):
+    ngrams = [()]
+    for parent, word in zip(trie.parent[1:], trie.word[1:].tolist(), strict=True):
+        ngrams.append((*ngrams[parent], word))
+    return ngrams
+
+
+def counted_by_dictionary(sentences, words, order):
+    padded = [(words + 1, *sentence.tolist(), words) for sentence in sentences]
+    return Counter(s[i : i + n] for s in padded for n in range(1, order + 1) for i in range(len(s) - n + 1))
+
+
+def zipf_text(tokens, words):
+    ids = (np.random.RandomState(0).zipf(1.3, tokens) * 7919 % words).astype(np.int32)
+    vocabulary = Vocabulary(("<unk>", *(f"w{word}" for word in range(1, words))))
+    return Text(ids, np.arange(0, tokens + 1, 10), offsets_of([tokens // 10]), vocabulary)
+
+
+def check_counts(text, order):
+    trie, counts = counting.count_ngrams(text, order)
+    ngrams, expected = ngrams_of(trie), counted_by_dictionary(text, trie.words, order)
+    del expected[trie.words + 1,]
     assert {ngram: count for ngram, count in zip(ngrams, counts, strict=True) if count} == expected
-    assert all(ngrams[suffix] == ngram[1:] for ngram, suffix in zip(ngrams, nodes.suffix, strict=True))
+    assert all(ngrams[suffix] == ngram[1:] for ngram, suffix in zip(ngrams, trie.suffix, strict=True))
+    assert ngrams == sorted(set(ngrams), key=lambda ngram: (len(ngram), ngram))
+
+
+@given(corpora, st.integers(1, 6))
+def test_counts_equal_a_dictionary(lines, order):
+    check_counts(text_of(lines), order)
+
+
+@pytest.mark.parametrize("words", [300, 2**16 - 2, 70_000])
+def test_counts_in_many_parts_with_long_runs_and_wide_ids(words, monkeypatch):
+    monkeypatch.setattr(counting, "_PART_PLACES", 500)
+    with thread_allowance(lambda: 3):
+        check_counts(zipf_text(10_000, words), 4)
+
+
+def test_the_arpa_file_does_not_depend_on_threads_or_pieces(monkeypatch):
+    train, files = markov_texts()[0], [io.BytesIO(), io.BytesIO()]
+    with thread_allowance(lambda: 1):
+        trained("kn4", train).write_arpa(files[0])
+    monkeypatch.setattr(counting, "_PART_PLACES", 50)
+    monkeypatch.setattr(kneser_ney, "_NODES_AT_ONCE", 7)
+    monkeypatch.setattr(arpa_writer, "_LINES_AT_ONCE", 11)
+    with thread_allowance(lambda: 3):
+        trained("kn4", train).write_arpa(files[1])
+    assert files[0].getvalue() == files[1].getvalue()
+
+
+def test_estimated_sizes_are_near_the_true_ones(monkeypatch):
+    monkeypatch.setattr(sizes, "_ESTIMATED_FROM", 0)
+    text = zipf_text(200_000, 300)
+    true = np.diff(counting.count_ngrams(text, 5)[0].starts)
+    np.testing.assert_allclose(sizes.ngram_sizes(text, 5), true, rtol=0.15)
+
+
+@given(corpora, corpora, st.integers(2, 5))
+def test_an_excerpt_holds_just_the_ngrams_that_the_sentences_touch(lines, test_lines, order):
+    train = text_of(lines)
+    test, table = text_of(test_lines, train.vocabulary), trained(f"kn{order}", train).table
+    words, (first, *others) = len(train.vocabulary), test
+    fillings = [np.array([word, *first[1:]]) for word in range(words)]
+    touched = counted_by_dictionary([*fillings, *others], words, order)
+    test.tokens[0] = ANY_WORD
+    part = excerpt(table, test.tokens, test.offsets)
+    whole = dict(zip(ngrams_of(table.trie), zip(table.log_prob, table.backoff, strict=True), strict=True))
+    kept = dict(zip(ngrams_of(part.trie), zip(part.log_prob, part.backoff, strict=True), strict=True))
+    assert kept.items() <= whole.items()
+    assert kept.keys() >= touched.keys() & whole.keys()
+    # The hole also matches the markers, and nothing else is extra.
+    assert all(len(ngram) < 2 or max(ngram) >= words for ngram in kept.keys() - touched.keys())
 
 
 @given(
@@ -48,16 +113,16 @@ def test_every_history_has_a_proper_distribution(lines, spec, history):
 
 
 @needs_kenlm
-@pytest.mark.parametrize("name", [f"{family}{order}" for family in ("kn", "gt") for order in range(2, 7)])
-@pytest.mark.parametrize("indexed", [3, 4, 6])
-def test_slots_equal_brute_force_through_kenlm(name, indexed, tmp_path, monkeypatch):
+@pytest.mark.parametrize("family", ["kn", "gt"])
+@pytest.mark.parametrize(("order", "indexed"), [(2, 2), (3, 3), (4, 3), (4, 4), (5, 3), (5, 4), (5, 5), (6, 3), (6, 6)])
+def test_slots_equal_brute_force_through_kenlm(family, order, indexed, tmp_path, monkeypatch):
     import kenlm
 
     monkeypatch.setattr(hole_index, "_DENSE_FROM", 8)  # so that both kinds of list occur
     monkeypatch.setattr(hole_index, "_ENTRY_BUDGET", 0)
     monkeypatch.setattr(hole_index, "_ALWAYS_INDEXED", indexed)
     train, test = markov_texts(train=400, test=6)
-    left, both = trained(name, train), trained(f"{name}-both", train)
+    left, both = trained(f"{family}{order}", train), trained(f"{family}{order}-both", train)
     with (tmp_path / "m.arpa").open("wb") as stream:
         left.write_arpa(stream)
     oracle = kenlm.Model(str(tmp_path / "m.arpa"))
@@ -83,14 +148,6 @@ def test_next_words_equal_kenlm(name, tmp_path):
         expected.append([list(oracle.full_scores(line, eos=False))[-1][0] for line in lines])
     np.testing.assert_allclose(model.next_log_probs(test), np.log(10) * np.array(expected), atol=1e-5)
     assert "scorer" not in vars(model)  # no index was built
-
-
-@needs_kenlm
-def test_a_checked_model_can_be_copied():
-    train, test = markov_texts()
-    model = trained("kn3", train)
-    checked = model.checked_chain_log_probs(test)[0]
-    assert (deepcopy(model).checked_chain_log_probs(test)[0] == checked).all()
 
 
 def test_kneser_ney_by_hand():
@@ -130,7 +187,9 @@ def test_models_of_one_job_share_a_table_only_if_it_is_the_same():
 
 @needs_kenlm
 @pytest.mark.parametrize(("fault", "message"), [("word", "word probabilities"), ("slot", "two-sided")])
-def test_the_cross_check_catches_a_wrong_scorer(fault, message, monkeypatch):
+@pytest.mark.parametrize("loaded_whole", [0, 10**6])
+def test_the_cross_check_catches_a_wrong_scorer(fault, message, loaded_whole, monkeypatch):
+    monkeypatch.setattr(base, "_NGRAMS_LOADED_WHOLE", loaded_whole)
     train, test = markov_texts()
     model = trained("kn3-both", train)
     if fault == "word":
@@ -139,6 +198,27 @@ def test_the_cross_check_catches_a_wrong_scorer(fault, message, monkeypatch):
         model.scorer._index.dense[0, 0] += 0.01
     with pytest.raises(ModelError, match=message):
         model.checked_chain_log_probs(test)
+
+
+@needs_kenlm
+@pytest.mark.parametrize("name", ["kn1", "gt3", "kn5-both", "gt6-both"])
+@pytest.mark.parametrize("sentences", [1, 30])
+def test_the_check_of_a_large_table_gives_the_same_figures_and_says_how(name, sentences, monkeypatch):
+    train, test = markov_texts(test=sentences)
+    model = trained(name, train)
+    whole, whole_note = model.checked_chain_log_probs(test)
+    monkeypatch.setattr(base, "_NGRAMS_LOADED_WHOLE", 0)
+    part, part_note = model.checked_chain_log_probs(test)
+    assert (part == whole).all()
+    assert "only the n-grams" in part_note and "only the n-grams" not in whole_note
+
+
+@needs_kenlm
+def test_kenlm_loads_an_excerpt_with_empty_orders(monkeypatch):
+    monkeypatch.setattr(base, "_NGRAMS_LOADED_WHOLE", 0)
+    train = text_of("a b c d e / b c")
+    model, test = trained("kn5", train), text_of("unseen", train.vocabulary)
+    np.testing.assert_allclose(model.checked_chain_log_probs(test)[0], model.chain_log_probs(test), atol=1e-5)
 
 
 def test_without_kenlm_the_figure_is_ours_and_says_so(monkeypatch):

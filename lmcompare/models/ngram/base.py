@@ -8,10 +8,12 @@ import numpy as np
 
 from lmcompare.models.contract import Context, Model
 from lmcompare.models.ngram import arpa_writer, kenlm_check, left_to_right, scoring
+from lmcompare.models.ngram.excerpt import ANY_WORD, excerpt
 from lmcompare.models.ngram.table import BackoffTable
-from lmcompare.text.encoded import Text
+from lmcompare.text.encoded import Text, offsets_of
 
 _TWO_SIDED_CHECKS = 6
+_NGRAMS_LOADED_WHOLE = 500_000
 
 
 class BackoffModel(Model):
@@ -44,28 +46,27 @@ class BackoffModel(Model):
     def checked_chain_log_probs(self, sentences: Text) -> tuple[np.ndarray, str]:
         ours = np.concatenate([self.chain_log_probs(batch) for batch in sentences.batches(100_000)])
         if not kenlm_check.kenlm_is_installed():
-            return (ours, "Not cross-checked: KenLM is not installed (it needs Python 3.12 or older, not on Windows).")
-        oracle = self.kenlm
+            return ours, "Not cross-checked: KenLM is not installed (it needs Python 3.12 or older, not on Windows)."
         encoded = np.split(self.table_ids(sentences), sentences.offsets[1:-1])
+        slots = _slots_to_check(encoded) if self.two_sided else []
+        is_large = len(self.table.log_prob) > _NGRAMS_LOADED_WHOLE
+        loaded = _touched_part(self.table, encoded, slots) if is_large else self.table
+        oracle = kenlm_check.KenLM(loaded, self.words_)
         theirs = oracle.chain_log_probs(encoded)
         kenlm_check.require_agreement(ours, theirs, "word probabilities")
-        if not self.two_sided:
-            return theirs, "KenLM agreed on every test word."
-        self._check_two_sided(oracle, encoded)
-        return theirs, "KenLM agreed on every test word, and on every candidate of a few two-sided slots."
+        for sentence, slot in slots:
+            self._check_two_sided(oracle, sentence, slot)
+        note = "KenLM agreed on every test word"
+        note += ", and on every candidate of a few two-sided slots." if slots else "."
+        if is_large:
+            note += " Of this large table it loaded only the n-grams that those touch."
+        return theirs, note
 
-    @cached_property
-    def kenlm(self) -> kenlm_check.KenLM:
-        return kenlm_check.KenLM(self.table, self.words_)
-
-    def _check_two_sided(self, oracle: kenlm_check.KenLM, sentences: Sequence[np.ndarray]) -> None:
-        for share in np.linspace(0, 1, _TWO_SIDED_CHECKS):  # first and last slots too, where markers count
-            sentence = sentences[round(share * (len(sentences) - 1))][:50]
-            slot = round(share * (len(sentence) - 1))
-            ours = self.scorer.log_probs(sentence, np.array([0, len(sentence)]))[slot]
-            possible = ours > -100  # KenLM's float32 sums lose the tolerance beside a log of -99
-            theirs = oracle.two_sided(sentence, slot)
-            kenlm_check.require_agreement(ours[possible], theirs[possible], "two-sided probabilities")
+    def _check_two_sided(self, oracle: kenlm_check.KenLM, sentence: np.ndarray, slot: int) -> None:
+        ours = self.scorer.log_probs(sentence, np.array([0, len(sentence)]))[slot]
+        possible = ours > -100  # KenLM's float32 sums lose the tolerance beside a log of -99
+        theirs = oracle.two_sided(sentence, slot)
+        kenlm_check.require_agreement(ours[possible], theirs[possible], "two-sided probabilities")
 
     def write_arpa(self, stream: IO[bytes]) -> None:
         arpa_writer.write_arpa(self.table, self.words_, stream)
@@ -79,3 +80,19 @@ class BackoffModel(Model):
     def restore(self, state: dict[str, Any]) -> None:
         super().restore({name: value for name, value in state.items() if name.endswith("_")})
         self.table = BackoffTable.from_arrays(state)
+
+
+def _slots_to_check(sentences: Sequence[np.ndarray]) -> list[tuple[np.ndarray, int]]:
+    slots = []
+    for share in np.linspace(0, 1, _TWO_SIDED_CHECKS):  # first and last slots too, where markers count
+        sentence = sentences[round(share * (len(sentences) - 1))][:50]
+        slots.append((sentence, round(share * (len(sentence) - 1))))
+    return slots
+
+
+def _touched_part(
+    table: BackoffTable, sentences: list[np.ndarray], slots: list[tuple[np.ndarray, int]]
+) -> BackoffTable:
+    with_holes = [np.where(np.arange(len(sentence)) == slot, ANY_WORD, sentence) for sentence, slot in slots]
+    asked = sentences + with_holes
+    return excerpt(table, np.concatenate(asked), offsets_of([len(sentence) for sentence in asked]))

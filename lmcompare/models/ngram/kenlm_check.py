@@ -5,7 +5,6 @@ import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -38,27 +37,20 @@ def _silenced_stderr() -> Iterator[None]:
 
 
 class KenLM:
-    """A table, written as ARPA and loaded by KenLM when it is first asked. Results are natural logs."""
+    """A table, written as ARPA and loaded by KenLM. Results are natural logs."""
 
     def __init__(self, table: BackoffTable, words: Sequence[str]) -> None:
-        self._table, self._words = table, words
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """A copy loads afresh: KenLM would copy its model by reading the file, which is gone."""
-        return KenLM, (self._table, self._words)
-
-    @cached_property
-    def _model(self) -> Any:
         import kenlm
 
+        self._words = words
         config = kenlm.Config()
         config.show_progress = False
         with tempfile.TemporaryDirectory(prefix="lmcompare-") as folder:
             path = Path(folder, "model.arpa")
             with path.open("wb") as stream:
-                write_arpa(self._table, self._words, stream)
+                write_arpa(table, words, stream)
             with _silenced_stderr():
-                return kenlm.Model(str(path), config)
+                self._model: Any = kenlm.Model(str(path), config)
 
     def chain_log_probs(self, sentences: Sequence[np.ndarray]) -> np.ndarray:
         lines = (" ".join(self._words[token] for token in sentence.tolist()) for sentence in sentences)

@@ -12,7 +12,6 @@ from lmcompare.models.fitting import Fitting
 from lmcompare.models.ngram.base import BackoffModel
 from lmcompare.models.ngram.counting import count_ngrams
 from lmcompare.models.ngram.good_turing import good_turing
-from lmcompare.models.ngram.kenlm_check import KenLM
 from lmcompare.models.ngram.kneser_ney import FALLBACK_DISCOUNTS, kneser_ney
 from lmcompare.models.ngram.table import BackoffTable
 from lmcompare.models.ngram.trie import Trie
@@ -27,7 +26,6 @@ class _Estimate(NamedTuple):
     recipe: object
     table: BackoffTable
     discounts: Any
-    kenlm: KenLM
 
 
 @dataclass
@@ -57,8 +55,8 @@ class EstimatedModel(BackoffModel):
         if _LATEST not in shared or shared[_LATEST].recipe != recipe:
             shared.pop(_LATEST, None)  # so that its memory can serve the new one
             table, discounts = self.smooth(*count_ngrams(train, self.order))
-            shared[_LATEST] = _Estimate(recipe, table, discounts, KenLM(table, self.words_))
-        _, self.table, self.discounts_, self.kenlm = shared[_LATEST]
+            shared[_LATEST] = _Estimate(recipe, table, discounts)
+        _, self.table, self.discounts_ = shared[_LATEST]
         vars(self).pop("scorer", None)
 
     def cost(self, train: Text, test: Text) -> Cost:

@@ -1,0 +1,46 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from lmcompare.text import encoded, reading
+from lmcompare.text.formats import Piece
+from lmcompare.text.numbering import Numbering
+from lmcompare.text.tokenizer import Tokenizer
+from tests.support import markov_lines, text_of
+
+sentences = st.lists(st.text("aAb'é中.\ud800 \t\x0c\xa0", max_size=12), max_size=6)
+
+
+@given(st.lists(sentences, max_size=3), st.booleans())
+def test_batches_equal_tokenising_each_sentence(batches, tokenized):
+    tokenizer, numbering, ids = Tokenizer(tokenized), Numbering(), {}
+    for batch in batches:
+        expected = [[ids.setdefault(token, len(ids)) for token in tokenizer.tokens(sentence)] for sentence in batch]
+        tokens, stops = numbering.encode(batch, tokenizer)
+        assert [part.tolist() for part in np.split(tokens, stops)] == [*expected, []]
+    assert numbering.ids == ids
+
+
+def test_words_that_share_a_bucket_or_a_beginning_stay_apart():
+    words = [f"{number:x}" for number in range(60_000, 0, -1)]
+    tokens, _ = Numbering().encode([" ".join(words)] * 2, Tokenizer(tokenized=True))
+    assert tokens.tolist() == 2 * list(range(len(words)))
+
+
+@pytest.mark.parametrize("characters", [0, 40, 10**6])
+def test_batches_leave_no_trace(characters, monkeypatch):
+    monkeypatch.setattr(reading, "_BATCH_CHARACTERS", characters)
+    builder = reading.TextBuilder(Tokenizer(), keep_typed=True)
+    builder.add_document("prose", [Piece("It isn't  far. We   go.", 1)])
+    builder.add_document("tokens", [Piece(line, 1, already_tokens=True) for line in ("It isn't", "<s> </s>", "far.")])
+    text = reading.for_scoring(builder.text(), Tokenizer())
+    assert text.words() == ["it", "is", "n't", "far", ".", "we", "go", ".", "it", "isn't", "far."]
+    assert (text.offsets.tolist(), text.documents.tolist()) == ([0, 5, 8, 10, 11], [0, 2, 4])
+    assert text.typed.sentences.tolist() == ["It isn't far.", "We go.", "It isn't", "far."]
+
+
+def test_sentences_are_taken_in_pieces(monkeypatch):
+    monkeypatch.setattr(encoded, "_RUNS_AT_ONCE", 7)
+    text, order = text_of(markov_lines(30, 1)), np.random.RandomState(0).permutation(30)
+    assert [taken.tolist() for taken in text.take(order, text.documents)] == [text[int(i)].tolist() for i in order]
