@@ -73,7 +73,7 @@ def _format_lines(
     parent, _, word, _ = trie
     first, stop = run
     ngrams = np.empty((stop - first, order), np.uint32)
-    room = (stop - first) * (2 * _NUMBER_BYTES + order)
+    room = np.int64((stop - first) * (2 * _NUMBER_BYTES + order))
     for node in range(first, stop):
         prefix = node
         for place in range(order - 1, -1, -1):

@@ -52,7 +52,10 @@ def entries_up_to(order: int, sizes: Sequence[float], two_sided: bool) -> float:
 
 
 def indexed_order(sizes: Sequence[float], two_sided: bool) -> int:
+    """Left-only slots need just the children of their contexts, which the trie gives nearly as quickly."""
     order = len(sizes) - 1
+    if not two_sided:
+        return min(order, _ALWAYS_INDEXED)
     while order > _ALWAYS_INDEXED and entries_up_to(order, sizes, two_sided) > _ENTRY_BUDGET:
         order -= 1
     return order
@@ -124,8 +127,8 @@ def _counting_sort(items: np.ndarray, keys: np.ndarray, key_count: int) -> np.nd
     next_free = np.zeros(key_count + 1, np.int32)
     for key in item_keys:
         next_free[key + 1] += 1
-    for key in range(key_count):
-        next_free[key + 1] += next_free[key]
+    for lower in range(key_count):
+        next_free[lower + 1] += next_free[lower]
     ordered = np.empty(len(items), np.int32)
     for i, key in enumerate(item_keys):
         ordered[next_free[key]] = items[i]

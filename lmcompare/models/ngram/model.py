@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, ClassVar, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -12,7 +12,9 @@ from lmcompare.models.fitting import Fitting
 from lmcompare.models.ngram.base import BackoffModel
 from lmcompare.models.ngram.counting import count_ngrams
 from lmcompare.models.ngram.good_turing import good_turing
+from lmcompare.models.ngram.hole_index import entries_up_to, indexed_order
 from lmcompare.models.ngram.kneser_ney import FALLBACK_DISCOUNTS, kneser_ney
+from lmcompare.models.ngram.sizes import ngram_sizes
 from lmcompare.models.ngram.table import BackoffTable
 from lmcompare.models.ngram.trie import Trie
 from lmcompare.text.encoded import Text
@@ -33,7 +35,9 @@ class EstimatedModel(BackoffModel):
     order: int
     two_sided: bool
 
-    shares_work = "n-gram counts"
+    shares_work = "n-gram tables"
+    #: The peak while smoothing, for each distinct n-gram of the text.
+    smoothing_bytes: ClassVar[int]
 
     @property
     def context(self) -> Context:
@@ -60,16 +64,22 @@ class EstimatedModel(BackoffModel):
         vars(self).pop("scorer", None)
 
     def cost(self, train: Text, test: Text) -> Cost:
-        tokens, words = len(train.tokens) + len(train), len(train.vocabulary)
-        ngrams = [min(tokens, words**order) for order in range(1, self.order + 1)]
-        indexed = sum(count * (order if self.two_sided else 1) for order, count in enumerate(ngrams, 1))
-        seconds = 0.2 + 4e-7 * sum(ngrams) + 5e-8 * indexed + len(test.tokens) * (2e-6 + 1e-9 * words)
-        return Cost(seconds, 24 * tokens + 75 * sum(ngrams) + 20 * indexed, "use less text or a lower order")
+        """The peak is that of counting, of smoothing, or of the table with its index. The rates are measured."""
+        tokens, words = len(train.tokens) + 2 * len(train), len(train.vocabulary)
+        sizes = ngram_sizes(train, self.order)
+        indexed = indexed_order(sizes, self.two_sided)
+        ngrams, entries = sum(sizes), entries_up_to(indexed, sizes, self.two_sided)
+        counting = 10 * tokens + 14 * ngrams
+        indexing = 19 * ngrams + 20 * entries + 22 * sizes[indexed]
+        seconds = 0.2 + 8e-8 * tokens * self.order + 1.5e-7 * entries + len(test.tokens) * (1e-5 + 2e-9 * words)
+        return Cost(seconds, max(counting, self.smoothing_bytes * ngrams, indexing), "use less text or a lower order")
 
 
 @dataclass
 class KneserNey(EstimatedModel):
     """Interpolated modified Kneser-Ney n-grams. With -both, the exact two-sided distribution."""
+
+    smoothing_bytes = 22
 
     def smooth(self, trie: Trie, counts: np.ndarray) -> tuple[BackoffTable, Any]:
         return kneser_ney(trie, counts)
@@ -88,6 +98,8 @@ class GoodTuring(EstimatedModel):
     """Katz back-off n-grams with Good-Turing discounts. With -both, the exact two-sided distribution."""
 
     min_count: Annotated[int, Field(ge=1, description="from order 3, drop n-grams seen less often")] = 2
+
+    smoothing_bytes = 70
 
     def smooth(self, trie: Trie, counts: np.ndarray) -> tuple[BackoffTable, Any]:
         return good_turing(trie, counts, self.min_count)
