@@ -17,7 +17,7 @@ lint: .venv/dev.installed
 
 setup: .venv/dev.installed
 
-bench: .venv/bench.installed
+bench: .venv/run.installed
 	$(BIN)/python -m benchmarks.speed $(ARGS)
 
 growth: .venv/run.installed

@@ -1,15 +1,14 @@
 """Each speed claim as a ratio of two things timed in turn in one run.
 
-python -m benchmarks.speed [sp] [slots] [nltk] [toolkit] [sgd] [start]
+python -m benchmarks.speed [sp] [slots] [sgd] [start] [lmplz] [large]
+
+`large`, on 100M tokens, runs only when it is named.
 """
 
-import shutil
 import subprocess
 import sys
-import tempfile
 from collections.abc import Callable, Iterator
 from functools import cache, partial
-from pathlib import Path
 from statistics import median
 from time import perf_counter
 from typing import Any, NamedTuple
@@ -18,22 +17,18 @@ import numpy as np
 from joblib import cpu_count
 from threadpoolctl import threadpool_limits
 
-from benchmarks import word_by_word
+from benchmarks import commands, word_by_word
 from lmcompare.evaluation.evaluator import evaluate
 from lmcompare.models.features.logreg import LogReg
 from lmcompare.models.features.sgd import LogRegSgd
-from lmcompare.models.ngram.arpa_writer import write_arpa
+from lmcompare.models.ngram.kenlm_check import KenLM
 from lmcompare.models.ngram.model import KneserNey
 from lmcompare.models.sp.blocks import BLOCK
 from lmcompare.models.sp.model import SP
 from lmcompare.report.tables import Table
 from lmcompare.text.dataset import Dataset, DataSettings, load_dataset
 from lmcompare.text.encoded import Text
-from lmcompare.text.formats import read_pieces
-from lmcompare.text.reading import TextBuilder
-from lmcompare.text.tokenizer import Tokenizer
 
-_IRSTLM = "/usr/lib/irstlm/bin/tlm"  # where Debian puts it
 _ROUNDS = 3
 
 
@@ -45,6 +40,14 @@ class Ratio(NamedTuple):
     value: float
     must: float
     aim: float
+
+    @property
+    def reaches_floor(self) -> bool:
+        return self.value >= self.must
+
+    def cells(self) -> list[str]:
+        value = f"{self.value:,.2f}x" if self.value < 10 else f"{self.value:,.0f}x"
+        return [self.work, self.beside, self.ours, self.theirs, value, f"{self.must:g}x", f"{self.aim:g}x"]
 
 
 @cache
@@ -102,61 +105,13 @@ def slots() -> Iterator[Ratio]:
     assert test is not None
     model.fit(sotu().train, None)
     evaluate(model, test[:50])
-    oracle, asked = model.kenlm, [(s, slot) for s in test[100:108] for slot in range(len(s))]
+    oracle, asked = KenLM(model.table, model.words_), [(s, slot) for s in test[100:108] for slot in range(len(s))]
     ours, theirs = in_turn(lambda: evaluate(model, test), lambda: [oracle.two_sided(*item) for item in asked], rounds=5)
     rates = _rate(len(test.tokens), ours, "slots"), _rate(len(asked), theirs, "slots")
     faster = len(test.tokens) / ours / (len(asked) / theirs)
     yield Ratio(
         "Two-sided 5-gram slots, through the evaluator", "asking KenLM for each candidate", *rates, faster, 200, 1000
     )
-
-
-def nltk() -> Iterator[Ratio]:
-    """Both start from lists of words."""
-    from nltk.lm import KneserNeyInterpolated
-    from nltk.lm.preprocessing import padded_everygram_pipeline
-
-    train = sotu().train
-    sentences = [sentence.words() for sentence in train.batches(1)]
-    KneserNey(3, False).fit(train[:50], None)
-    (ours,) = in_turn(lambda: KneserNey(3, False).fit(Text.from_words(sentences, train.vocabulary), None))
-    (theirs,) = in_turn(lambda: KneserNeyInterpolated(3).fit(*padded_everygram_pipeline(3, sentences)), rounds=1)
-    yield Ratio("Kneser-Ney trigram estimation", "nltk.lm", f"{ours:.2f} s", f"{theirs:.1f} s", theirs / ours, 20, 50)
-
-
-def toolkit() -> Iterator[Ratio]:
-    """Both go from a file of tokens to an ARPA file."""
-    lmplz, tlm = shutil.which("lmplz"), shutil.which("tlm") or shutil.which(_IRSTLM)
-    if not (lmplz or tlm):
-        raise SystemExit("put lmplz on the PATH, or install Debian's irstlm")
-    with tempfile.TemporaryDirectory() as folder:
-        text, arpa = Path(folder, "text"), Path(folder, "arpa")
-        layout = "{}\n" if lmplz else "<s> {} </s>\n"
-        lines = (" ".join(sentence.words()).replace("<unk>", "xxoov") for sentence in sotu().train.batches(1))
-        text.write_text("".join(map(layout.format, lines)), encoding="utf-8")
-
-        def estimate(order: int) -> None:
-            # Tokenised afresh each time: the cache would skip work that the other program must do.
-            builder, model = TextBuilder(Tokenizer(tokenized=True)), KneserNey(order, False)
-            builder.add_document("text", read_pieces(text, "utf-8", "text"))
-            model.fit(builder.text(), None)
-            with arpa.open("wb") as stream:
-                write_arpa(model.table, model.words_, stream)
-
-        estimate(2)
-        for order in (3, 5):
-            if lmplz:
-                command = [lmplz, f"-o{order}", "-S4G", "--discount_fallback", f"--text={text}", f"--arpa={arpa}"]
-            else:
-                # Absolute discounting, which is less work: its Kneser-Ney fails on a vocabulary with no rare words.
-                command = [str(tlm), f"-tr={text}", f"-n={order}", "-lm=sb", "-ps=no", f"-o={arpa}"]
-            ours, theirs = in_turn(
-                partial(estimate, order), partial(subprocess.run, command, check=True, capture_output=True)
-            )
-            name = "lmplz" if lmplz else "IRSTLM"
-            yield Ratio(
-                f"Order {order}, text file to ARPA file", name, f"{ours:.1f} s", f"{theirs:.1f} s", theirs / ours, 1, 3
-            )
 
 
 def sgd() -> Iterator[Ratio]:
@@ -176,14 +131,16 @@ def start() -> Iterator[Ratio]:
 
 
 def main() -> int:
-    benchmarks = {benchmark.__name__: benchmark for benchmark in (sp, slots, nltk, toolkit, sgd, start)}
-    ratios = [ratio for name in sys.argv[1:] or benchmarks for ratio in benchmarks[name]()]
-    rows = [
-        [*r[:4], f"{r.value:,.2f}x" if r.value < 10 else f"{r.value:,.0f}x", f"{r.must:g}x", f"{r.aim:g}x"]
-        for r in ratios
-    ]
+    benchmarks: dict[str, Callable[[], Iterator[Ratio | commands.Comparison]]] = {
+        benchmark.__name__: benchmark for benchmark in (commands.lmplz, commands.large, sp, slots, sgd, start)
+    }
+    names = sys.argv[1:] or [name for name in benchmarks if name != "large"]
+    if unknown := set(names) - set(benchmarks):
+        raise SystemExit(f"no benchmark {min(unknown)!r}; choose from {', '.join(benchmarks)}")
+    results = [result for name in names for result in benchmarks[name]()]
+    rows = [result.cells() for result in results]
     print(Table(["Work", "Beside", "Ours", "Theirs", "Ratio", "Must reach", "Aim"], rows, 2).markdown())
-    return int(any(ratio.value < ratio.must for ratio in ratios))
+    return int(not all(result.reaches_floor for result in results))
 
 
 if __name__ == "__main__":

@@ -3,10 +3,12 @@
 python -m benchmarks.watch lmcompare run baselines/full.toml
 """
 
+import subprocess
 import sys
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
-from time import monotonic, sleep
+from time import monotonic
 from typing import Any, NamedTuple
 
 import psutil
@@ -20,12 +22,12 @@ class Usage(NamedTuple):
 
 def watch(command: Sequence[str], **popen: Any) -> Usage:
     started, peak = monotonic(), 0
-    process = psutil.Popen(command, **popen)
-    while process.poll() is None:
-        with suppress(psutil.Error):  # a worker can end between the listing and the reading
-            peak = max(peak, sum(p.memory_info().rss for p in [process, *process.children(recursive=True)]))
-        sleep(0.1)
-    return Usage(process.returncode, monotonic() - started, peak / 1e9)
+    with subprocess.Popen(command, **popen) as child, ThreadPoolExecutor(1) as pool:
+        process, status = psutil.Process(child.pid), pool.submit(child.wait)  # so that its end is seen at once
+        while not wait([status], timeout=0.1).done:
+            with suppress(psutil.Error):  # a worker can end between the listing and the reading
+                peak = max(peak, sum(p.memory_info().rss for p in [process, *process.children(recursive=True)]))
+        return Usage(status.result(), monotonic() - started, peak / 1e9)
 
 
 if __name__ == "__main__":
