@@ -25,8 +25,9 @@ _CACHE = Format("lmcompare tokenised text", 1)
 _CACHE_FROM_BYTES = 200_000
 _PARAGRAPH_CHARACTERS = 1_000_000  # past this, finished sentences are passed on, so that reading streams
 _BATCH_CHARACTERS = 4_000_000
-# The label that holds each sentence as typed, until the text is split and only its scored parts keep that.
-_TYPED = "typed"
+# These labels hold what was typed, until the text is split and only its scored parts keep that. Every sentence
+# refers to the same array of UTF-8 bytes, and has its own start and stop in it.
+_TYPED, _TYPED_SPAN = "typed", "typed_span"
 _MARKER = re.compile(f"{BOS}|{EOS}", re.IGNORECASE)
 
 
@@ -46,7 +47,8 @@ class TextBuilder:
 
     def __init__(self, tokenizer: Tokenizer, keep_typed: bool = False) -> None:
         self._tokenizer, self._token_tokenizer = tokenizer, tokenizer.for_tokens()
-        self._typed: list[str] | None = [] if keep_typed else None
+        self._typed = bytearray() if keep_typed else None
+        self._typed_offsets = array("q", [0])
         self._numbering = Numbering()
         self._tokens, self._offsets, self._documents = array("i"), array("q", [0]), array("q", [0])
         self._paragraph: list[str] = []
@@ -78,8 +80,11 @@ class TextBuilder:
         """It takes over the builder's memory, so nothing can be added afterwards."""
         self._encode_batch()
         tokens, offsets, documents = (np.asarray(a) for a in (self._tokens, self._offsets, self._documents))
-        labels = {} if self._typed is None else {_TYPED: np.array(self._typed, object)}
-        return Text(tokens, offsets, documents, Vocabulary(tuple(self._numbering.ids)), labels)
+        text = Text(tokens, offsets, documents, Vocabulary(tuple(self._numbering.ids)))
+        if self._typed is None:
+            return text
+        spans = np.column_stack([self._typed_offsets[:-1], self._typed_offsets[1:]])
+        return _with_typed(text, np.frombuffer(self._typed, np.uint8), spans)
 
     def _add_to_paragraph(self, line: str) -> None:
         self._paragraph.append(line)
@@ -104,7 +109,9 @@ class TextBuilder:
         self._offsets.frombytes((stops + len(self._tokens)).tobytes())
         self._tokens.frombytes(tokens.tobytes())
         if self._typed is not None:
-            self._typed += [" ".join(sentence.split()) for sentence in self._batch]
+            for sentence in self._batch:
+                self._typed += sentence.encode(errors="surrogatepass")
+                self._typed_offsets.append(len(self._typed))
         self._batch, self._batch_characters = [], 0
 
     def _end_paragraph(self) -> None:
@@ -119,18 +126,27 @@ class TextBuilder:
             self._documents.append(sentences)
 
 
+def _with_typed(text: Text, letters: np.ndarray, spans: np.ndarray) -> Text:
+    references = np.empty(len(text), object)
+    references.fill(letters)
+    return replace(text, labels={_TYPED: references, _TYPED_SPAN: spans})
+
+
 def for_training(text: Text) -> Text:
     """The ids alone."""
-    return replace(text, labels={name: values for name, values in text.labels.items() if name != _TYPED})
+    labels = {name: values for name, values in text.labels.items() if name not in (_TYPED, _TYPED_SPAN)}
+    return replace(text, labels=labels)
 
 
 def for_scoring(text: Text, tokenizer: Tokenizer) -> Text:
     """Text that was read with `keep_typed`, with the place of each token in what was typed."""
     if _TYPED not in text.labels:
         return text
-    sentences, tokens = text.labels[_TYPED].tolist(), []
-    for sentence, length in zip(sentences, text.lengths.tolist(), strict=True):
-        words = sentence.split()
+    sentences, tokens = [], []
+    spans, lengths = text.labels[_TYPED_SPAN].tolist(), text.lengths.tolist()
+    for letters, (start, stop), length in zip(text.labels[_TYPED], spans, lengths, strict=True):
+        words = letters[start:stop].tobytes().decode(errors="surrogatepass").split()
+        sentences.append(" ".join(words))
         is_split_further = len(words) < length  # not so in a format that brings its own tokens
         tokens.append([token for word in words for token in tokenizer.split(word)] if is_split_further else words)
     return replace(for_training(text), typed=Typed.of(sentences, tokens))
@@ -177,11 +193,12 @@ def cached(content_key: object, tokenizer: Tokenizer, build: Callable[[], Text])
     path = Path(environ.get("LMCOMPARE_CACHE") or user_cache_path("lmcompare")) / f"text-{key}.npz"
     with suppress(InputError):
         header, arrays = _CACHE.read_archive(path)
-        if _TYPED in header:
-            arrays[f"label.{_TYPED}"] = np.array(header[_TYPED], object)
-        return Text.from_arrays(arrays, Vocabulary(tuple(header["words"])))
+        text = Text.from_arrays(arrays, Vocabulary(tuple(header["words"])))
+        return _with_typed(text, arrays[_TYPED], arrays[_TYPED_SPAN]) if _TYPED in arrays else text
     text = build()
+    arrays = for_training(text).arrays()
+    if len(text) and _TYPED in text.labels:
+        arrays |= {_TYPED: text.labels[_TYPED][0], _TYPED_SPAN: text.labels[_TYPED_SPAN]}
     with suppress(InputError):
-        typed = {_TYPED: text.labels[_TYPED].tolist()} if _TYPED in text.labels else {}
-        _CACHE.write_archive(path, {"words": text.vocabulary.words, **typed}, for_training(text).arrays())
+        _CACHE.write_archive(path, {"words": text.vocabulary.words}, arrays)
     return text

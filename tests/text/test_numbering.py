@@ -7,7 +7,7 @@ from lmcompare.text import encoded, reading
 from lmcompare.text.formats import Piece
 from lmcompare.text.numbering import Numbering
 from lmcompare.text.tokenizer import Tokenizer
-from tests.support import markov_lines, text_of
+from tests.support import markov_lines, text_of, write
 
 sentences = st.lists(st.text("aAb'é中.\ud800 \t\x0c\xa0", max_size=12), max_size=6)
 
@@ -44,3 +44,14 @@ def test_sentences_are_taken_in_pieces(monkeypatch):
     monkeypatch.setattr(encoded, "_RUNS_AT_ONCE", 7)
     text, order = text_of(markov_lines(30, 1)), np.random.RandomState(0).permutation(30)
     assert [taken.tolist() for taken in text.take(order, text.documents)] == [text[int(i)].tolist() for i in order]
+
+
+def test_the_cache_keeps_what_was_typed(tmp_path, monkeypatch):
+    monkeypatch.setattr(reading, "_CACHE_FROM_BYTES", 0)
+    path = write(tmp_path / "a.txt", ["Café  isn’t open. Ünter it", "goes."])
+    for _ in ("read", "from the cache"):
+        text = reading.read_text([str(path)], Tokenizer(), "utf-8", "text", keep_typed=True)
+        last_first = reading.for_scoring(text[::-1], Tokenizer())
+        assert last_first.typed.sentences.tolist() == ["Ünter it goes.", "Café isn’t open."]
+        assert not last_first.labels
+        monkeypatch.setattr(reading, "TextBuilder", None)
