@@ -1,6 +1,8 @@
 """The one way in which functions are compiled."""
 
+import sys
 from collections.abc import Callable
+from importlib import import_module
 from typing import Any, TypeVar, cast
 
 import numba
@@ -8,6 +10,22 @@ import numba
 from lmcompare.storage import source_digest
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def _spare_the_import_of_scipy_linalg() -> None:
+    """Before its first kernel, Numba imports all of scipy.linalg just to learn whether there is a BLAS. That is a
+    quarter of a short command. Told no, it uses plain loops in `convolve` and `correlate`; `dot` asks again."""
+    blas = "scipy.linalg.cython_blas"
+    if blas in sys.modules:
+        return
+    sys.modules[blas] = None  # type: ignore[assignment]  # Python's way to make an import fail
+    try:
+        import_module("numba.np.arraymath")
+    finally:
+        del sys.modules[blas]
+
+
+_spare_the_import_of_scipy_linalg()
 
 
 def kernel(function: Function) -> Function:

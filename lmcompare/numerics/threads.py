@@ -8,7 +8,7 @@ from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
-from joblib import cpu_count
+from loky import cpu_count
 from numba import types
 from numba.extending import intrinsic
 
