@@ -1,5 +1,7 @@
 """Arguments in, exit status out. Commands import what they need when they run, so that --help is quick."""
 
+import atexit
+import gc
 import io
 import logging
 import os
@@ -35,6 +37,10 @@ class _Notices(logging.Handler):
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    # The libraries leave a great many lasting objects. Searching them for cycles, as they load and again at the
+    # exit, takes a fifth of a short command.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     if "" not in sys.path:
         sys.path.append("")  # so that the script finds a module:Class in this folder, as `python -m` does
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -11,6 +11,11 @@ BOS = "<s>"
 EOS = "</s>"
 
 
+def _by_frequency(words: Iterable[str], counts: Mapping[str, int]) -> list[str]:
+    """Most frequent first. The sort is stable, also in reverse, so ties stay in order of code point."""
+    return sorted(sorted(words), key=counts.__getitem__, reverse=True)
+
+
 @dataclass(frozen=True)
 class Vocabulary:
     """Spellings by id. An experiment's ids run from the most frequent word down, `<unk>` among them."""
@@ -20,10 +25,10 @@ class Vocabulary:
     @classmethod
     def from_counts(cls, counts: Mapping[str, int], size: int | None, required: Iterable[str] = ()) -> "Vocabulary":
         """The `size` most frequent words (ties by code point; None for all), the required ones, and `<unk>`."""
-        seen = sorted((word for word in counts if counts[word] and word != UNK), key=lambda w: (-counts[w], w))
+        seen = _by_frequency([word for word in counts if counts[word] and word != UNK], counts)
         kept = {word: counts.get(word, 0) for word in [*seen[:size], *required] if word != UNK}
         kept[UNK] = sum(counts.values()) - sum(kept.values())
-        return cls(tuple(sorted(kept, key=lambda word: (-kept[word], word))))
+        return cls(tuple(_by_frequency(kept, kept)))
 
     def __len__(self) -> int:
         return len(self.words)
