@@ -98,7 +98,7 @@ def evaluate(
 
     from lmcompare.report import columns
 
-    results = _run(models, experiment, out, (jobs, scheduler, quiet), settings)
+    results = _run(models, experiment, out, jobs, scheduler, quiet, settings)
     frame = pd.DataFrame(columns.metrics_rows(results), columns=columns.METRICS)
     return frame.astype({"low": float, "high": float})
 
@@ -118,7 +118,9 @@ def compare(
 
     from lmcompare.report import columns
 
-    results = _run(models, experiment, out, (jobs, scheduler, quiet), settings)
+    results = _run(models, experiment, out, jobs, scheduler, quiet, settings)
+    if not any(task.is_home for task in results.record.tasks.values()):
+        _log.warning("compare returns only the slots of the test split, and this run has none; use evaluate")
     frame = pd.DataFrame(columns.results_rows(results), columns=columns.RESULTS)
     return frame.astype({column: float for column in frame if "perplexity" in column} | {"parameters": "Int64"})
 
@@ -137,14 +139,16 @@ def _run(
     models: Sequence[Any] | None,
     file: str | Path | None,
     out: str | Path | None,
-    where: tuple[int | None, str | None, bool],
+    jobs: int | None,
+    scheduler: str | None,
+    quiet: bool,
     settings: Mapping[str, Any],
 ) -> "Results":
     from lmcompare.experiment.runner import Run
     from lmcompare.experiment.scheduling import Resources
     from lmcompare.report import provenance, summary
 
-    resources = Resources(*where)
+    resources = Resources(jobs, scheduler, quiet)
     overrides = settings if models is None else {**settings, "models": models}
     run = Run(_fitted_to_trained_models(load_experiment(user_path(file) if file else None, overrides)))
     if out is None:

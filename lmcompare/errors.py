@@ -3,11 +3,13 @@
 import lzma
 import sys
 import tokenize
+import traceback
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -86,3 +88,12 @@ def first_problem(error: "ValidationError") -> str:
     value = problem["input"]
     given = f" (given: {value!r})" if isinstance(value, str | int | float) else ""
     return f"{place + ': ' if place else ''}{message[0].lower()}{message[1:]}{given}"
+
+
+def explain(error: Exception) -> str:
+    """Why a model failed, in one line. A user's model can fail in any way."""
+    if isinstance(error, ModelError | InputError):
+        return str(error)
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    file = place.name if place.filename.startswith("<") else Path(place.filename).name  # sent code has no file
+    return " ".join(f"{type(error).__name__}: {error} ({file}:{place.lineno})".split())

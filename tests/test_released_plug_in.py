@@ -9,6 +9,7 @@ from scipy.special import log_softmax
 
 import lmcompare
 from lmcompare.models.contract import Cost
+from tests.plugins import Unigram
 from tests.support import read_csv
 
 
@@ -64,3 +65,17 @@ def test_it_is_called_and_reported_as_it_was(cli, data, tmp_path):
     assert [float(row["perplexity"]) for row in (frozen, online)] == pytest.approx([13.76570015, 13.76697423], rel=1e-8)
     assert (float(frozen["chain_perplexity"]), frozen["parameters"]) == (24, "23")
     assert all(note in (tmp_path / "r/report.html").read_text() for note in ("It counts.", "Checked by its author."))
+
+
+def test_helpers_with_names_that_later_gained_a_meaning_do_no_harm(data):
+    class Helped(Unigram):
+        def next_log_probs(self, prefix, candidates):
+            raise NotImplementedError
+
+        def word_scores(self):
+            raise NotImplementedError
+
+    settings = {"train": data[1], "test": data[3], "tokenized": True, "sizes": [10, 300]}
+    table = lmcompare.compare([Helped, Unigram], **settings)
+    assert list(table.perplexity[:2]) == list(table.perplexity[2:])
+    assert table.chain_perplexity.isna().all()

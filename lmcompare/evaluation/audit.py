@@ -6,6 +6,7 @@ import numpy as np
 
 from lmcompare.errors import ModelError
 from lmcompare.evaluation.distributions import ask, describe_slot
+from lmcompare.models.abilities import Pretrained
 from lmcompare.models.contract import Model
 from lmcompare.text.encoded import Text, Typed, offsets_of
 
@@ -45,7 +46,7 @@ def audit(model: Model, batch: Text, slot: int, scored: np.ndarray) -> None:
 
 
 def _is_pretrained(model: Model) -> bool:
-    return model.reads_typed_text or any(map(_is_pretrained, getattr(model, "trained_members", [])))
+    return isinstance(model, Pretrained) or any(map(_is_pretrained, getattr(model, "trained_members", [])))
 
 
 def rewritten(sentence: Text, start: int, stop: int, new: Sequence[int] | np.ndarray) -> Text:

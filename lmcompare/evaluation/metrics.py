@@ -1,6 +1,5 @@
 """A metric is a function of summed item statistics. Its intervals and paired tests are written once, here."""
 
-import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
@@ -84,18 +83,24 @@ def measure(metrics: Sequence[Metric], layout: Layout, statistics: Sums, bootstr
     """Every metric on every group. One whose statistics are NaN is left out: the model cannot give it."""
     parts = np.zeros(len(layout.passages), int) if layout.parts is None else layout.parts
     values: dict[tuple[int, str], np.ndarray] = {}
+    weights: dict[int, np.ndarray] = {}
     for part in np.unique(parts).tolist():
         own = parts == part
         sums = {name: bootstrap.sums(by_item[own], layout.passages[own]) for name, by_item in statistics.items()}
         with np.errstate(all="ignore"):
             values |= {(part, metric.name): metric.compute(sums) for metric in metrics if metric.compute}
+        # A part of one passage has the same value in every resample, so it counts as often as it is drawn.
+        passages = np.unique(layout.passages[own])
+        drawn = bootstrap.sums(np.ones(len(passages)), passages)
+        weights[part] = drawn if len(passages) == 1 else np.minimum(drawn, 1)
     for group, members in layout.groups.items():
         own = np.isin(parts, members)
         independent = min(layout.independent, len(np.unique(layout.passages[own])))
+        weight = np.array([weights[part] for part in members])
         for metric in metrics:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore", RuntimeWarning)  # a resample may lack a small part
-                mean = np.nanmean([values[part, metric.name] for part in members], axis=0)
+            by_part = np.where(weight > 0, [values[part, metric.name] for part in members], 0)
+            with np.errstate(all="ignore"):
+                mean = (weight * by_part).sum(axis=0) / weight.sum(axis=0)
             if np.isfinite(mean[0]):
                 items = int(statistics[metric.count][own].sum())
                 yield Measured(group, metric.name, items, _interval(metric, mean, independent, items), mean)

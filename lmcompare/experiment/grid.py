@@ -3,16 +3,18 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import product
 
 from lmcompare.errors import InputError
 from lmcompare.evaluation.evaluator import Mode
+from lmcompare.experiment.record import result_name
 from lmcompare.experiment.settings import Entry
 from lmcompare.models.abilities import LearnsOnline, OnePass
 from lmcompare.storage import digest
 from lmcompare.tasks.contract import Task
 from lmcompare.text.encoded import Text
 from lmcompare.text.tokenizer import Tokenizer
-from lmcompare.training.keys import content_key, text_key
+from lmcompare.training.keys import content_key, stored_key, text_key
 from lmcompare.training.recipe import Recipe
 
 
@@ -40,7 +42,7 @@ class Material:
             label: content_key(
                 type(task),
                 type(task).__name__,
-                task.settings(),
+                repr(task.settings()),
                 task.items.fingerprint,
                 text_key(task.items.text),
                 reading,
@@ -70,7 +72,7 @@ class Cell:
 
     @property
     def name(self) -> str:
-        return self.label if self.mode == "frozen" else f"{self.label} (online)"
+        return result_name(self.label, self.mode)
 
 
 def cells_of(entry: Entry, material: Material, modes: Sequence[Mode]) -> tuple[list[Cell], dict[str, str]]:
@@ -81,6 +83,7 @@ def cells_of(entry: Entry, material: Material, modes: Sequence[Mode]) -> tuple[l
     if not entry.ready and sizes[0] < 2 and not material.dev and any(r.blank.needs_dev for r in recipe.family()):
         raise InputError(f"{label}: one training sentence leaves none to tune on; give --dev or larger --sizes")
     curve_size = sizes[-1] if isinstance(model, OnePass) and model.in_one_pass and len(sizes) > 1 else None
+    whole_curve = material.prefix(curve_size) if curve_size else None
     on_run_vocabulary = not entry.ready or entry.ready.vocabulary == material.train.vocabulary
     cells, left_out = [], {}
     for name, task in material.tasks.items():
@@ -89,12 +92,10 @@ def cells_of(entry: Entry, material: Material, modes: Sequence[Mode]) -> tuple[l
             continue
         has_modes = "online" in task.modes and isinstance(model, LearnsOnline)
         own_modes: Sequence[Mode] = list(dict.fromkeys(modes)) if has_modes else ["frozen"]
-        for size in sizes:
-            whole_curve = material.prefix(curve_size) if curve_size else None
-            trained = recipe.model_key(material.prefix(size), material.dev, whole_curve)
-            if model.reads_typed_text and not task.uses_training_counts:
-                trained = recipe.key  # so it is scored once, for every size and seed
-            for mode in own_modes:
-                key = digest(trained, material.task_keys[name], mode)
-                cells.append(Cell(key, label, recipe, material.key, material.seed, size, curve_size, name, mode))
+        for size, mode in product(sizes, own_modes):
+            scoring = material.task_keys[name], mode
+            key = stored_key(
+                recipe, material.prefix(size), material.dev, whole_curve, scoring, task.uses_training_counts
+            )
+            cells.append(Cell(key, label, recipe, material.key, material.seed, size, curve_size, name, mode))
     return cells, left_out

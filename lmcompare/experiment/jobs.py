@@ -7,13 +7,13 @@ from time import perf_counter
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from lmcompare.errors import ModelError
+from lmcompare.errors import ModelError, explain
 from lmcompare.experiment.grid import Cell, Material
 from lmcompare.numerics.threads import showing_progress, thread_allowance
 from lmcompare.tasks.contract import Scores, Task
 from lmcompare.training.cache import ModelCache
 from lmcompare.training.trained import TrainedModel
-from lmcompare.training.trainer import Trainer, explain
+from lmcompare.training.trainer import Trainer
 
 
 @dataclass(frozen=True, eq=False)

@@ -66,4 +66,4 @@ def _job(cells: list[Cell], material: Material, memory: float) -> Job:
 
 def _stand_in(train: Text, tokens: int) -> Text:
     """Text of about a task's size, for estimates."""
-    return next(train.batches(tokens))
+    return next(train.batches(tokens), train)

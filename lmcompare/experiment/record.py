@@ -21,6 +21,11 @@ _SIGNED = {"train", "dev", "test", "vocabulary", "preprocessing"}
 _RUN_SETTINGS = {"sizes", "seed", "seeds", "baseline", "contrasts", "vocab_size", "test_sentences", "shuffle_test"}
 
 
+def result_name(label: str, mode: Mode) -> str:
+    """As users write it in `baseline`, `contrasts` and orderings."""
+    return label if mode == "frozen" else f"{label} (online)"
+
+
 class Figure(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False)
 
@@ -54,7 +59,7 @@ class Row(BaseModel):
 
     @property
     def name(self) -> str:
-        return self.model if self.mode == "frozen" else f"{self.model} (online)"
+        return result_name(self.model, self.mode)
 
     def figure(self, metric: str, group: str = WHOLE) -> Figure | None:
         return next((figure for figure in self.figures if (figure.metric, figure.group) == (metric, group)), None)

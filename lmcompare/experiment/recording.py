@@ -28,9 +28,9 @@ from lmcompare.experiment.record import (
 )
 from lmcompare.experiment.settings import Entry, Experiment
 from lmcompare.experiment.store import Store
+from lmcompare.models.settings import setting_text
 from lmcompare.storage import digest
 from lmcompare.tasks.contract import Task
-from lmcompare.tasks.slots import Slots
 from lmcompare.text.dataset import BUILT_IN, Dataset
 from lmcompare.training.keys import library_version
 
@@ -46,22 +46,25 @@ class Recorder:
     folder: Path
     experiment: Experiment
     dataset: Dataset
-    tasks: Mapping[str, Task]
+    materials: Sequence[Material]
     notices: Sequence[str]
     tuning: list[dict[str, Any]] = field(default_factory=list)
     failed_searches: Mapping[str, str] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        self.tasks = self.materials[0].tasks
+        self._store, self._signature = Store(self.folder), self.dataset.signature
+        self._offsets = {material.seed: material.train.offsets for material in self.materials}
+        self._totals: dict[str, np.ndarray] = {}
+
     def write(
         self,
         entries: Mapping[str, Entry],
-        materials: Sequence[Material],
         cells: Sequence[Cell],
         failures: Mapping[str, str],
         left_out: Mapping[str, Mapping[str, str]],
     ) -> None:
-        self._store, self._totals = Store(self.folder), dict[str, np.ndarray]()
-        self._signature = self.dataset.signature
-        self._offsets = {material.seed: material.train.offsets for material in materials}
+        largest = max((cell.size for cell in cells if not cell.recipe.ready), default=None)
         tasks: dict[str, TaskRecord] = {}
         rows = []
         for label, task in self.tasks.items():
@@ -83,9 +86,9 @@ class Recorder:
             notes=[*self.dataset.notes, *self.notices, *self._task_notices()],
             tasks=tasks,
             models={
-                cell.label: self._model_record(entries[cell.label], cell)
+                cell.label: self._model_record(entries[cell.label], cell, largest)
                 for cell in cells
-                if cell.seed == materials[0].seed
+                if cell.seed == self.materials[0].seed
             },
             results=rows,
             totals=self._store.save_totals(self._totals, examples),
@@ -104,8 +107,8 @@ class Recorder:
     ) -> TaskRecord:
         record = describe_task(task, bootstrap.passages)
         record.left_out = dict(left_out)
-        if isinstance(task, Slots):
-            record.test_text = self._store.save_test_text(task.sentences, self.dataset.train.counts())
+        if task.scores_slots and task.items.text:
+            record.test_text = self._store.save_test_text(task.items.text, self.dataset.train.counts())
             record.is_home = task.needs_test_split and not any(other.is_home for other in earlier.values())
         return record
 
@@ -153,11 +156,13 @@ class Recorder:
                 self._totals[totals_name(row, group, metric)] = values
         return row
 
-    def _model_record(self, entry: Entry, cell: Cell) -> ModelRecord:
+    def _model_record(self, entry: Entry, cell: Cell, largest_size: int | None) -> ModelRecord:
         """A model inherits its members' caveats."""
         caveats = [recipe.blank.caveat for recipe in cell.recipe.family()]
         if entry.ready and self.dataset.train and not (entry.ready.origin and entry.ready.origin.is_of(self.dataset)):
             caveats.append("trained on other text")
+        elif entry.ready and largest_size not in (None, entry.ready.train_sentences):
+            caveats.append(f"trained on {entry.ready.train_sentences:,} sentences")
         sweeps = [{"model": entry.swept_from, "setting": name, "value": v[0]} for name, v in entry.sweep.items()]
         return ModelRecord(
             **cell.recipe.spec.table(),
@@ -199,7 +204,7 @@ class Recorder:
 def describe_task(task: Task, passages: int) -> TaskRecord:
     items = task.items
     return TaskRecord(
-        settings=task.settings(),
+        settings={name: setting_text(value) for name, value in task.settings().items()},
         aim=task.aim,
         description=task.description(),
         summary=items.summary or f"{len(items.layout.passages):,} items",

@@ -117,8 +117,19 @@ class SlotRanking(Ranking):
     """The slots also keep their text and each slot's score."""
 
     @cached_property
-    def test(self) -> Text:
+    def _stored_text(self) -> tuple[Text, np.ndarray]:
         return self.results.store.load_test_text(str(self.task.test_text))
+
+    @property
+    def test(self) -> Text:
+        return self._stored_text[0]
+
+    @cached_property
+    def frequency_ranks(self) -> np.ndarray:
+        """Each slot's word's rank in the training text, from 1; 0 for `<unk>`."""
+        counts = self._stored_text[1].astype(float)
+        counts[self.test.vocabulary.unk] = np.inf
+        return np.argsort(np.argsort(-counts, kind="stable"))[self.test.tokens]
 
     @cached_property
     def bootstrap(self) -> Bootstrap:

@@ -17,12 +17,13 @@ from lmcompare.experiment.store import Store
 from lmcompare.experiment.tuning import Search
 from lmcompare.tasks.contract import Task
 from lmcompare.tasks.registry import build_task
+from lmcompare.tasks.running_text import SUSPICIOUS_SHARE
 from lmcompare.text.dataset import Dataset, load_dataset
 from lmcompare.text.items import Item, encoded, sentences_of
+from lmcompare.training.single import needs_no_training
 from lmcompare.training.trained import TrainedModel
 
 _TRAINED_ON_SHARE = 0.9  # of a test text's tokens, in sentences that a model was trained on
-_SUSPICIOUS_SHARE = 0.5
 
 
 class Run:
@@ -52,7 +53,7 @@ class Run:
     def finish(self, folder: Path, resources: Resources, title: str = "Training and scoring") -> Results:
         """The caller holds the folder."""
         require_replaceable(folder)
-        recorder = Recorder(folder, self.experiment, self.dataset, self._tasks, self._notices)
+        recorder = Recorder(folder, self.experiment, self.dataset, self._materials, self._notices)
         with closing(resources.start(self.experiment, folder)) as workers:
             scheduler, cells = Scheduler(workers, Store(folder), resources.quiet), self._cells
             if self._searches:
@@ -60,7 +61,7 @@ class Run:
                 recorder.tuning, recorder.failed_searches = self._tune(scheduler)
                 cells = [cell for cell in self._grid()[0] if cell.label not in recorder.failed_searches]
             failures = scheduler.run(cells, self._materials, title)
-        recorder.write(self._entries, self._materials, cells, failures, self._left_out)
+        recorder.write(self._entries, cells, failures, self._left_out)
         return Results(folder)
 
     def _load_dataset(self) -> Dataset:
@@ -68,10 +69,12 @@ class Run:
         experiment, ready = self.experiment, [entry.ready for entry in self._entries.values() if entry.ready]
         is_chosen = bool({"vocab_size", "vocab"} & experiment.model_fields_set)
         for_testing = not experiment.train or any(task.needs_test_split for task in self._tasks.values())
-        dataset = load_dataset(experiment, for_testing, ready[0].vocabulary if ready and not is_chosen else None)
-        if not dataset.train and len(ready) < len(self._entries):
-            raise InputError("--test needs --train, unless every model is already trained")
-        return dataset
+        uses_counts = any(task.uses_training_counts for task in self._tasks.values())
+        needs_training = any(
+            not entry.ready and (uses_counts or not needs_no_training(entry.spec)) for entry in self._entries.values()
+        )
+        vocabulary = ready[0].vocabulary if ready and not is_chosen else None
+        return load_dataset(experiment, for_testing, vocabulary, needs_training)
 
     def _grid(self) -> tuple[list[Cell], dict[str, dict[str, str]]]:
         """Every cell, and by task and label, why a model has none."""
@@ -99,8 +102,6 @@ class Run:
         """Refuse to test a trained model on its own training text. Returns notices of lesser doubts."""
         if not (trained.origin and trained.vocabulary):
             return [f"{label} does not record what it was trained on, which may include the test text."]
-        if trained.origin.is_of(self.dataset):
-            return []
         notices = []
         for task in self._tasks.values():
             if task.items.text:
@@ -112,7 +113,7 @@ class Run:
                 )
                 if share >= _TRAINED_ON_SHARE:
                     raise InputError(f"{found}; test it on other text, or give its SPEC to train it on a split")
-                if share > _SUSPICIOUS_SHARE:
+                if share > SUSPICIOUS_SHARE:
                     notices.append(f"{found}.")
         return notices
 

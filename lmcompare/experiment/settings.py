@@ -105,7 +105,7 @@ class Experiment(DataSettings):
     def sizes_within(self, sentences: int, own: list[int | Literal["all"]] | None = None) -> list[int]:
         """Training sizes, ascending. By default the largest is halved four times."""
         if not (sizes := own or self.sizes):
-            if self.built_in == "ptb":
+            if self.built_in == "ptb" or sentences == 0:
                 return [sentences]
             largest = min(sentences, _SOTU_LARGEST_DEFAULT_SIZE) if self.built_in == "sotu" else sentences
             return sorted({max(1, largest >> halvings) for halvings in range(_CURVE_POINTS)})

@@ -80,12 +80,14 @@ class Store:
             "text", _TEST_TEXT, header, test.arrays() | {"train_counts": train_counts, "spans": typed.spans}
         )
 
-    def load_test_text(self, key: str) -> Text:
+    def load_test_text(self, key: str) -> tuple[Text, np.ndarray]:
         path = self._jobs / f"{key}.npz"
         with _remedy(), _TEST_TEXT.reading(path):
             header, arrays = _TEST_TEXT.read_archive(path)
             typed = Typed(np.array(header["typed"], object), arrays["spans"]) if "typed" in header else None
-            return replace(Text.from_arrays(arrays, Vocabulary(tuple(header["words"]))), typed=typed)
+            return replace(Text.from_arrays(arrays, Vocabulary(tuple(header["words"]))), typed=typed), arrays[
+                "train_counts"
+            ]
 
     def save_totals(self, resampled: Mapping[str, np.ndarray], examples: Mapping[str, Sequence[str]]) -> str:
         """Each figure on every resample, and each task's items in words: with these, reports and checks need

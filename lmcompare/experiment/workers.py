@@ -54,8 +54,14 @@ class _Worker:
     def start(self, job: Job, *arguments: object) -> "Future[Finished]":
         self.future: Future[Finished] = Future()
         try:
-            self.future = self._pool.submit(_work, cloudpickle.dumps(job), *arguments)
-        except Exception as error:  # it died while idle, or the model cannot be pickled
+            packed = cloudpickle.dumps(job)
+        except Exception as error:  # a user's model can hold anything
+            reason = f"it cannot be sent to a worker ({error}); make such things in fit, not in the constructor"
+            self.future.set_result(Finished(failures={cell.key: reason for cell in job.cells}))
+            return self.future
+        try:
+            self.future = self._pool.submit(_work, packed, *arguments)
+        except Exception as error:  # it died while idle
             self.future.set_exception(error)
         return self.future
 

@@ -1,5 +1,6 @@
-"""What a model may also do. It gains an ability by having the method; there is nothing to inherit."""
+"""What a model may also do. It gains an ability by having the method."""
 
+from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import IO, TYPE_CHECKING, Any, NamedTuple, Protocol, runtime_checkable
 
@@ -53,13 +54,17 @@ class WordScores(NamedTuple):
     unknown: np.ndarray
 
 
-@runtime_checkable
-class Pretrained(Protocol):
-    """A model that reads text as typed, in pieces of its own, and learns nothing from ours."""
+class Pretrained(Model):
+    """A model that reads text as typed, in pieces of its own, and learns nothing from ours.
 
+    This one is inherited, since it changes what is stored and scored, and no method's name may do that by chance.
+    """
+
+    @abstractmethod
     def word_scores(self, items: Sequence[str], plain: bool = False) -> list[WordScores]:
         """With `plain`, a word is the sum of its pieces, with no correction for where it ends."""
 
+    @abstractmethod
     def blank_log_probs(self, before: str, after: str) -> dict[str, float]:
         """Its own whole words, as fillers of the blank between these two texts."""
 

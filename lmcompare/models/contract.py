@@ -66,11 +66,6 @@ class Model(ABC):
         return hasattr(self, "next_log_probs")
 
     @property
-    def reads_typed_text(self) -> bool:
-        """Whether it is `Pretrained`."""
-        return hasattr(self, "word_scores")
-
-    @property
     def context(self) -> Context:
         """Which other words of the sentence a prediction depends on. The audit holds the model to this."""
         return "left" if type(self).log_probs is Model.log_probs else "both"

@@ -19,18 +19,12 @@ _MOST_LABEL_VALUES = 12
 _TOKENS_AROUND_A_SAMPLE = 8
 
 
-def frequency_ranks(text: Text) -> np.ndarray:
-    """Each slot's word's rank in the training text, from 1; 0 for `<unk>`."""
-    unk = text.vocabulary.unk
-    return np.where(text.tokens == unk, 0, text.tokens + (text.tokens < unk))
-
-
 def _span(low: int, high: int) -> str:
     return f"{high:,}" if high == low + 1 else f"{low + 1:,}–{high:,}"
 
 
-def by_frequency(text: Text) -> dict[str, np.ndarray]:
-    ranks, words = frequency_ranks(text), len(text.vocabulary) - 1
+def by_frequency(ranking: SlotRanking) -> dict[str, np.ndarray]:
+    ranks, words = ranking.frequency_ranks, len(ranking.test.vocabulary) - 1
     bands = {
         _span(low, min(high, words)): (ranks > low) & (ranks <= high)
         for low, high in pairwise(_RANK_EDGES)
@@ -70,7 +64,7 @@ def breakdowns(ranking: SlotRanking) -> list[Block]:
     blocks: list[Block] = [
         "Slot perplexity by the hidden word's frequency rank in the training text. Bold marks the best frozen model "
         "that was trained on this text.",
-        bucket_table(ranking, by_frequency(test)),
+        bucket_table(ranking, by_frequency(ranking)),
         "Slot perplexity by the slot's position in its sentence. Last slots are counted apart.",
         bucket_table(ranking, by_position(test)),
     ]

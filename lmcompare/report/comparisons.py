@@ -13,7 +13,7 @@ from lmcompare.experiment.results import Ranking, SlotRanking
 from lmcompare.models.settings import setting_text
 from lmcompare.report import numbers
 from lmcompare.report.page import Block, Picture
-from lmcompare.report.plot_style import Measure
+from lmcompare.report.plot_style import Quantity
 from lmcompare.report.plots import Line, line_plot
 from lmcompare.report.summary import contenders, in_table_order, measured
 from lmcompare.report.tables import Table
@@ -127,7 +127,7 @@ def sweep_plots(ranking: Ranking) -> dict[tuple[str, str], Picture]:
         image = line_plot(
             {f"{model_label}, {size:,} training sentences": lines},
             setting,
-            Measure.of(ranking.metric),
+            Quantity.of(ranking.metric),
             log_x=numeric and 0 < 8 * min(x.values()) <= max(x.values()),
             x_names=[] if numeric else [setting_text(value) for value in present.values()],
         )

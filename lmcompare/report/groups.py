@@ -6,7 +6,7 @@ from lmcompare.evaluation.metrics import WHOLE
 from lmcompare.experiment.results import Ranking, Results
 from lmcompare.report import numbers, summary
 from lmcompare.report.page import Block, Picture
-from lmcompare.report.plot_style import Measure
+from lmcompare.report.plot_style import Quantity
 from lmcompare.report.plots import Point, category_plot, scatter_plot
 from lmcompare.report.tables import Table
 
@@ -36,7 +36,7 @@ def category_picture(ranking: Ranking) -> Picture | None:
     groups = [WHOLE, *task.categories]
     series = {row.name: [row.estimate(metric.name, group) for group in groups] for row in best}
     published = {figure.model: figure.value for figure in task.published if figure.metric == metric.name}
-    image = category_plot([group or _OVERALL for group in groups], series, Measure.of(metric), task.chance, published)
+    image = category_plot([group or _OVERALL for group in groups], series, Quantity.of(metric), task.chance, published)
     shown = f" The best {_MOST_MODELS} models are shown." if len(ranking.at_size()) > _MOST_MODELS else ""
     return Picture(image, f"{metric.title} on {ranking.title} by category, with 95% intervals.{shown}")
 
@@ -74,7 +74,7 @@ def fit_pictures(results: Results, label: str) -> list[Picture]:
             for fit in fits
         }
         if any(panels.values()):
-            image = scatter_plot(panels, Measure.of(against.metric), Measure.of(fits[0].metric))
+            image = scatter_plot(panels, Quantity.of(against.metric), Quantity.of(fits[0].metric))
             kind = numbers.in_a_sentence(against.metric)
             pictures.append(Picture(image, f"Fit to people against {kind} (task {against.label}), with 95% intervals."))
     return pictures

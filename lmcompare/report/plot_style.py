@@ -35,14 +35,14 @@ _STYLE: dict[Any, Any] = {
 }
 
 
-class Measure(NamedTuple):
+class Quantity(NamedTuple):
     """What an axis shows."""
 
     label: str
     scale: Scale = "ratio"
 
     @classmethod
-    def of(cls, metric: Metric) -> "Measure":
+    def of(cls, metric: Metric) -> "Quantity":
         return cls(metric.title + (f" ({metric.better} is better)" if metric.better else ""), metric.scale)
 
     @property
@@ -50,7 +50,7 @@ class Measure(NamedTuple):
         return "log" if self.scale == "ratio" else "linear"
 
 
-SLOT_PERPLEXITY = Measure("Slot perplexity (lower is better)")
+SLOT_PERPLEXITY = Quantity("Slot perplexity (lower is better)")
 
 
 @contextmanager
@@ -97,10 +97,10 @@ def number(value: float, _: object = None) -> str:
     return f"{value:,.0f}" if value >= 1000 else f"{value:g}"
 
 
-def ticks(axis: Axis, measure: Measure, sparse: bool = False) -> None:
-    if measure.scale == "share":
+def ticks(axis: Axis, quantity: Quantity, sparse: bool = False) -> None:
+    if quantity.scale == "share":
         axis.set_major_formatter(PercentFormatter(1, decimals=0))
-    if measure.scale != "ratio":
+    if quantity.scale != "ratio":
         return
     low, high = axis.get_view_interval()
     steps = (1, 1.5, 2, 3, 5, 7) if high / low < 50 else (1, 2, 5) if high / low < 2000 else (1,)

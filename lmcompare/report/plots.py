@@ -12,7 +12,7 @@ from lmcompare.report.plot_style import (
     COLOURS,
     MARKERS,
     SLOT_PERPLEXITY,
-    Measure,
+    Quantity,
     canvas,
     legible,
     number,
@@ -43,7 +43,7 @@ class Line(NamedTuple):
 def line_plot(
     panels: Mapping[str, Sequence[Line]],
     x_label: str,
-    measure: Measure = SLOT_PERPLEXITY,
+    quantity: Quantity = SLOT_PERPLEXITY,
     log_x: bool = True,
     x_names: Sequence[str] = (),
 ) -> bytes:
@@ -53,7 +53,7 @@ def line_plot(
         grid = figure.subplots(1, len(panels), sharey=True, squeeze=False)[0]
         for axes, (title, lines) in zip(grid, panels.items(), strict=True):
             axes.set(
-                title=legible(title), xlabel=x_label, yscale=measure.axis_scale, xscale="log" if log_x else "linear"
+                title=legible(title), xlabel=x_label, yscale=quantity.axis_scale, xscale="log" if log_x else "linear"
             )
             points = sorted({x for line in lines for x in line.x})
             if len(points) == 1:
@@ -65,8 +65,8 @@ def line_plot(
                 axes.set_xticks(points, list(map(legible, x_names)) or [number(x) for x in points])
             else:
                 axes.xaxis.set_major_formatter(FuncFormatter(number))
-        grid[0].set_ylabel(measure.label)
-        ticks(grid[0].yaxis, measure)
+        grid[0].set_ylabel(quantity.label)
+        ticks(grid[0].yaxis, quantity)
         for axes, lines in zip(grid, panels.values(), strict=True):
             _label_ends(axes, lines, _LABEL_INCHES / (figure.get_figheight() - 0.9))
         return png(figure)
@@ -117,7 +117,7 @@ def _label_ends(axes: Axes, lines: Sequence[Line], gap: float) -> None:
         )
 
 
-def dot_plot(groups: Mapping[str, Sequence[tuple[str, Estimate, str]]], measure: Measure, title: str = "") -> bytes:
+def dot_plot(groups: Mapping[str, Sequence[tuple[str, Estimate, str]]], quantity: Quantity, title: str = "") -> bytes:
     """A row for each (label, estimate, printed value), under its group's heading."""
     with canvas(1.0 + 0.25 * sum(len(rows) + 1 for rows in groups.values())) as figure:
         axes = figure.subplots()
@@ -137,20 +137,22 @@ def dot_plot(groups: Mapping[str, Sequence[tuple[str, Estimate, str]]], measure:
                     fontsize=9,
                 )
                 labels.append(short(label))
-        axes.set(xscale=measure.axis_scale, xlabel=measure.label, title=legible(title), ylim=(len(labels) - 0.3, -0.7))
+        axes.set(
+            xscale=quantity.axis_scale, xlabel=quantity.label, title=legible(title), ylim=(len(labels) - 0.3, -0.7)
+        )
         axes.margins(x=0.09)
         axes.set_yticks(range(len(labels)), labels)
         axes.tick_params(axis="y", length=0)
         for tick in axes.get_yticklabels():
             tick.set_fontweight("bold" if tick.get_text() in groups else "normal")
-        ticks(axes.xaxis, measure)
+        ticks(axes.xaxis, quantity)
         return png(figure)
 
 
 def category_plot(
     categories: Sequence[str],
     series: Mapping[str, Sequence[Estimate]],
-    measure: Measure,
+    quantity: Quantity,
     chance: float | None,
     published: Mapping[str, float],
 ) -> bytes:
@@ -174,17 +176,17 @@ def category_plot(
             axes.annotate(
                 model, (value, -0.5), (0, lift), textcoords="offset points", ha="center", color=_GREY, size=8.5
             )
-        axes.set(xlabel=measure.label, xscale=measure.axis_scale, ylim=(len(categories) - 0.5, -0.5))
+        axes.set(xlabel=quantity.label, xscale=quantity.axis_scale, ylim=(len(categories) - 0.5, -0.5))
         axes.set_yticks(bands, list(map(short, categories)))
         axes.get_yticklabels()[0].set_fontweight("bold")
         axes.tick_params(axis="y", length=0)
         axes.grid(False, axis="y")
-        ticks(axes.xaxis, measure)
+        ticks(axes.xaxis, quantity)
         figure.legend(loc="outside lower center", ncols=5, frameon=False, fontsize=9)
         return png(figure)
 
 
-def scatter_plot(panels: Mapping[str, Sequence[Point]], across: Measure, up: Measure) -> bytes:
+def scatter_plot(panels: Mapping[str, Sequence[Point]], across: Quantity, up: Quantity) -> bytes:
     """Up to four panels a row, with one legend."""
     columns = min(len(panels), 4)
     rows = -(-len(panels) // columns)

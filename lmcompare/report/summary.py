@@ -1,12 +1,14 @@
 """Each task's headline: its finding, its table and its pictures; and the overview of them all."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
 
+from lmcompare.evaluation.metrics import Metric
 from lmcompare.experiment.record import Row
 from lmcompare.experiment.results import Ranking, Results
 from lmcompare.report import numbers
-from lmcompare.report.plot_style import Measure
+from lmcompare.report.plot_style import Quantity
 from lmcompare.report.plots import Line, dot_plot, line_plot
 from lmcompare.report.tables import Table
 
@@ -91,33 +93,41 @@ def marked_label(ranking: Ranking, row: Row) -> str:
     return f"{row.model} ({caveat})" if caveat else row.model
 
 
+class _Column(NamedTuple):
+    heading: str
+    cell: Callable[[Row], str]
+    metric: Metric | None = None  # if the cell is its value
+
+
+def _columns(ranking: Ranking) -> Iterator[_Column]:
+    def of_metric(metric: Metric, with_interval: bool) -> Iterator[_Column]:
+        yield _Column(metric.title, lambda row: numbers.figure(metric, ranking.estimate(row, metric).value), metric)
+        if with_interval:
+            yield _Column("95% interval", lambda row: numbers.interval(metric, ranking.estimate(row, metric)))
+
+    shown = ranking.at_size()
+    yield _Column("Model", lambda row: marked_label(ranking, row))
+    if ranking.task.test_text:
+        yield _Column("Mode", lambda row: row.mode)
+    metrics = [m for m in ranking.task.metrics if m.in_table and any(r.figure(m.name, ranking.group) for r in shown)]
+    for metric in metrics:
+        yield from of_metric(metric, metric in (metrics[0], ranking.metric))
+    if all(row.unknown_share is not None for row in shown):
+        yield _Column("With unknown words", lambda row: f"{row.unknown_share:.1%}")
+    yield _Column("Parameters", lambda row: numbers.count(row.parameters))
+
+
 def main_table(ranking: Ranking) -> Table:
-    shown, task = ranking.at_size(), ranking.task
-    metrics = [m for m in task.metrics if m.in_table and any(row.figure(m.name, ranking.group) for row in shown)]
-    has_modes, has_unknown = bool(task.test_text), any(row.unknown_share is not None for row in shown)
-
-    def cells(row: Row) -> dict[str, str]:
-        """By heading. The repeated heading of the intervals is told apart by what follows a tab."""
-        found = {"Model": marked_label(ranking, row)} | ({"Mode": row.mode} if has_modes else {})
-        for metric in metrics:
-            estimate = ranking.estimate(row, metric)
-            found[metric.title] = numbers.figure(metric, estimate.value)
-            if metric in (metrics[0], ranking.metric):
-                found[f"95% interval\t{metric.name}"] = numbers.interval(metric, estimate)
-        if has_unknown:
-            found["With unknown words"] = numbers.ABSENT if row.unknown_share is None else f"{row.unknown_share:.1%}"
-        return found | {"Parameters": numbers.count(row.parameters)}
-
-    keys = list(cells(shown[0]))
+    columns = list(_columns(ranking))
     rows: list[list[str] | str] = []
     for heading, members in grouped(ranking).items():
-        rows += [heading, *(list(cells(row).values()) for row in members)]
-    if published := [(p, metric) for p in task.published for metric in metrics if metric.name == p.metric]:
+        rows += [heading, *([column.cell(row) for column in columns] for row in members)]
+    if ranking.task.published:
         rows.append("Published, not measured here")
-        for figure, metric in published:
-            given = {"Model": figure.model, metric.title: numbers.figure(metric, figure.value)}
-            rows.append([given.get(key, "") for key in keys])
-    return Table([key.partition("\t")[0] for key in keys], rows, text_columns=2 if has_modes else 1)
+    for model, name, value in ranking.task.published:
+        cells = [numbers.figure(c.metric, value) if c.metric and c.metric.name == name else "" for c in columns[1:]]
+        rows.append([model, *cells])
+    return Table([column.heading for column in columns], rows, text_columns=2 if ranking.task.test_text else 1)
 
 
 def caption(ranking: Ranking) -> str:
@@ -172,7 +182,7 @@ def comparison_plot(ranking: Ranking) -> bytes:
         for heading, rows in grouped(ranking, measured(ranking, ranking.at_size())).items()
     }
     size = f", {ranking.largest_size:,} training sentences" if ranking.largest_size else ""
-    return dot_plot(groups, Measure.of(ranking.metric), f"{ranking.title}{size}")
+    return dot_plot(groups, Quantity.of(ranking.metric), f"{ranking.title}{size}")
 
 
 def learning_curves(ranking: Ranking) -> bytes:
@@ -188,7 +198,7 @@ def learning_curves(ranking: Ranking) -> bytes:
         sizes = [row.train_sentences or ranking.largest_size or 1 for row in rows]
         line = Line(name, sizes, [ranking.estimate(row) for row in rows], style, rows[0].mode == "online")
         panels.setdefault(CONTEXTS["both"] if two_sided else "Sees the left only, or nothing", []).append(line)
-    return line_plot(panels, "Training sentences", Measure.of(ranking.metric))
+    return line_plot(panels, "Training sentences", Quantity.of(ranking.metric))
 
 
 def curve_table(ranking: Ranking) -> Table:

@@ -4,14 +4,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from itertools import takewhile
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from lmcompare.evaluation.evaluator import Mode
 from lmcompare.evaluation.metrics import Layout, Metric
 from lmcompare.models.contract import Model
-from lmcompare.models.settings import setting_text
 from lmcompare.text.dataset import Dataset
 from lmcompare.text.encoded import Text
 from lmcompare.training.trained import TrainedModel
@@ -82,6 +81,9 @@ class Task(ABC):
     #: Whether a pretrained model's scores depend on the training text, as they do on its counts in `slots`.
     uses_training_counts: ClassVar[bool] = False
 
+    #: Whether its `details` are `SlotScores`, which the report then breaks down by kind of slot.
+    scores_slots: ClassVar[bool] = False
+
     #: What `load` returned. The runner sets it.
     items: Items = field(init=False, repr=False, compare=False)
 
@@ -89,10 +91,10 @@ class Task(ABC):
     def needs_test_split(self) -> bool:
         return False
 
-    def settings(self) -> dict[str, str]:
-        """As text, less the label."""
+    def settings(self) -> dict[str, Any]:
+        """Those that are set, less the label."""
         values = {f.name: getattr(self, f.name) for f in fields(self) if f.init and f.name != "label"}
-        return {name: setting_text(value) for name, value in values.items() if value is not None}
+        return {name: value for name, value in values.items() if value is not None}
 
     @classmethod
     def description(cls) -> str:

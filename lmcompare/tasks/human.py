@@ -18,10 +18,10 @@ from lmcompare.storage import digest
 from lmcompare.tasks.contract import Items, Scores, Task
 from lmcompare.text.dataset import Dataset
 from lmcompare.text.files import find_files
-from lmcompare.text.measures import Measures, Observations
+from lmcompare.text.measures import MeasureTable, Observations
 from lmcompare.text.public_data import CREDITS, fetch
 from lmcompare.text.records import number, read_records
-from lmcompare.text.stimuli import Row, Shape, Stimuli, stimuli_of
+from lmcompare.text.stimuli import Shape, Stimuli, StimulusRow, stimuli_of
 from lmcompare.training.trained import TrainedModel
 
 Columns = Annotated[tuple[str, ...], Field(min_length=1)]
@@ -55,7 +55,7 @@ class HumanTask(Task):
 
     def _take(self, stimuli: Stimuli, language: str, seed: int) -> Items:
         """An item is a sentence under one measure, and each measure is a part."""
-        table = Measures(stimuli, self.controls, self.spillover, language)
+        table = MeasureTable(stimuli, self.controls, self.spillover, language)
         self._stimuli = stimuli.items
         self._observed = {measure: table.observations(measure) for measure in self.measures}
         self._folds = np.random.RandomState(seed).permutation(table.sentence_count) % regression.FOLDS
@@ -76,7 +76,9 @@ class HumanTask(Task):
         )
 
     def score(self, trained: TrainedModel, mode: Mode) -> Scores:
-        scored = trained.reading(self.raw).word_scores(self._stimuli)
+        different = list(dict.fromkeys(self._stimuli))
+        by_item = dict(zip(different, trained.reading(self.raw).word_scores(different), strict=True))
+        scored = [by_item[item] for item in self._stimuli]
         moments = np.concatenate([self._moments(observed, scored) for observed in self._observed.values()])
         places = {place for observed in self._observed.values() for place, *_ in observed.places}
         unknown = [scored[item].unknown[start:stop].any() for item, start, stop in places]
@@ -142,5 +144,5 @@ class Ucl(HumanTask):
                 numbers[sentence] = stimuli.add(sentence)
             if not number(record, "is_start_end"):
                 before = int(number(record, "context_length"))
-                stimuli.rows.append(Row(record, numbers[sentence], slice(before, before + 1)))
+                stimuli.rows.append(StimulusRow(record, numbers[sentence], slice(before, before + 1)))
         return replace(self._take(stimuli, "en", dataset.settings.seed), credit=CREDITS["ucl"])

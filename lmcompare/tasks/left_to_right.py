@@ -7,6 +7,7 @@ import numpy as np
 
 from lmcompare.evaluation.evaluator import Mode
 from lmcompare.evaluation.metrics import Metric, Sums, perplexity_of
+from lmcompare.models.abilities import Pretrained
 from lmcompare.models.contract import Model
 from lmcompare.storage import digest
 from lmcompare.tasks.contract import Items, Published, Scores
@@ -67,7 +68,7 @@ class LeftToRight(TextTask):
             return "sees both sides, so has no left-to-right probability"
         if not goes_left_to_right(model):
             return "no left-to-right probability (next_log_probs)"
-        if self._holds_unk and model.reads_typed_text:
+        if self._holds_unk and isinstance(model, Pretrained):
             return f"pretrained, and the text holds a literal {UNK}"
         return None
 
@@ -78,7 +79,7 @@ class LeftToRight(TextTask):
         scores = Scores(statistics)
         own = trained.on_own_vocabulary()[1]
         is_on_our_words = own is not None and set(own.words) == set(text.vocabulary.words)
-        if is_on_our_words and trained.vocabulary and not trained.model.reads_typed_text:
+        if is_on_our_words and trained.vocabulary and not isinstance(trained.model, Pretrained):
             chain = trained.chain_scores(text.recoded(trained.vocabulary), cross_check=True)
             known = text.with_ends() != text.vocabulary.unk
             statistics["count"], statistics["loss"] = text.lengths + 1, chain_loss(text, chain.log_probs)

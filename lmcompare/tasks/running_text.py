@@ -12,7 +12,7 @@ from lmcompare.text.encoded import Text
 from lmcompare.text.splits import passage_offsets
 
 _FEW_PASSAGES = 20
-_SUSPICIOUS_SHARE = 0.5
+SUSPICIOUS_SHARE = 0.5
 
 
 @dataclass(kw_only=True)
@@ -49,9 +49,9 @@ def text_items(text: Text, in_training: int = 0, notices: tuple[str, ...] = ()) 
     unknown = float((text.tokens == text.vocabulary.unk).mean())
     if 1 < layout.independent < _FEW_PASSAGES:
         notices += (f"The test text has too few different sentences ({layout.distinct}) for trustworthy intervals.",)
-    if in_training > _SUSPICIOUS_SHARE * len(text):
+    if in_training > SUSPICIOUS_SHARE * len(text):
         notices += ("Most test sentences also occur in training, so the scores mostly measure memory.",)
-    if unknown > _SUSPICIOUS_SHARE:
+    if unknown > SUSPICIOUS_SHARE:
         notices += ("Most test tokens are <unk>; a larger --vocab-size would make the scores mean more.",)
     summary = text_summary(len(text.tokens), unknown, len(text.vocabulary))
     return Items(layout, text.fingerprint, summary, len(text.tokens), text, notices)

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lmcompare.errors import ModelError
+from lmcompare.errors import ModelError, explain
 from lmcompare.evaluation.chain import has_chain
 from lmcompare.evaluation.evaluator import Mode, SlotScores
 from lmcompare.evaluation.metrics import Metric, mean_of, perplexity_of
+from lmcompare.models.abilities import CrossChecked, GivesChain
 from lmcompare.models.contract import Model
 from lmcompare.tasks.contract import Scores
 from lmcompare.tasks.running_text import TextTask, by_sentence, chain_loss
@@ -27,6 +28,7 @@ class Slots(TextTask):
     aim = "predicts hidden words"
     modes = ("frozen", "online")
     uses_training_counts = True
+    scores_slots = True
 
     def metrics(self) -> Sequence[Metric]:
         return (
@@ -47,8 +49,17 @@ class Slots(TextTask):
             raise ModelError(f"it has diverged: its perplexity is above e^{_DIVERGED_NATS}; try a lower learning rate")
         statistics = slot_statistics(text, slots)
         scores = Scores(statistics, slots._asdict(), list(trained.model.notes_on(text)))
-        if has_chain(trained.model):
-            chain = trained.chain_scores(text, cross_check=True)
+        model = trained.model
+        # An online copy has no left-to-right figure. A model that checks its own has always shown the frozen one.
+        if has_chain(model) and (mode == "frozen" or isinstance(model, CrossChecked)):
+            try:
+                chain = trained.chain_scores(text, cross_check=True)
+            except Exception as error:
+                if type(model).log_probs is Model.log_probs or isinstance(model, GivesChain):
+                    raise
+                # Its slots do not rest on next_log_probs, and an older model may mean something else by that name.
+                scores.warnings.append(f"It has no left-to-right perplexity here: {explain(error)}")
+                return scores
             statistics["chain_loss"] = chain_loss(text, chain.log_probs)
             scores.notes += chain.notes
             scores.warnings += chain.warnings

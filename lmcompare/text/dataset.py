@@ -1,8 +1,9 @@
 """From a description of the data to splits over one vocabulary."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt, field_validator, model_validator
@@ -68,13 +69,15 @@ class DataSettings(BaseModel):
     evaluate_on: Literal["test", "dev"] = "test"
     seed: Seed = 0
 
-    @model_validator(mode="before")
+    @model_validator(mode="wrap")
     @classmethod
-    def _as_published(cls, values: Any) -> Any:
+    def _as_published(cls, values: Any, validate: Callable[[Any], Self]) -> Self:
         """The Penn Treebank's figures are for its own tokens and its whole vocabulary."""
-        if isinstance(values, dict) and _as_list(values.get("corpus")) == ["ptb"] and not Path("ptb").exists():
-            return {"tokenized": True, "vocab_size": "all", **values}
-        return values
+        if not isinstance(values, dict) or _as_list(values.get("corpus")) != ["ptb"] or Path("ptb").exists():
+            return validate(values)
+        settings = validate({"tokenized": True, "vocab_size": "all", **values})
+        settings.model_fields_set.intersection_update(values)  # these two are defaults, not the user's choice
+        return settings
 
     @field_validator("language")
     @classmethod
@@ -126,12 +129,15 @@ class Dataset:
         }
 
 
-def load_dataset(settings: DataSettings, for_testing: bool = True, vocabulary: Vocabulary | None = None) -> Dataset:
+def load_dataset(
+    settings: DataSettings, for_testing: bool = True, vocabulary: Vocabulary | None = None, needs_training: bool = True
+) -> Dataset:
     """Without `for_testing`, no test text is needed, and only `sotu` and `ptb` have anything held out.
 
     A `vocabulary` is that of a model that is already trained. It takes the place of the text's own.
+    Without `needs_training`, test text may come alone.
     """
-    train, dev, test, notes = _read_splits(settings, for_testing, vocabulary is not None)
+    train, dev, test, notes = _read_splits(settings, for_testing, needs_training)
     if settings.evaluate_on == "dev":
         if dev is None:
             raise InputError('evaluate_on = "dev" needs development text; give --dev')
@@ -151,7 +157,8 @@ def load_dataset(settings: DataSettings, for_testing: bool = True, vocabulary: V
     if test and settings.shuffle_test:
         test = shuffle_sentences(test, settings.seed)
     if vocabulary is None:
-        vocabulary, unseen_notes = _choose_vocabulary(settings, train)
+        # With no training text, the models bring words of their own, and this vocabulary only holds the test text.
+        vocabulary, unseen_notes = _choose_vocabulary(settings, test if test and not train else train)
         notes += unseen_notes
     facts = _repetition(train, test)
     dev, test = (text.recoded(vocabulary) if text else None for text in (dev, test))
@@ -203,14 +210,14 @@ def _read(settings: DataSettings, sources: list[str], keep_typed: bool = False) 
     return read_text(sources, settings.tokenizer, settings.encoding, settings.text_field, keep_typed)
 
 
-def _read_splits(settings: DataSettings, for_testing: bool, may_lack_training: bool) -> Splits:
+def _read_splits(settings: DataSettings, for_testing: bool, needs_training: bool) -> Splits:
     if settings.texts and (settings.corpus or settings.train or settings.dev or settings.test):
         raise InputError("give either texts, which are split for you, or files")
     if settings.corpus and (settings.train or settings.dev or settings.test):
         raise InputError("give either --corpus, which is split for you, or --train with --test and --dev")
     if settings.train:
         return _given_splits(settings, for_testing)
-    if settings.test and may_lack_training:
+    if settings.test and not needs_training:
         test = _read(settings, settings.test, keep_typed=True)
         return Splits(test[:0], None, test)
     if settings.dev or settings.test:

@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from lmcompare.errors import InputError
-from lmcompare.text.items import sentence_numbers, sentences_of
+from lmcompare.text.items import Item, sentence_numbers, sentences_of
+from lmcompare.text.languages import short_code
 from lmcompare.text.records import number
-from lmcompare.text.stimuli import Row, Stimuli
+from lmcompare.text.stimuli import Stimuli, StimulusRow
 from lmcompare.text.tokenizer import Tokenizer
 
 
@@ -28,25 +29,29 @@ class Observations(NamedTuple):
     controls: np.ndarray  # (places, the controls of each of those)
     values: np.ndarray
     sentences: np.ndarray  # numbered through all of the stimuli
-    missing: int  # rows that lack the measure or a control
+    missing: int  # rows that lack the measure or a control, their own or an earlier word's
 
 
-class Measures:
+class MeasureTable:
     def __init__(self, stimuli: Stimuli, controls: Sequence[str] | None, spillover: int, language: str) -> None:
         """With no `controls` named, they are length, position and log frequency."""
         self._stimuli, self._columns, self._spillover = stimuli, controls, spillover
         self._words = [item.text.split() for item in stimuli.items]
-        self._rows: dict[Place, list[Row]] = defaultdict(list)
+        self._rows: dict[Place, list[StimulusRow]] = defaultdict(list)
+        firsts_of_text: dict[Item, int] = {}
         for row in stimuli.rows:
+            item = firsts_of_text.setdefault(stimuli.items[row.item], row.item)  # as when each reader repeats it
             # A row that is a whole item stands for all of it but the first word, which not every model scores.
             start = row.words.start if stimuli.shape.word_field else 1
-            self._rows[Place(row.item, start, row.words.stop)].append(row)
+            self._rows[Place(item, start, row.words.stop)].append(row)
         self._ending_at = {(place.item, place.stop): place for place in self._rows}
-        self._frequency = _log_frequency(language) if controls is None else None
-        by_item = [sentence_numbers(sentences_of(item, Tokenizer(language=language))) for item in stimuli.items]
-        firsts = np.cumsum([0, *(numbers[-1] + 1 for numbers in by_item)])
-        self._sentences = [first + np.array(numbers) for first, numbers in zip(firsts, by_item, strict=False)]
-        self.sentence_count = int(firsts[-1])
+        self._frequency = _log_frequency(short_code(language)) if controls is None else None
+        self._sentences: dict[int, np.ndarray] = {}  # by item and word
+        self.sentence_count = 0
+        for item in firsts_of_text.values():
+            numbers = np.array(sentence_numbers(sentences_of(stimuli.items[item], Tokenizer(language=language))))
+            self._sentences[item] = self.sentence_count + numbers
+            self.sentence_count += int(numbers[-1]) + 1
 
     def observations(self, measure: str) -> Observations:
         places, controls, values, missing = [], [], [], 0
@@ -56,16 +61,21 @@ class Measures:
             chain = self._with_earlier(place)
             if chain[-1].start < 1 or place.start == place.stop:
                 continue
-            missing += len(cells) - len(whole)
             earlier = [value for other in chain[1:] for value in self._controls(other)]
-            if len(whole) and not np.isnan(earlier).any():
+            if np.isnan(earlier).any():
+                whole = whole[:0]
+            missing += len(cells) - len(whole)
+            if len(whole):
                 value, *own = whole.mean(axis=0)
                 places.append(chain)
                 controls.append([*(own or self._controls(place)), *earlier])
                 values.append(value)
         first_row = self._stimuli.rows[0].record.place
         if not places or len(places) <= len(controls[0]) + self._spillover + 2:
-            raise InputError(f"{first_row}: too few words ({len(places)}) have {measure!r} and the controls for a fit")
+            earlier_too = ", which spillover also needs in the rows of the words before" if self._spillover else ""
+            raise InputError(
+                f"{first_row}: too few words ({len(places)}) have {measure!r} and the controls{earlier_too}"
+            )
         if np.allclose(values, values[0], rtol=1e-12, atol=0):
             raise InputError(f"{first_row}: the measure {measure!r} is constant: it is {values[0]:g} throughout")
         sentences = np.array([self._sentences[place.item][place.start] for place, *_ in places])

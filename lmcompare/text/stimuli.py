@@ -44,7 +44,7 @@ class Shape:
         return named or {self.text_field: "--text-field"}
 
 
-class Row(NamedTuple):
+class StimulusRow(NamedTuple):
     """One of the user's rows, and the words that it stands for."""
 
     record: Record
@@ -56,7 +56,7 @@ class Row(NamedTuple):
 class Stimuli:
     shape: Shape
     items: list[Item] = field(default_factory=list)
-    rows: list[Row] = field(default_factory=list)
+    rows: list[StimulusRow] = field(default_factory=list)
 
     def add(self, text: str, already_tokens: bool = False) -> int:
         self.items.append(Item(text, self.shape.one_sentence, already_tokens))
@@ -113,7 +113,7 @@ def _cell_words(record: Record, column: str | None, flag: str, required: bool = 
 def _add_item(stimuli: Stimuli, record: Record, text: str, already_tokens: bool = False) -> None:
     if not (words := _words(text, record.place)):
         raise InputError(f"{record.place}: the item has no text")
-    stimuli.rows.append(Row(record, stimuli.add(" ".join(words), already_tokens), slice(0, len(words))))
+    stimuli.rows.append(StimulusRow(record, stimuli.add(" ".join(words), already_tokens), slice(0, len(words))))
 
 
 def _add_targets(stimuli: Stimuli, records: Iterable[Record]) -> None:
@@ -124,7 +124,7 @@ def _add_targets(stimuli: Stimuli, records: Iterable[Record]) -> None:
         text = " ".join([*before, *target, *_cell_words(record, shape.after_field, "--after-field")])
         if text not in numbers:
             numbers[text] = stimuli.add(text)
-        stimuli.rows.append(Row(record, numbers[text], slice(len(before), len(before) + len(target))))
+        stimuli.rows.append(StimulusRow(record, numbers[text], slice(len(before), len(before) + len(target))))
 
 
 def _add_words(stimuli: Stimuli, records: Sequence[Record]) -> None:
@@ -154,7 +154,7 @@ def _add_words(stimuli: Stimuli, records: Sequence[Record]) -> None:
             spans[name, position] = len(stimuli.items), slice(len(item_words), len(item_words) + len(words))
             item_words += words
         stimuli.add(" ".join(item_words))
-    stimuli.rows += [Row(r, *spans[name, at]) for r, name, at in zip(records, names, positions, strict=True)]
+    stimuli.rows += [StimulusRow(r, *spans[name, at]) for r, name, at in zip(records, names, positions, strict=True)]
 
 
 def _name(record: Record, column: str) -> list[str]:
@@ -194,7 +194,7 @@ def _refuse_repeats(cells: Mapping[str, Mapping[int, list[str]]], names: list[st
         line = " ".join(words) + " "
         is_periodic = (line + line).find(line, 1) < len(line)
         each_word_repeats = all(len(list(run)) > 1 for _, run in groupby(words))
-        if stretches[name] > 1 or (len(set(words)) > 1 and (is_periodic or each_word_repeats)):
+        if stretches[name] > 1 or is_periodic or each_word_repeats:
             raise InputError(
                 f"{places[name]}: the rows of item {name!r} repeat or are apart; "
                 "name the column of word positions with --order-field"

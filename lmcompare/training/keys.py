@@ -5,19 +5,23 @@ import site
 import sys
 import sysconfig
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 from importlib.metadata import PackageNotFoundError, packages_distributions, version
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from lmcompare.models.abilities import Pretrained
 from lmcompare.storage import digest, file_digest, source_digest
 from lmcompare.text.encoded import Text
 
+if TYPE_CHECKING:
+    from lmcompare.training.recipe import Recipe
+
 _INSTALLED = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
-_OUR_LIBRARIES = ("numpy", "scipy", "numba", "scikit-learn", "kenlm")
+_OUR_LIBRARIES = ("numpy", "scipy", "numba", "scikit-learn", "kenlm", "sentencex")
 
 
 def content_key(owner: type, *content: Any) -> str:
@@ -35,6 +39,23 @@ def content_key(owner: type, *content: Any) -> str:
     libraries = sorted({*_OUR_LIBRARIES, *getattr(owner, "libraries", ()), *imported})
     code = source_digest("**/*.py"), [file_digest(file) for file in modules.values()]
     return digest(code, [(library, library_version(library)) for library in libraries], *content)
+
+
+def stored_key(
+    recipe: "Recipe",
+    train: Text,
+    dev: Text | None,
+    whole_curve: Text | None,
+    scoring: Sequence[str] = (),
+    uses_training_counts: bool = True,
+) -> str:
+    """Of a trained model; or, given a task's content key and a mode as `scoring`, of its scores."""
+    model = recipe.blank
+    if isinstance(model, Pretrained) and not uses_training_counts:
+        return digest(recipe.key, scoring)  # so it is scored once, for every size and seed
+    # A point on a one-pass curve may depend on all of that curve's text.
+    sees_more = whole_curve and len(whole_curve) > len(train) and not model.curve_equals_fits
+    return digest(recipe.key, text_key(train), text_key(dev), text_key(whole_curve) if sees_more else None, scoring)
 
 
 def text_key(text: Text | None) -> str | None:

@@ -4,9 +4,8 @@ import uuid
 
 from lmcompare.models.abilities import Composite
 from lmcompare.models.specs import ModelSpec, require_known_context
-from lmcompare.storage import digest
 from lmcompare.text.encoded import Text
-from lmcompare.training.keys import content_key, text_key
+from lmcompare.training.keys import content_key
 from lmcompare.training.trained import TrainedModel
 
 
@@ -34,8 +33,3 @@ class Recipe:
     def family(self) -> list["Recipe"]:
         """This recipe and all that it is built on, members first."""
         return [*(recipe for member in self.members for recipe in member.family()), self]
-
-    def model_key(self, train: Text, dev: Text | None, whole_curve: Text | None = None) -> str:
-        """Of the model once trained. A point on a one-pass curve may depend on all of that curve's text."""
-        differs = whole_curve and len(whole_curve) > len(train) and not self.blank.curve_equals_fits
-        return digest(self.key, text_key(train), text_key(dev), text_key(whole_curve) if differs else None)

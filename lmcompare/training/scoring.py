@@ -1,29 +1,26 @@
 """Surprisal for stimuli, by token (in lm-zoo's columns), by word or by item."""
 
 import logging
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import fields
-from pathlib import Path
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from tqdm import tqdm
 
-from lmcompare.errors import InputError, suggestion
+from lmcompare.errors import InputError
 from lmcompare.evaluation.evaluator import checked_batches
 from lmcompare.evaluation.words import Words, chunks
+from lmcompare.models.abilities import Pretrained
 from lmcompare.text.encoded import MAX_SENTENCE_TOKENS
 from lmcompare.text.items import Item, encoded, sentence_numbers, sentences_of
-from lmcompare.text.records import Record, distinct_name
-from lmcompare.text.stimuli import Row, Shape, Stimuli, read_stimuli, stimuli_of
+from lmcompare.text.records import distinct_name
+from lmcompare.text.stimuli import Stimuli, StimulusRow
 from lmcompare.text.tokenizer import Tokenizer
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from lmcompare.training.trained import TrainedModel
 
-_KINDS = ("surprisal", "slot_surprisal")
+KINDS = ("surprisal", "slot_surprisal")
 _COLUMNS = {
     "token": (
         "sentence_id",
@@ -36,8 +33,8 @@ _COLUMNS = {
         "unknown",
         "surprisal",
     ),
-    "word": ("sentence_id", "word_id", "word", "sentence_in_item", *_KINDS, "unknown"),
-    "item": ("sentence_id", "text", "words", *_KINDS, "unknown"),
+    "word": ("sentence_id", "word_id", "word", "sentence_in_item", *KINDS, "unknown"),
+    "item": ("sentence_id", "text", "words", *KINDS, "unknown"),
 }
 _MARKS = tuple(".,;:?!")
 _log = logging.getLogger(__name__)
@@ -68,7 +65,7 @@ class ScoreTable:
         if self._by == "token" and not trained.vocabulary:
             raise InputError(f"{trained.spec.name} has no tokens of ours; score it --by word or --by item")
         self._trained, self._stimuli, self._quiet = trained, stimuli, quiet
-        self._chain = "surprisal" in trained.scorers and not trained.model.reads_typed_text
+        self._chain = "surprisal" in trained.scorers and not isinstance(trained.model, Pretrained)
         self._unknown = self._counted = 0
         self._notices: dict[str, str] = {}
         ours = _COLUMNS[self._by]
@@ -77,7 +74,8 @@ class ScoreTable:
         #: The user's columns, and their headings here. None may pass for one of ours.
         self.their_columns: dict[str, str] = {}
         for name in passed:
-            if not name == word_field == "word":
+            is_our_word_column = name == "word" and name == word_field
+            if not is_our_word_column:
                 taken = [*ours, *passed, *self.their_columns.values()]
                 self.their_columns[name] = distinct_name(f"input_{name}", taken) if name in ours else name
 
@@ -101,15 +99,18 @@ class ScoreTable:
                 )
         for notice in self._notices.values():
             _log.warning(notice)
+        if self._stimuli.shape.item_field:
+            longest = max(len(item.text.split()) for item in items)
+            _log.info(f"the rows made {len(items):,} items; the longest has {longest:,} words")
         unit = "tokens" if self._by == "token" else "words"
         share = self._unknown / self._counted
         _log.info(f"{self._unknown:,} of {self._counted:,} {unit} ({share:.1%}) are unknown to the model")
 
-    def _cells(self, row: Row, scored: Any) -> list[list[Any]]:
+    def _cells(self, row: StimulusRow, scored: Any) -> list[list[Any]]:
         if self._by == "token":
             return [[row.item + 1, number, *cells] for number, cells in enumerate(scored, 1)]
         if self._by == "item":
-            totals = [_item_bits(scored.scores.get(kind)) for kind in _KINDS]
+            totals = [_item_bits(scored.scores.get(kind)) for kind in KINDS]
             return [[row.item + 1, " ".join(scored.words), len(scored.words), *totals, int(scored.unknown.sum())]]
         word_field = self._stimuli.shape.word_field
         spans = [row.words] if word_field else [slice(word, word + 1) for word in range(len(scored.words))]
@@ -119,7 +120,7 @@ class ScoreTable:
                 span.start + 1,
                 row.record.cells[word_field] if word_field else scored.words[span.start],
                 scored.sentences[span.start] + 1,
-                *(_bits(-scored.scores[k].log_probs[span].sum()) if k in scored.scores else None for k in _KINDS),
+                *(_bits(-scored.scores[k].log_probs[span].sum()) if k in scored.scores else None for k in KINDS),
                 int(scored.unknown[span].any()),
             ]
             for span in spans
@@ -165,7 +166,7 @@ class ScoreTable:
 
     def _notice(self, typed: list[str], unknown: np.ndarray, longest: int) -> None:
         self._unknown, self._counted = self._unknown + int(unknown.sum()), self._counted + len(unknown)
-        if self._trained.model.reads_typed_text and self._by != "token":
+        if isinstance(self._trained.model, Pretrained) and self._by != "token":
             return
         if longest > MAX_SENTENCE_TOKENS:
             self._notices["cut"] = (
@@ -191,49 +192,3 @@ def _bits(nats: float) -> float | None:
 
 def _item_bits(words: Words | None) -> float | None:
     return None if words is None or np.isnan(words.log_probs).all() else _bits(-words.total)
-
-
-def as_frame(
-    trained: "TrainedModel",
-    items: "str | Iterable[str] | Path | pd.DataFrame",
-    by: str | None,
-    encoding: str,
-    quiet: bool,
-    flags: Mapping[str, Any],
-) -> "pd.DataFrame":
-    """The columns of a DataFrame come back with their own values and types."""
-    import pandas as pd
-
-    known = [field.name for field in fields(Shape)]
-    if unknown := [name for name in flags if name not in known]:
-        raise InputError(f"score: unknown argument {unknown[0]!r}{suggestion(unknown[0], known)}")
-    shape = Shape(**flags)
-    if isinstance(items, Path):
-        stimuli = read_stimuli(str(items), encoding, shape)
-        theirs = pd.DataFrame([row.record.cells for row in stimuli.rows], index=range(len(stimuli.rows)))
-    else:
-        if not isinstance(items, pd.DataFrame):
-            items = pd.DataFrame({shape.text_field: [items] if isinstance(items, str) else list(items)})
-        theirs = items.rename(columns=str)
-        stimuli = stimuli_of("the items", _records(theirs, shape), shape)
-    table = ScoreTable(trained, stimuli, by, quiet)
-    numbered = [(number, cells) for number, rows in table for cells in rows]
-    ours = pd.DataFrame([cells for _, cells in numbered], columns=table.our_columns)
-    ours = ours.astype({kind: float for kind in _KINDS if kind in ours})
-    repeated = theirs.iloc[[number for number, _ in numbered]]
-    if shape.word_field:
-        ours.index = repeated.index
-    repeated = repeated.set_axis(ours.index)[list(table.their_columns)].rename(columns=table.their_columns)
-    return pd.concat([ours, repeated], axis=1)
-
-
-def _records(frame: "pd.DataFrame", shape: Shape) -> Iterator[Record]:
-    if frame.columns.has_duplicates:
-        raise InputError(f"two columns are headed {frame.columns[frame.columns.duplicated()][0]!r}")
-    for column, flag in shape.columns().items():
-        if column not in frame:
-            argument = flag.removeprefix("--").replace("-", "_")
-            raise InputError(f"no column {column!r}{suggestion(column, frame.columns)}; choose one with {argument}")
-    cells = frame.astype(object).where(frame.notna(), "").to_dict("records")
-    for label, row in zip(frame.index, cells, strict=True):
-        yield Record(f"row {label}", {str(name): str(cell) for name, cell in row.items()})

@@ -7,7 +7,7 @@ from zipfile import is_zipfile
 
 import numpy as np
 
-from lmcompare.errors import InputError, ModelError
+from lmcompare.errors import InputError, ModelError, explain
 from lmcompare.models import registry
 from lmcompare.models.abilities import OwnVocabulary, Pretrained
 from lmcompare.models.specs import ModelSpec
@@ -21,9 +21,10 @@ from lmcompare.training.origin import Origin
 from lmcompare.training.recipe import Recipe
 from lmcompare.training.state import is_built_in, require_restorable
 from lmcompare.training.trained import TrainedModel
-from lmcompare.training.trainer import Trainer, explain, require_memory
+from lmcompare.training.trainer import Trainer, require_memory
 
 _TRIAL_SENTENCES = 20
+_PLACEHOLDERS = 0.2  # at most this share of a file's words
 
 
 def train_on(spec: ModelSpec, dataset: Dataset, sentences: int, memory: float, must_save: bool) -> TrainedModel:
@@ -79,7 +80,9 @@ def as_it_came(spec: ModelSpec, tokenizer: Tokenizer | None = None) -> TrainedMo
     tokenizer = tokenizer or Tokenizer()
     if (vocabulary := recipe.outside.vocabulary) is None:
         return TrainedModel(recipe.spec, recipe.blank, None, tokenizer)
-    is_cased = any(word != word.lower() for word in vocabulary.words)
+    # A few placeholders, such as the Penn Treebank's N, do not make a file cased.
+    capitals = [word for word in vocabulary.words if word != word.lower()]
+    is_cased = any(word != word.upper() for word in capitals) or len(capitals) > _PLACEHOLDERS * len(vocabulary)
     trained = Trainer(_no_text(vocabulary), None, replace(tokenizer, keep_case=is_cased)).trained(recipe)
     trained.unseen, trained.notes = np.zeros(0, int), trained.model.warning_notes()
     return trained

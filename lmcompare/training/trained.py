@@ -21,7 +21,7 @@ from lmcompare.text.files import user_path
 from lmcompare.text.items import Item
 from lmcompare.text.tokenizer import Tokenizer
 from lmcompare.text.vocabulary import Vocabulary
-from lmcompare.training import filling, model_file, scoring
+from lmcompare.training import filling, frames, model_file
 from lmcompare.training.origin import Origin
 
 if TYPE_CHECKING:
@@ -75,7 +75,7 @@ class TrainedModel:
 
         `shape` takes the other flags of the `score` command, such as `word_field` and `one_sentence`.
         """
-        return scoring.as_frame(self.reading(raw), items, by, encoding, quiet, shape)
+        return frames.as_frame(self.reading(raw), items, by, encoding, quiet, shape)
 
     def save(self, path: str | Path) -> None:
         model_file.write_model(user_path(path), self)
@@ -126,4 +126,4 @@ class TrainedModel:
 
 def goes_left_to_right(model: Model) -> bool:
     """A model is scored by the context that it declares, so `kn5-both` does not, though it could."""
-    return model.context != "both" and (model.reads_typed_text or has_chain(model))
+    return model.context != "both" and (isinstance(model, Pretrained) or has_chain(model))

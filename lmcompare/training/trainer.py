@@ -1,22 +1,21 @@
 """From recipes to trained models."""
 
-import traceback
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from functools import partial
-from pathlib import Path
 from time import perf_counter
 from typing import Any
 
 import numpy as np
 
-from lmcompare.errors import InputError, ModelError
+from lmcompare.errors import InputError
 from lmcompare.models.abilities import OnePass
 from lmcompare.models.contract import Model
 from lmcompare.models.fitting import Fitting
 from lmcompare.text.encoded import Text
 from lmcompare.text.tokenizer import Tokenizer
 from lmcompare.training.cache import Kept, ModelCache
+from lmcompare.training.keys import stored_key
 from lmcompare.training.recipe import Recipe
 from lmcompare.training.trained import TrainedModel
 
@@ -87,14 +86,14 @@ class Trainer:
         windows = trace[len(trace) % TRACE_WINDOW :].reshape(-1, TRACE_WINDOW).mean(1, float)
         if self._cache:
             self._cache.keep(
-                recipe.model_key(train, self._dev, self._train), recipe, Kept(model, seconds, windows), train
+                stored_key(recipe, train, self._dev, self._train), recipe, Kept(model, seconds, windows), train
             )
         return self._wrapped(recipe, model, train, members, seconds, windows)
 
     def _from_cache(self, recipe: Recipe, train: Text, members: list[TrainedModel]) -> TrainedModel | None:
         if not self._cache:
             return None
-        key = recipe.model_key(train, self._dev, self._train)
+        key = stored_key(recipe, train, self._dev, self._train)
         found = self._cache.find(key, recipe, [member.model for member in members])
         return self._wrapped(recipe, found.model, train, members, found.seconds, found.trace) if found else None
 
@@ -134,12 +133,3 @@ def require_memory(label: str, recipe: Recipe, train: Text, test: Text, memory: 
             f"available; {max(costs, key=lambda cost: cost.bytes).remedy}"
         )
     return needed
-
-
-def explain(error: Exception) -> str:
-    """Why a model failed, in one line. A user's model can fail in any way."""
-    if isinstance(error, ModelError | InputError):
-        return str(error)
-    place = traceback.extract_tb(error.__traceback__)[-1]
-    file = place.name if place.filename.startswith("<") else Path(place.filename).name  # sent code has no file
-    return " ".join(f"{type(error).__name__}: {error} ({file}:{place.lineno})".split())

@@ -55,6 +55,7 @@ def test_the_three_shapes_agree_and_rows_come_back_in_their_order(cli, model, tm
         (["a,1.5,The"], ["--order-field", "at"], "t.csv:2: the position '1.5' is not a whole number"),
         (["a,1,The", "a,2,ferry", "a,1,The", "a,2,ferry"], [], "--order-field"),
         (["a,1,The", "a,1,The", "a,2,ferry", "a,2,ferry"], [], "--order-field"),
+        (["a,1,Go.", "a,1,Go."], [], "--order-field"),
         (["a,1,The", "b,1,A", "a,2,ferry"], [], "--order-field"),
         (["a,1,"], [], "t.csv:2: the column 'w' is empty"),
         (["a,1,The"], ["--by", "item"], "implies --by word"),
@@ -84,6 +85,12 @@ def test_an_arpa_file_is_scored_on_its_own_words_in_its_own_case(cli, tmp_path, 
             (0.1, "1"),
         ]
     assert cli("fill", file, "___ b", "--top", 1).out.split()[-3].lower() == "a"
+
+
+def test_a_placeholder_in_capitals_does_not_make_a_file_cased(cli, tmp_path):
+    text = write(tmp_path / "text", ["the ferry has N old red seats"])
+    assert cli("train", "kn2", "--corpus", text, "--tokenized", "--keep-case", "--arpa", "m.arpa").status == 0
+    assert [row["unknown"] for row in tsv(cli("score", "m.arpa", write(text, ["The ferry"])))] == ["0", "0"]
 
 
 def test_a_word_that_the_arpa_file_lacks_is_marked_and_a_cased_file_needs_a_cased_run(cli, tmp_path):

@@ -3,6 +3,7 @@ import pytest
 
 from lmcompare.evaluation.metrics import Layout, Metric, difference, mean_of, measure, perplexity_of
 from lmcompare.evaluation.statistics import Bootstrap
+from lmcompare.tasks.running_text import text_items
 from tests.support import text_of
 
 PERPLEXITY = perplexity_of("perplexity", "Perplexity", "loss", "count")
@@ -17,9 +18,15 @@ def compared(first, second, bootstrap):
     return difference(PERPLEXITY, a.values, b.values, layout.independent)
 
 
+def estimate(metric, layout, bootstrap, **statistics):
+    (found,) = measure([metric], layout, statistics, bootstrap)
+    return found.estimate
+
+
 def test_perplexity_pools_slots():
-    log_probs = np.log([1 / 1024] + [1 / 2] * 9)
-    assert Bootstrap.over(text_of("a / b b b b b b b b b"), 0).perplexity(log_probs).value == pytest.approx(2**1.9)
+    loss, count = np.log([1024, 2**9]), np.array([1, 9])
+    pooled = estimate(PERPLEXITY, Layout(np.arange(2)), Bootstrap(np.arange(2), 0), loss=loss, count=count)
+    assert pooled.value == pytest.approx(2**1.9)
 
 
 def test_identical_models_differ_by_nothing_with_p_of_one():
@@ -28,9 +35,11 @@ def test_identical_models_differ_by_nothing_with_p_of_one():
 
 
 def test_intervals_cover_the_truth_when_neighbours_are_correlated():
-    random, bootstrap = np.random.RandomState(0), Bootstrap.over(text_of(["a b"] * 2000), 0)
-    draws = (random.normal(size=80).repeat(50) + random.normal(size=4000) for _ in range(400))
-    assert 0.91 < np.mean([low < 0 < high for _, low, high in map(bootstrap.mean, draws)]) < 0.98
+    random, bootstrap = np.random.RandomState(0), Bootstrap(np.arange(80), 0)
+    layout = text_items(text_of([f"a w{number}" for number in range(2000)])).layout
+    draws = (random.normal(size=80).repeat(25) + random.normal(size=2000) for _ in range(400))
+    estimates = [estimate(PERPLEXITY, layout, bootstrap, loss=loss, count=np.ones(2000)) for loss in draws]
+    assert 0.91 < np.mean([low < 1 < high for _, low, high in estimates]) < 0.98
 
 
 def test_pairing_finds_a_small_difference_and_no_false_ones():
@@ -48,10 +57,11 @@ def test_a_few_passages_prove_nothing():
     assert not compared(np.full(4, -1.0), np.full(4, -9.0), Bootstrap(np.arange(4), 0)).significant
 
 
-def test_the_interval_of_an_accuracy_over_paradigms_covers_the_truth():
+@pytest.mark.parametrize("size", [20, 1])
+def test_the_interval_of_an_accuracy_over_paradigms_covers_the_truth(size):
     random, bootstrap = np.random.RandomState(0), Bootstrap(np.arange(120), 0)
     chances = np.array([0.5, 0.6, 0.7, 0.8, 0.9, 0.7])
-    layout = Layout(np.arange(120), np.arange(120) // 20, {"": range(6)})
+    layout = Layout(np.arange(120), np.arange(120) // size, {"": range(120 // size)})
     covered = []
     for _ in range(400):
         statistics = {"right": random.rand(120) < chances.repeat(20), "count": np.ones(120)}

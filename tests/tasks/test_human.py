@@ -82,6 +82,16 @@ def test_readers_are_averaged_in_any_order_and_missing_values_are_counted(harbou
     assert f"{missing} for made_up_rt" in many.items.summary
 
 
+def test_readers_who_repeat_a_whole_item_are_averaged_too(harbour, tmp_path):
+    items = pd.read_csv(SAMPLE).groupby("item").agg(text=("word", " ".join), made_up_rt=("made_up_rt", "sum"))
+    found = []
+    for readers in (1, 20):
+        pd.concat([items] * readers).to_csv(tmp_path / "items.csv", index=False)
+        task = human(tmp_path / "items.csv", **dict.fromkeys(SHAPE))
+        found.append(list(figures(task, harbour("kn3")).values()))
+    np.testing.assert_allclose(*found)
+
+
 def test_a_target_a_row_gives_what_a_word_a_row_does(harbour, tmp_path):
     table = pd.read_csv(SAMPLE)
     words = table.groupby("item").word.agg(list)

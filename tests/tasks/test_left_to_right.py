@@ -63,6 +63,7 @@ def test_a_run_of_both_tasks_with_a_further_test_set(cli, data, tmp_path):
             != value["more", "perplexity", model]
         )
     assert slots["kn2-both"]["chain_perplexity"] == slots["kn2"]["chain_perplexity"]
+    assert [r["metric"] for r in rows if r["mode"] == "online" and r["metric"] == "chain_perplexity"] == []
     assert ("left-to-right", "perplexity", "kn2-both") not in value
     assert {metric for task, metric, _ in value if task == "other"} == {"perplexity", "perplexity_no_oov"}
     assert "other: The test text holds a literal <unk>" in outcome.err

@@ -58,6 +58,23 @@ def test_a_model_is_never_tested_on_a_split_of_its_own_text(tmp_path, sentences)
             lmcompare.evaluate([lmcompare.load(tmp_path / "model")], **corpus)
 
 
+def test_a_model_of_another_size_is_marked_and_its_training_text_is_refused_by_any_route(tmp_path):
+    train, test = write(tmp_path / "train", markov_lines(200, 1)), write(tmp_path / "test", markov_lines(50, 2))
+    trained = lmcompare.train("kn2", train=train, tokenized=True)
+    lmcompare.evaluate([trained, "kn1"], train=train, test=test, sizes=10, out=tmp_path / "r", quiet=True)
+    assert "kn2 (trained on 200 sentences)" in (tmp_path / "r/table.md").read_text()
+    with pytest.raises(InputError, match="holds 100%"):
+        lmcompare.evaluate([trained], train=train, test=train)
+
+
+def test_a_file_of_another_tool_needs_only_test_text(harbour, tmp_path):
+    harbour("kn3").save_arpa(tmp_path / "m.arpa")
+    settings = {"test": CORPORA / "island.txt", "tasks": "left-to-right", "quiet": True}
+    table = lmcompare.evaluate([f"arpa:path={tmp_path / 'm.arpa'}"], **settings).set_index("metric")
+    expected = lmcompare.evaluate([harbour("kn3")], **settings).set_index("metric")
+    assert table.value["bits_per_byte"] == pytest.approx(expected.value["bits_per_byte"])
+
+
 def test_a_model_refuses_text_in_another_vocabulary(harbour):
     with pytest.raises(InputError, match="another vocabulary"):
         harbour("kn3").slot_scores(text_of("a b"))

@@ -10,7 +10,7 @@ from pydantic import Field
 from lmcompare.errors import InputError
 from lmcompare.models.contract import Cost, Model, Outside
 from lmcompare.models.fitting import Fitting
-from lmcompare.models.ngram import scoring
+from lmcompare.models.ngram import left_to_right
 from lmcompare.models.ngram.arpa_reader import ArpaFile, read_arpa
 from lmcompare.models.ngram.base import BackoffModel
 from lmcompare.storage import file_digest
@@ -93,7 +93,7 @@ class ImportedArpa(BackoffModel):
     def next_log_probs(self, sentences: Text) -> np.ndarray:
         rows = []
         for sentence in sentences.batches(1):
-            theirs = scoring.next_log_probs(self.table, self.table_ids(sentence), sentence.offsets)
+            theirs = left_to_right.next_log_probs(self.table, self.table_ids(sentence), sentence.offsets)
             rows.append(np.column_stack([self._as_ours(theirs, sentences.vocabulary.unk), theirs[:, -1]]))
         return np.concatenate(rows)
 

@@ -12,14 +12,12 @@ from typing import NamedTuple
 import numpy as np
 
 from lmcompare.models.ngram.hole_index import HoleIndex, build_index, indexed_order
-from lmcompare.models.ngram.left_to_right import find, next_log_probs, nodes_ending
+from lmcompare.models.ngram.left_to_right import find, nodes_ending
 from lmcompare.models.ngram.table import BackoffTable
 from lmcompare.models.ngram.trie import Trie, with_markers
 from lmcompare.numerics.jit import kernel
 from lmcompare.numerics.softmax import log_softmax_row, log_softmax_rows
 from lmcompare.numerics.strips import WIDTH, load, prefetch, store
-
-__all__ = ["SlotScorer", "next_log_probs"]
 
 _FIRST, _STOP, _DENSE_ROW = range(3)
 

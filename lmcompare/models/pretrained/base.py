@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from lmcompare.models.contract import Cost, Model
+from lmcompare.models.abilities import Pretrained
+from lmcompare.models.contract import Cost
 from lmcompare.models.pretrained.candidates import candidates_of
 from lmcompare.models.pretrained.loading import Kind, Source, count_weights, load_config, load_network, load_pieces
 from lmcompare.models.pretrained.pieces import Pieces
@@ -22,7 +23,7 @@ _SECONDS_A_WEIGHT_AND_NODE = 2e-11
 
 
 @dataclass
-class HuggingFaceModel(Model):
+class HuggingFaceModel(Pretrained):
     """It holds settings and counts alone. The network belongs to the process, so copies of the model share it."""
 
     name: Annotated[str, Field(min_length=1, description="a model id, or a local folder")]

@@ -6,9 +6,8 @@ from lmcompare.evaluation.statistics import RESAMPLES, Estimate
 from lmcompare.experiment.record import Row
 from lmcompare.experiment.results import SlotRanking
 from lmcompare.report import comparisons, numbers, summary
-from lmcompare.report.breakdowns import frequency_ranks
 from lmcompare.report.page import Block, Picture, Section
-from lmcompare.report.plot_style import Measure
+from lmcompare.report.plot_style import Quantity
 from lmcompare.report.plots import Line, dot_plot, line_plot
 from lmcompare.report.tables import Table
 from lmcompare.studies.claims import Claim, Evidence, Part
@@ -47,7 +46,7 @@ def against_ngrams(results: SlotRanking) -> Part:
         }
         title = f"{size:,} training sentences ({row(results, 'sp', size).train_tokens:,} tokens)"
         picture = dot_plot(
-            groups, Measure("Frozen slot perplexity with 95% interval (in brackets: without <unk>)"), title
+            groups, Quantity("Frozen slot perplexity with 95% interval (in brackets: without <unk>)"), title
         )
         blocks.append(Picture(picture, f"SP and the n-grams after {size:,} sentences{figure}."))
     more_data = Evidence(
@@ -106,7 +105,7 @@ def _trace_picture(results: SlotRanking, rows: list[Row]) -> list[Block]:
 
 def _rank_ratio(results: SlotRanking, sp: Row, features: Row) -> Estimate:
     """The geometric mean frequency rank of the words that SP predicts better, over the feature model's."""
-    ranks, means = frequency_ranks(results.test), []
+    ranks, means = results.frequency_ranks, []
     for better, worse in ((sp, features), (features, sp)):
         chosen = np.isin(np.arange(len(ranks)), comparisons.better_predicted(results, better, worse)) & (ranks > 0)
         means.append(results.bootstrap.resample(np.log(np.maximum(ranks, 1)), chosen))
@@ -114,7 +113,7 @@ def _rank_ratio(results: SlotRanking, sp: Row, features: Row) -> Estimate:
 
 
 def against_features(results: SlotRanking) -> Part:
-    sp, features, ranks = row(results, "sp"), row(results, FEATURES), frequency_ranks(results.test)
+    sp, features, ranks = row(results, "sp"), row(results, FEATURES), results.frequency_ranks
     edge = max(1, (len(results.test.vocabulary) - 1) // _FREQUENT_SHARE)
     largest = {scored.name: scored for scored in results.rows}.values()
     sizes = [

@@ -6,7 +6,7 @@ from lmcompare.evaluation.statistics import Bootstrap, Estimate
 from lmcompare.experiment.results import SlotRanking
 from lmcompare.report import numbers
 from lmcompare.report.page import Block, Picture, Section
-from lmcompare.report.plot_style import Measure
+from lmcompare.report.plot_style import Quantity
 from lmcompare.report.plots import dot_plot
 from lmcompare.studies.claims import Claim, Evidence, Part
 from lmcompare.studies.sp.measures import on_the_fly, on_the_fly_perplexity, row
@@ -40,7 +40,7 @@ def priming(results: SlotRanking, shuffled: SlotRanking) -> Part:
         "also reflects which is easier. The clean test keeps the text fixed. Shuffling the test sentences across "
         "documents leaves an online model just as much to learn from, but takes away the recency.",
         Picture(
-            dot_plot(groups, Measure("SP's slot perplexity with 95% interval")),
+            dot_plot(groups, Quantity("SP's slot perplexity with 95% interval")),
             "Priming (the paper's figure 5, and the clean test).",
         ),
         f"Online, SP gains {in_order} nats a slot on the sentences in order, and {when_shuffled} on them shuffled. "
