@@ -29,6 +29,8 @@ BUILT_IN: dict[str, tuple[str, dict[str, Any]]] = {
     "logreg-sgd": ("features.sgd:LogRegSgd", {}),
     "sp": ("sp.model:SP", {}),
     "sp-plus": ("sp.plus:SPPlus", {}),
+    "lstm": ("lstm.model:Lstm", {}),
+    "lstm-both": ("lstm.model:LstmBoth", {}),
     "mixture": ("mixture:Mixture", {}),
     "causal-lm": ("pretrained.causal:CausalLM", {}),
     "masked-lm": ("pretrained.masked:MaskedLM", {}),

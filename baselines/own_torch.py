@@ -1,0 +1,61 @@
+"""A PyTorch model of your own: a GRU that predicts each next word. It gets slot and left-to-right perplexities."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from lmcompare import Model, Text
+
+
+class Network(nn.Module):
+    """The id after the last word's marks the start of a sentence as an input, and its end as an output."""
+
+    def __init__(self, words: int, units: int) -> None:
+        super().__init__()
+        self.boundary = words
+        self.embed = nn.Embedding(words + 1, units)
+        self.gru = nn.GRU(units, units, batch_first=True)
+        self.output = nn.Linear(units, words + 1)
+
+    def forward(self, sentences: Text) -> torch.Tensor:
+        """For each sentence, a row for each of its tokens and then one for its end."""
+        inputs = [torch.tensor([self.boundary, *sentence]) for sentence in sentences]
+        states, _ = self.gru(self.embed(nn.utils.rnn.pad_sequence(inputs, batch_first=True)))
+        unpadded = [row[: len(ids)] for row, ids in zip(states, inputs, strict=True)]
+        return self.output(torch.cat(unpadded)).log_softmax(dim=1)
+
+
+@dataclass
+class Gru(Model):
+    """A small GRU."""
+
+    units: int = 64
+    passes: int = 3
+    seed: int = 0
+
+    def fit(self, train: Text, dev: Text | None) -> None:
+        torch.manual_seed(self.seed)
+        self.network = Network(len(train.vocabulary), self.units)
+        optimiser = torch.optim.Adam(self.network.parameters(), lr=0.01)
+        batches = list(train.batches(500))
+        for _ in range(self.passes):
+            for number in torch.randperm(len(batches)):
+                batch = batches[number]
+                targets = np.insert(batch.tokens, batch.offsets[1:], self.network.boundary)
+                optimiser.zero_grad()
+                nn.functional.nll_loss(self.network(batch), torch.tensor(targets).long()).backward()
+                optimiser.step()
+
+    def next_log_probs(self, sentences: Text) -> np.ndarray:
+        with torch.no_grad():
+            return self.network(sentences).numpy()
+
+    def state(self) -> dict[str, Any]:
+        return {name: tensor.numpy() for name, tensor in self.network.state_dict().items()}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self.network = Network(len(state["output.bias"]) - 1, self.units)
+        self.network.load_state_dict({name: torch.tensor(array) for name, array in state.items()})

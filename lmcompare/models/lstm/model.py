@@ -1,0 +1,133 @@
+"""`lstm` and `lstm-both`. PyTorch is imported only when one of them is trained or asked for scores."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from lmcompare.errors import InputError
+from lmcompare.models.contract import Cost, Model
+from lmcompare.models.lstm.plan import Plan, plan_for
+from lmcompare.text.encoded import Text
+
+if TYPE_CHECKING:
+    from lmcompare.models.lstm.scoring import Scorer
+
+_BY_SIZE = "by default, from the size of the text"
+
+
+def _require_torch() -> None:
+    if find_spec("torch") is None:
+        raise InputError("the LSTMs need PyTorch: install lmcompare with its `neural` extra")
+
+
+@dataclass
+class _Recurrent(Model):
+    units: Annotated[int | None, Field(ge=1, description=f"in each LSTM; {_BY_SIZE}")] = None
+    embedding: Annotated[int | None, Field(ge=2, description=f"the width of a word's vector; {_BY_SIZE}")] = None
+    passes: Annotated[float | None, Field(gt=0, description=f"through the training text; {_BY_SIZE}")] = None
+    batch_tokens: Annotated[int | None, Field(ge=1, description=f"in each training step; {_BY_SIZE}")] = None
+    dropout: Annotated[float | None, Field(ge=0, lt=1, description=f"before and after the LSTM; {_BY_SIZE}")] = None
+    weight_decay: Annotated[float | None, Field(ge=0, description=f"of the layers; {_BY_SIZE}")] = None
+    embedding_decay: Annotated[float | None, Field(ge=0, description=f"of the words' vectors; {_BY_SIZE}")] = None
+    rate: Annotated[float, Field(gt=0, description="the highest learning rate")] = 0.015
+    sampled_words: Annotated[int, Field(ge=1, description="about how many candidates a training step looks at")] = 768
+    device: Annotated[str, Field(description="as PyTorch names it: cpu, cuda, cuda:1")] = "cpu"
+    seed: Annotated[int, Field(ge=0, lt=2**32, description="follows the run's seed")] = 0
+
+    two_sided: ClassVar[bool]
+    libraries = ("torch",)
+    uses_all_cores = True
+
+    def _plan(self, train: Text) -> Plan:
+        given = {name: getattr(self, name) for name in Plan._fields if getattr(self, name) is not None}
+        return plan_for(len(train.tokens), self.two_sided)._replace(**given)
+
+    def prepare(self, train: Text) -> str:
+        _require_torch()
+        return ""
+
+    def fit(self, train: Text, dev: Text | None) -> None:
+        _require_torch()
+        from lmcompare.models.lstm.training import trained_weights
+
+        vars(self).pop("_scorer", None)
+        plan = self._plan(train)
+        self.weights_ = trained_weights(
+            train,
+            plan,
+            self.two_sided,
+            rate=self.rate,
+            sampled_words=self.sampled_words,
+            seed=self.seed,
+            device=self.device,
+        )
+        self.plan_ = plan
+
+    @cached_property
+    def _scorer(self) -> "Scorer":
+        _require_torch()
+        from lmcompare.models.lstm.scoring import Scorer
+
+        return Scorer(self.weights_, self.plan_, self.two_sided, self.device)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy holds only arrays, so it can go to a machine without this one's device."""
+        return {name: value for name, value in vars(self).items() if name != "_scorer"}
+
+    def state(self) -> dict[str, Any]:
+        return {"plan": self.plan_._asdict(), **self.weights_}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        vars(self).pop("_scorer", None)
+        self.plan_ = Plan(**state["plan"])
+        self.weights_ = {name: array for name, array in state.items() if name != "plan"}
+
+    def cost(self, train: Text, test: Text) -> Cost:
+        plan, words = self._plan(train), len(train.vocabulary)
+        directions = 2 if self.two_sided else 1
+        inputs = plan.units + plan.embedding
+        layers = directions * inputs * (4 * plan.units + plan.embedding) + 6 * plan.embedding**2
+        sampled = min(words, self.sampled_words)
+        training_products = plan.passes * len(train.tokens) * (layers + sampled * plan.embedding)
+        scoring_products = len(test.tokens) * (layers + words * plan.embedding)
+        seconds = 3 + 6.5e-11 * training_products + 5e-11 * scoring_products
+
+        cells = max(plan.batch_tokens, int(train.lengths.max(initial=0)))
+        floats_a_cell = directions * 30 * inputs + 4 * sampled
+        weights = layers + words * plan.embedding
+        memory = 3e8 + 4 * cells * floats_a_cell + 32 * weights
+        return Cost(seconds, memory, "lower its batch_tokens, units or embedding")
+
+    def parameters(self) -> int:
+        return sum(array.size for array in self.weights_.values())
+
+    def notes(self) -> list[str]:
+        settings = ", ".join(f"{name}={value:g}" for name, value in self.plan_._asdict().items())
+        return [f"Trained on {self.device} with {settings}."]
+
+
+@dataclass
+class Lstm(_Recurrent):
+    """An LSTM that reads each sentence from the left. Needs the `neural` extra."""
+
+    two_sided = False
+
+    def next_log_probs(self, sentences: Text) -> np.ndarray:
+        return self._scorer.distributions(sentences)
+
+    def chain_log_probs(self, sentences: Text) -> np.ndarray:
+        return self._scorer.true_log_probs(sentences)
+
+
+@dataclass
+class LstmBoth(_Recurrent):
+    """An LSTM from each end of the sentence up to the slot. Needs the `neural` extra."""
+
+    two_sided = True
+
+    def log_probs(self, sentences: Text) -> np.ndarray:
+        return self._scorer.distributions(sentences)

@@ -1,0 +1,64 @@
+"""Exact distributions from trained weights."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from lmcompare.errors import ModelError
+from lmcompare.models.lstm.batches import lay_out, like_lengths
+from lmcompare.models.lstm.hardware import find_device, job_threads
+from lmcompare.models.lstm.network import Network
+from lmcompare.models.lstm.plan import Plan
+from lmcompare.text.encoded import Text
+
+_CELLS_AT_ONCE = 2048
+_LOGITS_AT_ONCE = 2**21
+
+
+class Scorer:
+    """Built once, so that a call on one short sentence costs little."""
+
+    def __init__(self, weights: dict[str, np.ndarray], plan: Plan, two_sided: bool, device_name: str) -> None:
+        try:
+            device = find_device(device_name)
+        except ModelError:  # it was trained on another machine
+            device = torch.device("cpu")
+        # CUDA may round float32 products to ten bits (TF32), and scores would then depend on the batch.
+        dtype = torch.float64 if device.type == "cuda" else torch.float32
+        self._two_sided = two_sided
+        self._network = Network(len(weights["biases"]) - 1, plan.embedding, plan.units, two_sided)
+        self._network.load(weights, device, dtype)
+        self._network.requires_grad_(False).eval()
+        self._vectors = self._network.word_vectors()[: self._network.candidates]
+        self._biases = self._network.biases[: self._network.candidates]
+
+    def distributions(self, text: Text) -> np.ndarray:
+        result = np.empty((self._predictions(text), self._network.candidates), np.float32)
+        with job_threads(text), torch.inference_mode():
+            for rows, _, log_probs in self._blocks(text):
+                result[rows] = log_probs.cpu().numpy()
+        return result
+
+    def true_log_probs(self, text: Text) -> np.ndarray:
+        result = np.empty(self._predictions(text))
+        with job_threads(text), torch.inference_mode():
+            for rows, targets, log_probs in self._blocks(text):
+                result[rows] = log_probs.gather(1, self._network.tensor(targets)[:, None])[:, 0].cpu().numpy()
+        return result
+
+    def _predictions(self, text: Text) -> int:
+        return len(text.tokens) if self._two_sided else len(text.tokens) + len(text)
+
+    def _blocks(self, text: Text) -> Iterator[tuple[np.ndarray, np.ndarray, Tensor]]:
+        """A few predictions at a time: their rows of the result, their true words and their distributions."""
+        size = max(1, _LOGITS_AT_ONCE // self._network.candidates)
+        for sentences in like_lengths(text.lengths, _CELLS_AT_ONCE):
+            batch = lay_out(text, sentences, self._two_sided)
+            contexts = self._network(batch.readings)
+            for start in range(0, len(contexts), size):
+                block = slice(start, start + size)
+                logits = functional.linear(contexts[block], self._vectors, self._biases)
+                yield batch.rows[block], batch.targets[block], logits.log_softmax(dim=1).float()

@@ -1,0 +1,87 @@
+"""The training loop. Every random number comes from the model's own generator, on any device."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+import torch
+from torch import Tensor
+from tqdm import tqdm
+
+from lmcompare.errors import ModelError
+from lmcompare.models.lstm.batches import Batch, lay_out, like_lengths
+from lmcompare.models.lstm.dropout import Dropout
+from lmcompare.models.lstm.hardware import find_device, job_threads
+from lmcompare.models.lstm.muon import Muon
+from lmcompare.models.lstm.network import Network
+from lmcompare.models.lstm.plan import Plan
+from lmcompare.models.lstm.sampled_softmax import chances_of_drawing, sampled_loss
+from lmcompare.numerics.threads import progress_wanted
+from lmcompare.text.encoded import Text
+
+_WARM_UP = 0.03  # of the steps
+_LARGEST_GRADIENT = 1.0
+_HOPELESS = 2.0  # nats a word above a uniform guess
+
+
+def trained_weights(
+    text: Text, plan: Plan, two_sided: bool, *, rate: float, sampled_words: int, seed: int, device: str
+) -> dict[str, np.ndarray]:
+    random = np.random.RandomState(seed)
+    counts = np.append(text.counts(), len(text)) + 1.0
+    network = Network(len(text.vocabulary), plan.embedding, plan.units, two_sided)
+    network.load(network.first_weights(counts, random), find_device(device), torch.float32)
+    chances = chances_of_drawing(counts[: network.candidates], sampled_words)
+    dropout = Dropout(plan.dropout, random)
+    optimiser = _Optimiser(network, plan)
+
+    steps = max(1, round(plan.passes * len(like_lengths(text.lengths, plan.batch_tokens))))
+    batches = islice(_endless_batches(text, plan.batch_tokens, two_sided, random), steps)
+    losses = []
+    # `disable=None` draws the bar only on a terminal.
+    bar = tqdm(total=steps, desc="training an LSTM", leave=False, disable=None if progress_wanted() else True)
+    with job_threads(text), torch.enable_grad(), bar:
+        for step, batch in enumerate(batches):
+            loss = sampled_loss(network, network(batch.readings, dropout), batch.targets, chances, random)
+            losses.append(loss.item() / len(batch.targets))
+            if not np.isfinite(losses[-1]):
+                raise ModelError(f"its loss diverged at step {step + 1:,} of {steps:,}; lower its rate")
+            warming, cooling = (step + 1) / (_WARM_UP * steps + 1), 1 - step / steps
+            optimiser.step(loss / plan.batch_tokens, rate * min(warming, cooling))
+            bar.update()
+
+    # Layer normalisation can keep the loss finite though the weights have blown up.
+    final_loss = np.mean(losses[-max(1, steps // 10) :])
+    if final_loss > np.log(network.candidates) + _HOPELESS:
+        raise ModelError(f"its loss diverged to {final_loss:.3g} nats a word, worse than guessing; lower its rate")
+    return network.weights()
+
+
+class _Optimiser:
+    """Muon for the layers' matrices, and AdamW for the embeddings and the vectors."""
+
+    def __init__(self, network: Network, plan: Plan) -> None:
+        self._network = network
+        vectors = [weight for weight in network.parameters() if weight.ndim == 1]
+        matrices = [weight for weight in network.parameters() if weight.ndim == 2 and weight is not network.embeddings]
+        groups = [
+            {"params": [network.embeddings], "weight_decay": plan.embedding_decay},
+            {"params": vectors, "weight_decay": 0.0},
+        ]
+        self._adam = torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True)
+        self._muon = Muon(matrices, plan.weight_decay)
+
+    def step(self, loss: Tensor, rate: float) -> None:
+        self._network.zero_grad()
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(self._network.parameters(), _LARGEST_GRADIENT)
+        for group in self._adam.param_groups:
+            group["lr"] = rate
+        self._adam.step()
+        self._muon.step(rate)
+
+
+def _endless_batches(text: Text, cells: int, two_sided: bool, random: np.random.RandomState) -> Iterator[Batch]:
+    while True:
+        for sentences in like_lengths(text.lengths, cells, random):
+            yield lay_out(text, sentences, two_sided)

@@ -1,0 +1,235 @@
+"""The LSTMs against their equations, and the example of a user's own PyTorch model."""
+
+import pickle
+import sys
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.special import expit, log_softmax
+
+from lmcompare import Model
+from lmcompare.errors import InputError, ModelError
+from lmcompare.evaluation.evaluator import evaluate
+from lmcompare.models.lstm.batches import like_lengths
+from lmcompare.models.lstm.model import Lstm, LstmBoth
+from lmcompare.models.lstm.plan import plan_for
+from lmcompare.numerics.threads import showing_progress
+from tests.support import markov_texts, text_of, trained
+
+torch = pytest.importorskip("torch")
+
+BOTH_MODELS = pytest.mark.parametrize("name", ["lstm", "lstm-both"])
+
+
+def normalised(vector):
+    return (vector - vector.mean(-1, keepdims=True)) / np.sqrt(vector.var(-1, keepdims=True) + 1e-5)
+
+
+def by_the_equations(model, *sides):
+    """One prediction, word by word in float64. Each side lists the words read, in the order of reading."""
+    weights = {name: array.astype(float) for name, array in model.weights_.items()}
+    vectors, features = normalised(weights["embeddings"]), []
+    for side, words in enumerate(sides):
+        own = {name.removeprefix(f"lstms.{side}."): array for name, array in weights.items()}
+        state = cell = np.zeros(model.plan_.units)
+        for word in [-1, *words]:
+            gates = own["weight_ih_l0"] @ vectors[word] + own["weight_hh_l0"] @ state
+            admit, keep, new, show = np.split(gates + own["bias_ih_l0"] + own["bias_hh_l0"], 4)
+            cell = expit(keep) * cell + expit(admit) * np.tanh(new)
+            state = expit(show) * np.tanh(cell)
+        features += [state, vectors[word]]
+
+    def layer(name, vector):
+        return weights[f"{name}.weight"] @ vector + weights.get(f"{name}.bias", 0)
+
+    joined = layer("join", np.concatenate(features))
+    gate = layer("gate", normalised(joined))
+    joined = joined + layer("back", gate * expit(gate) * layer("value", normalised(joined)))
+    context = (normalised(joined) * weights["norm.weight"] + weights["norm.bias"]) / np.sqrt(len(joined))
+    logits = vectors @ context + weights["biases"]
+    return log_softmax(logits if len(sides) == 1 else logits[:-1])
+
+
+@pytest.fixture
+def small_blocks(monkeypatch):
+    monkeypatch.setattr("lmcompare.models.lstm.scoring._CELLS_AT_ONCE", 30)
+    monkeypatch.setattr("lmcompare.models.lstm.scoring._LOGITS_AT_ONCE", 200)
+
+
+def test_lstm_follows_its_equations(small_blocks):
+    train, test = markov_texts(test=12)
+    model = trained("lstm", train)
+    expected = np.array([by_the_equations(model, words[:i]) for words in test for i in range(len(words) + 1)])
+    np.testing.assert_allclose(model.next_log_probs(test), expected, atol=2e-5)
+    targets = [word for words in test for word in [*words, -1]]
+    np.testing.assert_allclose(model.chain_log_probs(test), expected[np.arange(len(targets)), targets], atol=2e-5)
+    assert model.context == "left"
+
+
+def test_lstm_both_follows_its_equations(small_blocks):
+    train, test = markov_texts(test=12)
+    model = trained("lstm-both", train)
+    expected = [by_the_equations(model, words[:i], words[:i:-1]) for words in test for i in range(len(words))]
+    np.testing.assert_allclose(model.log_probs(test), expected, atol=2e-5)
+    assert model.context == "both"
+
+
+def test_they_learn_a_dependency_beyond_the_nearest_words():
+    train = text_of(["cat x x x purrs", "dog x x x barks"] * 10)
+    test = train[:2]
+    left, both = (
+        np.exp(evaluate(trained(f"{name}:passes=25,dropout=0", train), test).log_prob).reshape(2, 5)
+        for name in ("lstm", "lstm-both")
+    )
+    np.testing.assert_allclose(left[:, 0], 0.5, atol=0.1)
+    assert left[:, 4].min() > 0.8
+    assert both[:, [0, 4]].min() > 0.8
+
+
+def test_the_sampled_loss_is_exact_for_a_full_sample_and_unbiased_at_the_truth():
+    from lmcompare.models.lstm.network import Network
+    from lmcompare.models.lstm.sampled_softmax import chances_of_drawing, sampled_loss
+
+    counts, random = np.array([40.0, 20, 10, 5, 2, 1, 1, 1]), np.random.RandomState(0)
+    network = Network(7, 4, 4, two_sided=False)
+    network.load(network.first_weights(counts, random), torch.device("cpu"), torch.float32)
+    targets = np.repeat(np.arange(8), counts.astype(int))
+    contexts = torch.zeros(len(targets), 4)  # so the network is the true unigram
+
+    exact = sampled_loss(network, contexts, targets, chances_of_drawing(counts, 8), random)
+    assert exact.item() == pytest.approx(-counts @ np.log(counts / counts.sum()))
+
+    chances = chances_of_drawing(counts, 4)
+    assert chances.sum() == pytest.approx(4)
+    for _ in range(1000):
+        (sampled_loss(network, contexts, targets, chances, random) / 1000).backward()
+    # Without the correction, the commonest word's gradient is about 5.
+    assert network.biases.grad.abs().max() < 0.3
+
+
+@pytest.mark.parametrize("shape", [(8, 40), (40, 8)])
+def test_muon_keeps_singular_vectors_and_evens_out_singular_values(shape):
+    from lmcompare.models.lstm.muon import orthogonalised
+
+    left, _, right = np.linalg.svd(np.random.RandomState(0).randn(*shape), full_matrices=False)
+    matrix = left * np.geomspace(1000, 50, 8) @ right
+    values = left.T @ orthogonalised(torch.tensor(matrix)).numpy() @ right.T
+    np.testing.assert_allclose(values, np.diag(np.diag(values)), atol=1e-9)
+    np.testing.assert_allclose(np.diag(values), 1, atol=0.35)
+    assert not orthogonalised(torch.zeros(shape)).any()
+
+
+@given(st.lists(st.integers(1, 40), max_size=60), st.integers(1, 100))
+def test_a_pass_has_each_sentence_once_in_batches_of_bounded_size(lengths, cells):
+    lengths = np.array(lengths, int)
+    groups = like_lengths(lengths, cells, np.random.RandomState(0))
+    assert sorted(number for group in groups for number in group) == list(range(len(lengths)))
+    assert all(len(group) == 1 or len(group) * (lengths[group].max() + 1) <= cells for group in groups)
+    assert len(groups) == len(like_lengths(lengths, cells))
+
+
+@pytest.mark.parametrize("two_sided", [False, True])
+def test_small_texts_get_more_passes_and_more_dropout(two_sided):
+    small, large, huge = (plan_for(tokens, two_sided) for tokens in (100_000, 3_000_000, 10**9))
+    assert small.passes > large.passes > huge.passes >= 1
+    assert small.dropout > large.dropout
+
+
+@pytest.mark.parametrize("model_class", [Lstm, LstmBoth])
+def test_the_seed_alone_decides_and_torch_is_left_as_it_was(model_class):
+    train, test = markov_texts()
+    model, scores = model_class(sampled_words=10), []
+    for global_seed, model.seed in enumerate([0, 1, 0]):
+        torch.manual_seed(global_seed)
+        generator, threads = torch.get_rng_state(), torch.get_num_threads()
+        model.fit(train[:60], None)
+        scores.append(model.log_probs(test))
+        assert torch.equal(torch.get_rng_state(), generator)
+        assert torch.get_num_threads() == threads
+    np.testing.assert_array_equal(scores[0], scores[2])
+    assert np.abs(scores[0] - scores[1]).max() > 0.1
+
+
+@BOTH_MODELS
+def test_a_model_from_a_device_that_is_missing_here_scores_on_the_processor(name):
+    train, test = markov_texts()
+    model = trained(name, train)
+    expected = model.log_probs(test)
+    moved = replace(model, device="cuda:99")
+    moved.restore(model.state())
+    np.testing.assert_array_equal(moved.log_probs(test), expected)
+    assert b"torch" not in pickle.dumps(moved)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+@BOTH_MODELS
+def test_cuda_repeats_itself_and_scores_as_the_processor_does(name):
+    train, test = markov_texts()
+    model, again = (trained(f"{name}:device=cuda,units=256,embedding=128,sampled_words=10", train) for _ in range(2))
+    np.testing.assert_array_equal(model.log_probs(test), again.log_probs(test))
+    moved = replace(model, device="cpu")
+    moved.restore(model.state())
+    np.testing.assert_allclose(evaluate(moved, test).log_prob, evaluate(model, test).log_prob, atol=2e-5)
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [
+        ("device=cuda:99", "the device 'cuda:99' is not available"),
+        ("device=abacus", "the device 'abacus' is not available"),
+        ("rate=1e30", "its loss diverged at step"),
+        ("rate=30,weight_decay=0,embedding_decay=0", "worse than guessing"),
+    ],
+)
+def test_a_missing_device_or_a_diverging_loss_is_one_line(setting, message):
+    with pytest.raises(ModelError, match=message) as failure:
+        trained(f"lstm:{setting}", markov_texts()[0])
+    assert "\n" not in str(failure.value)
+
+
+def test_without_torch_they_are_listed_and_give_an_install_hint(cli, monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    for module in [name for name in sys.modules if name.startswith("lmcompare.models.lstm")]:
+        monkeypatch.delitem(sys.modules, module)
+    listing = cli("models").out
+    assert "An LSTM from each end" in listing
+    with pytest.raises(InputError, match="`neural` extra"):
+        trained("lstm", markov_texts()[0])
+
+
+@pytest.mark.parametrize("wanted", [False, True])
+def test_a_terminal_gets_a_bar_if_one_is_wanted(wanted, capsys, monkeypatch):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    with showing_progress(wanted):
+        Lstm().fit(text_of("a b / b a"), None)
+    assert ("training an LSTM" in capsys.readouterr().err) == wanted
+
+
+@dataclass
+class Bidirectional(Model):
+    """Predicts from the forward state before the slot and the backward state after it."""
+
+    layers: int = 1
+
+    def fit(self, train, dev):
+        torch.manual_seed(0)
+        self.embed = torch.nn.Embedding(len(train.vocabulary) + 1, 16)
+        self.lstm = torch.nn.LSTM(16, 16, self.layers, bidirectional=True)
+        self.output = torch.nn.Linear(32, len(train.vocabulary))
+
+    def log_probs(self, sentences):
+        boundary, rows = len(sentences.vocabulary), []
+        for words in sentences:
+            states, _ = self.lstm(self.embed(torch.tensor([boundary, *words, boundary])))
+            rows.append(torch.cat([states[:-2, :16], states[2:, 16:]], dim=1))
+        return self.output(torch.cat(rows)).log_softmax(dim=1).detach().numpy()
+
+
+def test_the_audit_catches_a_bidirectional_lstm_of_two_layers_but_not_of_one():
+    train, test = markov_texts()
+    assert np.isfinite(evaluate(trained(Bidirectional(layers=1), train), test).log_prob).all()
+    with pytest.raises(ModelError, match="it peeks: swapping the hidden word"):
+        evaluate(trained(Bidirectional(layers=2), train), test)
