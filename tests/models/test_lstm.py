@@ -9,7 +9,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit, log_softmax
+from scipy.stats import gmean
 
+import lmcompare
 from lmcompare import Model
 from lmcompare.errors import InputError, ModelError
 from lmcompare.evaluation.evaluator import evaluate
@@ -17,7 +19,7 @@ from lmcompare.models.lstm.batches import like_lengths
 from lmcompare.models.lstm.model import Lstm, LstmBoth
 from lmcompare.models.lstm.plan import plan_for
 from lmcompare.numerics.threads import showing_progress
-from tests.support import markov_texts, text_of, trained
+from tests.support import markov_lines, markov_texts, text_of, trained, write
 
 torch = pytest.importorskip("torch")
 
@@ -233,3 +235,21 @@ def test_the_audit_catches_a_bidirectional_lstm_of_two_layers_but_not_of_one():
     assert np.isfinite(evaluate(trained(Bidirectional(layers=1), train), test).log_prob).all()
     with pytest.raises(ModelError, match="it peeks: swapping the hidden word"):
         evaluate(trained(Bidirectional(layers=2), train), test)
+
+
+@pytest.mark.parametrize("spec", ["lstm", "baselines.own_torch:Gru"])
+def test_a_left_to_right_network_gets_both_perplexities_and_survives_saving(spec, tmp_path):
+    train, test = write(tmp_path / "train.txt", markov_lines(300, 1)), write(tmp_path / "test.txt", markov_lines(40, 2))
+    data = {"train": train, "tokenized": True, "vocab_size": 22, "quiet": True, "jobs": 1}
+    original = lmcompare.train(spec, out=tmp_path / "model", **data)
+    loaded = lmcompare.load(tmp_path / "model")
+    assert loaded.score(test, by="word").equals(original.score(test, by="word"))
+
+    row = lmcompare.compare([loaded], test=test, **data).iloc[0]
+    text = text_of(markov_lines(40, 2), loaded.vocabulary)
+    following = np.exp(loaded.model.next_log_probs(text))
+    true = following[np.arange(len(following)), text.with_ends()]
+    given_no_end = (true / (1 - following[:, -1]))[~text.is_end]
+    assert row.chain_perplexity == pytest.approx(1 / gmean(true), rel=1e-4)
+    assert row.perplexity == pytest.approx(1 / gmean(given_no_end), rel=1e-4)
+    assert row.perplexity < 0.7 * len(loaded.vocabulary)
