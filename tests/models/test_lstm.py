@@ -83,7 +83,7 @@ def test_they_learn_a_dependency_beyond_the_nearest_words():
     train = text_of(["cat x x x purrs", "dog x x x barks"] * 10)
     test = train[:2]
     left, both = (
-        np.exp(evaluate(trained(f"{name}:passes=25,dropout=0", train), test).log_prob).reshape(2, 5)
+        np.exp(evaluate(trained(f"{name}:passes=40,dropout=0,embedding_decay=0", train), test).log_prob).reshape(2, 5)
         for name in ("lstm", "lstm-both")
     )
     np.testing.assert_allclose(left[:, 0], 0.5, atol=0.1)
