@@ -50,7 +50,7 @@ def main() -> None:
             if usage.status:
                 raise SystemExit(usage.status)
             (row,) = Results(out).rows
-            tested = f"{abs(test):,}" + " in one line" * (test < 0)
+            tested = f"{-test:,} in one line" if test < 0 else f"{test:,}"
             seconds = (f"{value:.1f}" for value in (row.fit_seconds, row.score_seconds, usage.seconds))
             rows.append([model, f"{train:,}", f"{vocabulary:,}", tested, *seconds, f"{usage.peak_gb:.2f}"])
     headings = ["Model", "Training tokens", "Vocabulary", "Test tokens", "Fit, s", "Score, s", "Command, s", "Peak, GB"]

@@ -18,7 +18,7 @@ from joblib import cpu_count
 from threadpoolctl import threadpool_limits
 
 from benchmarks import commands, word_by_word
-from lmcompare.evaluation.evaluator import evaluate
+from lmcompare.evaluation.evaluator import score_slots
 from lmcompare.models.features.logreg import LogReg
 from lmcompare.models.features.sgd import LogRegSgd
 from lmcompare.models.ngram.kenlm_check import KenLM
@@ -26,7 +26,8 @@ from lmcompare.models.ngram.model import KneserNey
 from lmcompare.models.sp.blocks import BLOCK
 from lmcompare.models.sp.model import SP
 from lmcompare.report.tables import Table
-from lmcompare.text.dataset import Dataset, DataSettings, load_dataset
+from lmcompare.text.data_settings import DataSettings
+from lmcompare.text.dataset import Dataset, load_dataset
 from lmcompare.text.encoded import Text
 
 _ROUNDS = 3
@@ -104,9 +105,11 @@ def slots() -> Iterator[Ratio]:
     model, test = KneserNey(5, True), sotu().test
     assert test is not None
     model.fit(sotu().train, None)
-    evaluate(model, test[:50])
+    score_slots(model, test[:50])
     oracle, asked = KenLM(model.table, model.words_), [(s, slot) for s in test[100:108] for slot in range(len(s))]
-    ours, theirs = in_turn(lambda: evaluate(model, test), lambda: [oracle.two_sided(*item) for item in asked], rounds=5)
+    ours, theirs = in_turn(
+        lambda: score_slots(model, test), lambda: [oracle.two_sided(*item) for item in asked], rounds=5
+    )
     rates = _rate(len(test.tokens), ours, "slots"), _rate(len(asked), theirs, "slots")
     faster = len(test.tokens) / ours / (len(asked) / theirs)
     yield Ratio(

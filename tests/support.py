@@ -16,7 +16,8 @@ from lmcompare.evaluation.metrics import measure
 from lmcompare.evaluation.statistics import Bootstrap
 from lmcompare.models.specs import ModelSpec
 from lmcompare.tasks.registry import build_task
-from lmcompare.text.dataset import DataSettings, load_dataset
+from lmcompare.text.data_settings import DataSettings
+from lmcompare.text.dataset import load_dataset
 from lmcompare.text.encoded import Text
 from lmcompare.text.tokenizer import Tokenizer
 from lmcompare.text.vocabulary import Vocabulary

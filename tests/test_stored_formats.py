@@ -15,9 +15,13 @@ VERSIONS = sorted((ROOT / "tests/stored").iterdir())
 
 
 @pytest.mark.parametrize(
-    "model", [model for version in VERSIONS for model in sorted(version.glob("*.model"))], ids=lambda path: path.stem
+    "model",
+    [model for version in VERSIONS for model in sorted(version.glob("*.model"))],
+    ids=lambda path: f"{path.parent.name}-{path.stem}",
 )
 def test_a_stored_model_scores_as_it_did(cli, model):
+    if model.stem.startswith("lstm"):
+        pytest.importorskip("torch")
     outcome = cli("score", model, model.with_name("sentences.txt"))
     assert outcome.status == 0, outcome.err
     now, then = (pd.read_csv(source, sep="\t") for source in (io.StringIO(outcome.out), model.with_suffix(".tsv")))
@@ -29,5 +33,6 @@ def test_a_stored_model_scores_as_it_did(cli, model):
 def test_a_stored_run_is_redrawn_and_meets_its_stored_baseline(cli, version, tmp_path):
     shutil.copytree(version / "run", tmp_path / "run")
     assert cli("report", "run").status == 0
-    assert read_csv(tmp_path / "run/results.csv") == read_csv(version / "results.csv")
+    for table in version.glob("*.csv"):
+        assert read_csv(tmp_path / "run" / table.name) == read_csv(table)
     assert cli("check", "run", "--against", version / "baseline.json").status == 0

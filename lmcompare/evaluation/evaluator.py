@@ -63,7 +63,7 @@ def checked_batches(model: Model, text: Text, learner: LearnsOnline | None = Non
         start = stop
 
 
-def evaluate(model: Model, text: Text, mode: Mode = "frozen") -> SlotScores:
+def score_slots(model: Model, text: Text, mode: Mode = "frozen") -> SlotScores:
     """Score every slot. Online, a copy of the model scores each sentence and only then learns from it."""
     learner = None
     if mode == "online":

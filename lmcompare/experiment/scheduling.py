@@ -17,6 +17,7 @@ from lmcompare.experiment.progress import Progress
 from lmcompare.experiment.settings import Experiment
 from lmcompare.experiment.store import Store
 from lmcompare.experiment.workers import LocalWorkers, Workers
+from lmcompare.storage import sweep_partial_files
 from lmcompare.training.cache import ModelCache
 
 _log = logging.getLogger(__name__)
@@ -38,6 +39,7 @@ class Resources:
         memory = experiment.memory_gb * 1e9 if experiment.memory_gb else None
         if self.scheduler is None:
             cache = ModelCache(folder / "jobs" / "models", experiment.model_cache_gb * 1e9)
+            sweep_partial_files(cache.folder)
             return LocalWorkers(self.jobs, memory, folder, cache, self.quiet)
         try:
             from lmcompare.experiment.cluster import ClusterWorkers

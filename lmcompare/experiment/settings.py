@@ -23,7 +23,7 @@ from lmcompare.evaluation.evaluator import Mode
 from lmcompare.models.settings import paths_beside
 from lmcompare.models.specs import ModelSpec
 from lmcompare.tasks.registry import build_task
-from lmcompare.text.dataset import BUILT_IN, PATH_KEYS, DataSettings, Seed
+from lmcompare.text.data_settings import BUILT_IN, PATH_KEYS, DataSettings, Seed
 from lmcompare.text.files import read_lines, user_path
 from lmcompare.training.trained import TrainedModel
 

@@ -1,7 +1,7 @@
 """How well surprisal predicts people: reading times, cloze or EEG."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -101,28 +101,23 @@ def _from_moments(figure: Callable[[np.ndarray, int], np.ndarray], surprisals: i
 
 
 @dataclass(kw_only=True)
-class Human(HumanTask):
+class Human(HumanTask, Shape):
     path: Path
     encoding: str = "utf-8"
-    text_field: str = "text"
-    word_field: str | None = None
-    item_field: str | None = None
-    order_field: str | None = None
-    context_field: str | None = None
-    after_field: str | None = None
-    one_sentence: bool = False
 
     file_settings = ("path",)
 
-    def load(self, dataset: Dataset) -> Items:
+    def __post_init__(self) -> None:
         try:
-            shape = Shape(**{field.name: getattr(self, field.name) for field in fields(Shape)})
+            super().__post_init__()
         except InputError as error:
-            raise InputError(f"{self.label}: {_as_settings(str(error))}") from error
+            raise InputError(f"human: {_as_settings(str(error))}") from error
+
+    def load(self, dataset: Dataset) -> Items:
         columns = dict.fromkeys(self.controls or (), "controls") | dict.fromkeys(self.measures, "measures")
-        columns |= {column: _as_settings(flag) for column, flag in shape.columns().items()}
+        columns |= {column: _as_settings(flag) for column, flag in self.columns().items()}
         records = (r for file in find_files(str(self.path)) for r in read_records(file, self.encoding, columns))
-        return self._take(stimuli_of(str(self.path), records, shape), dataset.settings.language, dataset.settings.seed)
+        return self._take(stimuli_of(str(self.path), records, self), dataset.settings.language, dataset.settings.seed)
 
 
 def _as_settings(flags: str) -> str:

@@ -14,7 +14,7 @@ from lmcompare.text.reading import without_markers
 from lmcompare.text.records import Record, number, read_records
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True)
 class Shape:
     """Which columns hold what. These are the flags of `score`, and settings of the `human` task."""
 

@@ -23,7 +23,7 @@ _QUICK_SECONDS = 0.2
 _BYTES_A_SECOND = 5e7
 
 
-class Kept(NamedTuple):
+class Fitted(NamedTuple):
     model: Model
     seconds: float
     trace: np.ndarray
@@ -37,7 +37,7 @@ class ModelCache:
     budget: float  # bytes
     notices: list[str] = field(default_factory=list)
 
-    def find(self, key: str, recipe: Recipe, members: list[Model]) -> Kept | None:
+    def find(self, key: str, recipe: Recipe, members: list[Model]) -> Fitted | None:
         path = self.folder / f"{key}.npz"
         if not path.exists():
             return None
@@ -49,26 +49,26 @@ class ModelCache:
                 trace = arrays.pop(_TRACE)
                 model = State(header["values"], arrays).restored_in(deepcopy(recipe.blank), members)
                 os.utime(path)
-                return Kept(model, header["seconds"], trace)
+                return Fitted(model, header["seconds"], trace)
         except InputError:
             self.notices.append(f"{path} was damaged, so {recipe.spec.name} was trained again.")
             path.unlink(missing_ok=True)
             return None
 
-    def keep(self, key: str, recipe: Recipe, kept: Kept, train: Text) -> None:
-        if kept.seconds < _QUICK_SECONDS:
+    def keep(self, key: str, recipe: Recipe, fitted: Fitted, train: Text) -> None:
+        if fitted.seconds < _QUICK_SECONDS:
             return
         # A model that cannot be saved, or a full disk, only means training again next time.
         with suppress(Exception):
-            state = State.of(recipe.spec.name, kept.model)
+            state = State.of(recipe.spec.name, fitted.model)
             size = sum(array.nbytes for array in state.arrays.values())
-            if kept.seconds < _QUICK_SECONDS + size / _BYTES_A_SECOND or size >= self.budget:
+            if fitted.seconds < _QUICK_SECONDS + size / _BYTES_A_SECOND or size >= self.budget:
                 return
-            if not is_built_in(kept.model):
-                require_restorable(recipe.spec.name, kept.model, deepcopy(recipe.blank), train)
+            if not is_built_in(fitted.model):
+                require_restorable(recipe.spec.name, fitted.model, deepcopy(recipe.blank), train)
             self._make_room(size)
-            header = {"key": key, "values": state.values, "seconds": kept.seconds}
-            _FORMAT.write_archive(self.folder / f"{key}.npz", header, state.arrays | {_TRACE: kept.trace})
+            header = {"key": key, "values": state.values, "seconds": fitted.seconds}
+            _FORMAT.write_archive(self.folder / f"{key}.npz", header, state.arrays | {_TRACE: fitted.trace})
 
     def _make_room(self, size: float) -> None:
         """Those that were used longest ago go first."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from lmcompare.errors import ModelError
 from lmcompare.evaluation.chain import chain_scores, has_chain
-from lmcompare.evaluation.evaluator import Mode, evaluate
+from lmcompare.evaluation.evaluator import Mode, score_slots
 from lmcompare.models.abilities import LearnsOnline
 from lmcompare.models.contract import Model
 from lmcompare.text.encoded import Text
@@ -66,7 +66,7 @@ def require_restorable(name: str, model: Model, blank: Model, text: Text) -> Non
 
 def _behaviour(model: Model, text: Text) -> list[Any]:
     modes: list[Mode] = ["frozen", "online"] if isinstance(model, LearnsOnline) else ["frozen"]
-    scores = [evaluate(model, text, mode).log_prob for mode in modes]
+    scores = [score_slots(model, text, mode).log_prob for mode in modes]
     if has_chain(model):
         scores.append(chain_scores(model, text).log_probs)
     return [*(np.round(values, 5) for values in scores), model.parameters(), model.notes()]

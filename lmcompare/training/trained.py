@@ -10,7 +10,7 @@ import numpy as np
 
 from lmcompare.errors import InputError
 from lmcompare.evaluation.chain import Chain, chain_scores, has_chain
-from lmcompare.evaluation.evaluator import Mode, SlotScores, evaluate
+from lmcompare.evaluation.evaluator import Mode, SlotScores, score_slots
 from lmcompare.evaluation.words import PretrainedScorer, Scorer, TokenScorer, Words, chunks
 from lmcompare.models.abilities import OwnVocabulary, Pretrained
 from lmcompare.models.contract import Model
@@ -91,7 +91,7 @@ class TrainedModel:
         return self if raw is None else replace(self, tokenizer=replace(self.tokenizer, tokenized=not raw))
 
     def slot_scores(self, text: Text, mode: Mode = "frozen") -> SlotScores:
-        return evaluate(self.model, self._accepted(text), mode)
+        return score_slots(self.model, self._accepted(text), mode)
 
     def chain_scores(self, text: Text, cross_check: bool = False) -> Chain:
         return chain_scores(self.model, self._accepted(text), cross_check)

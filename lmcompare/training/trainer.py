@@ -14,7 +14,7 @@ from lmcompare.models.contract import Model
 from lmcompare.models.fitting import Fitting
 from lmcompare.text.encoded import Text
 from lmcompare.text.tokenizer import Tokenizer
-from lmcompare.training.cache import Kept, ModelCache
+from lmcompare.training.cache import Fitted, ModelCache
 from lmcompare.training.keys import stored_key
 from lmcompare.training.recipe import Recipe
 from lmcompare.training.trained import TrainedModel
@@ -36,15 +36,14 @@ class Trainer:
         if recipe.ready:
             return recipe.ready
         if recipe.key not in self._kept:
-            members = [self.trained(member) for member in recipe.members]
-            self._kept[recipe.key] = self._from_cache(recipe, self._train, members) or self._fit(recipe, members)
+            self._kept[recipe.key] = self._from_cache(recipe, self._train) or self._fit(recipe)
         return self._kept[recipe.key]
 
     def curve(self, recipe: Recipe, sizes: Sequence[int]) -> Iterator[TrainedModel]:
         """The model at each size, from one pass. Each is valid until the next is asked for."""
         missing = []
         for size in sizes:
-            if cached := self._from_cache(recipe, self._train[:size], []):
+            if cached := self._from_cache(recipe, self._train[:size]):
                 yield cached
             else:
                 missing.append(size)
@@ -54,69 +53,57 @@ class Trainer:
             started = perf_counter()
             model = next(points)
             seconds += perf_counter() - started
-            yield self._finish(recipe, model, self._train[:size], [], seconds)
+            yield self._finish(recipe, model, self._train[:size], seconds)
 
     def keep_only(self, recipes: Sequence[Recipe]) -> None:
         """Free the models that these recipes do not need."""
         needed = {relative.key for recipe in recipes for relative in recipe.family()}
         self._kept = {key: model for key, model in self._kept.items() if key in needed}
 
-    def _fit(self, recipe: Recipe, members: list[TrainedModel]) -> TrainedModel:
+    def _members(self, recipe: Recipe) -> list[TrainedModel]:
+        return [self.trained(member) for member in recipe.members]
+
+    def _fit(self, recipe: Recipe) -> TrainedModel:
+        fitting = self._fitting(recipe)
         started, model = perf_counter(), deepcopy(recipe.blank)
-        model.fit_with(self._fitting(recipe))
-        return self._finish(recipe, model, self._train, members, perf_counter() - started)
+        model.fit_with(fitting)
+        return self._finish(recipe, model, self._train, perf_counter() - started)
 
     def _fitting(self, recipe: Recipe) -> Fitting:
-        members = [self.trained(member).model for member in recipe.members]
+        members = [member.model for member in self._members(recipe)]
         elsewhere = partial(self._fitting_on, recipe)
         return Fitting(self._train, self._dev, self._shared, recipe.outside.content, members, elsewhere)
 
     def _fitting_on(self, recipe: Recipe, train: Text, dev: Text) -> Fitting:
         return Trainer(train, dev, self._tokenizer, self._cache)._fitting(recipe)
 
-    def _finish(
-        self,
-        recipe: Recipe,
-        model: Model,
-        train: Text,
-        members: list[TrainedModel],
-        seconds: float,
-    ) -> TrainedModel:
+    def _finish(self, recipe: Recipe, model: Model, train: Text, seconds: float) -> TrainedModel:
         trace = np.asarray(model.training_trace()) if isinstance(model, OnePass) else np.zeros(0)
-        windows = trace[len(trace) % TRACE_WINDOW :].reshape(-1, TRACE_WINDOW).mean(1, float)
+        fitted = Fitted(model, seconds, trace[len(trace) % TRACE_WINDOW :].reshape(-1, TRACE_WINDOW).mean(1, float))
         if self._cache:
-            self._cache.keep(
-                stored_key(recipe, train, self._dev, self._train), recipe, Kept(model, seconds, windows), train
-            )
-        return self._wrapped(recipe, model, train, members, seconds, windows)
+            self._cache.keep(stored_key(recipe, train, self._dev, self._train), recipe, fitted, train)
+        return self._wrapped(recipe, fitted, train)
 
-    def _from_cache(self, recipe: Recipe, train: Text, members: list[TrainedModel]) -> TrainedModel | None:
+    def _from_cache(self, recipe: Recipe, train: Text) -> TrainedModel | None:
         if not self._cache:
             return None
-        key = stored_key(recipe, train, self._dev, self._train)
-        found = self._cache.find(key, recipe, [member.model for member in members])
-        return self._wrapped(recipe, found.model, train, members, found.seconds, found.trace) if found else None
+        members = [member.model for member in self._members(recipe)]
+        fitted = self._cache.find(stored_key(recipe, train, self._dev, self._train), recipe, members)
+        return self._wrapped(recipe, fitted, train) if fitted else None
 
-    def _wrapped(
-        self,
-        recipe: Recipe,
-        model: Model,
-        train: Text,
-        members: list[TrainedModel],
-        seconds: float,
-        trace: np.ndarray,
-    ) -> TrainedModel:
+    def _wrapped(self, recipe: Recipe, fitted: Fitted, train: Text) -> TrainedModel:
+        members = self._members(recipe)
         return TrainedModel(
             recipe.spec,
-            model,
+            fitted.model,
             train.vocabulary,
             self._tokenizer,
             members,
             unseen=np.flatnonzero(train.counts() == 0),
             train_sentences=len(train),
             train_tokens=len(train.tokens),
-            fit_seconds=seconds + sum(member.fit_seconds for member in members),
-            trace=trace,
+            fit_seconds=fitted.seconds + sum(member.fit_seconds for member in members),
+            trace=fitted.trace,
         )
 
 

@@ -4,7 +4,7 @@ from scipy.special import log_softmax
 
 from lmcompare.errors import ModelError
 from lmcompare.evaluation.chain import chain_scores
-from lmcompare.evaluation.evaluator import evaluate
+from lmcompare.evaluation.evaluator import score_slots
 from tests.plugins import Bigram, Unigram
 from tests.support import markov_texts, trained
 
@@ -91,4 +91,4 @@ def test_next_word_distributions_give_left_only_slots():
     previous = np.concatenate([[-1, *sentence[:-1]] for sentence in TEST])
     expected = log_softmax(model.table_[previous, :-1], axis=1)[np.arange(len(previous)), TEST.tokens]
     assert model.context == "left"
-    np.testing.assert_allclose(evaluate(model, TEST).log_prob, expected)
+    np.testing.assert_allclose(score_slots(model, TEST).log_prob, expected)

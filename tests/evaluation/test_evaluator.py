@@ -6,7 +6,7 @@ from scipy.special import log_softmax
 
 from lmcompare.errors import ModelError
 from lmcompare.evaluation.distributions import rank_true_words
-from lmcompare.evaluation.evaluator import evaluate
+from lmcompare.evaluation.evaluator import score_slots
 from lmcompare.text.clause_language import clause_text
 from tests.plugins import Peeker, Unigram, Unnormalised
 from tests.support import markov_texts, text_of, trained
@@ -104,24 +104,24 @@ class PeeksOnlyOnline(Peeker):
 )
 def test_a_model_that_breaks_a_rule_is_caught(model, message):
     with pytest.raises(ModelError, match=message):
-        evaluate(trained(model, TRAIN), TEST)
+        score_slots(trained(model, TRAIN), TEST)
 
 
 def test_each_mode_is_audited():
     model = trained(PeeksOnlyOnline, TRAIN)
-    evaluate(model, TEST)
+    score_slots(model, TEST)
     with pytest.raises(ModelError, match="peeks"):
-        evaluate(model, TEST, "online")
+        score_slots(model, TEST, "online")
 
 
 def test_labels_are_kept_from_the_model():
     seen, text = [], clause_text()[:3]
-    evaluate(trained(spoiling(lambda log_probs, sentences: seen.append(sentences.labels) or log_probs), text), text)
+    score_slots(trained(spoiling(lambda log_probs, sentences: seen.append(sentences.labels) or log_probs), text), text)
     assert seen == [{}] * len(seen) != []
 
 
 def test_uniform_is_right_by_chance_alone():
-    scores, candidates = evaluate(trained("uniform", TRAIN), TEST), len(TRAIN.vocabulary)
+    scores, candidates = score_slots(trained("uniform", TRAIN), TEST), len(TRAIN.vocabulary)
     assert np.exp(-scores.log_prob.mean()) == pytest.approx(candidates, rel=1e-14)
     assert [scores.accuracy(top).mean() for top in (1, 10)] == pytest.approx([1 / candidates, 10 / candidates])
 

@@ -6,7 +6,7 @@ import pytest
 
 from lmcompare.errors import ModelError
 from lmcompare.evaluation import words
-from lmcompare.evaluation.evaluator import evaluate
+from lmcompare.evaluation.evaluator import score_slots
 from lmcompare.evaluation.spelling import Speller
 from lmcompare.models.abilities import WordScores
 from lmcompare.text.items import Item, encoded, sentences_of
@@ -87,4 +87,4 @@ def test_the_audit_swaps_the_word_and_its_spacing_in_what_was_typed(leak):
 
     train = text_of("we do n't go / we do go")
     with pytest.raises(ModelError, match="peeks"):
-        evaluate(trained(ReadsTyped, train), encoded(sentences_of(Item("We don't"), Tokenizer()), train.vocabulary))
+        score_slots(trained(ReadsTyped, train), encoded(sentences_of(Item("We don't"), Tokenizer()), train.vocabulary))

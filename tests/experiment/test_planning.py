@@ -8,7 +8,8 @@ from lmcompare.experiment.settings import Entry
 from lmcompare.experiment.workers import LocalWorkers
 from lmcompare.tasks.running_text import text_items
 from lmcompare.tasks.slots import Slots
-from lmcompare.text.dataset import DataSettings, load_dataset
+from lmcompare.text.data_settings import DataSettings
+from lmcompare.text.dataset import load_dataset
 from lmcompare.text.tokenizer import Tokenizer
 from tests.plugins import Unigram
 from tests.support import markov_texts

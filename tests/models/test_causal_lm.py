@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lmcompare.errors import InputError, ModelError
-from lmcompare.evaluation.evaluator import evaluate
+from lmcompare.evaluation.evaluator import score_slots
 from lmcompare.models.pretrained import loading
 from lmcompare.models.pretrained.causal import CausalLM
 from lmcompare.models.pretrained.prefix_tree import lay_out
@@ -190,7 +190,7 @@ def test_slots_slide_the_window_and_pass_the_audit(tiny_gpt2, start, window):
     text, literal = text_of(["w1 cat w23 , dog " * 12]), Literal(tiny_gpt2)
     model = trained(f"causal-lm:name={tiny_gpt2},start={start},window={window}", text)
     assert model.context == "left"
-    ours = evaluate(model, text).log_prob
+    ours = score_slots(model, text).log_prob
     for slot in range(1, 60, 5):
         pieces = literal.tokenizer(" ".join(text.words()[:slot])).input_ids
         expected = literal.next_piece(pieces, len(pieces), start, window)[literal.tokenizer.vocab["Ġcat"]]

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from lmcompare.errors import InputError
-from lmcompare.evaluation.evaluator import evaluate
+from lmcompare.evaluation.evaluator import score_slots
 from lmcompare.models.clauses import fgrep
 from lmcompare.models.clauses.encoding import SYMBOLS, Analysis, fragments_of, symbols_of, triple_of
 from lmcompare.text import clause_language
@@ -67,7 +67,9 @@ def test_training_gives_the_same_bits_without_this_processors_extensions(cli, tm
 
 def test_the_floor_is_exact():
     text = clause_language.clause_text()
-    assert np.exp(-evaluate(trained("clauses-floor", text), text).log_prob.mean()) == pytest.approx(2 ** (456 / 5980))
+    assert np.exp(-score_slots(trained("clauses-floor", text), text).log_prob.mean()) == pytest.approx(
+        2 ** (456 / 5980)
+    )
 
 
 @pytest.mark.parametrize("name", ["clauses", "clauses-floor"])

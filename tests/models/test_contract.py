@@ -6,12 +6,13 @@ import numpy as np
 import pytest
 
 import lmcompare
-from lmcompare.evaluation.evaluator import evaluate
+from lmcompare.evaluation.evaluator import score_slots
 from lmcompare.models import registry
 from lmcompare.models.abilities import LearnsOnline, OnePass
 from lmcompare.models.ngram.arpa_writer import write_arpa
 from lmcompare.models.specs import ModelSpec
-from lmcompare.text.dataset import DataSettings, load_dataset
+from lmcompare.text.data_settings import DataSettings
+from lmcompare.text.dataset import load_dataset
 from lmcompare.text.tokenizer import Tokenizer
 from lmcompare.training.trained import TrainedModel
 from tests.support import markov_lines, markov_texts, text_of, trained, trained_model, with_token
@@ -42,7 +43,7 @@ def case(request, tmp_path_factory):
 def test_distributions_sum_to_one_and_pass_the_audit(case):
     _, model, _, test = case
     np.testing.assert_allclose(np.exp(model.log_probs(test)).sum(axis=1), 1, atol=1e-5)
-    assert np.isfinite(evaluate(model, test).log_prob).all()
+    assert np.isfinite(score_slots(model, test).log_prob).all()
 
 
 def test_no_slot_sees_its_own_word(case):
@@ -73,7 +74,9 @@ def test_a_saved_model_scores_the_same_in_every_mode(case, tmp_path):
     saved = lmcompare.load(tmp_path / "m")
     assert (saved.vocabulary, saved.tokenizer) == (train.vocabulary, Tokenizer(keep_case=True))
     for mode in ["frozen", "online"][: 1 + isinstance(model, LearnsOnline)]:
-        np.testing.assert_array_equal(evaluate(saved.model, test, mode).log_prob, evaluate(model, test, mode).log_prob)
+        np.testing.assert_array_equal(
+            score_slots(saved.model, test, mode).log_prob, score_slots(model, test, mode).log_prob
+        )
 
 
 def models_that(ability):
@@ -84,11 +87,11 @@ def models_that(ability):
 def test_online_scores_before_it_learns_and_leaves_the_model_alone(name):
     train, test = markov_texts()
     model = trained(name, train)
-    frozen, online = evaluate(model, test).log_prob, evaluate(model, test, "online").log_prob
+    frozen, online = score_slots(model, test).log_prob, score_slots(model, test, "online").log_prob
     first = test.offsets[1]
     np.testing.assert_allclose(online[:first], frozen[:first], atol=1e-5)
     assert np.abs(online - frozen).max() > 0.01
-    np.testing.assert_array_equal(evaluate(model, test).log_prob, frozen)
+    np.testing.assert_array_equal(score_slots(model, test).log_prob, frozen)
 
 
 @pytest.mark.parametrize("name", ["sp", "logreg-sgd:min_count=1"])

@@ -14,7 +14,7 @@ from scipy.stats import gmean
 import lmcompare
 from lmcompare import Model
 from lmcompare.errors import InputError, ModelError
-from lmcompare.evaluation.evaluator import evaluate
+from lmcompare.evaluation.evaluator import score_slots
 from lmcompare.models.lstm.batches import like_lengths
 from lmcompare.models.lstm.model import Lstm, LstmBoth
 from lmcompare.models.lstm.plan import plan_for
@@ -83,7 +83,9 @@ def test_they_learn_a_dependency_beyond_the_nearest_words():
     train = text_of(["cat x x x purrs", "dog x x x barks"] * 10)
     test = train[:2]
     left, both = (
-        np.exp(evaluate(trained(f"{name}:passes=40,dropout=0,embedding_decay=0", train), test).log_prob).reshape(2, 5)
+        np.exp(score_slots(trained(f"{name}:passes=40,dropout=0,embedding_decay=0", train), test).log_prob).reshape(
+            2, 5
+        )
         for name in ("lstm", "lstm-both")
     )
     np.testing.assert_allclose(left[:, 0], 0.5, atol=0.1)
@@ -174,7 +176,7 @@ def test_cuda_repeats_itself_and_scores_as_the_processor_does(name):
     np.testing.assert_array_equal(model.log_probs(test), again.log_probs(test))
     moved = replace(model, device="cpu")
     moved.restore(model.state())
-    np.testing.assert_allclose(evaluate(moved, test).log_prob, evaluate(model, test).log_prob, atol=2e-5)
+    np.testing.assert_allclose(score_slots(moved, test).log_prob, score_slots(model, test).log_prob, atol=2e-5)
 
 
 @pytest.mark.parametrize(
@@ -232,9 +234,9 @@ class Bidirectional(Model):
 
 def test_the_audit_catches_a_bidirectional_lstm_of_two_layers_but_not_of_one():
     train, test = markov_texts()
-    assert np.isfinite(evaluate(trained(Bidirectional(layers=1), train), test).log_prob).all()
+    assert np.isfinite(score_slots(trained(Bidirectional(layers=1), train), test).log_prob).all()
     with pytest.raises(ModelError, match="it peeks: swapping the hidden word"):
-        evaluate(trained(Bidirectional(layers=2), train), test)
+        score_slots(trained(Bidirectional(layers=2), train), test)
 
 
 @pytest.mark.parametrize("spec", ["lstm", "baselines.own_torch:Gru"])

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from lmcompare.errors import InputError
-from lmcompare.evaluation.evaluator import evaluate
+from lmcompare.evaluation.evaluator import score_slots
 from lmcompare.models.pretrained.masked import MaskedLM
 from lmcompare.models.specs import ModelSpec
 from tests.support import text_of, trained
@@ -158,7 +158,7 @@ def test_a_slot_does_not_see_its_token_or_the_spaces_around_it(tiny, tokenizer):
 
 def test_a_sentence_longer_than_the_model_passes_the_audit(tiny_bert):
     text = text_of([" ".join(f"w{i * 37 % 150}" for i in range(90))])
-    assert np.isfinite(evaluate(trained(f"masked-lm:name={tiny_bert}", text), text).log_prob).all()
+    assert np.isfinite(score_slots(trained(f"masked-lm:name={tiny_bert}", text), text).log_prob).all()
 
 
 def test_a_blank_offers_whole_words(tiny_bert):

@@ -3,7 +3,7 @@ import pytest
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from lmcompare.evaluation.evaluator import evaluate
+from lmcompare.evaluation.evaluator import score_slots
 from lmcompare.models.specs import ModelSpec
 from lmcompare.text.splits import hold_out_tail
 from lmcompare.text.tokenizer import Tokenizer
@@ -52,8 +52,8 @@ def test_the_cache_alone_finds_bursts():
     train = text_of(bursts(0) + bursts(1))
     dev, test = (text_of(bursts(seed), train.vocabulary) for seed in (2, 3))
     model = trained("mixture:members=uniform,cache_half_life=10", train, dev)
-    assert np.exp(-evaluate(model, test).log_prob.mean()) == pytest.approx(len(train.vocabulary), rel=1e-4)
-    assert np.exp(-evaluate(model, test, "online").log_prob.mean()) < 5
+    assert np.exp(-score_slots(model, test).log_prob.mean()) == pytest.approx(len(train.vocabulary), rel=1e-4)
+    assert np.exp(-score_slots(model, test, "online").log_prob.mean()) < 5
 
 
 def test_its_context_is_its_widest_members():

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from lmcompare.errors import InputError
 from lmcompare.text import clause_language
-from lmcompare.text.dataset import DataSettings, load_dataset
+from lmcompare.text.data_settings import DataSettings
+from lmcompare.text.dataset import load_dataset
 from lmcompare.text.encoded import MAX_SENTENCE_TOKENS
 from lmcompare.text.splits import sample_passages
 from lmcompare.text.vocabulary import Vocabulary

@@ -36,7 +36,8 @@ def triple_of(fragment: Symbols) -> Symbols:
     words = [SYMBOLS[symbol] for symbol in fragment if SYMBOLS[symbol] not in ("the", ",")]
     if words[0] == "who" and words[1] in NOUNS:
         return symbols_of([words[1], words[2] if len(words) > 2 else "_", "who"])
-    return symbols_of((["_"] * (words[0] in VERBS) + words + ["_", "_"])[:ROLES])
+    from_agent = ["_", *words] if words[0] in VERBS else words
+    return symbols_of([*from_agent, "_", "_"][:ROLES])
 
 
 class Analysis(NamedTuple):
@@ -61,7 +62,7 @@ def _steps(analysis: Analysis, end_input: bool) -> list[list[Step]]:
     """For each of MODULES. The act generator learns from complex sentences only."""
     stop = [BLANK] * ROLES
     pairs = list(zip(analysis.fragments["complex"], analysis.triples["complex"], strict=True))
-    heard = analysis.triples["complex"] + [stop] * end_input
+    heard = analysis.triples["complex"] + ([stop] if end_input else [])
     return [
         [([word], triple, i == 0) for fragment, triple in pairs for i, word in enumerate(fragment)],
         [(triple, analysis.internal, i == 0) for i, triple in enumerate(heard)],

@@ -33,7 +33,7 @@ def like_lengths(lengths: np.ndarray, cells: int, random: np.random.RandomState 
         groups.append(longest_first[start : start + count])
         start += count
     if random is not None:
-        random.shuffle(groups)  # type: ignore[arg-type]
+        random.shuffle(groups)
     return groups
 
 

@@ -148,7 +148,8 @@ class Findings:
         rows: list[list[str] | str] = []
         for depth, structures in _DEPTHS.items():
             rows += [depth.capitalize(), *([structure, *cells([structure])] for structure in structures)]
-            rows += [[f"all of {depth}", *cells(structures)]] * (len(structures) > 1)
+            if len(structures) > 1:
+                rows.append([f"all of {depth}", *cells(structures)])
 
         def lead(measure: str, easier: list[str], harder: list[str]) -> list[Evidence]:
             return [Evidence(measure, over_seeds(self.rate(structures=easier) - self.rate(structures=harder)), above=0)]
