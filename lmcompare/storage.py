@@ -8,10 +8,12 @@ import socket
 import time
 import zipfile
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from threading import Event
 from typing import IO, Any
 
 import numpy as np
@@ -23,6 +25,7 @@ _HEADER = "header.json"
 _MACHINE = hashlib.sha256(os.fsencode(socket.gethostname())).hexdigest()[:8]
 _PARTIAL = re.compile(r"\..+\.(?P<process>\d{1,9})(@(?P<machine>[0-9a-f]{8}))?\.partial")
 _ABANDONED_SECONDS = 24 * 3600
+_SYNC_SECONDS = 0.5
 
 
 @contextmanager
@@ -44,13 +47,31 @@ def atomic_file(path: Path) -> Iterator[IO[bytes]]:
         path.parent.mkdir(parents=True, exist_ok=True)
         sweep_partial_files(path.parent)
         try:
-            with partial.open("wb") as stream:
+            with partial.open("wb") as stream, _synced(stream):
                 yield stream
-                stream.flush()
-                os.fsync(stream.fileno())
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def _synced(stream: IO[bytes]) -> Iterator[None]:
+    """The disk takes a large file while it is still being made, so that the wait at the end is short."""
+    finished = Event()
+
+    def sync_meanwhile() -> None:
+        while not finished.wait(_SYNC_SECONDS):
+            os.fsync(stream.fileno())
+
+    with ThreadPoolExecutor(1) as pool:
+        syncing = pool.submit(sync_meanwhile)
+        try:
+            yield
+        finally:
+            finished.set()
+    syncing.result()
+    stream.flush()
+    os.fsync(stream.fileno())
 
 
 def sweep_partial_files(folder: Path) -> None:
