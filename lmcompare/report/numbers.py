@@ -24,6 +24,11 @@ def figure(metric: Metric, value: float) -> str:
     return f"{value:.4f}" if abs(value) < 1 else f"{value:,.2f}"
 
 
+def as_published(metric: Metric, value: float) -> str:
+    """With no more digits than its source gives."""
+    return figure(metric, value) if metric.scale == "share" else f"{value:g}"
+
+
 def interval(metric: Metric, estimate: Estimate) -> str:
     if math.isnan(estimate.low):
         return ABSENT

@@ -125,7 +125,9 @@ def main_table(ranking: Ranking) -> Table:
     if ranking.task.published:
         rows.append("Published, not measured here")
     for model, name, value in ranking.task.published:
-        cells = [numbers.figure(c.metric, value) if c.metric and c.metric.name == name else "" for c in columns[1:]]
+        cells = [
+            numbers.as_published(c.metric, value) if c.metric and c.metric.name == name else "" for c in columns[1:]
+        ]
         rows.append([model, *cells])
     return Table([column.heading for column in columns], rows, text_columns=2 if ranking.task.test_text else 1)
 
