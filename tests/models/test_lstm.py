@@ -82,12 +82,8 @@ def test_lstm_both_follows_its_equations(small_blocks):
 def test_they_learn_a_dependency_beyond_the_nearest_words():
     train = text_of(["cat x x x purrs", "dog x x x barks"] * 10)
     test = train[:2]
-    left, both = (
-        np.exp(score_slots(trained(f"{name}:passes=40,dropout=0,embedding_decay=0", train), test).log_prob).reshape(
-            2, 5
-        )
-        for name in ("lstm", "lstm-both")
-    )
+    models = [trained(f"{name}:passes=100,dropout=0,embedding_decay=0", train) for name in ("lstm", "lstm-both")]
+    left, both = (np.exp(score_slots(model, test).log_prob).reshape(2, 5) for model in models)
     np.testing.assert_allclose(left[:, 0], 0.5, atol=0.1)
     assert left[:, 4].min() > 0.8
     assert both[:, [0, 4]].min() > 0.8
