@@ -12,8 +12,8 @@ from lmcompare.numerics.strips import WIDTH, exp, load, load_tail, one_if_above,
 from lmcompare.text.encoded import Text, Typed
 
 SUM_TOLERANCE = 1e-4
-# About half a megabyte of float32 a batch, which stays in a core's cache; but never only a few slots.
-_BATCH_SCORES = 2**17
+# Two megabytes of float32 a batch, which repays Python's overhead and stays in the cache; but never only a few slots.
+_BATCH_SCORES = 2**19
 _MIN_BATCH_SLOTS = 192
 
 

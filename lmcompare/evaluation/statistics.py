@@ -49,8 +49,8 @@ class Bootstrap:
         present, which = np.unique(passages // self._merged, return_inverse=True)
         by_passage = np.zeros((len(present), *values.shape[1:]))
         np.add.at(by_passage, which, values)
-        weights = np.vstack([np.ones(len(present)), self._times_drawn[:, present]])
-        return np.tensordot(weights, by_passage, 1)
+        weights = self._times_drawn if len(present) == self.passages else self._times_drawn[:, present]
+        return np.concatenate([by_passage.sum(axis=0, keepdims=True), np.tensordot(weights, by_passage, 1)])
 
     def resample(self, values: np.ndarray, where: np.ndarray | None = None) -> tuple[float, np.ndarray]:
         """The mean over slots, and the same in each resample. NaN where there are no slots."""

@@ -45,6 +45,7 @@ def _compiled(function: Function, fastmath: set[str] | bool) -> Function:
     folder = "/".join(function.__module__.split(".")[1:-1])
     function.__qualname__ += "_" + source_digest("numerics/*.py", f"{folder}/*.py")[:8]
     options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": fastmath}
+    options["no_cfunc_wrapper"] = True  # no kernel is passed as a value, and it saves compiling
     try:
         return cast(Function, numba.njit(cache=True, **options)(function))
     except RuntimeError:  # Numba found nowhere to write.

@@ -1,6 +1,6 @@
 """What estimated and imported n-gram models have in common."""
 
-from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import IO, Any
 
@@ -47,12 +47,12 @@ class BackoffModel(Model):
         ours = np.concatenate([self.chain_log_probs(batch) for batch in sentences.batches(100_000)])
         if not kenlm_check.kenlm_is_installed():
             return ours, "Not cross-checked: KenLM is not installed (it needs Python 3.12 or older, not on Windows)."
-        encoded = np.split(self.table_ids(sentences), sentences.offsets[1:-1])
+        encoded = replace(sentences, tokens=self.table_ids(sentences))
         slots = _slots_to_check(encoded) if self.two_sided else []
         is_large = len(self.table.log_prob) > _NGRAMS_LOADED_WHOLE
         loaded = _touched_part(self.table, encoded, slots) if is_large else self.table
         oracle = kenlm_check.KenLM(loaded, self.words_)
-        theirs = oracle.chain_log_probs(encoded)
+        theirs = oracle.chain_log_probs(encoded.tokens, encoded.offsets)
         kenlm_check.require_agreement(ours, theirs, "word probabilities")
         for sentence, slot in slots:
             self._check_two_sided(oracle, sentence, slot)
@@ -82,7 +82,7 @@ class BackoffModel(Model):
         self.table = BackoffTable.from_arrays(state)
 
 
-def _slots_to_check(sentences: Sequence[np.ndarray]) -> list[tuple[np.ndarray, int]]:
+def _slots_to_check(sentences: Text) -> list[tuple[np.ndarray, int]]:
     slots = []
     for share in np.linspace(0, 1, _TWO_SIDED_CHECKS):  # first and last slots too, where markers count
         sentence = sentences[round(share * (len(sentences) - 1))][:50]
@@ -90,9 +90,7 @@ def _slots_to_check(sentences: Sequence[np.ndarray]) -> list[tuple[np.ndarray, i
     return slots
 
 
-def _touched_part(
-    table: BackoffTable, sentences: list[np.ndarray], slots: list[tuple[np.ndarray, int]]
-) -> BackoffTable:
+def _touched_part(table: BackoffTable, sentences: Text, slots: list[tuple[np.ndarray, int]]) -> BackoffTable:
     with_holes = [np.where(np.arange(len(sentence)) == slot, ANY_WORD, sentence) for sentence, slot in slots]
-    asked = sentences + with_holes
+    asked = [*sentences, *with_holes]
     return excerpt(table, np.concatenate(asked), offsets_of([len(sentence) for sentence in asked]))

@@ -6,6 +6,8 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib.util import find_spec
+from itertools import chain, pairwise
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -52,9 +54,11 @@ class KenLM:
             with _silenced_stderr():
                 self._model: Any = kenlm.Model(str(path), config)
 
-    def chain_log_probs(self, sentences: Sequence[np.ndarray]) -> np.ndarray:
-        lines = (" ".join(self._words[token] for token in sentence.tolist()) for sentence in sentences)
-        return np.log(10) * np.array([score[0] for line in lines for score in self._model.full_scores(line)])
+    def chain_log_probs(self, tokens: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+        spelt = np.array(self._words, object)[tokens].tolist()
+        lines = (" ".join(spelt[start:stop]) for start, stop in pairwise(offsets.tolist()))
+        scores = chain.from_iterable(map(self._model.full_scores, lines))
+        return np.log(10) * np.fromiter(map(itemgetter(0), scores), float)
 
     def two_sided(self, sentence: np.ndarray, slot: int) -> np.ndarray:
         """A slot's distribution, by scoring each candidate with the words that share an n-gram with it."""

@@ -70,8 +70,8 @@ def find(values: np.ndarray, low: int, stop: int, wanted: int) -> int:
 def _match(stream: np.ndarray, word: np.ndarray, child_starts: np.ndarray, order: int, begin: int) -> np.ndarray:
     """[i, k] is the node of the k-gram that ends at i, or -1."""
     nodes = np.full((len(stream), order + 1), -1, np.int32)
-    nodes[:, 0] = 0
-    nodes[:, 1] = stream + 1
+    for i in range(len(stream)):  # assigning an array to a slice would take Numba seconds to compile
+        nodes[i, 0], nodes[i, 1] = 0, stream[i] + 1
     # Order by order, so that successive searches are independent and wait for memory together.
     for k in range(2, order + 1):
         for i in range(1, len(stream)):
