@@ -9,7 +9,7 @@ import time
 import zipfile
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -40,14 +40,15 @@ def writing(place: object) -> Iterator[None]:
 
 
 @contextmanager
-def atomic_file(path: Path) -> Iterator[IO[bytes]]:
-    """A stream whose content replaces `path` only once all of it is on disk."""
+def atomic_file(path: Path, durable: bool = True) -> Iterator[IO[bytes]]:
+    """A stream whose content replaces `path` only once all of it is on disk. A file that can be made again need not
+    be `durable`, and then nothing waits for the disk."""
     partial = path.parent / f".{path.name}.{os.getpid()}@{_MACHINE}.partial"
     with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         sweep_partial_files(path.parent)
         try:
-            with partial.open("wb") as stream, _synced(stream):
+            with partial.open("wb") as stream, _synced(stream) if durable else nullcontext():
                 yield stream
             partial.replace(path)
         finally:
@@ -109,8 +110,10 @@ class Format:
         with self.reading(path):
             return self._checked(path, json.loads(path.read_bytes()))
 
-    def write_archive(self, path: Path, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> None:
-        with atomic_file(path) as stream, zipfile.ZipFile(stream, "w") as archive:
+    def write_archive(
+        self, path: Path, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray], durable: bool = True
+    ) -> None:
+        with atomic_file(path, durable) as stream, zipfile.ZipFile(stream, "w") as archive:
             archive.writestr(_HEADER, _utf8(self._dumps(header)))
             for name, array in arrays.items():
                 with archive.open(f"{name}.npy", "w", force_zip64=True) as member:

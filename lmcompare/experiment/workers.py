@@ -103,7 +103,7 @@ class LocalWorkers:
         """The training text's ids go to disk once, where every worker maps them."""
         if material.key not in self._packed:
             path = self._mapped / f"{material.key}.npy"
-            with atomic_file(path) as stream:
+            with atomic_file(path, durable=False) as stream:
                 np.save(stream, material.train.tokens)
             without_ids = replace(material, train=replace(material.train, tokens=np.zeros(0, np.int32)))
             self._packed[material.key] = cloudpickle.dumps(without_ids), path

@@ -200,5 +200,5 @@ def cached(content_key: object, tokenizer: Tokenizer, build: Callable[[], Text])
     if len(text) and _TYPED in text.labels:
         arrays |= {_TYPED: text.labels[_TYPED][0], _TYPED_SPAN: text.labels[_TYPED_SPAN]}
     with suppress(InputError):
-        _CACHE.write_archive(path, {"words": text.vocabulary.words}, arrays)
+        _CACHE.write_archive(path, {"words": text.vocabulary.words}, arrays, durable=False)
     return text

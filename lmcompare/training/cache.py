@@ -68,7 +68,9 @@ class ModelCache:
                 require_restorable(recipe.spec.name, fitted.model, deepcopy(recipe.blank), train)
             self._make_room(size)
             header = {"key": key, "values": state.values, "seconds": fitted.seconds}
-            _FORMAT.write_archive(self.folder / f"{key}.npz", header, state.arrays | {_TRACE: fitted.trace})
+            _FORMAT.write_archive(
+                self.folder / f"{key}.npz", header, state.arrays | {_TRACE: fitted.trace}, durable=False
+            )
 
     def _make_room(self, size: float) -> None:
         """Those that were used longest ago go first."""

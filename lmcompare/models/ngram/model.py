@@ -71,7 +71,7 @@ class EstimatedModel(BackoffModel):
         ngrams, entries = sum(sizes), entries_up_to(indexed, sizes, self.two_sided)
         counting = 10 * tokens + 14 * ngrams
         indexing = 19 * ngrams + 20 * entries + 22 * sizes[indexed]
-        seconds = 0.2 + 8e-8 * tokens * self.order + 1.5e-7 * entries + len(test.tokens) * (1e-5 + 2e-9 * words)
+        seconds = 0.2 + 8e-8 * tokens * self.order + 1.5e-7 * entries + len(test.tokens) * (1e-6 + 1.5e-9 * words)
         return Cost(seconds, max(counting, self.smoothing_bytes * ngrams, indexing), "use less text or a lower order")
 
 
