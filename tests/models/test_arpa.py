@@ -48,7 +48,7 @@ def load(tmp_path, content, name="m.arpa", text=TEXT):
         ("m.arpa", "\ufeff" + ARPA.replace("\n", "\r\n")),
         ("m.arpa", ARPA.replace("\t", "  ")),
         ("m.arpa", "Made by hand.\n\n" + ARPA.replace("-99", "-inf")),
-        ("m.ARPA.gz", gzip.compress(ARPA.encode())),
+        ("m.ARPA.gz", gzip.compress(ARPA.encode(), mtime=0)),
     ],
 )
 def test_back_off_by_hand_however_the_file_is_saved(tmp_path, name, content):

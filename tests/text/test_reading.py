@@ -97,7 +97,7 @@ def test_gigaword_needs_no_extension_and_decodes_entities(tmp_path):
     ("name", "content", "message"),
     [
         ("a.txt", b" \n\n", "empty"),
-        ("a.txt.gz", gzip.compress(b"word " * 999)[:-9], "cannot read"),
+        ("a.txt.gz", gzip.compress(b"word " * 999, mtime=0)[:-9], "cannot read"),
         ("a.csv", b"id,body\n1,x\n", "no column 'text'.*id, body"),
         ("a.csv", b"text\nyes, no\n", ":2: 2 cells under 1"),
         ("a.csv", b'text\nfine\n"open\nmore\n', ":3: a quotation mark"),
