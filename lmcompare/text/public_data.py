@@ -1,5 +1,6 @@
 """Public data by name, downloaded once from a pinned commit and checked against `public_data.sha256`."""
 
+import logging
 import os
 from pathlib import Path
 from typing import NamedTuple
@@ -63,6 +64,8 @@ def fetch(name: str) -> Path:
                 f"{folder / file}{f', and likewise {others} more from the same folder' if others else ''}, "
                 "or set LMCOMPARE_DATA to another data folder"
             ) from error
+    if missing:
+        logging.getLogger(__name__).info(f"downloaded {name} to {folder}")
     return folder if len(checksums) > 1 else folder / next(iter(checksums))
 
 
@@ -75,6 +78,7 @@ def _download(address: str, checksum: str, path: Path) -> None:
     """Pooch moves the file into place only once its checksum is right."""
     import pooch
 
+    pooch.get_logger().setLevel(logging.WARNING)  # it would announce each file
     path.parent.mkdir(parents=True, exist_ok=True)
     pooch.retrieve(address, f"sha256:{checksum}", fname=path.name, path=path.parent)
 

@@ -47,6 +47,7 @@ def experiments(flags: Mapping[str, Any], scale: Scale) -> dict[str, Run]:
         raise InputError(f"{dataset.settings.name}: the study needs at least {_SIZE_RATIO} training sentences")
     if dataset.test and len(dataset.test) > scale.test:
         common.setdefault("test_sentences", scale.test)
+    words = dataset.settings.vocab_size
     curve = sorted({max(1, large >> halvings) for halvings in range(_CURVE_POINTS)})
     ngrams = [*(name for family in baselines.LEFT_ONLY.values() for name in family), *baselines.TWO_SIDED]
     lesioned = [{"name": f"sp:lesion={lesion}", "sizes": large} for lesion, _, _ in variations.LESIONS]
@@ -63,7 +64,7 @@ def experiments(flags: Mapping[str, Any], scale: Scale) -> dict[str, Run]:
         "features": {
             "models": [*rivals, scikit_learn, *tuned],
             "sizes": curve,
-            "vocab_size": min(common["vocab_size"], scale.feature_vocabulary),
+            "vocab_size": min(len(dataset.train.vocabulary) - 1 if words == "all" else words, scale.feature_vocabulary),
             "contrasts": [("sp", baselines.FEATURES)],
         },
         "sweeps": {
