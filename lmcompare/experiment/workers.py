@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import threading
+import warnings
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import replace
@@ -45,6 +46,8 @@ class _Worker:
     """One process in a pool of its own, so that if it dies it takes no other job with it."""
 
     def __init__(self) -> None:
+        # Loky replaces a worker that has kept much memory after a job. That is welcome, and nothing to warn of.
+        warnings.filterwarnings("ignore", "A worker (was restarted|stopped)", module="loky")
         receiver, self._sender = Pipe(duplex=False)
         self._cores = 1
         # Libraries start with one thread each; `run_job` gives them the job's share.

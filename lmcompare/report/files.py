@@ -13,6 +13,7 @@ from lmcompare.storage import write_file
 
 _PLOTS = ("comparison", "learning-curves", "sweep", "categories", "fit")
 _OUR_PLOT = re.compile(rf"(comparison|learning-curves|({'|'.join(_PLOTS)})-\d+)\.png")
+_CATEGORIES_UNFOLDED = 15
 _TABLES = ("results.csv", "metrics.csv", "differences.csv", "table.md", "table.tex")
 OUTPUTS = (
     RESULTS_FILE,
@@ -87,7 +88,8 @@ def _about(ranking: Ranking) -> list[Block]:
 def _task_pictures(ranking: Ranking, pictures: _Pictures) -> list[Block]:
     found: list[Block] = [pictures.add("fit", fit) for fit in groups.fit_pictures(ranking.results, ranking.label)]
     if by_category := groups.category_picture(ranking):
-        found.append(pictures.add("categories", by_category))
+        shown = pictures.add("categories", by_category)
+        found.append(Folded("By category", [shown]) if len(ranking.task.categories) > _CATEGORIES_UNFOLDED else shown)
     return found
 
 
