@@ -16,6 +16,7 @@ from lmcompare.models.lstm.muon import Muon
 from lmcompare.models.lstm.network import Network
 from lmcompare.models.lstm.plan import Plan
 from lmcompare.models.lstm.sampled_softmax import chances_of_drawing, sampled_loss
+from lmcompare.numerics.heap import keeping_freed_memory
 from lmcompare.numerics.threads import progress_wanted
 from lmcompare.text.encoded import Text
 
@@ -40,7 +41,7 @@ def trained_weights(
     losses = []
     # `disable=None` draws the bar only on a terminal.
     bar = tqdm(total=steps, desc="training an LSTM", leave=False, disable=None if progress_wanted() else True)
-    with job_threads(text), torch.enable_grad(), bar:
+    with job_threads(text), keeping_freed_memory(), torch.enable_grad(), bar:
         for step, batch in enumerate(batches):
             loss = sampled_loss(network, network(batch.readings, dropout), batch.targets, chances, random)
             losses.append(loss.item() / len(batch.targets))
