@@ -12,8 +12,8 @@ from lmcompare.evaluation.evaluator import Mode
 from lmcompare.evaluation.metrics import WHOLE, Layout, Metric, mean_of
 from lmcompare.storage import digest
 from lmcompare.tasks.contract import Items, Published, Scores, Task
+from lmcompare.tasks.sentences import score_sentences
 from lmcompare.text.dataset import Dataset
-from lmcompare.text.items import Item
 from lmcompare.text.pairs import Pair, read_pairs
 from lmcompare.text.public_data import CREDITS, fetch
 from lmcompare.training.trained import TrainedModel
@@ -75,11 +75,8 @@ class PairsTask(Task):
         )
 
     def score(self, trained: TrainedModel, mode: Mode) -> Scores:
-        sentences = sorted({sentence for pair in self._pairs for sentence in (pair.good, pair.bad)})
-        scored = trained.reading(self.raw).word_scores(
-            [Item(sentence, one_sentence=True) for sentence in sentences], plain=True
-        )
-        words = dict(zip(sentences, scored, strict=True))
+        sentences = [sentence for pair in self._pairs for sentence in (pair.good, pair.bad)]
+        words = score_sentences(trained, sentences, self.raw)
         lead = np.array([words[pair.good].total - words[pair.bad].total for pair in self._pairs])
         tie = np.abs(lead) <= _TIE_NATS
         unknown = [words[pair.good].unknown.any() or words[pair.bad].unknown.any() for pair in self._pairs]

@@ -12,8 +12,8 @@ from lmcompare.evaluation.metrics import WHOLE, Layout, Metric, mean_of
 from lmcompare.evaluation.words import Words
 from lmcompare.storage import digest
 from lmcompare.tasks.contract import Items, Published, Scores, Task
+from lmcompare.tasks.sentences import score_sentences
 from lmcompare.text.dataset import Dataset
-from lmcompare.text.items import Item
 from lmcompare.text.public_data import CREDITS, fetch
 from lmcompare.text.suites import Suite, read_suites
 from lmcompare.training.trained import TrainedModel
@@ -65,11 +65,8 @@ class SuitesTask(Task):
 
     def score(self, trained: TrainedModel, mode: Mode) -> Scores:
         items = [item for suite in self._suites for item in suite.items]
-        sentences = sorted({_sentence(regions) for item in items for regions in item.values()})
-        scored = trained.reading(self.raw).word_scores(
-            [Item(sentence, one_sentence=True) for sentence in sentences], plain=True
-        )
-        words = dict(zip(sentences, scored, strict=True))
+        sentences = [_sentence(regions) for item in items for regions in item.values()]
+        words = score_sentences(trained, sentences, self.raw)
         right = []
         for suite in self._suites:
             surprisals = [_region_surprisals(item, words) for item in suite.items]
