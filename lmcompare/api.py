@@ -62,7 +62,7 @@ def train(
     else:
         dataset = load_dataset(chosen, for_testing=False)
         size = chosen.sizes_within(len(dataset.train), [sentences] if sentences else chosen.sizes or ["all"])[-1]
-        memory = chosen.memory_gb * 1e9 if chosen.memory_gb else available_memory()
+        memory = chosen.memory_bytes or available_memory()
         with showing_progress(not quiet), thread_allowance(lambda: jobs or cpu_count()):
             trained = single.train_on(entry.spec, dataset, size, memory, must_save=bool(out))
     if out:

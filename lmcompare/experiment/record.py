@@ -156,7 +156,7 @@ class Record(BaseModel):
                 raise ValueError(f"there is a result for {row.model} on {row.task}, which the run does not list")
 
 
-def require_replaceable(folder: Path) -> None:
+def require_readable_results(folder: Path) -> None:
     """A run never replaces results that it cannot read, such as a newer release's."""
     if (folder / RESULTS_FILE).exists():
         try:

@@ -4,7 +4,7 @@ import math
 import platform
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -49,8 +49,8 @@ class Recorder:
     dataset: Dataset
     materials: Sequence[Material]
     notices: Sequence[str]
-    tuning: list[dict[str, Any]] = field(default_factory=list)
-    failed_searches: Mapping[str, str] = field(default_factory=dict)
+    tuning: list[dict[str, Any]]
+    failed_searches: Mapping[str, str]
 
     def __post_init__(self) -> None:
         self.tasks = self.materials[0].tasks

@@ -8,7 +8,7 @@ from typing import Any
 from lmcompare.errors import InputError, ModelError, suggestion
 from lmcompare.experiment.grid import Cell, Material, cells_of
 from lmcompare.experiment.lineup import line_up, with_members_resolved
-from lmcompare.experiment.record import require_replaceable
+from lmcompare.experiment.record import require_readable_results
 from lmcompare.experiment.recording import Recorder
 from lmcompare.experiment.results import Results
 from lmcompare.experiment.scheduling import Resources, Scheduler
@@ -52,15 +52,19 @@ class Run:
 
     def finish(self, folder: Path, resources: Resources, title: str = "Training and scoring") -> Results:
         """The caller holds the folder."""
-        require_replaceable(folder)
-        recorder = Recorder(folder, self.experiment, self.dataset, self._materials, self._notices)
+        require_readable_results(folder)
+        tuning: list[dict[str, Any]] = []
+        failed_searches: dict[str, str] = {}
         with closing(resources.start(self.experiment, folder)) as workers:
             scheduler, cells = Scheduler(workers, Store(folder), resources.quiet), self._cells
             if self._searches:
                 scheduler.unfinished(cells, self._materials)  # refuse now what would be refused after tuning
-                recorder.tuning, recorder.failed_searches = self._tune(scheduler)
-                cells = [cell for cell in self._grid()[0] if cell.label not in recorder.failed_searches]
+                tuning, failed_searches = self._tune(scheduler)
+                cells = [cell for cell in self._grid()[0] if cell.label not in failed_searches]
             failures = scheduler.run(cells, self._materials, title)
+        recorder = Recorder(
+            folder, self.experiment, self.dataset, self._materials, self._notices, tuning, failed_searches
+        )
         recorder.write(self._entries, cells, failures, self._left_out)
         return Results(folder)
 

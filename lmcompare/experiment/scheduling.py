@@ -36,16 +36,15 @@ class Resources:
             raise InputError("jobs must be at least 1")
 
     def start(self, experiment: Experiment, folder: Path) -> Workers:
-        memory = experiment.memory_gb * 1e9 if experiment.memory_gb else None
         if self.scheduler is None:
             cache = ModelCache(folder / "jobs" / "models", experiment.model_cache_gb * 1e9)
             sweep_partial_files(cache.folder)
-            return LocalWorkers(self.jobs, memory, folder, cache, self.quiet)
+            return LocalWorkers(self.jobs, experiment.memory_bytes, folder, cache, self.quiet)
         try:
             from lmcompare.experiment.cluster import ClusterWorkers
         except ImportError as error:
             raise InputError("--scheduler needs Dask: install lmcompare with its `cluster` extra") from error
-        return ClusterWorkers(self.scheduler, memory)
+        return ClusterWorkers(self.scheduler, experiment.memory_bytes)
 
 
 @dataclass(frozen=True)
@@ -66,7 +65,7 @@ class Scheduler:
         running: dict[Future[Finished], Job] = {}
         failures: dict[str, str] = {}
         tries: Counter[Job] = Counter()
-        with closing(Progress(waiting, self.workers.slots, title, self.quiet)) as progress:
+        with closing(Progress(waiting, self.workers, title, self.quiet)) as progress:
             while waiting or running:
                 while (job := self._next(waiting, list(running.values()))) is not None:
                     running[self.workers.submit(job, by_key[job.cells[0].material])] = job

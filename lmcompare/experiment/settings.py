@@ -98,6 +98,10 @@ class Experiment(DataSettings):
     model_cache_gb: NonNegativeFloat = 4.0
 
     @property
+    def memory_bytes(self) -> float | None:
+        return self.memory_gb * 1e9 if self.memory_gb else None
+
+    @property
     def run_seeds(self) -> list[int]:
         """`seed` fixes the splits and the bootstrap. These fix the training order and initial weights."""
         return list(dict.fromkeys(self.seeds)) or [self.seed]
