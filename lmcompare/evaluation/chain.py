@@ -6,7 +6,14 @@ import numpy as np
 
 from lmcompare.errors import ModelError
 from lmcompare.evaluation.audit import agree, audit_slots, rewritten
-from lmcompare.evaluation.distributions import SUM_TOLERANCE, batch_slots, describe_slot, handed_over, require_shape
+from lmcompare.evaluation.distributions import (
+    SUM_TOLERANCE,
+    batch_slots,
+    describe_slot,
+    handed_over,
+    masses_of,
+    require_shape,
+)
 from lmcompare.models.abilities import CrossChecked, GivesChain, OwnVocabulary
 from lmcompare.models.contract import Model
 from lmcompare.text.encoded import Text, offsets_of
@@ -72,13 +79,9 @@ def _distributions(model: Model, text: Text) -> np.ndarray:
     return rows
 
 
-def _masses(rows: np.ndarray) -> np.ndarray:
-    return np.exp(np.minimum(rows, 80)).sum(axis=-1, dtype=float)
-
-
 def _from_distributions(model: Model, batch: Text) -> np.ndarray:
     rows = _distributions(model, batch)
-    masses = _masses(rows)
+    masses = masses_of(rows)
     if (bad := ~(np.abs(masses - 1) <= SUM_TOLERANCE)).any():
         mass = masses[bad.argmax()]
         fault = "holds NaN" if np.isnan(mass) else f"sums to {mass:.6g}, not 1"
@@ -98,7 +101,7 @@ def _audit(model: Model, text: Text, values: np.ndarray) -> list[float]:
             if model.predicts_next:
                 row = _distributions(model, rewritten(sentence, at, length, [(word + 1) % end, 0]))[at]
                 again = row[word]
-                masses.append(float(np.nan_to_num(_masses(row), nan=np.inf)))
+                masses.append(float(np.nan_to_num(masses_of(row), nan=np.inf)))
             else:
                 assert isinstance(model, GivesChain)
                 again = _true_values(model, rewritten(sentence, at + 1, length, [0]) if at < length else sentence)[at]

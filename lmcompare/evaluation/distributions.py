@@ -44,9 +44,17 @@ def ask(model: Model, sentences: Text) -> np.ndarray:
     return log_probs
 
 
+def masses_of(log_probs: np.ndarray) -> np.ndarray:
+    """Each row's sum of probabilities. The cap keeps a wild score from overflowing."""
+    return np.exp(np.minimum(log_probs, 80)).sum(axis=-1, dtype=float)
+
+
 def rank_true_words(log_probs: np.ndarray, sentences: Text) -> Ranked:
     rows = np.asarray(log_probs, np.float32)
     mass, above, tied = _survey(rows if rows.strides[1] == 4 else np.ascontiguousarray(rows), sentences.tokens)
+    # The quick sum is in float32, which drops the tail of a very large vocabulary.
+    doubtful = np.abs(mass - 1) > SUM_TOLERANCE
+    mass[doubtful] = masses_of(rows[doubtful])
     true = log_probs[np.arange(len(rows)), sentences.tokens].astype(np.float64)
     bad = ~(np.abs(mass - 1) <= SUM_TOLERANCE) | (true == -np.inf)
     if bad.any():
@@ -54,7 +62,7 @@ def rank_true_words(log_probs: np.ndarray, sentences: Text) -> Ranked:
         if np.isnan(mass[slot]):
             fault = "holds NaN"
         elif abs(mass[slot] - 1) > SUM_TOLERANCE:
-            fault = f"sums to {np.exp(np.minimum(rows[slot], 80), dtype=float).sum():.6g}, not 1"
+            fault = f"sums to {mass[slot]:.6g}, not 1"
         else:
             fault = "gives the true word probability zero"
         raise ModelError(f"its distribution {fault}, in the slot {describe_slot(sentences, slot)}")

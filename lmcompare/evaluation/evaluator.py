@@ -8,7 +8,7 @@ import numpy as np
 
 from lmcompare.errors import ModelError
 from lmcompare.evaluation.audit import audit, audit_slots
-from lmcompare.evaluation.distributions import SUM_TOLERANCE, Ranked, ask, batch_slots, rank_true_words
+from lmcompare.evaluation.distributions import SUM_TOLERANCE, Ranked, ask, batch_slots, masses_of, rank_true_words
 from lmcompare.models.abilities import LearnsOnline
 from lmcompare.models.contract import Model
 from lmcompare.text.encoded import Text
@@ -99,6 +99,6 @@ def blank_distribution(model: Model, sentence: Text, slot: int) -> np.ndarray:
 
 
 def require_distribution(log_probs: np.ndarray, whole: bool) -> None:
-    mass = np.exp(np.minimum(log_probs, 80)).sum()
+    mass = float(masses_of(log_probs))
     if not (1 - SUM_TOLERANCE if whole else 0) <= mass <= 1 + SUM_TOLERANCE:
         raise ModelError(f"its distribution for the blank sums to {mass:.6g}, not 1")

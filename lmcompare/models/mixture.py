@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field, PositiveFloat
 from scipy.special import log_softmax
 
-from lmcompare.models.abilities import LearnsOnline
+from lmcompare.models.abilities import LearnsOnline, Pretrained
 from lmcompare.models.contract import Context, Cost, Model
 from lmcompare.models.fitting import Fitting
 from lmcompare.models.mixture_weights import FLOOR, fit_weights
@@ -34,6 +34,7 @@ class Mixture(Model):
     )
 
     needs_dev = True
+    tuned_on_training_text_ = False
 
     def __post_init__(self) -> None:
         self.trained_members: list[Model] = []
@@ -63,6 +64,7 @@ class Mixture(Model):
         self._take(tuning)
         self._tune(tuning.dev)
         self._take(fitting)
+        self.tuned_on_training_text_ = fitting.dev is None
 
     def _take(self, fitting: Fitting) -> None:
         counts = fitting.train.counts() + 1
@@ -134,14 +136,14 @@ class Mixture(Model):
         for counts, half_life in zip(self._start_cache(), self.cache_half_life, strict=True):
             counts *= 0.5 ** (len(ages) / half_life)
             np.add.at(counts, sentences.tokens, 0.5 ** (ages / half_life))
-        for member in {id(member): member for member in self.trained_members}.values():
+        for member in self.trained_members:
             if isinstance(member, LearnsOnline):
                 member.partial_fit(sentences)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        """Members that cannot learn cannot change, and are shared."""
+        """Members that cannot learn are shared. The others get a copy for each use, or would learn a sentence twice."""
         twin = copy(self)
-        twin.trained_members = [deepcopy(m, memo) if isinstance(m, LearnsOnline) else m for m in self.trained_members]
+        twin.trained_members = [deepcopy(m) if isinstance(m, LearnsOnline) else m for m in self.trained_members]
         twin._recent = deepcopy(self._recent)
         return twin
 
@@ -153,9 +155,22 @@ class Mixture(Model):
     def parameters(self) -> int:
         return len(self.online_weights_) + sum(member.parameters() or 0 for member in self.trained_members)
 
+    def _member_names(self) -> list[str]:
+        return [member if isinstance(member, str) else member["name"] for member in self.members]
+
+    def warning_notes(self) -> list[str]:
+        warnings = []
+        for name, member in zip(self._member_names(), self.trained_members, strict=True):
+            warnings += [f"Its member {name}: {warning}" for warning in member.warning_notes()]
+            if isinstance(member, Pretrained) and self.tuned_on_training_text_:
+                warnings.append(
+                    f"With no development text, its member {name} was weighed on our tokens, with <unk> for rare "
+                    "words, not on text as typed. That underrates it; give --dev."
+                )
+        return warnings
+
     def notes(self) -> list[str]:
-        names = [member if isinstance(member, str) else member["name"] for member in self.members]
-        names += [f"cache {half_life:g}" for half_life in self.cache_half_life]
+        names = self._member_names() + [f"cache {half_life:g}" for half_life in self.cache_half_life]
         fitted = {"Frozen": self.weights_, "Online": self.online_weights_}
         if self.predicts_next:
             fitted["Left-to-right"] = self.next_weights_

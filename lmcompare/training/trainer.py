@@ -109,14 +109,14 @@ class Trainer:
 
 def require_memory(label: str, recipe: Recipe, train: Text, test: Text, memory: float, online: bool = False) -> float:
     """The bytes that a model and its members need."""
-    costs = [relative.blank.cost(train, test) for relative in {r.key: r for r in recipe.family()}.values()]
+    costs = {relative.key: relative.blank.cost(train, test) for relative in recipe.family()}
     text_bytes = _TEXT_BYTES_A_TOKEN * (len(train.tokens) + 4 * len(test.tokens))
-    needed = _PROCESS_BYTES + text_bytes + sum(cost.bytes for cost in costs)
+    needed = _PROCESS_BYTES + text_bytes + sum(cost.bytes for cost in costs.values())
     if online or recipe.members:  # a model may tune itself on online copies of its members
-        needed += sum(cost.online_bytes for cost in costs)
+        needed += sum(costs[relative.key].online_bytes for relative in recipe.family())
     if needed > memory:
         raise InputError(
             f"{label} needs about {needed / 1e9:.1f} GB for {len(train):,} sentences, but {memory / 1e9:.1f} GB is "
-            f"available; {max(costs, key=lambda cost: cost.bytes).remedy}"
+            f"available; {max(costs.values(), key=lambda cost: cost.bytes).remedy}"
         )
     return needed

@@ -134,3 +134,13 @@ def test_ranks_equal_numpy(words, seed, layout):
     true, ranked = ties[np.arange(words - 1), text.tokens][:, None], rank_true_words(log_probs, text)
     np.testing.assert_array_equal(ranked.above, (ties > true).sum(axis=1))
     np.testing.assert_array_equal(ranked.tied, (ties == true).sum(axis=1))
+
+
+def test_an_exact_distribution_over_a_huge_vocabulary_is_accepted():
+    logits = np.tile(-np.log(np.arange(1, 2_000_001)), (len(TEST[:1].tokens), 1))
+    logits[:, 0] = 4
+    log_probs = log_softmax(logits, axis=1)
+    ranked = rank_true_words(log_probs, TEST[:1])
+    np.testing.assert_array_equal(ranked.above, TEST[:1].tokens)
+    with pytest.raises(ModelError, match=r"sums to 1\.001"):
+        rank_true_words(log_probs + 1e-3, TEST[:1])

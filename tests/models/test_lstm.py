@@ -178,8 +178,8 @@ def test_cuda_repeats_itself_and_scores_as_the_processor_does(name):
 @pytest.mark.parametrize(
     ("setting", "message"),
     [
-        ("device=cuda:99", "the device 'cuda:99' is not available"),
-        ("device=abacus", "the device 'abacus' is not available"),
+        ("device=cuda:99", "cannot use the device 'cuda:99'"),
+        ("device=abacus", "cannot use the device 'abacus'"),
         ("rate=1e30", "its loss diverged at step"),
         ("rate=30,weight_decay=0,embedding_decay=0", "worse than guessing"),
     ],
@@ -188,6 +188,21 @@ def test_a_missing_device_or_a_diverging_loss_is_one_line(setting, message):
     with pytest.raises(ModelError, match=message) as failure:
         trained(f"lstm:{setting}", markov_texts()[0])
     assert "\n" not in str(failure.value)
+
+
+def test_a_text_too_short_to_learn_from_has_not_diverged():
+    model = lmcompare.train("lstm-both", texts=["Hello."], quiet=True)
+    assert np.isfinite(model.score(["Hello."], by="word").slot_surprisal).all()
+
+
+def test_a_peaked_distribution_over_a_huge_vocabulary_sums_to_one():
+    words = 500_000
+    text = text_of("a b / b a")
+    model = trained("lstm-both:units=2,embedding=2,passes=1", text)
+    biases = -np.log(np.arange(1, words + 2, dtype=np.float32))
+    biases[0] = 8
+    model.restore(model.state() | {"biases": biases, "embeddings": np.zeros((words + 1, 2), np.float32)})
+    np.testing.assert_allclose(np.exp(model.log_probs(text), dtype=float).sum(axis=1), 1, atol=1e-5)
 
 
 def test_without_torch_they_are_listed_and_give_an_install_hint(cli, monkeypatch):

@@ -3,13 +3,14 @@ import pytest
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
+import lmcompare
 from lmcompare.evaluation.evaluator import score_slots
 from lmcompare.models.specs import ModelSpec
 from lmcompare.text.splits import hold_out_tail
 from lmcompare.text.tokenizer import Tokenizer
 from lmcompare.training.recipe import Recipe
 from lmcompare.training.trainer import Trainer
-from tests.support import markov_texts, text_of, trained
+from tests.support import markov_lines, markov_texts, text_of, trained, trained_model, write
 
 SPEC = "mixture:members=kn2-both+kn3+kn1"
 
@@ -75,3 +76,28 @@ def test_left_to_right_members_give_a_log_linear_next_word():
     np.testing.assert_allclose(model.next_weights_, minimize(loss, np.zeros(2), method="Nelder-Mead").x, atol=5e-3)
     np.testing.assert_allclose(model.next_log_probs(dev), mixed(model.next_weights_), atol=1e-4)
     assert (model.predicts_next, trained(SPEC, train, dev).predicts_next) == (True, False)
+
+
+def test_a_member_of_two_nested_mixtures_learns_each_sentence_once(tmp_path):
+    train, test = markov_texts()
+    spec = {"name": "mixture", "settings": {"members": ["mixture:members=sp+kn2-both", "sp"]}}
+    original = trained_model(spec, train)
+    original.save(tmp_path / "model")  # which gives each use of `sp` an object of its own
+    loaded = lmcompare.load(tmp_path / "model")
+    scores = [score_slots(each.model, test, "online").log_prob for each in (original, loaded)]
+    np.testing.assert_array_equal(*scores)
+
+
+def test_it_repeats_its_members_warnings(tmp_path):
+    arpa = write(tmp_path / "text.txt", markov_lines(200, 5)).with_suffix(".arpa")
+    lmcompare.train("kn2", train=tmp_path / "text.txt", tokenized=True).save_arpa(arpa)
+    model = trained({"name": "mixture", "settings": {"members": [f"arpa:path={arpa}", "kn2"]}}, *markov_texts())
+    assert model.warning_notes()[0].startswith(f"Its member arpa:path={arpa}: This file was trained elsewhere")
+
+
+def test_it_warns_when_a_pretrained_member_is_weighed_on_training_text(tiny_gpt2):
+    train, dev = markov_texts(train=40, test=3)
+    spec = {"name": "mixture", "settings": {"members": [f"causal-lm:name={tiny_gpt2}", "kn2"]}}
+    (warning,) = trained(spec, train).warning_notes()
+    assert warning.endswith("give --dev.")
+    assert trained(spec, train, dev).warning_notes() == []

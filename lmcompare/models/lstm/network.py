@@ -31,7 +31,7 @@ class Network(nn.Module):
             self.norm = nn.LayerNorm(embedding)
 
     def first_weights(self, counts: np.ndarray, random: np.random.RandomState) -> dict[str, np.ndarray]:
-        """Random matrices, and output biases that start the network at the unigram."""
+        """Random matrices, and the log unigram as output biases."""
         weights = {}
         for name, parameter in self.named_parameters():
             if parameter.ndim == 2:

@@ -9,9 +9,9 @@ from torch.nn import functional
 
 from lmcompare.errors import ModelError
 from lmcompare.models.lstm.batches import lay_out, like_lengths
-from lmcompare.models.lstm.hardware import find_device, job_threads
 from lmcompare.models.lstm.network import Network
 from lmcompare.models.lstm.plan import Plan
+from lmcompare.models.torch_hardware import find_device, job_threads
 from lmcompare.text.encoded import Text
 
 _CELLS_AT_ONCE = 2048
@@ -61,4 +61,5 @@ class Scorer:
             for start in range(0, len(contexts), size):
                 block = slice(start, start + size)
                 logits = functional.linear(contexts[block], self._vectors, self._biases)
-                yield batch.rows[block], batch.targets[block], logits.log_softmax(dim=1).float()
+                logits -= logits.logsumexp(dim=1, keepdim=True)  # `log_softmax` drops a large vocabulary's tail
+                yield batch.rows[block], batch.targets[block], logits.float()

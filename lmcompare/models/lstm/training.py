@@ -11,18 +11,18 @@ from tqdm import tqdm
 from lmcompare.errors import ModelError
 from lmcompare.models.lstm.batches import Batch, lay_out, like_lengths
 from lmcompare.models.lstm.dropout import Dropout
-from lmcompare.models.lstm.hardware import find_device, job_threads
 from lmcompare.models.lstm.muon import Muon
 from lmcompare.models.lstm.network import Network
 from lmcompare.models.lstm.plan import Plan
 from lmcompare.models.lstm.sampled_softmax import chances_of_drawing, sampled_loss
+from lmcompare.models.torch_hardware import find_device, job_threads
 from lmcompare.numerics.heap import keeping_freed_memory
 from lmcompare.numerics.threads import progress_wanted
 from lmcompare.text.encoded import Text
 
 _WARM_UP = 0.03  # of the steps
 _LARGEST_GRADIENT = 1.0
-_HOPELESS = 2.0  # nats a word above a uniform guess
+_HOPELESS = 2.0  # nats a word above both a uniform guess and the untrained network
 
 
 def trained_weights(
@@ -53,7 +53,7 @@ def trained_weights(
 
     # Layer normalisation can keep the loss finite though the weights have blown up.
     final_loss = np.mean(losses[-max(1, steps // 10) :])
-    if final_loss > np.log(network.candidates) + _HOPELESS:
+    if final_loss > max(np.log(network.candidates), losses[0]) + _HOPELESS:
         raise ModelError(f"its loss diverged to {final_loss:.3g} nats a word, worse than guessing; lower its rate")
     return network.weights()
 

@@ -6,7 +6,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from lmcompare.errors import InputError, ModelError
+from lmcompare.errors import InputError
 from lmcompare.models.pretrained.pieces import Pieces
 from lmcompare.storage import digest, file_digest
 
@@ -79,11 +79,9 @@ def load_network(source: Source, device: str, dtype: str) -> "Network":
     import torch
 
     from lmcompare.models.pretrained.network import Network
+    from lmcompare.models.torch_hardware import find_device
 
-    try:
-        torch.ones(1, device=device).item()
-    except Exception as error:  # each backend has an error of its own
-        raise ModelError(f"cannot use the device {device!r} ({_first_line(error)}); try device=cpu") from error
+    found = find_device(device)
     module, report = _from_pretrained(
         _AUTO_CLASS[source.kind], source, config=config, dtype=getattr(torch, dtype), output_loading_info=True
     )
@@ -92,7 +90,7 @@ def load_network(source: Source, device: str, dtype: str) -> "Network":
             f"is missing weights ({missing[0]}, of {len(missing)} in all), which would be random; "
             "choose a model that was saved with its language-model head"
         )
-    network = Network(module.to(device).eval())
+    network = Network(module.to(found).eval())
     # In half precision, rounding alone could fail this probe.
     if source.kind == "causal-lm" and dtype == "float32" and network.sees_later_pieces():
         raise source.refusal("sees the words after the one that it predicts; choose a left-to-right model")

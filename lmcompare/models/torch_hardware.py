@@ -19,7 +19,7 @@ def find_device(name: str) -> torch.device:
         torch.zeros(1, device=device).cpu()
     except Exception as error:  # each backend has its own way of being absent
         cause = str(error).strip().partition("\n")[0].partition(". ")[0]
-        raise ModelError(f"the device {name!r} is not available ({cause})") from error
+        raise ModelError(f"cannot use the device {name!r} ({cause}); try device=cpu") from error
     return device
 
 
