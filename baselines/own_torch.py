@@ -53,6 +53,9 @@ class Gru(Model):
         with torch.no_grad():
             return self.network(sentences).numpy()
 
+    def parameters(self) -> int:
+        return sum(weights.numel() for weights in self.network.parameters())
+
     def state(self) -> dict[str, Any]:
         return {name: tensor.numpy() for name, tensor in self.network.state_dict().items()}
 

@@ -14,8 +14,9 @@ from loky import cpu_count
 from lmcompare.errors import InputError, ModelError
 from lmcompare.experiment.settings import Entry, Experiment, load_experiment
 from lmcompare.models.abilities import OwnVocabulary
+from lmcompare.models.progress import showing_progress
 from lmcompare.numerics.memory import available_memory
-from lmcompare.numerics.threads import showing_progress, thread_allowance
+from lmcompare.numerics.threads import thread_allowance
 from lmcompare.text.dataset import load_dataset
 from lmcompare.text.files import user_path
 from lmcompare.training import model_file, single

@@ -9,7 +9,8 @@ from threadpoolctl import threadpool_limits
 
 from lmcompare.errors import ModelError, explain
 from lmcompare.experiment.grid import Cell, Material
-from lmcompare.numerics.threads import showing_progress, thread_allowance
+from lmcompare.models.progress import showing_progress
+from lmcompare.numerics.threads import thread_allowance
 from lmcompare.tasks.contract import Scores, Task
 from lmcompare.training.cache import ModelCache
 from lmcompare.training.trained import TrainedModel
@@ -56,7 +57,7 @@ def run_job(
 ) -> Finished:
     trainer = Trainer(material.prefix(job.size), material.dev, material.tokenizer, cache)
     finished, waiting = Finished(), by_model(job.cells)
-    with thread_allowance(threads), threadpool_limits(threads()), showing_progress(not quiet):
+    with thread_allowance(threads), threadpool_limits(threads()), showing_progress(not quiet, line=1):
         while waiting:
             _train_and_score(waiting.pop(0), trainer, material, finished)
             trainer.keep_only([cells[0].recipe for cells in waiting])

@@ -152,11 +152,12 @@ class Mixture(Model):
         seconds = 5 + 2e-9 * scores * (3 * len(test.tokens) + 50 * self.dev_slots)
         return Cost(seconds, 4 * 1.3 * scores * self.dev_slots, "lower its dev_slots")
 
-    def parameters(self) -> int:
-        return len(self.online_weights_) + sum(member.parameters() or 0 for member in self.trained_members)
+    def parameters(self) -> int | None:
+        counts = [member.parameters() for member in self.trained_members]
+        return None if None in counts else len(self.online_weights_) + sum(filter(None, counts))
 
     def _member_names(self) -> list[str]:
-        return [member if isinstance(member, str) else member["name"] for member in self.members]
+        return [member if isinstance(member, str) else str(ModelSpec.of(member)) for member in self.members]
 
     def warning_notes(self) -> list[str]:
         warnings = []

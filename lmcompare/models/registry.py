@@ -88,7 +88,9 @@ def import_class(target: str, base: type[Any] = Model) -> type[Any]:
     try:
         found = getattr(importlib.import_module(module), name)
     except Exception as error:  # a user's module can fail in any way
-        raise InputError(f"cannot import {target}: {type(error).__name__}: {error}") from error
+        is_absent = isinstance(error, ModuleNotFoundError) and error.name == module.partition(".")[0]
+        remedy = "; put its folder on PYTHONPATH" if is_absent else ""
+        raise InputError(f"cannot import {target}: {type(error).__name__}: {error}{remedy}") from error
     if not (isinstance(found, type) and issubclass(found, base)):
         raise InputError(f"{target} is not a subclass of lmcompare.{base.__name__}")
     return found

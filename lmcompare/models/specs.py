@@ -56,6 +56,12 @@ class ModelSpec:
         require_known(self.name, self.model_class, settings, self.fixed)
         return replace(self, given={**self.given, **settings})
 
+    def without_defaults(self) -> "ModelSpec":
+        """The same model, as it would be typed. A saved one lists every setting."""
+        fields, values = settings_schema(self.model_class).model_fields, self._validated()
+        chosen = [name for name in self.given if getattr(values, name) != fields[name].default]
+        return replace(self, given={name: self.given[name] for name in chosen})
+
     def seeded(self, seed: int) -> "ModelSpec":
         """With the run's seed, if the model takes one and the user gave none."""
         takes_seed = "seed" in settings_schema(self.model_class).model_fields

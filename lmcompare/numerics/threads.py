@@ -15,7 +15,6 @@ from numba.extending import intrinsic
 from lmcompare.numerics.jit import kernel
 
 _allowance: ContextVar[Callable[[], int]] = ContextVar("thread_allowance", default=cpu_count)
-_progress: ContextVar[bool] = ContextVar("progress_wanted", default=False)
 _yield_core = types.ExternalFunction("SwitchToThread" if os.name == "nt" else "sched_yield", types.int32())
 _SPINS_BEFORE_YIELDING = 2000
 
@@ -32,20 +31,6 @@ def thread_allowance(count: Callable[[], int]) -> Iterator[None]:
         yield
     finally:
         _allowance.reset(token)
-
-
-def progress_wanted() -> bool:
-    """Whether long work may draw a bar on a terminal."""
-    return _progress.get()
-
-
-@contextmanager
-def showing_progress(wanted: bool) -> Iterator[None]:
-    token = _progress.set(wanted)
-    try:
-        yield
-    finally:
-        _progress.reset(token)
 
 
 def run_together(work: Callable[[int], None], threads: int) -> None:

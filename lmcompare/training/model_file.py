@@ -75,7 +75,7 @@ def read_model(path: Path, kind: type["TrainedModel"]) -> "TrainedModel":
         tokenizer = Tokenizer.from_saved(header["preprocessing"])
 
         def unpack(packed: dict[str, Any], folder: str) -> "TrainedModel":
-            spec = ModelSpec.of(packed["spec"])
+            spec = ModelSpec.of(packed["spec"]).without_defaults()
             members = [unpack(member, f"{folder}{index}/") for index, member in enumerate(packed["members"])]
             inside = {name.removeprefix(folder): array for name, array in arrays.items() if name.startswith(folder)}
             state = State(packed["values"], {name: array for name, array in inside.items() if "/" not in name})

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from lmcompare.errors import InputError
+from lmcompare.errors import InputError, ModelError, explain
 from lmcompare.models.abilities import OnePass
 from lmcompare.models.contract import Model
 from lmcompare.models.fitting import Fitting
@@ -61,7 +61,13 @@ class Trainer:
         self._kept = {key: model for key, model in self._kept.items() if key in needed}
 
     def _members(self, recipe: Recipe) -> list[TrainedModel]:
-        return [self.trained(member) for member in recipe.members]
+        members = []
+        for member in recipe.members:
+            try:
+                members.append(self.trained(member))
+            except Exception as error:  # a user's model can fail in any way
+                raise ModelError(f"its member {member.spec} failed: {explain(error)}") from error
+        return members
 
     def _fit(self, recipe: Recipe) -> TrainedModel:
         fitting = self._fitting(recipe)

@@ -18,7 +18,7 @@ from lmcompare.evaluation.evaluator import score_slots
 from lmcompare.models.lstm.batches import like_lengths
 from lmcompare.models.lstm.model import Lstm, LstmBoth
 from lmcompare.models.lstm.plan import plan_for
-from lmcompare.numerics.threads import showing_progress
+from lmcompare.models.progress import showing_progress
 from tests.support import markov_lines, markov_texts, text_of, trained, write
 
 torch = pytest.importorskip("torch")
@@ -256,6 +256,7 @@ def test_a_left_to_right_network_gets_both_perplexities_and_survives_saving(spec
     data = {"train": train, "tokenized": True, "vocab_size": 22, "quiet": True, "jobs": 1}
     original = lmcompare.train(spec, out=tmp_path / "model", **data)
     loaded = lmcompare.load(tmp_path / "model")
+    assert str(loaded.spec) == str(original.spec)
     assert loaded.score(test, by="word").equals(original.score(test, by="word"))
 
     row = lmcompare.compare([loaded], test=test, **data).iloc[0]

@@ -1,9 +1,12 @@
+import re
+
 import numpy as np
 import pytest
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 import lmcompare
+from lmcompare.errors import ModelError
 from lmcompare.evaluation.evaluator import score_slots
 from lmcompare.models.specs import ModelSpec
 from lmcompare.text.splits import hold_out_tail
@@ -101,3 +104,19 @@ def test_it_warns_when_a_pretrained_member_is_weighed_on_training_text(tiny_gpt2
     (warning,) = trained(spec, train).warning_notes()
     assert warning.endswith("give --dev.")
     assert trained(spec, train, dev).warning_notes() == []
+
+
+def test_it_tells_members_of_one_family_apart():
+    members = [{"name": "sp", "settings": {"rate": rate}} for rate in (0.5, 2)]
+    model = trained({"name": "mixture", "settings": {"members": members}}, *markov_texts())
+    assert re.match(r"Frozen weights: sp:rate=0.5 \S+, sp:rate=2 ", model.notes()[0])
+
+
+def test_a_member_with_no_parameter_count_leaves_the_mixture_without_one():
+    assert trained("mixture:members=kn2+tests.plugins:Unigram", *markov_texts()).parameters() is None
+
+
+def test_it_names_the_member_that_failed():
+    pytest.importorskip("torch")
+    with pytest.raises(ModelError, match="its member lstm:rate=1e30 failed: its loss diverged"):
+        trained("mixture:members=kn2+lstm:rate=1e30", *markov_texts())

@@ -94,7 +94,8 @@ class _Recurrent(Model):
         sampled = min(words, self.sampled_words)
         training_products = plan.passes * len(train.tokens) * (layers + sampled * plan.embedding)
         scoring_products = len(test.tokens) * (layers + words * plan.embedding)
-        seconds = 3 + 9e-11 * training_products + 5e-11 * scoring_products
+        steps = plan.passes * len(train.tokens) / plan.batch_tokens
+        seconds = 3 + 0.02 * steps + 7e-11 * training_products + 5e-11 * scoring_products
 
         cells = max(plan.batch_tokens, int(train.lengths.max(initial=0)))
         floats_a_cell = directions * 30 * inputs + 4 * sampled

@@ -6,7 +6,6 @@ from itertools import islice
 import numpy as np
 import torch
 from torch import Tensor
-from tqdm import tqdm
 
 from lmcompare.errors import ModelError
 from lmcompare.models.lstm.batches import Batch, lay_out, like_lengths
@@ -15,14 +14,15 @@ from lmcompare.models.lstm.muon import Muon
 from lmcompare.models.lstm.network import Network
 from lmcompare.models.lstm.plan import Plan
 from lmcompare.models.lstm.sampled_softmax import chances_of_drawing, sampled_loss
+from lmcompare.models.progress import training_bar
 from lmcompare.models.torch_hardware import find_device, job_threads
 from lmcompare.numerics.heap import keeping_freed_memory
-from lmcompare.numerics.threads import progress_wanted
 from lmcompare.text.encoded import Text
 
 _WARM_UP = 0.03  # of the steps
 _LARGEST_GRADIENT = 1.0
 _HOPELESS = 2.0  # nats a word above both a uniform guess and the untrained network
+_REMEDY = "lower its rate, or any decay that you raised"
 
 
 def trained_weights(
@@ -39,14 +39,13 @@ def trained_weights(
     steps = max(1, round(plan.passes * len(like_lengths(text.lengths, plan.batch_tokens))))
     batches = islice(_endless_batches(text, plan.batch_tokens, two_sided, random), steps)
     losses = []
-    # `disable=None` draws the bar only on a terminal.
-    bar = tqdm(total=steps, desc="training an LSTM", leave=False, disable=None if progress_wanted() else True)
+    bar = training_bar(f"training an LSTM on {len(text):,} sentences", steps)
     with job_threads(text), keeping_freed_memory(), torch.enable_grad(), bar:
         for step, batch in enumerate(batches):
             loss = sampled_loss(network, network(batch.readings, dropout), batch.targets, chances, random)
             losses.append(loss.item() / len(batch.targets))
             if not np.isfinite(losses[-1]):
-                raise ModelError(f"its loss diverged at step {step + 1:,} of {steps:,}; lower its rate")
+                raise ModelError(f"its loss diverged at step {step + 1:,} of {steps:,}; {_REMEDY}")
             warming, cooling = (step + 1) / (_WARM_UP * steps + 1), 1 - step / steps
             optimiser.step(loss / plan.batch_tokens, rate * min(warming, cooling))
             bar.update()
@@ -54,7 +53,7 @@ def trained_weights(
     # Layer normalisation can keep the loss finite though the weights have blown up.
     final_loss = np.mean(losses[-max(1, steps // 10) :])
     if final_loss > max(np.log(network.candidates), losses[0]) + _HOPELESS:
-        raise ModelError(f"its loss diverged to {final_loss:.3g} nats a word, worse than guessing; lower its rate")
+        raise ModelError(f"its loss diverged to {final_loss:.3g} nats a word, worse than guessing; {_REMEDY}")
     return network.weights()
 
 
