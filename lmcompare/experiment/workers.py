@@ -23,8 +23,6 @@ from lmcompare.storage import atomic_file
 from lmcompare.training.cache import ModelCache
 
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
-# PyTorch's idle threads sleep after this many spins. Spinning on would starve the others on a busy machine.
-_SPINS = "2000"
 _cores = 1  # in a worker: its share
 
 
@@ -54,7 +52,6 @@ class _Worker:
         self._cores = 1
         # Libraries start with one thread each; `run_job` gives them the job's share.
         environment = dict.fromkeys(_THREAD_VARIABLES, "1")
-        environment["GOMP_SPINCOUNT"] = os.environ.get("GOMP_SPINCOUNT", _SPINS)
         self._pool = ProcessPoolExecutor(1, initializer=_start_worker, initargs=(receiver,), env=environment)
 
     def start(self, job: Job, *arguments: object) -> "Future[Finished]":
