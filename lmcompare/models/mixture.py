@@ -12,7 +12,7 @@ from lmcompare.models.abilities import LearnsOnline, Pretrained
 from lmcompare.models.contract import Context, Cost, Model
 from lmcompare.models.fitting import Fitting
 from lmcompare.models.mixture_weights import FLOOR, fit_weights
-from lmcompare.models.specs import ModelSpec
+from lmcompare.models.specs import ModelSpec, member_name
 from lmcompare.numerics.softmax import log_softmax_rows
 from lmcompare.numerics.strips import padded
 from lmcompare.text.encoded import Text
@@ -156,12 +156,9 @@ class Mixture(Model):
         counts = [member.parameters() for member in self.trained_members]
         return None if None in counts else len(self.online_weights_) + sum(filter(None, counts))
 
-    def _member_names(self) -> list[str]:
-        return [member if isinstance(member, str) else str(ModelSpec.of(member)) for member in self.members]
-
     def warning_notes(self) -> list[str]:
         warnings = []
-        for name, member in zip(self._member_names(), self.trained_members, strict=True):
+        for name, member in zip(map(member_name, self.members), self.trained_members, strict=True):
             warnings += [f"Its member {name}: {warning}" for warning in member.warning_notes()]
             if isinstance(member, Pretrained) and self.tuned_on_training_text_:
                 warnings.append(
@@ -171,7 +168,8 @@ class Mixture(Model):
         return warnings
 
     def notes(self) -> list[str]:
-        names = self._member_names() + [f"cache {half_life:g}" for half_life in self.cache_half_life]
+        names = [member_name(member) for member in self.members]
+        names += [f"cache {half_life:g}" for half_life in self.cache_half_life]
         fitted = {"Frozen": self.weights_, "Online": self.online_weights_}
         if self.predicts_next:
             fitted["Left-to-right"] = self.next_weights_

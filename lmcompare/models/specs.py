@@ -48,9 +48,7 @@ class ModelSpec:
         return spec if isinstance(model, type) else spec.with_settings(_chosen_settings(spec.name, model))
 
     def __str__(self) -> str:
-        """As a SPEC, less its seed, and for a user's class, less its module."""
-        settings = ",".join(f"{name}={setting_text(value)}" for name, value in self.given.items() if name != "seed")
-        return self.name.rpartition(":")[2] + (f":{settings}" if settings and ":" not in self.name else "")
+        return _short_name(self.name, self.given)
 
     def with_settings(self, settings: Mapping[str, Any]) -> "ModelSpec":
         require_known(self.name, self.model_class, settings, self.fixed)
@@ -93,6 +91,20 @@ class ModelSpec:
 
     def _validated(self) -> BaseModel:
         return validated(self.name, self.model_class, {**self.given, **self.fixed})
+
+
+def member_name(member: str | Mapping[str, Any]) -> str:
+    """Without importing the member's class, which a worker cannot do for one that was typed in a notebook."""
+    if isinstance(member, str):
+        return member
+    name, settings = parse_spec(member["name"], registry.BUILT_IN)
+    return _short_name(name, {**settings, **member.get("settings", {})})
+
+
+def _short_name(name: str, given: Mapping[str, Any]) -> str:
+    """As a SPEC, less its seed, and for a user's class, less its module."""
+    settings = ",".join(f"{setting}={setting_text(value)}" for setting, value in given.items() if setting != "seed")
+    return name.rpartition(":")[2] + (f":{settings}" if settings and ":" not in name else "")
 
 
 def require_known_context(name: str, model: Model) -> None:
