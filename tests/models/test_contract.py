@@ -1,6 +1,7 @@
 """What holds for every registered model."""
 
 from copy import deepcopy
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
@@ -19,9 +20,14 @@ from tests.support import markov_lines, markov_texts, text_of, trained, trained_
 
 VARIANTS = ["sp:lesion=direct", "sp:lesion=associative", "sp:lesion=right", "baselines.neighbours:Neighbours"]
 NEEDS_OUTSIDE_HELP = {"arpa", "causal-lm", "masked-lm", "clauses", "clauses-floor"}
+needs_torch = pytest.mark.skipif(not find_spec("torch"), reason="the neural extra is not installed")
 
 
-@pytest.fixture(scope="module", params=[*registry.BUILT_IN, *VARIANTS])
+def with_skips(names):
+    return [pytest.param(name, marks=needs_torch) if name.startswith("lstm") else name for name in names]
+
+
+@pytest.fixture(scope="module", params=with_skips([*registry.BUILT_IN, *VARIANTS]))
 def case(request, tmp_path_factory):
     spec, (train, test) = request.param, markov_texts()
     if spec.startswith("clauses"):
@@ -104,7 +110,7 @@ def test_a_curve_from_one_pass_equals_separate_fits(name):
         assert len(point.training_trace()) == train.offsets[size]
 
 
-@pytest.mark.parametrize("name", [name for name in registry.BUILT_IN if name not in NEEDS_OUTSIDE_HELP])
+@pytest.mark.parametrize("name", with_skips(name for name in registry.BUILT_IN if name not in NEEDS_OUTSIDE_HELP))
 @pytest.mark.parametrize(
     ("train", "test"),
     [
