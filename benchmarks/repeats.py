@@ -20,8 +20,7 @@ def main(folder: Path) -> None:
     if ranking.largest_size != len(train):
         sys.exit(f"{folder}: the run must train on the whole text")
 
-    seen = {tuple(sentence) for sentence in train}
-    repeated = np.array([tuple(sentence) in seen for sentence in test])
+    repeated = np.isin(test.sentence_hashes(), train.sentence_hashes())
     fresh_slots = np.repeat(~repeated, test.lengths)
     print(f"Leaving out {repeated.sum():,} sentences ({(~fresh_slots).sum():,} slots)")
     for row in ranking.ranked(ranking.at_size()):
