@@ -1,14 +1,21 @@
+from collections import Counter
 from copy import deepcopy
 
 import numpy as np
 import pytest
 from scipy.special import softmax
 
+import lmcompare
 from lmcompare.models.sp import base, blocks
 from lmcompare.models.sp.model import SP
 from lmcompare.models.sp.plus import SPPlus
+from lmcompare.models.specs import ModelSpec
 from lmcompare.numerics.threads import thread_allowance
-from tests.support import markov_texts, text_of, trained
+from lmcompare.text.data_settings import DataSettings
+from lmcompare.text.dataset import load_dataset
+from lmcompare.text.vocabulary import UNK, Vocabulary
+from lmcompare.training.recipe import Recipe
+from tests.support import markov_lines, markov_texts, text_of, trained, write
 
 
 class Literal:
@@ -160,3 +167,58 @@ def test_a_point_inside_a_chunk_leaves_no_mark_on_the_curve(lesion):
         alone.fit(train[:size], None)
         np.testing.assert_equal(point.state(), alone.state())
         np.testing.assert_array_equal(point.training_trace(), alone.training_trace())
+
+
+def sorted_by_spelling(text):
+    return text.recoded(Vocabulary(tuple(sorted(text.vocabulary.words))))
+
+
+@pytest.mark.parametrize("name", ["sp", "sp-plus"])
+def test_the_order_of_the_ids_changes_no_score(name):
+    train, test = markov_texts()
+    spec = f"{name}:paradigmatic=5"
+    other_train = sorted_by_spelling(train)
+    other = trained(spec, other_train)
+    units = [other_train.vocabulary.words[word] for word in other.paradigmatic_words_]
+    # Sorting the tokens puts words that tie in order of spelling.
+    assert units == [word for word, _ in Counter(sorted(train.words())).most_common(5)]
+    columns = other_train.vocabulary.encode(train.vocabulary.words)
+    scores = other.log_probs(sorted_by_spelling(test))[:, columns]
+    np.testing.assert_allclose(scores, trained(spec, train).log_probs(test), atol=1e-4)
+
+
+def test_a_curve_on_a_vocabulary_with_no_counts_equals_separate_fits():
+    train = sorted_by_spelling(text_of("c c / b b b / a a a a"))
+    units = []
+    for point in SP(paradigmatic=1).fit_curve(train, [1, 2, 3]):
+        units += [train.vocabulary.words[word] for word in point.paradigmatic_words_]
+    assert units == ["c", "b", "a"]
+
+
+def test_a_curve_beside_an_arpa_file_is_the_curve_without_it(tmp_path):
+    lines = markov_lines(60, 1)
+    words = sorted({UNK, "</s>", "<s>", *" ".join(lines).split()})
+    unigrams = [f"{-np.log10(len(words) - 1)}\t{word}" for word in words]
+    header = ["\\data\\", f"ngram 1={len(words)}", "", "\\1-grams:"]
+    arpa = lmcompare.load(write(tmp_path / "m.arpa", [*header, *unigrams, "", "\\end\\"]))
+    settings = DataSettings(
+        train=write(tmp_path / "train", lines),
+        test=write(tmp_path / "test", markov_lines(20, 2)),
+        tokenized=True,
+        vocab_size="all",
+    )
+    curves = []
+    for vocabulary in (None, arpa.vocabulary):
+        dataset = load_dataset(settings, vocabulary=vocabulary)
+        slots = np.arange(len(dataset.test.tokens)), dataset.test.tokens
+        points = SP(paradigmatic=5).fit_curve(dataset.train, [3, 60])
+        curves.append([point.log_probs(dataset.test)[slots] for point in points])
+    np.testing.assert_allclose(*curves, atol=1e-4)
+
+
+def test_results_are_not_reused_once_other_words_are_the_most_frequent():
+    keys = set()
+    for counts in ((9, 1, 0), (1, 9, 0)):
+        train = text_of("a b", Vocabulary(("a", "b", UNK), counts))
+        keys.add(Recipe(ModelSpec.of("sp:paradigmatic=1"), train, 0).key)
+    assert len(keys) == 2

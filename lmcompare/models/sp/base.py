@@ -15,6 +15,7 @@ from lmcompare.models.sp.inputs import Bank, Wiring, wire
 from lmcompare.models.sp.tiles import TILE
 from lmcompare.numerics.strips import aligned, aligned_zeros, padded
 from lmcompare.numerics.threads import run_together, thread_count
+from lmcompare.storage import digest
 from lmcompare.text.encoded import Text
 
 Decay = Annotated[float, Field(gt=0, le=16)]
@@ -44,11 +45,28 @@ class TwoLayerModel(Model):
     @abstractmethod
     def architecture(self) -> Architecture: ...
 
+    def _paradigmatic_words(self, train: Text) -> np.ndarray:
+        """Return the ids of the most frequent words, with ties in order of spelling.
+
+        A run's vocabulary holds the counts of its whole text, so every size has the same units.
+        """
+        plan = self.architecture()
+        vocabulary = train.vocabulary
+        counts = vocabulary.counts or train.counts().tolist()
+        spellings = vocabulary.words
+        ranked = sorted(range(len(counts)), key=lambda word: (-counts[word], spellings[word]))
+        if not plan.paradigmatic_unk:
+            ranked.remove(vocabulary.unk)
+        return np.array(ranked[: plan.paradigmatic], np.int64)
+
+    def prepare(self, train: Text) -> str:
+        """Return a hash of the units' words, which can depend on text beyond a training size."""
+        return digest(self._paradigmatic_words(train))
+
     def start(self, train: Text) -> None:
-        """Zero weights. Ids run in order of frequency, so the paradigmatic words are the first."""
-        plan, words = self.architecture(), len(train.vocabulary)
-        eligible = np.arange(words) if plan.paradigmatic_unk else np.delete(np.arange(words), train.vocabulary.unk)
-        self.paradigmatic_words_ = eligible[: plan.paradigmatic]
+        """Choose the paradigmatic words, and set the weights to zero."""
+        words = len(train.vocabulary)
+        self.paradigmatic_words_ = self._paradigmatic_words(train)
         self.words_ = words
         first_inputs, inputs = self._wirings()
         self.first_weights_ = aligned_zeros(first_inputs.bias_row + 1, len(self.paradigmatic_words_))

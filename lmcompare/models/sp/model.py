@@ -69,6 +69,11 @@ class SP(TwoLayerModel):
         self._pass(sentences)
 
     def fit_curve(self, train: Text, sizes: Sequence[int]) -> Iterator[Model]:
+        if not train.vocabulary.counts:  # each size then counts its own paradigmatic words
+            for size in sizes:
+                self.fit(train[:size], None)
+                yield self
+            return
         self.start(train)
         self._trace, learned = [], 0
         for size in sizes:
