@@ -11,7 +11,6 @@ from lmcompare.experiment.lineup import with_members_resolved
 from lmcompare.experiment.planning import make_jobs
 from lmcompare.experiment.scheduling import Scheduler
 from lmcompare.experiment.settings import Entry, Range, Tuning
-from lmcompare.models.settings import settings_schema
 from lmcompare.tasks.running_text import text_items
 from lmcompare.tasks.slots import Slots
 from lmcompare.text.splits import hold_out_tail
@@ -50,40 +49,55 @@ class Search:
             self.entry.spec.with_settings({name: value}).build()
         if not isinstance(space, Range):
             return distributions.CategoricalDistribution(range(len(space)))
-        is_whole = settings_schema(self.entry.spec.model_class).model_fields[name].annotation is int
+        is_whole = self._takes_only_whole_numbers(name, space)
         kind = distributions.IntDistribution if is_whole else distributions.FloatDistribution
         try:
             return kind(space.low, space.high, log=space.log)
         except ValueError as error:
             raise InputError(f"{self.entry.label}: the range of {name}: {error}") from error
 
+    def _takes_only_whole_numbers(self, name: str, space: Range) -> bool:
+        """Try a fraction, since many annotations mean whole numbers: `int | None` is one."""
+        if space.low % 1 or space.high % 1:
+            return False
+        try:
+            self.entry.spec.with_settings({name: space.low + 0.5}).build()
+        except InputError:
+            return True
+        return False
+
     def run(self, scheduler: Scheduler, entries: Mapping[str, Entry]) -> None:
         while (left := self._tuning.trials - len(self.trials)) > 0:
             numbers = range(len(self.trials), len(self.trials) + min(left, _TRIALS_A_ROUND))
             asked = [self._study.ask(self._distributions) if number else None for number in numbers]
             tried = [self._settings(trial.params) if trial else {} for trial in asked]
-            cells = [self._cell(number, settings, entries) for number, settings in zip(numbers, tried, strict=True)]
-            failures = self._too_large(cells, scheduler.workers.job_memory)
-            runnable = [cell for cell in cells if cell.key not in failures]
-            failures |= scheduler.run(runnable, [self._material], f"Tuning {self.entry.label}")
-            for trial, settings, cell in zip(asked, tried, cells, strict=True):
-                failure = failures.get(cell.key)
-                loss = np.inf if failure else -scheduler.store.load(cell.key).details["log_prob"].mean()
+            cells: dict[int, Cell] = {}
+            refusals: dict[int, str] = {}
+            for number, settings in zip(numbers, tried, strict=True):
+                try:
+                    cell = self._cell(number, settings, entries)
+                    make_jobs([cell], [self._material], scheduler.workers.job_memory)
+                    cells[number] = cell
+                except InputError as error:  # a failed trial, and not the end of the run
+                    refusals[number] = str(error)
+            title = f"Tuning {self.entry.label}"
+            failures = scheduler.run(list(cells.values()), [self._material], title)
+            for number, trial, settings in zip(numbers, asked, tried, strict=True):
+                failure = refusals.get(number) or failures.get(cells[number].key)
+                loss = np.inf
+                if not failure:
+                    loss = -scheduler.store.load(cells[number].key).details["log_prob"].mean()
                 if trial:
                     self._study.tell(trial, loss)
-                shown = {name: cell.recipe.spec.settings()[name] for name in self._tuning.space} | settings
+                shown = self._own_settings(entries) | settings
                 perplexity = None if failure else float(np.exp(loss))
                 self.trials.append({"settings": shown, "perplexity": perplexity, "failure": failure})
 
-    def _too_large(self, cells: list[Cell], memory: float) -> dict[str, str]:
-        """A trial that cannot fit is a failed trial, not the end of the run."""
-        failures = {}
-        for cell in cells:
-            try:
-                make_jobs([cell], [self._material], memory)
-            except InputError as error:
-                failures[cell.key] = str(error)
-        return failures
+    def _own_settings(self, entries: Mapping[str, Entry]) -> dict[str, Any]:
+        """Return the values that the entry itself gives to the settings that are searched."""
+        spec = with_members_resolved(self.entry, entries).spec
+        own = spec.seeded(self._material.seed).settings()
+        return {name: own[name] for name in self._tuning.space}
 
     def _settings(self, drawn: dict[str, Any]) -> dict[str, Any]:
         """Three digits of a number are enough, and can be typed again."""

@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from tests.support import markov_lines, read_csv, write
 
 EXPERIMENT = """
@@ -41,3 +43,59 @@ def test_the_test_text_cannot_change_what_is_chosen(cli, tmp_path):
 
     without_dev = run("d", rare)["tuning"][0]
     assert (without_dev["train_sentences"], read_csv(tmp_path / "d/results.csv")[0]["train_sentences"]) == (95, "100")
+
+
+def trials_of(cli, data, tmp_path, name, space):
+    lines = ['sizes = "all"', "[[models]]", f'name = "{name}"']
+    lines.append(f"tune = {{ trials = 5, space = {{ {space} }} }}")
+    outcome = cli("run", write(tmp_path / "e.toml", lines), *data, "--out", "r", "--jobs", 1)
+    assert outcome.status == 0, outcome.err
+    (search,) = json.loads((tmp_path / "r/results.json").read_text())["tuning"]
+    return search["trials"]
+
+
+def test_a_range_of_an_lstms_units_gives_whole_numbers(cli, data, tmp_path):
+    pytest.importorskip("torch")
+    own, *drawn = trials_of(cli, data, tmp_path, "lstm:passes=1", "units = { low = 8, high = 64 }")
+    assert own["settings"] == {"units": None}
+    for trial in drawn:
+        assert trial["failure"] is None
+        assert trial["settings"]["units"] in range(8, 65)
+
+
+PLUGIN = """
+from dataclasses import dataclass
+from typing import Literal
+from pydantic import PositiveInt
+from tests.plugins import Unigram
+
+@dataclass
+class Typed(Unigram):
+    optional: PositiveInt | None = None
+    or_all: int | Literal["all"] = "all"
+    several: tuple[int, ...] = (1,)
+    fraction: float | None = None
+
+class Choosy(Unigram):
+    def __init__(self, add: float = 1.0):
+        if 1 < add < 9:
+            raise ValueError("only the ends will do")
+        self.add = add
+"""
+
+
+def test_whole_numbers_are_drawn_however_they_are_annotated(cli, data, tmp_path):
+    write(tmp_path / "annotated.py", [PLUGIN])
+    kinds = {"optional": int, "or_all": int, "several": int, "fraction": float}
+    space = ", ".join(f"{name} = {{ low = 1, high = 90 }}" for name in kinds)
+    _, *drawn = trials_of(cli, data, tmp_path, "annotated:Typed", space)
+    for trial in drawn:
+        assert trial["failure"] is None
+        assert {name: type(value) for name, value in trial["settings"].items()} == kinds
+
+
+def test_a_drawn_value_that_the_model_refuses_is_a_failed_trial(cli, data, tmp_path):
+    write(tmp_path / "choosy.py", [PLUGIN])
+    own, *drawn = trials_of(cli, data, tmp_path, "choosy:Choosy", "add = { low = 0.99, high = 9 }")
+    assert own["failure"] is None
+    assert [trial["failure"] for trial in drawn] == ["choosy:Choosy: only the ends will do"] * 4
