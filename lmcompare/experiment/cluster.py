@@ -1,10 +1,13 @@
 """Workers on a Dask cluster. They need lmcompare installed, and none of the user's files."""
 
+import logging
 import sys
 import threading
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Future
+from contextlib import contextmanager, suppress
+from time import monotonic
 
 import cloudpickle
 from distributed import Client, WorkerPlugin, get_worker
@@ -15,7 +18,11 @@ from lmcompare.experiment.jobs import Finished, Job, run_job
 from lmcompare.storage import source_digest
 from lmcompare.training.keys import is_installed, own_modules
 
+_log = logging.getLogger(__name__)
+
 _WAIT_SECONDS = 10
+_SECONDS_WITHOUT_WORKERS = 60  # enough for a worker to be restarted
+_RESUMING = "finished jobs are kept, and the same command resumes"
 _USABLE_MEMORY = 0.8  # of its limit: there Dask pauses a worker, and at 95% it kills it
 _one_job_at_a_time = threading.Lock()  # thread limits and memory estimates are for a whole process
 
@@ -56,6 +63,8 @@ class ClusterWorkers:
         self.job_memory, self.total_memory = memory or min(limits), float("inf")
         self._executor = self._client.get_executor(pure=False)
         self._corpora: dict[str, str] = {}
+        self._address = address
+        self._deserted_since: float | None = None
 
     def _memory_limits(self) -> list[float]:
         try:
@@ -70,18 +79,55 @@ class ClusterWorkers:
     def submit(self, job: Job, material: Material) -> "Future[Finished]":
         if material.key not in self._corpora:
             self._corpora[material.key] = name = f"lmcompare-{material.key}-{uuid.uuid4().hex}"
-            self._client.register_plugin(_Corpus(_packed(material, map(type, material.tasks.values()))), name=name)
+            corpus = _Corpus(_packed(material, map(type, material.tasks.values())))
+            with self._reaching_the_scheduler():
+                self._client.register_plugin(corpus, name=name)
         models = (recipe.spec.model_class for cell in job.cells for recipe in cell.recipe.family())
-        return self._executor.submit(_work, _packed(job, models), self._corpora[material.key])
+        packed = _packed(job, models)
+        with self._reaching_the_scheduler():
+            return self._executor.submit(_work, packed, self._corpora[material.key])
 
     def balance(self) -> None:
         """Each worker keeps its own threads."""
 
+    def require_alive(self) -> None:
+        """Give up on a cluster that stays without workers, for which Dask would wait for ever."""
+        with self._reaching_the_scheduler():
+            has_workers = bool(self._client.nthreads())
+        if has_workers:
+            self._deserted_since = None
+        elif self._deserted_since is None:
+            self._deserted_since = monotonic()
+            _log.warning(f"no worker is left; waiting {_SECONDS_WITHOUT_WORKERS} s for one to join")
+        elif monotonic() - self._deserted_since > _SECONDS_WITHOUT_WORKERS:
+            raise InputError(
+                f"--scheduler {self._address}: no worker joined in {_SECONDS_WITHOUT_WORKERS} s; "
+                f"start one with `dask worker`; {_RESUMING}"
+            )
+
+    @contextmanager
+    def _reaching_the_scheduler(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:  # what Dask raises depends on how much it has noticed
+            if self._client.status == "running" and not isinstance(error, OSError):
+                raise
+            message = f"--scheduler {self._address}: the connection was lost; {_RESUMING}"
+            raise InputError(message) from error
+
     def close(self) -> None:
         if self._client.status == "running":
-            for name in self._corpora.values():
-                self._client.unregister_worker_plugin(name)
-        self._client.close()
+            with suppress(InputError), self._reaching_the_scheduler():
+                for name in self._corpora.values():
+                    self._client.unregister_worker_plugin(name)
+        # A client that is closed while it tries to reconnect logs a traceback.
+        dask_log = logging.getLogger("distributed.client")
+        level = dask_log.level
+        dask_log.setLevel(logging.CRITICAL)
+        try:
+            self._client.close()
+        finally:
+            dask_log.setLevel(level)
 
 
 def _packed(content: object, owners: Iterable[type]) -> bytes:

@@ -74,12 +74,17 @@ class Scheduler:
                 self.workers.balance()
                 for future in wait(running, timeout=0.5, return_when=FIRST_COMPLETED).done:
                     job = running.pop(future)
-                    if (future.cancelled() or future.exception()) and tries[job] < self.workers.tries:
+                    is_lost = future.cancelled() or future.exception()
+                    if is_lost:  # no model is to blame if the whole cluster has gone
+                        self.workers.require_alive()
+                    if is_lost and tries[job] < self.workers.tries:
                         waiting.insert(0, job)
                         continue
                     failures |= self._keep(_result(future, job))
                     progress.finished(job)
                 progress.refresh()
+                if waiting or running:
+                    self.workers.require_alive()
         return failures
 
     def _keep(self, finished: Finished) -> dict[str, str]:

@@ -5,9 +5,11 @@ import shutil
 import signal
 import threading
 import warnings
+from collections.abc import Iterator
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
+from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
 from typing import Protocol
@@ -15,6 +17,7 @@ from typing import Protocol
 import cloudpickle
 import numpy as np
 from loky import ProcessPoolExecutor, cpu_count
+from tqdm import tqdm
 
 from lmcompare.experiment.grid import Material
 from lmcompare.experiment.jobs import Finished, Job, run_job
@@ -38,6 +41,9 @@ class Workers(Protocol):
 
     def balance(self) -> None:
         """Called whenever jobs have started or ended."""
+
+    def require_alive(self) -> None:
+        """Raise InputError if no worker is left to finish the jobs, and none is to be expected."""
 
     def close(self) -> None: ...
 
@@ -63,7 +69,8 @@ class _Worker:
             self.future.set_result(Finished(failures={cell.key: reason for cell in job.cells}))
             return self.future
         try:
-            self.future = self._pool.submit(_work, packed, *arguments)
+            with _ctrl_c_held_back():
+                self.future = self._pool.submit(_work, packed, *arguments)
         except Exception as error:  # it died while idle
             self.future.set_exception(error)
         return self.future
@@ -117,15 +124,34 @@ class LocalWorkers:
         for worker in running:
             worker.allow(max(1, self._cores // len(running)))
 
+    def require_alive(self) -> None:
+        """A worker that has died is replaced when the next job is submitted."""
+
     def close(self) -> None:
         for worker in self._workers:
             worker.stop()
         shutil.rmtree(self._mapped, ignore_errors=True)
 
 
+@contextmanager
+def _ctrl_c_held_back() -> Iterator[None]:
+    """A worker that is started here is deaf to Ctrl-C even while it is still importing."""
+    if not hasattr(signal, "pthread_sigmask"):  # Windows
+        yield
+        return
+    resource_tracker.ensure_running()  # started later, it would let the signal through again
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
 def _start_worker(parent: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     os.dup2(2, 1)  # stdout is for results, not for what a model prints
+    # A progress bar's usual lock is a semaphore, which a worker that is killed would leak.
+    tqdm.set_lock(threading.RLock())
     threading.Thread(target=_listen, args=(parent,), daemon=True).start()
 
 

@@ -5,6 +5,9 @@ import os
 import signal
 import subprocess
 import sys
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
 
 import cloudpickle
 import pytest
@@ -15,8 +18,19 @@ from tests.support import ENVIRONMENT, scores_in, start, wait_until, write
 distributed = pytest.importorskip("distributed")
 
 
+class Cluster(NamedTuple):
+    address: str
+    processes: list[subprocess.Popen]  # the scheduler, and then the workers
+    add_worker: Callable[[], None]
+
+
 @pytest.fixture
-def address(tmp_path_factory):
+def address(cluster):
+    return cluster.address
+
+
+@pytest.fixture
+def cluster(tmp_path_factory):
     home, processes = tmp_path_factory.mktemp("cluster"), []
 
     def dask(*arguments):
@@ -24,13 +38,17 @@ def address(tmp_path_factory):
         command += ["--dashboard-address", "127.0.0.1:0", "--scheduler-file", "scheduler.json"]
         processes.append(subprocess.Popen(command, cwd=home, env=os.environ | ENVIRONMENT, stderr=subprocess.DEVNULL))
 
+    def add_worker():
+        dask("worker", "--nthreads", "1", "--no-nanny")
+
     try:
         dask("scheduler", "--port", "0")
         for _ in range(2):
-            dask("worker", "--nthreads", "1", "--no-nanny")
+            add_worker()
         with distributed.Client(scheduler_file=home / "scheduler.json", timeout=120) as client:
             client.wait_for_workers(2, timeout=120)
-        yield json.loads((home / "scheduler.json").read_text())["address"]
+        address = json.loads((home / "scheduler.json").read_text())["address"]
+        yield Cluster(address, processes, add_worker)
     finally:
         for process in processes:
             process.kill()
@@ -68,3 +86,52 @@ def test_the_text_is_sent_once_and_not_with_each_job(address, data, monkeypatch)
         monkeypatch.setattr(distributed.Client, method, spy)
     compare(["uniform"], train=data[1], test=data[3], tokenized=True, sizes=[10, 20, 30], scheduler=address)
     assert sent == [("register_plugin", True), *[("submit", False)] * 3]
+
+
+def gated_run(cluster, data, folder):
+    """The arguments of a run that stores kn2, and then waits in a model until it is let go."""
+    models = "--models", "kn2", f"tests.plugins:Gated:folder={folder}"
+    return "run", *data, "--sizes", "all", *models, "--scheduler", cluster.address, "--out", "r"
+
+
+def kill_midway(processes, folder):
+    wait_until(lambda: list(folder.glob("*.pid")) and list(folder.glob("r/jobs/[!t.]*.npz")))
+    for process in processes:
+        process.kill()
+        process.wait()
+
+
+def test_a_run_with_no_worker_gives_up_and_resumes(cluster, cli, data, tmp_path, monkeypatch):
+    monkeypatch.setattr("lmcompare.experiment.cluster._SECONDS_WITHOUT_WORKERS", 1)
+    arguments = gated_run(cluster, data, tmp_path)
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(kill_midway, cluster.processes[1:], tmp_path)
+        stopped = cli(*arguments)
+    assert stopped.status == 2
+    assert stopped.err.count("no worker is left; waiting 1 s") == 1
+    assert "no worker joined in 1 s" in stopped.err
+    (tmp_path / "go").touch()
+    cluster.add_worker()
+    resumed = cli(*arguments)
+    assert resumed.status == 0
+    assert "1 of 2 results are already stored" in resumed.err
+
+
+def test_a_worker_that_joins_in_time_finishes_the_run(cluster, data, tmp_path):
+    process = start(*gated_run(cluster, data, tmp_path), cwd=tmp_path)
+    kill_midway(cluster.processes[1:], tmp_path)
+    assert any("no worker is left; waiting 60 s" in line for line in process.stderr)
+    (tmp_path / "go").touch()
+    cluster.add_worker()
+    err = process.communicate()[1]
+    assert process.returncode == 0, err
+    assert len(scores_in(tmp_path / "r")) == 2
+
+
+def test_a_lost_scheduler_is_named_and_no_model_is_blamed(cluster, data, tmp_path):
+    process = start(*gated_run(cluster, data, tmp_path), cwd=tmp_path)
+    kill_midway(cluster.processes[:1], tmp_path)
+    err = process.communicate()[1]
+    assert process.returncode == 2, err
+    assert "the connection was lost; finished jobs are kept" in err
+    assert "Traceback" not in err

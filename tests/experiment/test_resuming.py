@@ -4,6 +4,7 @@ import os
 import resource
 import signal
 import zipfile
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -44,6 +45,42 @@ def test_a_stopped_run_resumes_to_the_same_numbers(gated, cli, tmp_path, stop):
     assert cli(*arguments, "--out", "stopped").status == cli(*arguments, "--out", "whole").status == 0
     assert finished.items() < job_files(tmp_path / "stopped").items()
     assert scores_in(tmp_path / "stopped") == scores_in(tmp_path / "whole")
+
+
+def test_ctrl_c_says_one_line_though_a_model_has_a_progress_bar(data, tmp_path):
+    lines = [
+        "from lmcompare.models.progress import training_bar",
+        "from tests.plugins import Gated",
+        "class Barred(Gated):",
+        "    def fit(self, train, dev):",
+        "        with training_bar('training', 1):",
+        "            super().fit(train, dev)",
+    ]
+    write(tmp_path / "barred.py", lines)
+    model = f"barred:Barred:folder={tmp_path}"
+    process = start("run", *data, "--sizes", "all", "--models", model, "--quiet", cwd=tmp_path)
+    wait_until(lambda: list(tmp_path.glob("*.pid")))
+    os.killpg(process.pid, signal.SIGINT)
+    (line,) = process.communicate()[1].splitlines()
+    assert "interrupted" in line
+
+
+def test_ctrl_c_does_not_reach_a_worker_that_is_still_starting(data, tmp_path):
+    process = start("run", *data, "--sizes", "all", "--models", "uniform", "--quiet", cwd=tmp_path)
+    parent = psutil.Process(process.pid)
+
+    def interrupt_workers():
+        with suppress(psutil.NoSuchProcess):
+            for child in parent.children():
+                if "popen_loky" in " ".join(child.cmdline()):
+                    child.send_signal(signal.SIGINT)
+                    interrupted.add(child.pid)
+        return process.poll() is not None
+
+    interrupted = set()
+    wait_until(interrupt_workers)
+    assert "Traceback" not in process.communicate()[1]
+    assert (process.returncode, len(interrupted)) == (0, 1)
 
 
 def test_a_second_run_on_the_folder_is_refused(gated, cli, tmp_path):
