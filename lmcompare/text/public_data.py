@@ -1,14 +1,18 @@
 """Public data by name, downloaded once from a pinned commit and checked against `public_data.sha256`."""
 
+import hashlib
 import logging
 import os
+from collections.abc import Container
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from platformdirs import user_cache_path
 
-from lmcompare.errors import InputError, suggestion
-from lmcompare.text.files import user_path
+from lmcompare.errors import InputError, suggestion, unreadable_input
+from lmcompare.storage import write_file
+from lmcompare.text.files import find_data_files, user_path
 
 _HOST = "https://raw.githubusercontent.com"
 _CHECKSUMS = Path(__file__).with_suffix(".sha256")  # as `sha256sum` writes them, from the data folder
@@ -47,14 +51,16 @@ def data_folder() -> Path:
 
 
 def fetch(name: str) -> Path:
-    """The data's file, or its folder if it has several. A file that is already there is used unchecked."""
+    """Return the data's file, or its folder if it has several. A changed copy is refused."""
     if name not in _SOURCES:
         raise InputError(f"no public data is named {name!r}{suggestion(name, _SOURCES)}")
     folder, checksums = data_folder() / name, _checksums(name)
     missing = [file for file in checksums if not os.path.isfile(folder / file)]
-    repository, commit, remote_folder = _SOURCES[name]
+    for file, checksum in checksums.items():
+        if file not in missing:
+            _require_intact(name, folder / file, checksum)
     for done, file in enumerate(missing):
-        address = f"{_HOST}/{repository}/{commit}/{remote_folder}{file}"
+        address = _address(name, file)
         try:
             _download(address, checksums[file], folder / file)
         except (OSError, ValueError) as error:
@@ -66,7 +72,39 @@ def fetch(name: str) -> Path:
             ) from error
     if missing:
         logging.getLogger(__name__).info(f"downloaded {name} to {folder}")
+    if name == "syntaxgym":
+        _refuse_other_suites(folder, checksums)
     return folder if len(checksums) > 1 else folder / next(iter(checksums))
+
+
+def _address(name: str, file: str) -> str:
+    repository, commit, remote_folder = _SOURCES[name]
+    return f"{_HOST}/{repository}/{commit}/{remote_folder}{file}"
+
+
+def _require_intact(name: str, path: Path, checksum: str) -> None:
+    """Refuse a copy that differs from the published file in more than its line ends."""
+    with unreadable_input(path, "not a usable path"):
+        content = path.read_bytes()
+    # Git and editors change line ends, and add or drop the last. No published text has a CR.
+    lines = content.replace(b"\r\n", b"\n").rstrip(b"\n")
+    for candidate in (content, lines, lines + b"\n"):
+        if hashlib.sha256(candidate).hexdigest() == checksum:
+            return
+    raise InputError(
+        f"{path}: this is not the published file of {name}, as it was cut short or changed; "
+        f"delete it to have it downloaded again, or replace it with {_address(name, path.name)}"
+    )
+
+
+def _refuse_other_suites(folder: Path, published: Container[str]) -> None:
+    """Every suite in the folder is read, so one more would change the score."""
+    for file in find_data_files(str(folder), (".json",)):
+        if file.parent != folder or file.name not in published:
+            raise InputError(
+                f"{file}: this is not one of the published suites of syntaxgym; "
+                "move it elsewhere, and score it with suites:path=FILE"
+            )
 
 
 def _checksums(name: str) -> dict[str, str]:
@@ -75,12 +113,15 @@ def _checksums(name: str) -> dict[str, str]:
 
 
 def _download(address: str, checksum: str, path: Path) -> None:
-    """Pooch moves the file into place only once its checksum is right."""
+    """Put the file in place, but only once its checksum is right."""
     import pooch
 
     pooch.get_logger().setLevel(logging.WARNING)  # it would announce each file
     path.parent.mkdir(parents=True, exist_ok=True)
-    pooch.retrieve(address, f"sha256:{checksum}", fname=path.name, path=path.parent)
+    with TemporaryDirectory(prefix=".", dir=path.parent) as scratch:
+        fetched = pooch.retrieve(address, f"sha256:{checksum}", fname=path.name, path=scratch)
+        # Only its owner may read Pooch's file, whereas a new one follows the user's umask.
+        write_file(path, Path(fetched).read_bytes())
 
 
 def _cause(error: OSError | ValueError) -> str:

@@ -1,6 +1,7 @@
 """Downloads come from a server of the test's own, on the loopback address."""
 
 import hashlib
+import os
 import socket
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -32,6 +33,7 @@ class Handler(BaseHTTPRequestHandler):
 def server(tmp_path, monkeypatch):
     checksum = hashlib.sha256(CONTENT).hexdigest()
     listing = [f"{checksum}  {name}" for name in ("ucl/all_measures.csv", "ptb/a.txt", "ptb/b.txt")]
+    listing += [f"{checksum}  syntaxgym/{name}.json" for name in "ab"]
     monkeypatch.setattr(public_data, "_CHECKSUMS", write(tmp_path / "sums", listing))
     monkeypatch.setenv("LMCOMPARE_DATA", str(tmp_path / "data"))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
@@ -51,11 +53,12 @@ def test_a_file_is_downloaded_once_from_its_pinned_commit(server, tmp_path):
     ]
 
 
-def test_files_that_are_there_are_used_as_they_are(server, tmp_path):
+@pytest.mark.parametrize("copy", [CONTENT, CONTENT[:-1], b"word,rt\r\nowl,300\r\n"])
+def test_a_copy_that_is_there_is_used_whatever_its_line_ends(server, tmp_path, copy):
     (folder := tmp_path / "data/ptb").mkdir(parents=True)
-    (folder / "a.txt").write_bytes(b"mine")
+    (folder / "a.txt").write_bytes(copy)
     assert fetch("ptb") == folder
-    assert [file.read_bytes() for file in sorted(folder.iterdir())] == [b"mine", CONTENT]
+    assert [file.read_bytes() for file in sorted(folder.iterdir())] == [copy, CONTENT]
     assert [path.split("/", 4)[4] for path in server.asked] == ["data/b.txt"]
 
 
@@ -88,3 +91,34 @@ def test_every_name_has_its_checksums(monkeypatch):
     monkeypatch.setattr(public_data, "_CHECKSUMS", SHIPPED_CHECKSUMS)
     files = {name: len(public_data._checksums(name)) for name in CREDITS}
     assert files == {"blimp": 1, "ptb": 3, "syntaxgym": 34, "ucl": 1}
+
+
+@pytest.mark.parametrize("file", ["ucl/all_measures.csv", "ptb/b.txt", "syntaxgym/b.json"])
+@pytest.mark.parametrize("copy", [b"", b"word,rt\n", CONTENT[:-2], CONTENT.replace(b"3", b"4")])
+def test_a_copy_that_is_cut_short_or_changed_is_refused_and_kept(server, tmp_path, file, copy):
+    path = tmp_path / "data" / file
+    path.parent.mkdir(parents=True)
+    path.write_bytes(copy)
+    with pytest.raises(InputError, match=f"{file}: .*cut short or changed; delete it"):
+        fetch(path.parent.name)
+    assert path.read_bytes() == copy
+    assert server.asked == []
+
+
+def test_a_further_suite_among_the_published_ones_is_refused():
+    folder = fetch("syntaxgym")
+    write(folder / "README.md", ["Notes do no harm."])
+    assert fetch("syntaxgym") == folder
+    write(folder / "mine.json", ["{}"])
+    with pytest.raises(InputError, match=r"mine.json: this is not one of the published suites"):
+        fetch("syntaxgym")
+
+
+@pytest.mark.parametrize(("umask", "mode"), [(0o022, 0o644), (0o002, 0o664), (0o077, 0o600)])
+def test_a_download_follows_the_umask(umask, mode):
+    before = os.umask(umask)
+    try:
+        path = fetch("ucl")
+    finally:
+        os.umask(before)
+    assert path.stat().st_mode & 0o777 == mode
