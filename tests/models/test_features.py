@@ -12,9 +12,11 @@ from threadpoolctl import threadpool_limits
 from lmcompare.errors import InputError
 from lmcompare.models.features import base, saga
 from lmcompare.models.features.clustering import cluster_words
+from lmcompare.models.features.rate_search import best_rate
 from lmcompare.models.specs import ModelSpec
 from lmcompare.numerics.threads import thread_allowance
-from tests.support import markov_lines, markov_texts, text_of, trained
+from lmcompare.studies.sp.study import QUICK, experiments
+from tests.support import CORPORA, markov_lines, markov_texts, read_csv, text_of, trained, write
 
 
 def features(text):
@@ -185,3 +187,63 @@ def test_sgd_keeps_the_most_frequent_features_that_fit():
     assert (model.feature_rows(train) >= 0).sum() == sum(count for _, count in counts.most_common(10))
     assert model.notes()[0].startswith("It kept 10 of the")
     assert model.weights_[:-1].nbytes == pytest.approx(10 * 256)
+
+
+@pytest.mark.parametrize(
+    ("lowest", "found", "fits"),
+    [(0.3, 0.3, 3), (0.5, 0.5, 3), (0.07, 0.07, 5), (1.1, 1.1, 4), (9, 3.2, 5), (1e-3, 0.0063, 7)],
+)
+def test_the_rate_search_finds_the_foot_of_a_parabola(lowest, found, fits):
+    tried = []
+
+    def loss(rate):
+        tried.append(rate)
+        return np.log(rate / lowest) ** 2
+
+    assert best_rate(loss) == found
+    assert len(tried) == fits
+
+
+def sgd_perplexity(spec, train, dev):
+    log_probs = trained(spec, train, dev).log_probs(dev)
+    return np.exp(-log_probs[np.arange(len(dev.tokens)), dev.tokens].mean())
+
+
+@pytest.mark.parametrize(("sentences", "words"), [(1000, 20), (100, 300)])
+def test_sgds_default_rate_is_as_good_as_the_best_of_a_sweep(sentences, words):
+    train, dev = markov_texts(train=sentences, test=200, words=words)
+    rates = np.geomspace(0.01, 3, 30)
+    swept = [sgd_perplexity(f"logreg-sgd:rate={rate}", train, dev) for rate in rates]
+    assert sgd_perplexity("logreg-sgd", train, dev) < 1.01 * min(swept)
+
+
+def test_without_development_text_sgd_chooses_on_the_tail_and_then_learns_it():
+    train, test = markov_texts()
+    model = trained("logreg-sgd", train)
+    assert model.rate_ == trained("logreg-sgd", train[:190], train[190:]).rate_
+    assert f"Its rate, {model.rate_}, is the best on the last 5%" in model.notes()[1]
+    given = trained(f"logreg-sgd:rate={model.rate_}", train)
+    for learner in (model, given):
+        learner.partial_fit(test)
+    np.testing.assert_array_equal(model.log_probs(test), given.log_probs(test))
+
+
+def test_sgd_trains_on_one_sentence():
+    assert trained("logreg-sgd", text_of("a b a b")).rate_ == 0.4
+
+
+def test_each_size_of_a_run_chooses_sgds_rate_on_the_development_text(cli, data, tmp_path):
+    dev = write(tmp_path / "dev", markov_lines(80, 3))
+    arguments = "run", *data, "--dev", dev, "--models", "logreg-sgd", "--modes", "frozen"
+    assert cli(*arguments, "--sizes", 30, 300, "--out", "curve").status == 0
+    assert cli(*arguments, "--sizes", 30, "--out", "alone").status == 0
+    (alone,) = read_csv(tmp_path / "alone/results.csv")
+    curve = read_csv(tmp_path / "curve/results.csv")
+    assert alone["perplexity"] in [row["perplexity"] for row in curve]
+    assert "is the best on the development text" in (tmp_path / "curve/report.html").read_text()
+
+
+def test_the_replication_keeps_the_papers_rate():
+    models = experiments({"corpus": CORPORA / "harbour.txt"}, QUICK)["features"].experiment.models
+    rates = [entry.spec.settings()["rate"] for entry in models if entry.name == "logreg-sgd"]
+    assert rates == [1, 1]

@@ -22,6 +22,7 @@ from lmcompare.text.dataset import load_dataset
 
 _SIZE_RATIO = 5  # the paper's two training sets had 100,000 and 500,000 sentences
 _CURVE_POINTS = 7
+_PAPER_RATE = 1
 _TUNING = {"trials": 6, "space": {"rate": {"low": 0.05, "high": 2, "log": True}}}
 
 
@@ -56,7 +57,8 @@ def experiments(flags: Mapping[str, Any], scale: Scale) -> dict[str, Run]:
         "sizes": [size for size in curve if size <= scale.scikit_learn] or scale.scikit_learn,
     }
     # 2 GB holds as many features as the paper's model had.
-    rivals: list[dict[str, Any]] = [{"name": "sp"}, {"name": baselines.FEATURES, "settings": {"memory_gb": 2}}]
+    features = {"name": baselines.FEATURES, "settings": {"memory_gb": 2, "rate": _PAPER_RATE}}
+    rivals: list[dict[str, Any]] = [{"name": "sp"}, features]
     tuned = [rival | {"label": rival["name"] + baselines.TUNED, "sizes": large, "tune": _TUNING} for rival in rivals]
     own: dict[str, dict[str, Any]] = {
         "main": {"models": ["sp", *ngrams, *lesioned], "sizes": [large // _SIZE_RATIO, large]},
