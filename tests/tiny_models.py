@@ -36,7 +36,7 @@ def tiny_model(folder, tokenizer, architecture, **settings):
     special = {f"{name}_token_id": getattr(tokenizer, f"{name}_token_id") for name in ("bos", "eos", "pad")}
     defaults = {"vocab_size": len(tokenizer), "max_position_embeddings": POSITIONS, "initializer_range": 0.4}
     config = transformers.AutoConfig.for_model(architecture, **(sizes | special | defaults | settings))
-    is_masked = type(config) in transformers.MODEL_FOR_MASKED_LM_MAPPING
+    is_masked = type(config) in transformers.MODEL_FOR_MASKED_LM_MAPPING and not settings.get("is_decoder")
     torch.manual_seed(0)
     network = (transformers.AutoModelForMaskedLM if is_masked else transformers.AutoModelForCausalLM).from_config(
         config
@@ -57,7 +57,7 @@ def wordpiece(lower_case=True):
     return BertTokenizer(vocab={piece: index for index, piece in enumerate(pieces)}, do_lower_case=lower_case)
 
 
-def byte_level_bpe(masked=False):
+def byte_level_bpe(masked=False, text=_TEXT):
     """As GPT-2's, or if masked as RoBERTa's, whose offsets leave the spaces out."""
     from tokenizers import Tokenizer as Backend
     from tokenizers import decoders, models, pre_tokenizers, processors, trainers
@@ -72,7 +72,7 @@ def byte_level_bpe(masked=False):
         initial_alphabet=pre_tokenizers.ByteLevel.alphabet(),
         show_progress=False,
     )
-    backend.train_from_iterator(_TEXT, trainer)
+    backend.train_from_iterator(text, trainer)
     if masked:
         backend.post_processor = processors.RobertaProcessing(("</s>", 2), ("<s>", 0), add_prefix_space=False)
     return wrapped(backend, **special)
@@ -91,6 +91,20 @@ def sentencepiece(pieces=None):
     backend.decoder = decoders.Metaspace()
     backend.post_processor = processors.TemplateProcessing("<s> $A </s>", special_tokens=[("<s>", 0), ("</s>", 2)])
     return wrapped(backend, **_FRAMING)
+
+
+def letters(special, first=(), **roles):
+    """A piece for each letter, after the `special` pieces. The tokeniser itself puts `first` first."""
+    from tokenizers import Tokenizer as Backend
+    from tokenizers import decoders, models, processors
+
+    names = [*special, *" Tabcdefghijklmnopqrstuvwxyz"]
+    backend = Backend(models.BPE({name: piece for piece, name in enumerate(names)}, []))
+    backend.decoder = decoders.Fuse()
+    backend.add_special_tokens(list(special))
+    numbered = [(name, names.index(name)) for name in first]
+    backend.post_processor = processors.TemplateProcessing([*first, "$A"], special_tokens=numbered)
+    return wrapped(backend, **roles)
 
 
 def wrapped(backend, **special):

@@ -1,7 +1,6 @@
 import itertools
 import pickle
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
 import pytest
@@ -14,60 +13,11 @@ from lmcompare.models.pretrained import loading
 from lmcompare.models.pretrained.causal import CausalLM
 from lmcompare.models.pretrained.prefix_tree import lay_out
 from tests import tiny_models
+from tests.models.literal_lms import TOLERANCE, LiteralCausal, assert_literal, assert_refused
 from tests.support import text_of, trained
-from tests.tiny_models import AWKWARD_ITEMS, POSITIONS, downloaded, pieces_by_word, tiny_model, typed_text
+from tests.tiny_models import AWKWARD_ITEMS, POSITIONS, downloaded, tiny_model, typed_text
 
 torch, transformers = pytest.importorskip("torch"), pytest.importorskip("transformers")
-
-TOLERANCE = 1e-3 * np.log(2)
-
-
-class Literal:
-    """The papers' equations, with one plain forward pass for each window, and spaces known by their markers."""
-
-    def __init__(self, name):
-        self.tokenizer = transformers.AutoTokenizer.from_pretrained(name)
-        self.network = transformers.AutoModelForCausalLM.from_pretrained(name)
-        names = self.tokenizer.convert_ids_to_tokens(range(len(self.tokenizer)))
-        self.is_sentencepiece = "▁" in names
-        # Byte-level BPE writes space, tab, line feed and the other blank bytes as these.
-        blanks = ("▁",) if self.is_sentencepiece else (*"ĠĉĊċČčĜĝĞğ", "Âł")
-        self.spaced = np.array([name.startswith(blanks) for name in names])
-        self.is_end = np.arange(len(names)) == self.tokenizer.eos_token_id
-
-    @cache  # noqa: B019
-    def after_each(self, pieces):
-        with torch.no_grad():
-            return self.network(torch.tensor([pieces])).logits[0].double().softmax(1).numpy()
-
-    def next_piece(self, pieces, place, start=True, window=POSITIONS):
-        opening, first = [self.tokenizer.bos_token_id] if start else [], 0
-        while len(opening) + place - first > window:
-            first += window // 2
-        assert first == 0 or place - first >= window // 2
-        return self.after_each(tuple(opening + pieces[first:])[:window])[len(opening) + place - first - 1]
-
-    def words(self, item, start=True, boundary=True, window=POSITIONS):
-        words = pieces_by_word(self.tokenizer, item)
-        pieces, place, result = list(itertools.chain(*words)), 0, []
-        for word in words:
-            if place == 0 and not start:
-                result.append(np.nan)
-            else:
-                rows = [self.next_piece(pieces, place + step, start, window) for step in range(len(word) + 1)]
-                log_prob = sum(np.log(row[piece]) for row, piece in zip(rows, word, strict=False))
-                may_start = self.spaced if place or self.is_sentencepiece else ~self.spaced
-                correction = rows[-1][self.spaced | self.is_end].sum() / rows[0][may_start | self.is_end].sum()
-                result.append(log_prob + np.log(correction) if boundary else log_prob)
-            place += len(word)
-        return result
-
-
-def assert_literal(name, items, **settings):
-    literal = Literal(name)
-    for item, scores in zip(items, CausalLM(str(name), **settings).word_scores(items), strict=True):
-        assert scores.log_probs.dtype == np.float64
-        np.testing.assert_allclose(scores.log_probs, literal.words(item, **settings), atol=TOLERANCE, err_msg=item)
 
 
 @pytest.fixture(scope="module")
@@ -135,7 +85,9 @@ def test_a_shared_beginning_is_computed_once():
 
 def test_plain_leaves_the_correction_out(tiny_gpt2):
     (plain,) = CausalLM(str(tiny_gpt2)).word_scores(["The cat didn't."], plain=True)
-    np.testing.assert_allclose(plain.log_probs, Literal(tiny_gpt2).words("The cat didn't.", boundary=False), atol=1e-4)
+    np.testing.assert_allclose(
+        plain.log_probs, LiteralCausal(tiny_gpt2).words("The cat didn't.", boundary=False), atol=1e-4
+    )
 
 
 def test_only_corrected_probabilities_of_the_next_word_sum_to_at_most_one(tmp_path):
@@ -169,7 +121,7 @@ def test_a_piece_that_spans_two_words_is_an_error_that_names_the_word(tmp_path):
 
 
 def test_a_slot_sums_a_candidates_spellings_given_the_text_as_typed(tiny_gpt2):
-    train, literal = text_of("the cat . zebra zebra quagga"), Literal(tiny_gpt2)
+    train, literal = text_of("the cat . zebra zebra quagga"), LiteralCausal(tiny_gpt2)
     ours = np.exp(
         trained(f"causal-lm:name={tiny_gpt2}", train).log_probs(typed_text(["The Dog didn't."], train.vocabulary))
     )
@@ -187,7 +139,7 @@ def test_a_slot_sums_a_candidates_spellings_given_the_text_as_typed(tiny_gpt2):
 
 @pytest.mark.parametrize(("start", "window"), [(True, POSITIONS), (False, POSITIONS), (True, 5)])
 def test_slots_slide_the_window_and_pass_the_audit(tiny_gpt2, start, window):
-    text, literal = text_of(["w1 cat w23 , dog " * 12]), Literal(tiny_gpt2)
+    text, literal = text_of(["w1 cat w23 , dog " * 12]), LiteralCausal(tiny_gpt2)
     model = trained(f"causal-lm:name={tiny_gpt2},start={start},window={window}", text)
     assert model.context == "left"
     ours = score_slots(model, text).log_prob
@@ -198,7 +150,7 @@ def test_slots_slide_the_window_and_pass_the_audit(tiny_gpt2, start, window):
 
 
 def test_a_blank_offers_whole_words(tiny_gpt2):
-    model, literal = CausalLM(str(tiny_gpt2)), Literal(tiny_gpt2)
+    model, literal = CausalLM(str(tiny_gpt2)), LiteralCausal(tiny_gpt2)
     pieces, vocab = literal.tokenizer("The").input_ids, literal.tokenizer.vocab
     inside, row = model.blank_log_probs("The ", " sat."), literal.next_piece(pieces, len(pieces))
     assert inside["cat"] == pytest.approx(np.log(row[vocab["Ġcat"]]), abs=1e-4)
@@ -223,13 +175,6 @@ def test_a_folder_that_is_saved_again_is_loaded_again(tmp_path):
     assert_literal(tmp_path, ["The cat"])
 
 
-def assert_refused(model, message):
-    for use in (lambda: model.prepare(text_of("a")), lambda: model.word_scores(["a"])):
-        with pytest.raises(InputError, match=message) as refusal:
-            use()
-        assert "\n" not in str(refusal.value)
-
-
 def test_the_wrong_kind_of_model_is_refused(tiny_bert, tmp_path):
     assert_refused(CausalLM(str(tiny_bert)), "is a masked language model; use masked-lm:name=")
     transformers.T5Config().save_pretrained(tmp_path)
@@ -247,7 +192,7 @@ def test_a_folder_with_no_tokeniser_is_refused(tmp_path):
 
 
 def test_a_model_with_no_start_token_needs_start_false(tmp_path):
-    tokenizer = tiny_models.wrapped(tiny_models.byte_level_bpe().backend_tokenizer)
+    tokenizer = tiny_models.letters([])
     model = CausalLM(str(tiny_model(tmp_path, tokenizer, "gpt2")))
     assert_refused(model, "start=false")
     assert np.isnan(replace(model, start=False).word_scores(["The cat"])[0].log_probs).tolist() == [True, False]
@@ -274,7 +219,32 @@ def test_half_precision_is_used_only_if_asked_and_is_warned_of(tiny_gpt2):
     full, half = CausalLM(str(tiny_gpt2)), CausalLM(str(tiny_gpt2), dtype="bfloat16")
     error = np.abs(half.word_scores(["The cat sat"])[0].log_probs - full.word_scores(["The cat sat"])[0].log_probs)
     assert 1e-4 < error.max() < 1
-    assert "bfloat16" in half.warning_notes()[0] and not full.warning_notes()
+    (warning,) = half.warning_notes()
+    assert "dtype=bfloat16" in warning and "whole bits" in warning
+    assert "dtype=bfloat16" in half.rounding_hint()
+    assert not full.warning_notes() and not full.rounding_hint()
+
+
+def test_an_overflow_in_half_precision_names_the_dtype(tmp_path):
+    network = transformers.AutoModelForCausalLM.from_pretrained(tiny_model(tmp_path, "bpe", "gpt2"))
+    network.transformer.wpe.weight.data[:, 0] = 1e5  # more than float16 can hold
+    network.save_pretrained(tmp_path)
+    assert np.isfinite(CausalLM(str(tmp_path)).word_scores(["cat"])[0].log_probs).all()
+    with pytest.raises(ModelError, match="NaN under dtype=float16; use dtype=float32"):
+        CausalLM(str(tmp_path), dtype="float16").word_scores(["cat"])
+
+
+def test_each_clitic_owns_its_piece(tmp_path):
+    clitics = ["'s", "'re", "'ve", "'m", "'ll", "'d"]
+    tiny_model(tmp_path, tiny_models.byte_level_bpe(text=[f"w1{clitic}" for clitic in clitics]), "gpt2")
+    train = text_of([" ".join(["w", *clitics])])
+    model = trained(f"causal-lm:name={tmp_path}", train)
+    ours = model.log_probs(typed_text(["w's"], train.vocabulary))[1]
+    literal = LiteralCausal(tmp_path)
+    row = literal.next_piece(literal.tokenizer("w").input_ids, 1)
+    for clitic in clitics:
+        expected = np.log(row[literal.tokenizer.vocab[clitic]])
+        assert ours[train.vocabulary.ids[clitic]] == pytest.approx(expected, abs=TOLERANCE)
 
 
 def test_distilgpt2_matches_the_literal_version(one_thread):

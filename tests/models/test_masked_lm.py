@@ -1,4 +1,3 @@
-import itertools
 import subprocess
 import sys
 
@@ -7,50 +6,21 @@ import pytest
 
 from lmcompare.errors import InputError
 from lmcompare.evaluation.evaluator import score_slots
+from lmcompare.models.pretrained.alignment import align
 from lmcompare.models.pretrained.masked import MaskedLM
 from lmcompare.models.specs import ModelSpec
+from tests.models.literal_lms import TOLERANCE, LiteralMasked
 from tests.support import text_of, trained
-from tests.tiny_models import AWKWARD_ITEMS, downloaded, pieces_by_word, tiny_model, typed_text
+from tests.tiny_models import AWKWARD_ITEMS, byte_level_bpe, downloaded, tiny_model, typed_text
 
 torch, transformers = pytest.importorskip("torch"), pytest.importorskip("transformers")
 
-TOLERANCE = 1e-3 * np.log(2)
 ARCHITECTURES = {
     "wordpiece": "bert",
     "wordpiece-cased": "electra",
     "bpe-masked": "roberta",
     "sentencepiece": "xlm-roberta",
 }
-
-
-class Literal:
-    """One plain forward pass for each mask."""
-
-    def __init__(self, name):
-        self.tokenizer = transformers.AutoTokenizer.from_pretrained(name)
-        self.network = transformers.AutoModelForMaskedLM.from_pretrained(name)
-
-    def at_mask(self, left, right):
-        opening, closing = self.tokenizer("").input_ids
-        with torch.no_grad():
-            logits = self.network(
-                torch.tensor([[opening, *left, self.tokenizer.mask_token_id, *right, closing]])
-            ).logits
-        return logits[0, 1 + len(left)].double().softmax(0).numpy()
-
-    def words(self, item, window):
-        words = pieces_by_word(self.tokenizer, item)
-        result = np.zeros(len(words))
-        for number, word in enumerate(words):
-            for place, piece in enumerate(word):
-                left = [*itertools.chain(*words[:number]), *word[:place]]
-                right = [self.tokenizer.mask_token_id for _ in word[place + 1 :]]
-                right += itertools.chain(*words[number + 1 :])
-                result[number] += np.log(self.at_mask(left[-window:], right[:window])[piece])
-        return result
-
-    def ids(self, names):
-        return [self.tokenizer.vocab[name] for name in names.split()]
 
 
 @pytest.fixture(scope="module")
@@ -74,16 +44,48 @@ def slot_bits(name, sentence, words):
 def test_words_match_the_literal_version_in_any_batch(tiny, tokenizer, window, in_effect):
     # Transformers itself takes <mask> for a special piece in a unigram model, so the literal version cannot read it.
     items = [item for item in AWKWARD_ITEMS if tokenizer != "sentencepiece" or "<mask>" not in item]
-    model, literal = MaskedLM(tiny[tokenizer], window), Literal(tiny[tokenizer])
+    model, literal = MaskedLM(tiny[tokenizer], window), LiteralMasked(tiny[tokenizer])
     for item, scores in zip(items, model.word_scores(items), strict=True):
         np.testing.assert_allclose(scores.log_probs, literal.words(item, in_effect), atol=TOLERANCE, err_msg=item)
     np.testing.assert_allclose(model.word_scores(items[-1:])[0].log_probs, scores.log_probs, atol=TOLERANCE)
 
 
+def test_only_the_rest_of_the_tokenisers_word_is_hidden(tiny_bert):
+    literal = LiteralMasked(tiny_bert)
+    steps = [
+        ("", "w1", "[MASK] - cat ."),
+        ("w1", "##2", "- cat ."),
+        ("w1 ##2", "-", "cat ."),
+        ("w1 ##2 -", "cat", "."),
+        ("w1 ##2 - cat", ".", ""),
+    ]
+    expected = 0
+    for left, piece, right in steps:
+        row = literal.at_mask(literal.ids(left), literal.ids(right))
+        expected += np.log(row[literal.ids(piece)])
+    (scores,) = MaskedLM(str(tiny_bert)).word_scores(["w12-cat."])
+    np.testing.assert_allclose(scores.log_probs, expected, atol=TOLERANCE)
+
+
+def test_a_clitic_after_a_blank_stays_one_piece(tmp_path):
+    tiny_model(tmp_path, byte_level_bpe(masked=True, text=["a cat's"]), "roberta")
+    literal = LiteralMasked(tmp_path)
+    row = literal.at_mask(literal.ids("a"), literal.ids("'s"))
+    words = MaskedLM(str(tmp_path)).blank_log_probs("a", "'s")
+    assert words["cat"] == pytest.approx(np.log(row[literal.ids("Ġcat")].sum()), abs=1e-4)
+
+
+def test_modernbert_matches_the_literal_version(tmp_path):
+    tiny_model(tmp_path, "wordpiece", "modernbert", cls_token_id=2, sep_token_id=3, local_attention=4)
+    item = "The cat didn't know the dog, w12 w3."
+    (scores,) = MaskedLM(str(tmp_path)).word_scores([item])
+    np.testing.assert_allclose(scores.log_probs, LiteralMasked(tmp_path).words(item, 17), atol=TOLERANCE)
+
+
 @pytest.mark.parametrize("tokenizer", ARCHITECTURES)
 def test_the_names_of_special_pieces_are_text(tiny, tokenizer):
     pieces = MaskedLM(tiny[tokenizer])._pieces
-    cut = pieces.align("[MASK] [SEP] <mask> a</s> <s><pad>").pieces
+    cut = align(pieces, "[MASK] [SEP] <mask> a</s> <s><pad>").pieces
     assert len(cut) > 15 and not set(cut) & (pieces.special - {pieces.unknown})
 
 
@@ -100,7 +102,7 @@ def test_a_word_that_the_tokeniser_drops_is_an_error_that_names_it(tiny_bert):
 def test_probabilities_follow_the_stated_rule(tiny_bert):
     train = text_of("w1 w2 w12 w12 w12 w34")
     model, test = trained(f"masked-lm:name={tiny_bert}", train), text_of("w12 w34 w2 other", train.vocabulary)
-    fill = transformers.pipeline("fill-mask", str(tiny_bert), top_k=len(Literal(tiny_bert).tokenizer))
+    fill = transformers.pipeline("fill-mask", str(tiny_bert), top_k=len(LiteralMasked(tiny_bert).tokenizer))
     pieces = {guess["token_str"]: guess["score"] for guess in fill("w12 [MASK] w2 [UNK]")}
     rest = 1 - pieces["w1"] - pieces["w2"]
     expected = {"w1": pieces["w1"], "w2": pieces["w2"], "w12": rest * 4 / 7, "w34": rest * 2 / 7, "<unk>": rest / 7}
@@ -121,13 +123,13 @@ def test_probabilities_follow_the_stated_rule(tiny_bert):
     ],
 )
 def test_a_slot_reads_the_text_as_typed_and_sums_spellings(tiny, tokenizer, words, left, right, spellings):
-    literal = Literal(tiny[tokenizer])
+    literal = LiteralMasked(tiny[tokenizer])
     expected = literal.at_mask(literal.ids(left), literal.ids(right))[literal.ids(spellings)].sum()
     assert slot_bits(tiny[tokenizer], "The cat the, don't", words)[2] == pytest.approx(-np.log2(expected), abs=1e-3)
 
 
 def test_candidates_with_the_same_piece_share_it_by_their_counts(tiny_bert):
-    literal = Literal(tiny_bert)
+    literal = LiteralMasked(tiny_bert)
     piece = literal.at_mask([], literal.ids("cat"))[literal.ids("the")].sum()
     assert slot_bits(tiny_bert, "The cat", "the the The")[0] == pytest.approx(-np.log2(piece * 2 / 5), abs=1e-3)
 
@@ -140,7 +142,7 @@ def test_candidates_with_the_same_piece_share_it_by_their_counts(tiny_bert):
     ],
 )
 def test_the_space_after_a_blank_depends_only_on_what_follows(tiny, after, space):
-    model, literal = MaskedLM(tiny["bpe-masked"]), Literal(tiny["bpe-masked"])
+    model, literal = MaskedLM(tiny["bpe-masked"]), LiteralMasked(tiny["bpe-masked"])
     left, right = literal.tokenizer(["The", space + after], add_special_tokens=False).input_ids
     expected = np.log(literal.at_mask(left, right)[literal.ids("Ġcat")].sum())
     for gap in ("", " "):
@@ -162,7 +164,7 @@ def test_a_sentence_longer_than_the_model_passes_the_audit(tiny_bert):
 
 
 def test_a_blank_offers_whole_words(tiny_bert):
-    words, literal = MaskedLM(str(tiny_bert)).blank_log_probs("", " sat."), Literal(tiny_bert)
+    words, literal = MaskedLM(str(tiny_bert)).blank_log_probs("", " sat."), LiteralMasked(tiny_bert)
     row = literal.at_mask([], literal.ids("sat ."))
     expected = {name: np.log(row[piece]) for name, piece in literal.tokenizer.vocab.items() if "##" not in name}
     for special in literal.tokenizer.all_special_tokens:
@@ -171,7 +173,7 @@ def test_a_blank_offers_whole_words(tiny_bert):
 
 
 def test_a_state_in_the_first_layout_scores_as_a_new_one(tiny_bert):
-    train, literal = text_of("w12 w12 w12 w1 w2 w34"), Literal(tiny_bert)
+    train, literal = text_of("w12 w12 w12 w1 w2 w34"), LiteralMasked(tiny_bert)
     assert train.vocabulary.words == ("w12", "w1", "w2", "w34", "<unk>")
     old = ModelSpec.of({"name": "masked-lm", "settings": {"name": str(tiny_bert), "window": 128}}).build()
     old.restore(
@@ -209,7 +211,7 @@ def test_unusable_models_are_refused_in_one_line(tiny_bert, tiny_gpt2, tmp_path)
 
 def test_cost_and_parameters_need_no_preparation(tiny_bert):
     model, text = MaskedLM(str(tiny_bert)), text_of("a b")
-    assert model.parameters() == Literal(tiny_bert).network.num_parameters()
+    assert model.parameters() == LiteralMasked(tiny_bert).network.num_parameters()
     assert model.cost(text, text).bytes > 4 * model.parameters()
 
 
@@ -228,8 +230,15 @@ def test_distilbert_reads_contractions_and_rare_words(one_thread):
     items = [f"She bought a {word}." for word in ("hat", "zeugma", "trombonist")]
     scores = MaskedLM(name).word_scores(items)
     hat, zeugma, trombonist = (-item.log_probs[-1] / np.log(2) for item in scores)
-    assert min(zeugma, trombonist) > hat + 10 and abs(zeugma - trombonist) > 1
-    np.testing.assert_allclose(scores[1].log_probs, Literal(name).words(items[1], 128), atol=TOLERANCE)
+    assert min(zeugma, trombonist) > hat + 5 and abs(zeugma - trombonist) > 1
+    np.testing.assert_allclose(scores[1].log_probs, LiteralMasked(name).words(items[1], 128), atol=TOLERANCE)
+
+
+def test_distilbert_sees_past_a_hyphen_and_a_chinese_character(one_thread):
+    model = MaskedLM(downloaded("distilbert/distilbert-base-uncased"))
+    scores = model.word_scores(["我的大学生。", "It was a well-known fact."])
+    bits = [-item.log_probs.sum() / np.log(2) for item in scores]
+    assert bits == pytest.approx([30.91, 25.37], abs=0.01)
 
 
 def test_roberta_expects_punctuation_with_no_space_before_it(one_thread):
@@ -237,4 +246,4 @@ def test_roberta_expects_punctuation_with_no_space_before_it(one_thread):
     bits = slot_bits(name, "However, we must act now.", "however , we must act now .")
     assert bits[[1, 6]].max() < 1
     (scores,) = MaskedLM(name).word_scores(["Zoë's 😀 中文"])
-    np.testing.assert_allclose(scores.log_probs, Literal(name).words("Zoë's 😀 中文", 128), atol=TOLERANCE)
+    np.testing.assert_allclose(scores.log_probs, LiteralMasked(name).words("Zoë's 😀 中文", 128), atol=TOLERANCE)

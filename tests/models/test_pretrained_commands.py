@@ -37,12 +37,19 @@ def test_fill_offers_its_own_words_or_ranks_longer_choices(tiny_gpt2, tmp_path):
     )
 
 
+@pytest.mark.parametrize(("typed", "start"), [("true", True), ("false", False), ("Ġcat", "Ġcat")])
+def test_a_saved_model_keeps_its_start(tiny_gpt2, tmp_path, typed, start):
+    lmcompare.load(f"causal-lm:name={tiny_gpt2},start={typed}").save(tmp_path / "saved")
+    assert lmcompare.load(tmp_path / "saved").model.start == start
+
+
 def test_both_kinds_take_part_in_every_task_that_suits_them(cli, tiny_gpt2, tiny_bert, tmp_path):
     models = f"causal-lm:name={tiny_gpt2}", f"masked-lm:name={tiny_bert}"
     tasks = "slots", "left-to-right", f"pairs:path={CORPORA / 'pairs.csv'},sample=2,label=pairs"
     flags = "--corpus", CORPORA / "harbour.txt", "--sizes", 50, 100, "--jobs", 1, "--out", "r"
     outcome = cli("run", *flags, "--models", *models, "--tasks", *tasks)
     assert outcome.status == 0, outcome.err
+    assert "after the start token &lt;|endoftext|&gt;" in (tmp_path / "r/report.html").read_text()
     found = {(row["context"], row["task"], row["metric"]) for row in read_csv(tmp_path / "r/metrics.csv")}
     assert {(context, metric) for context, task, metric in found if task == "left-to-right"} == {
         ("left", "word_perplexity"),

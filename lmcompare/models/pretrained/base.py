@@ -11,7 +11,7 @@ from pydantic import Field
 from lmcompare.models.abilities import Pretrained
 from lmcompare.models.contract import Cost
 from lmcompare.models.pretrained.candidates import candidates_of
-from lmcompare.models.pretrained.loading import Kind, Source, count_weights, load_config, load_network, load_pieces
+from lmcompare.models.pretrained.loading import Kind, Source, count_weights, load_network, load_pieces
 from lmcompare.models.pretrained.pieces import Pieces
 from lmcompare.text.encoded import Text
 
@@ -56,11 +56,6 @@ class HuggingFaceModel(Pretrained):
     @property
     def _network(self) -> "Network":
         return load_network(self._source, self.device, self.dtype)
-
-    def _positions(self) -> int:
-        """The size of the network's table of positions, or a great many if it has none."""
-        positions = getattr(load_config(self._source).get_text_config(), "max_position_embeddings", 0)
-        return positions if positions > 0 else 2**20
 
     def prepare(self, train: Text) -> str:
         load_pieces(self._source)
@@ -115,7 +110,16 @@ class HuggingFaceModel(Pretrained):
     def warning_notes(self) -> list[str]:
         if self.dtype == "float32":
             return []
-        return [f"With dtype={self.dtype}, rounding can change a score by over 0.001 bits from one batch to another."]
+        return [
+            f"With dtype={self.dtype}, rounding can change a word's score by whole bits, and "
+            "differently from one batch to another. Use dtype=float32 for scores that you report."
+        ]
+
+    def rounding_hint(self) -> str:
+        """A remedy to append where a check finds that scores are unsteady. It is empty in full precision."""
+        if self.dtype == "float32":
+            return ""
+        return f"; rounding under dtype={self.dtype} can cause this, so use dtype=float32"
 
 
 def _blank(before: str, after: str) -> tuple[str, str]:

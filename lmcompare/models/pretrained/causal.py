@@ -5,14 +5,21 @@ from dataclasses import dataclass
 from typing import Annotated, NamedTuple
 
 import numpy as np
+import regex
 from pydantic import Field
 
 from lmcompare.models.abilities import WordScores
 from lmcompare.models.contract import Context
+from lmcompare.models.pretrained.alignment import Aligned, unscorable
 from lmcompare.models.pretrained.base import HuggingFaceModel
-from lmcompare.models.pretrained.pieces import Aligned
+from lmcompare.models.pretrained.loading import count_positions
+from lmcompare.models.pretrained.pieces import UNSPACED_SCRIPTS
 from lmcompare.models.pretrained.prefix_tree import PieceSequence, lay_out
-from lmcompare.text.encoded import Text, offsets_of
+from lmcompare.models.pretrained.tally import Tally
+from lmcompare.text.encoded import Text
+
+# It is matched from the end, and passes over marks and Japanese's sign for a long vowel.
+_ENDS_UNSPACED = regex.compile(rf"(?r)[{UNSPACED_SCRIPTS}][\P{{L}}\p{{Lm}}]*")
 
 
 class _Window(NamedTuple):
@@ -29,7 +36,13 @@ class CausalLM(HuggingFaceModel):
     window: Annotated[
         int | None, Field(ge=2, description="at most this many pieces of context; by default, all that it can take")
     ] = None
-    start: Annotated[bool, Field(description="put the start token first; if false, the first word has no score")] = True
+    start: Annotated[
+        bool | str,
+        Field(
+            union_mode="left_to_right",
+            description="put the start token first, or name one; if false, the first word has no score",
+        ),
+    ] = True
     boundary: Annotated[bool, Field(description="charge a word's end to that word, not to the next one")] = True
 
     kind = "causal-lm"
@@ -39,8 +52,7 @@ class CausalLM(HuggingFaceModel):
         return "left"
 
     def prepare(self, train: Text) -> str:
-        if self.start:
-            self._start_piece()
+        self._window_size()  # which refuses a start that cannot be used
         return super().prepare(train)
 
     def word_scores(self, items: Sequence[str], plain: bool = False) -> list[WordScores]:
@@ -48,32 +60,38 @@ class CausalLM(HuggingFaceModel):
 
         The correction (Pimentel and Meister 2024; Oh and Schuler 2024) multiplies a word's probability by
         B(through the word) / B(before it), where B is the probability that the next piece starts with white
-        space or ends the text.
+        space or ends the text. B is left out wherever words follow each other with no space.
         """
-        pieces, corrected = self._pieces, self.boundary and not plain
-        aligned = [pieces.align(item) for item in items]
-        # An item of n pieces has n + 1 places: one before each piece, and one after them all.
-        offsets = offsets_of([len(item.pieces) + 1 for item in aligned])
-        true_pieces = np.array([piece for item in aligned for piece in [*item.pieces, 0]], np.int64)
-        windows = self._item_windows(aligned, offsets, corrected)
+        pieces = self._pieces
+        corrected = self.boundary and not plain
+        tally = Tally(pieces, items)
+        if not self._opening():
+            self._require_own_first_pieces(tally.items)
+        windows = self._item_windows(tally.items, tally.offsets, corrected)
 
-        log_probs, log_b = np.full(offsets[-1], np.nan), np.full(offsets[-1], np.nan)
+        log_b = np.full(tally.offsets[-1], np.nan)
         for places, rows, distributions in self._predictions(windows):
-            log_probs[places] = distributions[rows, true_pieces[places]]
+            tally.record(places, rows, distributions)
             if corrected:
                 log_b[places] = _log_total(distributions, pieces.spaced | pieces.is_end)[rows]
-        if corrected and self.start and not pieces.spaces_first_word:
+        scores = tally.word_scores()
+        if not corrected:
+            return scores
+
+        if self._opening() and not pieces.spaces_first_word:
             # Before a first word that is given no space, B is the probability of a piece with none.
             ((_, at_start),) = self._in_blanks([("", "")])
-            log_b[offsets[:-1]] = _log_total(at_start, ~pieces.spaced | pieces.is_end)
-
-        scores = []
-        for item, offset in zip(aligned, offsets[:-1], strict=True):
-            words = item.sum_by_word(log_probs[offset : offset + len(item.pieces)])
-            if corrected:
-                words += np.diff(log_b[offset + item.offsets])
-            scores.append(WordScores(words, pieces.unknown_words(item)))
+            log_b[tally.offsets[:-1]] = _log_total(at_start, ~pieces.spaced | pieces.is_end)
+        for item, offset, words in zip(tally.items, tally.offsets[:-1], scores, strict=True):
+            at_edges = np.where(_unspaced_edges(item), 0, log_b[offset + item.offsets])
+            words.log_probs[:] += np.diff(at_edges)
         return scores
+
+    def _require_own_first_pieces(self, items: list[Aligned]) -> None:
+        for item in items:
+            if item.shared and item.shared[0].place == 0:
+                cause = "it shares the first piece, which has no score; leave out start=false"
+                raise unscorable(self._pieces, item, 1, cause)
 
     def _item_windows(self, items: list[Aligned], offsets: np.ndarray, with_last_place: bool) -> list[_Window]:
         opening, size = self._opening(), self._window_size()
@@ -95,7 +113,7 @@ class CausalLM(HuggingFaceModel):
             earlier = pieces.cut(before)
             in_view = (*opening, *earlier[_first_in_view(len(earlier), size, len(opening)) :])
             # A blank needs a distribution, so a first one follows the start token even with start=false.
-            windows.append(_Window(in_view or (self._start_piece(),), np.array([number])))
+            windows.append(_Window(in_view or self._start_pieces(), np.array([number])))
         for numbers, rows, distributions in self._predictions(windows):
             yield numbers, distributions[rows]
 
@@ -112,22 +130,55 @@ class CausalLM(HuggingFaceModel):
                 yield answers[here], rows[here] - part.start, distributions
 
     def _opening(self) -> PieceSequence:
-        return (self._start_piece(),) if self.start else ()
+        return () if self.start is False else self._start_pieces()
 
-    def _start_piece(self) -> int:
-        if self._pieces.start is None:
-            raise self._source.refusal("has no start token, so it cannot predict a first word; score with start=false")
+    def _start_pieces(self) -> PieceSequence:
+        if isinstance(self.start, str):
+            piece = self._pieces.named(self.start)
+            if piece is None:
+                remedy = "give start=true, start=false or a token as its tokeniser spells it"
+                raise self._source.refusal(f"has no token {self.start!r}; {remedy}")
+            return (piece,)
+        if not self._pieces.start:
+            raise self._source.refusal(
+                "has no start token for plain text, so it cannot predict a first word; "
+                "name one with start=TOKEN, or score with start=false"
+            )
         return self._pieces.start
 
     def _window_size(self) -> int:
-        longest = min(self._positions(), self._pieces.longest_input)
-        return min(self.window or longest, longest)
+        longest = min(count_positions(self._source), self._pieces.longest_input)
+        size = min(self.window or longest, longest)
+        least = 2 * len(self._opening())
+        if size < least:
+            raise self._source.refusal(f"has several start tokens; give window={least} or more")
+        return size
 
     def _nodes(self, test: Text) -> float:
         return 1.5 * len(test.tokens)
 
     def notes(self) -> list[str]:
-        return [*super().notes(), f"Past {self._window_size():,} word pieces, it reads through a sliding window."]
+        window = f"Past {self._window_size():,} word pieces, it reads through a sliding window."
+        return [*super().notes(), window, self._start_note()]
+
+    def _start_note(self) -> str:
+        if self.start is False:
+            return "It reads items with no start token, so a first word has no score."
+        names = "".join(map(self._pieces.name_of, self._opening()))
+        return f"It reads each item after the start token {names}."
+
+
+def _unspaced_edges(item: Aligned) -> list[bool]:
+    """For the start of the item and the end of each word, whether it lies in text with no spaces.
+
+    Nothing shows what would follow the last word, so that is judged by its script and by the gap before it.
+    """
+    if not item.words:
+        return [False]
+    gaps = item.joined[:-1]
+    follows_joint = any(gaps[-1:])
+    ends = [*gaps, follows_joint or bool(_ENDS_UNSPACED.match(item.words[-1]))]
+    return [ends[0], *ends]
 
 
 def _log_total(distributions: np.ndarray, chosen: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from lmcompare.errors import InputError
+from lmcompare.models.pretrained.architectures import attention_options, longest_input, lost_weights
 from lmcompare.models.pretrained.pieces import Pieces
 from lmcompare.storage import digest, file_digest
 
@@ -16,7 +17,13 @@ if TYPE_CHECKING:
 Kind = Literal["causal-lm", "masked-lm"]
 
 _AUTO_CLASS = {"causal-lm": "AutoModelForCausalLM", "masked-lm": "AutoModelForMaskedLM"}
+_CLASSES = {"causal-lm": "MODEL_FOR_CAUSAL_LM_MAPPING", "masked-lm": "MODEL_FOR_MASKED_LM_MAPPING"}
 _NETWORKS_KEPT = 4
+_ADAPTER_FILES = {"adapter_config.json", "adapter_model.safetensors", "adapter_model.bin"}
+_NEEDS_OWN_CODE = (
+    "needs code of its own, which lmcompare never runs; "
+    "choose a version that transformers supports by itself, or upgrade transformers"
+)
 
 
 @dataclass(frozen=True)
@@ -47,12 +54,26 @@ class Source:
 
 @lru_cache
 def load_config(source: Source) -> Any:
+    if not (find_spec("transformers") and find_spec("torch")):
+        raise InputError(f"{source.kind} needs transformers and torch: install lmcompare with its `hf` extra")
+    if Path(source.name).is_dir() and source.revision != "main":
+        raise source.refusal(
+            f"is a folder, which has no revisions; leave out revision={source.revision}, "
+            "or give the model's id on the hub"
+        )
+    if _has_adapter(source):
+        raise source.refusal(
+            "holds an adapter, such as LoRA, which would not be applied; merge it into its base model "
+            "with peft's merge_and_unload(), and save that and the tokeniser in a new folder"
+        )
     config = _from_pretrained("AutoConfig", source)
     kind = _kind_of(config)
     if kind is None:
         raise source.refusal(f"is a {config.model_type} model, which is neither causal nor masked; choose another")
     if kind != source.kind:
         raise source.refusal(f"is a {kind.removesuffix('-lm')} language model; use {kind}:name={source.name}")
+    if _has_own_class(config, kind):
+        raise source.refusal(_NEEDS_OWN_CODE)
     return config
 
 
@@ -65,12 +86,12 @@ def load_pieces(source: Source) -> Pieces:
     # Where the tokeniser's files are missing, transformers makes one of special pieces alone.
     if tokenizer.vocab_size <= len(tokenizer.all_special_ids) + 1:
         raise source.refusal("has no tokeniser; save one beside the weights, with save_pretrained")
-    size = config.get_text_config().vocab_size
-    if tokenizer.vocab_size > size:
+    text_config = config.get_text_config()
+    if tokenizer.vocab_size > text_config.vocab_size:
         raise source.refusal("has more pieces in its tokeniser than in its network; save the tokeniser that it learned")
     if source.kind == "masked-lm" and tokenizer.mask_token_id is None:
         raise source.refusal("has no mask token, so it is not a masked language model; choose another")
-    return Pieces(tokenizer, size, f"{source.kind}: {source.name}")
+    return Pieces(tokenizer, text_config, f"{source.kind}: {source.name}")
 
 
 @lru_cache(maxsize=_NETWORKS_KEPT)
@@ -83,12 +104,23 @@ def load_network(source: Source, device: str, dtype: str) -> "Network":
 
     found = find_device(device)
     module, report = _from_pretrained(
-        _AUTO_CLASS[source.kind], source, config=config, dtype=getattr(torch, dtype), output_loading_info=True
+        _AUTO_CLASS[source.kind],
+        source,
+        config=config,
+        dtype=getattr(torch, dtype),
+        output_loading_info=True,
+        **attention_options(config),
     )
     if missing := sorted(report["missing_keys"]):
         raise source.refusal(
             f"is missing weights ({missing[0]}, of {len(missing)} in all), which would be random; "
             "choose a model that was saved with its language-model head"
+        )
+    lost = lost_weights(module, report["unexpected_keys"])
+    if lost:
+        raise source.refusal(
+            f"has weights that its architecture would leave out ({lost[0]}, of {len(lost)} in all); "
+            "merge any adapter into the model, and check that config.json belongs to these weights"
         )
     network = Network(module.to(found).eval())
     # In half precision, rounding alone could fail this probe.
@@ -97,9 +129,17 @@ def load_network(source: Source, device: str, dtype: str) -> "Network":
     return network
 
 
-@lru_cache
 def count_weights(source: Source) -> int:
-    """Without loading them."""
+    return int(_skeleton(source).num_parameters())
+
+
+def count_positions(source: Source) -> int:
+    return longest_input(_skeleton(source))
+
+
+@lru_cache
+def _skeleton(source: Source) -> Any:
+    """The network with no weights loaded, which is enough to measure it."""
     config = load_config(source)
     import torch
     import transformers
@@ -107,7 +147,32 @@ def count_weights(source: Source) -> int:
     with torch.device("meta"):
         module = getattr(transformers, _AUTO_CLASS[source.kind]).from_config(config, trust_remote_code=False)
     module.tie_weights()
-    return int(module.num_parameters())
+    return module
+
+
+def _has_adapter(source: Source) -> bool:
+    if Path(source.name).is_dir():
+        return any(file.name in _ADAPTER_FILES for file, _ in source.file_times)
+    from transformers.utils import find_adapter_config_file
+
+    try:
+        return find_adapter_config_file(source.name, revision=source.revision) is not None
+    except (OSError, ValueError):  # loading it will then say what is wrong with the name
+        return False
+
+
+def _has_own_class(config: Any, kind: Kind) -> bool:
+    """Whether the model names a class of its own, for which transformers would silently use another.
+
+    Phi-3 and others still name the code that transformers has since taken in, under the same name.
+    """
+    import transformers
+
+    own = (getattr(config, "auto_map", None) or {}).get(_AUTO_CLASS[kind])
+    if own is None:
+        return False
+    built_in = getattr(transformers, _CLASSES[kind])[type(config)]
+    return own.rpartition(".")[2].lower() != built_in.__name__.lower()
 
 
 def _kind_of(config: Any) -> Kind | None:
@@ -123,8 +188,6 @@ def _kind_of(config: Any) -> Kind | None:
 
 
 def _from_pretrained(auto_class: str, source: Source, **options: Any) -> Any:
-    if not (find_spec("transformers") and find_spec("torch")):
-        raise InputError(f"{source.kind} needs transformers and torch: install lmcompare with its `hf` extra")
     import transformers
 
     transformers.logging.set_verbosity_error()
@@ -134,6 +197,8 @@ def _from_pretrained(auto_class: str, source: Source, **options: Any) -> Any:
             source.name, revision=source.revision, trust_remote_code=False, **options
         )
     except Exception as error:  # the hub's client and each weight format have errors of their own
+        if "trust_remote_code" in str(error):
+            raise source.refusal(_NEEDS_OWN_CODE) from error
         if Path(source.name).is_dir():
             remedy = "give a folder that save_pretrained wrote"
         else:

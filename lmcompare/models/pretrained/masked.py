@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice, pairwise
+from itertools import groupby, islice
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
@@ -11,9 +11,13 @@ import regex
 from pydantic import Field
 
 from lmcompare.models.abilities import WordScores
+from lmcompare.models.pretrained.alignment import Aligned
+from lmcompare.models.pretrained.architectures import positions_in
 from lmcompare.models.pretrained.base import HuggingFaceModel
-from lmcompare.models.pretrained.pieces import Aligned, Pieces
-from lmcompare.text.encoded import Text, offsets_of
+from lmcompare.models.pretrained.loading import load_config
+from lmcompare.models.pretrained.pieces import UNSPACED_SCRIPTS, Pieces
+from lmcompare.models.pretrained.tally import Tally
+from lmcompare.text.encoded import Text
 from lmcompare.text.vocabulary import UNK
 
 _PIECES_A_BATCH = 1024
@@ -21,11 +25,11 @@ _INPUTS_SORTED_AT_ONCE = 4096
 
 # Whether a space follows the hidden token must be judged from the later text alone. These take none before them.
 _JOINS_ON = regex.compile(
-    r"""(?xi)
+    rf"""(?xi)
       (?: n['’]t | ['’](?:s|re|ve|ll|d|m) ) \b
-    | [.,;:!?%…\p{Pe}\p{Pf}"'] (?!\w)                   # closing punctuation
-    | [\p{Pd}/]+ \w                                     # a dash with no space after it
-    | [\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}、。，！？]
+    | [.,;:!?%…\p{{Pe}}\p{{Pf}}"'] (?!\w)               # closing punctuation
+    | [\p{{Pd}}/]+ \w                                   # a dash with no space after it
+    | [{UNSPACED_SCRIPTS}、。，！？]
     """
 )
 
@@ -48,24 +52,20 @@ class MaskedLM(HuggingFaceModel):
     def word_scores(self, items: Sequence[str], plain: bool = False) -> list[WordScores]:
         """Each word given the rest of its item. There is no correction for `plain` to leave out.
 
-        A piece is masked together with the later pieces of its word (after Kauf and Ivanova 2023).
+        A piece is masked together with the later pieces of its word, as the tokeniser divides words
+        (Kauf and Ivanova 2023). So `known` and the full stop stay in view for `well` in `well-known.`
         """
-        pieces = self._pieces
-        aligned = [pieces.align(item) for item in items]
-        true_pieces = np.array([piece for item in aligned for piece in item.pieces], np.int64)
-        log_probs = np.empty(len(true_pieces))
-        for numbers, distributions in self._predictions(self._within_words(aligned)):
-            log_probs[numbers] = distributions[np.arange(len(numbers)), true_pieces[numbers]]
-        spans = pairwise(offsets_of([len(item.pieces) for item in aligned]))
-        return [
-            WordScores(item.sum_by_word(log_probs[start:stop]), pieces.unknown_words(item))
-            for item, (start, stop) in zip(aligned, spans, strict=True)
-        ]
+        tally = Tally(self._pieces, items)
+        # Nothing is predicted at the place after an item's last piece.
+        places = np.delete(np.arange(tally.offsets[-1]), tally.offsets[1:] - 1)
+        for numbers, distributions in self._predictions(self._within_words(tally.items)):
+            tally.record(places[numbers], np.arange(len(numbers)), distributions)
+        return tally.word_scores()
 
     def _within_words(self, items: list[Aligned]) -> Iterator[_Masked]:
         mask, reach = self._pieces.mask, self._reach()
         for item in items:
-            for word_start, word_stop in pairwise(item.offsets.tolist()):
+            for word_start, word_stop in _hidden_together(item):
                 for place in range(word_start, word_stop):
                     masks = [mask] * min(word_stop - place - 1, reach)
                     right = masks + item.pieces[word_stop : place + 1 + reach]
@@ -97,7 +97,8 @@ class MaskedLM(HuggingFaceModel):
     def _reach(self) -> int:
         """`window`, or as much of it as the network can take on both sides."""
         pieces = self._pieces
-        longest = min(pieces.longest_input, self._positions() - 2)  # RoBERTa's first two positions are not for text
+        positions = positions_in(load_config(self._source))
+        longest = min(pieces.longest_input, positions - 2)  # RoBERTa's first two are not for text
         return min(self.window, (longest - len(pieces.opening) - len(pieces.closing) - 1) // 2)
 
     def _nodes(self, test: Text) -> float:
@@ -114,6 +115,15 @@ class MaskedLM(HuggingFaceModel):
                 "n_several_pieces_": int((state["group_"] == 0).sum()) - 1,
             }
         super().restore(state)
+
+
+def _hidden_together(item: Aligned) -> Iterator[tuple[int, int]]:
+    """The spans of pieces that lie within one word, both for the tokeniser and in the item."""
+    start = 0
+    for _, run in groupby(zip(item.tokenizer_words, item.owners, strict=True)):
+        stop = start + len(list(run))
+        yield start, stop
+        start = stop
 
 
 def _context(pieces: Pieces, text: str, is_first: bool) -> list[int]:

@@ -8,6 +8,8 @@ import numpy as np
 import torch
 from transformers.activations import NewGELUActivation
 
+from lmcompare.errors import ModelError, explain
+from lmcompare.models.pretrained.architectures import longest_input
 from lmcompare.models.pretrained.prefix_tree import lay_out
 from lmcompare.numerics.threads import thread_count
 
@@ -28,33 +30,59 @@ class Network:
         self._config = module.config.get_text_config()
         self._is_tiny = module.num_parameters() < _WEIGHTS_WORTH_THREADS
         self._set_threads()
-        self._output_layer = self._separable_output_layer()
+        self._output_layer = self._module.get_output_embeddings()
+        #: Whether the network goes on to scale or cap what its output layer gives.
+        self._finishes_logits = False
+        self._choose_steps()
 
     @property
     def tree_nodes(self) -> int:
-        return min(_TREE_NODES, getattr(self._config, "max_position_embeddings", _TREE_NODES))
+        return min(_TREE_NODES, longest_input(self._module))
 
     def log_probs(
         self, pieces: np.ndarray, nodes: np.ndarray, visible: np.ndarray | None = None
     ) -> Iterator[tuple[slice, np.ndarray]]:
         """One pass over a `Layout`'s arrays. Gives (nodes, pieces) log-probabilities, a slice of `nodes` at a time."""
         self._set_threads()
-        states = self._states(pieces, visible)
+        try:
+            states = self._states(pieces, visible)
+        except (RuntimeError, IndexError) as error:
+            raise ModelError(
+                f"its network failed on {pieces.shape[1]:,} word pieces at once; "
+                f"if that is too many for it, give a smaller window= ({explain(error)})"
+            ) from error
         step = max(1, _SCORES_AT_ONCE // self._config.vocab_size)
         for start in range(0, len(nodes), step):
             part = slice(start, start + step)
             logits = self._logits(states[self._tensor(nodes[part])]).float()
-            yield part, torch.log_softmax(logits, 1, out=logits).cpu().numpy()
+            log_probs = torch.log_softmax(logits, 1, out=logits).cpu().numpy()
+            self._require_numbers(log_probs)
+            yield part, log_probs
+
+    def _require_numbers(self, log_probs: np.ndarray) -> None:
+        """One overflow turns its whole row into NaN, so the first column shows them all."""
+        dtype = str(self._module.dtype).removeprefix("torch.")
+        if np.isnan(log_probs[:, 0]).any():
+            remedy = "its weights may be damaged" if dtype == "float32" else "use dtype=float32"
+            raise ModelError(f"its network gives NaN under dtype={dtype}; {remedy}")
 
     def _logits(self, states: torch.Tensor) -> torch.Tensor:
         layer = self._output_layer
         if layer is None:
             return states
+        if self._finishes_logits:
+            return self._finished_logits(states)
         if type(layer) is torch.nn.Linear and layer.bias is None and states.is_cpu and states.dtype == torch.float32:
             # NumPy asks for huge pages. Torch does not, and page faults then take a fifth of this product's time.
             logits = torch.from_numpy(np.empty((len(states), layer.out_features), np.float32))
             return torch.mm(states, layer.weight.T, out=logits)
         return layer(states)
+
+    @torch.no_grad()
+    def _finished_logits(self, states: torch.Tensor) -> torch.Tensor:
+        """A pass over one piece, in which the output layer is handed these states in place of its own."""
+        with self._output_layer.register_forward_pre_hook(lambda _, __: states[None]):
+            return self._module(input_ids=self._tensor(np.zeros((1, 1), np.int64))).logits[0]
 
     @torch.no_grad()
     def _states(self, pieces: np.ndarray, visible: np.ndarray | None) -> torch.Tensor:
@@ -78,15 +106,32 @@ class Network:
         return caught[0].flatten(0, 1)
 
     @torch.no_grad()
-    def _separable_output_layer(self) -> Any:
-        """None if the network does not call it, or goes on to scale or cap what it gives."""
-        layer = self._module.get_output_embeddings()
-        if layer is None:
-            return None
-        outputs = []
-        with layer.register_forward_hook(lambda _, __, output: outputs.append(output.clone())):
-            logits = self._module(input_ids=self._tensor(self._probe(4)[None])).logits
-        return layer if len(outputs) == 1 and torch.equal(outputs[0].float(), logits.float()) else None
+    def _choose_steps(self) -> None:
+        """Finds the cheapest way to the logits that gives what the network itself gives."""
+        if self._output_layer is None:
+            return
+        probe = self._probe(4)[None]
+        inputs, outputs = [], []
+
+        def watch(layer: Any, arguments: tuple[torch.Tensor], output: torch.Tensor) -> None:
+            inputs.append(arguments[0][0])
+            outputs.append(output[0].clone())
+
+        with self._output_layer.register_forward_hook(watch):
+            logits = self._module(input_ids=self._tensor(probe)).logits[0]
+        if len(outputs) != 1:
+            self._output_layer = None
+        elif not torch.equal(outputs[0].float(), logits.float()):
+            self._finishes_logits = self._can_finish(inputs[0], logits)
+            if not self._finishes_logits:
+                self._output_layer = None
+
+    def _can_finish(self, states: torch.Tensor, logits: torch.Tensor) -> bool:
+        try:
+            self._states(self._probe(4)[None], None)
+            return torch.equal(self._finished_logits(states), logits)
+        except Exception:  # an architecture that minds the shape of its logits can fail in any way
+            return False
 
     def sees_later_pieces(self) -> bool:
         first, second, third = self._probe(3)

@@ -1,41 +1,36 @@
-"""A pretrained model's own pieces: cutting text into them, and telling which word each belongs to."""
+"""A pretrained model's own pieces: cutting text into them, and what each of them spells."""
 
+from bisect import bisect_left, bisect_right
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import regex
 
-from lmcompare.errors import InputError
-from lmcompare.text.encoded import offsets_of
+from lmcompare.models.pretrained.text_edges import end_pieces, start_pieces
+
+#: A piece's text has this mark where the piece holds only part of a character.
+BROKEN_CHARACTER = "\ufffd"
+#: These scripts put no spaces between words. The string goes inside a character class.
+UNSPACED_SCRIPTS = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 
 # Stands for earlier text. It is punctuation, so WordPiece splits it off, and too rare to merge with what follows.
 _EARLIER_TEXT = "¶"
+# Byte-level tokenisers keep `'s` whole only after a letter, so a rare letter stands before it.
+_EARLIER_WORD = "ŋ"
 _AT_FIRST_WORD = regex.compile(r"""(?:^|\s)[\p{Ps}\p{Pi}"']*$""")
-
-
-class Aligned(NamedTuple):
-    """Word i of an item is `pieces[offsets[i] : offsets[i + 1]]`, which is never empty."""
-
-    pieces: list[int]
-    offsets: np.ndarray
-
-    def sum_by_word(self, by_piece: np.ndarray) -> np.ndarray:
-        return np.add.reduceat(by_piece, self.offsets[:-1])
 
 
 class Pieces:
     """Whatever is typed is text: `[MASK]` and `<|endoftext|>` are cut up like any other word."""
 
-    def __init__(self, tokenizer: Any, size: int, owner: str) -> None:
-        """`size` is the number of the network's outputs, and `owner` names the model in messages."""
-        self.size, self._owner = size, owner
+    def __init__(self, tokenizer: Any, config: Any, owner: str) -> None:
+        """`config` is that of the network, and `owner` names the model in messages."""
+        self.size: int = config.vocab_size
+        self.owner = owner
         self.longest_input = int(tokenizer.model_max_length)
         self.mask: int = tokenizer.mask_token_id
         self.unknown: int | None = tokenizer.unk_token_id
-        self.is_end = np.arange(size) == tokenizer.eos_token_id
-        # A model with no start token has seen its texts begin after the end of the one before.
-        self.start: int | None = tokenizer.eos_token_id if tokenizer.bos_token_id is None else tokenizer.bos_token_id
         self._backend = tokenizer.backend_tokenizer
         marked = {piece for piece, token in self._backend.get_added_tokens_decoder().items() if token.special}
         self.special = marked | set(tokenizer.all_special_ids)
@@ -44,6 +39,9 @@ class Pieces:
         inside = [place for place, sequence in enumerate(framed.sequence_ids) if sequence is not None]
         self.opening: list[int] = framed.ids[: inside[0]]
         self.closing: list[int] = framed.ids[inside[-1] + 1 :]
+        predicted = {piece for piece in self.special if piece < self.size}
+        self.start = start_pieces(tokenizer, config, self.opening, predicted)
+        self.is_end = np.isin(np.arange(self.size), end_pieces(tokenizer, self.closing, predicted))
 
     def _read_plain_text_only(self) -> None:
         from tokenizers import Regex, models, pre_tokenizers
@@ -58,39 +56,42 @@ class Pieces:
             steps = [backend.pre_tokenizer, pre_tokenizers.Split(Regex(f"(?={names})."), "merged_with_previous")]
             backend.pre_tokenizer = pre_tokenizers.Sequence([step for step in steps if step is not None])
 
+    def encode(self, text: str) -> Any:
+        """The tokeniser's `Encoding` of text that starts an input, with no special pieces around it."""
+        return self._backend.encode(text, add_special_tokens=False)
+
     def cut(self, text: str) -> list[int]:
         """The pieces of text that starts an input."""
-        return self._backend.encode(text, add_special_tokens=False).ids
+        return self.encode(text).ids
 
     def cut_continuation(self, text: str) -> list[int]:
         """The pieces of text that follows other text, with a space between only if it starts with one."""
-        encoding = self._backend.encode(_EARLIER_TEXT + text, add_special_tokens=False)
+        earlier = _EARLIER_WORD if text.startswith("'") else _EARLIER_TEXT
+        encoding = self.encode(earlier + text)
         placed = zip(encoding.ids, encoding.offsets, strict=True)
-        return [piece for piece, (_, stop) in placed if stop > len(_EARLIER_TEXT)]
+        return [piece for piece, (_, stop) in placed if stop > len(earlier)]
 
-    def align(self, item: str) -> Aligned:
-        """By character offsets. A space belongs to the word after it."""
-        words = item.split()
-        encoding = self._backend.encode(" ".join(words), add_special_tokens=False)
-        spans = np.array(encoding.offsets, np.int64).reshape(-1, 2)
-        word_stops = np.cumsum([len(word) + 1 for word in words], dtype=np.int64) - 1
-        owners = word_stops.searchsorted(spans[:, 0], "right")
-        runs_on = spans[:, 1] > word_stops[owners]
-        if runs_on.any():
-            raise self._unaligned(
-                words, int(owners[runs_on][0]), "one of the model's pieces runs on into the next word"
-            )
-        counts = np.bincount(owners, minlength=len(words))
-        if not counts.all():
-            raise self._unaligned(words, int(counts.argmin()), "the model's tokeniser drops it")
-        return Aligned(encoding.ids, offsets_of(counts))
+    def named(self, name: str) -> int | None:
+        """The piece that has this name in the tokeniser, if the network knows it too."""
+        piece = self._backend.token_to_id(name)
+        return piece if piece is not None and piece < self.size else None
 
-    def _unaligned(self, words: list[str], place: int, cause: str) -> InputError:
-        around = " ".join(words[max(0, place - 4) : place + 5])
-        return InputError(f"{self._owner} cannot score the word {words[place]!r} in {around!r}: {cause}")
+    def name_of(self, piece: int) -> str:
+        return self._backend.id_to_token(piece)
 
-    def unknown_words(self, item: Aligned) -> np.ndarray:
-        return item.sum_by_word(np.array([piece == self.unknown for piece in item.pieces], np.int64)) > 0
+    def starting_with(self, beginning: str) -> list[int]:
+        """All the pieces whose text begins so."""
+
+        def opening_of(piece: int) -> str:
+            return self.texts[piece][: len(beginning)]
+
+        first = bisect_left(self._by_text, beginning, key=opening_of)
+        stop = bisect_right(self._by_text, beginning, key=opening_of)
+        return self._by_text[first:stop]
+
+    @cached_property
+    def _by_text(self) -> list[int]:
+        return sorted(range(self.size), key=self.texts.__getitem__)
 
     @cached_property
     def texts(self) -> list[str]:
@@ -118,7 +119,7 @@ class Pieces:
         words: dict[str, float] = {}
         for text, log_prob in zip(self.texts, log_probs.tolist(), strict=True):
             word = text.removeprefix(" ")
-            is_one_word = word.split() == [word] and "\ufffd" not in word  # the mark of part of a character
+            is_one_word = word.split() == [word] and BROKEN_CHARACTER not in word
             continues_a_word = word == text and any(map(str.isalnum, word)) and not needs_no_space
             if is_one_word and not continues_a_word:
                 words[word] = float(np.logaddexp(words[word], log_prob)) if word in words else log_prob

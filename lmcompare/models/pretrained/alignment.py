@@ -1,0 +1,105 @@
+"""Telling which word of an item each of a model's pieces belongs to."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from lmcompare.errors import InputError
+from lmcompare.models.pretrained.pieces import BROKEN_CHARACTER, Pieces
+from lmcompare.text.encoded import offsets_of
+
+#: This character stands between two words that are read with no space between them. It counts as white space.
+JOINT = "\x1f"
+
+
+class Shared(NamedTuple):
+    """A piece that runs on over a joint, from one word into the next."""
+
+    place: int  # among the item's pieces
+    word: int  # the one that ends inside the piece
+    beginning: str  # the piece's text up to the end of that word
+
+
+class Aligned(NamedTuple):
+    """An item's words and pieces. A piece's owner is the word in which it starts."""
+
+    words: list[str]
+    joined: list[bool]  # by word: whether a joint follows it
+    pieces: list[int]
+    owners: np.ndarray  # by piece
+    tokenizer_words: list[int]  # by piece: the number of its word, as the tokeniser divides the text
+    shared: list[Shared]
+
+    @property
+    def offsets(self) -> np.ndarray:
+        """Word i owns `pieces[offsets[i] : offsets[i + 1]]`."""
+        return offsets_of(np.bincount(self.owners, minlength=len(self.words)))
+
+    def sum_by_word(self, by_piece: np.ndarray) -> np.ndarray:
+        return np.bincount(self.owners, by_piece, len(self.words)).astype(float)
+
+
+def align(pieces: Pieces, item: str) -> Aligned:
+    """Pieces are matched with words by their character offsets. A space belongs to the word after it."""
+    words = item.split()
+    joined = _joints_after(words, item)
+    gaps = ["" if is_joined else " " for is_joined in joined]
+    with_gaps = [word + gap for word, gap in zip(words, gaps, strict=True)]
+    text = "".join(with_gaps).rstrip()
+    word_starts = offsets_of([len(word) for word in with_gaps])[:-1]
+    word_stops = word_starts + np.array([len(word) for word in words], np.int64)
+
+    encoding = pieces.encode(text)
+    spans = np.array(encoding.offsets, np.int64).reshape(-1, 2)
+    owners = word_stops.searchsorted(spans[:, 0], "right")
+    aligned = Aligned(words, joined, encoding.ids, owners, encoding.word_ids, [])
+    is_read = np.bincount(owners, minlength=len(words)) > 0
+    for place in np.flatnonzero(spans[:, 1] > word_stops[owners]).tolist():
+        start, stop = spans[place]
+        for word in range(owners[place], word_stops.searchsorted(stop)):
+            if not joined[word]:
+                cause = "one of the model's pieces runs on into the next word"
+                raise unscorable(pieces, aligned, word, cause)
+            beyond = stop - word_stops[word]
+            aligned.shared.append(_shared(pieces, aligned, place, word, text[start:stop], beyond))
+            is_read[word + 1] = True
+    if not is_read.all():
+        raise unscorable(pieces, aligned, int(is_read.argmin()), "the model's tokeniser drops it")
+    return aligned
+
+
+def unscorable(pieces: Pieces, item: Aligned, word: int, cause: str) -> InputError:
+    around = " ".join(item.words[max(0, word - 4) : word + 5])
+    message = f"cannot score the word {item.words[word]!r} in {around!r}: {cause}"
+    return InputError(f"{pieces.owner} {message}")
+
+
+def _joints_after(words: list[str], item: str) -> list[bool]:
+    """For each word, whether nothing but joints stands between it and the next word."""
+    is_after_joint = []
+    stop = 0
+    for word in words:
+        start = item.index(word, stop)
+        is_after_joint.append(set(item[stop:start]) == {JOINT})
+        stop = start + len(word)
+    return [*is_after_joint[1:], False] if words else []
+
+
+def _shared(
+    pieces: Pieces,
+    item: Aligned,
+    place: int,
+    word: int,
+    typed: str,
+    beyond: int,
+) -> Shared:
+    """The piece at `place` stands for `typed`, whose last `beyond` characters come after the word."""
+    spelt = pieces.texts[item.pieces[place]]
+    beginning = spelt[:-beyond]
+    if len(spelt.strip()) != len(typed.strip()) or BROKEN_CHARACTER in beginning:
+        cause = (
+            "it shares a piece with the next word, and that piece is unknown or does not divide "
+            "into whole characters; make the two one word, or choose another model"
+        )
+        raise unscorable(pieces, item, word, cause)
+    return Shared(place, word, beginning)

@@ -1,0 +1,55 @@
+"""Adding a network's predictions of pieces up into the scores of words."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from lmcompare.models.abilities import WordScores
+from lmcompare.models.pretrained.alignment import Aligned, align
+from lmcompare.models.pretrained.pieces import Pieces
+from lmcompare.text.encoded import offsets_of
+
+
+class Tally:
+    """A word scores the sum of its pieces, and a piece that two words share is divided by the chain rule.
+
+    The earlier word pays for the probability of all pieces that begin as the shared one does, up to
+    the joint. The later word pays for the rest, so the item's total does not depend on its joints.
+    """
+
+    def __init__(self, pieces: Pieces, items: Sequence[str]) -> None:
+        self._pieces = pieces
+        self.items = [align(pieces, item) for item in items]
+        #: An item of n pieces has n + 1 places: one before each piece, and one after them all.
+        self.offsets = offsets_of([len(item.pieces) + 1 for item in self.items])
+        self._true_pieces = np.zeros(self.offsets[-1], np.int64)
+        self._log_probs = np.full(self.offsets[-1], np.nan)
+        #: By the place of a shared piece, the log-probability of each of its beginnings.
+        self._beginnings: dict[int, dict[str, float]] = defaultdict(dict)
+        for item, offset in zip(self.items, self.offsets[:-1], strict=True):
+            self._true_pieces[offset : offset + len(item.pieces)] = item.pieces
+            for shared in item.shared:
+                self._beginnings[offset + shared.place][shared.beginning] = np.nan
+
+    def record(self, places: np.ndarray, rows: np.ndarray, distributions: np.ndarray) -> None:
+        """For each of the places, `rows` says which distribution predicts its piece."""
+        self._log_probs[places] = distributions[rows, self._true_pieces[places]]
+        for place, row in zip(places.tolist(), rows.tolist(), strict=True):
+            for beginning in self._beginnings.get(place, ()):
+                alike = distributions[row, self._pieces.starting_with(beginning)]
+                self._beginnings[place][beginning] = np.logaddexp.reduce(alike, dtype=float)
+
+    def word_scores(self) -> list[WordScores]:
+        placed = zip(self.items, self.offsets[:-1], strict=True)
+        return [self._scores_of(item, offset) for item, offset in placed]
+
+    def _scores_of(self, item: Aligned, offset: int) -> WordScores:
+        log_probs = self._log_probs[offset : offset + len(item.pieces)]
+        words = item.sum_by_word(log_probs)
+        for place, word, beginning in item.shared:
+            rest = log_probs[place] - self._beginnings[offset + place][beginning]
+            words[word] -= rest
+            words[word + 1] += rest
+        is_unknown = np.array([piece == self._pieces.unknown for piece in item.pieces])
+        return WordScores(words, item.sum_by_word(is_unknown) > 0)
