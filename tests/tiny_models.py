@@ -36,7 +36,8 @@ def tiny_model(folder, tokenizer, architecture, **settings):
     special = {f"{name}_token_id": getattr(tokenizer, f"{name}_token_id") for name in ("bos", "eos", "pad")}
     defaults = {"vocab_size": len(tokenizer), "max_position_embeddings": POSITIONS, "initializer_range": 0.4}
     config = transformers.AutoConfig.for_model(architecture, **(sizes | special | defaults | settings))
-    is_masked = type(config) in transformers.MODEL_FOR_MASKED_LM_MAPPING and not settings.get("is_decoder")
+    can_be_masked = type(config) in transformers.MODEL_FOR_MASKED_LM_MAPPING
+    is_masked = can_be_masked and not settings.get("is_decoder")
     torch.manual_seed(0)
     network = (transformers.AutoModelForMaskedLM if is_masked else transformers.AutoModelForCausalLM).from_config(
         config
@@ -94,7 +95,7 @@ def sentencepiece(pieces=None):
 
 
 def letters(special, first=(), **roles):
-    """A piece for each letter, after the `special` pieces. The tokeniser itself puts `first` first."""
+    """A piece for each letter, after the `special` ones. The tokeniser puts `first` first."""
     from tokenizers import Tokenizer as Backend
     from tokenizers import decoders, models, processors
 

@@ -56,7 +56,8 @@ class LiteralCausal:
 
     def __init__(self, name):
         self.tokenizer = transformers.AutoTokenizer.from_pretrained(name)
-        self.network = transformers.AutoModelForCausalLM.from_pretrained(name, attn_implementation="eager")
+        load = transformers.AutoModelForCausalLM.from_pretrained
+        self.network = load(name, attn_implementation="eager")
         names = self.tokenizer.convert_ids_to_tokens(range(len(self.tokenizer)))
         self.is_sentencepiece = "▁" in names
         # Byte-level BPE writes space, tab, line feed and the other blank bytes as these.

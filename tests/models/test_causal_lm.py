@@ -236,7 +236,8 @@ def test_an_overflow_in_half_precision_names_the_dtype(tmp_path):
 
 def test_each_clitic_owns_its_piece(tmp_path):
     clitics = ["'s", "'re", "'ve", "'m", "'ll", "'d"]
-    tiny_model(tmp_path, tiny_models.byte_level_bpe(text=[f"w1{clitic}" for clitic in clitics]), "gpt2")
+    tokenizer = tiny_models.byte_level_bpe(text=[f"w1{clitic}" for clitic in clitics])
+    tiny_model(tmp_path, tokenizer, "gpt2")
     train = text_of([" ".join(["w", *clitics])])
     model = trained(f"causal-lm:name={tmp_path}", train)
     ours = model.log_probs(typed_text(["w's"], train.vocabulary))[1]

@@ -76,10 +76,12 @@ def test_a_clitic_after_a_blank_stays_one_piece(tmp_path):
 
 
 def test_modernbert_matches_the_literal_version(tmp_path):
-    tiny_model(tmp_path, "wordpiece", "modernbert", cls_token_id=2, sep_token_id=3, local_attention=4)
+    settings = {"cls_token_id": 2, "sep_token_id": 3, "local_attention": 4}
+    tiny_model(tmp_path, "wordpiece", "modernbert", **settings)
     item = "The cat didn't know the dog, w12 w3."
     (scores,) = MaskedLM(str(tmp_path)).word_scores([item])
-    np.testing.assert_allclose(scores.log_probs, LiteralMasked(tmp_path).words(item, 17), atol=TOLERANCE)
+    expected = LiteralMasked(tmp_path).words(item, 17)
+    np.testing.assert_allclose(scores.log_probs, expected, atol=TOLERANCE)
 
 
 @pytest.mark.parametrize("tokenizer", ARCHITECTURES)

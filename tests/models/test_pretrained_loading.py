@@ -63,7 +63,8 @@ def test_a_pooler_and_a_next_sentence_head_are_harmless(tmp_path):
 
 
 def test_a_folder_has_no_revisions(tmp_path):
-    assert_refused(CausalLM(str(tiny_gpt2(tmp_path)), revision="step1000"), "leave out revision=step1000")
+    model = CausalLM(str(tiny_gpt2(tmp_path)), revision="step1000")
+    assert_refused(model, "leave out revision=step1000")
 
 
 @pytest.mark.parametrize("model_type", ["novel", "gpt2"])

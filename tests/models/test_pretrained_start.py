@@ -35,7 +35,7 @@ def assert_starts_with(model, names):
         ("<turn> <done> <|endoftext|>", CHAT | {"first": ["<turn>"]}, {}, "<|endoftext|>"),
         ("<|im_start|> <|endoftext|>", {"bos_token": "<|im_start|>"}, {}, "<|endoftext|>"),
         # The first has its start token once in a chat, and the second, like Llama 2, in each round.
-        ("<turn> <done> <x>", CHAT | {"bos_token": "<x>", "chat_template": "<x>" + TURNS}, {}, "<x>"),
+        ("<turn> <x>", {"bos_token": "<x>", "chat_template": "<x>" + TURNS}, {}, "<x>"),
         ("<s> </s>", BOTH | {"chat_template": TURNS.replace("<turn>", "<s>")}, {}, "<s>"),
     ],
 )
@@ -52,7 +52,8 @@ def test_berts_tokeniser_starts_from_cls_and_ends_with_sep(tmp_path):
 
 @pytest.mark.parametrize("template", [TURNS, "{{ raise_exception('<turn> <done>') }}"])
 def test_turn_markers_alone_are_refused_unless_one_is_named(tmp_path, template):
-    tiny_model(tmp_path, letters(["<turn>", "<done>"], **CHAT | {"chat_template": template}), "gpt2")
+    tokenizer = letters(["<turn>", "<done>"], **CHAT | {"chat_template": template})
+    tiny_model(tmp_path, tokenizer, "gpt2")
     assert_refused(CausalLM(str(tmp_path)), "has no start token.*start=TOKEN")
     assert_starts_with(CausalLM(str(tmp_path), start="<done>"), ["<done>"])
 

@@ -8,7 +8,7 @@ from lmcompare.errors import InputError
 from lmcompare.models.pretrained.pieces import BROKEN_CHARACTER, Pieces
 from lmcompare.text.encoded import offsets_of
 
-#: This character stands between two words that are read with no space between them. It counts as white space.
+#: This white-space character stands between two words that are read with no space between them.
 JOINT = "\x1f"
 
 
@@ -27,7 +27,7 @@ class Aligned(NamedTuple):
     joined: list[bool]  # by word: whether a joint follows it
     pieces: list[int]
     owners: np.ndarray  # by piece
-    tokenizer_words: list[int]  # by piece: the number of its word, as the tokeniser divides the text
+    tokenizer_words: list[int]  # by piece: its word, as the tokeniser divides the text
     shared: list[Shared]
 
     @property
@@ -40,7 +40,7 @@ class Aligned(NamedTuple):
 
 
 def align(pieces: Pieces, item: str) -> Aligned:
-    """Pieces are matched with words by their character offsets. A space belongs to the word after it."""
+    """Pieces are matched to words by character offsets. A space belongs to the word after it."""
     words = item.split()
     joined = _joints_after(words, item)
     gaps = ["" if is_joined else " " for is_joined in joined]
@@ -93,7 +93,7 @@ def _shared(
     typed: str,
     beyond: int,
 ) -> Shared:
-    """The piece at `place` stands for `typed`, whose last `beyond` characters come after the word."""
+    """The piece at `place` spells `typed`, whose last `beyond` characters follow the word."""
     spelt = pieces.texts[item.pieces[place]]
     beginning = spelt[:-beyond]
     if len(spelt.strip()) != len(typed.strip()) or BROKEN_CHARACTER in beginning:

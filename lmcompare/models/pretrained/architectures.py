@@ -12,7 +12,7 @@ _ADAPTER_WEIGHT = regex.compile("lora_|adapter|ia3_|prompt_e")
 _HARMLESS_WEIGHT = regex.compile(
     r"""(?x)
       \b (?: pooler | seq_relationship | visual | vision_\w+ | multi_modal_projector ) \.
-    | (?: attn | attention ) \.bias $                       # the rest are buffers that are now computed
+    | (?: attn | attention ) \.bias $       # the rest are buffers that are now computed
     | \b (?: masked_bias | causal_mask | inv_freq | cos_cached | sin_cached | _float_tensor
            | position_ids | token_type_ids | embed_positions (?: \.weights )? | version ) $
     """
@@ -23,7 +23,7 @@ def positions_in(config: Any) -> int:
     """The number of positions that the configuration allows, or a great many if it names none."""
     config = config.get_text_config()
     lengths = [getattr(config, setting, None) for setting in _LENGTH_SETTINGS]
-    # Past its first length, LongRoPE encodes every position anew, so later words would move earlier ones.
+    # Past its first length, LongRoPE encodes all positions anew, so later words move earlier ones.
     rope = getattr(config, "rope_parameters", None) or {}
     if rope.get("rope_type") == "longrope":
         lengths.append(rope.get("original_max_position_embeddings"))
@@ -42,13 +42,13 @@ def longest_input(module: Any) -> int:
 
 
 def attention_options(config: Any) -> dict[str, str]:
-    """Torch's fused attention silently leaves out a cap on the attention scores, such as Gemma 2's."""
+    """Torch's fused attention leaves out a cap on the attention scores, such as Gemma 2's."""
     is_capped = getattr(config.get_text_config(), "attn_logit_softcapping", None)
     return {"attn_implementation": "eager"} if is_capped else {}
 
 
 def lost_weights(module: Any, unexpected: Iterable[str]) -> list[str]:
-    """Of the saved weights that the network has no place for, those that would have changed its scores.
+    """Of the saved weights that the network has no place for, these would change its scores.
 
     A head for another task does not count. It lies outside all of the network's own parts.
     """

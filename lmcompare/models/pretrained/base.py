@@ -11,7 +11,13 @@ from pydantic import Field
 from lmcompare.models.abilities import Pretrained
 from lmcompare.models.contract import Cost
 from lmcompare.models.pretrained.candidates import candidates_of
-from lmcompare.models.pretrained.loading import Kind, Source, count_weights, load_network, load_pieces
+from lmcompare.models.pretrained.loading import (
+    Kind,
+    Source,
+    count_weights,
+    load_network,
+    load_pieces,
+)
 from lmcompare.models.pretrained.pieces import Pieces
 from lmcompare.text.encoded import Text
 
@@ -116,7 +122,7 @@ class HuggingFaceModel(Pretrained):
         ]
 
     def rounding_hint(self) -> str:
-        """A remedy to append where a check finds that scores are unsteady. It is empty in full precision."""
+        """This is appended where a check finds the scores unsteady. In float32 it is empty."""
         if self.dtype == "float32":
             return ""
         return f"; rounding under dtype={self.dtype} can cause this, so use dtype=float32"

@@ -40,7 +40,7 @@ class CausalLM(HuggingFaceModel):
         bool | str,
         Field(
             union_mode="left_to_right",
-            description="put the start token first, or name one; if false, the first word has no score",
+            description="put a start token first, or name one; if false, a first word has no score",
         ),
     ] = True
     boundary: Annotated[bool, Field(description="charge a word's end to that word, not to the next one")] = True
@@ -171,7 +171,7 @@ class CausalLM(HuggingFaceModel):
 def _unspaced_edges(item: Aligned) -> list[bool]:
     """For the start of the item and the end of each word, whether it lies in text with no spaces.
 
-    Nothing shows what would follow the last word, so that is judged by its script and by the gap before it.
+    What would follow the last word is judged by its script and by the gap before it.
     """
     if not item.words:
         return [False]

@@ -55,7 +55,8 @@ class Source:
 @lru_cache
 def load_config(source: Source) -> Any:
     if not (find_spec("transformers") and find_spec("torch")):
-        raise InputError(f"{source.kind} needs transformers and torch: install lmcompare with its `hf` extra")
+        remedy = "install lmcompare with its `hf` extra"
+        raise InputError(f"{source.kind} needs transformers and torch: {remedy}")
     if Path(source.name).is_dir() and source.revision != "main":
         raise source.refusal(
             f"is a folder, which has no revisions; leave out revision={source.revision}, "
@@ -63,8 +64,8 @@ def load_config(source: Source) -> Any:
         )
     if _has_adapter(source):
         raise source.refusal(
-            "holds an adapter, such as LoRA, which would not be applied; merge it into its base model "
-            "with peft's merge_and_unload(), and save that and the tokeniser in a new folder"
+            "holds an adapter, such as LoRA, which would not be applied; merge it into its base "
+            "model with peft's merge_and_unload(), and save that and the tokeniser in a new folder"
         )
     config = _from_pretrained("AutoConfig", source)
     kind = _kind_of(config)
@@ -119,7 +120,7 @@ def load_network(source: Source, device: str, dtype: str) -> "Network":
     lost = lost_weights(module, report["unexpected_keys"])
     if lost:
         raise source.refusal(
-            f"has weights that its architecture would leave out ({lost[0]}, of {len(lost)} in all); "
+            f"has weights that the network would leave out ({lost[0]}, of {len(lost)} in all); "
             "merge any adapter into the model, and check that config.json belongs to these weights"
         )
     network = Network(module.to(found).eval())
@@ -162,7 +163,7 @@ def _has_adapter(source: Source) -> bool:
 
 
 def _has_own_class(config: Any, kind: Kind) -> bool:
-    """Whether the model names a class of its own, for which transformers would silently use another.
+    """Whether the model names a class of its own, which transformers would silently replace.
 
     Phi-3 and others still name the code that transformers has since taken in, under the same name.
     """

@@ -53,7 +53,7 @@ class MaskedLM(HuggingFaceModel):
         """Each word given the rest of its item. There is no correction for `plain` to leave out.
 
         A piece is masked together with the later pieces of its word, as the tokeniser divides words
-        (Kauf and Ivanova 2023). So `known` and the full stop stay in view for `well` in `well-known.`
+        (Kauf and Ivanova 2023). So `-known` stays in view for `well` in `well-known`.
         """
         tally = Tally(self._pieces, items)
         # Nothing is predicted at the place after an item's last piece.

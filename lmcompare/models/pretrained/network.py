@@ -80,7 +80,7 @@ class Network:
 
     @torch.no_grad()
     def _finished_logits(self, states: torch.Tensor) -> torch.Tensor:
-        """A pass over one piece, in which the output layer is handed these states in place of its own."""
+        """In a pass over one piece, the output layer is handed these states in place of its own."""
         with self._output_layer.register_forward_pre_hook(lambda _, __: states[None]):
             return self._module(input_ids=self._tensor(np.zeros((1, 1), np.int64))).logits[0]
 

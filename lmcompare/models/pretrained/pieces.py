@@ -57,7 +57,7 @@ class Pieces:
             backend.pre_tokenizer = pre_tokenizers.Sequence([step for step in steps if step is not None])
 
     def encode(self, text: str) -> Any:
-        """The tokeniser's `Encoding` of text that starts an input, with no special pieces around it."""
+        """The tokeniser's `Encoding` of text that starts an input, with no special pieces."""
         return self._backend.encode(text, add_special_tokens=False)
 
     def cut(self, text: str) -> list[int]:

@@ -12,7 +12,7 @@ from lmcompare.text.encoded import offsets_of
 
 
 class Tally:
-    """A word scores the sum of its pieces, and a piece that two words share is divided by the chain rule.
+    """A word scores the sum of its pieces, and a shared piece is divided by the chain rule.
 
     The earlier word pays for the probability of all pieces that begin as the shared one does, up to
     the joint. The later word pays for the rest, so the item's total does not depend on its joints.

@@ -65,5 +65,5 @@ def _written_chat(tokenizer: Any) -> str:
         return ""
     try:
         return tokenizer.apply_chat_template(_CHAT, tokenize=False)
-    except Exception:  # a template may refuse this chat in any way; all that it names is then suspect
+    except Exception:  # a template may fail in any way; all that it names is then suspect
         return str(tokenizer.chat_template) * 2
