@@ -1,16 +1,19 @@
-"""A metric is a function of summed item statistics. Its intervals and paired tests are written once, here."""
+"""A metric is a function of summed item statistics. It names the method for its intervals."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
+from pydantic import Field
 
-from lmcompare.evaluation.statistics import Bootstrap, Estimate
+from lmcompare.evaluation.statistics import LEVEL, Estimate
 
 Sums = Mapping[str, np.ndarray]  # by statistic; the first axis is the resample
 Direction = Literal["lower", "higher", "larger"]  # "larger" goes by size, whatever the sign
 Scale = Literal["ratio", "share", "signed"]
+MethodName = Literal["bootstrap", "exact", "correlation", "held_out_gain", "fitted_gain"]
+Statistic = Callable[[Sums], Any]
 
 WHOLE = ""  # the group that is the whole task
 
@@ -19,7 +22,7 @@ WHOLE = ""  # the group that is the whole task
 class Metric:
     name: str
     title: str
-    compute: Callable[[Sums], Any] | None = field(default=None, repr=False)  # None once stored
+    compute: Statistic | None = field(default=None, repr=False)  # None once stored
     better: Direction | None = "higher"
     #: A ratio is positive and compared relatively, on a logarithmic axis. A share runs from 0 to 1.
     scale: Scale = "share"
@@ -28,14 +31,27 @@ class Metric:
     #: The statistic that counts its items.
     count: str = "count"
     in_table: bool = True
+    #: How it gets its interval and its paired test. `methods.py` describes each.
+    method: MethodName = "bootstrap"
+    #: For the jackknife's methods, Fisher's z of the correlation behind it. It is never stored.
+    fisher_z: Annotated[Statistic | None, Field(exclude=True)] = field(default=None, repr=False)
 
     def loss(self, value: float) -> float:
         """The value, turned so that lower is better."""
-        return {"lower": value, "larger": -abs(value)}.get(self.better or "", -value)
+        if self.better == "lower":
+            return value
+        if self.better == "larger":
+            return -abs(value)
+        return -value
 
 
 def mean_of(name: str, count: str = "count") -> Callable[[Sums], np.ndarray]:
     return lambda sums: sums[name] / sums[count]
+
+
+def share_of(name: str, title: str, score: str, better: Direction | None = "higher") -> Metric:
+    """Return the mean of a score from 0 to 1, with exact intervals and tests."""
+    return Metric(name, title, mean_of(score), better, method="exact")
 
 
 def perplexity_of(name: str, title: str, loss: str, count: str, in_table: bool = True) -> Metric:
@@ -55,7 +71,7 @@ def perplexity_of(name: str, title: str, loss: str, count: str, in_table: bool =
 class Layout:
     """How a task's items are summed and resampled."""
 
-    #: For each item, its passage: the items that are resampled together, numbered from 0.
+    #: For each item, its passage: the items that are one piece of evidence, numbered from 0.
     passages: np.ndarray
     #: For each item, its part, such as a paradigm. A metric is computed on each part. By default there is one.
     parts: np.ndarray | None = None
@@ -71,50 +87,18 @@ class Layout:
         return min(passages, self.distinct or passages)
 
 
+def same_passage_if_equal(items: Sequence[Hashable]) -> np.ndarray:
+    """Number the items' passages so that copies of an item share one, and add no evidence."""
+    numbers: dict[Hashable, int] = {}
+    return np.array([numbers.setdefault(item, len(numbers)) for item in items])
+
+
 class Measured(NamedTuple):
     group: str
     metric: str
     items: int
-    estimate: Estimate  # its ends are NaN where the items are too few
-    values: np.ndarray  # on the items themselves, and then on each resample
-
-
-def measure(metrics: Sequence[Metric], layout: Layout, statistics: Sums, bootstrap: Bootstrap) -> Iterator[Measured]:
-    """Every metric on every group. One whose statistics are NaN is left out: the model cannot give it."""
-    parts = np.zeros(len(layout.passages), int) if layout.parts is None else layout.parts
-    values: dict[tuple[int, str], np.ndarray] = {}
-    weights: dict[int, np.ndarray] = {}
-    for part in np.unique(parts).tolist():
-        own = parts == part
-        sums = {name: bootstrap.sums(by_item[own], layout.passages[own]) for name, by_item in statistics.items()}
-        with np.errstate(all="ignore"):
-            values |= {(part, metric.name): metric.compute(sums) for metric in metrics if metric.compute}
-        # A part of one passage has the same value in every resample, so it counts as often as it is drawn.
-        passages = np.unique(layout.passages[own])
-        drawn = bootstrap.sums(np.ones(len(passages)), passages)
-        weights[part] = drawn if len(passages) == 1 else np.minimum(drawn, 1)
-    for group, members in layout.groups.items():
-        own = np.isin(parts, members)
-        independent = min(layout.independent, len(np.unique(layout.passages[own])))
-        weight = np.array([weights[part] for part in members])
-        for metric in metrics:
-            by_part = np.where(weight > 0, [values[part, metric.name] for part in members], 0)
-            with np.errstate(all="ignore"):
-                mean = (weight * by_part).sum(axis=0) / weight.sum(axis=0)
-            if np.isfinite(mean[0]):
-                items = int(statistics[metric.count][own].sum())
-                yield Measured(group, metric.name, items, _interval(metric, mean, independent, items), mean)
-
-
-def _interval(metric: Metric, values: np.ndarray, independent: int, items: int) -> Estimate:
-    value = float(values[0])
-    if independent < 2:
-        return Estimate(value, np.nan, np.nan)
-    if metric.scale == "share" and value in (0, 1):
-        # Every resample agrees, which proves little. This is the exact binomial bound.
-        bound = 0.025 ** (1 / items)
-        return Estimate(1, bound, 1) if value else Estimate(0, 0, 1 - bound)
-    return Estimate.of(value, values[1:])
+    estimate: Estimate  # its ends are NaN where there is no interval
+    values: np.ndarray  # what `difference` needs, laid out as the metric's method chooses
 
 
 class Difference(NamedTuple):
@@ -126,28 +110,14 @@ class Difference(NamedTuple):
 
     @property
     def significant(self) -> bool:
-        return self.p < 0.05
+        return self.p < LEVEL
 
     @property
     def p_text(self) -> str:
         if np.isnan(self.p):
             return "too few items for a p-value"
-        return "p < 0.001" if self.p < 0.001 else f"p = {self.p:.3f}"
-
-
-def difference(metric: Metric, first: np.ndarray, second: np.ndarray, independent: int) -> Difference:
-    """From two models' `Measured.values`, which share their resamples."""
-    if metric.better == "larger":
-        first, second = np.abs(first), np.abs(second)
-    gaps = first - second
-    tested = np.log(first / second) if metric.scale == "ratio" else gaps.copy()
-    tested[np.abs(tested) < 1e-12] = 0  # rounding is no evidence
-    resamples = slice(1, None if independent > 1 else 1)
-    gap = Estimate.of(gaps[0], gaps[resamples])
-    ratio = Estimate.of(tested[0], tested[resamples]).exp() if metric.scale == "ratio" else Estimate(*[np.nan] * 3)
-    defined = tested[resamples][np.isfinite(tested[resamples])]
-    if not len(defined):
-        return Difference(gap, ratio, np.nan)
-    p = 2 * (1 + min((defined <= 0).sum(), (defined >= 0).sum())) / (len(defined) + 1)
-    # n passages agree in sign by chance once in 2^(n - 1), however the resamples fall.
-    return Difference(gap, ratio, min(1.0, max(float(p), 2.0 ** (1 - independent))))
+        if self.p < 0.001:
+            return "p < 0.001"
+        if self.significant and round(self.p, 3) == LEVEL:
+            return f"p < {LEVEL}"
+        return f"p = {self.p:.3f}"

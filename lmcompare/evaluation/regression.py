@@ -1,13 +1,58 @@
-"""Correlation and Gaussian regression from summed cross products, so that they can be resampled like any metric.
+"""Correlation and Gaussian regression from summed cross products, and the metrics that they give.
 
 A moment matrix is Z'Z, where Z's columns are: 1, the controls, the surprisals (the word's own first), the measure.
-Arrays of them are shaped (resamples, folds, columns, columns).
+Arrays of them are shaped (samples, folds, columns, columns).
 """
+
+from collections.abc import Callable
 
 import numpy as np
 
+from lmcompare.evaluation.metrics import Metric, Statistic
+
 FOLDS = 10
 _RIDGE = 1e-10  # a row; the columns are standardised, so this only settles those that are collinear
+
+FITTED_GAIN_NOTE = (
+    "Only the held-out gain can show that surprisal adds to the controls. The gain in "
+    "log-likelihood is above 0 even for pure noise, so it has no interval."
+)
+
+
+def fit_metrics(surprisals: int) -> tuple[Metric, ...]:
+    """Return the metrics of a regression on that many surprisals, from the statistic `moments`."""
+
+    def from_sums(figure: Callable[[np.ndarray, int], np.ndarray]) -> Statistic:
+        return lambda sums: figure(sums["moments"], surprisals)
+
+    held_out = Metric(
+        "held_out_delta",
+        "Held-out gain per word",
+        from_sums(held_out_delta),
+        scale="signed",
+        tolerance=1e-4,
+        method="held_out_gain",
+        fisher_z=from_sums(partial_z),
+    )
+    pearsons = Metric(
+        "correlation",
+        "Correlation",
+        from_sums(correlation),
+        better="larger",
+        scale="signed",
+        method="correlation",
+        fisher_z=from_sums(correlation_z),
+    )
+    fitted = Metric(
+        "delta_log_likelihood",
+        "Gain in log-likelihood",
+        from_sums(delta_log_likelihood),
+        scale="signed",
+        tolerance=0.05,
+        method="fitted_gain",
+        fisher_z=held_out.fisher_z,
+    )
+    return held_out, pearsons, fitted
 
 
 def standardised(columns: np.ndarray) -> np.ndarray:
@@ -33,6 +78,27 @@ def delta_log_likelihood(moments: np.ndarray, surprisals: int) -> np.ndarray:
     total, columns = moments.sum(axis=1), moments.shape[-1] - 1
     without, with_them = (_squared_error(total, _fit(total, used)) for used in (columns - surprisals, columns))
     return total[:, 0, 0] / 2 * np.log(without / with_them)
+
+
+def correlation_z(moments: np.ndarray, surprisals: int) -> np.ndarray:
+    return np.arctanh(correlation(moments, surprisals))
+
+
+def partial_z(moments: np.ndarray, surprisals: int) -> np.ndarray:
+    """Return Fisher's z of the surprisals' correlation with the measure, given the controls.
+
+    With several surprisals the correlation is a multiple one, which has no sign. It is NaN where
+    the rows are too few to leave a residual.
+    """
+    total = moments.sum(axis=1)
+    columns = moments.shape[-1] - 1
+    weights = _fit(total, columns)
+    without = _squared_error(total, _fit(total, columns - surprisals))
+    explained = np.maximum(1 - _squared_error(total, weights) / without, 0)
+    z = np.arctanh(np.sqrt(explained))
+    if surprisals == 1:
+        z = np.copysign(z, -weights[:, -2])
+    return np.where(total[:, 0, 0] > columns, z, np.nan)
 
 
 def held_out_delta(moments: np.ndarray, surprisals: int) -> np.ndarray:

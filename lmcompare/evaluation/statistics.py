@@ -1,5 +1,6 @@
-"""Intervals from a seeded bootstrap over passages."""
+"""An estimate with its interval, and the seeded bootstrap over passages."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from lmcompare.text.encoded import Text
 from lmcompare.text.splits import passage_offsets
 
 RESAMPLES = 2000
+LEVEL = 0.05  # a p-value below this is significant, and an interval misses this often
 _MAX_PASSAGES = 4000  # past this, neighbours are merged, which bounds the memory
 
 
@@ -24,6 +26,11 @@ class Estimate(NamedTuple):
         low, high = np.percentile(defined, [2.5, 97.5]) if len(defined) else (np.nan, np.nan)
         return cls(float(value), float(low), float(high))
 
+    @classmethod
+    def bare(cls, value: float) -> "Estimate":
+        """Return a value that has no interval."""
+        return cls(float(value), np.nan, np.nan)
+
     def exp(self) -> "Estimate":
         return Estimate(*np.exp(self).tolist())
 
@@ -36,9 +43,13 @@ class Bootstrap:
         self._merged = -(-len(starts) // _MAX_PASSAGES)
         self._starts = starts[:: self._merged]
         self.passages = len(self._starts)
-        random = np.random.RandomState(seed)
+        self._seed = seed
+
+    @cached_property
+    def _times_drawn(self) -> np.ndarray:
+        random = np.random.RandomState(self._seed)
         draws = (random.randint(self.passages, size=self.passages) for _ in range(RESAMPLES))
-        self._times_drawn = np.array([np.bincount(draw, minlength=self.passages) for draw in draws], float)
+        return np.array([np.bincount(draw, minlength=self.passages) for draw in draws], float)
 
     @classmethod
     def over(cls, text: Text, seed: int) -> "Bootstrap":

@@ -8,9 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from lmcompare.errors import InputError
-from lmcompare.evaluation.metrics import WHOLE, Difference, Metric, difference
+from lmcompare.evaluation.methods import METHODS, difference
+from lmcompare.evaluation.metrics import WHOLE, Difference, Metric
 from lmcompare.evaluation.statistics import Bootstrap, Estimate
-from lmcompare.experiment import version1
+from lmcompare.experiment import version1, version2
 from lmcompare.experiment.record import RESULTS_FILE, RESULTS_FORMAT, Record, Row
 from lmcompare.experiment.recording import totals_name
 from lmcompare.experiment.store import Store
@@ -25,7 +26,11 @@ class Results:
             raise InputError(f"{folder}: there is no {RESULTS_FILE} here; give the folder of a finished run")
         with RESULTS_FORMAT.reading(path):
             content = RESULTS_FORMAT.read_json(path)
-            self.record = Record.model_validate(content if "tasks" in content else version1.migrated(content))
+            if "tasks" not in content:
+                content = version1.migrated(content)
+            #: The labels of the tasks whose stored totals are those of a method that is now unused.
+            self.outdated = version2.outdated_tasks(content)
+            self.record = Record.model_validate(version2.migrated(content))
         self.folder, self.rows, self.store = folder, self.record.results, Store(folder)
         self.rankings = [
             (SlotRanking if task.test_text else Ranking)(self, label, group)
@@ -40,7 +45,7 @@ class Results:
 
     @cached_property
     def totals(self) -> tuple[dict[str, np.ndarray], dict[str, list[str]]]:
-        """The resampled figures, and each task's items in words."""
+        """What the paired tests need of each figure, and each task's items in words."""
         return self.store.load_totals(self.record.totals) if self.record.totals else ({}, {})
 
 
@@ -106,10 +111,29 @@ class Ranking:
     def difference(self, first: Row, second: Row, metric: Metric | None = None) -> Difference | None:
         """None if either lacks the metric."""
         metric = metric or self.metric
-        ours, theirs = self._resampled(first, metric), self._resampled(second, metric)
-        return None if ours is None or theirs is None else difference(metric, ours, theirs, self.task.independent)
+        ours = self._values(first, metric)
+        theirs = self._values(second, metric)
+        if ours is None or theirs is None:
+            return None
+        if self.label in self.results.outdated:
+            return self._outdated.difference(metric, (first, second), (ours, theirs))
+        return difference(metric, ours, theirs, self.task.independent)
 
-    def _resampled(self, row: Row, metric: Metric) -> np.ndarray | None:
+    def why_no_intervals(self) -> list[str]:
+        """Return a sentence for each reason why figures of the main table lack an interval."""
+        reasons = []
+        for metric in self.task.metrics:
+            figures = [row.figure(metric.name, self.group) for row in self.at_size()]
+            if any(figure and figure.low is None for figure in figures):
+                reasons.append(METHODS[metric.method].why_no_interval)
+        return [f"{self.title}: {reason}." for reason in dict.fromkeys(reasons) if reason]
+
+    @cached_property
+    def _outdated(self) -> version2.OutdatedTask:
+        examples = self.results.totals[1].get(self.label, [])
+        return version2.OutdatedTask(self.task, self.group, self.rows, self.scores, examples)
+
+    def _values(self, row: Row, metric: Metric) -> np.ndarray | None:
         return self.results.totals[0].get(totals_name(row, self.group, metric.name))
 
 
@@ -138,7 +162,7 @@ class SlotRanking(Ranking):
     def log_probs(self, row: Row) -> np.ndarray:
         return self.scores(row).details["log_prob"]
 
-    def _resampled(self, row: Row, metric: Metric) -> np.ndarray | None:
+    def _values(self, row: Row, metric: Metric) -> np.ndarray | None:
         if self.record.totals is None:
             return version1.resampled(self.test, self.scores(row), metric.name, self.bootstrap)
-        return super()._resampled(row, metric)
+        return super()._values(row, metric)

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from lmcompare.evaluation.evaluator import SlotScores
-from lmcompare.evaluation.metrics import WHOLE, measure
+from lmcompare.evaluation.methods import measure
+from lmcompare.evaluation.metrics import WHOLE
 from lmcompare.evaluation.statistics import Bootstrap
 from lmcompare.tasks.contract import Scores
 from lmcompare.tasks.running_text import text_items, text_summary

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from lmcompare.evaluation.methods import FEWEST_PASSAGES_TO_DIFFER
 from lmcompare.experiment.record import Record, Row
 from lmcompare.experiment.results import Ranking, SlotRanking
 from lmcompare.models.settings import setting_text
@@ -52,12 +53,20 @@ def paired_differences(ranking: Ranking) -> list[Block]:
         for row in rows
         if row.mode == "online" and (frozen := ranking.find(row.model)) and frozen is not baseline
     ]
-    return [
-        "Both models are scored on the same resamples, so these intervals are narrower than the table's. A difference "
-        "is the first's figure less the second's, and a ratio is the first's over the second's. The p-values are not "
-        "corrected for the number of comparisons. differences.csv has every pair.",
+    blocks: list[Block] = [
+        "The two models are compared on the same items, so a difference can be significant even "
+        "where their own intervals overlap. A difference is the first's figure less the second's, "
+        "and a ratio is the first's over the second's. The p-values are not corrected for the "
+        "number of comparisons. differences.csv has every pair.",
         difference_table(ranking, pairs),
     ]
+    is_resampled = ranking.metric.method == "bootstrap"
+    if is_resampled and ranking.task.independent < FEWEST_PASSAGES_TO_DIFFER:
+        blocks.append(
+            f"With fewer than {FEWEST_PASSAGES_TO_DIFFER} different passages, no difference can be "
+            "significant, so none has an interval."
+        )
+    return blocks
 
 
 def better_predicted(ranking: SlotRanking, first: Row, second: Row) -> np.ndarray:

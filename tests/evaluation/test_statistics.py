@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
-from lmcompare.evaluation.metrics import Layout, Metric, difference, mean_of, measure, perplexity_of
-from lmcompare.evaluation.statistics import Bootstrap
+from lmcompare.evaluation.methods import difference, measure
+from lmcompare.evaluation.metrics import Difference, Layout, Metric, mean_of, perplexity_of
+from lmcompare.evaluation.statistics import Bootstrap, Estimate
 from lmcompare.tasks.running_text import text_items
 from tests.support import text_of
 
@@ -53,8 +54,27 @@ def test_pairing_finds_a_small_difference_and_no_false_ones():
     )
 
 
-def test_a_few_passages_prove_nothing():
-    assert not compared(np.full(4, -1.0), np.full(4, -9.0), Bootstrap(np.arange(4), 0)).significant
+@pytest.mark.parametrize(("passages", "p"), [(4, 1 / 8), (5, 1 / 16), (6, 1 / 32), (40, 2 / 2001)])
+def test_passages_that_all_agree_have_the_least_p_and_no_interval_at_odds_with_it(passages, p):
+    bootstrap = Bootstrap(np.arange(passages), 0)
+    found = compared(np.full(passages, -1.0), np.full(passages, -9.0), bootstrap)
+    assert found.p == p
+    assert np.isnan([found.gap.high, found.ratio.high]).tolist() == [p > 0.05] * 2
+
+
+@pytest.mark.parametrize(
+    ("p", "text"),
+    [(2 / 2001, "p < 0.001"), (0.001, "p = 0.001"), (0.04998, "p < 0.05"), (0.05, "p = 0.050")],
+)
+def test_a_printed_p_is_on_the_same_side_of_the_level_as_the_real_one(p, text):
+    assert Difference(Estimate.bare(1), Estimate.bare(1), p).p_text == text
+
+
+def test_the_bootstrap_compares_by_size_where_size_is_what_counts():
+    metric = Metric("slope", "Slope", better="larger", scale="signed")
+    found = difference(metric, np.full(2001, -0.5), np.full(2001, 0.2), 40)
+    assert found.gap == pytest.approx((0.3, 0.3, 0.3))
+    assert metric.loss(-0.5) < metric.loss(0.2) < metric.loss(-0.1)
 
 
 @pytest.mark.parametrize("size", [20, 1])

@@ -1,0 +1,263 @@
+"""Measuring metrics and comparing models, each metric by the method that it names."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from lmcompare.evaluation import jackknife, shares
+from lmcompare.evaluation.metrics import (
+    Difference,
+    Layout,
+    Measured,
+    MethodName,
+    Metric,
+    Statistic,
+    Sums,
+)
+from lmcompare.evaluation.statistics import LEVEL, RESAMPLES, Bootstrap, Estimate
+
+#: With fewer, the bootstrap's p-value cannot be significant, even if all of them agree.
+FEWEST_PASSAGES_TO_DIFFER = 6
+
+_NO_RATIO = Estimate.bare(np.nan)
+
+
+class Part:
+    """One model's statistics on one part of a task. Each kind of sum is made when first needed."""
+
+    def __init__(self, statistics: Sums, passages: np.ndarray, bootstrap: Bootstrap) -> None:
+        self.statistics = statistics
+        self.passages = passages
+        self._bootstrap = bootstrap
+        self._left_out: dict[Statistic, np.ndarray] = {}
+
+    def value(self, metric: Metric) -> float:
+        return float(_computed(metric.compute, self._sums)[0])
+
+    def resampled(self, metric: Metric) -> np.ndarray:
+        """Return the metric on the items themselves, and then on each resample."""
+        return _computed(metric.compute, self._resampled_sums)
+
+    def left_out(self, statistic: Statistic) -> np.ndarray:
+        """Return a statistic on all of the items, and then without each block of passages."""
+        if statistic not in self._left_out:
+            self._left_out[statistic] = _computed(statistic, self._sums_without)
+        return self._left_out[statistic]
+
+    @cached_property
+    def resampled_weight(self) -> np.ndarray:
+        """Its weight in a mean over parts, on the items themselves and then in each resample."""
+        passages = np.unique(self.passages)
+        drawn = self._bootstrap.sums(np.ones(len(passages)), passages)
+        # A part of one passage has the same value in every resample, so it counts as often as it
+        # is drawn.
+        return drawn if len(passages) == 1 else np.minimum(drawn, 1)
+
+    @cached_property
+    def _sums(self) -> Sums:
+        return {name: values.sum(axis=0, keepdims=True) for name, values in self.statistics.items()}
+
+    @cached_property
+    def _resampled_sums(self) -> Sums:
+        statistics = self.statistics.items()
+        return {name: self._bootstrap.sums(values, self.passages) for name, values in statistics}
+
+    @cached_property
+    def _sums_without(self) -> Sums:
+        statistics = self.statistics.items()
+        return {name: jackknife.sums_without(values, self.passages) for name, values in statistics}
+
+
+def _computed(statistic: Statistic | None, sums: Sums) -> np.ndarray:
+    assert statistic is not None, "a stored metric cannot be computed"
+    with np.errstate(all="ignore"):
+        return statistic(sums)
+
+
+def _count(metric: Metric, parts: Sequence[Part]) -> int:
+    return int(sum(part.statistics[metric.count].sum() for part in parts))
+
+
+class Method(ABC):
+    """A way to give a metric its interval and its paired test.
+
+    `independent` is the number of separate pieces of evidence in the whole task.
+    """
+
+    #: Where its intervals come from, for a report, which fills in the number of `passages`.
+    source: str
+    #: Why a figure may have no interval, unless the only cause is a task of one item.
+    why_no_interval = ""
+
+    @abstractmethod
+    def measure(self, metric: Metric, parts: Sequence[Part], independent: int) -> tuple[Estimate, np.ndarray]:
+        """Return the mean over the parts, and the array that `difference` takes."""
+
+    @abstractmethod
+    def difference(self, metric: Metric, first: np.ndarray, second: np.ndarray, independent: int) -> Difference:
+        """Compare two models, from the arrays that `measure` gave for the same items."""
+
+
+class _Resampling(Method):
+    """The percentile bootstrap. Its array is the figure, and then the figure on each resample."""
+
+    source = f"{RESAMPLES:,} resamples of {{passages:,}} whole passages"
+
+    def measure(self, metric: Metric, parts: Sequence[Part], independent: int) -> tuple[Estimate, np.ndarray]:
+        weights = np.array([part.resampled_weight for part in parts])
+        by_part = np.where(weights > 0, [part.resampled(metric) for part in parts], 0)
+        with np.errstate(all="ignore"):
+            values = (weights * by_part).sum(axis=0) / weights.sum(axis=0)
+        value = float(values[0])
+        passages = np.unique(np.concatenate([part.passages for part in parts]))
+        if min(independent, len(passages)) < 2:
+            return Estimate.bare(value), values
+        if metric.scale == "share" and value in (0, 1):
+            # Every resample agrees, which proves little. This is the exact binomial bound.
+            bound = (LEVEL / 2) ** (1 / _count(metric, parts))
+            return (Estimate(1, bound, 1) if value else Estimate(0, 0, 1 - bound)), values
+        return Estimate.of(value, values[1:]), values
+
+    def difference(self, metric: Metric, first: np.ndarray, second: np.ndarray, independent: int) -> Difference:
+        if metric.better == "larger":
+            first = np.abs(first)
+            second = np.abs(second)
+        is_ratio = metric.scale == "ratio"
+        gaps = first - second
+        tested = np.log(first / second) if is_ratio else gaps.copy()
+        tested[np.abs(tested) < 1e-12] = 0  # rounding is no evidence
+        # n passages agree in sign by chance once in 2^(n - 1), however the resamples fall.
+        least_p = 2.0 ** (1 - independent)
+        # Where nothing can be significant, an interval that left out 0 would contradict the test.
+        resamples = slice(1, None) if independent >= FEWEST_PASSAGES_TO_DIFFER else slice(0)
+        gap = Estimate.of(gaps[0], gaps[resamples])
+        ratio = Estimate.of(tested[0], tested[resamples]).exp() if is_ratio else _NO_RATIO
+        defined = tested[1:][np.isfinite(tested[1:])]
+        if independent < 2 or not len(defined):
+            return Difference(gap, ratio, np.nan)
+        fewer_side = min((defined <= 0).sum(), (defined >= 0).sum())
+        p = 2 * (1 + int(fewer_side)) / (len(defined) + 1)
+        return Difference(gap, ratio, min(1.0, max(p, least_p)))
+
+
+class _Exact(Method):
+    """The method of `shares.py`. Its array has a row of the passages' scores and one of weights."""
+
+    source = "Clopper and Pearson's exact method, extended to weights and half points"
+
+    def measure(self, metric: Metric, parts: Sequence[Part], independent: int) -> tuple[Estimate, np.ndarray]:
+        value = sum(part.value(metric) for part in parts) / len(parts)
+        scores = np.concatenate([_computed(metric.compute, part.statistics) for part in parts])
+        counts = [part.statistics[metric.count] for part in parts]
+        weights = np.concatenate([count / count.sum() for count in counts]) / len(parts)
+        passages = np.concatenate([part.passages for part in parts])
+        values = shares.by_passage(scores, weights, passages)
+        if independent < 2 or np.isnan(value):
+            return Estimate.bare(value), values
+        return shares.estimate(value, *values), values
+
+    def difference(self, metric: Metric, first: np.ndarray, second: np.ndarray, independent: int) -> Difference:
+        gap, p = shares.compare(first[0], second[0], weights=first[1])
+        if independent < 2:
+            return Difference(Estimate.bare(gap.value), _NO_RATIO, np.nan)
+        return Difference(gap, _NO_RATIO, p)
+
+
+class _Jackknife(Method):
+    """The methods of `jackknife.py`, for groups of one part. The array is a packed `Fit`."""
+
+    source = "a jackknife over the sentences, with Student's t"
+    why_no_interval = (
+        f"an interval or a p-value needs at least {jackknife.FEWEST_PASSAGES} sentences, and a "
+        "regression that can still be fitted when any one of them is left out"
+    )
+
+    def measure(self, metric: Metric, parts: Sequence[Part], independent: int) -> tuple[Estimate, np.ndarray]:
+        (part,) = parts
+        assert metric.fisher_z is not None
+        z = part.left_out(metric.fisher_z)
+        fit = jackknife.Fit(part.value(metric), _count(metric, parts), z[0], z[1:])
+        return self._estimate(fit), fit.packed()
+
+    def difference(self, metric: Metric, first: np.ndarray, second: np.ndarray, independent: int) -> Difference:
+        gap, p = self._compare(jackknife.Fit.unpacked(first), jackknife.Fit.unpacked(second))
+        return Difference(gap, _NO_RATIO, p)
+
+    @abstractmethod
+    def _estimate(self, fit: jackknife.Fit) -> Estimate: ...
+
+    @abstractmethod
+    def _compare(self, first: jackknife.Fit, second: jackknife.Fit) -> tuple[Estimate, float]: ...
+
+
+class _Correlation(_Jackknife):
+    """A correlation keeps its sign, but two are compared by size."""
+
+    def _estimate(self, fit: jackknife.Fit) -> Estimate:
+        return jackknife.correlation_estimate(fit)
+
+    def _compare(self, first: jackknife.Fit, second: jackknife.Fit) -> tuple[Estimate, float]:
+        first = first._replace(value=abs(first.value))
+        second = second._replace(value=abs(second.value))
+        return jackknife.compare(first, second, np.tanh, held_out=False)
+
+
+class _HeldOutGain(_Jackknife):
+    """A gain in log-likelihood per row, by cross-validation."""
+
+    def _estimate(self, fit: jackknife.Fit) -> Estimate:
+        return jackknife.held_out_estimate(fit)
+
+    def _compare(self, first: jackknife.Fit, second: jackknife.Fit) -> tuple[Estimate, float]:
+        return jackknife.compare(first, second, jackknife.gain_per_row, held_out=True)
+
+
+class _FittedGain(_Jackknife):
+    """A total gain on the rows that were fitted. Noise has one too, so it never has an interval.
+
+    Two models fit the same number of weights, so their difference can be tested.
+    """
+
+    why_no_interval = ""
+
+    def _estimate(self, fit: jackknife.Fit) -> Estimate:
+        return Estimate.bare(fit.value)
+
+    def _compare(self, first: jackknife.Fit, second: jackknife.Fit) -> tuple[Estimate, float]:
+        def total_gain(z: np.ndarray) -> np.ndarray:
+            return first.rows * jackknife.gain_per_row(z)
+
+        return jackknife.compare(first, second, total_gain, held_out=False)
+
+
+METHODS: dict[MethodName, Method] = {
+    "bootstrap": _Resampling(),
+    "exact": _Exact(),
+    "correlation": _Correlation(),
+    "held_out_gain": _HeldOutGain(),
+    "fitted_gain": _FittedGain(),
+}
+
+
+def measure(metrics: Sequence[Metric], layout: Layout, statistics: Sums, bootstrap: Bootstrap) -> Iterator[Measured]:
+    """Measure every metric on every group, but for those whose statistics are NaN."""
+    numbers = np.zeros(len(layout.passages), int) if layout.parts is None else layout.parts
+    parts = {}
+    for number in np.unique(numbers).tolist():
+        own = numbers == number
+        own_statistics = {name: values[own] for name, values in statistics.items()}
+        parts[number] = Part(own_statistics, layout.passages[own], bootstrap)
+    independent = layout.independent
+    for group, members in layout.groups.items():
+        own_parts = [parts[number] for number in members]
+        for metric in metrics:
+            estimate, values = METHODS[metric.method].measure(metric, own_parts, independent)
+            if np.isfinite(estimate.value):
+                yield Measured(group, metric.name, _count(metric, own_parts), estimate, values)
+
+
+def difference(metric: Metric, first: np.ndarray, second: np.ndarray, independent: int) -> Difference:
+    """Compare two models on the same items, from their `Measured.values`."""
+    return METHODS[metric.method].difference(metric, first, second, independent)
