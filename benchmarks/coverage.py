@@ -115,6 +115,8 @@ GRAMMARS = (
     Grammar("A suite of 12", (12,), is_suite=True),
     Grammar("A suite of 40", (40,), is_suite=True),
     Grammar("Suites of 12, 12 and 28", (12, 12, 28), is_suite=True),
+    Grammar("A suite of 1, and 33 of 24", (1,) + (24,) * 33, is_suite=True),
+    Grammar("Paradigms of 10, 10, 20, 20 and 20", (10, 10, 20, 20, 20)),
 )
 
 
@@ -156,7 +158,12 @@ def _paradigm_accuracies(mean: float, paradigms: int) -> np.ndarray:
     return accuracies
 
 
-def _verdicts(random: np.random.RandomState, difficulty: np.ndarray, chances: np.ndarray, ties: bool) -> np.ndarray:
+def _verdicts(
+    random: np.random.RandomState,
+    difficulty: np.ndarray,
+    chances: np.ndarray,
+    ties: bool,
+) -> np.ndarray:
     """Draw scores whose means are `chances`. Half of the time, the shared difficulty decides."""
     is_shared = random.rand(*difficulty.shape) < 0.5
     draws = np.where(is_shared, difficulty, random.rand(*difficulty.shape))
@@ -221,7 +228,12 @@ def reading_cells(design: Reading, sentences: int, effect: float, runs: int) -> 
     return cells
 
 
-def _add_reading(cell: Outcomes, metric: Metric, figures: dict[str, Measured], truths: dict[str, float]) -> None:
+def _add_reading(
+    cell: Outcomes,
+    metric: Metric,
+    figures: dict[str, Measured],
+    truths: dict[str, float],
+) -> None:
     """Count one run of one metric. A model is absent if its few words gave no figure at all."""
     for model in ("good", "noise"):
         if model in figures:

@@ -93,7 +93,7 @@ def compare(first: Fit, second: Fit, curve: Curve, held_out: bool) -> tuple[Esti
 
 
 def _freedom(deviations: np.ndarray) -> float:
-    """Return Satterthwaite's degrees of freedom, which are few if a few blocks hold the variance."""
+    """Return Satterthwaite's degrees of freedom, taking each block as one variance estimate."""
     most = len(deviations) - 1
     squares = deviations**2
     if squares.sum() < _ROUNDING**2:

@@ -21,33 +21,36 @@ from lmcompare.evaluation.statistics import LEVEL, RESAMPLES, Bootstrap, Estimat
 #: With fewer, the bootstrap's p-value cannot be significant, even if all of them agree.
 FEWEST_PASSAGES_TO_DIFFER = 6
 
+Array = np.ndarray
+_Figure = tuple[Estimate, Array]
+
 _NO_RATIO = Estimate.bare(np.nan)
 
 
 class Part:
     """One model's statistics on one part of a task. Each kind of sum is made when first needed."""
 
-    def __init__(self, statistics: Sums, passages: np.ndarray, bootstrap: Bootstrap) -> None:
+    def __init__(self, statistics: Sums, passages: Array, bootstrap: Bootstrap) -> None:
         self.statistics = statistics
         self.passages = passages
         self._bootstrap = bootstrap
-        self._left_out: dict[Statistic, np.ndarray] = {}
+        self._left_out: dict[Statistic, Array] = {}
 
     def value(self, metric: Metric) -> float:
         return float(_computed(metric.compute, self._sums)[0])
 
-    def resampled(self, metric: Metric) -> np.ndarray:
+    def resampled(self, metric: Metric) -> Array:
         """Return the metric on the items themselves, and then on each resample."""
         return _computed(metric.compute, self._resampled_sums)
 
-    def left_out(self, statistic: Statistic) -> np.ndarray:
+    def left_out(self, statistic: Statistic) -> Array:
         """Return a statistic on all of the items, and then without each block of passages."""
         if statistic not in self._left_out:
             self._left_out[statistic] = _computed(statistic, self._sums_without)
         return self._left_out[statistic]
 
     @cached_property
-    def resampled_weight(self) -> np.ndarray:
+    def resampled_weight(self) -> Array:
         """Its weight in a mean over parts, on the items themselves and then in each resample."""
         passages = np.unique(self.passages)
         drawn = self._bootstrap.sums(np.ones(len(passages)), passages)
@@ -70,7 +73,7 @@ class Part:
         return {name: jackknife.sums_without(values, self.passages) for name, values in statistics}
 
 
-def _computed(statistic: Statistic | None, sums: Sums) -> np.ndarray:
+def _computed(statistic: Statistic | None, sums: Sums) -> Array:
     assert statistic is not None, "a stored metric cannot be computed"
     with np.errstate(all="ignore"):
         return statistic(sums)
@@ -92,11 +95,11 @@ class Method(ABC):
     why_no_interval = ""
 
     @abstractmethod
-    def measure(self, metric: Metric, parts: Sequence[Part], independent: int) -> tuple[Estimate, np.ndarray]:
-        """Return the mean over the parts, and the array that `difference` takes."""
+    def measure(self, metric: Metric, parts: Sequence[Part], independent: int) -> _Figure:
+        """Return the mean over the parts, and the array that `compare` takes."""
 
     @abstractmethod
-    def difference(self, metric: Metric, first: np.ndarray, second: np.ndarray, independent: int) -> Difference:
+    def compare(self, metric: Metric, first: Array, second: Array, independent: int) -> Difference:
         """Compare two models, from the arrays that `measure` gave for the same items."""
 
 
@@ -105,7 +108,7 @@ class _Resampling(Method):
 
     source = f"{RESAMPLES:,} resamples of {{passages:,}} whole passages"
 
-    def measure(self, metric: Metric, parts: Sequence[Part], independent: int) -> tuple[Estimate, np.ndarray]:
+    def measure(self, metric: Metric, parts: Sequence[Part], independent: int) -> _Figure:
         weights = np.array([part.resampled_weight for part in parts])
         by_part = np.where(weights > 0, [part.resampled(metric) for part in parts], 0)
         with np.errstate(all="ignore"):
@@ -120,7 +123,7 @@ class _Resampling(Method):
             return (Estimate(1, bound, 1) if value else Estimate(0, 0, 1 - bound)), values
         return Estimate.of(value, values[1:]), values
 
-    def difference(self, metric: Metric, first: np.ndarray, second: np.ndarray, independent: int) -> Difference:
+    def compare(self, metric: Metric, first: Array, second: Array, independent: int) -> Difference:
         if metric.better == "larger":
             first = np.abs(first)
             second = np.abs(second)
@@ -147,7 +150,7 @@ class _Exact(Method):
 
     source = "Clopper and Pearson's exact method, extended to weights and half points"
 
-    def measure(self, metric: Metric, parts: Sequence[Part], independent: int) -> tuple[Estimate, np.ndarray]:
+    def measure(self, metric: Metric, parts: Sequence[Part], independent: int) -> _Figure:
         value = sum(part.value(metric) for part in parts) / len(parts)
         scores = np.concatenate([_computed(metric.compute, part.statistics) for part in parts])
         counts = [part.statistics[metric.count] for part in parts]
@@ -158,7 +161,7 @@ class _Exact(Method):
             return Estimate.bare(value), values
         return shares.estimate(value, *values), values
 
-    def difference(self, metric: Metric, first: np.ndarray, second: np.ndarray, independent: int) -> Difference:
+    def compare(self, metric: Metric, first: Array, second: Array, independent: int) -> Difference:
         gap, p = shares.compare(first[0], second[0], weights=first[1])
         if independent < 2:
             return Difference(Estimate.bare(gap.value), _NO_RATIO, np.nan)
@@ -174,22 +177,22 @@ class _Jackknife(Method):
         "regression that can still be fitted when any one of them is left out"
     )
 
-    def measure(self, metric: Metric, parts: Sequence[Part], independent: int) -> tuple[Estimate, np.ndarray]:
+    def measure(self, metric: Metric, parts: Sequence[Part], independent: int) -> _Figure:
         (part,) = parts
         assert metric.fisher_z is not None
         z = part.left_out(metric.fisher_z)
         fit = jackknife.Fit(part.value(metric), _count(metric, parts), z[0], z[1:])
         return self._estimate(fit), fit.packed()
 
-    def difference(self, metric: Metric, first: np.ndarray, second: np.ndarray, independent: int) -> Difference:
-        gap, p = self._compare(jackknife.Fit.unpacked(first), jackknife.Fit.unpacked(second))
+    def compare(self, metric: Metric, first: Array, second: Array, independent: int) -> Difference:
+        gap, p = self._gap_and_p(jackknife.Fit.unpacked(first), jackknife.Fit.unpacked(second))
         return Difference(gap, _NO_RATIO, p)
 
     @abstractmethod
     def _estimate(self, fit: jackknife.Fit) -> Estimate: ...
 
     @abstractmethod
-    def _compare(self, first: jackknife.Fit, second: jackknife.Fit) -> tuple[Estimate, float]: ...
+    def _gap_and_p(self, first: jackknife.Fit, second: jackknife.Fit) -> tuple[Estimate, float]: ...
 
 
 class _Correlation(_Jackknife):
@@ -198,7 +201,7 @@ class _Correlation(_Jackknife):
     def _estimate(self, fit: jackknife.Fit) -> Estimate:
         return jackknife.correlation_estimate(fit)
 
-    def _compare(self, first: jackknife.Fit, second: jackknife.Fit) -> tuple[Estimate, float]:
+    def _gap_and_p(self, first: jackknife.Fit, second: jackknife.Fit) -> tuple[Estimate, float]:
         first = first._replace(value=abs(first.value))
         second = second._replace(value=abs(second.value))
         return jackknife.compare(first, second, np.tanh, held_out=False)
@@ -210,7 +213,7 @@ class _HeldOutGain(_Jackknife):
     def _estimate(self, fit: jackknife.Fit) -> Estimate:
         return jackknife.held_out_estimate(fit)
 
-    def _compare(self, first: jackknife.Fit, second: jackknife.Fit) -> tuple[Estimate, float]:
+    def _gap_and_p(self, first: jackknife.Fit, second: jackknife.Fit) -> tuple[Estimate, float]:
         return jackknife.compare(first, second, jackknife.gain_per_row, held_out=True)
 
 
@@ -225,8 +228,8 @@ class _FittedGain(_Jackknife):
     def _estimate(self, fit: jackknife.Fit) -> Estimate:
         return Estimate.bare(fit.value)
 
-    def _compare(self, first: jackknife.Fit, second: jackknife.Fit) -> tuple[Estimate, float]:
-        def total_gain(z: np.ndarray) -> np.ndarray:
+    def _gap_and_p(self, first: jackknife.Fit, second: jackknife.Fit) -> tuple[Estimate, float]:
+        def total_gain(z: Array) -> Array:
             return first.rows * jackknife.gain_per_row(z)
 
         return jackknife.compare(first, second, total_gain, held_out=False)
@@ -241,7 +244,12 @@ METHODS: dict[MethodName, Method] = {
 }
 
 
-def measure(metrics: Sequence[Metric], layout: Layout, statistics: Sums, bootstrap: Bootstrap) -> Iterator[Measured]:
+def measure(
+    metrics: Sequence[Metric],
+    layout: Layout,
+    statistics: Sums,
+    bootstrap: Bootstrap,
+) -> Iterator[Measured]:
     """Measure every metric on every group, but for those whose statistics are NaN."""
     numbers = np.zeros(len(layout.passages), int) if layout.parts is None else layout.parts
     parts = {}
@@ -258,6 +266,6 @@ def measure(metrics: Sequence[Metric], layout: Layout, statistics: Sums, bootstr
                 yield Measured(group, metric.name, _count(metric, own_parts), estimate, values)
 
 
-def difference(metric: Metric, first: np.ndarray, second: np.ndarray, independent: int) -> Difference:
+def difference(metric: Metric, first: Array, second: Array, independent: int) -> Difference:
     """Compare two models on the same items, from their `Measured.values`."""
-    return METHODS[metric.method].difference(metric, first, second, independent)
+    return METHODS[metric.method].compare(metric, first, second, independent)

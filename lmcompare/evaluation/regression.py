@@ -5,6 +5,7 @@ Arrays of them are shaped (samples, folds, columns, columns).
 """
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -25,14 +26,13 @@ def fit_metrics(surprisals: int) -> tuple[Metric, ...]:
     def from_sums(figure: Callable[[np.ndarray, int], np.ndarray]) -> Statistic:
         return lambda sums: figure(sums["moments"], surprisals)
 
-    held_out = Metric(
+    gain = partial(Metric, scale="signed", fisher_z=from_sums(partial_z))
+    held_out = gain(
         "held_out_delta",
         "Held-out gain per word",
         from_sums(held_out_delta),
-        scale="signed",
         tolerance=1e-4,
         method="held_out_gain",
-        fisher_z=from_sums(partial_z),
     )
     pearsons = Metric(
         "correlation",
@@ -43,14 +43,12 @@ def fit_metrics(surprisals: int) -> tuple[Metric, ...]:
         method="correlation",
         fisher_z=from_sums(correlation_z),
     )
-    fitted = Metric(
+    fitted = gain(
         "delta_log_likelihood",
         "Gain in log-likelihood",
         from_sums(delta_log_likelihood),
-        scale="signed",
         tolerance=0.05,
         method="fitted_gain",
-        fisher_z=held_out.fisher_z,
     )
     return held_out, pearsons, fitted
 

@@ -74,7 +74,12 @@ class OutdatedTask:
         self._scores = scores
         self._examples = examples
 
-    def difference(self, metric: Metric, rows: Sequence[Row], resampled: Sequence[np.ndarray]) -> Difference:
+    def difference(
+        self,
+        metric: Metric,
+        rows: Sequence[Row],
+        resampled: Sequence[np.ndarray],
+    ) -> Difference:
         """Compare two rows, whose figures on the bootstrap's resamples are `resampled`."""
         if metric.method != "exact":
             first, second = (self._fit(metric, row) for row in rows)
@@ -87,7 +92,12 @@ class OutdatedTask:
         stored = difference(as_stored, resampled[0], resampled[1], self._task.independent)
         return alike._replace(gap=Estimate.bare(stored.gap.value), p=max(alike.p, stored.p))
 
-    def _exact_difference(self, metric: Metric, rows: Sequence[Row], paradigms: np.ndarray) -> Difference:
+    def _exact_difference(
+        self,
+        metric: Metric,
+        rows: Sequence[Row],
+        paradigms: np.ndarray,
+    ) -> Difference:
         # A suite's further predictions have no example, and are no part of the total.
         counted = np.unique(paradigms[np.array(self._examples) != ""]).tolist()
         layout = Layout(same_passage_if_equal(self._examples), paradigms, {WHOLE: counted})
@@ -129,7 +139,13 @@ class OutdatedTask:
         figures = (figure for row in self._rows for figure in row.figures)
         return next(figure.items for figure in figures if figure.group == group)
 
-    def _values(self, metric: Metric, computable: Sequence[Metric], layout: Layout, row: Row) -> np.ndarray:
+    def _values(
+        self,
+        metric: Metric,
+        computable: Sequence[Metric],
+        layout: Layout,
+        row: Row,
+    ) -> np.ndarray:
         wanted = [own for own in computable if own.name == metric.name]
         never_drawn = Bootstrap(np.arange(1), seed=0)
         (found,) = measure(wanted, layout, self._scores(row).statistics, never_drawn)

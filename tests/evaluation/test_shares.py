@@ -29,10 +29,14 @@ def compared(first, second, **layout):
 @pytest.mark.parametrize("paradigms", [1, 4])
 def test_equal_weights_give_clopper_and_pearsons_interval(right, pairs, paradigms):
     found = figure(np.arange(pairs) < right, np.arange(pairs) % paradigms)
-    assert found.estimate == pytest.approx((right / pairs, *binomtest(right, pairs).proportion_ci()))
+    low, high = binomtest(right, pairs).proportion_ci()
+    assert found.estimate == pytest.approx((right / pairs, low, high))
 
 
-@pytest.mark.parametrize(("wins", "losses", "pairs"), [(3, 0, 10), (4, 0, 1000), (6, 0, 6), (2, 9, 40), (5, 5, 12)])
+@pytest.mark.parametrize(
+    ("wins", "losses", "pairs"),
+    [(3, 0, 10), (4, 0, 1000), (6, 0, 6), (2, 9, 40), (5, 5, 12)],
+)
 def test_equal_weights_give_the_sign_test(wins, losses, pairs):
     both = pairs - wins - losses
     found = compared([1] * wins + [0] * losses + [1] * both, [0] * wins + [1] * (losses + both))
@@ -80,6 +84,17 @@ def test_a_small_hard_paradigm_among_large_easy_ones_is_allowed_for():
         _, low, high = figure([*(np.arange(3) < right), *[1] * 1800], parts).estimate
         covered += binom.pmf(right, 3, 0.5) * (low <= 0.95 <= high)
     assert covered >= 0.95
+
+
+def test_a_suite_of_one_item_widens_an_interval_by_no_more_than_its_weight():
+    parts = np.repeat(np.arange(20), [1] + [10] * 19)
+    _, low, high = figure(np.arange(191) < 151, parts).estimate
+    others = binomtest(150, 190).proportion_ci()
+    assert (low, high) == pytest.approx((0.95 * others.low, 0.95 * others.high + 0.05))
+
+
+def test_a_lead_on_every_pair_counts_though_half_of_the_weight_is_on_three():
+    assert compared([1] * 103, [0] * 103, parts=[0] * 3 + [1] * 100).significant
 
 
 def test_copies_of_a_pair_are_one_piece_of_evidence():

@@ -101,7 +101,8 @@ def test_a_pair_that_is_in_several_paradigms_is_one_piece_of_evidence(tmp_path):
 def test_two_sentences_have_no_intervals_and_the_report_says_why(tmp_path):
     header, *lines = (CORPORA / "reading-times.csv").read_text().splitlines()
     two = [line for line in lines if line.split(",")[0] in ("1", "2")]
-    run_on_harbour(tmp_path / "r", f"human:path={write(tmp_path / 't.csv', [header, *two])},{HUMAN}")
+    table = write(tmp_path / "t.csv", [header, *two])
+    run_on_harbour(tmp_path / "r", f"human:path={table},{HUMAN}")
     assert {row["low"] for row in read_csv(tmp_path / "r/metrics.csv")} == {""}
     assert {row["p"] for row in read_csv(tmp_path / "r/differences.csv")} == {""}
     page = (tmp_path / "r/report.html").read_text()
