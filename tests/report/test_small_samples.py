@@ -21,7 +21,7 @@ HUMAN = "word_field=word,item_field=item,order_field=position,measures=made_up_r
 @pytest.fixture
 def no_report(monkeypatch):
     """Drawing takes most of a small run's time."""
-    monkeypatch.setattr("lmcompare.report.files.write_report", lambda results: None)
+    monkeypatch.setattr("lmcompare.report.files.write_report", lambda *arguments: None)
 
 
 def pairs_task(path, verdicts, groups=None):
@@ -37,7 +37,7 @@ def pairs_task(path, verdicts, groups=None):
 def run_on_unigrams(folder, task):
     models = []
     for word in ("left", "right"):
-        text = "often " * 8 + f"never left right {word}"
+        text = "often " * 20 + f"never left right {word} " * 5
         models.append({"name": lmcompare.train("kn1", texts=[text], tokenized=True), "label": word})
     lmcompare.evaluate(models, tasks=task, out=folder, quiet=True, jobs=1)
 
