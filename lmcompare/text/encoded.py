@@ -15,6 +15,8 @@ from lmcompare.text.vocabulary import Vocabulary
 MAX_SENTENCE_TOKENS = 2048
 _TOKENS_HASHED_AT_ONCE = 2**15  # so that the work stays in the cache
 _RUNS_AT_ONCE = 2**11
+#: The label that holds a scored sentence's tokens as its file gave them, with spaces between them.
+FILE_TOKENS = "file tokens"
 
 
 def offsets_of(lengths: Sequence[int] | np.ndarray) -> np.ndarray:
@@ -84,7 +86,8 @@ class Text:
         return cls(arrays["tokens"], arrays["offsets"], arrays["documents"], vocabulary, labels)
 
     def arrays(self) -> dict[str, np.ndarray]:
-        labels = {f"label.{name}": values for name, values in self.labels.items()}
+        stored = {name: values for name, values in self.labels.items() if name != FILE_TOKENS}
+        labels = {f"label.{name}": values for name, values in stored.items()}
         return {"tokens": self.tokens, "offsets": self.offsets, "documents": self.documents, **labels}
 
     def __len__(self) -> int:
@@ -153,7 +156,7 @@ class Text:
         return Typed.of([" ".join(words) for words in spelt], spelt)
 
     def sentence_hashes(self) -> np.ndarray:
-        """64 bits for each sentence's ids. Saved models hold these, so the function must never change."""
+        """64 bits for each sentence's ids. Models of format 2 hold these, so the function must never change."""
         hashes = [np.zeros(0, np.uint64)]
         for batch in self.batches(_TOKENS_HASHED_AT_ONCE):
             # The finaliser of SplitMix64, on each token with its position.
@@ -182,6 +185,13 @@ class Text:
         labels = {name: values[sentences] for name, values in self.labels.items()}
         typed = Typed(self.typed.sentences[sentences], _runs(self.typed.spans, starts, lengths)) if self.typed else None
         return Text(_runs(self.tokens, starts, lengths), offsets_of(lengths), documents, self.vocabulary, labels, typed)
+
+    def only(self, is_kept: np.ndarray) -> "Text":
+        """The sentences that are marked, in their own documents."""
+        if is_kept.all():
+            return self
+        documents = np.unique(offsets_of(is_kept)[self.documents])
+        return self.take(np.flatnonzero(is_kept), documents)
 
     def take_documents(self, documents: np.ndarray) -> "Text":
         sizes = np.diff(self.documents)[documents]

@@ -1,38 +1,39 @@
-"""The file formats. Each reader streams a file as lines of text, marked where a document starts."""
+"""Which reader a file of text gets, by its extension and its first lines."""
 
-import html
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
 
-from lmcompare.errors import InputError, unreadable_input
+from lmcompare.errors import InputError
+from lmcompare.text.conll import is_conll_line, read_conll
 from lmcompare.text.files import extension, read_lines, require_text
+from lmcompare.text.gigaword import read_gigaword
+from lmcompare.text.pieces import Piece
 from lmcompare.text.records import RECORD_EXTENSIONS, read_records
 
-_CONLLU_COLUMNS = ["ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC"]
-_CONLLU_ID = re.compile(r"\d{1,9}([-.]\d+)?")
+Reader = Callable[[Path, Iterable[str]], Iterator[Piece]]
 
-# Gigaword's text is not escaped with care, so only these three tags are markup. An HTML parser would swallow stories.
-_STORY_TAG = re.compile(r"<(/?)(DOC|TEXT|P)((?:\s+[\w:.-]+\s*=[^<>]*)?)\s*/?>", re.IGNORECASE)
-_STORY_TYPE = re.compile(r"""\s(?i:type)\s*=\s*["']?story(?![\w-])""")
-_DOC_END = re.compile(r"</DOC\s*>", re.IGNORECASE)
-_COMMENT_OR_END_TAG = re.compile(r"<!--(?:(?!<!--).)*?-->|</[A-Za-z][\w:.-]*\s*>", re.DOTALL)
+DEFAULT_TEXT_FIELD = "text"
+_READERS: dict[str, Reader] = {
+    ".conll": read_conll,
+    ".conllu": read_conll,
+    ".conllup": read_conll,
+    ".conllx": read_conll,
+    ".sgm": read_gigaword,
+    ".sgml": read_gigaword,
+}
+_OPENING_LINES = 50
+_GIGAWORD = re.compile(r"\s*<DOC\s+(id|type)=")
+_CHAT_HEADER = re.compile(r"@(UTF8|Begin)\s*$")
+_LINGER_HEADER = re.compile(r"#\s+\S+\s+\d+\s+\S+\s*$")
+_LINGER_QUESTION = re.compile(r"\?\s.*\s[YN]\s*$")
+_NUMBERED_LINE = re.compile(r"\s*\d+[.)]?\t+\S|[^\s\d]{0,20}\d[\w:.-]{0,40}\t+\S+ ")
 
 
-class Piece(NamedTuple):
-    """A line, a record or a paragraph."""
-
-    text: str
-    line: int
-    starts_document: bool = False
-    already_tokens: bool = False
-    other_fields: Mapping[str, str] = {}
-
-    def lines(self) -> list[str]:
-        """Unlike `str.splitlines`, this leaves form feeds and U+2028 as white space within a line."""
-        return self.text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n").split("\n")
+def has_line_breaks(path: Path) -> bool:
+    """Whether the user, and not the format, decides what a line break means in this file."""
+    return extension(path) not in _READERS
 
 
 def read_pieces(path: Path, encoding: str, text_field: str) -> Iterator[Piece]:
@@ -41,22 +42,82 @@ def read_pieces(path: Path, encoding: str, text_field: str) -> Iterator[Piece]:
         return _records(path, encoding, text_field)
     lines = read_lines(path, encoding)
     opening = []
+    filled = []
     for line in lines:
         opening.append(line)
         if line.strip():
+            filled.append(line)
+        if len(filled) == _OPENING_LINES:
             break
-    # Gigaword's files have no extension.
-    is_gigaword = bool(opening) and re.match(r"\s*<DOC\s+(id|type)=", opening[-1])
-    reader = _gigaword if is_gigaword else _READERS.get(extension(path), _plain)
-    return reader(path, chain(opening, lines), text_field)
+    reader = _reader_by_content(filled) or _READERS.get(extension(path))
+    if reader:
+        return reader(path, chain(opening, lines))
+    if _is_table(filled, text_field):
+        return _records(path, encoding, text_field)
+    _require_plain_text(path, filled)
+    return (Piece(line, number) for number, line in enumerate(chain(opening, lines), 1))
 
 
-def _plain(path: Path, lines: Iterable[str], text_field: str) -> Iterator[Piece]:
-    for number, line in enumerate(lines, 1):
-        # Spreadsheets save "tab delimited" as .txt, and the other columns would be read as words.
-        if number == 1 and "\t" in line.strip() and text_field.casefold() in line.strip().casefold().split("\t"):
-            raise InputError(f"{path}: this is a table, with a column {text_field!r}; give it the extension .tsv")
-        yield Piece(line, number)
+def _reader_by_content(opening: Sequence[str]) -> Reader | None:
+    """Gigaword's files have no extension, and treebanks have many."""
+    if opening and _GIGAWORD.match(opening[0]):
+        return read_gigaword
+    rows = [line for line in opening if not line.startswith("#")]
+    if len(rows) > 1 and is_conll_line(rows[0]) and rows[1].count("\t") == rows[0].count("\t"):
+        has_heads = all(re.fullmatch(r"[\d_]+", row.split("\t")[6]) for row in rows[:2])
+        return read_conll if has_heads else None
+    return None
+
+
+def _is_table(opening: Sequence[str], text_field: str) -> bool:
+    """Spreadsheets save "tab delimited" as .txt.
+
+    A field that the user names shows a table, unless it was meant for other files of the run.
+    """
+    if not opening:
+        return False
+    if text_field.isdecimal():
+        return all("\t" in line for line in opening)
+    is_named = text_field != DEFAULT_TEXT_FIELD
+    for line in opening if is_named else opening[:1]:
+        headings = re.split("[\t,;]", line.strip().casefold())
+        has_field = text_field.casefold() in (heading.strip('"') for heading in headings)
+        if has_field and (is_named or len(headings) > 1):
+            return True
+    return False
+
+
+def _require_plain_text(path: Path, opening: Sequence[str]) -> None:
+    """Refuse the formats whose headers, numbers or questions would pass for words."""
+    if extension(path) == ".cha" or (opening and _CHAT_HEADER.match(opening[0])):
+        raise InputError(
+            f"{path}: this is a CHAT transcript, with headers and tiers; save its utterances "
+            "alone, one a line (CLAN's `flo` does that), and give --lines"
+        )
+    if _is_linger(opening):
+        raise InputError(
+            f"{path}: this is a Linger file, with headers and questions; "
+            "save its sentences as a table, with a column `text`"
+        )
+    numbered = sum(bool(_NUMBERED_LINE.match(line)) for line in opening)
+    if numbered >= max(2, len(opening) - 1):  # all, but for a heading
+        columns = opening[-1].rstrip("\n").split("\t")
+        longest = max(range(len(columns)), key=lambda column: len(columns[column]))
+        raise InputError(
+            f"{path}: its lines start with a number and a tab, so it is a table; "
+            f"name the column of text by its heading or its number, as in --text-field {longest + 1}"
+        )
+
+
+def _is_linger(opening: Sequence[str]) -> bool:
+    """Markdown's `# Chapter 1 Begins` looks like a header, but Linger's conditions are no titles."""
+    if not any(_LINGER_HEADER.match(line) for line in opening):
+        return False
+    if any(_LINGER_QUESTION.match(line) for line in opening):
+        return True
+    marked = [line for line in opening if line.startswith("#")]
+    is_dense = len(marked) * 5 >= len(opening)
+    return is_dense and all(_LINGER_HEADER.match(line) and not line.istitle() for line in marked)
 
 
 def _records(path: Path, encoding: str, text_field: str) -> Iterator[Piece]:
@@ -64,94 +125,3 @@ def _records(path: Path, encoding: str, text_field: str) -> Iterator[Piece]:
         text = record.text(text_field, "--text-field")
         others = {name: cell for name, cell in record.cells.items() if name != text_field}
         yield Piece(text, record.line, starts_document=True, other_fields=others)
-
-
-def _conllu(path: Path, lines: Iterable[str], text_field: str) -> Iterator[Piece]:
-    """CoNLL-U, or CoNLL-U Plus, which names its own columns in a comment."""
-    columns = _CONLLU_COLUMNS
-    forms: list[str] = []
-    starts_document = False
-    for number, line in enumerate(chain(lines, [""]), 1):
-        if not line.strip():
-            if forms:
-                yield Piece(" ".join(forms), number - 1, starts_document, already_tokens=True)
-                forms, starts_document = [], False
-        elif not line.startswith("#") or (columns[0] == "FORM" and line.startswith("#\t")):
-            cells = line.strip().split("\t")
-            try:
-                if _is_word(cells, columns, due=len(forms) + 1):
-                    forms.append("_".join(cells[columns.index("FORM")].split()) or "_")
-            except ValueError as error:
-                raise InputError(f"{path}:{number}: {error}") from error
-        elif declared := re.match(r"#\s*global\.columns\s*=(.*)", line):
-            columns = declared[1].upper().split()
-            if "FORM" not in columns:
-                raise InputError(f"{path}:{number}: global.columns has no FORM, so the file holds no words")
-        elif re.match(r"#\s*newdoc(_id)?\b", line):
-            starts_document = True
-
-
-def _is_word(cells: list[str], columns: list[str], due: int) -> bool:
-    """False for a multiword token (1-2), whose words follow, and for an empty node (1.1)."""
-    if len(cells) != len(columns):
-        raise ValueError(f"a CoNLL-U line has {len(columns)} fields between tabs, and this has {len(cells)}")
-    if "ID" not in columns:
-        return True
-    word_id = cells[columns.index("ID")]
-    if not _CONLLU_ID.fullmatch(word_id):
-        raise ValueError(f"a CoNLL-U line has an id such as 1, 1-2 or 1.1, not {word_id[:20]!r}")
-    if word_id.isdecimal() and int(word_id) != due:
-        raise ValueError(f"word {word_id} where {due} was due; blank lines go between sentences and nowhere else")
-    return word_id.isdecimal()
-
-
-def _gigaword(path: Path, lines: Iterable[str], text_field: str) -> Iterator[Piece]:
-    """Each P inside the TEXT of a DOC of type story."""
-    in_document = in_story = in_text = in_paragraph = is_first = False
-    number = 0
-    for number, before, tag in _story_tags(lines):
-        if in_paragraph:
-            with unreadable_input(f"{path}:{number}", "a character reference cannot be read"):
-                text = html.unescape(_COMMENT_OR_END_TAG.sub("", before))
-            yield Piece(" ".join(text.split()) + "\n\n", number, is_first)
-            is_first = False
-        opens, name, attributes = not tag[1], tag[2].upper(), tag[3]
-        if name == "DOC":
-            in_document, in_text, is_first = opens, False, True
-            in_story = bool(_STORY_TYPE.search(attributes))
-        elif name == "TEXT":
-            in_text = opens and in_story
-        in_paragraph = in_text and opens and name == "P"
-    if in_document:
-        raise InputError(f"{path}:{number}: the file ends inside a DOC")
-
-
-def _story_tags(lines: Iterable[str]) -> Iterator[tuple[int, str, re.Match[str]]]:
-    """Each tag, with its line and the text before it. A tag may span lines, so a DOC is searched at a time."""
-    number, rest = 1, ""
-    for document in _up_to_each_doc_end(lines):
-        text, position = rest + document, 0
-        for tag in _STORY_TAG.finditer(text):
-            number += text.count("\n", position, tag.end())
-            yield number, text[position : tag.start()], tag
-            position = tag.end()
-        rest = text[position:]
-
-
-def _up_to_each_doc_end(lines: Iterable[str]) -> Iterator[str]:
-    held = []
-    for line in lines:
-        held.append(line)
-        if _DOC_END.search(line):
-            yield "".join(held)
-            held = []
-    yield "".join(held)
-
-
-_READERS: dict[str, Callable[[Path, Iterable[str], str], Iterator[Piece]]] = {
-    ".conllu": _conllu,
-    ".conllup": _conllu,
-    ".conll": _conllu,
-    ".sgml": _gigaword,
-    ".sgm": _gigaword,
-}

@@ -1,25 +1,29 @@
 """Paragraphs into sentences, and sentences into Treebank-like tokens."""
 
 import unicodedata
-from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Container, Mapping
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from typing import Any, ClassVar
+from typing import Any
 
 import regex
-import sentencex
 
 from lmcompare.text.languages import differs_from_english, has_dotless_i, has_own_rules, short_code
+from lmcompare.text.sentence_ends import library_ends, sentence_ends
 from lmcompare.text.vocabulary import UNK
 
+VERSION = 3
+
 _INVISIBLE = regex.compile("[\ufeff\u00ad\u2060\x1a]")  # byte-order mark, soft hyphen, joiner, DOS end of file
+# Sorting combining marks takes quadratic time. Unicode's remedy is a joiner, U+034F, after every 30.
+_MANY_MARKS = regex.compile(r"[^\P{M}\u034f]{30}(?=[^\P{M}\u034f])")
 _CURLY_SINGLE, _CURLY_DOUBLE = regex.compile("[‘’‚‛]"), regex.compile("[“”„‟]")
 _SAME_MARK = {"``": '"', "''": '"', "—": "--", "…": "..."}
 _DOTLESS_I = str.maketrans("Iİ", "ıi")
 
-# The sentence splitter takes quadratic time on a run without spaces, so a longer one is shown to it in windows.
-_LONGEST_RUN = 10_000
-_WINDOW, _LOOK_AHEAD = 3_000, 1_000
+# Project Gutenberg writes italics as _very_. A blank (___) and snake_case are no italics.
+_ITALIC_MARK = regex.compile(r"(?<!\w)_(?=[^\s_])|(?<=[^\s_])_(?!\w)")
+_LETTER_OR_DIGIT = regex.compile(r"[\p{L}\p{N}]")
 
 # These scripts put no spaces between words, so each character with its marks is a token.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
@@ -47,7 +51,10 @@ def clean(text: str) -> str:
     """Remove the differences that a reader cannot see."""
     if text.isascii() and "\x1a" not in text:
         return text
-    return unicodedata.normalize("NFC", _INVISIBLE.sub("", text).replace("\u200b", " "))
+    text = _INVISIBLE.sub("", text).replace("\u200b", " ")
+    if unicodedata.is_normalized("NFC", text):
+        return text
+    return unicodedata.normalize("NFC", _MANY_MARKS.sub("\\g<0>\u034f", text))
 
 
 def _straighten(text: str) -> str:
@@ -55,62 +62,68 @@ def _straighten(text: str) -> str:
     return text if text.isascii() else _CURLY_DOUBLE.sub('"', _CURLY_SINGLE.sub("'", text))
 
 
+def _without_italics(word: str) -> str:
+    if "_" not in word or not _LETTER_OR_DIGIT.search(word):
+        return word
+    return _ITALIC_MARK.sub("", word)
+
+
 @lru_cache(maxsize=2**17)
 def _split_word(word: str) -> tuple[str, ...]:
-    return tuple(word[match.start() : match.end()] for match in _TOKEN.finditer(_straighten(word)))
+    matches = _TOKEN.finditer(_straighten(word))
+    return tuple(word[match.start() : match.end()] for match in matches)
 
 
-def _sentence_ends(language: str, text: str) -> Iterator[int]:
-    end = 0
-    for sentence in sentencex.segment(language, text):
-        end = text.index(sentence, end) + len(sentence)
-        # The splitter may take the next sentence's opening quotation mark for a closing one.
-        yield end - 1 if sentence.endswith((" '", ' "')) and text[end : end + 1].strip() else end
-
-
-def _sentence_ends_in_windows(language: str, text: str) -> Iterator[int]:
-    """An end counts only if the splitter saw enough of what follows it. The next window starts there."""
-    start, trusted = 0, _WINDOW - _LOOK_AHEAD
-    while len(text) - start > _WINDOW:
-        ends = [end for end in _sentence_ends(language, text[start : start + _WINDOW]) if 0 < end <= trusted]
-        yield from (start + end for end in ends)
-        start += ends[-1] if ends else trusted
-    yield from (start + end for end in _sentence_ends(language, text[start:]))
+def _split_italic_word(word: str) -> tuple[str, ...]:
+    """The tokens of the plain word, each with the underscores that stand beside it."""
+    tokens = []
+    start = 0
+    for plain in _split_word(_without_italics(word)):
+        stop = start
+        for character in plain:
+            stop = word.index(character, stop) + 1
+        tokens.append(word[start:stop])
+        start = stop
+    tokens[-1] += word[start:]
+    return tuple(tokens)
 
 
 @dataclass(frozen=True)
 class Tokenizer:
-    """All of the preprocessing. It is signed with results and saved with models.
+    """All of the preprocessing. It is signed with results, and saved with models.
 
-    Version 2 reads three-letter language codes, and folds I as Turkish does where the language is written so.
+    A saved model keeps the version that it was trained with. Version 2 added three-letter language
+    codes and the Turkish I. Version 3 ends sentences inside quotations, and drops marks of italics.
     """
 
     tokenized: bool = False
     keep_case: bool = False
     language: str = "en"
-
-    version: ClassVar[int] = 2
+    version: int = VERSION
+    #: A model's vocabulary, where words are being cut for that model. It is never saved.
+    known: Container[str] | None = field(default=None, compare=False, repr=False)
 
     @staticmethod
     def from_saved(saved: Mapping[str, Any]) -> "Tokenizer":
-        """A tokeniser that works as the saved one did. One that names no version is of version 1."""
-        settings = dict(saved)
-        version = settings.pop("version", 1)
-        if version not in (1, Tokenizer.version):
-            raise ValueError(f"its tokeniser is of version {version}; upgrade lmcompare")
-        current = Tokenizer(**settings)
-        return _FirstVersion(**settings) if version == 1 and current.signature() != settings else current
+        tokenizer = Tokenizer(**{"version": 1, **saved})
+        if tokenizer.version not in range(1, VERSION + 1):
+            raise ValueError(f"its tokeniser is of version {tokenizer.version}; upgrade lmcompare")
+        return tokenizer
 
     def saved(self) -> dict[str, Any]:
-        return {**asdict(self), "version": self.version}
+        return {**self._settings(), "version": self.version}
 
     def signature(self) -> dict[str, Any]:
-        """The settings under which version 1 did the same, so that its results still compare; or else our version."""
+        """What pinned results must agree on. The text's own hashes show any other difference."""
+        settings = self._settings()
         if self._folds_dotless_i:
-            return {**self.saved(), "language": self._code}
+            return settings | {"language": self._code, "version": 2}
         if not self.tokenized and differs_from_english(self._code):
-            return {**asdict(self), "language": self._code}
-        return asdict(self)
+            return settings | {"language": self._code}
+        return settings
+
+    def _settings(self) -> dict[str, Any]:
+        return {"tokenized": self.tokenized, "keep_case": self.keep_case, "language": self.language}
 
     def note(self) -> str | None:
         if self.tokenized or has_own_rules(self._code):
@@ -122,56 +135,99 @@ class Tokenizer:
 
     @property
     def _code(self) -> str:
-        return short_code(self.language)
+        return short_code(self.language) if self.version >= 2 else self.language
 
     @property
     def _folds_dotless_i(self) -> bool:
-        return not self.keep_case and has_dotless_i(self._code)
+        return self.version >= 2 and not self.keep_case and has_dotless_i(self._code)
+
+    @property
+    def _drops_italics(self) -> bool:
+        return self.version >= 3 and not self.tokenized
 
     def for_tokens(self) -> "Tokenizer":
-        """For a format that brings its own sentences and tokens."""
-        return replace(self, tokenized=True)
+        """The tokeniser for text that brings its own sentences and tokens."""
+        return replace(self, tokenized=True, known=None)
+
+    def for_model(self, known: Container[str] | None, raw: bool | None) -> "Tokenizer":
+        """The tokeniser for a model's items: as for prose if `raw`, and at spaces alone if not.
+
+        It cuts a word in the other way where only that gives tokens which the model knows.
+        """
+        if raw is False:
+            return self.for_tokens()
+        return replace(self, known=known, tokenized=self.tokenized and not raw)
+
+    def without_markup(self, line: str) -> str:
+        """A line of a corpus as its reader saw it."""
+        if self._drops_italics and "_" in line:
+            return " ".join(map(_without_italics, line.split()))
+        return line
 
     def sentences(self, paragraph: str) -> list[list[str]]:
         """Each sentence's white-space-separated words, as typed. Line breaks mean nothing here."""
         words = paragraph.split()
-        if self.tokenized or not words:
-            return [words] if words else []
+        if not words:
+            return []
+        if self.tokenized:
+            return [words]
         unwrapped = " ".join(words)
-        has_long_run = len(unwrapped) > _LONGEST_RUN and max(map(len, words)) > _LONGEST_RUN
-        find_ends = _sentence_ends_in_windows if has_long_run else _sentence_ends
-        sentences, start = [], 0
-        for stop in find_ends(self._code, _straighten(unwrapped)):
+        if self.version >= 3:
+            ends = sentence_ends(self._code, unwrapped)
+        else:
+            ends = library_ends(self._code, _straighten(unwrapped))
+        sentences = []
+        start = 0
+        for stop in [*ends, len(unwrapped)]:
             sentences.append(unwrapped[start:stop].split())
             start = stop
-        sentences.append(unwrapped[start:].split())
         return [sentence for sentence in sentences if sentence]
 
     def split(self, word: str) -> tuple[str, ...]:
         """A word's tokens, as typed: `Isn’t,` gives `Is`, `n’t` and `,`."""
-        return (word,) if self.tokenized else _split_word(word)
+        if self.tokenized:
+            return (word,)
+        if self._drops_italics and "_" in word:
+            return _split_italic_word(word)
+        return _split_word(word)
 
     def spelling(self, token: str) -> str:
         """The form under which a token is counted."""
+        if self._drops_italics and "_" in token:
+            token = _ITALIC_MARK.sub("", token)
         if not self.tokenized:
             token = _SAME_MARK.get(token) or _straighten(token)
         if ("I" in token or "İ" in token) and self._folds_dotless_i:
             token = token.translate(_DOTLESS_I)
-        return token if self.keep_case and token.lower() != UNK else token.lower()
+        if self.keep_case and token.lower() != UNK:
+            return token
+        return token.lower()
+
+    def spelt(self, word: str) -> list[tuple[str, str]]:
+        """A word's tokens, each as typed and as counted."""
+        tokens = [(typed, self.spelling(typed)) for typed in self.split(word)]
+        if self.known is None or self._knows_all(tokens):
+            return tokens
+        if self.tokenized:
+            as_prose = replace(self, tokenized=False, known=None).spelt(word)
+            return as_prose if self._knows_all(as_prose) else tokens
+        return self._joined_where_known(tokens)
+
+    def _knows_all(self, tokens: list[tuple[str, str]]) -> bool:
+        assert self.known is not None
+        return all(spelling in self.known for _, spelling in tokens)
+
+    def _joined_where_known(self, tokens: list[tuple[str, str]]) -> list[tuple[str, str]]:
+        """A file from another tool may have `didn't` whole, and no `n't`."""
+        joined = tokens[:1]
+        for token in tokens[1:]:
+            typed = joined[-1][0] + token[0]
+            whole = (typed, self.spelling(typed))
+            if self._knows_all([whole]) and not self._knows_all([joined[-1], token]):
+                joined[-1] = whole
+            else:
+                joined.append(token)
+        return joined
 
     def tokens(self, text: str) -> list[str]:
-        return [self.spelling(token) for word in clean(text).split() for token in self.split(word)]
-
-
-class _FirstVersion(Tokenizer):
-    """For stored models: three-letter codes mean nothing special, and every language folds case alike."""
-
-    version = 1
-
-    @property
-    def _code(self) -> str:
-        return self.language
-
-    @property
-    def _folds_dotless_i(self) -> bool:
-        return False
+        return [spelling for word in clean(text).split() for _, spelling in self.spelt(word)]

@@ -4,8 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lmcompare.text import encoded, reading
-from lmcompare.text.formats import Piece
+from lmcompare.text.builder import for_scoring
+from lmcompare.text.items import FileToken
 from lmcompare.text.numbering import Numbering
+from lmcompare.text.pieces import Piece
 from lmcompare.text.tokenizer import Tokenizer
 from tests.support import markov_lines, text_of, write
 
@@ -30,11 +32,12 @@ def test_words_that_share_a_bucket_or_a_beginning_stay_apart():
 
 @pytest.mark.parametrize("characters", [0, 40, 10**6])
 def test_batches_leave_no_trace(characters, monkeypatch):
-    monkeypatch.setattr(reading, "_BATCH_CHARACTERS", characters)
+    monkeypatch.setattr("lmcompare.text.builder._BATCH_CHARACTERS", characters)
     builder = reading.TextBuilder(Tokenizer(), keep_typed=True)
     builder.add_document("prose", [Piece("It isn't  far. We   go.", 1)])
-    builder.add_document("tokens", [Piece(line, 1, already_tokens=True) for line in ("It isn't", "<s> </s>", "far.")])
-    text = reading.for_scoring(builder.text(), Tokenizer())
+    tokens = [tuple(FileToken(word, word) for word in line.split()) for line in ("It isn't", "far.")]
+    builder.add_document("tokens", [Piece(" ".join(form for form, _ in own), 1, tokens=own) for own in tokens])
+    text = for_scoring(builder.text(), Tokenizer())
     assert text.words() == ["it", "is", "n't", "far", ".", "we", "go", ".", "it", "isn't", "far."]
     assert (text.offsets.tolist(), text.documents.tolist()) == ([0, 5, 8, 10, 11], [0, 2, 4])
     assert text.typed.sentences.tolist() == ["It isn't far.", "We go.", "It isn't", "far."]
@@ -50,8 +53,8 @@ def test_the_cache_keeps_what_was_typed(tmp_path, monkeypatch):
     monkeypatch.setattr(reading, "_CACHE_FROM_BYTES", 0)
     path = write(tmp_path / "a.txt", ["Café  isn’t open. Ünter it", "goes."])
     for _ in ("read", "from the cache"):
-        text = reading.read_text([str(path)], Tokenizer(), "utf-8", "text", keep_typed=True)
-        last_first = reading.for_scoring(text[::-1], Tokenizer())
+        text = reading.TextReader(Tokenizer()).files([path], keep_typed=True)
+        last_first = for_scoring(text[::-1], Tokenizer())
         assert last_first.typed.sentences.tolist() == ["Ünter it goes.", "Café isn’t open."]
         assert not last_first.labels
         monkeypatch.setattr(reading, "TextBuilder", None)

@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 from lmcompare.errors import InputError
-from lmcompare.text import reading
+from lmcompare.text.reading import TextReader
+from lmcompare.text.sources import files_of
 from lmcompare.text.tokenizer import Tokenizer
 from tests.support import CORPORA, write
 
@@ -17,7 +18,7 @@ SAMPLES = ["island.txt", "island.tokens.txt", "island.jsonl", "island.csv", "isl
 
 def read(path, encoding="utf-8", field="text", tokenized=None):
     tokenizer = Tokenizer(tokenized="tokens" in path.name if tokenized is None else tokenized)
-    text = reading.read_text([str(path)], tokenizer, encoding, field)
+    text = TextReader(tokenizer, encoding, field).files(files_of([path]))
     return [" ".join(text[i : i + 1].words()) for i in range(len(text))], text.documents.tolist()
 
 
@@ -105,11 +106,11 @@ def test_gigaword_needs_no_extension_and_decodes_entities(tmp_path):
         ("a.jsonl", b'{"body": "a"}\n', ":1: .*body.*--text-field"),
         ("a.jsonl", b'{"text": "a\\u0000"}\n', ":1: .*NUL"),
         ("a.tsv", b'"id"\t"text"\n1\t"Stop\n2\the said"\n', ":2: a quotation mark"),
-        ("a.conllu", b"1 word _ _\n", ":1: a CoNLL-U line"),
+        ("a.conllu", b"1 word _ _\n", ":1: a CoNLL line"),
         ("a.sgml", b'<DOC id="1" type="story">\n<TEXT>\n<P>\nCut', "ends inside a DOC"),
         ("a.conllup", b"# global.columns = ID LEMMA\n1\ta\n", ":1: global.columns has no FORM"),
-        ("a.conllup", b"# global.columns = ID FORM\n1\ta\t_\n", ":2: a CoNLL-U line has 2 fields"),
-        pytest.param("a.conllu", b"1" * 5000 + b"\t_" * 9, ":1: a CoNLL-U line has an id", id="huge id"),
+        ("a.conllup", b"# global.columns = ID FORM\n1\ta\t_\n", ":2: a CoNLL line has 2 fields"),
+        pytest.param("a.conllu", b"1" * 5000 + b"\t_" * 9, ":1: a CoNLL line has an id", id="huge id"),
         ("a.pdf", b"%PDF-1.4", "not read"),
     ],
 )
@@ -140,7 +141,7 @@ def test_the_cache_follows_the_content_and_survives_damage(tmp_path, monkeypatch
 def test_an_endless_paragraph_streams_to_the_same_sentences(tmp_path, monkeypatch):
     path = write(tmp_path / "a.txt", ["The owl", "naps. The owl wakes", "up."] * 20)
     whole = read(path)
-    monkeypatch.setattr(reading, "_PARAGRAPH_CHARACTERS", 50)
+    monkeypatch.setattr("lmcompare.text.builder._PARAGRAPH_CHARACTERS", 50)
     assert read(path) == whole
 
 

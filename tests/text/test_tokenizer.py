@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lmcompare.text import tokenizer as tokenizer_module
+from lmcompare.text import sentence_ends
 from lmcompare.text.tokenizer import Tokenizer
 
 
@@ -82,11 +82,11 @@ def test_stored_models_tokenise_as_they_did():
     turkish = Tokenizer.from_saved(first_version("tr"))
     assert turkish.tokens("Ilık İyi") == turkish.for_tokens().tokens("Ilık İyi") == ["ilık", "i\u0307yi"]
     assert Tokenizer.from_saved(first_version("deu")).sentences(GERMAN) == Tokenizer().sentences(GERMAN)
-    assert Tokenizer.from_saved(first_version("de")) == Tokenizer(language="de")
+    assert Tokenizer.from_saved(first_version("de")) == Tokenizer(language="de", version=1)
     for tokenizer in (turkish, Tokenizer(language="tr"), Tokenizer(True, True, "deu")):
         assert Tokenizer.from_saved(json.loads(json.dumps(tokenizer.saved()))) == tokenizer
-    with pytest.raises(ValueError, match="version 3; upgrade"):
-        Tokenizer.from_saved({**first_version("en"), "version": 3})
+    with pytest.raises(ValueError, match="version 4; upgrade"):
+        Tokenizer.from_saved({**first_version("en"), "version": 4})
 
 
 @pytest.mark.parametrize(
@@ -105,16 +105,16 @@ def test_the_signature_changes_only_with_the_behaviour(settings, is_unchanged):
 
 
 def test_the_splitter_sees_a_long_run_in_windows_and_finds_the_same_sentences(monkeypatch):
-    segment, seen = tokenizer_module.sentencex.segment, []
+    segment, seen = sentence_ends.sentencex.segment, []
 
     def watched(language, text):
         seen.append(len(text))
         return segment(language, text)
 
-    monkeypatch.setattr(tokenizer_module.sentencex, "segment", watched)
+    monkeypatch.setattr(sentence_ends.sentencex, "segment", watched)
     sentences = [f"今天的天气很好{'啊' * (number % 30)}。" for number in range(900)]
     assert Tokenizer(language="zh").sentences("".join(sentences)) == [[sentence] for sentence in sentences]
-    assert Tokenizer().sentences("'" * 20_000) == [["'" * 20_000]]
+    assert Tokenizer().sentences("a" * 20_000) == [["a" * 20_000]]
     assert max(seen) == 3000
 
 
