@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, Field, ValidationError
@@ -9,12 +10,11 @@ from pydantic import BaseModel, Field, ValidationError
 from lmcompare.errors import InputError, first_problem, shortened, suggestion, unreadable_input
 from lmcompare.text.files import File, find_data_files, read_lines
 from lmcompare.text.formulas import Formula
+from lmcompare.text.markup import Cleaner, joined
 from lmcompare.text.tokenizer import clean
 
 Item = dict[str, dict[int, str]]  # each condition's regions, in order of number; a region may be empty
 _Route = tuple[str | int, ...]  # the keys and indexes that lead to a JSON value
-
-_VALUE_OR_END = re.compile(r"[^\s,:]")
 
 
 class Suite(NamedTuple):
@@ -62,8 +62,8 @@ class _Fault(Exception):
         self.route = route
 
 
-def read_suites(source: str, encoding: str) -> list[Suite]:
-    """The suites of a file, folder or zip, in order of file name."""
+def read_suites(source: str, encoding: str, cleaner: Cleaner) -> list[Suite]:
+    """The suites of a file, folder or zip, in order of file name, each with its different items."""
     suites: list[Suite] = []
     files: dict[str, File] = {}
     for file in find_data_files(source, (".json",)):
@@ -71,8 +71,32 @@ def read_suites(source: str, encoding: str) -> list[Suite]:
         if suite.name in files:
             raise InputError(f"{file}: the suite is named {suite.name!r}, as is the one in {files[suite.name]}")
         files[suite.name] = file
-        suites.append(suite)
+        suites.append(_cleaned(suite, str(file), cleaner))
     return suites
+
+
+def sentence_of(regions: Mapping[int, str]) -> str:
+    return joined([region.split() for region in regions.values()])
+
+
+def _cleaned(suite: Suite, file: str, cleaner: Cleaner) -> Suite:
+    items: dict[str, Item] = {}
+    for typed in suite.items:
+        item = {name: _cleaned_regions(regions, file, cleaner) for name, regions in typed.items()}
+        if not all(map(sentence_of, item.values())):
+            raise InputError(f"{file}: a condition of item {len(items) + 1} has no text left")
+        content = json.dumps(item, sort_keys=True)
+        if content in items:
+            example = sentence_of(next(iter(item.values())))
+            cleaner.note("Left out the items that repeat an earlier one", example)
+        items.setdefault(content, item)
+    texts = [" · ".join(map(sentence_of, item.values())) for item in items.values()]
+    cleaner.refuse_markup(texts, [file] * len(texts))
+    return suite._replace(items=list(items.values()))
+
+
+def _cleaned_regions(regions: Mapping[int, str], file: str, cleaner: Cleaner) -> dict[int, str]:
+    return {number: " ".join(cleaner.words(text, file, judged=True)) for number, text in regions.items()}
 
 
 def _read_suite(file: File, encoding: str) -> Suite:
@@ -88,9 +112,9 @@ def _read_suite(file: File, encoding: str) -> Suite:
             raise InputError(f"{file}:{error.lineno}: not JSON ({error.msg}, column {error.colno})") from error
         except ValidationError as error:
             problem = re.sub(r" or instance of _\w+", "", shortened(first_problem(error)))
-            raise InputError(f"{file}:{_line_of(text, error.errors()[0]['loc'])}: {problem}") from error
+            raise InputError(f"{file}: {problem}") from error
         except _Fault as fault:
-            raise InputError(f"{file}:{_line_of(text, fault.route)}: {fault}") from fault
+            raise InputError(f"{file}: {'.'.join(map(str, fault.route))}: {fault}") from fault
 
 
 def _suite(content: _SuiteFile, file_name: str) -> Suite:
@@ -147,34 +171,3 @@ def _prediction(text: str, index: int, items: list[Item]) -> Formula:
         if lacking:
             raise _Fault(("items", lacking[0]), f"this item lacks {needed}, which {name} needs")
     return formula
-
-
-def _line_of(text: str, route: _Route) -> int:
-    """The line on which a value of valid JSON starts; if the value is missing, that of the nearest one around it."""
-    position = _next_value(text, 0)
-    for step in route:
-        position = _children(text, position).get(step, position)
-    return text.count("\n", 0, position) + 1
-
-
-def _children(text: str, start: int) -> dict[str | int, int]:
-    """Where each value begins in the object or array that opens at `start`."""
-    children: dict[str | int, int] = {}
-    if text[start] not in "{[":
-        return children
-    decode = json.JSONDecoder().raw_decode
-    position = _next_value(text, start + 1)
-    while text[position] not in "}]":
-        key = len(children)
-        if text[start] == "{":
-            key, end = decode(text, position)
-            position = _next_value(text, end)
-        children[key] = position
-        _, end = decode(text, position)
-        position = _next_value(text, end)
-    return children
-
-
-def _next_value(text: str, position: int) -> int:
-    match = _VALUE_OR_END.search(text, position)
-    return match.start() if match else len(text)

@@ -5,8 +5,12 @@ from collections import Counter
 import pytest
 
 from lmcompare.errors import InputError
-from lmcompare.text.pairs import Pair, read_pairs
+from lmcompare.text.pairs import Pair, PairsShape, read_pairs
 from tests.support import CORPORA, write
+
+
+def read(path, **settings):
+    return read_pairs(str(path), PairsShape(**settings))[0]
 
 
 def blimp_line(paradigm, term):
@@ -15,7 +19,7 @@ def blimp_line(paradigm, term):
 
 
 def test_the_sample():
-    pairs = read_pairs(str(CORPORA / "pairs.csv"), "utf-8")
+    pairs = read(CORPORA / "pairs.csv")
     assert pairs[1] == Pair("The children are on the beach.", "The children is on the beach.", "agreement", "")
     assert list(Counter(pair.group for pair in pairs).values()) == [10] * 4
 
@@ -31,16 +35,16 @@ def test_blimp_from_a_zip_or_the_folder_that_it_unpacks_to(tmp_path):
         Pair("Owls nap.", "Owls naps.", "a", "binding"),
         Pair("Owls nap.", "Owls naps.", "b", "argument_structure"),
     ]
-    assert read_pairs(str(tmp_path / "all.zip"), "utf-8") == expected
-    assert read_pairs(str(tmp_path / "unpacked"), "utf-8") == expected
+    assert read(tmp_path / "all.zip") == expected
+    assert read(tmp_path / "unpacked") == expected
 
 
 def test_columns_can_be_renamed_and_sentences_are_tidied(tmp_path):
     path = str(write(tmp_path / "a.tsv", ["Right\tWrong\tSet", "A  cafe\u0301\u00a0shuts.\tA ca\u00adfé shut s.\tx"]))
-    assert read_pairs(path, "utf-8", "right", "wrong") == [Pair("A café shuts.", "A café shut s.", "", "")]
-    assert read_pairs(path, "utf-8", "right", "wrong", "set")[0].group == "x"
+    assert read(path, good="right", bad="wrong") == [Pair("A café shuts.", "A café shut s.", "", "")]
+    assert read(path, good="right", bad="wrong", group="set")[0].group == "x"
     with pytest.raises(InputError, match=r"no column 'kind'.*group="):
-        read_pairs(path, "utf-8", "right", "wrong", "kind")
+        read(path, good="right", bad="wrong", group="kind")
 
 
 @pytest.mark.parametrize(
@@ -56,11 +60,11 @@ def test_columns_can_be_renamed_and_sentences_are_tidied(tmp_path):
 )
 def test_bad_files_are_named(tmp_path, name, lines, message):
     with pytest.raises(InputError, match=message):
-        read_pairs(str(write(tmp_path / name, lines)), "utf-8")
+        read(write(tmp_path / name, lines))
 
 
 def test_a_fault_in_a_zip_names_the_member(tmp_path):
     with zipfile.ZipFile(tmp_path / "all.zip", "w") as archive:
         archive.writestr("data/a.jsonl", blimp_line("a", "binding") + "\n{")
     with pytest.raises(InputError, match=r"all.zip/data/a.jsonl:2: not JSON"):
-        read_pairs(str(tmp_path / "all.zip"), "utf-8")
+        read(tmp_path / "all.zip")

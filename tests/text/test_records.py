@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lmcompare.errors import InputError
-from lmcompare.text.records import number, read_records
+from lmcompare.text.cell_numbers import column_of_numbers
+from lmcompare.text.records import read_records
 from tests.support import CORPORA
 
 
@@ -102,14 +103,14 @@ def test_bad_files_are_named(read, name, content, message):
     ],
 )
 def test_numbers(read, name, content, expected):
-    assert [number(record, "rt") for record in read(name, content, "rt")] == pytest.approx(expected, nan_ok=True)
+    assert column_of_numbers(read(name, content, "rt"), "rt") == pytest.approx(expected, nan_ok=True)
 
 
 @pytest.mark.parametrize(
     ("delimiter", "cell"),
     [
-        *((",", cell) for cell in ["fast", "nan", "inf", "1e999", "1_000", "312,5", "1,234", "null", "5%"]),
-        ("\t", "312,5"),
+        *((",", cell) for cell in ["fast", "inf", "1e999", "1_000", "1,234", "null", "5%"]),
+        ("\t", "1,234"),
         (";", "1.234"),
         (";", "1.234,5"),
     ],
@@ -117,11 +118,12 @@ def test_numbers(read, name, content, expected):
 def test_what_is_not_surely_a_number_is_named(read, delimiter, cell):
     (record,) = read("a.csv", f'w{delimiter}rt\na{delimiter}"{cell}"\n', "rt")
     with pytest.raises(InputError, match=f"a.csv:2: the column 'rt' holds '{cell}'"):
-        number(record, "rt")
+        column_of_numbers([record], "rt")
 
 
 def test_the_sample_of_reading_times():
     records = list(read_records(CORPORA / "reading-times.csv", "utf-8", {"item": "", "word": ""}))
     assert len({record.cells["item"] for record in records}) == 25
-    assert all(number(record, "made_up_rt") > 0 for record in records)
-    assert all(math.isnan(number(r, "made_up_cloze")) == (r.cells["position"] == "1") for r in records)
+    assert (column_of_numbers(records, "made_up_rt") > 0).all()
+    is_missing = [math.isnan(value) for value in column_of_numbers(records, "made_up_cloze")]
+    assert is_missing == [record.cells["position"] == "1" for record in records]

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from lmcompare.errors import InputError
 from lmcompare.text.formulas import Formula
+from lmcompare.text.markup import Cleaner
 from lmcompare.text.suites import read_suites
 from tests.support import CORPORA, write
 
@@ -76,7 +77,7 @@ def test_bad_formulas(text, message):
 
 
 def test_regions_are_stripped_and_ordered(tmp_path):
-    (suite,) = read_suites(str(write(tmp_path / "a.json", [SUITE])), "utf-8")
+    (suite,) = read_suites(str(write(tmp_path / "a.json", [SUITE])), "utf-8", Cleaner())
     assert (suite.name, suite.predictions[0].text) == ("tiny", "(2;%match%) < (2;%clash%)")
     assert list(suite.items[0]["match"].items()) == [(1, "Old owls"), (2, "nap")]
     assert suite.items[0]["clash"] == {1: "", 2: "x"}
@@ -86,34 +87,50 @@ def test_folders_and_zips(tmp_path):
     (folder := tmp_path / "suites").mkdir()
     shutil.copy(CORPORA / "suite.json", folder)
     write(folder / "tiny.json", [SUITE])
-    suites = read_suites(str(folder), "utf-8")
+    suites = read_suites(str(folder), "utf-8", Cleaner())
     assert [(suite.name, len(suite.items)) for suite in suites] == [("agreement", 12), ("tiny", 2)]
-    assert read_suites(shutil.make_archive(tmp_path / "all", "zip", folder), "utf-8") == suites
+    assert read_suites(shutil.make_archive(tmp_path / "all", "zip", folder), "utf-8", Cleaner()) == suites
     write(folder / "twin.json", [SUITE])
     with pytest.raises(InputError, match=r"twin.json: the suite is named 'tiny', as is .*tiny.json"):
-        read_suites(str(folder), "utf-8")
+        read_suites(str(folder), "utf-8", Cleaner())
 
 
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"sum"', '"mean"', ":2: the metric is 'mean'"),
-        ("%clash%", "%clsh%", ":4: prediction 1 needs the condition 'clsh' (did you mean 'clash'?)"),
-        ("(2;%clash", "(3;%clash", ":4: prediction 1 needs region 3 of 'clash', which no item has"),
-        ("(2;%clash", "(1;%clash", ":10: this item lacks region 1 of 'clash'"),
-        ('"match"}', '"other"}', ":10: this item lacks the condition 'match'"),
-        ('"match"}', '"clash"}', ":12: the item has the condition 'clash' twice"),
-        (" < ", " <= ", ":4: prediction 1: expected a number"),
-        ('1, "content": "Old', '2, "content": "Old', ":8: the condition has region 2 twice"),
-        ('1, "content": "Old', '7, "content": "Old', ":8: region 7 is not in region_meta"),
-        ('"content": "runs"', '"text": "runs"', ":11: items.1.conditions.0.regions.0.content: field required"),
-        ('"runs"', '" "', ":11: the condition 'clash' has no text"),
+        ('"sum"', '"mean"', ": meta.metric: the metric is 'mean'"),
+        (
+            "%clash%",
+            "%clsh%",
+            ": predictions.0.formula: prediction 1 needs the condition 'clsh' (did you mean 'clash'?)",
+        ),
+        (
+            "(2;%clash",
+            "(3;%clash",
+            ": predictions.0.formula: prediction 1 needs region 3 of 'clash', which no item has",
+        ),
+        ("(2;%clash", "(1;%clash", ": items.1: this item lacks region 1 of 'clash'"),
+        ('"match"}', '"other"}', ": items.1: this item lacks the condition 'match'"),
+        ('"match"}', '"clash"}', ": items.1.conditions.1: the item has the condition 'clash' twice"),
+        (" < ", " <= ", ": predictions.0.formula: prediction 1: expected a number"),
+        (
+            '1, "content": "Old',
+            '2, "content": "Old',
+            ": items.0.conditions.0.regions.1: the condition has region 2 twice",
+        ),
+        (
+            '1, "content": "Old',
+            '7, "content": "Old',
+            ": items.0.conditions.0.regions.1: region 7 is not in region_meta",
+        ),
+        ('"content": "runs"', '"text": "runs"', ": items.1.conditions.0.regions.0.content: field required"),
+        ('"runs"', '" "', ": items.1.conditions.0: the condition 'clash' has no text"),
         ('"runs"', "runs", ":11: not JSON"),
         ('"runs"', "[" * 200_000, ": not a SyntaxGym suite in JSON (its brackets are nested too deeply)"),
         (SUITE, "[]", ": not a SyntaxGym suite"),
     ],
     ids=lambda value: value[:20],
 )
-def test_faults_are_named_with_their_line(tmp_path, old, new, message):
+def test_faults_are_named_with_their_place(tmp_path, old, new, message):
     with pytest.raises(InputError, match=re.escape(f"a.json{message}")):
-        read_suites(str(write(tmp_path / "a.json", [SUITE.replace(old, new)])), "utf-8")
+        read_suites(str(write(tmp_path / "a.json", [SUITE.replace(old, new)])), "utf-8", Cleaner())
