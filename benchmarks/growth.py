@@ -19,7 +19,7 @@ _TYPES = 50_000
 _SENTENCE_TOKENS = 25
 # Model, training tokens, vocabulary, test tokens; a test text of one line has its length negated.
 _CASES = [
-    *(("logreg-sgd", tokens, 20_000, 20_000) for tokens in (2_000_000, 20_000_000)),
+    *(("logreg-sgd:rate=1", tokens, 20_000, 20_000) for tokens in (2_000_000, 20_000_000)),
     *(("sp", tokens, 200, 20_000) for tokens in (2_000_000, 20_000_000)),
     *(("sp", tokens, 20_000, 20_000) for tokens in (50_000, 500_000)),
     *(("kn3-both", 200_000, 20_000, tokens) for tokens in (100_000, 1_000_000, -100_000)),

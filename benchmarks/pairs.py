@@ -15,7 +15,7 @@ import numpy as np
 
 from lmcompare.models.pretrained.causal import CausalLM
 from lmcompare.numerics.threads import thread_allowance, thread_count
-from lmcompare.text.pairs import read_pairs
+from lmcompare.text.pairs import PairsShape, read_pairs
 from lmcompare.text.public_data import fetch
 
 MODEL = "openai-community/gpt2"
@@ -35,7 +35,8 @@ class Timing(NamedTuple):
 
 def read_sentences() -> list[str]:
     """Good and bad in turn, for the first pairs of each paradigm."""
-    paradigms = groupby(read_pairs(str(fetch("blimp")), "utf-8"), key=lambda pair: pair.group)
+    all_pairs, _ = read_pairs(str(fetch("blimp")), PairsShape())
+    paradigms = groupby(all_pairs, key=lambda pair: pair.group)
     sample = [pair for _, pairs in paradigms for pair in islice(pairs, PAIRS_A_PARADIGM)]
     return [sentence for pair in sample for sentence in (pair.good, pair.bad)]
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from lmcompare.text.encoded import Text, offsets_of
+from lmcompare.text.reading import TextReader
 from lmcompare.text.sotu_corpus import read_sotu
 from lmcompare.text.tokenizer import Tokenizer
 
@@ -21,7 +22,7 @@ class BigramWalk:
     """
 
     def __init__(self, types: int) -> None:
-        text = read_sotu(Tokenizer())
+        text = read_sotu(TextReader(Tokenizer()))
         self._boundary = len(text.vocabulary)
         stream = np.insert(text.tokens, text.offsets, self._boundary)
         self._followers = stream[1:][np.argsort(stream[:-1], kind="stable")]

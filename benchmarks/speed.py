@@ -119,7 +119,7 @@ def slots() -> Iterator[Ratio]:
 
 def sgd() -> Iterator[Ratio]:
     """Whole fits, with the same features."""
-    train, models = sotu(1000).ordered(0)[:4000], (LogRegSgd(min_count=3), LogReg(passes=1))
+    train, models = sotu(1000).ordered(0)[:4000], (LogRegSgd(rate=1, min_count=3), LogReg(passes=1))
     for model in models:
         model.fit(train[:50], None)
     ours, theirs = in_turn(*(partial(model.fit, train, None) for model in models))

@@ -12,13 +12,14 @@ from typing import TYPE_CHECKING, Any
 from loky import cpu_count
 
 from lmcompare.errors import InputError, ModelError
-from lmcompare.experiment.settings import Entry, Experiment, load_experiment
+from lmcompare.experiment.settings import load_experiment
 from lmcompare.models.abilities import OwnVocabulary
 from lmcompare.models.progress import showing_progress
 from lmcompare.numerics.memory import available_memory
 from lmcompare.numerics.threads import thread_allowance
 from lmcompare.text.dataset import load_dataset
 from lmcompare.text.files import user_path
+from lmcompare.text.sources import Needs
 from lmcompare.training import model_file, single
 from lmcompare.training.trained import TrainedModel
 
@@ -61,8 +62,16 @@ def train(
     if issubclass(entry.spec.model_class, OwnVocabulary) and not _CHOOSES_TEXT & chosen.model_fields_set:
         trained = single.as_it_came(entry.spec, chosen.tokenizer)
     else:
-        dataset = load_dataset(chosen, for_testing=False)
-        size = chosen.sizes_within(len(dataset.train), [sentences] if sentences else chosen.sizes or ["all"])[-1]
+        sizes: list[Any] = [sentences] if sentences else chosen.sizes or ["all"]
+        needs = Needs(
+            test_split=False,
+            typed_training=bool(entry.spec.members()) and single.has_pretrained(entry.spec),
+            first_sentences=None if "all" in sizes else max(map(int, sizes)),
+        )
+        dataset = load_dataset(chosen.for_word_scores(), needs)
+        for choice in dataset.choices:
+            _log.info(choice)
+        size = chosen.sizes_within(len(dataset.train), sizes)[-1]
         memory = chosen.memory_bytes or available_memory()
         with showing_progress(not quiet), thread_allowance(lambda: jobs or cpu_count()):
             trained = single.train_on(entry.spec, dataset, size, memory, must_save=bool(out))
@@ -126,13 +135,21 @@ def compare(
     return frame.astype({column: float for column in frame if "perplexity" in column} | {"parameters": "Int64"})
 
 
-def run_and_report(run: "Run", folder: Path, resources: "Resources", title: str = "Training and scoring") -> "Results":
-    from lmcompare.experiment.store import claim_folder
+def run_and_report(
+    run: "Run",
+    folder: Path,
+    resources: "Resources",
+    title: str = "Training and scoring",
+    file: Path | None = None,
+) -> "Results":
+    """`file` is the run's experiment file."""
+    from lmcompare.experiment.folder import claim_folder
     from lmcompare.report.files import OUTPUTS, write_report
 
-    with claim_folder(folder, OUTPUTS):
+    with claim_folder(folder, OUTPUTS) as claimed:
         results = run.finish(folder, resources, title)
-        write_report(results)
+        claimed.set_sources({**run.sources(), "experiment": [file] if file else []})
+        write_report(results, claimed)
     return results
 
 
@@ -151,7 +168,7 @@ def _run(
 
     resources = Resources(jobs, scheduler, quiet)
     overrides = settings if models is None else {**settings, "models": models}
-    run = Run(_fitted_to_trained_models(load_experiment(user_path(file) if file else None, overrides)))
+    run = Run(load_experiment(user_path(file) if file else None, overrides))
     if out is None:
         with TemporaryDirectory(prefix="lmcompare-") as folder:
             results = run.finish(Path(folder), resources)
@@ -164,17 +181,3 @@ def _run(
         for notice in [*provenance.notices(results), *dict.fromkeys(absences)]:
             _log.warning(notice)
     return results
-
-
-def _fitted_to_trained_models(experiment: Experiment) -> Experiment:
-    """Unless told otherwise, the text is read as the first trained model's was. A pretrained model that was loaded
-    as it came has no vocabulary, so it takes part as its SPEC would."""
-    entries: list[Entry] = [
-        entry.with_settings({}, name=entry.spec) if entry.ready and not entry.ready.vocabulary else entry
-        for entry in experiment.models
-    ]
-    changes: dict[str, Any] = {"models": entries}
-    if first := next((entry.ready for entry in entries if entry.ready), None):
-        inherited = {"keep_case", "language"} if experiment.built_in else {"keep_case", "language", "tokenized"}
-        changes |= {name: getattr(first.tokenizer, name) for name in inherited - experiment.model_fields_set}
-    return experiment.model_copy(update=changes)

@@ -1,6 +1,7 @@
 """The two kinds of failure that a user is told about in one line."""
 
 import lzma
+import re
 import sys
 import tokenize
 import traceback
@@ -52,6 +53,20 @@ def unreadable_input(place: object, fault: str) -> Iterator[None]:
         raise InputError(f"{place}: {fault} ({cause_of(error)})") from error
 
 
+@contextmanager
+def flags_as_settings(settings: Iterable[str]) -> Iterator[None]:
+    """Readers name their remedies as flags. In a TASK or in Python, `--as-typed` is `as_typed=`."""
+    try:
+        yield
+    except InputError as error:
+        message = str(error)
+        for setting in settings:
+            flag = "--" + setting.replace("_", "-")
+            message = re.sub(rf"{flag} (?=['\d]|\S+\+|\S+$)", f"{setting}=", message)
+            message = re.sub(rf"{flag}(?![\w-])", f"{setting}=", message)
+        raise InputError(message) from error
+
+
 def cause_of(error: Exception) -> str:
     """A parser's complaint as one short line, without advice that is meant for programmers."""
     from pydantic import ValidationError
@@ -70,6 +85,10 @@ def cause_of(error: Exception) -> str:
 def shortened(text: str, limit: int = _SHOWN_CHARACTERS) -> str:
     """As much of a user's text as belongs in a message."""
     return text if len(text) <= limit else f"{text[:limit]}..."
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + ("" if count == 1 else "s")
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

@@ -1,3 +1,4 @@
+import hashlib
 import os
 from functools import cache
 from typing import NamedTuple
@@ -25,6 +26,22 @@ def private_cache(tmp_path_factory):
     os.environ["LMCOMPARE_CACHE"] = str(tmp_path_factory.mktemp("cache"))
     os.environ["LMCOMPARE_DATA"] = str(tmp_path_factory.mktemp("public"))
     public_data._HOST = "offline:"  # not an address, so that no test can download anything
+
+
+@pytest.fixture
+def publish(monkeypatch, tmp_path_factory):
+    """Makes the stand-ins that are now in the data folder count as the published files."""
+
+    def record_checksums():
+        folder = public_data.data_folder()
+        lines = []
+        for file in folder.glob("*/*"):
+            checksum = hashlib.sha256(file.read_bytes()).hexdigest()
+            lines.append(f"{checksum}  {file.relative_to(folder)}")
+        listing = write(tmp_path_factory.mktemp("published") / "checksums", lines)
+        monkeypatch.setattr(public_data, "_CHECKSUMS", listing)
+
+    return record_checksums
 
 
 @pytest.fixture

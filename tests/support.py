@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from lmcompare.evaluation.metrics import measure
+from lmcompare.evaluation.methods import measure
 from lmcompare.evaluation.statistics import Bootstrap
 from lmcompare.models.specs import ModelSpec
 from lmcompare.tasks.registry import build_task

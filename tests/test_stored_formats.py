@@ -22,7 +22,7 @@ VERSIONS = sorted((ROOT / "tests/stored").iterdir())
 def test_a_stored_model_scores_as_it_did(cli, model):
     if model.stem.startswith("lstm"):
         pytest.importorskip("torch")
-    outcome = cli("score", model, model.with_name("sentences.txt"))
+    outcome = cli("score", model, model.with_name("sentences.txt"), "--by", "token")
     assert outcome.status == 0, outcome.err
     now, then = (pd.read_csv(source, sep="\t") for source in (io.StringIO(outcome.out), model.with_suffix(".tsv")))
     # Rounding can reorder near ties.

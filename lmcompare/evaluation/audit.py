@@ -42,7 +42,15 @@ def audit(model: Model, batch: Text, slot: int, scored: np.ndarray) -> None:
     tolerance = PRETRAINED_TOLERANCE if _is_pretrained(model) else TOLERANCE
     for change, changed in _variants(sentence, place, model.context):
         if not agree(ask(model, changed)[place], scored, tolerance):
-            raise ModelError(f"it peeks: {change} changed its distribution for the slot {describe_slot(batch, slot)}")
+            fault = f"{change} changed its distribution for the slot {describe_slot(batch, slot)}"
+            raise ModelError(f"it peeks: {fault}{rounding_hint(model)}")
+
+
+def rounding_hint(model: Model) -> str:
+    """What to append to a failed check of a model that runs in low precision, or has such a member."""
+    if isinstance(model, Pretrained):
+        return model.rounding_hint()
+    return max(map(rounding_hint, getattr(model, "trained_members", [])), default="")
 
 
 def _is_pretrained(model: Model) -> bool:

@@ -15,6 +15,7 @@ SUM_TOLERANCE = 1e-4
 # Two megabytes of float32 a batch, which repays Python's overhead and stays in the cache; but never only a few slots.
 _BATCH_SCORES = 2**19
 _MIN_BATCH_SLOTS = 192
+_WORDS_SUMMED_WELL = 250_000  # in float32
 
 
 class Ranked(NamedTuple):
@@ -53,7 +54,7 @@ def rank_true_words(log_probs: np.ndarray, sentences: Text) -> Ranked:
     rows = np.asarray(log_probs, np.float32)
     mass, above, tied = _survey(rows if rows.strides[1] == 4 else np.ascontiguousarray(rows), sentences.tokens)
     # The quick sum is in float32, which drops the tail of a very large vocabulary.
-    doubtful = np.abs(mass - 1) > SUM_TOLERANCE
+    doubtful = (np.abs(mass - 1) > SUM_TOLERANCE) | (rows.shape[1] > _WORDS_SUMMED_WELL)
     mass[doubtful] = masses_of(rows[doubtful])
     true = log_probs[np.arange(len(rows)), sentences.tokens].astype(np.float64)
     bad = ~(np.abs(mass - 1) <= SUM_TOLERANCE) | (true == -np.inf)

@@ -31,6 +31,8 @@ class Metric:
     #: The statistic that counts its items.
     count: str = "count"
     in_table: bool = True
+    #: Whether it flatters a model that folds case, which is then compared only with its like.
+    depends_on_case: bool = False
     #: How it gets its interval and its paired test. `methods.py` describes each.
     method: MethodName = "bootstrap"
     #: For the jackknife's methods, Fisher's z of the correlation behind it. It is never stored.

@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from lmcompare.errors import ModelError
-from lmcompare.evaluation.audit import PRETRAINED_TOLERANCE, agree
+from lmcompare.evaluation.audit import PRETRAINED_TOLERANCE, agree, rounding_hint
 from lmcompare.evaluation.chain import chain_scores
 from lmcompare.evaluation.evaluator import checked_batches
 from lmcompare.evaluation.spelling import Speller
@@ -60,7 +60,8 @@ class PretrainedScorer:
         shortest = min(range(len(texts)), key=lambda index: len(texts[index]))
         (alone,) = self._checked([texts[shortest]], plain)
         if not agree(np.nan_to_num(alone.log_probs), np.nan_to_num(scored[shortest].log_probs), PRETRAINED_TOLERANCE):
-            raise ModelError(f"its scores for {texts[shortest][:60]!r} depend on the other items")
+            fault = f"its scores for {texts[shortest][:60]!r} depend on the other items"
+            raise ModelError(fault + rounding_hint(self._model))
         return scored
 
     def _checked(self, texts: list[str], plain: bool) -> list[Words]:
@@ -116,7 +117,11 @@ class TokenScorer:
                 log_probs[slot] += self._speller.log_prob(tokens[slot].spelling)
         unknown, word = np.isin(text.tokens, self._unknown_ids), np.array([token.word for token in tokens])
         edges = offsets_of([sum(len(sentence.tokens) for sentence in own) for own in by_item])
-        return [
-            Words(np.bincount(word[own], log_probs[own]), np.bincount(word[own], unknown[own]) > 0, ends[own].sum())
-            for own in map(slice, edges[:-1], edges[1:])
-        ]
+        scored = []
+        for item, start, stop in zip(items, edges[:-1], edges[1:], strict=True):
+            own = slice(start, stop)
+            words = len(item.text.split())
+            by_word = np.bincount(word[own], log_probs[own], words)
+            is_unknown = np.bincount(word[own], unknown[own], words) > 0
+            scored.append(Words(by_word, is_unknown, ends[own].sum()))
+        return scored

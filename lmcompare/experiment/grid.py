@@ -11,11 +11,12 @@ from lmcompare.experiment.record import result_name
 from lmcompare.experiment.settings import Entry
 from lmcompare.models.abilities import LearnsOnline, OnePass
 from lmcompare.storage import digest
-from lmcompare.tasks.contract import Task
+from lmcompare.tasks.contract import Contender, Task
 from lmcompare.text.encoded import Text
 from lmcompare.text.tokenizer import Tokenizer
 from lmcompare.training.keys import content_key, stored_key, text_key
 from lmcompare.training.recipe import Recipe
+from lmcompare.training.trained import folds_case
 
 
 @dataclass(frozen=True)
@@ -85,9 +86,11 @@ def cells_of(entry: Entry, material: Material, modes: Sequence[Mode]) -> tuple[l
     curve_size = sizes[-1] if isinstance(model, OnePass) and model.in_one_pass and len(sizes) > 1 else None
     whole_curve = material.prefix(curve_size) if curve_size else None
     on_run_vocabulary = not entry.ready or entry.ready.vocabulary == material.train.vocabulary
+    tokenizer = entry.ready.tokenizer if entry.ready else material.tokenizer
+    contender = Contender(label, model, on_run_vocabulary, folds_case(model, tokenizer))
     cells, left_out = [], {}
     for name, task in material.tasks.items():
-        if reason := task.unable(model, on_run_vocabulary):
+        if reason := task.unable(contender):
             left_out[name] = reason
             continue
         has_modes = "online" in task.modes and isinstance(model, LearnsOnline)

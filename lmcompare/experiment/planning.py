@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from lmcompare.experiment.grid import Cell, Material
 from lmcompare.experiment.jobs import Job, by_model
 from lmcompare.text.encoded import Text
-from lmcompare.training.trainer import require_memory
+from lmcompare.training.memory import require_memory
 
 _SECONDS_A_TOKEN = 1e-4  # for a model that needs no training
 

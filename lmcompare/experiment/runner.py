@@ -1,12 +1,17 @@
 """One experiment from start to finish: settings, then tasks and models, then cells and jobs, then scores."""
 
+import logging
 from collections import defaultdict
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from lmcompare.errors import InputError, ModelError, suggestion
+from lmcompare.errors import InputError, ModelError, flags_as_settings, suggestion
+from lmcompare.experiment import leaks
+from lmcompare.experiment.defaults import affordable, needs_of, settled
+from lmcompare.experiment.folder import Sources, text_sources
 from lmcompare.experiment.grid import Cell, Material, cells_of
+from lmcompare.experiment.introduction import introduction
 from lmcompare.experiment.lineup import line_up, with_members_resolved
 from lmcompare.experiment.record import require_readable_results
 from lmcompare.experiment.recording import Recorder
@@ -15,30 +20,40 @@ from lmcompare.experiment.scheduling import Resources, Scheduler
 from lmcompare.experiment.settings import Experiment
 from lmcompare.experiment.store import Store
 from lmcompare.experiment.tuning import Search
+from lmcompare.models.settings import settings_schema
+from lmcompare.paths import ShortPaths
 from lmcompare.tasks.contract import Task
 from lmcompare.tasks.registry import build_task
-from lmcompare.tasks.running_text import SUSPICIOUS_SHARE
-from lmcompare.text.dataset import Dataset, load_dataset
-from lmcompare.text.items import Item, encoded, sentences_of
-from lmcompare.training.single import needs_no_training
-from lmcompare.training.trained import TrainedModel
+from lmcompare.text.data_settings import PATH_KEYS
+from lmcompare.text.dataset import load_dataset
+from lmcompare.training.single import is_cased
 
-_TRAINED_ON_SHARE = 0.9  # of a test text's tokens, in sentences that a model was trained on
+_log = logging.getLogger(__name__)
 
 
 class Run:
     """Making one reads the text and refuses bad input. Nothing is trained or written until `finish`."""
 
     def __init__(self, experiment: Experiment) -> None:
+        tasks = [build_task(task) for task in experiment.tasks]
+        self._paths = _paths_in(experiment, tasks)
+        has_own_line_up = "models" in experiment.model_fields_set
+        names = {"baseline": experiment.baseline, "contrasts": experiment.contrasts}
+        experiment = settled(experiment, tasks).model_copy(update=self._paths.throughout(names))
         self.experiment = experiment
-        self._entries, self._tasks = line_up(experiment), _tasks_of(experiment)
-        self.dataset = dataset = self._load_dataset()
-        for task in self._tasks.values():
-            task.items = task.load(dataset)
-        self._notices = []
+        self._entries = line_up(experiment, self._paths)
+        self._tasks = _by_label(tasks, self._paths)
+        self._needs = needs_of(experiment, self._entries, self._tasks)
+        self.dataset = dataset = load_dataset(experiment, self._needs)
+        for task in tasks:
+            with flags_as_settings(settings_schema(type(task)).model_fields):
+                task.items = task.load(dataset)
+        if not has_own_line_up:
+            self._entries = affordable(self._entries, tasks)
+        self._notices: list[str] = []
         for label, entry in self._entries.items():
             if entry.ready:
-                self._notices += self._check_unseen(label, entry.ready)
+                self._notices += leaks.doubts(label, entry.ready)
             else:
                 sizes = experiment.sizes_within(len(dataset.train), entry.sizes)
                 self._entries[label] = entry.with_settings({}, sizes=sizes)
@@ -48,11 +63,15 @@ class Run:
         ]
         self._cells, self._left_out = self._grid()
         self._check_grid()
+        self._check_imported_files()
         self._searches = [Search(e, e.tune, self._materials[0]) for e in self._entries.values() if e.tune]
 
     def finish(self, folder: Path, resources: Resources, title: str = "Training and scoring") -> Results:
         """The caller holds the folder."""
         require_readable_results(folder)
+        introductions = {label: introduction(task, self._cells, self.dataset) for label, task in self._tasks.items()}
+        for line in [*self.dataset.choices, *introductions.values()]:
+            _log.info(self._paths.throughout(line))
         tuning: list[dict[str, Any]] = []
         failed_searches: dict[str, str] = {}
         with closing(resources.start(self.experiment, folder)) as workers:
@@ -65,20 +84,18 @@ class Run:
         recorder = Recorder(
             folder, self.experiment, self.dataset, self._materials, self._notices, tuning, failed_searches
         )
-        recorder.write(self._entries, cells, failures, self._left_out)
+        recorder.write(self._entries, cells, failures, self._left_out, introductions, self._paths)
         return Results(folder)
 
-    def _load_dataset(self) -> Dataset:
-        """Unless another is asked for, the run takes the vocabulary of its first model that is already trained."""
-        experiment, ready = self.experiment, [entry.ready for entry in self._entries.values() if entry.ready]
-        is_chosen = bool({"vocab_size", "vocab"} & experiment.model_fields_set)
-        for_testing = not experiment.train or any(task.needs_test_split for task in self._tasks.values())
-        uses_counts = any(task.uses_training_counts for task in self._tasks.values())
-        needs_training = any(
-            not entry.ready and (uses_counts or not needs_no_training(entry.spec)) for entry in self._entries.values()
-        )
-        vocabulary = ready[0].vocabulary if ready and not is_chosen else None
-        return load_dataset(experiment, for_testing, vocabulary, needs_training)
+    def sources(self) -> Sources:
+        """The paths that it reads, by their role."""
+        task_files = [
+            file
+            for task in self._tasks.values()
+            for name, file in task.settings().items()
+            if name in task.file_settings
+        ]
+        return {**text_sources(self.experiment.model_dump(include=set(PATH_KEYS))), "tasks": task_files}
 
     def _grid(self) -> tuple[list[Cell], dict[str, dict[str, str]]]:
         """Every cell, and by task and label, why a model has none."""
@@ -102,24 +119,14 @@ class Run:
             if name and name not in names:
                 raise InputError(f"no result will have the label {name!r}{suggestion(name, names)}")
 
-    def _check_unseen(self, label: str, trained: TrainedModel) -> list[str]:
-        """Refuse to test a trained model on its own training text. Returns notices of lesser doubts."""
-        if not (trained.origin and trained.vocabulary):
-            return [f"{label} does not record what it was trained on, which may include the test text."]
-        notices = []
-        for task in self._tasks.values():
-            if task.items.text:
-                items = (Item(sentence, one_sentence=True) for sentence in task.items.text.as_typed().sentences)
-                sentences = [sentence for item in items for sentence in sentences_of(item, trained.tokenizer)]
-                share = trained.origin.share_seen(encoded(sentences, trained.vocabulary))
-                found = (
-                    f"{label} was trained on {trained.origin.name}, which holds {share:.0%} of the text of {task.label}"
-                )
-                if share >= _TRAINED_ON_SHARE:
-                    raise InputError(f"{found}; test it on other text, or give its SPEC to train it on a split")
-                if share > SUSPICIOUS_SHARE:
-                    notices.append(f"{found}.")
-        return notices
+    def _check_imported_files(self) -> None:
+        recipes = {cell.label: cell.recipe for cell in self._cells}
+        for label, recipe in recipes.items():
+            words = None if recipe.ready else recipe.outside.vocabulary
+            if words and is_cased(words) and not (self.dataset.train or self.experiment.keep_case):
+                raise InputError(f"{label}: it has words with capitals; give --keep-case")
+            tasks = {cell.task: self._tasks[cell.task] for cell in self._cells if cell.label == label}
+            leaks.refuse_files_of_the_test_text(recipe, tasks.values(), self.dataset, self._needs)
 
     def _tune(self, scheduler: Scheduler) -> tuple[list[dict[str, Any]], dict[str, str]]:
         """Give the entries their chosen settings. Returns the searches' records, and why any search failed."""
@@ -135,9 +142,16 @@ class Run:
         return records, failures
 
 
-def _tasks_of(experiment: Experiment) -> dict[str, Task]:
-    tasks: dict[str, Task] = {}
-    for task in map(build_task, experiment.tasks):
-        if tasks.setdefault(task.label, task) is not task:
+def _paths_in(experiment: Experiment, tasks: list[Task]) -> ShortPaths:
+    text = [getattr(experiment, key) for key in PATH_KEYS]
+    models = [(entry.name, entry.spec.given, entry.sweep) for entry in experiment.models]
+    return ShortPaths([text, models, [(task.label, task.settings()) for task in tasks]])
+
+
+def _by_label(tasks: list[Task], paths: ShortPaths) -> dict[str, Task]:
+    by_label: dict[str, Task] = {}
+    for task in tasks:
+        task.label = paths.throughout(task.label)
+        if by_label.setdefault(task.label, task) is not task:
             raise InputError(f"two tasks have the label {task.label!r}")
-    return tasks
+    return by_label

@@ -85,6 +85,9 @@ def _as_tables(models: Any) -> Any:
 
 
 class Experiment(DataSettings):
+    # Pydantic 2.9 would warn that `model_cache_gb` begins as its own names do.
+    model_config = ConfigDict(protected_namespaces=())
+
     models: Annotated[list[Entry], BeforeValidator(_as_tables), Field(min_length=1)] = [
         Entry(name=name) for name in DEFAULT_MODELS
     ]
@@ -108,8 +111,10 @@ class Experiment(DataSettings):
 
     def sizes_within(self, sentences: int, own: list[int | Literal["all"]] | None = None) -> list[int]:
         """Training sizes, ascending. By default the largest is halved four times."""
+        if sentences == 0:
+            return [0]
         if not (sizes := own or self.sizes):
-            if self.built_in == "ptb" or sentences == 0:
+            if self.built_in == "ptb":
                 return [sentences]
             largest = min(sentences, _SOTU_LARGEST_DEFAULT_SIZE) if self.built_in == "sotu" else sentences
             return sorted({max(1, largest >> halvings) for halvings in range(_CURVE_POINTS)})
@@ -158,7 +163,7 @@ def _read_file(file: Path, overrides: Mapping[str, Any]) -> dict[str, Any]:
         is_a_name = key == "corpus" and " ".join(paths) in BUILT_IN
         if not is_a_name or (paths == ["ptb"] and (folder / "ptb").exists()):
             values[key] = [str(folder / user_path(path)) for path in paths]
-    if "models" not in overrides:
+    if "models" in values and "models" not in overrides:
         labels = {entry.label or str(entry.name) for entry in experiment.models}
         values["models"] = [_anchored(entry, folder, labels) for entry in experiment.models]
     if "tasks" not in overrides:

@@ -60,6 +60,14 @@ class Pretrained(Model):
     This one is inherited, since it changes what is stored and scored, and no method's name may do that by chance.
     """
 
+    @property
+    def folds_case(self) -> bool:
+        return False
+
+    @property
+    def scores_first_word(self) -> bool:
+        return True
+
     @abstractmethod
     def word_scores(self, items: Sequence[str], plain: bool = False) -> list[WordScores]:
         """With `plain`, a word is the sum of its pieces, with no correction for where it ends."""
@@ -67,6 +75,10 @@ class Pretrained(Model):
     @abstractmethod
     def blank_log_probs(self, before: str, after: str) -> dict[str, float]:
         """Its own whole words, as fillers of the blank between these two texts."""
+
+    def rounding_hint(self) -> str:
+        """A remedy to append where a check finds that scores are unsteady, if rounding may be why."""
+        return ""
 
 
 @runtime_checkable
@@ -83,6 +95,12 @@ class OwnVocabulary(Protocol):
     """A model that was trained elsewhere, on words of its own, and is mapped onto ours for the slots."""
 
     def on_own_vocabulary(self) -> tuple[Model, Vocabulary]: ...
+
+    def share_of_ngrams(self, text: Text, other: Text | None = None) -> float:
+        """The share of a text's longest n-grams that the model holds, or that another text does.
+
+        Both are in the model's own vocabulary. It is 0 where that would show nothing.
+        """
 
 
 @runtime_checkable

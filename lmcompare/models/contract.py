@@ -19,6 +19,7 @@ class Cost(NamedTuple):
     bytes: float
     remedy: str = "use less text or a smaller --vocab-size"
     online_bytes: float = 0  # more, where it is copied in order to learn online
+    is_possible: bool = True  # false where no amount of memory would do
 
 
 class Outside(NamedTuple):

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field, PositiveFloat
 from scipy.special import log_softmax
 
-from lmcompare.models.abilities import LearnsOnline, Pretrained
+from lmcompare.models.abilities import LearnsOnline
 from lmcompare.models.contract import Context, Cost, Model
 from lmcompare.models.fitting import Fitting
 from lmcompare.models.mixture_weights import FLOOR, fit_weights
@@ -34,7 +34,6 @@ class Mixture(Model):
     )
 
     needs_dev = True
-    tuned_on_training_text_ = False
 
     def __post_init__(self) -> None:
         self.trained_members: list[Model] = []
@@ -64,7 +63,6 @@ class Mixture(Model):
         self._take(tuning)
         self._tune(tuning.dev)
         self._take(fitting)
-        self.tuned_on_training_text_ = fitting.dev is None
 
     def _take(self, fitting: Fitting) -> None:
         counts = fitting.train.counts() + 1
@@ -160,11 +158,6 @@ class Mixture(Model):
         warnings = []
         for name, member in zip(map(member_name, self.members), self.trained_members, strict=True):
             warnings += [f"Its member {name}: {warning}" for warning in member.warning_notes()]
-            if isinstance(member, Pretrained) and self.tuned_on_training_text_:
-                warnings.append(
-                    f"With no development text, its member {name} was weighed on our tokens, with <unk> for rare "
-                    "words, not on text as typed. That underrates it; give --dev."
-                )
         return warnings
 
     def notes(self) -> list[str]:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import KW_ONLY, dataclass, field, fields
 from itertools import takewhile
 from typing import Any, ClassVar, NamedTuple
 
@@ -13,7 +13,10 @@ from lmcompare.evaluation.metrics import Layout, Metric
 from lmcompare.models.contract import Model
 from lmcompare.text.dataset import Dataset
 from lmcompare.text.encoded import Text
+from lmcompare.text.items import Item
 from lmcompare.training.trained import TrainedModel
+
+PUBLISHED_ON_ALL_ITEMS = "This run scored part of the items. The published figures are for all of them."
 
 
 class Published(NamedTuple):
@@ -31,6 +34,11 @@ class Items:
     layout: Layout
     #: A hash of all that decides the scores, the same on every machine. It signs the results.
     fingerprint: str
+    _: KW_ONLY
+    #: The first item's sentences, which a run shows as each model will see them.
+    first: Sequence[Item] = ()
+    #: How many were left out, by the label of the model that was trained on them.
+    repeats: Mapping[str, int] = field(default_factory=dict)
     #: Their number and kind, for a caption.
     summary: str = ""
     #: About how many tokens a model must score.
@@ -61,10 +69,21 @@ class Scores:
     warnings: list[str] = field(default_factory=list)
     #: The share of items that hold a word which the model does not know.
     unknown_share: float | None = None
+    #: Whether the model was spared the text's capitals, in a task where others pay for them.
+    folds_case: bool = False
     # The job fills these in.
     parameters: int | None = None
     fit_seconds: float = 0.0
     score_seconds: float = 0.0
+
+
+class Contender(NamedTuple):
+    """A model, which may be untrained, as a task judges whether it can take part."""
+
+    label: str
+    model: Model
+    on_run_vocabulary: bool
+    folds_case: bool
 
 
 @dataclass(kw_only=True)
@@ -91,6 +110,11 @@ class Task(ABC):
     def needs_test_split(self) -> bool:
         return False
 
+    @property
+    def test_files(self) -> list[str]:
+        """Test text of its own, which is kept out of training."""
+        return []
+
     def settings(self) -> dict[str, Any]:
         """Those that are set, less the label."""
         values = {f.name: getattr(self, f.name) for f in fields(self) if f.init and f.name != "label"}
@@ -111,8 +135,8 @@ class Task(ABC):
     def load(self, dataset: Dataset) -> Items:
         """Read the items, and keep what `score` needs. It runs before any training, and refuses with InputError."""
 
-    def unable(self, model: Model, on_run_vocabulary: bool) -> str | None:
-        """Why this model, which may be untrained, cannot do the task."""
+    def unable(self, contender: Contender) -> str | None:
+        """Why this model gets no row. It raises InputError where the user must choose."""
         return None
 
     @abstractmethod

@@ -1,64 +1,87 @@
 """How well surprisal predicts people: reading times, cloze or EEG."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
 import numpy as np
-from pydantic import Field, NonNegativeInt
+from pydantic import Field
 
 from lmcompare.errors import InputError
 from lmcompare.evaluation import regression
 from lmcompare.evaluation.evaluator import Mode
-from lmcompare.evaluation.metrics import Layout, Metric, Sums
+from lmcompare.evaluation.metrics import Layout, Metric
 from lmcompare.evaluation.words import Words
 from lmcompare.storage import digest
-from lmcompare.tasks.contract import Items, Scores, Task
+from lmcompare.tasks.contract import Contender, Items, Scores, Task
+from lmcompare.text.cell_numbers import column_of_numbers
 from lmcompare.text.dataset import Dataset
 from lmcompare.text.files import find_files
-from lmcompare.text.measures import MeasureTable, Observations
+from lmcompare.text.items import Item
+from lmcompare.text.measures import Controls, MeasureTable, Observations, Zeros
 from lmcompare.text.public_data import CREDITS, fetch
-from lmcompare.text.records import number, read_records
-from lmcompare.text.stimuli import Shape, Stimuli, StimulusRow, stimuli_of
+from lmcompare.text.records import read_records
+from lmcompare.text.shapes import Shape, Stimuli, StimulusRow
+from lmcompare.text.stimuli import stimuli_of
 from lmcompare.training.trained import TrainedModel
 
 Columns = Annotated[tuple[str, ...], Field(min_length=1)]
+MAX_SPILLOVER = 10
+_UCL_CONTROLS = ("Subtlex_log10", "length", "context_length")
 
 
 @dataclass(kw_only=True)
 class HumanTask(Task):
     """Each measure is regressed on the controls, with and without the model's surprisal (for a two-sided model, its
     slot surprisal). The gain is in Gaussian log-likelihood, in nats: per word by ten-fold cross-validation, and in
-    total on the rows that were fitted. A correlation counts by its size. Intervals resample sentences."""
+    total on the rows that were fitted. A correlation counts by its size."""
 
     measures: Columns
+    #: Columns that are controlled for, beside the default controls.
     controls: tuple[str, ...] | None = None
+    #: Columns that are controlled for, in place of the default controls.
+    only_controls: tuple[str, ...] | None = None
+    #: Whether a time of 0 stands for a word that was skipped.
+    zeros: Zeros | None = None
     #: How many words before each are added to both fits.
-    spillover: NonNegativeInt = 0
+    spillover: Annotated[int, Field(ge=0, le=MAX_SPILLOVER)] = 0
     #: Whether to tokenise the items as prose for a model that was trained on --tokenized text.
     raw: bool | None = None
 
     aim = "predicts people"
 
     def metrics(self) -> Sequence[Metric]:
-        held_out, correlation, total = (
-            partial(_from_moments, figure, 1 + self.spillover)
-            for figure in (regression.held_out_delta, regression.correlation, regression.delta_log_likelihood)
-        )
-        return (
-            Metric("held_out_delta", "Held-out gain per word", held_out, "higher", "signed", tolerance=1e-4),
-            Metric("correlation", "Correlation", correlation, "larger", "signed"),
-            Metric("delta_log_likelihood", "Gain in log-likelihood", total, "higher", "signed", tolerance=0.05),
-        )
+        return regression.fit_metrics(1 + self.spillover)
 
-    def _take(self, stimuli: Stimuli, language: str, seed: int) -> Items:
+    def _control_columns(self, defaults: Sequence[str] = ()) -> list[str]:
+        """Each once, whatever its case."""
+        if self.controls and self.only_controls is not None:
+            raise InputError(f"{self.label}: give controls= or only_controls=, but not both")
+        named = self.only_controls
+        if named is None:
+            named = (*defaults, *(self.controls or ()))
+        columns: dict[str, str] = {}
+        for name in filter(None, named):
+            columns.setdefault(name.casefold(), name)
+        for measure in self.measures:
+            if measure.casefold() in columns:
+                raise InputError(f"{self.label}: {measure!r} is both a measure and a control")
+        return list(columns.values())
+
+    def _take(self, source: str, stimuli: Stimuli, controls: Controls, language: str, dataset: Dataset) -> Items:
         """An item is a sentence under one measure, and each measure is a part."""
-        table = MeasureTable(stimuli, self.controls, self.spillover, language)
+        table = MeasureTable(stimuli, controls, self.spillover, language)
+        screening = dataset.item_screen.items([[one] for one in table.sentences], source, "sentences")
         self._stimuli = stimuli.items
-        self._observed = {measure: table.observations(measure) for measure in self.measures}
-        self._folds = np.random.RandomState(seed).permutation(table.sentence_count) % regression.FOLDS
+        self._is_open_ended = any(row.is_open_ended for row in stimuli.rows)
+        self._observed = {
+            name: table.observations(name, values, screening.kept)
+            for name, values in table.measures(self.measures, self.zeros).items()
+        }
+        order = np.random.RandomState(dataset.settings.seed).permutation(len(table.sentences))
+        self._folds = order % regression.FOLDS
         sentences = [np.unique(observed.sentences) for observed in self._observed.values()]
         used, passages = np.unique(np.concatenate(sentences), return_inverse=True)
         parts = np.repeat(np.arange(len(sentences)), [len(own) for own in sentences])
@@ -67,13 +90,23 @@ class HumanTask(Task):
             (name, o.places, o.controls.round(9).tolist(), o.values.round(9).tolist())
             for name, o in self._observed.items()
         ]
+        signed = [(item.text, item.one_sentence, bool(item.tokens)) for item in self._stimuli]
         missing = ", ".join(f"{o.missing:,} for {name}" for name, o in self._observed.items() if o.missing)
         return Items(
             layout,
-            digest(self._stimuli, content, self._folds.tolist()),
-            f"{len(used):,} sentences" + (f"; rows left out for a missing value: {missing}" if missing else ""),
-            sum(len(item.text.split()) for item in self._stimuli),
+            digest(signed, content, self._folds.tolist()),
+            first=self._stimuli[:1],
+            repeats=screening.left_out,
+            notices=[*stimuli.notices, *screening.notices],
+            summary=f"{len(used):,} sentences" + (f"; rows left out for a missing value: {missing}" if missing else ""),
+            tokens=sum(len(item.text.split()) for item in self._stimuli),
+            footnote=regression.FITTED_GAIN_NOTE,
         )
+
+    def unable(self, contender: Contender) -> str | None:
+        if self._is_open_ended and contender.model.context == "both":
+            return "sees both sides, so needs the text after each target (after_field=)"
+        return None
 
     def score(self, trained: TrainedModel, mode: Mode) -> Scores:
         different = list(dict.fromkeys(self._stimuli))
@@ -92,12 +125,10 @@ class HumanTask(Task):
         rows = np.column_stack([np.ones(len(varying)), varying])
         sentences, which = np.unique(observed.sentences, return_inverse=True)
         moments = np.zeros((len(sentences), regression.FOLDS, rows.shape[1], rows.shape[1]))
-        np.add.at(moments, (which, self._folds[observed.sentences]), rows[:, :, None] * rows[:, None, :])
+        by_sentence = np.split(rows[np.argsort(which, kind="stable")], np.cumsum(np.bincount(which))[:-1])
+        for number, own in enumerate(by_sentence):
+            moments[number, self._folds[sentences[number]]] = own.T @ own
         return moments
-
-
-def _from_moments(figure: Callable[[np.ndarray, int], np.ndarray], surprisals: int, sums: Sums) -> np.ndarray:
-    return figure(sums["moments"], surprisals)
 
 
 @dataclass(kw_only=True)
@@ -107,37 +138,38 @@ class Human(HumanTask, Shape):
 
     file_settings = ("path",)
 
-    def __post_init__(self) -> None:
-        try:
-            super().__post_init__()
-        except InputError as error:
-            raise InputError(f"human: {_as_settings(str(error))}") from error
-
     def load(self, dataset: Dataset) -> Items:
-        columns = dict.fromkeys(self.controls or (), "controls") | dict.fromkeys(self.measures, "measures")
-        columns |= {column: _as_settings(flag) for column, flag in self.columns().items()}
-        records = (r for file in find_files(str(self.path)) for r in read_records(file, self.encoding, columns))
-        return self._take(stimuli_of(str(self.path), records, self), dataset.settings.language, dataset.settings.seed)
-
-
-def _as_settings(flags: str) -> str:
-    return flags.replace("--", "").replace("-field", "_field")
+        controls = Controls(self.only_controls is None, self._control_columns())
+        columns = dict.fromkeys(controls.columns, "controls=")
+        columns |= dict.fromkeys(self.measures, "measures=")
+        columns |= self.columns()
+        source = str(self.path)
+        tables = [read_records(file, self.encoding, columns) for file in find_files(source)]
+        stimuli = stimuli_of(source, chain(*tables), self)
+        return self._take(source, stimuli, controls, dataset.settings.language, dataset)
 
 
 @dataclass(kw_only=True)
 class Ucl(HumanTask):
     raw: bool | None = True
     measures: Columns = ("cloze_s", "RTfirstpass", "self_paced_reading_time", "N400")
-    controls: tuple[str, ...] | None = ("Subtlex_log10", "length", "context_length")
+    zeros: Zeros | None = "keep"  # its times are means over readers
 
     def load(self, dataset: Dataset) -> Items:
         """Its authors leave out words that hold punctuation or a clitic."""
-        names = ("sentence", "context_length", "is_start_end", *self.measures, *(self.controls or ()))
-        stimuli, numbers = Stimuli(Shape(word_field="word", item_field="sentence", one_sentence=True)), dict[str, int]()
-        for record in read_records(fetch("ucl"), "utf-8", dict.fromkeys(names, "measures or controls")):
-            if (sentence := " ".join(record.cells["sentence"].split())) not in numbers:
-                numbers[sentence] = stimuli.add(sentence)
-            if not number(record, "is_start_end"):
-                before = int(number(record, "context_length"))
-                stimuli.rows.append(StimulusRow(record, numbers[sentence], slice(before, before + 1)))
-        return replace(self._take(stimuli, "en", dataset.settings.seed), credit=CREDITS["ucl"])
+        controls = Controls(False, self._control_columns(_UCL_CONTROLS))
+        names = ("sentence", "context_length", "is_start_end", *self.measures, *controls.columns)
+        columns = dict.fromkeys(names, "measures= or controls=")
+        records = list(read_records(fetch("ucl"), "utf-8", columns))
+        words_before = column_of_numbers(records, "context_length").astype(int).tolist()
+        is_left_out = column_of_numbers(records, "is_start_end")
+        stimuli = Stimuli(Shape(word_field="word", item_field=("sentence",), one_sentence=True))
+        numbers: dict[str, int] = {}
+        for record, before, left_out in zip(records, words_before, is_left_out, strict=True):
+            sentence = " ".join(record.cells["sentence"].split())
+            if sentence not in numbers:
+                numbers[sentence] = stimuli.add(Item(sentence))
+            if not left_out:
+                word = slice(before, before + 1)
+                stimuli.rows.append(StimulusRow(record, numbers[sentence], word))
+        return replace(self._take("ucl", stimuli, controls, "en", dataset), credit=CREDITS["ucl"])

@@ -8,16 +8,15 @@ import numpy as np
 from lmcompare.evaluation.evaluator import Mode
 from lmcompare.evaluation.metrics import Metric, Sums, perplexity_of
 from lmcompare.models.abilities import Pretrained
-from lmcompare.models.contract import Model
 from lmcompare.storage import digest
-from lmcompare.tasks.contract import Items, Published, Scores
-from lmcompare.tasks.running_text import TextTask, by_sentence, chain_loss
+from lmcompare.tasks.contract import Contender, Items, Published, Scores
+from lmcompare.tasks.running_text import TextTask, by_sentence, chain_loss, knows_our_words
 from lmcompare.text.dataset import Dataset
-from lmcompare.text.items import Item
+from lmcompare.text.items import items_of
 from lmcompare.text.vocabulary import UNK
-from lmcompare.training.trained import TrainedModel, goes_left_to_right
+from lmcompare.training.trained import TrainedModel, folds_case, goes_left_to_right
 
-_FOOTNOTE = "A model that folds case is not charged for it, and a pretrained model pays for no sentence end."
+_FOOTNOTE = "A pretrained model pays for no sentence end."
 _PENN_TREEBANK = (
     Published("Kneser-Ney 5-gram", "perplexity", 141.2),
     Published("simple RNN", "perplexity", 124.7),
@@ -35,11 +34,14 @@ class LeftToRight(TextTask):
     aim = "predicts the next word"
 
     def metrics(self) -> Sequence[Metric]:
+        as_typed = (
+            perplexity_of("word_perplexity", "Left-to-right perplexity per word", "typed_loss", "words"),
+            Metric("bits_per_byte", "Bits per byte", _bits_per_byte, "lower", "ratio", count="words"),
+        )
         return (
             perplexity_of("perplexity", "Left-to-right perplexity", "loss", "count"),
             perplexity_of("perplexity_no_oov", "Without <unk>", "known_loss", "known"),
-            perplexity_of("word_perplexity", "Left-to-right perplexity per word", "typed_loss", "words"),
-            Metric("bits_per_byte", "Bits per byte", _bits_per_byte, "lower", "ratio", count="words"),
+            *(replace(metric, depends_on_case=True) for metric in as_typed),
         )
 
     def load(self, dataset: Dataset) -> Items:
@@ -54,16 +56,22 @@ class LeftToRight(TextTask):
                 "perplexity per word and bits per byte are withheld."
             )
         settings = dataset.settings
-        as_published = settings.vocab_size == "all" and settings.evaluate_on == "test" and not settings.test_sentences
+        self._is_tokenized = settings.tokenized
+        is_treebank = settings.built_in == "ptb" and settings.evaluate_on == "test" and not self.text
+        as_published = is_treebank and settings.vocab_size == "all" and settings.keep_repeats
+        footnotes = [] if self._holds_unk else [_FOOTNOTE]
+        if as_published:
+            footnotes.append("The published figures are for all of the training and test text.")
         return replace(
             items,
             fingerprint=digest(items.fingerprint, self._typed),
             notices=notices,
-            footnote="" if self._holds_unk else _FOOTNOTE,
-            published=_PENN_TREEBANK if settings.built_in == "ptb" and as_published and not self.text else (),
+            footnote=" ".join(footnotes),
+            published=_PENN_TREEBANK if as_published else (),
         )
 
-    def unable(self, model: Model, on_run_vocabulary: bool) -> str | None:
+    def unable(self, contender: Contender) -> str | None:
+        model = contender.model
         if model.context == "both":
             return "sees both sides, so has no left-to-right probability"
         if not goes_left_to_right(model):
@@ -77,8 +85,7 @@ class LeftToRight(TextTask):
         absent = np.full(len(text), np.nan)
         statistics = dict.fromkeys(("count", "loss", "known", "known_loss", "words", "bytes", "typed_loss"), absent)
         scores = Scores(statistics)
-        own = trained.on_own_vocabulary()[1]
-        is_on_our_words = own is not None and set(own.words) == set(text.vocabulary.words)
+        is_on_our_words = knows_our_words(trained, text)
         if is_on_our_words and trained.vocabulary and not isinstance(trained.model, Pretrained):
             chain = trained.chain_scores(text.recoded(trained.vocabulary), cross_check=True)
             known = text.with_ends() != text.vocabulary.unk
@@ -88,11 +95,14 @@ class LeftToRight(TextTask):
             scores.notes, scores.warnings = chain.notes, chain.warnings
         if not self._holds_unk:
             statistics |= self._as_typed(trained)
+            has_capitals = any(sentence != sentence.lower() for sentence in self._typed)
+            scores.folds_case = has_capitals and folds_case(trained.model, trained.tokenizer)
         return scores
 
     def _as_typed(self, trained: TrainedModel) -> dict[str, np.ndarray]:
         """A first word that a model leaves unscored is not counted either."""
-        scored = trained.word_scores([Item(sentence, one_sentence=True) for sentence in self._typed])
+        own_tokens = self._is_tokenized and trained.tokenizer.tokenized
+        scored = trained.word_scores(items_of(self.sentences, own_tokens))
         counted = [
             sentence.split()[1:] if np.isnan(words.log_probs[0]) else sentence.split()
             for sentence, words in zip(self._typed, scored, strict=True)

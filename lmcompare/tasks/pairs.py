@@ -1,20 +1,22 @@
 """Minimal pairs: is the grammatical sentence the likelier one?"""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
 from pydantic import PositiveInt
 
 from lmcompare.evaluation.evaluator import Mode
-from lmcompare.evaluation.metrics import WHOLE, Layout, Metric, mean_of
+from lmcompare.evaluation.metrics import WHOLE, Layout, Metric, same_passage_if_equal, share_of
 from lmcompare.storage import digest
-from lmcompare.tasks.contract import Items, Published, Scores, Task
-from lmcompare.tasks.sentences import score_sentences
+from lmcompare.tasks.contract import PUBLISHED_ON_ALL_ITEMS, Contender, Items, Published, Scores, Task
+from lmcompare.tasks.sentences import require_fair_items, score_sentences
 from lmcompare.text.dataset import Dataset
-from lmcompare.text.pairs import Pair, read_pairs
+from lmcompare.text.items import Item
+from lmcompare.text.pairs import PairsShape, read_pairs
 from lmcompare.text.public_data import CREDITS, fetch
 from lmcompare.training.trained import TrainedModel
 
@@ -41,16 +43,22 @@ class PairsTask(Task):
     aim = "tells the pairs apart"
 
     def metrics(self) -> Sequence[Metric]:
-        return Metric("accuracy", "Accuracy", mean_of("right")), Metric("ties", "Ties", mean_of("tie"), None)
+        accuracy = share_of("accuracy", "Accuracy", "right")
+        return accuracy, share_of("ties", "Ties", "tie", better=None)
 
-    def _take(self, pairs: Sequence[Pair]) -> Items:
+    def _take(self, source: str, shape: PairsShape, dataset: Dataset) -> Items:
+        pairs, notices = read_pairs(source, shape)
         seen: Counter[str] = Counter()
-        self._pairs = []
+        sampled = []
         for pair in pairs:
             seen[pair.group] += 1
             if self.sample is None or seen[pair.group] <= self.sample:
-                self._pairs.append(pair)
-        parts = {paradigm: part for part, paradigm in enumerate(seen)}
+                sampled.append(pair)
+        screening = dataset.item_screen.items([pair[:2] for pair in sampled], source, "pairs")
+        self._source = source
+        self._pairs = list(compress(sampled, screening.kept))
+        paradigms_kept = dict.fromkeys(pair.group for pair in self._pairs)
+        parts = {paradigm: part for part, paradigm in enumerate(paradigms_kept)}
         categories: dict[str, set[int]] = {}
         for pair in self._pairs:
             if pair.category:
@@ -59,20 +67,30 @@ class PairsTask(Task):
         paradigms = {paradigm or _NO_GROUP: [part] for paradigm, part in parts.items()} if any(parts) else {}
         groups = {WHOLE: list(parts.values()), **{name: sorted(categories[name]) for name in sorted(categories)}}
         layout = Layout(
-            np.arange(len(self._pairs)),
+            same_passage_if_equal([(pair.good, pair.bad) for pair in self._pairs]),
             np.array([parts[pair.group] for pair in self._pairs]),
             groups | paradigms,
-            distinct=len({(pair.good, pair.bad) for pair in self._pairs}),
         )
         return Items(
             layout,
             digest(self._pairs),
-            f"{len(self._pairs):,} pairs" + (f" in {len(parts):,} paradigms" if len(parts) > 1 else ""),
-            sum(len(pair.good.split()) + len(pair.bad.split()) for pair in self._pairs),
+            first=[Item(sentence, one_sentence=True) for sentence in self._pairs[0][:2]],
+            repeats=screening.left_out,
+            notices=[*notices, *screening.notices],
+            summary=f"{len(self._pairs):,} pairs" + (f" in {len(parts):,} paradigms" if len(parts) > 1 else ""),
+            tokens=sum(len(pair.good.split()) + len(pair.bad.split()) for pair in self._pairs),
             chance=0.5,
             categories=sorted(categories) or list(paradigms),
             examples=[f"{pair.good} / *{pair.bad}" for pair in self._pairs],
         )
+
+    def unable(self, contender: Contender) -> str | None:
+        paradigms = defaultdict(list)
+        for pair in self._pairs:
+            name = f"{self._source}, {pair.group}" if pair.group else self._source
+            paradigms[name].append((pair.good, pair.bad))
+        require_fair_items(contender, paradigms)
+        return None
 
     def score(self, trained: TrainedModel, mode: Mode) -> Scores:
         sentences = [sentence for pair in self._pairs for sentence in (pair.good, pair.bad)]
@@ -85,17 +103,13 @@ class PairsTask(Task):
 
 
 @dataclass(kw_only=True)
-class Pairs(PairsTask):
+class Pairs(PairsTask, PairsShape):
     path: Path
-    good: str = "good"
-    bad: str = "bad"
-    group: str = "group"
-    encoding: str = "utf-8"
 
     file_settings = ("path",)
 
     def load(self, dataset: Dataset) -> Items:
-        return self._take(read_pairs(str(self.path), self.encoding, self.good, self.bad, self.group))
+        return self._take(str(self.path), self, dataset)
 
 
 @dataclass(kw_only=True)
@@ -103,4 +117,6 @@ class Blimp(PairsTask):
     raw: bool | None = True
 
     def load(self, dataset: Dataset) -> Items:
-        return replace(self._take(read_pairs(str(fetch("blimp")), "utf-8")), credit=CREDITS["blimp"], published=_BLIMP)
+        items = self._take(str(fetch("blimp")), PairsShape(), dataset)
+        footnote = PUBLISHED_ON_ALL_ITEMS if self.sample or items.repeats else ""
+        return replace(items, credit=CREDITS["blimp"], published=_BLIMP, footnote=footnote)

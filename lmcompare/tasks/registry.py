@@ -5,9 +5,9 @@ from copy import copy
 from pathlib import Path
 from typing import Any
 
-from lmcompare.errors import InputError, suggestion
+from lmcompare.errors import InputError, flags_as_settings, suggestion
 from lmcompare.models.registry import import_class
-from lmcompare.models.settings import parse_spec, paths_beside, require_known, validated
+from lmcompare.models.settings import parse_spec, paths_beside, require_known, settings_schema, validated
 from lmcompare.tasks.contract import Task
 
 BUILT_IN = {
@@ -48,7 +48,8 @@ def build_task(typed: str | Mapping[str, Any] | Task | type[Task], folder: Path 
     settings = {"label": table.get("label", table["name"]), **typed_settings, **more}
     require_known(name, task_class, settings)
     settings |= paths_beside(folder, task_class, settings) if folder else {}
-    task = task_class(**dict(validated(name, task_class, settings)))
+    with flags_as_settings(settings_schema(task_class).model_fields):
+        task = task_class(**dict(validated(name, task_class, settings)))
     if not (task.label.strip() and task.label.isprintable()):
         raise InputError(f"the label {task.label!r} is empty or holds an invisible character")
     return task

@@ -1,18 +1,20 @@
 """What the two tasks on running text have in common: their items are the sentences of a test text."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from lmcompare.evaluation.metrics import Layout
 from lmcompare.tasks.contract import Items, Task
-from lmcompare.text.dataset import Dataset, read_further_test
+from lmcompare.text.dataset import Dataset
 from lmcompare.text.encoded import Text
+from lmcompare.text.items import items_of
 from lmcompare.text.splits import passage_offsets
+from lmcompare.training.trained import TrainedModel
 
 _FEW_PASSAGES = 20
-SUSPICIOUS_SHARE = 0.5
+_MOSTLY = 0.5
 
 
 @dataclass(kw_only=True)
@@ -31,34 +33,48 @@ class TextTask(Task):
         assert self.items.text is not None
         return self.items.text
 
+    @property
+    def test_files(self) -> list[str]:
+        return [str(self.text)] if self.text else []
+
     def load(self, dataset: Dataset) -> Items:
         if self.text is None:
             assert dataset.test is not None
-            return text_items(dataset.test, dataset.facts["test_sentences_in_train"])
-        text, notices = read_further_test(dataset, str(self.text))
+            return replace(text_items(dataset.test), repeats=dataset.test_repeats)
+        text, repeats, notices = dataset.further_test(str(self.text))
         if dataset.dev and text.fingerprint == dataset.dev.fingerprint:
             notices += (f"{self.text} is the development text, on which some models choose their settings.",)
-        in_training = int(np.isin(text.sentence_hashes(), dataset.train.sentence_hashes()).sum())
-        return text_items(text, in_training, notices)
+        return replace(text_items(text, notices), repeats=repeats)
 
 
-def text_items(text: Text, in_training: int = 0, notices: tuple[str, ...] = ()) -> Items:
-    """`in_training` counts the sentences that also occur in the training text."""
+def text_items(text: Text, notices: tuple[str, ...] = ()) -> Items:
     lengths = np.diff(passage_offsets(len(text)))
     layout = Layout(np.repeat(np.arange(len(lengths)), lengths), distinct=len(np.unique(text.sentence_hashes())))
     unknown = float((text.tokens == text.vocabulary.unk).mean())
     if 1 < layout.independent < _FEW_PASSAGES:
         notices += (f"The test text has too few different sentences ({layout.distinct}) for trustworthy intervals.",)
-    if in_training > SUSPICIOUS_SHARE * len(text):
-        notices += ("Most test sentences also occur in training, so the scores mostly measure memory.",)
-    if unknown > SUSPICIOUS_SHARE:
+    if unknown > _MOSTLY:
         notices += ("Most test tokens are <unk>; a larger --vocab-size would make the scores mean more.",)
     summary = text_summary(len(text.tokens), unknown, len(text.vocabulary))
-    return Items(layout, text.fingerprint, summary, len(text.tokens), text, notices)
+    return Items(
+        layout,
+        text.fingerprint,
+        first=items_of(text[:1], own_tokens=False),
+        summary=summary,
+        tokens=len(text.tokens),
+        text=text,
+        notices=notices,
+    )
 
 
 def text_summary(tokens: int, unknown: float, candidates: int) -> str:
     return f"{tokens:,} test tokens ({unknown:.1%} <unk>), {candidates:,} candidates"
+
+
+def knows_our_words(trained: TrainedModel, text: Text) -> bool:
+    """Perplexities over tokens compare only where the models choose among the same words."""
+    own = trained.on_own_vocabulary()[1]
+    return own is not None and set(own.words) == set(text.vocabulary.words)
 
 
 def by_sentence(text: Text, by_token: np.ndarray) -> np.ndarray:

@@ -11,8 +11,8 @@ from lmcompare.evaluation.evaluator import Mode, SlotScores
 from lmcompare.evaluation.metrics import Metric, mean_of, perplexity_of
 from lmcompare.models.abilities import CrossChecked, GivesChain
 from lmcompare.models.contract import Model
-from lmcompare.tasks.contract import Scores
-from lmcompare.tasks.running_text import TextTask, by_sentence, chain_loss
+from lmcompare.tasks.contract import Contender, Scores
+from lmcompare.tasks.running_text import TextTask, by_sentence, chain_loss, knows_our_words
 from lmcompare.text.encoded import Text
 from lmcompare.training.trained import TrainedModel
 
@@ -39,8 +39,8 @@ class Slots(TextTask):
             perplexity_of("chain_perplexity", "Left-to-right perplexity", "chain_loss", "predictions", in_table=False),
         )
 
-    def unable(self, model: Model, on_run_vocabulary: bool) -> str | None:
-        return None if on_run_vocabulary else "trained on another vocabulary"
+    def unable(self, contender: Contender) -> str | None:
+        return None if contender.on_run_vocabulary else "trained on another vocabulary"
 
     def score(self, trained: TrainedModel, mode: Mode) -> Scores:
         text = self.sentences
@@ -51,7 +51,8 @@ class Slots(TextTask):
         scores = Scores(statistics, slots._asdict(), list(trained.model.notes_on(text)))
         model = trained.model
         # An online copy has no left-to-right figure. A model that checks its own has always shown the frozen one.
-        if has_chain(model) and (mode == "frozen" or isinstance(model, CrossChecked)):
+        shows_chain = mode == "frozen" or isinstance(model, CrossChecked)
+        if has_chain(model) and shows_chain and knows_our_words(trained, text):
             try:
                 chain = trained.chain_scores(text, cross_check=True)
             except Exception as error:

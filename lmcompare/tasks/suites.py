@@ -2,20 +2,23 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
 from pydantic import PositiveInt
 
 from lmcompare.evaluation.evaluator import Mode
-from lmcompare.evaluation.metrics import WHOLE, Layout, Metric, mean_of
+from lmcompare.evaluation.metrics import WHOLE, Layout, Metric, same_passage_if_equal, share_of
 from lmcompare.evaluation.words import Words
 from lmcompare.storage import digest
-from lmcompare.tasks.contract import Items, Published, Scores, Task
-from lmcompare.tasks.sentences import score_sentences
+from lmcompare.tasks.contract import PUBLISHED_ON_ALL_ITEMS, Contender, Items, Published, Scores, Task
+from lmcompare.tasks.sentences import require_fair_items, score_sentences
 from lmcompare.text.dataset import Dataset
+from lmcompare.text.items import Item
+from lmcompare.text.markup import Cleaner
 from lmcompare.text.public_data import CREDITS, fetch
-from lmcompare.text.suites import Suite, read_suites
+from lmcompare.text.suites import Suite, read_suites, sentence_of
 from lmcompare.training.trained import TrainedModel
 
 Conditions = Mapping[str, Mapping[int, str]]  # each one's regions
@@ -34,11 +37,21 @@ class SuitesTask(Task):
     aim = "meets the predictions"
 
     def metrics(self) -> Sequence[Metric]:
-        return (Metric("accuracy", "Accuracy", mean_of("right")),)
+        return (share_of("accuracy", "Accuracy", "right"),)
 
-    def _take(self, suites: Sequence[Suite]) -> Items:
+    def _take(self, source: str, encoding: str, cleaner: Cleaner, dataset: Dataset) -> Items:
         """Each prediction of a suite is a part, and an item's verdicts are resampled together."""
-        self._suites = [suite._replace(items=suite.items[: self.sample]) for suite in suites]
+        self._source = source
+        suites = read_suites(source, encoding, cleaner)
+        sampled = [suite._replace(items=suite.items[: self.sample]) for suite in suites]
+        all_items = [_sentences(item) for suite in sampled for item in suite.items]
+        screening = dataset.item_screen.items(all_items, source, "items")
+        is_kept = iter(screening.kept)
+        self._suites: list[Suite] = []
+        for suite in sampled:
+            kept = [item for item in suite.items if next(is_kept)]
+            if kept:
+                self._suites.append(suite._replace(items=kept))
         groups: dict[str, list[int]] = {}
         passages, parts, examples, start = [], [], [], 0
         for suite in self._suites:
@@ -50,45 +63,54 @@ class SuitesTask(Task):
                 examples += [_in_words(suite.name, item) if number == 1 else "" for item in suite.items]
             start += len(suite.items)
         whole = [groups[suite.name][0] for suite in self._suites]
-        sentences = [[_sentence(regions) for regions in item.values()] for s in self._suites for item in s.items]
-        layout = Layout(np.array(passages), np.array(parts), {WHOLE: whole, **groups}, len(set(map(tuple, sentences))))
+        sentences = list(compress(all_items, screening.kept))
+        item_passages = same_passage_if_equal(list(map(tuple, sentences)))
+        layout = Layout(item_passages[passages], np.array(parts), {WHOLE: whole, **groups})
         return Items(
             layout,
             digest(
                 [(suite.name, [formula.text for formula in suite.predictions], suite.items) for suite in self._suites]
             ),
-            f"{start:,} items" + (f" in {len(suites):,} suites" if len(suites) > 1 else ""),
-            sum(len(sentence.split()) for conditions in sentences for sentence in conditions),
+            first=[Item(sentence, one_sentence=True) for sentence in sentences[0]],
+            repeats=screening.left_out,
+            notices=[*cleaner.notices(), *screening.notices],
+            summary=f"{start:,} items" + (f" in {len(whole):,} suites" if len(whole) > 1 else ""),
+            tokens=sum(len(sentence.split()) for conditions in sentences for sentence in conditions),
             categories=[suite.name for suite in self._suites],
             examples=examples,
         )
 
+    def unable(self, contender: Contender) -> str | None:
+        suites = {f"{self._source}, {suite.name}": [_sentences(item) for item in suite.items] for suite in self._suites}
+        require_fair_items(contender, suites)
+        return None
+
     def score(self, trained: TrainedModel, mode: Mode) -> Scores:
         items = [item for suite in self._suites for item in suite.items]
-        sentences = [_sentence(regions) for item in items for regions in item.values()]
+        sentences = [sentence_of(regions) for item in items for regions in item.values()]
         words = score_sentences(trained, sentences, self.raw)
         right = []
         for suite in self._suites:
             surprisals = [_region_surprisals(item, words) for item in suite.items]
             right += [formula.holds(regions) for formula in suite.predictions for regions in surprisals]
-        unknown = [any(words[_sentence(regions)].unknown.any() for regions in item.values()) for item in items]
+        unknown = [any(words[sentence_of(regions)].unknown.any() for regions in item.values()) for item in items]
         statistics = {"count": np.ones(len(right)), "right": np.array(right, float)}
         return Scores(statistics, unknown_share=float(np.mean(unknown)))
 
 
-def _sentence(regions: Mapping[int, str]) -> str:
-    return " ".join(" ".join(regions.values()).split())
+def _sentences(item: Conditions) -> list[str]:
+    return [sentence_of(regions) for regions in item.values()]
 
 
 def _in_words(suite: str, item: Conditions) -> str:
-    return f"{suite}: " + " / ".join(f"{_sentence(regions)} ({condition})" for condition, regions in item.items())
+    return f"{suite}: " + " / ".join(f"{sentence_of(regions)} ({condition})" for condition, regions in item.items())
 
 
 def _region_surprisals(item: Conditions, words: Mapping[str, Words]) -> dict[tuple[int, str], float]:
     """In bits, by region and condition. An empty region has none."""
     surprisals = {}
     for condition, regions in item.items():
-        log_probs, start = words[_sentence(regions)].log_probs, 0
+        log_probs, start = words[sentence_of(regions)].log_probs, 0
         for region, text in regions.items():
             stop = start + len(text.split())
             surprisals[region, condition] = float(-np.nansum(log_probs[start:stop]) / np.log(2))
@@ -100,11 +122,13 @@ def _region_surprisals(item: Conditions, words: Mapping[str, Words]) -> dict[tup
 class Suites(SuitesTask):
     path: Path
     encoding: str = "utf-8"
+    drop: tuple[str, ...] = ()
+    as_typed: bool = False
 
     file_settings = ("path",)
 
     def load(self, dataset: Dataset) -> Items:
-        return self._take(read_suites(str(self.path), self.encoding))
+        return self._take(str(self.path), self.encoding, Cleaner(self.drop, self.as_typed), dataset)
 
 
 @dataclass(kw_only=True)
@@ -112,5 +136,7 @@ class SyntaxGym(SuitesTask):
     raw: bool | None = True
 
     def load(self, dataset: Dataset) -> Items:
-        items = self._take(read_suites(str(fetch("syntaxgym")), "utf-8"))
-        return replace(items, credit=CREDITS["syntaxgym"], published=[Published("GPT-2", "accuracy", 0.781)])
+        items = self._take(str(fetch("syntaxgym")), "utf-8", Cleaner(), dataset)
+        footnote = PUBLISHED_ON_ALL_ITEMS if self.sample or items.repeats else ""
+        published = [Published("GPT-2", "accuracy", 0.781)]
+        return replace(items, credit=CREDITS["syntaxgym"], published=published, footnote=footnote)

@@ -6,10 +6,12 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt, field_validator, model_validator
 
+from lmcompare.paths import ShortPaths
 from lmcompare.text import clause_language, public_data, sotu_corpus
-from lmcompare.text.tokenizer import Tokenizer
+from lmcompare.text.tokenizer import VERSION, Tokenizer
 
 BUILT_IN = {"sotu": sotu_corpus.CREDIT, "clauses": clause_language.CREDIT, "ptb": public_data.CREDITS["ptb"]}
+SLOTS_VOCABULARY = 1000
 PATH_KEYS = ("corpus", "train", "dev", "test", "vocab")
 
 
@@ -46,7 +48,11 @@ class DataSettings(BaseModel):
     encoding: str = "utf-8"
     language: str = "en"
     text_field: str = "text"
-    vocab_size: PositiveInt | Literal["all"] = 1000
+    lines: bool | None = None
+    keep_repeats: bool = False
+    #: A run takes this from a model that is already trained.
+    tokenizer_version: Annotated[int, Field(ge=1, le=VERSION, exclude=True)] = VERSION
+    vocab_size: PositiveInt | Literal["all", "twice"] = SLOTS_VOCABULARY
     vocab: Paths = []
     test_sentences: PositiveInt | None = None
     shuffle_test: bool = False
@@ -56,11 +62,11 @@ class DataSettings(BaseModel):
     @model_validator(mode="wrap")
     @classmethod
     def _as_published(cls, values: Any, validate: Callable[[Any], Self]) -> Self:
-        """The Penn Treebank's figures are for its own tokens and its whole vocabulary."""
+        """The Penn Treebank's figures are for its own tokens, and all of its words and text."""
         if not isinstance(values, dict) or _as_list(values.get("corpus")) != ["ptb"] or Path("ptb").exists():
             return validate(values)
-        settings = validate({"tokenized": True, "vocab_size": "all", **values})
-        settings.model_fields_set.intersection_update(values)  # these two are defaults, not the user's choice
+        settings = validate({"tokenized": True, "vocab_size": "all", "keep_repeats": True, **values})
+        settings.model_fields_set.intersection_update(values)  # these are defaults, not the user's choice
         return settings
 
     @field_validator("language")
@@ -73,7 +79,26 @@ class DataSettings(BaseModel):
 
     @property
     def tokenizer(self) -> Tokenizer:
-        return Tokenizer(self.tokenized, self.keep_case, self.language)
+        return Tokenizer(self.tokenized, self.keep_case, self.language, self.tokenizer_version)
+
+    def with_defaults(self, **defaults: Any) -> Self:
+        """These settings, with other values for those that the user did not choose."""
+        chosen = self.model_fields_set
+        unchosen = {name: value for name, value in defaults.items() if name not in chosen}
+        changed = self.model_copy(update=unchosen)
+        changed.model_fields_set.intersection_update(chosen)
+        return changed
+
+    def for_word_scores(self) -> Self:
+        """A small vocabulary suits slots alone: elsewhere it makes familiar words unknown.
+
+        The words that were seen once are left out, so that `<unk>` is trained.
+        """
+        return self if self.built_in == "ptb" else self.with_defaults(vocab_size="twice")
+
+    @property
+    def names_text(self) -> bool:
+        return bool(self.corpus or self.texts or self.train or self.test)
 
     @property
     def built_in(self) -> str | None:
@@ -83,4 +108,6 @@ class DataSettings(BaseModel):
 
     @property
     def name(self) -> str:
-        return self.built_in or ", ".join(self.corpus or self.train or self.test) or "texts"
+        """The text's name, as reports and saved models give it."""
+        paths = self.corpus or self.train or self.test
+        return self.built_in or ", ".join(ShortPaths(paths).throughout(paths)) or "texts"

@@ -7,6 +7,7 @@ import numpy as np
 
 from lmcompare.errors import InputError
 from lmcompare.text.encoded import Text
+from lmcompare.text.repeats import LONG_SENTENCE_TOKENS
 
 _MIN_SENTENCES = 20
 _MIN_DOCUMENTS = 5
@@ -26,7 +27,7 @@ def split_by_document(text: Text, name: str) -> Splits:
     if len(text) < _MIN_SENTENCES:
         raise InputError(
             f"{name}: too little text to split: {len(text)} of the {_MIN_SENTENCES} sentences needed; "
-            "give --train and --test, or --tokenized if each line is a sentence"
+            "give --train and --test, or --lines if each line is a sentence"
         )
     notes: tuple[str, ...] = ()
     if (cut := with_enough_documents(text)) is not text:
@@ -57,7 +58,12 @@ def hold_out_tail(train: Text) -> tuple[Text, Text]:
     if len(train) < 2:
         raise InputError("one training sentence leaves none to tune on; give --dev")
     cut = len(train) - max(1, len(train) // 20)
-    return train[:cut], train[cut:]
+    head = train[:cut]
+    tail = train[cut:]
+    # As in any development text, long sentences that training repeats would favour memory.
+    is_repeat = np.isin(tail.sentence_hashes(), head.sentence_hashes())
+    is_kept = ~is_repeat | (tail.lengths < LONG_SENTENCE_TOKENS)
+    return head, tail.only(is_kept) if is_kept.any() else tail
 
 
 def shuffle_documents(text: Text, seed: int) -> Text:

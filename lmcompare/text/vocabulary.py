@@ -1,14 +1,18 @@
 """The candidates for a slot."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
 UNK = "<unk>"
 BOS = "<s>"
 EOS = "</s>"
+
+#: So many of the most frequent words, every word, or every word that was seen at least twice.
+VocabularySize = int | Literal["all", "twice"]
 
 
 def _by_frequency(words: Iterable[str], counts: Mapping[str, int]) -> list[str]:
@@ -18,17 +22,23 @@ def _by_frequency(words: Iterable[str], counts: Mapping[str, int]) -> list[str]:
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """Spellings by id. An experiment's ids run from the most frequent word down, `<unk>` among them."""
+    """Spellings by id, `<unk>` among them. Those of a saved model or a file may be in any order."""
 
     words: tuple[str, ...]
+    #: How often each word occurs in the whole training text; empty where that is not known.
+    counts: tuple[int, ...] = field(default=(), compare=False, repr=False)
 
     @classmethod
-    def from_counts(cls, counts: Mapping[str, int], size: int | None, required: Iterable[str] = ()) -> "Vocabulary":
-        """The `size` most frequent words (ties by code point; None for all), the required ones, and `<unk>`."""
-        seen = _by_frequency([word for word in counts if counts[word] and word != UNK], counts)
-        kept = {word: counts.get(word, 0) for word in [*seen[:size], *required] if word != UNK}
+    def from_counts(cls, counts: Mapping[str, int], size: VocabularySize, required: Iterable[str] = ()) -> "Vocabulary":
+        """The words that `size` keeps (ties go by code point), the required ones, and `<unk>`."""
+        least = 2 if size == "twice" else 1
+        seen = [word for word, count in counts.items() if count >= least and word != UNK]
+        if isinstance(size, int):
+            seen = _by_frequency(seen, counts)[:size]
+        kept = {word: counts.get(word, 0) for word in [*seen, *required] if word != UNK}
         kept[UNK] = sum(counts.values()) - sum(kept.values())
-        return cls(tuple(_by_frequency(kept, kept)))
+        words = tuple(_by_frequency(kept, kept))
+        return cls(words, tuple(kept[word] for word in words))
 
     def __len__(self) -> int:
         return len(self.words)

@@ -18,6 +18,7 @@ from lmcompare.training.state import State, is_built_in, require_restorable
 
 _FORMAT = Format("lmcompare cached model", 1)
 _TRACE = "/trace"
+_OUR_FILES = "[0-9a-f]" * 20 + ".npz"
 # A model is slow if training it took longer than this, plus the time to write it at this rate.
 _QUICK_SECONDS = 0.2
 _BYTES_A_SECOND = 5e7
@@ -74,7 +75,7 @@ class ModelCache:
 
     def _make_room(self, size: float) -> None:
         """Those that were used longest ago go first."""
-        for path in sorted(self.folder.glob("*.npz"), key=os.path.getmtime, reverse=True):
+        for path in sorted(self.folder.glob(_OUR_FILES), key=os.path.getmtime, reverse=True):
             size += path.stat().st_size
             if size > self.budget:
                 path.unlink(missing_ok=True)

@@ -11,9 +11,9 @@ import numpy as np
 from lmcompare.errors import InputError
 from lmcompare.evaluation.evaluator import blank_distribution, require_distribution
 from lmcompare.models.abilities import HasParadigmaticLayer, Pretrained
+from lmcompare.text.builder import without_markers
 from lmcompare.text.encoded import MAX_SENTENCE_TOKENS, Text
 from lmcompare.text.items import Item, encoded, sentences_of
-from lmcompare.text.reading import without_markers
 from lmcompare.text.vocabulary import UNK
 
 if TYPE_CHECKING:
@@ -37,12 +37,14 @@ class Blank:
         if _WITHIN_A_WORD.search(typed):
             raise InputError(f"{_BLANK} stands for a whole token, so it cannot be part of a word")
         self._trained = trained
+        for warning in trained.model.warning_notes():
+            _log.warning(warning)
         self._before, self._after = _BLANKS.split(" ".join(without_markers(typed, "the sentence").split()))
         if trained.vocabulary:
             self._keep_one_sentence()
 
     def _keep_one_sentence(self) -> None:
-        sentences = self._trained.tokenizer.sentences(f"{self._before} {_STAND_IN} {self._after}")
+        sentences = self._trained.reader.sentences(f"{self._before} {_STAND_IN} {self._after}")
         if len(sentences) > 1:
             before, after = " ".join(next(words for words in sentences if _STAND_IN in words)).split(_STAND_IN)
             self._before = before if self._before.endswith(" ") else before.rstrip()
@@ -54,7 +56,7 @@ class Blank:
         vocabulary = self._trained.vocabulary
         assert vocabulary is not None
         item = Item(f"{self._before.strip()} {_STAND_IN} {self._after.strip()}".strip(), one_sentence=True)
-        (sentence,) = sentences_of(item, self._trained.tokenizer)
+        (sentence,) = sentences_of(item, self._trained.reader)
         tokens = [token.spelling for token in sentence.tokens]
         if len(tokens) > MAX_SENTENCE_TOKENS:
             raise InputError(f"the sentence has {len(tokens):,} tokens; the limit is {MAX_SENTENCE_TOKENS:,}")
@@ -92,7 +94,7 @@ class Blank:
         if not all(choices):
             raise InputError("a choice is empty")
         if self._trained.vocabulary:
-            tokens = [self._trained.tokenizer.tokens(choice) for choice in choices]
+            tokens = [self._trained.reader.tokens(choice) for choice in choices]
             candidates = [own[0] for own in tokens if len(own) == 1]
         else:
             candidates = [choice for choice in choices if choice in self._log_probs]
@@ -114,7 +116,7 @@ class Blank:
         import pandas as pd
 
         # A model of tokenised text would read `bread.` as one token.
-        gap = " " if self._trained.tokenizer.tokenized else ""
+        gap = " " if self._trained.reader.tokenized else ""
         texts = [" ".join(gap.join([self._before, choice, self._after]).split()) for choice in choices]
         scored = self._trained.word_scores([Item(text, one_sentence=True) for text in texts], plain=True)
         if unknown := [w for t, s in zip(texts, scored, strict=True) for w in np.array(t.split())[s.unknown].tolist()]:

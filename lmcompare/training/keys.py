@@ -1,6 +1,7 @@
 """The one rule for reusing anything that is stored: the same content, the same code and the same libraries."""
 
 import ast
+import os
 import site
 import sys
 import sysconfig
@@ -13,9 +14,11 @@ from importlib.util import find_spec, resolve_name
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from lmcompare.errors import InputError
 from lmcompare.models.abilities import Pretrained
 from lmcompare.storage import digest, file_digest, source_digest
 from lmcompare.text.encoded import Text
+from lmcompare.text.files import find_files, user_path
 
 if TYPE_CHECKING:
     from lmcompare.training.recipe import Recipe
@@ -56,6 +59,24 @@ def stored_key(
     # A point on a one-pass curve may depend on all of that curve's text.
     sees_more = whole_curve and len(whole_curve) > len(train) and not model.curve_equals_fits
     return digest(recipe.key, text_key(train), text_key(dev), text_key(whole_curve) if sees_more else None, scoring)
+
+
+def named_files_key(setting: Any) -> list[Any]:
+    """A hash of each file that a setting names. A folder's files count by their sizes and times."""
+    if isinstance(setting, dict):
+        setting = list(setting.values())
+    if isinstance(setting, list):
+        return [key for value in setting for key in named_files_key(value)]
+    if not (isinstance(setting, str) and setting.strip("/\\")):
+        return []
+    path = user_path(setting)
+    if os.path.isfile(path):
+        return [file_digest(path)]
+    states = []
+    with suppress(InputError, OSError):  # an empty folder, or one that cannot be listed
+        for file in find_files(setting) if os.path.isdir(path) else ():
+            states.append((str(file), file.stat().st_size, file.stat().st_mtime_ns))
+    return states
 
 
 def text_key(text: Text | None) -> str | None:

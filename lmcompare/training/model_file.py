@@ -1,5 +1,6 @@
 """A trained model in one file, with its vocabulary and preprocessing: arrays and JSON, no pickle."""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -7,20 +8,25 @@ import numpy as np
 
 from lmcompare import __version__
 from lmcompare.errors import InputError, unreadable_input
-from lmcompare.models.abilities import WritesArpa
+from lmcompare.models.abilities import OwnVocabulary, WritesArpa
 from lmcompare.models.specs import ModelSpec
+from lmcompare.paths import ShortPaths
 from lmcompare.storage import Format
 from lmcompare.text.files import extension
+from lmcompare.text.repeats import SentenceSet
 from lmcompare.text.tokenizer import Tokenizer
 from lmcompare.text.vocabulary import Vocabulary
-from lmcompare.training.origin import Origin
+from lmcompare.training.origin import Origin, SampleOfIds
 from lmcompare.training.state import State
 
 if TYPE_CHECKING:
     from lmcompare.training.trained import TrainedModel
 
 # Version 2 added `training`, the arrays under training/, and the tokeniser's rules.
-_FORMAT = Format("lmcompare model", 2)
+# Version 3 has a hash of every training sentence in place of a sample, and no absolute path.
+_FORMAT = Format("lmcompare model", 3)
+_EVERY_SENTENCE = "training/sentences"
+_SAMPLE = "training/hashes"
 _ARPA_OPENING_BYTES = 2**16
 
 
@@ -29,12 +35,14 @@ def write_model(path: Path, trained: "TrainedModel") -> None:
     arrays = {"training/unseen": trained.unseen}
     training: dict[str, Any] = {"sentences": trained.train_sentences, "tokens": trained.train_tokens}
     if origin := trained.origin:
-        training |= {"name": origin.name, "fingerprint": origin.fingerprint}
-        arrays["training/hashes"] = origin.hashes
+        name = ", ".join(ShortPaths(origin.name.split(", ")).throughout(origin.name.split(", ")))
+        training |= {"name": name, "fingerprint": origin.fingerprint}
+        is_whole = isinstance(origin.memory, SentenceSet)
+        arrays[_EVERY_SENTENCE if is_whole else _SAMPLE] = origin.memory.hashes
     header = {
         "lmcompare": __version__,
         "preprocessing": trained.tokenizer.saved(),
-        "model": _pack(trained, "", arrays),
+        "model": _pack(trained, "", arrays, path.resolve().parent),
         "training": training,
         "vocabulary": trained.vocabulary.words if trained.vocabulary else None,
     }
@@ -75,7 +83,7 @@ def read_model(path: Path, kind: type["TrainedModel"]) -> "TrainedModel":
         tokenizer = Tokenizer.from_saved(header["preprocessing"])
 
         def unpack(packed: dict[str, Any], folder: str) -> "TrainedModel":
-            spec = ModelSpec.of(packed["spec"]).without_defaults()
+            spec = ModelSpec.of(_located(packed, path.resolve().parent)).without_defaults()
             members = [unpack(member, f"{folder}{index}/") for index, member in enumerate(packed["members"])]
             inside = {name.removeprefix(folder): array for name, array in arrays.items() if name.startswith(folder)}
             state = State(packed["values"], {name: array for name, array in inside.items() if "/" not in name})
@@ -87,12 +95,40 @@ def read_model(path: Path, kind: type["TrainedModel"]) -> "TrainedModel":
             trained.unseen = arrays["training/unseen"]
             trained.train_sentences, trained.train_tokens = training["sentences"], training["tokens"]
             if "name" in training:
-                trained.origin = Origin(training["name"], training["fingerprint"], arrays["training/hashes"])
+                memory = _memory(arrays, trained)
+                trained.origin = Origin(training["name"], training["fingerprint"], memory)
         return trained
 
 
-def _pack(trained: "TrainedModel", folder: str, arrays: dict[str, np.ndarray]) -> dict[str, Any]:
+def _memory(arrays: dict[str, np.ndarray], trained: "TrainedModel") -> SentenceSet | SampleOfIds:
+    if _EVERY_SENTENCE in arrays:
+        return SentenceSet(arrays[_EVERY_SENTENCE])
+    assert trained.vocabulary is not None
+    return SampleOfIds(arrays[_SAMPLE], trained.vocabulary, trained.tokenizer)
+
+
+def _located(packed: dict[str, Any], home: Path) -> dict[str, Any]:
+    """The model's table, with the paths that were saved as relative to its `home` folder."""
+    settings = dict(packed["spec"].get("settings", {}))
+    for name in packed.get("relative", []):
+        settings[name] = os.path.normpath(home / settings[name])
+    return {**packed["spec"], "settings": settings}
+
+
+def _pack(trained: "TrainedModel", folder: str, arrays: dict[str, np.ndarray], home: Path) -> dict[str, Any]:
     state = State.of(trained.spec.name, trained.model) if trained.vocabulary else State({}, {})
     arrays |= {folder + name: array for name, array in state.arrays.items()}
-    members = [_pack(member, f"{folder}{index}/", arrays) for index, member in enumerate(trained.members)]
-    return {"spec": trained.spec.table(), "values": state.values, "members": members}
+    members = [_pack(member, f"{folder}{index}/", arrays, home) for index, member in enumerate(trained.members)]
+    table = trained.spec.table()
+    shortened = ShortPaths(table).throughout(table)
+    # A model may open its files again when it is loaded, so their paths must still lead to them.
+    relative = []
+    if not isinstance(trained.model, OwnVocabulary):
+        for name, value in table["settings"].items():
+            is_shortened = shortened["settings"][name] != value
+            if is_shortened and isinstance(value, str) and os.path.exists(value):
+                shortened["settings"][name] = os.path.relpath(Path(value).resolve(), home)
+                relative.append(name)
+            elif not members:
+                shortened["settings"][name] = value
+    return {"spec": shortened, "relative": relative, "values": state.values, "members": members}

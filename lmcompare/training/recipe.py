@@ -5,7 +5,8 @@ import uuid
 from lmcompare.models.abilities import Composite
 from lmcompare.models.specs import ModelSpec, require_known_context
 from lmcompare.text.encoded import Text
-from lmcompare.training.keys import content_key
+from lmcompare.training.keys import content_key, named_files_key
+from lmcompare.training.state import is_built_in
 from lmcompare.training.trained import TrainedModel
 
 
@@ -28,7 +29,10 @@ class Recipe:
             self.members = [Recipe(member, train, seed) for member in self.blank.member_specs()]
         require_known_context(self.spec.name, self.blank)
         members = [member.key for member in self.members]
-        self.key = content_key(self.spec.model_class, self.spec.table(), self.outside.fingerprint, members)
+        # Our own models hash their files themselves.
+        files = [] if is_built_in(self.blank) else named_files_key(self.spec.settings())
+        outside = self.outside.fingerprint, files
+        self.key = content_key(self.spec.model_class, self.spec.table(), outside, members)
 
     def family(self) -> list["Recipe"]:
         """This recipe and all that it is built on, members first."""

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from tqdm import tqdm
 
-from lmcompare.errors import InputError
+from lmcompare.errors import InputError, counted, shortened
 from lmcompare.evaluation.evaluator import checked_batches
 from lmcompare.evaluation.words import Words, chunks
 from lmcompare.models.abilities import Pretrained
 from lmcompare.text.encoded import MAX_SENTENCE_TOKENS
-from lmcompare.text.items import Item, encoded, sentence_numbers, sentences_of
+from lmcompare.text.items import Item, as_seen, encoded, sentence_numbers, sentences_of
 from lmcompare.text.records import distinct_name
-from lmcompare.text.stimuli import Stimuli, StimulusRow
+from lmcompare.text.shapes import Stimuli, StimulusRow
 from lmcompare.text.tokenizer import Tokenizer
 
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ class ScoreTable:
 
     def __init__(self, trained: "TrainedModel", stimuli: Stimuli, by: str | None, quiet: bool) -> None:
         word_field = stimuli.shape.word_field
-        self._by = by or ("word" if word_field or not trained.vocabulary else "token")
+        self._by = by or "word"
         if self._by not in _COLUMNS:
             raise InputError(f"by must be token, word or item, not {by!r}")
         if word_field and self._by != "word":
@@ -83,6 +83,7 @@ class ScoreTable:
         """For each of the user's rows: its number, and our cells in each row that it becomes."""
         measure = self._tokens if self._by == "token" else self._words
         items = self._stimuli.items
+        self._introduce()
         with tqdm(desc="Scoring", total=len(items), unit=" items", leave=False, disable=self._quiet or None) as bar:
             coming, scored = chunks(items), dict[int, Any]()
             last_uses = {row.item: number for number, row in enumerate(self._stimuli.rows)}
@@ -99,12 +100,37 @@ class ScoreTable:
                 )
         for notice in self._notices.values():
             _log.warning(notice)
-        if self._stimuli.shape.item_field:
-            longest = max(len(item.text.split()) for item in items)
-            _log.info(f"the rows made {len(items):,} items; the longest has {longest:,} words")
         unit = "tokens" if self._by == "token" else "words"
         share = self._unknown / self._counted
         _log.info(f"{self._unknown:,} of {self._counted:,} {unit} ({share:.1%}) are unknown to the model")
+
+    def _introduce(self) -> None:
+        """Say what was read, and all that the user should know before trusting the scores."""
+        trained = self._trained
+        items = self._stimuli.items
+        longest = max(len(item.text.split()) for item in items)
+        vocabulary = None if isinstance(trained.model, Pretrained) else trained.on_own_vocabulary()[1]
+        first = shortened(as_seen(items[0], trained.reader, vocabulary))
+        _log.info(
+            f"Read {counted(len(items), 'item')}, the longest of {longest:,} words. "
+            f"The first, as the model sees it: {first}"
+        )
+        for notice in [*self._stimuli.notices, *trained.model.warning_notes()]:
+            _log.warning(notice)
+        open_ended = [row for row in self._stimuli.rows if self._lacks_context(row)]
+        if open_ended:
+            _log.warning(
+                f"{open_ended[0].record.place}: {len(open_ended):,} targets get no score, since this "
+                "model sees both sides; name the text after them with --after-field"
+            )
+        if trained.origin:
+            is_repeat = trained.origin.memory.holds([item.text for item in items])
+            if is_repeat.any():
+                example = shortened(items[int(is_repeat.argmax())].shown)
+                _log.warning(f"The model was trained on {is_repeat.sum():,} of the items, such as {example!r}.")
+
+    def _lacks_context(self, row: StimulusRow) -> bool:
+        return row.is_open_ended and self._trained.model.context == "both"
 
     def _cells(self, row: StimulusRow, scored: Any) -> list[list[Any]]:
         if self._by == "token":
@@ -114,24 +140,26 @@ class ScoreTable:
             return [[row.item + 1, " ".join(scored.words), len(scored.words), *totals, int(scored.unknown.sum())]]
         word_field = self._stimuli.shape.word_field
         spans = [row.words] if word_field else [slice(word, word + 1) for word in range(len(scored.words))]
-        return [
-            [
-                row.item + 1,
-                span.start + 1,
-                row.record.cells[word_field] if word_field else scored.words[span.start],
-                scored.sentences[span.start] + 1,
-                *(_bits(-scored.scores[k].log_probs[span].sum()) if k in scored.scores else None for k in KINDS),
-                int(scored.unknown[span].any()),
-            ]
-            for span in spans
-        ]
+        rows = []
+        for span in spans:
+            is_empty = span.start == span.stop
+            word = max(0, span.start - 1) if is_empty else span.start
+            typed = row.record.cells[word_field] if word_field else scored.words[word]
+            bits = dict.fromkeys(KINDS, None) | {
+                kind: _bits(-scores.log_probs[span].sum())
+                for kind, scores in scored.scores.items()
+                if not (is_empty or self._lacks_context(row))
+            }
+            place = [row.item + 1, word + 1, typed, scored.sentences[word] + 1]
+            rows.append([*place, *bits.values(), int(scored.unknown[span].any())])
+        return rows
 
     def _words(self, items: Sequence[Item]) -> Iterator[_ScoredItem]:
         by_kind = {kind: scorer(items, False) for kind, scorer in self._trained.scorers.items()}
         for index, item in enumerate(items):
-            sentences = sentences_of(item, self._trained.tokenizer)
+            sentences = sentences_of(item, self._trained.reader)
             scores = {kind: by_item[index] for kind, by_item in by_kind.items()}
-            scored = _ScoredItem(item.text.split(), sentence_numbers(sentences), scores)
+            scored = _ScoredItem(item.text.split(), sentence_numbers(item, sentences), scores)
             self._notice(scored.words, scored.unknown, max(len(sentence.tokens) for sentence in sentences))
             yield scored
 
@@ -139,7 +167,7 @@ class ScoreTable:
         trained = self._trained
         _, known, unseen = trained.on_own_vocabulary()
         assert trained.vocabulary is not None and known is not None
-        by_item = [sentences_of(item, trained.tokenizer) for item in items]
+        by_item = [sentences_of(item, trained.reader) for item in items]
         sentences = [sentence for own in by_item for sentence in own]
         tokens = [token for sentence in sentences for token in sentence.tokens]
         text = encoded(sentences, trained.vocabulary)
@@ -150,7 +178,7 @@ class ScoreTable:
         ]
         surprisal, entropy, rank = map(np.concatenate, zip(*by_batch, strict=True))
         columns: list[Iterable[Any]] = [
-            [token.typed for token in tokens],
+            [token.typed or token.spelling for token in tokens],
             [token.word + 1 for token in tokens],
             map(_bits, surprisal),
             map(_bits, entropy),
@@ -172,13 +200,13 @@ class ScoreTable:
             self._notices["cut"] = (
                 f"a sentence was too long, so its context restarts every {MAX_SENTENCE_TOKENS:,} tokens"
             )
-        for index in np.flatnonzero(unknown) if self._trained.tokenizer.tokenized else []:
+        for index in np.flatnonzero(unknown) if self._trained.reader.tokenized and self._trained.raw is None else []:
             parts = Tokenizer().split(typed[index])
             if len(parts) > 1 and parts[-1] in _MARKS:
                 self._notices.setdefault(
                     "prose",
-                    f"{typed[index]!r} was scored as one token. This model was trained on --tokenized text, so items "
-                    "are split only at spaces: tokenise them as that text was, or give --raw",
+                    f"{typed[index]!r} was scored as one unknown token, since this model of --tokenized text "
+                    "lacks its parts too; --raw cuts it all the same",
                 )
 
 

@@ -16,12 +16,13 @@ from lmcompare.text.encoded import Text
 from lmcompare.text.files import user_path
 from lmcompare.text.tokenizer import Tokenizer
 from lmcompare.text.vocabulary import UNK, Vocabulary
+from lmcompare.training.memory import require_memory
 from lmcompare.training.model_file import read_model
 from lmcompare.training.origin import Origin
 from lmcompare.training.recipe import Recipe
 from lmcompare.training.state import is_built_in, require_restorable
 from lmcompare.training.trained import TrainedModel
-from lmcompare.training.trainer import Trainer, require_memory
+from lmcompare.training.trainer import Trainer
 
 _TRIAL_SENTENCES = 20
 _PLACEHOLDERS = 0.2  # at most this share of a file's words
@@ -36,10 +37,11 @@ def train_on(spec: ModelSpec, dataset: Dataset, sentences: int, memory: float, m
         _try_saving(recipe, text[:_TRIAL_SENTENCES], dataset)
     try:
         trained = Trainer(text, dataset.dev, settings.tokenizer).trained(recipe)
-        trained.notes = list(dict.fromkeys([*dataset.notes, *trained.model.warning_notes(), *trained.model.notes()]))
+        notes = [*dataset.notes, *trained.model.warning_notes(), *trained.model.notes()]
+        trained.notes = list(dict.fromkeys(notes))
     except Exception as error:
         raise ModelError(f"{spec.name} failed: {explain(error)}") from error
-    trained.origin = Origin.of(dataset)
+    trained.origin = Origin.of(dataset, sentences)
     return trained
 
 
@@ -57,6 +59,12 @@ def _try_saving(recipe: Recipe, text: Text, dataset: Dataset) -> None:
 
 def needs_no_training(spec: ModelSpec) -> bool:
     return issubclass(spec.model_class, Pretrained | OwnVocabulary)
+
+
+def has_pretrained(spec: ModelSpec) -> bool:
+    """Whether the model is pretrained, or is built on one that is."""
+    members = map(ModelSpec.of, spec.members())
+    return issubclass(spec.model_class, Pretrained) or any(map(has_pretrained, members))
 
 
 def open_model(source: str | Path) -> TrainedModel:
@@ -78,14 +86,25 @@ def as_it_came(spec: ModelSpec, tokenizer: Tokenizer | None = None) -> TrainedMo
         raise InputError(f"{spec.name} must be trained first: `lmcompare train {spec} --out FILE` saves it")
     recipe = Recipe(spec, _no_text(Vocabulary((UNK,))), 0)
     tokenizer = tokenizer or Tokenizer()
-    if (vocabulary := recipe.outside.vocabulary) is None:
+    if recipe.outside.vocabulary is None:
         return TrainedModel(recipe.spec, recipe.blank, None, tokenizer)
-    # A few placeholders, such as the Penn Treebank's N, do not make a file cased.
-    capitals = [word for word in vocabulary.words if word != word.lower()]
-    is_cased = any(word != word.upper() for word in capitals) or len(capitals) > _PLACEHOLDERS * len(vocabulary)
-    trained = Trainer(_no_text(vocabulary), None, replace(tokenizer, keep_case=is_cased)).trained(recipe)
-    trained.unseen, trained.notes = np.zeros(0, int), trained.model.warning_notes()
+    return imported(recipe, replace(tokenizer, keep_case=is_cased(recipe.outside.vocabulary)))
+
+
+def imported(recipe: Recipe, tokenizer: Tokenizer) -> TrainedModel:
+    """The model that a recipe's file holds, over that file's own vocabulary."""
+    assert recipe.outside.vocabulary is not None
+    trained = Trainer(_no_text(recipe.outside.vocabulary), None, tokenizer).trained(recipe)
+    trained.unseen = np.zeros(0, int)
+    trained.notes = trained.model.warning_notes()
     return trained
+
+
+def is_cased(vocabulary: Vocabulary) -> bool:
+    """A few placeholders, such as the Penn Treebank's N, do not make a file cased."""
+    capitals = [word for word in vocabulary.words if word != word.lower()]
+    has_mixed_case = any(word != word.upper() for word in capitals)
+    return has_mixed_case or len(capitals) > _PLACEHOLDERS * len(vocabulary)
 
 
 def _no_text(vocabulary: Vocabulary) -> Text:

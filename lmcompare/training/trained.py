@@ -8,17 +8,19 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from lmcompare.errors import InputError
+from lmcompare.errors import InputError, flags_as_settings
 from lmcompare.evaluation.chain import Chain, chain_scores, has_chain
 from lmcompare.evaluation.evaluator import Mode, SlotScores, score_slots
 from lmcompare.evaluation.words import PretrainedScorer, Scorer, TokenScorer, Words, chunks
 from lmcompare.models.abilities import OwnVocabulary, Pretrained
 from lmcompare.models.contract import Model
+from lmcompare.models.settings import settings_schema
 from lmcompare.models.specs import ModelSpec
 from lmcompare.storage import atomic_file
 from lmcompare.text.encoded import Text
 from lmcompare.text.files import user_path
 from lmcompare.text.items import Item
+from lmcompare.text.shapes import Shape
 from lmcompare.text.tokenizer import Tokenizer
 from lmcompare.text.vocabulary import Vocabulary
 from lmcompare.training import filling, frames, model_file
@@ -47,6 +49,8 @@ class TrainedModel:
     trace: np.ndarray = field(default_factory=lambda: np.zeros(0))
     #: What the user should know about its text and its fit.
     notes: list[str] = field(default_factory=list)
+    #: Whether items are tokenised as prose, or split at spaces alone. None is as in training.
+    raw: bool | None = None
 
     def __repr__(self) -> str:
         candidates = f", {len(self.vocabulary):,} candidates" if self.vocabulary else ""
@@ -56,6 +60,8 @@ class TrainedModel:
         self, sentence: str, top: int = 10, choices: Sequence[str] = (), raw: bool | None = None
     ) -> "pd.DataFrame":
         """The likeliest words for the ___ in a sentence: `word`, `probability` and `rank`. Or the `choices`, ranked."""
+        if not isinstance(sentence, str):
+            raise InputError(f"fill takes one sentence, not a {type(sentence).__name__}")
         if top < 1:
             raise InputError("top must be at least 1")
         blank = filling.Blank(self.reading(raw), sentence)
@@ -75,7 +81,8 @@ class TrainedModel:
 
         `shape` takes the other flags of the `score` command, such as `word_field` and `one_sentence`.
         """
-        return frames.as_frame(self.reading(raw), items, by, encoding, quiet, shape)
+        with flags_as_settings([*settings_schema(Shape).model_fields, "encoding", "by", "raw"]):
+            return frames.as_frame(self.reading(raw), items, by, encoding, quiet, shape)
 
     def save(self, path: str | Path) -> None:
         model_file.write_model(user_path(path), self)
@@ -88,7 +95,16 @@ class TrainedModel:
 
     def reading(self, raw: bool | None) -> "TrainedModel":
         """The same model, tokenising prose if `raw`, or splitting at spaces alone if not. None changes nothing."""
-        return self if raw is None else replace(self, tokenizer=replace(self.tokenizer, tokenized=not raw))
+        return self if raw is None else replace(self, raw=raw)
+
+    @cached_property
+    def reader(self) -> Tokenizer:
+        """The tokeniser for this model's items."""
+        _, vocabulary, unseen = self.on_own_vocabulary()
+        if vocabulary is None:
+            return self.tokenizer.for_model(None, self.raw)
+        seen = set(vocabulary.words) - {vocabulary.words[word] for word in unseen}
+        return self.tokenizer.for_model(seen, self.raw)
 
     def slot_scores(self, text: Text, mode: Mode = "frozen") -> SlotScores:
         return score_slots(self.model, self._accepted(text), mode)
@@ -115,13 +131,17 @@ class TrainedModel:
         model, vocabulary, unseen = self.on_own_vocabulary()
         assert vocabulary is not None
         kinds = ("surprisal", "slot_surprisal") if left_to_right else ("slot_surprisal",)
-        return {kind: TokenScorer(model, vocabulary, self.tokenizer, unseen, kind == "surprisal") for kind in kinds}
+        return {kind: TokenScorer(model, vocabulary, self.reader, unseen, kind == "surprisal") for kind in kinds}
 
     def on_own_vocabulary(self) -> tuple[Model, Vocabulary | None, np.ndarray]:
         """The model over the words that it really knows, and those of them that it never saw."""
         if isinstance(self.model, OwnVocabulary):
             return *self.model.on_own_vocabulary(), np.zeros(0, int)
         return self.model, self.vocabulary, self.unseen
+
+
+def folds_case(model: Model, tokenizer: Tokenizer) -> bool:
+    return model.folds_case if isinstance(model, Pretrained) else not tokenizer.keep_case
 
 
 def goes_left_to_right(model: Model) -> bool:

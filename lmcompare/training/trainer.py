@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from lmcompare.errors import InputError, ModelError, explain
+from lmcompare.errors import ModelError, explain
 from lmcompare.models.abilities import OnePass
 from lmcompare.models.contract import Model
 from lmcompare.models.fitting import Fitting
@@ -20,8 +20,6 @@ from lmcompare.training.recipe import Recipe
 from lmcompare.training.trained import TrainedModel
 
 TRACE_WINDOW = 1000  # tokens
-_PROCESS_BYTES = 3e8  # Python, the libraries and compiled code
-_TEXT_BYTES_A_TOKEN = 16
 
 
 class Trainer:
@@ -111,18 +109,3 @@ class Trainer:
             fit_seconds=fitted.seconds + sum(member.fit_seconds for member in members),
             trace=fitted.trace,
         )
-
-
-def require_memory(label: str, recipe: Recipe, train: Text, test: Text, memory: float, online: bool = False) -> float:
-    """The bytes that a model and its members need."""
-    costs = {relative.key: relative.blank.cost(train, test) for relative in recipe.family()}
-    text_bytes = _TEXT_BYTES_A_TOKEN * (len(train.tokens) + 4 * len(test.tokens))
-    needed = _PROCESS_BYTES + text_bytes + sum(cost.bytes for cost in costs.values())
-    if online or recipe.members:  # a model may tune itself on online copies of its members
-        needed += sum(costs[relative.key].online_bytes for relative in recipe.family())
-    if needed > memory:
-        raise InputError(
-            f"{label} needs about {needed / 1e9:.1f} GB for {len(train):,} sentences, but {memory / 1e9:.1f} GB is "
-            f"available; {max(costs.values(), key=lambda cost: cost.bytes).remedy}"
-        )
-    return needed

@@ -55,7 +55,7 @@ def scale(metric, factor):
         (lambda pins: None, ["--expect", "`kn2` beats `sp`"], 1, "no result for sp"),
         (lambda pins: None, ["--expect", "kn2 wins"], 2, "A beats B"),
         (lambda pins: None, ["--tolerance", "speed=1"], 2, "speed"),
-        (lambda pins: pins["signature"].update(test="other"), [], 2, "different data (they differ in: test)"),
+        (lambda pins: pins["signature"].update(test="other"), [], 2, "They differ in: the test text."),
         (lambda pins: pins.update(results=[]), [], 2, "pins no results"),
         (lambda pins: pins["results"][0].update(metrics={}), [], 2, "metrics"),
         (lambda pins: pins["results"][0].update(metrics={"perplexty": 9}), [], 2, "did you mean 'perplexity'"),

@@ -55,7 +55,10 @@ def test_a_mixture_with_nothing_to_tune_on_is_refused():
 
 def test_logreg_at_the_papers_size_is_refused_with_the_figure_and_the_remedy():
     dataset = load_dataset(DataSettings(vocab_size=5006))
-    with pytest.raises(InputError, match=r"logreg needs about \d\d\.\d GB .* 8\.0 GB is available; use logreg-sgd"):
+    with pytest.raises(
+        InputError,
+        match=r"logreg needs about \d\d\.\d GB .* 8\.0 GB is available; .*--vocab-size 500, or else use logreg-sgd",
+    ):
         jobs_for(["logreg"], [len(dataset.train)], texts=(dataset.train, dataset.test))
 
 

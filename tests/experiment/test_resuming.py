@@ -161,8 +161,8 @@ def test_damaged_and_newer_files_are_named(cli, data, tmp_path):
         for outcome in (cli(*arguments), cli("report", "r")):
             assert (outcome.status, f"{name}: damaged" in outcome.err) == (2, True)
     results = tmp_path / "r/results.json"
-    results.write_text(results.read_text().replace('"format_version": 2', '"format_version": 3'))
-    assert "format version 3 is newer" in cli("report", "r").err
-    assert "format version 3 is newer" in cli(*arguments).err
+    results.write_text(results.read_text().replace('"format_version": 3', '"format_version": 4'))
+    assert "format version 4 is newer" in cli("report", "r").err
+    assert "format version 4 is newer" in cli(*arguments).err
     results.write_text("{")
     assert "to run here, delete that file" in cli(*arguments).err

@@ -19,14 +19,14 @@ ngram 3=1
 \\1-grams:
 -99\t<s>\t-0.2
 -1\t</s>
--0.5\ta\t-0.1
+-0.5\ta\t-0.3
 -0.7\tb\t0.05
 -0.9\tc
 -1.2\t<unk>
 
 \\2-grams:
 -0.3\t<s> a
--0.2\ta b\t-0.4
+-0.2\ta b\t-0.6
 
 \\3-grams:
 -0.1\ta b c
@@ -52,7 +52,7 @@ def load(tmp_path, content, name="m.arpa", text=TEXT):
     ],
 )
 def test_back_off_by_hand_however_the_file_is_saved(tmp_path, name, content):
-    expected = [-0.3, -0.2, -0.1, -1, -0.2 - 0.7, 0.05 - 0.9, -0.5, -0.1 - 1]
+    expected = [-0.3, -0.2, -0.1, -1, -0.2 - 0.7, 0.05 - 0.9, -0.5, -0.3 - 1]
     np.testing.assert_allclose(load(tmp_path, content, name).chain_log_probs(TEXT) / np.log(10), expected, atol=1e-5)
 
 
@@ -63,7 +63,7 @@ def test_vocabularies_that_differ(tmp_path):
     expected = {"a": 10**-0.5, "b": 10**-0.7, "d": unk / 2, "<unk>": unk / 2 + 10**-0.9}
     after_d = log_softmax(np.log([expected[word] for word in text.vocabulary.words]))
     np.testing.assert_allclose(model.log_probs(text)[1], after_d, atol=1e-5)
-    assert "lacks 1 of our words (33.3%" in model.warning_notes()[1]
+    assert "lacks 1 of our words (33.3%" in model.notes_on(text)[0]
 
 
 def test_a_missing_unk_is_as_likely_as_the_rarest_word(tmp_path):
@@ -130,3 +130,11 @@ def test_both_spellings_of_unk(tmp_path):
     assert "both <unk> and <UNK>" in read(tmp_path, content).warnings[0]
     unknown = load(tmp_path, content).chain_log_probs(text_of("c zebra", TEXT.vocabulary))[1]
     assert unknown == pytest.approx(-1.2 * np.log(10))
+
+
+def test_probabilities_that_sum_to_more_than_one_are_refused(tmp_path):
+    """After `a`: 10^-0.2 for b, and 10^0.1 times the rest of the unigrams, which sum to 0.605."""
+    with pytest.raises(InputError, match=r"m\.arpa: .*sum to as much as 1\.39, not 1"):
+        read(tmp_path, ARPA.replace("a\t-0.3", "a\t0.1"))
+    with pytest.raises(InputError, match="sum to as much as"):
+        read(tmp_path, ARPA.replace("-0.9\tc", "-0.1\tc"))

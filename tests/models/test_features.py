@@ -135,7 +135,7 @@ def test_words_that_keep_the_same_company_share_a_class():
     ("name", "remedy"), [("logreg", "use logreg-sgd .* logreg-classes"), ("logreg-classes", "use logreg-sgd")]
 )
 def test_more_gradients_than_saga_can_index_are_refused(name, remedy, monkeypatch):
-    monkeypatch.setattr(saga, "_MAX_GRADIENTS", 1000)
+    monkeypatch.setattr(saga, "MAX_GRADIENTS", 1000)
     with pytest.raises(InputError, match=f"cannot index .*{remedy}"):
         trained(name, markov_texts()[0])
 

@@ -94,16 +94,20 @@ def test_a_member_of_two_nested_mixtures_learns_each_sentence_once(tmp_path):
 def test_it_repeats_its_members_warnings(tmp_path):
     arpa = write(tmp_path / "text.txt", markov_lines(200, 5)).with_suffix(".arpa")
     lmcompare.train("kn2", train=tmp_path / "text.txt", tokenized=True).save_arpa(arpa)
+    arpa.write_text(arpa.read_text().replace("<unk>", "rare"))
     model = trained({"name": "mixture", "settings": {"members": [f"arpa:path={arpa}", "kn2"]}}, *markov_texts())
-    assert model.warning_notes()[0].startswith(f"Its member arpa:path={arpa}: This file was trained elsewhere")
+    assert model.warning_notes()[0].startswith(f"Its member arpa:path={arpa}: The file has no <unk>")
 
 
-def test_it_warns_when_a_pretrained_member_is_weighed_on_training_text(tiny_gpt2):
-    train, dev = markov_texts(train=40, test=3)
-    spec = {"name": "mixture", "settings": {"members": [f"causal-lm:name={tiny_gpt2}", "kn2"]}}
-    (warning,) = trained(spec, train).warning_notes()
-    assert warning.endswith("give --dev.")
-    assert trained(spec, train, dev).warning_notes() == []
+def test_a_pretrained_member_is_weighed_on_the_held_out_tail_as_typed(tiny_gpt2, tmp_path):
+    lines = [line.title() for line in markov_lines(60, 1, longest=8)]
+    spec = {"name": "mixture", "settings": {"members": [f"causal-lm:name={tiny_gpt2}", "uniform"]}}
+    settings = {"train": write(tmp_path / "train.txt", lines), "tokenized": True, "vocab_size": 3}
+    on_the_tail = lmcompare.train(spec, **settings).model
+    head = {"train": write(tmp_path / "head.txt", lines[:57])}
+    dev = write(tmp_path / "dev.txt", lines[57:])
+    on_the_same_text = lmcompare.train(spec, **settings | head, dev=dev, keep_repeats=True).model
+    np.testing.assert_allclose(on_the_tail.weights_, on_the_same_text.weights_, atol=0.01)
 
 
 def test_it_tells_members_of_one_family_apart():

@@ -13,6 +13,7 @@ from lmcompare.models.specs import ModelSpec
 from lmcompare.numerics.threads import thread_allowance
 from lmcompare.text.data_settings import DataSettings
 from lmcompare.text.dataset import load_dataset
+from lmcompare.text.sources import Needs
 from lmcompare.text.vocabulary import UNK, Vocabulary
 from lmcompare.training.recipe import Recipe
 from tests.support import markov_lines, markov_texts, text_of, trained, write
@@ -209,7 +210,7 @@ def test_a_curve_beside_an_arpa_file_is_the_curve_without_it(tmp_path):
     )
     curves = []
     for vocabulary in (None, arpa.vocabulary):
-        dataset = load_dataset(settings, vocabulary=vocabulary)
+        dataset = load_dataset(settings, Needs(vocabulary=vocabulary))
         slots = np.arange(len(dataset.test.tokens)), dataset.test.tokens
         points = SP(paradigmatic=5).fit_curve(dataset.train, [3, 60])
         curves.append([point.log_probs(dataset.test)[slots] for point in points])

@@ -76,7 +76,7 @@ def test_readers_are_averaged_in_any_order_and_missing_values_are_counted(harbou
     )
     one, many = (human(tmp_path / name, controls="own") for name in ("one.csv", "many.csv"))
     assert np.array(list(figures(many, harbour("kn3")).values())) == pytest.approx(
-        np.array(list(figures(one, harbour("kn3")).values()))
+        np.array(list(figures(one, harbour("kn3")).values())), nan_ok=True
     )
     missing = 2 * table[table.position > 1].made_up_rt.isna().sum() + (table.position > 1).sum()
     assert f"{missing} for made_up_rt" in many.items.summary
@@ -115,7 +115,7 @@ def test_a_target_a_row_gives_what_a_word_a_row_does(harbour, tmp_path):
             r"t\.csv:2: .* is constant",
         ),
         (lambda lines: lines[:4], {}, r"t\.csv:2: too few words"),
-        (lambda lines: lines, {"item_field": None}, "give word_field with item_field"),
+        (lambda lines: lines, {"item_field": None}, "give word_field= with item_field="),
     ],
 )
 def test_bad_tables_are_named(tmp_path, edit, settings, message):

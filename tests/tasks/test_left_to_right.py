@@ -9,7 +9,7 @@ from tests.support import CORPORA, figures, loaded, markov_lines, read_csv, writ
 def test_figures_by_hand(tmp_path):
     """Add-one bigrams on `a b`. The candidates are a, b, <unk> and the end, so a seen pair has 2/5."""
     train, test = write(tmp_path / "train", ["a b"]), write(tmp_path / "test", ["a b", "é"])
-    settings = {"train": train, "tokenized": True}
+    settings = {"train": train, "tokenized": True, "vocab_size": "all", "keep_repeats": True}
     model = lmcompare.train(Bigram(add=1), **settings)
     found = figures(loaded("left-to-right", corpus=[], test=test, **settings), model)
     tokens = (2 / 5) ** 3 * (1 / 5) * (1 / 4)
@@ -75,12 +75,13 @@ def test_a_run_of_both_tasks_with_a_further_test_set(cli, data, tmp_path):
         assert f"{value['left-to-right', 'perplexity', 'kn2']:.3f}" in text
 
 
-def test_the_penn_treebank_by_name_is_whole_and_has_its_published_figures(cli, tmp_path, monkeypatch):
+def test_the_penn_treebank_by_name_is_whole_and_has_its_published_figures(cli, tmp_path, monkeypatch, publish):
     monkeypatch.setenv("LMCOMPARE_DATA", str(tmp_path / "data"))
     (folder := tmp_path / "data/ptb").mkdir(parents=True)
     write(folder / "ptb.train.txt", [f"word{number} inc." for number in range(1200)])
     for name, first in (("valid", 0), ("test", 40)):
         write(folder / f"ptb.{name}.txt", [f"inc. word{number}" for number in range(first, first + 40)])
+    publish()
     outcome = cli("run", "--corpus", "ptb", "--models", "kn2", "--tasks", "left-to-right", "--out", "r")
     assert "ptb: 1,200 training sentences, 80 test tokens (0.0% <unk>), 1,202 candidates" in outcome.out
     assert outcome.out.index("Published, not measured here") < outcome.out.index("141.2")

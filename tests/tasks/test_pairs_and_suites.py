@@ -25,13 +25,14 @@ def test_accuracy_is_the_mean_over_paradigms_of_whole_sentence_scores(harbour, s
     assert found["accuracy", ""].value == pytest.approx(sum(expected.values()) / len(expected))
 
 
-def test_blimp_by_name_has_categories_and_its_page_shows_them(cli, tmp_path, monkeypatch):
+def test_blimp_by_name_has_categories_and_its_page_shows_them(cli, tmp_path, monkeypatch, publish):
     monkeypatch.setenv("LMCOMPARE_DATA", str(tmp_path))
     (tmp_path / "blimp").mkdir()
     with zipfile.ZipFile(tmp_path / "blimp/BLiMP.zip", "w") as archive:
         for number, row in enumerate(read_csv(CORPORA / "pairs.csv")):
             fields = {"sentence_good": row["good"], "sentence_bad": row["bad"], "UID": row["group"]}
             archive.writestr(f"{number}.jsonl", json.dumps(fields | {"linguistics_term": f"kind{number // 20}"}))
+    publish()
     flags = "--corpus", CORPORA / "harbour.txt", "--sizes", "all", "--models", "kn3", "kn1", "--out", "r"
     assert cli("run", *flags, "--tasks", "blimp").status == 0
     rows = [row for row in read_csv(tmp_path / "r/metrics.csv") if (row["model"], row["metric"]) == ("kn3", "accuracy")]
@@ -61,7 +62,7 @@ def test_suites_by_hand(tmp_path):
     model = lmcompare.train("kn1", texts=["x x x x y"], tokenized=True)
     right, wrong = (["y ", "x", ""], ["x", " y", "x"]), (["", "x y", "x"], ["x", "x", ""])
     tied = ["y", "x y", "x"], ["x", "y x", "y"]
-    suite(tmp_path, "first", ["(2;%a%) < (2;%b%)", "(3;%a%) = 0"], [right, wrong, tied, right])
+    suite(tmp_path, "first", ["(2;%a%) < (2;%b%)", "(3;%a%) = 0"], [right, wrong, tied, (["x", "x", ""], right[1])])
     suite(tmp_path, "second", ["[(1;%a%) - (1;%b%)] > 0"], [right])
     found = figures(loaded(f"suites:path={tmp_path}"), model)
     expected = {"": 0.75, "first": 0.5, "first (prediction 2)": 0.5, "second": 1}

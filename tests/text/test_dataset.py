@@ -58,7 +58,7 @@ def test_given_training_text_keeps_its_order_and_its_duplicates(tmp_path):
     dataset = load_dataset(DataSettings(train=train, test=test, tokenized=True, vocab_size=2))
     assert dataset.ordered(0).words()[::2] == ["b", "a", "b", "a"]
     # "a z" and "a y" both become "a <unk>", but only one of them is a repeat.
-    assert dataset.facts == {"repeated_train_sentences": 2, "test_sentences_in_train": 1}
+    assert dataset.test_sentences_in_train == 1
 
 
 def test_the_test_text_cannot_also_be_the_development_text(tmp_path):
@@ -69,7 +69,7 @@ def test_the_test_text_cannot_also_be_the_development_text(tmp_path):
 
 def test_a_huge_line_is_cut_and_loses_no_slot(tmp_path):
     path = write(tmp_path / "a", ["x y", "a b " * 50_000])
-    dataset = load_dataset(DataSettings(train=path, test=path, tokenized=True))
+    dataset = load_dataset(DataSettings(train=write(tmp_path / "b", ["c"]), test=path, tokenized=True))
     assert len(dataset.test.tokens) == 100_002
     assert dataset.test.lengths.max() == MAX_SENTENCE_TOKENS
     assert "100,000" in dataset.notes[0]
@@ -105,7 +105,7 @@ def test_the_clause_language_is_split_within_templates():
     parts = dataset.train, dataset.dev, dataset.test
     assert [len(part) / 388 for part in parts] == pytest.approx([0.7, 0.1, 0.2], abs=0.02)
     assert all(set(part.labels["template"]) == set(range(1, 18)) for part in parts)
-    assert dataset.facts["test_sentences_in_train"] == 0
+    assert dataset.test_sentences_in_train == 0
 
 
 def test_development_text_can_take_the_test_texts_place(tmp_path):
@@ -124,7 +124,7 @@ def test_development_text_may_not_be_a_copy(tmp_path, copied):
 
 def test_further_seeds_reorder_one_long_document(tmp_path):
     path = write(tmp_path / "a.txt", [f"s{number}" for number in range(50)])
-    dataset = load_dataset(DataSettings(train=path, test=path, tokenized=True))
+    dataset = load_dataset(DataSettings(train=path, test=write(tmp_path / "b", ["c"]), tokenized=True))
     first, second = (dataset.ordered(seed).words() for seed in (0, 1))
     assert first == path.read_text().split() != second
     assert sorted(first) == sorted(second)

@@ -16,8 +16,11 @@ TRAIN, TEST = markov_texts()
 
 
 def test_a_further_task_or_mixture_retrains_nothing_and_a_damaged_entry_is_retrained(cli, data, tmp_path):
-    slow, log = f"tests.plugins:Slow:log={tmp_path / 'fits'}", tmp_path / "fits"
-    dev, pairs = write(tmp_path / "dev", ["w1 w2 w3"]), write(tmp_path / "p.csv", ["good,bad", "w0,w9", "w1,w8"])
+    slow, log = f"tests.plugins:Slow:log={tmp_path / 'fits'}", tmp_path / "fits.txt"
+    dev, pairs = (
+        write(tmp_path / "dev", ["w1 w2 w3"]),
+        write(tmp_path / "p.csv", ["good,bad", "w0 x,w9 x", "w1 x,w8 x"]),
+    )
     run = "run", *data, "--dev", dev, "--sizes", "all", "--out", "r", "--models", slow
     assert cli(*run).status == 0
     assert cli(*run, f"mixture:members=kn2+{slow}", "--tasks", "slots", f"pairs:path={pairs}").status == 0

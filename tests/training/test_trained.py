@@ -49,12 +49,11 @@ def test_evaluate_sets_trained_models_beside_specs_on_one_vocabulary(tmp_path):
     assert (alone.value[0], alone.train_sentences[0]) == (mine.value[0], 200)
 
 
-@pytest.mark.parametrize("sentences", [None, 10])
-def test_a_model_is_never_tested_on_a_split_of_its_own_text(tmp_path, sentences):
-    lmcompare.train("kn2", texts=TEXTS, tokenized=True, sentences=sentences, out=tmp_path / "model")
+def test_a_model_is_never_tested_on_a_split_of_its_own_text(tmp_path):
+    lmcompare.train("kn2", texts=TEXTS, tokenized=True, out=tmp_path / "model")
     copy = write(tmp_path / "copy.txt", TEXTS)
     for corpus in ({"texts": TEXTS}, {"corpus": copy}, {"test": copy}):
-        with pytest.raises(InputError, match="kn2 was trained on texts, which holds 100% of the text of slots"):
+        with pytest.raises(InputError, match="100% of the test text is also in the training text of kn2"):
             lmcompare.evaluate([lmcompare.load(tmp_path / "model")], **corpus)
 
 
@@ -63,8 +62,8 @@ def test_a_model_of_another_size_is_marked_and_its_training_text_is_refused_by_a
     trained = lmcompare.train("kn2", train=train, tokenized=True)
     lmcompare.evaluate([trained, "kn1"], train=train, test=test, sizes=10, out=tmp_path / "r", quiet=True)
     assert "kn2 (trained on 200 sentences)" in (tmp_path / "r/table.md").read_text()
-    with pytest.raises(InputError, match="holds 100%"):
-        lmcompare.evaluate([trained], train=train, test=train)
+    with pytest.raises(InputError, match="100% of the test text"):
+        lmcompare.evaluate([trained], test=train)
 
 
 def test_a_file_of_another_tool_needs_only_test_text(harbour, tmp_path):

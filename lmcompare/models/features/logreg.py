@@ -6,7 +6,7 @@ import numpy as np
 
 from lmcompare.models.contract import Cost
 from lmcompare.models.features.base import MinCount, expected_features, softmax_log_probs
-from lmcompare.models.features.saga import Passes, Penalty, SagaModel, Seed, saga_bytes
+from lmcompare.models.features.saga import MAX_GRADIENTS, Passes, Penalty, SagaModel, Seed, saga_bytes
 from lmcompare.numerics.strips import aligned_zeros
 from lmcompare.text.encoded import Text
 
@@ -36,7 +36,8 @@ class LogReg(SagaModel):
         tokens, classes = len(train.tokens), int(np.count_nonzero(train.counts()))
         features = expected_features(train, self.min_count)
         seconds = 2 + 2.2e-8 * self.passes * tokens * classes
-        return Cost(seconds, saga_bytes(tokens, tokens * classes, features * classes), self.remedy)
+        memory = saga_bytes(tokens, tokens * classes, features * classes)
+        return Cost(seconds, memory, self.remedy, is_possible=tokens * classes <= MAX_GRADIENTS)
 
     def parameters(self) -> int:
         return len(self.weights_) * len(self.seen_)

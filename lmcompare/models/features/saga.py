@@ -17,7 +17,7 @@ Penalty = Annotated[float, Field(gt=0, description="inverse strength of the L2 p
 Passes = Annotated[int, Field(ge=1, description="SAGA's passes over the training text")]
 Seed = Annotated[int, Field(ge=0, lt=2**32, description="of SAGA's sampling; by default the run's")]
 
-_MAX_GRADIENTS = 2**31  # SAGA indexes them with a C int, and writes out of bounds beyond it
+MAX_GRADIENTS = 2**31  # SAGA indexes them with a C int, and writes out of bounds beyond it
 
 
 class Regression(NamedTuple):
@@ -64,7 +64,7 @@ class SagaModel(FeatureModel):
         features, distinct = weighted_features(rows, outcomes), np.count_nonzero(np.bincount(outcomes))
         if distinct == 1:
             return Regression(features, np.zeros((0, 1), np.float32), np.zeros(1, np.float32))
-        if len(outcomes) * distinct > _MAX_GRADIENTS:
+        if len(outcomes) * distinct > MAX_GRADIENTS:
             raise InputError(
                 f"scikit-learn's SAGA cannot index {len(outcomes):,} tokens by {distinct:,} outcomes; {self.remedy}"
             )

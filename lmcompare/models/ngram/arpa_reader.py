@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lmcompare.errors import InputError, shortened, unreadable_input
+from lmcompare.models.ngram.sums import largest_sum
 from lmcompare.models.ngram.table import NEVER, BackoffTable
 from lmcompare.models.ngram.trie import Trie
 from lmcompare.models.registry import MAX_ORDER
@@ -19,6 +20,7 @@ from lmcompare.text.vocabulary import BOS, EOS, UNK
 _KENLM_BINARY = b"mmap lm http://kheafield.com/code"
 _IRSTLM_HEADERS = ("iARPA", "qARPA")  # interpolated and quantised: they look like ARPA, but the numbers differ
 _UPPER_UNK = UNK.upper()
+_LARGEST_SUM = 1.01  # files are rounded and pruned
 
 
 class ArpaFile(NamedTuple):
@@ -46,7 +48,7 @@ def read_arpa(path: Path) -> ArpaFile:
             raise InputError(f"{path}: there is no unigram {marker}")
     warnings = []
     if _UPPER_UNK in ids and UNK in ids:
-        warnings.append(f"{path} lists both {UNK} and {_UPPER_UNK}. Only {UNK} is taken for the unknown word.")
+        warnings.append(f"{path.name} lists both {UNK} and {_UPPER_UNK}. Only {UNK} is taken for the unknown word.")
     elif _UPPER_UNK in ids:
         ids = {UNK if word == _UPPER_UNK else word: index for word, index in ids.items()}
     had_unk = UNK in ids
@@ -61,10 +63,16 @@ def read_arpa(path: Path) -> ArpaFile:
         sections.pop()
     if weighted := np.count_nonzero(sections[-1].values[:, 1]):
         warnings.append(
-            f"{path} looks cut down from a model of higher order: {weighted:,} of its {len(sections)}-grams, the "
+            f"{path.name} looks cut down from a model of higher order: {weighted:,} of its {len(sections)}-grams, the "
             "longest, have back-off weights. They are ignored, and it may score worse than one built at this order."
         )
     table = _assemble(path, [_Section(new_id[ngrams], values) for ngrams, values in sections])
+    total = largest_sum(table, None if had_unk else words.index(UNK))
+    if total > _LARGEST_SUM:
+        raise InputError(
+            f"{path}: its probabilities for a next word sum to as much as {total:.3g}, not 1, "
+            "which would flatter it; estimate the file again"
+        )
     return ArpaFile(table, words, had_unk, warnings)
 
 

@@ -10,7 +10,7 @@ from pydantic import Field
 from lmcompare.errors import InputError
 from lmcompare.models.contract import Cost, Model, Outside
 from lmcompare.models.fitting import Fitting
-from lmcompare.models.ngram import left_to_right
+from lmcompare.models.ngram import left_to_right, overlap
 from lmcompare.models.ngram.arpa_reader import ArpaFile, read_arpa
 from lmcompare.models.ngram.base import BackoffModel
 from lmcompare.storage import file_digest
@@ -20,6 +20,7 @@ from lmcompare.text.vocabulary import UNK, Vocabulary
 
 _BYTES_AN_ENTRY = 28  # in the file
 _COMPRESSION = 3.5
+_FEWEST_TELLING_NGRAMS = 30
 _SCORES_AT_ONCE = 2**24
 
 
@@ -40,7 +41,7 @@ class ImportedArpa(BackoffModel):
         if _is_upper_case(file.words) and not any(word != word.lower() for word in ours):
             warning = "The file is all in capitals, so it was matched in lower case."
             file = file._replace(words=[word.lower() for word in file.words], warnings=[*file.warnings, warning])
-        if train and not ours & set(file.words):
+        if ours and not ours & set(file.words):
             raise InputError(f"{self.path}: it has no word of this vocabulary; check its case and tokenising")
         cased = [word for word in file.words if word.lower() != word and word.lower() in ours]
         if cased and all(word == word.lower() for word in ours):
@@ -75,6 +76,14 @@ class ImportedArpa(BackoffModel):
         vars(twin).update(vars(self))
         twin._map_onto(theirs)
         return twin, theirs
+
+    def share_of_ngrams(self, text: Text, other: Text | None = None) -> float:
+        trie = self.table.trie
+        ngrams = overlap.ngrams_of(text, trie.order)
+        if trie.order < 2 or len(ngrams) < _FEWEST_TELLING_NGRAMS:
+            return 0.0
+        held = overlap.longest_ngrams(trie) if other is None else overlap.ngrams_of(other, trie.order)
+        return float(np.isin(ngrams, held).mean())
 
     def table_ids(self, sentences: Text) -> np.ndarray:
         return self.their_ids_[sentences.tokens]
@@ -114,15 +123,21 @@ class ImportedArpa(BackoffModel):
         entries = path.stat().st_size * (_COMPRESSION if is_compressed else 1) / _BYTES_AN_ENTRY
         return Cost(1 + 5e-5 * len(test.tokens), (200 if self.two_sided else 100) * entries + 12 * _SCORES_AT_ONCE)
 
-    def warning_notes(self) -> list[str]:
-        warnings = ["This file was trained elsewhere, perhaps on the test text, and ignores the training size."]
+    def notes(self) -> list[str]:
+        return ["It was trained elsewhere, perhaps on some of the test text, at a size of its own."]
+
+    def notes_on(self, test: Text) -> list[str]:
+        notes = []
         if len(self.lacking_) > 1 or len(self.extra_):
-            warnings.append(
+            notes.append(
                 f"The vocabularies differ. The file lacks {len(self.lacking_) - 1:,} of our words "
                 f"({self.lacking_share_:.1%} of training tokens), which share its <unk> probability equally with "
-                f"our <unk>. Its {len(self.extra_):,} other words count towards our <unk>. Its chain perplexity "
-                "gives each word that it lacks the whole <unk> probability, and compares with no other model's."
+                f"our <unk>. Its {len(self.extra_):,} other words count towards our <unk>."
             )
+        return notes
+
+    def warning_notes(self) -> list[str]:
+        warnings = []
         if not self.had_unk_:
             warnings.append("The file has no <unk>, so one was added with its rarest word's probability.")
         return [*warnings, *getattr(self, "file_warnings_", [])]  # version 1 of the model file has none

@@ -63,6 +63,10 @@ class HuggingFaceModel(Pretrained):
     def _network(self) -> "Network":
         return load_network(self._source, self.device, self.dtype)
 
+    @property
+    def folds_case(self) -> bool:
+        return self._pieces.cut("The Sea") == self._pieces.cut("the sea")
+
     def prepare(self, train: Text) -> str:
         load_pieces(self._source)
         load_network(self._source, "cpu", self.dtype)  # the device need only exist where the job runs

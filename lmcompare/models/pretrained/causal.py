@@ -51,6 +51,10 @@ class CausalLM(HuggingFaceModel):
     def context(self) -> Context:
         return "left"
 
+    @property
+    def scores_first_word(self) -> bool:
+        return self.start is not False
+
     def prepare(self, train: Text) -> str:
         self._window_size()  # which refuses a start that cannot be used
         return super().prepare(train)

@@ -1,0 +1,49 @@
+"""Refusing, before any training, a model that cannot fit in the memory."""
+
+from lmcompare.errors import InputError
+from lmcompare.models.contract import Cost
+from lmcompare.text.encoded import Text
+from lmcompare.text.vocabulary import Vocabulary
+from lmcompare.training.recipe import Recipe
+
+_PROCESS_BYTES = 3e8  # Python, the libraries and compiled code
+_TEXT_BYTES_A_TOKEN = 16
+_VOCABULARY_SIZES = (50_000, 20_000, 10_000, 5000, 2000, 1000, 500, 200, 100, 50, 20, 10)
+
+
+def require_memory(label: str, recipe: Recipe, train: Text, test: Text, memory: float, online: bool = False) -> float:
+    """The bytes that a model and its members need."""
+    needed, largest = _bytes_needed(recipe, train, test, online)
+    if needed <= memory and largest.is_possible:
+        return needed
+    remedy = largest.remedy
+    fitting_size = _vocabulary_that_fits(recipe, train, test, memory, online)
+    if fitting_size:
+        remedy = f"it would fit with --vocab-size {fitting_size}, or else {remedy}"
+    sizes = f"{len(train):,} sentences and {len(train.vocabulary):,} candidates"
+    if needed <= memory:
+        raise InputError(f"{label} cannot hold {sizes}; {remedy}")
+    raise InputError(
+        f"{label} needs about {needed / 1e9:.1f} GB for {sizes}, but {memory / 1e9:.1f} GB is available; {remedy}"
+    )
+
+
+def _bytes_needed(recipe: Recipe, train: Text, test: Text, online: bool) -> tuple[float, Cost]:
+    """Also gives the cost of the largest model in the family."""
+    costs = {relative.key: relative.blank.cost(train, test) for relative in recipe.family()}
+    text_bytes = _TEXT_BYTES_A_TOKEN * (len(train.tokens) + 4 * len(test.tokens))
+    needed = _PROCESS_BYTES + text_bytes + sum(cost.bytes for cost in costs.values())
+    if online or recipe.members:  # a model may tune itself on online copies of its members
+        needed += sum(costs[relative.key].online_bytes for relative in recipe.family())
+    return needed, max(costs.values(), key=lambda cost: cost.bytes)
+
+
+def _vocabulary_that_fits(recipe: Recipe, train: Text, test: Text, memory: float, online: bool) -> int | None:
+    counts = dict(zip(train.vocabulary.words, train.counts().tolist(), strict=True))
+    for size in _VOCABULARY_SIZES:
+        if size < len(train.vocabulary) - 1:
+            smaller = Vocabulary.from_counts(counts, size)
+            needed, largest = _bytes_needed(recipe, train.recoded(smaller), test.recoded(smaller), online)
+            if needed <= memory and largest.is_possible:
+                return size
+    return None
