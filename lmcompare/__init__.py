@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from lmcompare.text.encoded import Text
     from lmcompare.training.trained import TrainedModel
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = ["InputError", "Model", "ModelError", "Text", "TrainedModel", "compare", "evaluate", "load", "train"]
 
 _HOMES = {

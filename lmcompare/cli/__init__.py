@@ -16,6 +16,13 @@ from lmcompare.cli import comparing, using
 from lmcompare.errors import InputError, ModelError
 
 _INTERRUPTED = 130
+_RESUMES = "interrupted; finished jobs are kept, and the same command resumes"
+_AFTER_INTERRUPTION = {
+    "run": _RESUMES,
+    "replicate": "interrupted; any finished jobs are kept",
+    "train": "interrupted; no file was left half written, and training starts again next time",
+    "score": "interrupted; the output is incomplete",
+}
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -43,8 +50,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     atexit.register(gc.freeze)
     if "" not in sys.path:
         sys.path.append("")  # so that the script finds a module:Class in this folder, as `python -m` does
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # the console's code page may lack a user's words
+    _prepare_stdout()
     logger = logging.getLogger("lmcompare")
     logger.handlers, logger.propagate = [_Notices()], False
     logger.setLevel(logging.INFO)
@@ -55,8 +61,18 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except OSError as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        status = _fail(f"standard output: cannot write: {error.strerror}", 2)
+        if status != 2:  # otherwise the command has met the fault, and has said so
+            status = _fail(f"standard output: cannot write: {error.strerror}", 2)
     sys.exit(status)
+
+
+def _prepare_stdout() -> None:
+    if not isinstance(sys.stdout, io.TextIOWrapper):
+        return
+    if sys.stdout is sys.__stdout__ and isinstance(sys.stdout.buffer, io.FileIO):
+        # Under PYTHONUNBUFFERED, a write that a full disk cuts short would pass for a whole one.
+        sys.stdout = open(sys.stdout.fileno(), "w", encoding=sys.stdout.encoding, closefd=False)  # noqa: SIM115
+    sys.stdout.reconfigure(errors="backslashreplace")  # the console may lack a user's characters
 
 
 def _status(arguments: list[str]) -> int:
@@ -77,7 +93,8 @@ def _status(arguments: list[str]) -> int:
     except ModelError as error:
         return _fail(str(error), 1)
     except (click.Abort, KeyboardInterrupt):
-        return _fail("interrupted; finished jobs are kept, and the same command resumes", _INTERRUPTED)
+        command = arguments[0] if arguments else ""
+        return _fail(_AFTER_INTERRUPTION.get(command, "interrupted"), _INTERRUPTED)
     except BrokenPipeError:  # as in `lmcompare score ... | head`
         return 0
     except OSError as error:

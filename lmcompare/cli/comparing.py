@@ -38,29 +38,35 @@ def run(
     Flags override the EXPERIMENT file. The same command resumes a run that was stopped.
     """
     from lmcompare.api import run_and_report
+    from lmcompare.experiment.folder import Folder
     from lmcompare.experiment.runner import Run
     from lmcompare.experiment.scheduling import Resources
     from lmcompare.experiment.settings import load_experiment
 
     settings = load_experiment(experiment, given(flags))
-    name = (
-        experiment.stem if experiment else Path([*settings.corpus, *settings.train, "sotu"][0]).name.partition(".")[0]
-    )
-    folder = out or _REPORTS / (re.sub(r"[^\w-]", "", name) or "run")
-    return _print_results(run_and_report(Run(settings), folder, Resources(jobs, scheduler, quiet)))
+    prepared = Run(settings)
+    if out is None:
+        text = Path([*settings.corpus, *settings.train, *settings.test, "sotu"][0])
+        name = experiment.stem if experiment else text.name.partition(".")[0]
+        out = _REPORTS / (re.sub(r"[^\w-]", "", name) or "run")
+        files = [experiment] if experiment else []
+        Folder(out).require_same_sources({**prepared.sources(), "experiment": files})
+    resources = Resources(jobs, scheduler, quiet)
+    return _print_results(run_and_report(prepared, out, resources, file=experiment))
 
 
 @click.command()
 @click.argument("folder", type=PATH, metavar="DIR")
 def report(folder: Path) -> int:
     """Redraw a run's report from its saved results, with no training."""
+    from lmcompare.experiment.folder import claim_folder
     from lmcompare.experiment.results import Results
-    from lmcompare.experiment.store import claim_folder
     from lmcompare.report.files import write_report
 
     Results(folder)  # refuses any other folder before it is marked as ours
-    with claim_folder(folder, ()):
-        write_report(results := Results(folder))
+    with claim_folder(folder, ()) as claimed:
+        results = Results(folder)
+        write_report(results, claimed)
     return _print_results(results)
 
 
@@ -90,11 +96,18 @@ def _print_tables(results: "Results") -> None:
 @click.argument("folder", type=PATH, metavar="DIR")
 @click.option("--against", type=PATH, required=True, metavar="FILE", help="The pinned results.")
 @click.option("--update", is_flag=True, help="Pin this run in FILE, keeping its tolerances and orderings.")
+@click.option("--replace", is_flag=True, help="With --update, drop the pins that this run lacks.")
 @many("--expect", "ORDERING", "Such as 'kn3-both beats kn3, significantly' or 'kn5 beats kn2 on blimp'.")
 @many("--tolerance", "METRIC=X", "Relative for perplexities and bits, otherwise absolute.  [default: mostly 0.005]")
 @click.option("--junit", type=PATH, metavar="FILE", help="Also write JUnit XML.")
 def check(
-    folder: Path, against: Path, update: bool, expect: tuple[str, ...], tolerance: tuple[str, ...], junit: Path | None
+    folder: Path,
+    against: Path,
+    update: bool,
+    replace: bool,
+    expect: tuple[str, ...],
+    tolerance: tuple[str, ...],
+    junit: Path | None,
 ) -> int:
     """Compare a run with pinned results: the CI gate.
 
@@ -106,7 +119,7 @@ def check(
     if junit and (junit.resolve() == against.resolve() or not gate.may_replace(junit)):
         raise InputError(f"{junit}: --junit would replace a file that is not JUnit XML; choose another name")
     try:
-        findings = _findings(folder, against, update, expect, tolerance)
+        findings, table = _findings(folder, against, update, replace, expect, tolerance)
     except InputError as error:
         if junit:
             write_file(junit, gate.junit(gate.refusal(str(error))))
@@ -114,7 +127,7 @@ def check(
     if junit:
         write_file(junit, gate.junit(findings))
     with suppress(BrokenPipeError):  # the verdict stands, though no one reads it
-        click.echo(gate.markdown(findings), nl=False)
+        click.echo(table, nl=False)
     return 1 if any(finding.failed for finding in findings) else 0
 
 
@@ -122,13 +135,19 @@ def _findings(
     folder: Path,
     against: Path,
     update: bool,
+    replace: bool,
     orderings: Sequence[str],
     typed_tolerances: Sequence[str],
-) -> list["Finding"]:
+) -> tuple[list["Finding"], str]:
+    """Also gives the table to print."""
     from lmcompare.experiment.baseline import Baseline, read_baseline
     from lmcompare.experiment.check import check
+    from lmcompare.experiment.pinning import repinned
     from lmcompare.experiment.results import Results
+    from lmcompare.report import gate
 
+    if replace and not update:
+        raise InputError("--replace goes with --update")
     try:
         tolerances = {metric: float(value) for metric, _, value in (item.partition("=") for item in typed_tolerances)}
     except ValueError as error:
@@ -137,14 +156,18 @@ def _findings(
     if not (update or against.exists()):
         raise InputError(f"{against}: no such file; --update creates it")
     baseline = read_baseline(against) if against.exists() else Baseline()
+    baseline = baseline.in_labels_of(results)
+    changes: list[Finding] = []
     if update:
-        baseline = baseline.pinning(results)
-    baseline = baseline.amended(tolerances, orderings)
+        baseline, changes = repinned(results, baseline, against, replace)
+    baseline = baseline.amended(tolerances, orderings).in_labels_of(results)
     findings = check(results, baseline, against)
-    if update:
-        baseline.write(against)
-        click.echo(f"Pinned {len(baseline.results)} results in {against}", err=True)
-    return findings
+    if not update:
+        return findings, gate.markdown(findings)
+    baseline.write(against)
+    click.echo(f"Pinned {len(baseline.results)} results in {against}", err=True)
+    judged = [finding for finding in findings if finding.measure == "ordering"]
+    return findings, gate.changes_markdown(changes, judged)
 
 
 @click.command(cls=Command)
@@ -156,12 +179,17 @@ def replicate(
     study: str, quick: bool, out: Path | None, jobs: int | None, scheduler: str | None, quiet: bool, **flags: Any
 ) -> None:
     """Rerun a paper's experiments, with a verdict on each claim."""
+    from lmcompare.experiment.folder import Folder, text_sources
     from lmcompare.experiment.scheduling import Resources
+    from lmcompare.experiment.settings import load_experiment
     from lmcompare.studies.claims import claims_table
     from lmcompare.studies.clauses.study import replicate_clauses
     from lmcompare.studies.sp.study import replicate_sp
 
     folder = out or _REPORTS / (f"replicate-{study}-quick" if quick else f"replicate-{study}")
+    if out is None and study == "sp":
+        text = load_experiment(None, given(flags)).model_dump(include={"corpus", "train", "dev", "test"})
+        Folder(folder).require_same_sources(text_sources(text))
     run_study = replicate_sp if study == "sp" else replicate_clauses
     claims = run_study(given(flags), quick, folder, Resources(jobs, scheduler, quiet))
     click.echo(f"{claims_table(claims).markdown()}\nReport: {folder / 'report.html'}")

@@ -71,9 +71,25 @@ corpus_flags = _together(
         "--tokenized/--raw", default=None, help="One sentence a line, split on white space; or prose.  [default: raw]"
     ),
     click.option("--keep-case/--lower-case", default=None, help="[default: lower-case]"),
+    click.option(
+        "--lines/--no-lines",
+        default=None,
+        help="In prose, whether a line is a sentence.  [default: judged for each file]",
+    ),
     click.option("--language", metavar="L", help="ISO 639 code, for splitting sentences.  [default: en]"),
     file_flags,
-    click.option("--vocab-size", metavar="N|all", help="Keep the N most frequent words.  [default: 1000]"),
+    click.option(
+        "--keep-repeats",
+        is_flag=True,
+        default=None,
+        help="Also score the sentences and items that are in the training text.",
+    ),
+    click.option(
+        "--vocab-size",
+        metavar="N|all|twice",
+        help="Keep the N most frequent words, all, or those seen at least twice.  "
+        "[default: 1000 for slots alone, otherwise twice]",
+    ),
     many("--vocab", "FILE", "Also keep every word of this file."),
     click.option("--seed", type=int, metavar="N", help="For the training order, weights and bootstrap.  [default: 0]"),
 )

@@ -27,7 +27,12 @@ raw_flag = click.option(
 @click.command(cls=Command)
 @click.argument("spec")
 @corpus_flags
-@click.option("--sentences", type=click.IntRange(1), metavar="N", help="Train on the first N only.  [default: all]")
+@click.option(
+    "--sentences",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Train on the first N only.  [default: all]",
+)
 @click.option("--out", type=PATH, metavar="MODEL", help="The file to write.")
 @click.option("--arpa", type=PATH, metavar="FILE", help="Write an n-gram model as ARPA, as well or instead.")
 def train(spec: str, out: Path | None, arpa: Path | None, sentences: int | None, **flags: Any) -> None:
@@ -88,14 +93,18 @@ def _as_text(frame: "pd.DataFrame") -> str:
 @click.command(cls=Command)
 @model_argument
 @click.argument("path")
-@click.option("--by", type=click.Choice(["token", "word", "item"]), help="[default: token; pretrained models: word]")
+@click.option("--by", type=click.Choice(["token", "word", "item"]), help="What gets a row.  [default: word]")
 @file_flags
 @click.option("--word-field", metavar="F", help="The column of words, in a table with a word or a target a row.")
-@click.option("--item-field", metavar="F", help="A word a row: the column that names its item.")
+@click.option("--item-field", metavar="F", help="A word a row: the column that names its item, or several, as A+B.")
 @click.option("--order-field", metavar="F", help="A word a row: the column of its position.  [default: row order]")
 @click.option("--context-field", metavar="F", help="A target a row: the column of the text before it.")
 @click.option("--after-field", metavar="F", help="A target a row: the column of the text after it.")
 @click.option("--one-sentence", is_flag=True, help="Never split an item into sentences.")
+@click.option("--no-spaces", is_flag=True, help="Join the cells of an item with no space, in any script.")
+@click.option("--skip-broken", is_flag=True, help="A word a row: leave out the items that lack a word.")
+@many("--drop", "TEXT", "Markup to be read as a space.")
+@click.option("--as-typed", is_flag=True, help="Score any markup as text, and join no word at a hyphen.")
 @raw_flag
 @click.option("--verbatim", is_flag=True, help="Put no apostrophe before text that a spreadsheet would run.")
 @click.option("--quiet", is_flag=True, help="Show no progress.")
@@ -115,11 +124,13 @@ def score(
     Each line of plain text, or each row of a table, is one item, unless --word-field is given.
     """
     from lmcompare import api
-    from lmcompare.report.tables import delimited, spreadsheet_safe
-    from lmcompare.text.stimuli import Shape, read_stimuli
+    from lmcompare.models.settings import validated
+    from lmcompare.report.tables import delimited, safe_for_programs
+    from lmcompare.text.shapes import Shape
+    from lmcompare.text.stimuli import read_stimuli
     from lmcompare.training.scoring import ScoreTable
 
-    shape = Shape(**given(flags))
+    shape = Shape(**dict(validated("score", Shape, given(flags))))
     trained = api.load(model).reading(raw)
     stimuli = read_stimuli(path, encoding or "utf-8", shape)
     table, marked = ScoreTable(trained, stimuli, by, quiet), None
@@ -128,8 +139,8 @@ def score(
     for number, scored in table:
         theirs = [stimuli.rows[number].record.cells.get(name, "") for name in table.their_columns]
         rows += [[*ours, *theirs] for ours in scored]
-        sys.stdout.buffer.write(delimited(rows, "\t", verbatim).encode())
-        marked = marked or next((cell for row in rows for cell in row if spreadsheet_safe(cell) is not cell), None)
+        sys.stdout.buffer.write(delimited(rows, "\t", None if verbatim else safe_for_programs).encode())
+        marked = marked or next((cell for row in rows for cell in row if safe_for_programs(cell) is not cell), None)
         rows = []
     if marked and not verbatim:
         _log.warning(

@@ -1,5 +1,6 @@
 """Pinned results: the file that `check` holds a run to."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from lmcompare.errors import InputError
 from lmcompare.evaluation.metrics import WHOLE
 from lmcompare.experiment.results import Results
+from lmcompare.paths import with_longer_paths
 from lmcompare.storage import Format
 
 # Version 2 added `tasks`, and each result's `task` and `group`. Their defaults are what version 1 meant.
@@ -45,6 +47,30 @@ class Baseline(BaseModel):
     def amended(self, tolerances: Mapping[str, float], orderings: Sequence[str]) -> "Baseline":
         stated = list(dict.fromkeys([*self.orderings, *orderings]))
         return self.model_copy(update={"tolerances": self.tolerances | dict(tolerances), "orderings": stated})
+
+    def in_labels_of(self, results: Results) -> "Baseline":
+        """Pins may hold an absolute path, or more of one, where the run's labels have its end."""
+        record = results.record
+        labels = sorted([*record.models, *record.tasks], key=len, reverse=True)
+        patterns = {label: with_longer_paths(label) for label in labels if "=" in label}
+
+        def current(pinned: str) -> str:
+            matches = (label for label, pattern in patterns.items() if pattern.fullmatch(pinned))
+            return pinned if pinned in labels else next(matches, pinned)
+
+        def reworded(ordering: str) -> str:
+            if not patterns:
+                return ordering
+            any_label = "|".join(pattern.pattern for pattern in patterns.values())
+            return re.sub(any_label, lambda found: current(found[0]), ordering)
+
+        pins = []
+        for pin in self.results:
+            names = {"model": current(pin.model), "task": current(pin.task)}
+            pins.append(pin.model_copy(update=names))
+        tasks = {current(label): signature for label, signature in self.tasks.items()}
+        orderings = [reworded(ordering) for ordering in self.orderings]
+        return self.model_copy(update={"results": pins, "tasks": tasks, "orderings": orderings})
 
     def pinning(self, results: Results) -> "Baseline":
         """The run's figures, under these tolerances and orderings."""

@@ -13,6 +13,13 @@ from lmcompare.experiment.results import Ranking, Results
 from lmcompare.tasks.slots import Slots
 
 _ORDERING = re.compile(r"`?(?P<better>.+?)`? beats (?P<rest>.+?)(?P<significantly>,? significantly)?")
+_PARTS = {
+    "train": "the training text",
+    "dev": "the development text",
+    "test": "the test text",
+    "vocabulary": "the vocabulary",
+    "preprocessing": "the preprocessing",
+}
 
 
 class Finding(NamedTuple):
@@ -31,8 +38,16 @@ def check(results: Results, baseline: Baseline, source: Path) -> list[Finding]:
     """Raises InputError if the two cannot be compared, or if the baseline would gate nothing."""
     _require_sound(results, baseline, source)
     _require_same_data(results, baseline, source)
+    failures = results.record.failures
+    findings = [Finding(failure.model, "run", "", failure.reason, "FAILED") for failure in failures]
+    findings += figure_findings(results, baseline)
+    return findings + [ordering_finding(results, ordering) for ordering in baseline.orderings]
+
+
+def figure_findings(results: Results, baseline: Baseline) -> list[Finding]:
+    """One for each pinned figure, and one for each new result."""
     current = {pin.identity: pin for pin in pins_of(results)}
-    findings = [Finding(failure.model, "run", "", failure.reason, "FAILED") for failure in results.record.failures]
+    findings = []
     for pinned in baseline.results:
         if (now := current.pop(pinned.identity, None)) is None:
             findings.append(Finding(_subject(pinned), "all", "", "no result", "MISSING"))
@@ -44,7 +59,7 @@ def check(results: Results, baseline: Baseline, source: Path) -> list[Finding]:
         if new.group in results.record.tasks[new.task].main_groups:
             name, value = next(iter(new.metrics.items()))
             findings.append(Finding(_subject(new), name, "", f"{value:.6g}", "new"))
-    return findings + [_ordering(results, ordering) for ordering in baseline.orderings]
+    return findings
 
 
 def _require_sound(results: Results, baseline: Baseline, source: Path) -> None:
@@ -73,17 +88,34 @@ def _require_sound(results: Results, baseline: Baseline, source: Path) -> None:
             raise InputError(f"write the ordering {ordering!r} as 'A beats B' or 'A beats B on TASK, significantly'")
 
 
-def _require_same_data(results: Results, baseline: Baseline, source: Path) -> None:
+def differences_in_data(results: Results, baseline: Baseline) -> list[str]:
     record = results.record
-    differing = [part for part, value in record.signature.items() if value != baseline.signature.get(part)]
+    differing = []
+    for part, value in record.signature.items():
+        if value != baseline.signature.get(part):
+            differing.append(_PARTS.get(part, part))
     for label, task in record.tasks.items():
         if task.signature and baseline.tasks.get(label, task.signature) != task.signature:
             differing.append(f"the items of {label}")
-    if differing:
-        raise InputError(
-            f"{results.folder} and {source} are from different data (they differ in: {', '.join(differing)}), "
-            "so they cannot be compared; --update pins the new data"
-        )
+    return differing
+
+
+def _require_same_data(results: Results, baseline: Baseline, source: Path) -> None:
+    differing = differences_in_data(results, baseline)
+    if not differing:
+        return
+    causes = []
+    for label, task in results.record.tasks.items():
+        for model, count in task.repeats.items():
+            holder = f"{model} was trained on" if model else "the training text holds"
+            causes.append(f" This run left out {count:,} items of {label} that {holder}.")
+    drops_pins = any(finding.status == "MISSING" for finding in figure_findings(results, baseline))
+    flags = "--update --replace" if drops_pins else "--update"
+    raise InputError(
+        f"{results.folder} and {source} are from different data, so they cannot be compared. "
+        f"They differ in: {', '.join(differing)}.{''.join(causes)} "
+        f"To pin this run instead, repeat the command with {flags}"
+    )
 
 
 def _subject(pin: Pin) -> str:
@@ -109,18 +141,26 @@ def _readings(results: Results, rest: str) -> Iterator[tuple[str, Ranking, Metri
             ending = f" on {ranking.title}" + (f" by {metric.name}" if metric else "")
             if rest.endswith(ending):
                 yield rest.removesuffix(ending).strip("`"), ranking, metric
-    yield rest.strip("`"), next((r for r in results.rankings if r.task.is_home), results.rankings[0]), None
+    default = next((r for r in results.rankings if r.task.is_home), results.rankings[0])
+    for metric in default.task.metrics:
+        if metric.better and rest.endswith(f" by {metric.name}"):
+            yield rest.removesuffix(f" by {metric.name}").strip("`"), default, metric
+    yield rest.strip("`"), default, None
 
 
-def _ordering(results: Results, ordering: str) -> Finding:
+def ordering_finding(results: Results, ordering: str) -> Finding:
     """Judged at the largest size and the first seed."""
     parts = _ORDERING.fullmatch(ordering)
-    assert parts is not None
+    if parts is None:
+        return Finding(ordering, "ordering", "", "it cannot be read", "MISSING")
     name, ranking, metric = next(_readings(results, parts["rest"]))
     better, worse = ranking.find(parts["better"]), ranking.find(name)
     if better is None or worse is None:
         return Finding(ordering, "ordering", "", f"no result for {name if better else parts['better']}", "MISSING")
     metric = metric or ranking.common_metric([better, worse])
+    if not ranking.are_alike(better, worse, metric):
+        cause = f"only one folds case, so {metric.name} does not compare; train it with --keep-case"
+        return Finding(ordering, "ordering", "", cause, "MISSING")
     if (difference := ranking.difference(better, worse, metric)) is None:
         return Finding(ordering, "ordering", "", f"they do not both have {metric.name}", "MISSING")
     first, second = ranking.estimate(better, metric).value, ranking.estimate(worse, metric).value

@@ -5,13 +5,17 @@ from collections.abc import Iterator, Mapping
 from lmcompare.errors import InputError
 from lmcompare.experiment.settings import Entry, Experiment
 from lmcompare.models.settings import setting_text
+from lmcompare.paths import ShortPaths
 
 
-def line_up(experiment: Experiment) -> dict[str, Entry]:
+def line_up(experiment: Experiment, paths: ShortPaths | None = None) -> dict[str, Entry]:
     """By label. Raises InputError for a model that cannot be built."""
     entries: dict[str, Entry] = {}
     for listed in experiment.models:
         for entry in _spelt_out(listed):
+            if paths:
+                names = {"label": entry.label, "swept_from": entry.swept_from}
+                entry = entry.with_settings({}, **paths.throughout(names))
             label, copy = str(entry.label), 1
             if label in entries and listed.label:
                 raise InputError(f"two models have the label {label!r}")

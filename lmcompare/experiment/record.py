@@ -15,7 +15,7 @@ from lmcompare.storage import Format
 from lmcompare.tasks.contract import Published
 
 RESULTS_FILE = "results.json"
-RESULTS_FORMAT = Format("lmcompare results", 2)
+RESULTS_FORMAT = Format("lmcompare results", 3)
 
 _SIGNED = {"train", "dev", "test", "vocabulary", "preprocessing"}
 _RUN_SETTINGS = {"sizes", "seed", "seeds", "baseline", "contrasts", "vocab_size", "test_sentences", "shuffle_test"}
@@ -49,6 +49,8 @@ class Row(BaseModel):
     train_tokens: int
     figures: list[Figure]
     unknown_share: float | None = None
+    #: Whether the model was spared the text's capitals, in a task where others pay for them.
+    folds_case: bool = False
     parameters: int | None
     fit_seconds: float
     score_seconds: float
@@ -76,6 +78,10 @@ class TaskRecord(BaseModel):
     aim: str
     description: str
     summary: str
+    #: What was read, with the first item as the models saw it.
+    introduction: str = ""
+    #: How many items were left out, by the label of the model that was trained on them.
+    repeats: dict[str, int] = {}
     signature: str | None  # None in a run from before there were tasks
     metrics: list[Metric] = Field(min_length=1)
     groups: list[str] = [WHOLE]
@@ -128,6 +134,8 @@ class Data(BaseModel):
     repeated_train_sentences: int
     test_sentences_in_train: int = 0
     splits: dict[str, Split]
+    #: How the files were read, where the user did not say.
+    choices: list[str] = []
 
 
 class Record(BaseModel):

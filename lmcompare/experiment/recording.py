@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from lmcompare import __version__
-from lmcompare.evaluation.metrics import measure
+from lmcompare.evaluation.methods import measure
 from lmcompare.evaluation.statistics import Bootstrap
 from lmcompare.experiment.grid import Cell, Material
 from lmcompare.experiment.record import (
@@ -29,6 +29,7 @@ from lmcompare.experiment.record import (
 from lmcompare.experiment.settings import Entry, Experiment
 from lmcompare.experiment.store import Store
 from lmcompare.models.settings import setting_text
+from lmcompare.paths import ShortPaths
 from lmcompare.storage import digest
 from lmcompare.tasks.contract import Task
 from lmcompare.text.data_settings import BUILT_IN
@@ -64,6 +65,8 @@ class Recorder:
         cells: Sequence[Cell],
         failures: Mapping[str, str],
         left_out: Mapping[str, Mapping[str, str]],
+        introductions: Mapping[str, str],
+        paths: ShortPaths,
     ) -> None:
         largest = max((cell.size for cell in cells if not cell.recipe.ready), default=None)
         tasks: dict[str, TaskRecord] = {}
@@ -71,6 +74,7 @@ class Recorder:
         for label, task in self.tasks.items():
             bootstrap = Bootstrap(np.arange(task.items.layout.passages.max() + 1), self.experiment.seed)
             tasks[label] = self._task_record(task, bootstrap, left_out.get(label, {}), tasks)
+            tasks[label].introduction = introductions[label]
             for cell in cells:
                 if cell.task == label and cell.key not in failures:
                     if (row := self._row(cell, tasks[label], bootstrap)).figures:
@@ -96,7 +100,8 @@ class Recorder:
             failures=self._failures(cells, failures),
             tuning=self.tuning,
         )
-        RESULTS_FORMAT.write_json(self.folder / RESULTS_FILE, record.model_dump(mode="json"))
+        content = paths.throughout(record.model_dump(mode="json"))
+        RESULTS_FORMAT.write_json(self.folder / RESULTS_FILE, content)
         self._store.forget_other_totals(str(record.totals))
 
     def _task_record(
@@ -120,9 +125,8 @@ class Recorder:
             for notice in task.items.notices:
                 about[notice].append(label)
             if task.items.layout.independent < 2:
-                about["There is only one different item to resample, so there are no intervals or p-values."].append(
-                    label
-                )
+                notice = "There is only one different item, so there are no intervals or p-values."
+                about[notice].append(label)
         return [
             notice if len(labels) == len(self.tasks) else f"{', '.join(labels)}: {notice}"
             for notice, labels in about.items()
@@ -140,6 +144,7 @@ class Recorder:
             train_tokens=ready.train_tokens if ready else int(self._offsets[cell.seed][cell.size]),
             figures=[],
             unknown_share=scores.unknown_share,
+            folds_case=scores.folds_case,
             parameters=scores.parameters,
             fit_seconds=scores.fit_seconds,
             score_seconds=scores.score_seconds,
@@ -160,7 +165,11 @@ class Recorder:
     def _model_record(self, entry: Entry, cell: Cell, largest_size: int | None) -> ModelRecord:
         """A model inherits its members' caveats."""
         caveats = [recipe.blank.caveat for recipe in cell.recipe.family()]
-        if entry.ready and self.dataset.train and not (entry.ready.origin and entry.ready.origin.is_of(self.dataset)):
+        origin = entry.ready.origin if entry.ready else None
+        if origin and not origin.is_of(self.dataset):
+            name = ShortPaths(origin.name).throughout(origin.name)
+            caveats.append(f"trained on other text: {name}" if self.dataset.train else f"trained on {name}")
+        elif entry.ready and self.dataset.train and not origin:
             caveats.append("trained on other text")
         elif entry.ready and largest_size not in (None, entry.ready.train_sentences):
             caveats.append(f"trained on {entry.ready.train_sentences:,} sentences")
@@ -197,9 +206,15 @@ class Recorder:
             for name, text in (("train", dataset.train), ("dev", dataset.dev), ("test", dataset.test))
             if text
         }
-        credit = BUILT_IN.get(dataset.settings.built_in or "")
-        candidates = len(dataset.train.vocabulary)
-        return Data(name=dataset.settings.name, credit=credit, candidates=candidates, splits=splits, **dataset.facts)
+        return Data(
+            name=dataset.settings.name if splits else "",
+            credit=BUILT_IN.get(dataset.settings.built_in or "") if splits else None,
+            candidates=len(dataset.train.vocabulary),
+            repeated_train_sentences=len(dataset.hashes) - len(np.unique(dataset.hashes)),
+            test_sentences_in_train=dataset.test_sentences_in_train,
+            splits=splits,
+            choices=dataset.choices,
+        )
 
 
 def describe_task(task: Task, passages: int) -> TaskRecord:
@@ -209,6 +224,7 @@ def describe_task(task: Task, passages: int) -> TaskRecord:
         aim=task.aim,
         description=task.description(),
         summary=items.summary or f"{len(items.layout.passages):,} items",
+        repeats=dict(items.repeats),
         signature=items.fingerprint,
         metrics=[replace(metric, compute=None) for metric in task.metrics()],
         groups=list(items.layout.groups),

@@ -109,8 +109,10 @@ class Ranking:
         return self._scores[row.job]
 
     def difference(self, first: Row, second: Row, metric: Metric | None = None) -> Difference | None:
-        """None if either lacks the metric."""
+        """None if either lacks the metric, or if it does not compare between them."""
         metric = metric or self.metric
+        if not self.are_alike(first, second, metric):
+            return None
         ours = self._values(first, metric)
         theirs = self._values(second, metric)
         if ours is None or theirs is None:
@@ -118,6 +120,14 @@ class Ranking:
         if self.label in self.results.outdated:
             return self._outdated.difference(metric, (first, second), (ours, theirs))
         return difference(metric, ours, theirs, self.task.independent)
+
+    def are_alike(self, first: Row, second: Row, metric: Metric | None = None) -> bool:
+        """A model that folds case pays for no capitals, which flatters it beside one that does."""
+        return first.folds_case == second.folds_case or not (metric or self.metric).depends_on_case
+
+    @cached_property
+    def mixes_cases(self) -> bool:
+        return len({row.folds_case for row in self.rows}) > 1
 
     def why_no_intervals(self) -> list[str]:
         """Return a sentence for each reason why figures of the main table lack an interval."""

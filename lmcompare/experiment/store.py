@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from filelock import FileLock, Timeout
 
 from lmcompare.errors import InputError
-from lmcompare.storage import Format, digest, write_file
+from lmcompare.storage import Format, digest
 from lmcompare.tasks.contract import Scores
 from lmcompare.text.encoded import Text, Typed
 from lmcompare.text.vocabulary import Vocabulary
@@ -19,29 +18,10 @@ from lmcompare.text.vocabulary import Vocabulary
 _SCORES = Format("lmcompare scores", 2)
 # Version 2 added the sentences as typed.
 _TEST_TEXT = Format("lmcompare test text", 2)
-_TOTALS = Format("lmcompare totals", 1)
+# In version 2 each metric's method chooses its array. In version 1 all were resampled figures.
+_TOTALS = Format("lmcompare totals", 2)
 _STATISTICS = "statistics/"
-_FACTS = ("notes", "warnings", "unknown_share", "parameters", "fit_seconds", "score_seconds")
-_MARKER = ".lmcompare"
-
-
-@contextmanager
-def claim_folder(folder: Path, outputs: Sequence[str]) -> Iterator[None]:
-    """Hold the folder for one run. One that has another program's files under our names is refused."""
-    if folder.is_file():
-        raise InputError(f"{folder}: this is a file; --out names a folder")
-    if not (folder / _MARKER).exists():
-        for path in (path for name in outputs for path in folder.glob(name)):
-            raise InputError(f"{path}: lmcompare did not write this, and would replace it; choose another --out")
-        write_file(folder / _MARKER, "lmcompare writes its results here.\n")
-    try:
-        lock = FileLock(folder / ".lock").acquire(timeout=0)
-    except Timeout as error:
-        raise InputError(f"{folder}: another run is using this folder; wait for it, or choose another --out") from error
-    except OSError as error:
-        raise InputError(f"{folder}: cannot write: {error.strerror}") from error
-    with lock:
-        yield
+_FACTS = ("notes", "warnings", "unknown_share", "folds_case", "parameters", "fit_seconds", "score_seconds")
 
 
 class Store:
@@ -101,7 +81,7 @@ class Store:
             return arrays, header["examples"]
 
     def forget_other_totals(self, key: str) -> None:
-        for path in self._jobs.glob("totals-*.npz"):
+        for path in self._jobs.glob("totals-" + "[0-9a-f]" * 20 + ".npz"):
             if path.stem != key:
                 path.unlink(missing_ok=True)
 

@@ -27,6 +27,8 @@ from lmcompare.tasks.contract import Scores
 
 # A task's kind was not stored, but each kind had its own aim.
 _PAIRS_AIM = "tells the pairs apart"
+_LEFT_TO_RIGHT_AIM = "predicts the next word"
+_AS_TYPED = ("word_perplexity", "bits_per_byte")
 _AIMS = (_PAIRS_AIM, "meets the predictions", "predicts people")
 _SHARES = (share_of("accuracy", "Accuracy", "right"), share_of("ties", "Ties", "tie"))
 _METHODS = {metric.name: metric.method for metric in (*_SHARES, *regression.fit_metrics(1))}
@@ -54,7 +56,25 @@ def migrated(content: dict[str, Any]) -> dict[str, Any]:
         metrics = [metric | {"method": _METHODS[metric["name"]]} for metric in task["metrics"]]
         tasks[label] = task | {"metrics": metrics}
         notes.append(f"{label}: {_NOTICE}")
-    return content | {"tasks": tasks, "notes": notes}
+    return _with_case(content | {"tasks": tasks, "notes": notes})
+
+
+def _with_case(content: dict[str, Any]) -> dict[str, Any]:
+    """Which models fold case was not stored. Those on the run's own tokens did, unless told not to."""
+    tasks = dict(content["tasks"])
+    marked = set()
+    for label, task in content["tasks"].items():
+        if task["aim"] == _LEFT_TO_RIGHT_AIM and "depends_on_case" not in task["metrics"][0]:
+            marked.add(label)
+            metrics = [m | {"depends_on_case": m["name"] in _AS_TYPED} for m in task["metrics"]]
+            tasks[label] = task | {"metrics": metrics}
+    rows = []
+    for row in content["results"]:
+        if row["task"] in marked:
+            is_pretrained = content["models"][row["model"]]["name"] == "causal-lm"
+            row = row | {"folds_case": not (is_pretrained or content["experiment"]["keep_case"])}
+        rows.append(row)
+    return content | {"tasks": tasks, "results": rows}
 
 
 class OutdatedTask:

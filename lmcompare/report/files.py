@@ -1,46 +1,42 @@
 """The files of a run's folder that are drawn from its saved results."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 
+from lmcompare.experiment.folder import Folder
 from lmcompare.experiment.record import RESULTS_FILE
 from lmcompare.experiment.results import Ranking, Results, SlotRanking
 from lmcompare.report import breakdowns, columns, comparisons, groups, provenance, summary
 from lmcompare.report.page import Block, Folded, Notice, Picture, Section, render
 from lmcompare.report.tables import Table, delimited, escaped_markdown
-from lmcompare.storage import write_file
 
-_PLOTS = ("comparison", "learning-curves", "sweep", "categories", "fit")
-_OUR_PLOT = re.compile(rf"(comparison|learning-curves|({'|'.join(_PLOTS)})-\d+)\.png")
+_UNNUMBERED_PLOTS = ("comparison", "learning-curves")
 _CATEGORIES_UNFOLDED = 15
 _TABLES = ("results.csv", "metrics.csv", "differences.csv", "table.md", "table.tex")
-OUTPUTS = (
-    RESULTS_FILE,
-    "report.html",
-    *_TABLES,
-    "comparison.png",
-    "learning-curves.png",
-    *(f"{p}-[0-9]*.png" for p in _PLOTS),
-)
+OUTPUTS = (RESULTS_FILE, "report.html", *_TABLES, *(f"{kind}.png" for kind in _UNNUMBERED_PLOTS))
 
 
 class _Pictures:
-    """Names each picture's file. The first comparison and the first curves have no number."""
+    """Names each picture's file. A number that the user has taken for a file is passed over."""
 
-    def __init__(self) -> None:
+    def __init__(self, folder: Folder) -> None:
         self.files: dict[str, bytes] = {}
+        self._folder = folder
         self._counts: Counter[str] = Counter()
 
     def add(self, kind: str, picture: Picture) -> Picture:
         self._counts[kind] += 1
-        is_plain = kind in _PLOTS[:2] and self._counts[kind] == 1
-        self.files[f"{kind}.png" if is_plain else f"{kind}-{self._counts[kind]}.png"] = picture.png
+        if kind in _UNNUMBERED_PLOTS and self._counts[kind] == 1:
+            self.files[f"{kind}.png"] = picture.png
+            return picture
+        while not self._folder.is_free(f"{kind}-{self._counts[kind]}.png"):
+            self._counts[kind] += 1
+        self.files[f"{kind}-{self._counts[kind]}.png"] = picture.png
         return picture
 
 
-def write_report(results: Results) -> None:
-    pictures = _Pictures()
+def write_report(results: Results, folder: Folder) -> None:
+    pictures = _Pictures(folder)
     rankings = [ranking for ranking in results.rankings if summary.contenders(ranking)]
     lead: list[Block] = list(map(Notice, provenance.notices(results)))
     if len(results.rankings) == 1:
@@ -59,15 +55,18 @@ def write_report(results: Results) -> None:
         "differences.csv": delimited([columns.DIFFERENCES, *columns.differences_rows(results)]),
         "table.md": _markdown(tables),
         "table.tex": "\n".join(f"% {' '.join(caption.split())}\n{table.latex()}" for caption, table in tables),
-        "report.html": render(f"Language models compared on {results.record.data.name}", lead, sections),
+        "report.html": render(_title(results), lead, sections),
         **pictures.files,
     }
-    for name, content in files.items():
-        write_file(results.folder / name, content)
-    # An earlier run's further plots would pass for this one's.
-    for path in results.folder.glob("*.png"):
-        if _OUR_PLOT.fullmatch(path.name) and path.name not in files:
-            path.unlink()
+    folder.write(files)
+
+
+def _title(results: Results) -> str:
+    """The run's text names it only where the models were tested on that text."""
+    record = results.record
+    is_on_its_text = any(task.is_home for task in record.tasks.values())
+    is_on_its_text |= "left-to-right" in record.tasks
+    return f"Language models compared on {record.data.name if is_on_its_text else ', '.join(record.tasks)}"
 
 
 def _markdown(tables: Sequence[tuple[str, Table]]) -> str:
@@ -82,7 +81,8 @@ def _table_blocks(ranking: Ranking) -> list[Block]:
 
 
 def _about(ranking: Ranking) -> list[Block]:
-    return list(filter(None, [f"{ranking.task.description} {ranking.task.credit}".strip()]))
+    description = f"{ranking.task.description} {ranking.task.credit}".strip()
+    return list(filter(None, [description, ranking.task.introduction]))
 
 
 def _task_pictures(ranking: Ranking, pictures: _Pictures) -> list[Block]:

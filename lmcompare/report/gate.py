@@ -1,5 +1,6 @@
 """The outcome of `check`, for people and for CI servers."""
 
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from xml.etree import ElementTree
@@ -13,8 +14,25 @@ def markdown(findings: Sequence[Finding]) -> str:
     failed, unmoved = sum(f.failed for f in findings), sum(f.status == "ok" for f in findings)
     verdict = f"**Check failed**: {failed} of {len(findings)} checks." if failed else "**Check passed.**"
     shown = sorted((f for f in findings if f.status != "ok"), key=lambda finding: not finding.failed)
-    table = Table(["Result", "Measure", "Pinned", "Now", "Status"], shown, text_columns=5)
-    return f"{verdict} {unmoved} figures are within tolerance.\n" + (f"\n{table.markdown()}" if shown else "")
+    return f"{verdict} {unmoved} figures are within tolerance.\n{_table(shown)}"
+
+
+def changes_markdown(changes: Sequence[Finding], orderings: Sequence[Finding]) -> str:
+    """What an update did to the pins, and whether the orderings hold."""
+    counts = Counter(change.status for change in changes)
+    unmoved = counts.pop("ok", 0)
+    summary = ", ".join(f"{count:,} {status}" for status, count in counts.items()) or "no change"
+    lines = f"**Pins updated**: {summary}. {unmoved:,} figures moved by less than their tolerance.\n"
+    broken = sum(ordering.failed for ordering in orderings)
+    if broken:
+        lines += f"\n**Check failed**: {broken} of {len(orderings)} orderings.\n"
+    shown = [change for change in [*changes, *orderings] if change.status != "ok"]
+    return lines + _table(shown)
+
+
+def _table(findings: Sequence[Finding]) -> str:
+    table = Table(["Result", "Measure", "Pinned", "Now", "Status"], findings, text_columns=5)
+    return f"\n{table.markdown()}" if findings else ""
 
 
 def refusal(cause: str) -> list[Finding]:

@@ -60,7 +60,7 @@ def fit_pictures(results: Results, label: str) -> list[Picture]:
     fits = [ranking for ranking in results.rankings if ranking.label == label and ranking.group != WHOLE]
     perplexities: dict[str, Ranking] = {}
     for ranking in results.rankings:
-        if ranking.metric.scale == "ratio":
+        if ranking.metric.scale == "ratio" and not ranking.mixes_cases:
             perplexities.setdefault(ranking.metric.title, ranking)
     pictures, styles = [], {model: style for style, model in enumerate(results.record.models)}
     for against in perplexities.values():

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from lmcompare.evaluation.statistics import RESAMPLES
+from lmcompare.evaluation.methods import METHODS
 from lmcompare.experiment.results import Results
 from lmcompare.models.settings import setting_text
 from lmcompare.report.page import Block
@@ -25,7 +25,9 @@ def failures(results: Results) -> list[str]:
 def notices(results: Results) -> list[str]:
     """What must not be missed: failures, and warnings about the data or a model."""
     warnings = (f"{row.model}. {warning}" for row in results.rows for warning in row.warnings)
-    return [*failures(results), *results.record.notes, *dict.fromkeys([*warnings, *_too_small(results)])]
+    bare = [reason for ranking in results.rankings for reason in ranking.why_no_intervals()]
+    others = dict.fromkeys([*warnings, *_too_small(results), *bare])
+    return [*failures(results), *results.record.notes, *others]
 
 
 def _too_small(results: Results) -> Iterator[str]:
@@ -49,21 +51,25 @@ def data_blocks(results: Results) -> list[Block]:
         ]
         for name, split in data.splits.items()
     ]
-    facts = [f"The run's vocabulary has {data.candidates:,} candidates, <unk> included."]
+    facts = list(data.choices)
+    if rows:
+        facts.append(f"The run's vocabulary has {data.candidates:,} candidates, <unk> included.")
     train, test = data.splits.get("train"), data.splits.get("test")
     if train and test:
         facts.append(
             f"{data.test_sentences_in_train:,} of the {test.sentences:,} test sentences also occur in the training "
             f"text, where {data.repeated_train_sentences:,} sentences "
-            f"({data.repeated_train_sentences / train.sentences:.1%}) repeat an earlier one; none was removed."
+            f"({data.repeated_train_sentences / train.sentences:.1%}) repeat an earlier one."
         )
-    passages = ", ".join(f"{task.passages:,} for {label}" for label, task in record.tasks.items())
-    facts.append(f"Intervals come from {RESAMPLES:,} resamples of whole passages or items: {passages}.")
-    return [
-        data.credit or f"Text: {data.name}.",
-        Table(["Text", "Documents", "Sentences", "Tokens", "<unk> rate", "Hash"], rows),
-        " ".join(facts),
-    ]
+    for label, task in record.tasks.items():
+        if label not in results.outdated:
+            source = METHODS[task.metrics[0].method].source.format(passages=task.passages)
+            facts.append(f"The intervals of {label} come from {source}.")
+    blocks: list[Block] = []
+    if rows:
+        blocks.append(data.credit or f"Text: {data.name}.")
+        blocks.append(Table(["Text", "Documents", "Sentences", "Tokens", "<unk> rate", "Hash"], rows))
+    return [*blocks, " ".join(facts)]
 
 
 def provenance(results: Results) -> list[Block]:

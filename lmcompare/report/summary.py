@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from itertools import product
 from typing import NamedTuple
 
 from lmcompare.evaluation.metrics import Metric
@@ -16,10 +17,20 @@ CONTEXTS = {"both": "Sees both sides", "left": "Sees the left only", "none": "Se
 
 
 def grouped(ranking: Ranking, rows: Iterable[Row] | None = None) -> dict[str, list[Row]]:
-    """By the context that a model sees, best first. By default, the rows of the largest size."""
+    """By the context that a model sees and by case, best first. By default, at the largest size."""
     ranked = ranking.ranked(ranking.at_size() if rows is None else rows)
-    groups = {heading: [row for row in ranked if row.context == context] for context, heading in CONTEXTS.items()}
-    return {heading: members for heading, members in groups.items() if members}
+    groups: dict[str, list[Row]] = {}
+    for folds_case, (context, heading) in product((True, False), CONTEXTS.items()):
+        for row in ranked:
+            if (row.folds_case, row.context) == (folds_case, context):
+                groups.setdefault(heading + _case_words(ranking, row), []).append(row)
+    return groups
+
+
+def _case_words(ranking: Ranking, row: Row) -> str:
+    if not ranking.mixes_cases:
+        return ""
+    return ", and folds case" if row.folds_case else ", and keeps case"
 
 
 def in_table_order(ranking: Ranking) -> list[Row]:
@@ -35,7 +46,10 @@ def contenders(ranking: Ranking) -> list[Row]:
     """The largest size's rows that are on equal terms, best first: frozen, and trained on this text alone."""
     ranked = ranking.ranked(measured(ranking, ranking.at_size()))
     fair = [row for row in ranked if not ranking.record.models[row.model].caveat]
-    return [row for row in fair if row.mode == "frozen"] or fair or ranked
+    chosen = [row for row in fair if row.mode == "frozen"] or fair or ranked
+    # The kind that is shown is the first model's, and not the one that its figures flatter.
+    first = next((row for row in ranking.rows if row in chosen), None)
+    return [row for row in chosen if first and ranking.are_alike(row, first)]
 
 
 def finding(ranking: Ranking) -> str:
@@ -56,6 +70,8 @@ def finding(ranking: Ranking) -> str:
         return f"{subject} has {score}.{_asides(ranking, best, others)}"
     has_outsiders = not models[best.model].caveat and any(models[row.model].caveat for row in ranking.at_size())
     among = " of the models trained on this text" if has_outsiders else ""
+    if ranking.mixes_cases and metric.depends_on_case:
+        among = f" of the models that {'fold' if best.folds_case else 'keep'} case"
     lead = _lead(ranking, best, others[0])
     return f"{subject} {ranking.task.aim} best{among}, with {score}, {lead}.{_asides(ranking, best, others)}"
 
@@ -76,6 +92,11 @@ def _asides(ranking: Ranking, best: Row, others: list[Row]) -> str:
 
     asides, models = [], ranking.record.models
     ranked = ranking.ranked(measured(ranking, ranking.at_size()))
+    unlike = [row for row in ranked if not ranking.are_alike(row, best)]
+    ranked = [row for row in ranked if row not in unlike]
+    if unlike:
+        does = "folds" if unlike[0].folds_case else "keeps"
+        asides.append(f"the figure for {unlike[0].name}, which {does} case, does not compare with that")
     if best.context == "both" and (left := next((row for row in others if row.context == "left"), None)):
         asides.append(f"the best model that sees only the left, {left.name}, has {value(left)}")
     online = [row for row in ranked if row.mode == "online" and not models[row.model].caveat]
@@ -134,7 +155,8 @@ def main_table(ranking: Ranking) -> Table:
 
 def caption(ranking: Ranking) -> str:
     size = f"{ranking.largest_size:,} training sentences, " if ranking.largest_size else ""
-    return f"{ranking.title}. {ranking.record.data.name}: {size}{ranking.task.summary}"
+    text = f"{ranking.record.data.name}: " if size or ranking.task.test_text else ""
+    return f"{ranking.title}. {text}{size}{ranking.task.summary}"
 
 
 def left_out(ranking: Ranking) -> list[str]:
@@ -168,8 +190,11 @@ def _overview_cell(ranking: Ranking, model: str) -> tuple[str, bool]:
     """Its text, and whether it is the best of its mode."""
     if (row := ranking.find(model) or ranking.find(f"{model} (online)")) is None:
         return numbers.ABSENT, False
-    best = next(other for other in ranking.ranked(ranking.at_size()) if other.mode == row.mode)
+    rivals = [other for other in ranking.ranked(ranking.at_size()) if ranking.are_alike(other, row)]
+    best = next(other for other in rivals if other.mode == row.mode)
     text = numbers.figure_and_interval(ranking.metric, ranking.estimate(row))
+    if ranking.mixes_cases and ranking.metric.depends_on_case:
+        text += " folded" if row.folds_case else " cased"
     return (text if row.mode == "frozen" else f"{text} online"), row is best
 
 
@@ -199,7 +224,8 @@ def learning_curves(ranking: Ranking) -> bytes:
         style = styles[two_sided].setdefault(rows[0].model, len(styles[two_sided]))
         sizes = [row.train_sentences or ranking.largest_size or 1 for row in rows]
         line = Line(name, sizes, [ranking.estimate(row) for row in rows], style, rows[0].mode == "online")
-        panels.setdefault(CONTEXTS["both"] if two_sided else "Sees the left only, or nothing", []).append(line)
+        title = CONTEXTS["both"] if two_sided else "Sees the left only, or nothing"
+        panels.setdefault(title + _case_words(ranking, rows[0]), []).append(line)
     return line_plot(panels, "Training sentences", Quantity.of(ranking.metric))
 
 

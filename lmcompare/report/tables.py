@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -29,6 +29,8 @@ _BEYOND_PDFLATEX = re.compile("[^\0-\u017f—‘’“”…]")
 _UNPADDED_PIPES = TableFormat(None, None, None, None, None, DataRow("| ", " | ", " |"), 0, None)
 # A spreadsheet runs a cell that starts with one of these, unless it is a number or marks alone, such as `--`.
 _FORMULA = re.compile(r"\s*(?![-+]?[\d.,]+(e[-+]?\d+)?$)[=+@-].*\w", re.DOTALL)
+# After a sign, only these can call or refer to something: a bracket, | or !, a cell or a range.
+_REFERENCE = re.compile(r"[(\[|!=@]|(?<![a-z])(?:[a-z]{1,3}\$?\d|r\d*c\d|[a-z]{1,3}:\$?[a-z])|\d:\$?\d", re.IGNORECASE)
 
 
 @dataclass
@@ -114,9 +116,18 @@ def spreadsheet_safe(cell: object) -> object:
     return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
 
-def delimited(rows: Iterable[Iterable[object]], delimiter: str = ",", verbatim: bool = False) -> str:
+def safe_for_programs(cell: object) -> object:
+    """The same for output that R or pandas will read: a sign before plain words stays as it is."""
+    return spreadsheet_safe(cell) if isinstance(cell, str) and _REFERENCE.search(cell) else cell
+
+
+def delimited(
+    rows: Iterable[Iterable[object]],
+    delimiter: str = ",",
+    made_safe: Callable[[object], object] | None = spreadsheet_safe,
+) -> str:
     """CSV or TSV, quoted as spreadsheets, R and pandas expect."""
     stream = io.StringIO()
     writer = csv.writer(stream, delimiter=delimiter, lineterminator="\n")
-    writer.writerows(rows if verbatim else (map(spreadsheet_safe, row) for row in rows))
+    writer.writerows((map(made_safe, row) for row in rows) if made_safe else rows)
     return stream.getvalue()

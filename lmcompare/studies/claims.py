@@ -2,18 +2,18 @@
 
 import math
 from collections.abc import Sequence
-from pathlib import Path
+from itertools import count
 from typing import Literal, NamedTuple
 
 from lmcompare.evaluation.statistics import Estimate
+from lmcompare.experiment.folder import Folder
 from lmcompare.report import numbers
 from lmcompare.report.page import Block, Picture, Section, render
 from lmcompare.report.tables import Table, delimited
-from lmcompare.storage import write_file
 
 Verdict = Literal["holds", "does not hold", "unclear"]
 
-OUTPUTS = ("report.html", "claims.csv", "figure-*.png")
+OUTPUTS = ("report.html", "claims.csv")
 RULE = (
     "Each claim names one or more measures and the range in which it says that they lie. It holds if every 95% "
     "interval is inside its range, does not hold if any is wholly outside, and is otherwise unclear."
@@ -87,7 +87,7 @@ def _evidence_table(claims: Sequence[Claim]) -> Table:
 
 
 def write_study(
-    folder: Path, title: str, caveats: Sequence[Block], claims: Sequence[Claim], sections: Sequence[Section]
+    folder: Folder, title: str, caveats: Sequence[Block], claims: Sequence[Claim], sections: Sequence[Section]
 ) -> None:
     table, verdicts = claims_table(claims), [claim.verdict for claim in claims]
     tally = (
@@ -95,11 +95,14 @@ def write_study(
         f"and {verdicts.count('unclear')} are unclear."
     )
     pages = [Section("Claims", [table, RULE]), *sections, Section("All the evidence", [_evidence_table(claims)])]
-    write_file(folder / "claims.csv", delimited([["claim", "paper", "ours", "verdict"], *table.rows]))
-    write_file(folder / "report.html", render(title, [tally, *caveats], pages))
-    pictures = (block for section in sections for block in section.blocks if isinstance(block, Picture))
-    for number, picture in enumerate(pictures, 1):
-        write_file(folder / f"figure-{number}.png", picture.png)
+    files: dict[str, str | bytes] = {
+        "claims.csv": delimited([["claim", "paper", "ours", "verdict"], *table.rows]),
+        "report.html": render(title, [tally, *caveats], pages),
+    }
+    pictures = [block for section in sections for block in section.blocks if isinstance(block, Picture)]
+    names = filter(folder.is_free, (f"figure-{number}.png" for number in count(1)))
+    files |= {name: picture.png for picture, name in zip(pictures, names, strict=False)}
+    folder.write(files)
 
 
 class Part(NamedTuple):

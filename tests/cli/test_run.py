@@ -75,7 +75,7 @@ def test_an_experiment_file_with_every_feature(cli, tmp_path):
     """
     outcome = cli("run", write(folder / "study.toml", [experiment]), "--sizes", 100)
     assert outcome.status == 0
-    assert "trained elsewhere" in outcome.err
+    assert "trained elsewhere" in outcome.out
     out = tmp_path / "reports/study"
     rows = {(row["model"], row["seed"]): row for row in read_csv(out / "results.csv")}
     assert {row["train_sentences"] for row in rows.values()} == {"100"}

@@ -49,7 +49,7 @@ def test_the_three_shapes_agree_and_rows_come_back_in_their_order(cli, model, tm
 @pytest.mark.parametrize(
     ("rows", "flags", "cause"),
     [
-        (["a,1,The", "a,3,comes."], ["--order-field", "at"], "t.csv:2: item 'a' has no word at position 2"),
+        (["a,1,The", "a,3,comes."], ["--order-field", "at"], "t.csv:3: item 'a' has no word at position 2"),
         (["a,1,The", "a,2,ferry", "b,2,boat"], ["--order-field", "at"], "item 'b' has no word at position 1"),
         (["a,1,The", "a,1,A"], ["--order-field", "at"], "t.csv:3: item 'a' has both 'The' and 'A' at position 1"),
         (["a,1.5,The"], ["--order-field", "at"], "t.csv:2: the position '1.5' is not a whole number"),
@@ -69,7 +69,9 @@ def test_a_table_that_would_be_misread_is_refused(cli, model, tmp_path, rows, fl
 
 
 def test_every_column_is_kept_under_a_name_of_its_own(cli, model, tmp_path):
-    (row, *_) = tsv(cli("score", model, write(tmp_path / "t.csv", [",rank,input_rank,text", "0,a,b,Go."])))
+    (row, *_) = tsv(
+        cli("score", model, write(tmp_path / "t.csv", [",rank,input_rank,text", "0,a,b,Go."]), "--by", "token")
+    )
     assert list(row.items())[-3:] == [("column_1", "0"), ("input_rank_2", "a"), ("input_rank", "b")]
 
 
@@ -78,7 +80,7 @@ def test_an_arpa_file_is_scored_on_its_own_words_in_its_own_case(cli, tmp_path, 
     file, items = write(tmp_path / "lm", [ARPA.format(*words)]), write(tmp_path / "items", [typed])
     assert "3 candidates" in cli("train", f"arpa:path={file}", "--out", "saved").out
     for source in (file, f"arpa:path={file}", "saved"):
-        rows = tsv(cli("score", source, items))
+        rows = tsv(cli("score", source, items, "--by", "token"))
         assert [(round(2 ** -float(r["surprisal"]), 4), r["unknown"]) for r in rows] == [
             (0.5, "0"),
             (0.3, "0"),
@@ -88,16 +90,16 @@ def test_an_arpa_file_is_scored_on_its_own_words_in_its_own_case(cli, tmp_path, 
 
 
 def test_a_placeholder_in_capitals_does_not_make_a_file_cased(cli, tmp_path):
-    text = write(tmp_path / "text", ["the ferry has N old red seats"])
+    text = write(tmp_path / "text", ["the ferry has N old red seats"] * 2)
     assert cli("train", "kn2", "--corpus", text, "--tokenized", "--keep-case", "--arpa", "m.arpa").status == 0
     assert [row["unknown"] for row in tsv(cli("score", "m.arpa", write(text, ["The ferry"])))] == ["0", "0"]
 
 
 def test_a_word_that_the_arpa_file_lacks_is_marked_and_a_cased_file_needs_a_cased_run(cli, tmp_path):
-    text = write(tmp_path / "text", ["a b c"])
+    text = write(tmp_path / "text", ["a b c"] * 2)
     flags = "--corpus", text, "--tokenized", "--out", "saved"
     assert cli("train", f"arpa:path={write(tmp_path / 'lm', [ARPA.format('a', 'b')])}", *flags).status == 0
-    assert [row["unknown"] for row in tsv(cli("score", "saved", text))] == ["0", "0", "1"]
+    assert [row["unknown"] for row in tsv(cli("score", "saved", text))] == ["0", "0", "1"] * 2
     outcome = cli("train", f"arpa:path={write(tmp_path / 'lm', [ARPA.format('A', 'b')])}", *flags)
     assert (outcome.status, "give --keep-case" in outcome.err) == (2, True)
 
@@ -107,11 +109,7 @@ def test_notices(cli, model, tmp_path):
     assert "its context restarts every 2,048 tokens" in cli("score", model, long_line).err
     table = write(tmp_path / "t.csv", ["a,b", "No.,Go."])
     outcome = cli("score", model, table, "--text-field", "a", "--text-field", "b")
-    assert (tsv(outcome)[0]["token"], "--text-field was given more than once" in outcome.err) == ("Go", True)
-    lines = write(tmp_path / "lines", ["owl naps", "fox inc.", "owl runs"])
-    assert "give --tokenized" in cli("train", "kn2", "--corpus", lines, "--out", "m").out
-    assert "give --tokenized" not in cli("train", "kn2", "--corpus", lines, "--tokenized", "--out", "m").out
-    assert cli("score", "m", lines).err == "lmcompare: 0 of 6 tokens (0.0%) are unknown to the model\n"
+    assert (tsv(outcome)[0]["word"], "--text-field was given more than once" in outcome.err) == ("Go.", True)
 
 
 def test_a_closed_pipe_is_no_failure(model):
@@ -122,7 +120,7 @@ def test_a_closed_pipe_is_no_failure(model):
 
 
 def test_words_that_the_console_cannot_show_are_escaped(cli, tmp_path):
-    assert cli("train", "kn2", "--corpus", write(tmp_path / "text", ["Сова спит."]), "--out", "m").status == 0
+    assert cli("train", "kn2", "--corpus", write(tmp_path / "text", ["Сова спит."] * 2), "--out", "m").status == 0
     environment = os.environ | ENVIRONMENT | {"PYTHONIOENCODING": "cp1252"}
     done = subprocess.run(
         [sys.executable, "-m", "lmcompare", "fill", "m", "___ спит."], env=environment, capture_output=True

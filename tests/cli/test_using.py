@@ -30,7 +30,7 @@ def test_a_model_file_holds_arrays_and_json_only(train, tmp_path):
 
 def test_score_has_a_row_for_every_token_as_typed(cli, train, tmp_path):
     write(tmp_path / "items.txt", ["The Owl naps .", "", "ferry", 'It ISN’T "late". Go!'])
-    rows = tsv(cli("score", train("kn2"), "items.txt"))
+    rows = tsv(cli("score", train("kn2"), "items.txt", "--by", "token"))
     assert [tuple(row.values())[:4] for row in rows[:9]] == [
         *(("1", str(i), word, str(i)) for i, word in enumerate(["The", "Owl", "naps", "."], 1)),
         ("2", "1", "ferry", "1"),
@@ -48,14 +48,16 @@ def test_score_has_a_row_for_every_token_as_typed(cli, train, tmp_path):
 def test_surprisal_is_kenlms(cli, train, tmp_path):
     import kenlm
 
-    rows = tsv(cli("score", train("kn3", "--arpa", "m.arpa"), write(tmp_path / "a.txt", ["The pilot naps."])))
+    rows = tsv(
+        cli("score", train("kn3", "--arpa", "m.arpa"), write(tmp_path / "a.txt", ["The pilot naps."]), "--by", "token")
+    )
     expected = [-score[0] / np.log10(2) for score in kenlm.Model("m.arpa").full_scores("the pilot naps .", eos=False)]
     assert [float(row["surprisal"]) for row in rows] == pytest.approx(expected, abs=1e-4)
 
 
 def test_stimuli_keep_their_columns_and_words(cli, train, tmp_path):
     stimuli = write(tmp_path / "s.csv", ["item,surprisal,text", "007,=A1,The zebra leaves."])
-    rows = tsv(cli("score", train("kn3-both", "--vocab", stimuli), stimuli))
+    rows = tsv(cli("score", train("kn3-both", "--vocab", stimuli), stimuli, "--by", "token"))
     assert "surprisal" not in rows[0]
     assert {(row["item"], row["input_surprisal"]) for row in rows} == {("007", "'=A1")}
     assert [row["token"] for row in rows if row["unknown"] == "1"] == ["zebra"]  # a candidate, but never seen
@@ -63,20 +65,25 @@ def test_stimuli_keep_their_columns_and_words(cli, train, tmp_path):
     assert tsv(cli("score", "model", stimuli, "--verbatim"))[0]["input_surprisal"] == "=A1"
 
 
-def test_prose_for_a_model_of_tokens_is_pointed_out(cli, tmp_path):
+def test_prose_for_a_model_of_tokens_is_cut_or_pointed_out(cli, tmp_path):
     prose = write(tmp_path / "prose.csv", ["sep=,", "item,text", "1,The ferry leaves."])
     flags = "--corpus", CORPORA / "island.tokens.txt", "--tokenized", "--vocab", prose
     assert "only smoothing gives them a probability: leaves." in cli("train", "kn2", *flags, "--out", "model").out
-    assert "'leaves.' was scored as one token" in cli("score", "model", prose).err
-    assert "one token" not in cli("score", "model", write(tmp_path / "tokens.txt", ["Mr. Owl leaves the U.S. ."])).err
-    assert [row["token"] for row in tsv(cli("score", "model", prose, "--raw"))] == ["The", "ferry", "leaves", "."]
+    assert "'naps.' was scored as one" in cli("score", "model", write(tmp_path / "a.txt", ["It naps."])).err
+    assert "as one" not in cli("score", "model", write(tmp_path / "tokens.txt", ["Mr. Owl leaves the U.S. ."])).err
+    assert [row["token"] for row in tsv(cli("score", "model", prose, "--by", "token"))] == [
+        "The",
+        "ferry",
+        "leaves",
+        ".",
+    ]
 
 
 def test_fill_and_score_agree(cli, train, tmp_path):
     guesses = table(cli("fill", train("kn3-both"), "The ___ leaves the island.", "--top", 999))
     probabilities = np.array([float(row[1]) for row in guesses])
     assert (guesses[0][0], probabilities.sum()) == ("ferry", pytest.approx(1, abs=1e-3))
-    scored = tsv(cli("score", "model", write(tmp_path / "a.txt", ["The pilot leaves the island."])))[1]
+    scored = tsv(cli("score", "model", write(tmp_path / "a.txt", ["The pilot leaves the island."]), "--by", "token"))[1]
     (pilot,) = (row for row in guesses if row[0] == "pilot")
     assert (float(scored["slot_surprisal"]), scored["rank"]) == (
         pytest.approx(-np.log2(float(pilot[1])), abs=1e-3),
@@ -90,7 +97,7 @@ def test_fill_and_score_agree(cli, train, tmp_path):
 
 def test_a_blank_after_a_mark_keeps_its_context(cli, train, tmp_path):
     guesses = table(cli("fill", train("kn3"), "the pilot buys a cake . ___", "--choices", "the"))
-    scored = tsv(cli("score", "model", write(tmp_path / "a.txt", ["the pilot buys a cake . the"])))[-1]
+    scored = tsv(cli("score", "model", write(tmp_path / "a.txt", ["the pilot buys a cake . the"]), "--by", "token"))[-1]
     assert float(scored["slot_surprisal"]) == pytest.approx(-np.log2(float(guesses[0][1])), abs=1e-3)
     assert "only this was used: The ___ leaves." in cli("fill", "model", "It is late. The ___ leaves.").err
 
@@ -116,7 +123,6 @@ def test_fill_shows_the_paradigmatic_layer(cli, train):
         (["fill", "model", "the ___s"], "part of a word"),
         (["score", "model", "items.xlsx"], ".xlsx files are not read"),
         (["score", "model", "table.txt"], "every line holds a tab"),
-        (["train", "kn2", "--corpus", "table.txt", "--text-field", "sentence", "--out", "x"], "this is a table"),
         (["fill", "model", "the ___", "--choices", "zebra"], "'zebra' is not in the model's vocabulary"),
         (["fill", "model", "the ___", "--paradigmatic"], "no paradigmatic layer"),
         (["fill", CORPORA / "island.txt", "the ___"], "island.txt: damaged, or not"),

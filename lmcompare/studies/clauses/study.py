@@ -11,9 +11,9 @@ from joblib import Parallel, delayed
 from tqdm import tqdm
 
 from lmcompare.errors import InputError
+from lmcompare.experiment.folder import claim_folder
 from lmcompare.experiment.scheduling import Resources
 from lmcompare.experiment.settings import load_experiment
-from lmcompare.experiment.store import claim_folder
 from lmcompare.models.clauses.model import Clauses, sentences_in
 from lmcompare.report.page import Block, Notice
 from lmcompare.studies.claims import OUTPUTS, Claim, write_study
@@ -53,7 +53,7 @@ def replicate_clauses(flags: Mapping[str, Any], quick: bool, folder: Path, resou
     seeds = dict.fromkeys(_SEEDS, _QUICK_SEEDS) if quick else _SEEDS
     model = Clauses(epochs=_QUICK_EPOCHS) if quick else Clauses()
     trials = [(condition, (first + step) % 2**32) for condition, count in seeds.items() for step in range(count)]
-    with claim_folder(folder, OUTPUTS):
+    with claim_folder(folder, OUTPUTS) as claimed:
         # Threads will do: the compiled training releases the interpreter.
         pool = Parallel(resources.jobs or -1, prefer="threads", return_as="generator")
         finishing = pool(delayed(_trial)(replace(model, seed=seed), condition) for condition, seed in trials)
@@ -71,5 +71,5 @@ def replicate_clauses(flags: Mapping[str, Any], quick: bool, folder: Path, resou
         ]
         if quick:
             caveats.append(Notice("This is a quick run, with too little training to judge the paper by."))
-        write_study(folder, "Replicating Miikkulainen (1990)", caveats, claims, [part.section for part in parts])
+        write_study(claimed, "Replicating Miikkulainen (1990)", caveats, claims, [part.section for part in parts])
     return claims

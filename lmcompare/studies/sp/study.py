@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 from lmcompare.api import run_and_report
 from lmcompare.errors import InputError, ModelError
+from lmcompare.experiment.folder import claim_folder
 from lmcompare.experiment.results import SlotRanking
 from lmcompare.experiment.runner import Run
 from lmcompare.experiment.scheduling import Resources
 from lmcompare.experiment.settings import load_experiment
-from lmcompare.experiment.store import claim_folder
 from lmcompare.report import provenance
 from lmcompare.report.page import Block, Notice, Section
 from lmcompare.studies.claims import OUTPUTS, Claim, write_study
@@ -79,7 +79,8 @@ def experiments(flags: Mapping[str, Any], scale: Scale) -> dict[str, Run]:
 
 def replicate_sp(flags: Mapping[str, Any], quick: bool, folder: Path, resources: Resources) -> list[Claim]:
     runs = experiments(flags, QUICK if quick else FULL)
-    with claim_folder(folder, OUTPUTS):
+    with claim_folder(folder, OUTPUTS) as claimed:
+        claimed.set_sources(runs["main"].sources())
         done: dict[str, SlotRanking] = {}
         for number, (name, run) in enumerate(runs.items(), 1):
             results = run_and_report(run, folder / name, resources, f"Part {number} of {len(runs)} ({name})")
@@ -103,7 +104,7 @@ def replicate_sp(flags: Mapping[str, Any], quick: bool, folder: Path, resources:
         ]
         sections = [*(part.section for part in parts), Section("Data", data)]
         write_study(
-            folder, "Replicating Dennis, Mehay and Yekollu (2009)", _caveats(main, sweeps, quick), claims, sections
+            claimed, "Replicating Dennis, Mehay and Yekollu (2009)", _caveats(main, sweeps, quick), claims, sections
         )
     return claims
 
