@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.watch import watch
-from lmcompare.experiment.results import Results
 from lmcompare.report.tables import Table
+from lmcompare.results.finished_run import Results
 
 _TYPES = 50_000
 _SENTENCE_TOKENS = 25

@@ -13,10 +13,10 @@ from typing import Any, NamedTuple
 import click
 import numpy as np
 
+from lmcompare.files.public_data import fetch
 from lmcompare.models.pretrained.causal import CausalLM
 from lmcompare.numerics.threads import thread_allowance, thread_count
-from lmcompare.text.pairs import PairsShape, read_pairs
-from lmcompare.text.public_data import fetch
+from lmcompare.stimuli.pairs import PairsShape, read_pairs
 
 MODEL = "openai-community/gpt2"
 PAIRS_A_PARADIGM = 10

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
+from lmcompare.corpus.reading import TextReader
+from lmcompare.corpus.sotu_corpus import read_sotu
 from lmcompare.text.encoded import Text, offsets_of
-from lmcompare.text.reading import TextReader
-from lmcompare.text.sotu_corpus import read_sotu
 from lmcompare.text.tokenizer import Tokenizer
 
 _SENTENCES_AT_ONCE = 20_000

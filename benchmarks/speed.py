@@ -18,6 +18,8 @@ from joblib import cpu_count
 from threadpoolctl import threadpool_limits
 
 from benchmarks import commands, word_by_word
+from lmcompare.corpus.dataset import Dataset, load_dataset
+from lmcompare.corpus.settings import DataSettings
 from lmcompare.evaluation.evaluator import score_slots
 from lmcompare.models.features.logreg import LogReg
 from lmcompare.models.features.sgd import LogRegSgd
@@ -26,8 +28,6 @@ from lmcompare.models.ngram.model import KneserNey
 from lmcompare.models.sp.blocks import BLOCK
 from lmcompare.models.sp.model import SP
 from lmcompare.report.tables import Table
-from lmcompare.text.data_settings import DataSettings
-from lmcompare.text.dataset import Dataset, load_dataset
 from lmcompare.text.encoded import Text
 
 _ROUNDS = 3

@@ -3,14 +3,15 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from lmcompare.version import __version__ as __version__
+
 if TYPE_CHECKING:
     from lmcompare.api import compare, evaluate, load, train
     from lmcompare.errors import InputError, ModelError
     from lmcompare.models.contract import Model
     from lmcompare.text.encoded import Text
-    from lmcompare.training.trained import TrainedModel
+    from lmcompare.trained.model import TrainedModel
 
-__version__ = "0.3.0"
 __all__ = ["InputError", "Model", "ModelError", "Text", "TrainedModel", "compare", "evaluate", "load", "train"]
 
 _HOMES = {
@@ -18,7 +19,7 @@ _HOMES = {
     "Model": "models.contract",
     "ModelError": "errors",
     "Text": "text.encoded",
-    "TrainedModel": "training.trained",
+    "TrainedModel": "trained.model",
     "compare": "api",
     "evaluate": "api",
     "load": "api",

@@ -11,24 +11,25 @@ from typing import TYPE_CHECKING, Any
 
 from loky import cpu_count
 
+from lmcompare.corpus.dataset import load_dataset
+from lmcompare.corpus.sources import Needs
 from lmcompare.errors import InputError, ModelError
 from lmcompare.experiment.settings import load_experiment
+from lmcompare.files.opening import user_path
 from lmcompare.models.abilities import OwnVocabulary
 from lmcompare.models.progress import showing_progress
 from lmcompare.numerics.memory import available_memory
 from lmcompare.numerics.threads import thread_allowance
-from lmcompare.text.dataset import load_dataset
-from lmcompare.text.files import user_path
-from lmcompare.text.sources import Needs
-from lmcompare.training import model_file, single
-from lmcompare.training.trained import TrainedModel
+from lmcompare.trained import model_file
+from lmcompare.trained.model import TrainedModel
+from lmcompare.training import single
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from lmcompare.experiment.results import Results
     from lmcompare.experiment.runner import Run
     from lmcompare.experiment.scheduling import Resources
+    from lmcompare.results.finished_run import Results
 
 _CHOOSES_TEXT = {"corpus", "texts", "train", "vocab", "vocab_size"}
 _log = logging.getLogger(__name__)
@@ -143,8 +144,8 @@ def run_and_report(
     file: Path | None = None,
 ) -> "Results":
     """`file` is the run's experiment file."""
-    from lmcompare.experiment.folder import claim_folder
     from lmcompare.report.files import OUTPUTS, write_report
+    from lmcompare.results.folder import claim_folder
 
     with claim_folder(folder, OUTPUTS) as claimed:
         results = run.finish(folder, resources, title)

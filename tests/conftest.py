@@ -8,7 +8,7 @@ from hypothesis import settings
 
 import lmcompare
 from lmcompare.cli import main
-from lmcompare.text import public_data
+from lmcompare.files import public_data
 from tests.support import CORPORA, markov_lines, write
 
 settings.register_profile("quick", max_examples=30, deadline=None, derandomize=True, database=None)

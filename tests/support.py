@@ -12,12 +12,12 @@ from pathlib import Path
 
 import numpy as np
 
+from lmcompare.corpus.dataset import load_dataset
+from lmcompare.corpus.settings import DataSettings
 from lmcompare.evaluation.methods import measure
 from lmcompare.evaluation.statistics import Bootstrap
 from lmcompare.models.specs import ModelSpec
 from lmcompare.tasks.registry import build_task
-from lmcompare.text.data_settings import DataSettings
-from lmcompare.text.dataset import load_dataset
 from lmcompare.text.encoded import Text
 from lmcompare.text.tokenizer import Tokenizer
 from lmcompare.text.vocabulary import Vocabulary

@@ -11,9 +11,9 @@ from typing import NoReturn
 
 import click
 
-from lmcompare import __version__
 from lmcompare.cli import comparing, using
 from lmcompare.errors import InputError, ModelError
+from lmcompare.version import __version__
 
 _INTERRUPTED = 130
 _RESUMES = "interrupted; finished jobs are kept, and the same command resumes"

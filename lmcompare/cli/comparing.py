@@ -14,8 +14,8 @@ from lmcompare.cli.options import PATH, Command, corpus_flags, given, grid_flags
 from lmcompare.errors import InputError
 
 if TYPE_CHECKING:
-    from lmcompare.experiment.check import Finding
-    from lmcompare.experiment.results import Results
+    from lmcompare.results.check import Finding
+    from lmcompare.results.finished_run import Results
 
 _REPORTS = Path("reports")
 _log = logging.getLogger(__name__)
@@ -38,10 +38,10 @@ def run(
     Flags override the EXPERIMENT file. The same command resumes a run that was stopped.
     """
     from lmcompare.api import run_and_report
-    from lmcompare.experiment.folder import Folder
     from lmcompare.experiment.runner import Run
     from lmcompare.experiment.scheduling import Resources
     from lmcompare.experiment.settings import load_experiment
+    from lmcompare.results.folder import Folder
 
     settings = load_experiment(experiment, given(flags))
     prepared = Run(settings)
@@ -59,9 +59,9 @@ def run(
 @click.argument("folder", type=PATH, metavar="DIR")
 def report(folder: Path) -> int:
     """Redraw a run's report from its saved results, with no training."""
-    from lmcompare.experiment.folder import claim_folder
-    from lmcompare.experiment.results import Results
     from lmcompare.report.files import write_report
+    from lmcompare.results.finished_run import Results
+    from lmcompare.results.folder import claim_folder
 
     Results(folder)  # refuses any other folder before it is marked as ours
     with claim_folder(folder, ()) as claimed:
@@ -140,11 +140,11 @@ def _findings(
     typed_tolerances: Sequence[str],
 ) -> tuple[list["Finding"], str]:
     """Also gives the table to print."""
-    from lmcompare.experiment.baseline import Baseline, read_baseline
-    from lmcompare.experiment.check import check
-    from lmcompare.experiment.pinning import repinned
-    from lmcompare.experiment.results import Results
     from lmcompare.report import gate
+    from lmcompare.results.check import check
+    from lmcompare.results.finished_run import Results
+    from lmcompare.results.pinned import PinnedResults, read_pinned
+    from lmcompare.results.pinning import repinned
 
     if replace and not update:
         raise InputError("--replace goes with --update")
@@ -155,17 +155,17 @@ def _findings(
     results = Results(folder)
     if not (update or against.exists()):
         raise InputError(f"{against}: no such file; --update creates it")
-    baseline = read_baseline(against) if against.exists() else Baseline()
-    baseline = baseline.in_labels_of(results)
+    pinned = read_pinned(against) if against.exists() else PinnedResults()
+    pinned = pinned.in_labels_of(results)
     changes: list[Finding] = []
     if update:
-        baseline, changes = repinned(results, baseline, against, replace)
-    baseline = baseline.amended(tolerances, orderings).in_labels_of(results)
-    findings = check(results, baseline, against)
+        pinned, changes = repinned(results, pinned, against, replace)
+    pinned = pinned.amended(tolerances, orderings).in_labels_of(results)
+    findings = check(results, pinned, against)
     if not update:
         return findings, gate.markdown(findings)
-    baseline.write(against)
-    click.echo(f"Pinned {len(baseline.results)} results in {against}", err=True)
+    pinned.write(against)
+    click.echo(f"Pinned {len(pinned.results)} results in {against}", err=True)
     judged = [finding for finding in findings if finding.measure == "ordering"]
     return findings, gate.changes_markdown(changes, judged)
 
@@ -179,9 +179,9 @@ def replicate(
     study: str, quick: bool, out: Path | None, jobs: int | None, scheduler: str | None, quiet: bool, **flags: Any
 ) -> None:
     """Rerun a paper's experiments, with a verdict on each claim."""
-    from lmcompare.experiment.folder import Folder, text_sources
     from lmcompare.experiment.scheduling import Resources
     from lmcompare.experiment.settings import load_experiment
+    from lmcompare.results.folder import Folder, text_sources
     from lmcompare.studies.claims import claims_table
     from lmcompare.studies.clauses.study import replicate_clauses
     from lmcompare.studies.sp.study import replicate_sp

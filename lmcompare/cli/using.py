@@ -39,7 +39,7 @@ def train(spec: str, out: Path | None, arpa: Path | None, sentences: int | None,
     """Train one model, and save it with its vocabulary and preprocessing."""
     from lmcompare import api
     from lmcompare.models.specs import ModelSpec
-    from lmcompare.training.model_file import require_arpa_possible
+    from lmcompare.trained.model_file import require_arpa_possible
 
     parsed = ModelSpec.of(spec)
     if not (out or arpa):
@@ -74,7 +74,7 @@ def fill(model: str, sentence: str, top: int, choices: tuple[str, ...], paradigm
     MODEL is a saved model, an ARPA file, or a pretrained SPEC such as causal-lm:name=openai-community/gpt2.
     """
     from lmcompare import api
-    from lmcompare.training.filling import Blank
+    from lmcompare.trained.filling import Blank
 
     blank = Blank(api.load(model).reading(raw), sentence)
     tables = [blank.ranked(choices) if choices else blank.best(top)]
@@ -126,9 +126,9 @@ def score(
     from lmcompare import api
     from lmcompare.models.settings import validated
     from lmcompare.report.tables import delimited, safe_for_programs
-    from lmcompare.text.shapes import Shape
-    from lmcompare.text.stimuli import read_stimuli
-    from lmcompare.training.scoring import ScoreTable
+    from lmcompare.stimuli.reading import read_stimuli
+    from lmcompare.stimuli.shapes import Shape
+    from lmcompare.trained.scoring import ScoreTable
 
     shape = Shape(**dict(validated("score", Shape, given(flags))))
     trained = api.load(model).reading(raw)

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lmcompare.corpus.splits import passage_offsets
 from lmcompare.text.encoded import Text
-from lmcompare.text.splits import passage_offsets
 
 RESAMPLES = 2000
 LEVEL = 0.05  # a p-value below this is significant, and an interval misses this often

@@ -1,1 +1,1 @@
-"""The experiment file, the grid of jobs, the result store and the check."""
+"""The experiment file, the grid of results to make, and the jobs and workers that make them."""

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Mapping
 
+from lmcompare.corpus.sources import Needs
 from lmcompare.experiment.lineup import with_members_resolved
 from lmcompare.experiment.settings import Entry, Experiment
 from lmcompare.tasks.contract import Task
-from lmcompare.text.sources import Needs
 from lmcompare.training.single import has_pretrained, needs_no_training
 
 # Scoring takes time in step with the vocabulary, so these runs have fewer models than `slots` alone.

@@ -7,16 +7,16 @@ from itertools import product
 
 from lmcompare.errors import InputError
 from lmcompare.evaluation.evaluator import Mode
-from lmcompare.experiment.record import result_name
 from lmcompare.experiment.settings import Entry
 from lmcompare.models.abilities import LearnsOnline, OnePass
+from lmcompare.results.layout import result_name
 from lmcompare.storage import digest
 from lmcompare.tasks.contract import Contender, Task
 from lmcompare.text.encoded import Text
 from lmcompare.text.tokenizer import Tokenizer
+from lmcompare.trained.model import folds_case
 from lmcompare.training.keys import content_key, stored_key, text_key
 from lmcompare.training.recipe import Recipe
-from lmcompare.training.trained import folds_case
 
 
 @dataclass(frozen=True)

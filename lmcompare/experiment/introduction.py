@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+from lmcompare.corpus.dataset import Dataset
 from lmcompare.errors import shortened
 from lmcompare.experiment.grid import Cell
 from lmcompare.models.abilities import Pretrained
 from lmcompare.tasks.contract import Task
-from lmcompare.text.dataset import Dataset
 from lmcompare.text.items import as_seen
 from lmcompare.training.recipe import Recipe
 

@@ -12,8 +12,8 @@ from lmcompare.experiment.grid import Cell, Material
 from lmcompare.models.progress import showing_progress
 from lmcompare.numerics.threads import thread_allowance
 from lmcompare.tasks.contract import Scores, Task
+from lmcompare.trained.model import TrainedModel
 from lmcompare.training.cache import ModelCache
-from lmcompare.training.trained import TrainedModel
 from lmcompare.training.trainer import Trainer
 
 

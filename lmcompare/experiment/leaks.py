@@ -3,16 +3,16 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from lmcompare.corpus.dataset import Dataset, load_dataset
+from lmcompare.corpus.sources import Needs
 from lmcompare.errors import InputError
 from lmcompare.models.abilities import OwnVocabulary
 from lmcompare.tasks.contract import Task
-from lmcompare.text.dataset import Dataset, load_dataset
 from lmcompare.text.encoded import Text
 from lmcompare.text.items import encoded, items_of, sentences_of
-from lmcompare.text.sources import Needs
+from lmcompare.trained.model import TrainedModel
 from lmcompare.training.recipe import Recipe
 from lmcompare.training.single import imported
-from lmcompare.training.trained import TrainedModel
 
 _NEARLY_ALL = 0.95
 _UNDER_HALF = 0.5

@@ -6,26 +6,26 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+from lmcompare.corpus.dataset import load_dataset
+from lmcompare.corpus.settings import PATH_KEYS
 from lmcompare.errors import InputError, ModelError, flags_as_settings, suggestion
 from lmcompare.experiment import leaks
 from lmcompare.experiment.defaults import affordable, needs_of, settled
-from lmcompare.experiment.folder import Sources, text_sources
 from lmcompare.experiment.grid import Cell, Material, cells_of
 from lmcompare.experiment.introduction import introduction
 from lmcompare.experiment.lineup import line_up, with_members_resolved
-from lmcompare.experiment.record import require_readable_results
-from lmcompare.experiment.recording import Recorder
-from lmcompare.experiment.results import Results
 from lmcompare.experiment.scheduling import Resources, Scheduler
 from lmcompare.experiment.settings import Experiment
-from lmcompare.experiment.store import Store
+from lmcompare.experiment.summing_up import Recorder
 from lmcompare.experiment.tuning import Search
 from lmcompare.models.settings import settings_schema
 from lmcompare.paths import ShortPaths
+from lmcompare.results.finished_run import Results
+from lmcompare.results.folder import Sources, text_sources
+from lmcompare.results.layout import require_readable_results
+from lmcompare.results.store import Store
 from lmcompare.tasks.contract import Task
 from lmcompare.tasks.registry import build_task
-from lmcompare.text.data_settings import PATH_KEYS
-from lmcompare.text.dataset import load_dataset
 from lmcompare.training.single import is_cased
 
 _log = logging.getLogger(__name__)

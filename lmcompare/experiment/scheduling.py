@@ -15,8 +15,8 @@ from lmcompare.experiment.jobs import Finished, Job
 from lmcompare.experiment.planning import make_jobs
 from lmcompare.experiment.progress import Progress
 from lmcompare.experiment.settings import Experiment
-from lmcompare.experiment.store import Store
 from lmcompare.experiment.workers import LocalWorkers, Workers
+from lmcompare.results.store import Store
 from lmcompare.storage import sweep_partial_files
 from lmcompare.training.cache import ModelCache
 

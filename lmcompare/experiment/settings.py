@@ -18,14 +18,14 @@ from pydantic import (
     ValidationError,
 )
 
+from lmcompare.corpus.settings import BUILT_IN, PATH_KEYS, DataSettings, Seed
 from lmcompare.errors import InputError, first_problem, unreadable_input
 from lmcompare.evaluation.evaluator import Mode
+from lmcompare.files.opening import read_lines, user_path
 from lmcompare.models.settings import paths_beside
 from lmcompare.models.specs import ModelSpec
 from lmcompare.tasks.registry import build_task
-from lmcompare.text.data_settings import BUILT_IN, PATH_KEYS, DataSettings, Seed
-from lmcompare.text.files import read_lines, user_path
-from lmcompare.training.trained import TrainedModel
+from lmcompare.trained.model import TrainedModel
 
 DEFAULT_MODELS = ("sp", "logreg", "kn1", "kn2", "kn3", "gt1", "gt2", "gt3", "kn3-both", "gt3-both", "kn5-both")
 _SOTU_LARGEST_DEFAULT_SIZE = 8000

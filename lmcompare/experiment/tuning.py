@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from lmcompare.corpus.splits import hold_out_tail
 from lmcompare.errors import InputError, ModelError
 from lmcompare.experiment.grid import Cell, Material, cells_of
 from lmcompare.experiment.lineup import with_members_resolved
@@ -13,7 +14,6 @@ from lmcompare.experiment.scheduling import Scheduler
 from lmcompare.experiment.settings import Entry, Range, Tuning
 from lmcompare.tasks.running_text import text_items
 from lmcompare.tasks.slots import Slots
-from lmcompare.text.splits import hold_out_tail
 
 # Fixed, so that what is tried does not depend on the number of workers.
 _TRIALS_A_ROUND = 2

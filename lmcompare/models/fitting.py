@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from lmcompare.corpus.splits import hold_out_tail
 from lmcompare.text.encoded import Text
-from lmcompare.text.splits import hold_out_tail
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from lmcompare.errors import InputError, suggestion
+from lmcompare.files.opening import extension, read_lines
 from lmcompare.models.contract import Model
-from lmcompare.text.files import extension, read_lines
 
 MAX_ORDER = 6
 _PREAMBLE_LINES = 1000

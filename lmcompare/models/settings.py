@@ -13,7 +13,7 @@ from typing import Annotated, Any, Union, get_args, get_origin
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, create_model
 
 from lmcompare.errors import InputError, first_problem, suggestion
-from lmcompare.text.files import user_path
+from lmcompare.files.opening import user_path
 
 
 def parse_spec(spec: str, built_in: Container[str]) -> tuple[str, dict[str, str]]:

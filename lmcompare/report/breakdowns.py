@@ -6,11 +6,11 @@ from itertools import pairwise
 import numpy as np
 
 from lmcompare.evaluation.evaluator import sample_slots
-from lmcompare.experiment.results import SlotRanking
 from lmcompare.report import numbers
 from lmcompare.report.page import Block, Slot
 from lmcompare.report.summary import grouped, in_table_order
 from lmcompare.report.tables import Table
+from lmcompare.results.finished_run import SlotRanking
 from lmcompare.text.encoded import Text
 
 _RANK_EDGES = (0, 10, 30, 100, 300, 1000, 3000, 10_000, 2**31)

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from itertools import combinations
 from typing import Any
 
-from lmcompare.experiment.record import Figure
-from lmcompare.experiment.results import Results
+from lmcompare.results.finished_run import Results
+from lmcompare.results.layout import Figure
 
 _CELL = ("model", "context", "mode", "seed", "train_sentences", "train_tokens")
 METRICS = ("task", "group", "metric", *_CELL, "items", "value", "low", "high")

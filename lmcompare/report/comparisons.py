@@ -9,8 +9,6 @@ from typing import Any
 import numpy as np
 
 from lmcompare.evaluation.methods import FEWEST_PASSAGES_TO_DIFFER
-from lmcompare.experiment.record import Record, Row
-from lmcompare.experiment.results import Ranking, SlotRanking
 from lmcompare.models.settings import setting_text
 from lmcompare.report import numbers
 from lmcompare.report.page import Block, Picture
@@ -18,6 +16,8 @@ from lmcompare.report.plot_style import Quantity
 from lmcompare.report.plots import Line, line_plot
 from lmcompare.report.summary import contenders, in_table_order, measured
 from lmcompare.report.tables import Table
+from lmcompare.results.finished_run import Ranking, SlotRanking
+from lmcompare.results.layout import Row, RunRecord
 
 LARGEST_DIFFERENCES = 1000
 _TOKENS_SHOWN = 17
@@ -165,7 +165,7 @@ def seed_spread(ranking: Ranking) -> list[Block]:
     ]
 
 
-def tuning_trials(record: Record) -> list[Block]:
+def tuning_trials(record: RunRecord) -> list[Block]:
     blocks: list[Block] = []
     for search in record.tuning:
         chosen = ", ".join(f"{name}={setting_text(value)}" for name, value in search["chosen"].items())

@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from lmcompare.experiment.folder import Folder
-from lmcompare.experiment.record import RESULTS_FILE
-from lmcompare.experiment.results import Ranking, Results, SlotRanking
 from lmcompare.report import breakdowns, columns, comparisons, groups, provenance, summary
 from lmcompare.report.page import Block, Folded, Notice, Picture, Section, render
 from lmcompare.report.tables import Table, delimited, escaped_markdown
+from lmcompare.results.finished_run import Ranking, Results, SlotRanking
+from lmcompare.results.folder import Folder
+from lmcompare.results.layout import RESULTS_FILE
 
 _UNNUMBERED_PLOTS = ("comparison", "learning-curves")
 _CATEGORIES_UNFOLDED = 15

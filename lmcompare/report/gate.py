@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from xml.etree import ElementTree
 
-from lmcompare.experiment.check import Finding
 from lmcompare.report.tables import Table
+from lmcompare.results.check import Finding
 
 
 def markdown(findings: Sequence[Finding]) -> str:

@@ -3,12 +3,12 @@
 import numpy as np
 
 from lmcompare.evaluation.metrics import WHOLE
-from lmcompare.experiment.results import Ranking, Results
 from lmcompare.report import numbers, summary
 from lmcompare.report.page import Block, Picture
 from lmcompare.report.plot_style import Quantity
 from lmcompare.report.plots import Point, category_plot, scatter_plot
 from lmcompare.report.tables import Table
+from lmcompare.results.finished_run import Ranking, Results
 
 _OVERALL = "Overall"
 _MOST_CATEGORIES = 40

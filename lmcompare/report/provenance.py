@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from lmcompare.evaluation.methods import METHODS
-from lmcompare.experiment.results import Results
 from lmcompare.models.settings import setting_text
 from lmcompare.report.page import Block
 from lmcompare.report.tables import Table
+from lmcompare.results.finished_run import Results
 
 _SPLITS = {"train": "Training", "dev": "Development", "test": "Test"}
 

@@ -6,12 +6,12 @@ from itertools import product
 from typing import NamedTuple
 
 from lmcompare.evaluation.metrics import Metric
-from lmcompare.experiment.record import Row
-from lmcompare.experiment.results import Ranking, Results
 from lmcompare.report import numbers
 from lmcompare.report.plot_style import Quantity
 from lmcompare.report.plots import Line, dot_plot, line_plot
 from lmcompare.report.tables import Table
+from lmcompare.results.finished_run import Ranking, Results
+from lmcompare.results.layout import Row
 
 CONTEXTS = {"both": "Sees both sides", "left": "Sees the left only", "none": "Sees no context"}
 

@@ -6,10 +6,10 @@ from itertools import count
 from typing import Literal, NamedTuple
 
 from lmcompare.evaluation.statistics import Estimate
-from lmcompare.experiment.folder import Folder
 from lmcompare.report import numbers
 from lmcompare.report.page import Block, Picture, Section, render
 from lmcompare.report.tables import Table, delimited
+from lmcompare.results.folder import Folder
 
 Verdict = Literal["holds", "does not hold", "unclear"]
 

@@ -8,13 +8,13 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from lmcompare.corpus.dataset import Dataset
 from lmcompare.evaluation.evaluator import Mode
 from lmcompare.evaluation.metrics import Layout, Metric
 from lmcompare.models.contract import Model
-from lmcompare.text.dataset import Dataset
 from lmcompare.text.encoded import Text
 from lmcompare.text.items import Item
-from lmcompare.training.trained import TrainedModel
+from lmcompare.trained.model import TrainedModel
 
 PUBLISHED_ON_ALL_ITEMS = "This run scored part of the items. The published figures are for all of them."
 

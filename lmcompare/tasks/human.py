@@ -9,23 +9,23 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
+from lmcompare.corpus.dataset import Dataset
 from lmcompare.errors import InputError
 from lmcompare.evaluation import regression
 from lmcompare.evaluation.evaluator import Mode
 from lmcompare.evaluation.metrics import Layout, Metric
 from lmcompare.evaluation.words import Words
+from lmcompare.files.cell_numbers import column_of_numbers
+from lmcompare.files.opening import find_files
+from lmcompare.files.public_data import CREDITS, fetch
+from lmcompare.files.records import read_records
+from lmcompare.stimuli.measures import Controls, MeasureTable, Observations, Zeros
+from lmcompare.stimuli.reading import stimuli_of
+from lmcompare.stimuli.shapes import Shape, Stimuli, StimulusRow
 from lmcompare.storage import digest
 from lmcompare.tasks.contract import Contender, Items, Scores, Task
-from lmcompare.text.cell_numbers import column_of_numbers
-from lmcompare.text.dataset import Dataset
-from lmcompare.text.files import find_files
 from lmcompare.text.items import Item
-from lmcompare.text.measures import Controls, MeasureTable, Observations, Zeros
-from lmcompare.text.public_data import CREDITS, fetch
-from lmcompare.text.records import read_records
-from lmcompare.text.shapes import Shape, Stimuli, StimulusRow
-from lmcompare.text.stimuli import stimuli_of
-from lmcompare.training.trained import TrainedModel
+from lmcompare.trained.model import TrainedModel
 
 Columns = Annotated[tuple[str, ...], Field(min_length=1)]
 MAX_SPILLOVER = 10

@@ -5,16 +5,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from lmcompare.corpus.dataset import Dataset
 from lmcompare.evaluation.evaluator import Mode
 from lmcompare.evaluation.metrics import Metric, Sums, perplexity_of
 from lmcompare.models.abilities import Pretrained
 from lmcompare.storage import digest
 from lmcompare.tasks.contract import Contender, Items, Published, Scores
 from lmcompare.tasks.running_text import TextTask, by_sentence, chain_loss, knows_our_words
-from lmcompare.text.dataset import Dataset
 from lmcompare.text.items import items_of
 from lmcompare.text.vocabulary import UNK
-from lmcompare.training.trained import TrainedModel, folds_case, goes_left_to_right
+from lmcompare.trained.model import TrainedModel, folds_case, goes_left_to_right
 
 _FOOTNOTE = "A pretrained model pays for no sentence end."
 _PENN_TREEBANK = (

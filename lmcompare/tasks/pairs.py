@@ -9,16 +9,16 @@ from pathlib import Path
 import numpy as np
 from pydantic import PositiveInt
 
+from lmcompare.corpus.dataset import Dataset
 from lmcompare.evaluation.evaluator import Mode
 from lmcompare.evaluation.metrics import WHOLE, Layout, Metric, same_passage_if_equal, share_of
+from lmcompare.files.public_data import CREDITS, fetch
+from lmcompare.stimuli.pairs import PairsShape, read_pairs
 from lmcompare.storage import digest
 from lmcompare.tasks.contract import PUBLISHED_ON_ALL_ITEMS, Contender, Items, Published, Scores, Task
 from lmcompare.tasks.sentences import require_fair_items, score_sentences
-from lmcompare.text.dataset import Dataset
 from lmcompare.text.items import Item
-from lmcompare.text.pairs import PairsShape, read_pairs
-from lmcompare.text.public_data import CREDITS, fetch
-from lmcompare.training.trained import TrainedModel
+from lmcompare.trained.model import TrainedModel
 
 _TIE_NATS = 1e-4  # float32 rounding, over a sentence
 _NO_GROUP = "(no group)"

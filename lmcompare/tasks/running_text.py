@@ -5,13 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
+from lmcompare.corpus.dataset import Dataset
+from lmcompare.corpus.splits import passage_offsets
 from lmcompare.evaluation.metrics import Layout
 from lmcompare.tasks.contract import Items, Task
-from lmcompare.text.dataset import Dataset
 from lmcompare.text.encoded import Text
 from lmcompare.text.items import items_of
-from lmcompare.text.splits import passage_offsets
-from lmcompare.training.trained import TrainedModel
+from lmcompare.trained.model import TrainedModel
 
 _FEW_PASSAGES = 20
 _MOSTLY = 0.5

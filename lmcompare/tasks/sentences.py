@@ -7,7 +7,7 @@ from lmcompare.evaluation.words import Words
 from lmcompare.models.abilities import Pretrained
 from lmcompare.tasks.contract import Contender
 from lmcompare.text.items import Item
-from lmcompare.training.trained import TrainedModel
+from lmcompare.trained.model import TrainedModel
 
 
 def score_sentences(trained: TrainedModel, sentences: Iterable[str], raw: bool | None) -> dict[str, Words]:

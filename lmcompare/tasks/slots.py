@@ -14,7 +14,7 @@ from lmcompare.models.contract import Model
 from lmcompare.tasks.contract import Contender, Scores
 from lmcompare.tasks.running_text import TextTask, by_sentence, chain_loss, knows_our_words
 from lmcompare.text.encoded import Text
-from lmcompare.training.trained import TrainedModel
+from lmcompare.trained.model import TrainedModel
 
 _DIVERGED_NATS = 100  # much further, and perplexities overflow
 

@@ -8,18 +8,18 @@ from pathlib import Path
 import numpy as np
 from pydantic import PositiveInt
 
+from lmcompare.corpus.dataset import Dataset
 from lmcompare.evaluation.evaluator import Mode
 from lmcompare.evaluation.metrics import WHOLE, Layout, Metric, same_passage_if_equal, share_of
 from lmcompare.evaluation.words import Words
+from lmcompare.files.public_data import CREDITS, fetch
+from lmcompare.stimuli.markup import Cleaner
+from lmcompare.stimuli.suites import Suite, read_suites, sentence_of
 from lmcompare.storage import digest
 from lmcompare.tasks.contract import PUBLISHED_ON_ALL_ITEMS, Contender, Items, Published, Scores, Task
 from lmcompare.tasks.sentences import require_fair_items, score_sentences
-from lmcompare.text.dataset import Dataset
 from lmcompare.text.items import Item
-from lmcompare.text.markup import Cleaner
-from lmcompare.text.public_data import CREDITS, fetch
-from lmcompare.text.suites import Suite, read_suites, sentence_of
-from lmcompare.training.trained import TrainedModel
+from lmcompare.trained.model import TrainedModel
 
 Conditions = Mapping[str, Mapping[int, str]]  # each one's regions
 

@@ -1,1 +1,1 @@
-"""Files in, integer arrays out: readers, tokenising, vocabulary, splits and built-in corpora."""
+"""The tokeniser, the vocabulary, and text as arrays of word ids."""

@@ -1,6 +1,5 @@
 """Paragraphs into sentences, and sentences into Treebank-like tokens."""
 
-import unicodedata
 from collections.abc import Container, Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
@@ -8,15 +7,13 @@ from typing import Any
 
 import regex
 
+from lmcompare.files.characters import clean
 from lmcompare.text.languages import differs_from_english, has_dotless_i, has_own_rules, short_code
 from lmcompare.text.sentence_ends import library_ends, sentence_ends
 from lmcompare.text.vocabulary import UNK
 
 VERSION = 3
 
-_INVISIBLE = regex.compile("[\ufeff\u00ad\u2060\x1a]")  # byte-order mark, soft hyphen, joiner, DOS end of file
-# Sorting combining marks takes quadratic time. Unicode's remedy is a joiner, U+034F, after every 30.
-_MANY_MARKS = regex.compile(r"[^\P{M}\u034f]{30}(?=[^\P{M}\u034f])")
 _CURLY_SINGLE, _CURLY_DOUBLE = regex.compile("[‘’‚‛]"), regex.compile("[“”„‟]")
 _SAME_MARK = {"``": '"', "''": '"', "—": "--", "…": "..."}
 _DOTLESS_I = str.maketrans("Iİ", "ıi")
@@ -45,16 +42,6 @@ _TOKEN = regex.compile(
     | \X
     """
 )
-
-
-def clean(text: str) -> str:
-    """Remove the differences that a reader cannot see."""
-    if text.isascii() and "\x1a" not in text:
-        return text
-    text = _INVISIBLE.sub("", text).replace("\u200b", " ")
-    if unicodedata.is_normalized("NFC", text):
-        return text
-    return unicodedata.normalize("NFC", _MANY_MARKS.sub("\\g<0>\u034f", text))
 
 
 def _straighten(text: str) -> str:

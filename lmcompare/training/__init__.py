@@ -1,1 +1,1 @@
-"""The trained model: building, fitting, saving, the cache, and what it can be asked."""
+"""From a model's settings to a trained model: recipes, their keys, the trainer and the cache."""

@@ -13,8 +13,8 @@ from lmcompare.errors import InputError
 from lmcompare.models.contract import Model
 from lmcompare.storage import Format
 from lmcompare.text.encoded import Text
+from lmcompare.trained.state import State, is_built_in, require_restorable
 from lmcompare.training.recipe import Recipe
-from lmcompare.training.state import State, is_built_in, require_restorable
 
 _FORMAT = Format("lmcompare cached model", 1)
 _TRACE = "/trace"

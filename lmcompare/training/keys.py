@@ -15,10 +15,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from lmcompare.errors import InputError
+from lmcompare.files.opening import find_files, user_path
 from lmcompare.models.abilities import Pretrained
 from lmcompare.storage import digest, file_digest, source_digest
 from lmcompare.text.encoded import Text
-from lmcompare.text.files import find_files, user_path
 
 if TYPE_CHECKING:
     from lmcompare.training.recipe import Recipe

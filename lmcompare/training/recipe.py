@@ -5,9 +5,9 @@ import uuid
 from lmcompare.models.abilities import Composite
 from lmcompare.models.specs import ModelSpec, require_known_context
 from lmcompare.text.encoded import Text
+from lmcompare.trained.model import TrainedModel
+from lmcompare.trained.state import is_built_in
 from lmcompare.training.keys import content_key, named_files_key
-from lmcompare.training.state import is_built_in
-from lmcompare.training.trained import TrainedModel
 
 
 class Recipe:

@@ -7,21 +7,21 @@ from zipfile import is_zipfile
 
 import numpy as np
 
+from lmcompare.corpus.dataset import Dataset
 from lmcompare.errors import InputError, ModelError, explain
+from lmcompare.files.opening import user_path
 from lmcompare.models import registry
 from lmcompare.models.abilities import OwnVocabulary, Pretrained
 from lmcompare.models.specs import ModelSpec
-from lmcompare.text.dataset import Dataset
 from lmcompare.text.encoded import Text
-from lmcompare.text.files import user_path
 from lmcompare.text.tokenizer import Tokenizer
 from lmcompare.text.vocabulary import UNK, Vocabulary
+from lmcompare.trained.model import TrainedModel
+from lmcompare.trained.model_file import read_model
+from lmcompare.trained.origin import Origin
+from lmcompare.trained.state import is_built_in, require_restorable
 from lmcompare.training.memory import require_memory
-from lmcompare.training.model_file import read_model
-from lmcompare.training.origin import Origin
 from lmcompare.training.recipe import Recipe
-from lmcompare.training.state import is_built_in, require_restorable
-from lmcompare.training.trained import TrainedModel
 from lmcompare.training.trainer import Trainer
 
 _TRIAL_SENTENCES = 20

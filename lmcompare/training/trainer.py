@@ -14,10 +14,10 @@ from lmcompare.models.contract import Model
 from lmcompare.models.fitting import Fitting
 from lmcompare.text.encoded import Text
 from lmcompare.text.tokenizer import Tokenizer
+from lmcompare.trained.model import TrainedModel
 from lmcompare.training.cache import Fitted, ModelCache
 from lmcompare.training.keys import stored_key
 from lmcompare.training.recipe import Recipe
-from lmcompare.training.trained import TrainedModel
 
 TRACE_WINDOW = 1000  # tokens
 

@@ -4,10 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import log_softmax
 
+from lmcompare.corpus.clause_language import clause_text
 from lmcompare.errors import ModelError
 from lmcompare.evaluation.distributions import rank_true_words
 from lmcompare.evaluation.evaluator import score_slots
-from lmcompare.text.clause_language import clause_text
 from tests.plugins import Peeker, Unigram, Unnormalised
 from tests.support import markov_texts, text_of, trained
 

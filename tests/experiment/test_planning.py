@@ -1,5 +1,7 @@
 import pytest
 
+from lmcompare.corpus.dataset import load_dataset
+from lmcompare.corpus.settings import DataSettings
 from lmcompare.errors import InputError
 from lmcompare.experiment.grid import Material, cells_of
 from lmcompare.experiment.planning import make_jobs
@@ -8,8 +10,6 @@ from lmcompare.experiment.settings import Entry
 from lmcompare.experiment.workers import LocalWorkers
 from lmcompare.tasks.running_text import text_items
 from lmcompare.tasks.slots import Slots
-from lmcompare.text.data_settings import DataSettings
-from lmcompare.text.dataset import load_dataset
 from lmcompare.text.tokenizer import Tokenizer
 from tests.plugins import Unigram
 from tests.support import markov_texts

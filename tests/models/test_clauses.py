@@ -5,11 +5,11 @@ import sys
 import numpy as np
 import pytest
 
+from lmcompare.corpus import clause_language
 from lmcompare.errors import InputError
 from lmcompare.evaluation.evaluator import score_slots
 from lmcompare.models.clauses import fgrep
 from lmcompare.models.clauses.encoding import SYMBOLS, Analysis, fragments_of, symbols_of, triple_of
-from lmcompare.text import clause_language
 from tests.support import text_of, trained
 
 

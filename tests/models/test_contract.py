@@ -7,15 +7,15 @@ import numpy as np
 import pytest
 
 import lmcompare
+from lmcompare.corpus.dataset import load_dataset
+from lmcompare.corpus.settings import DataSettings
 from lmcompare.evaluation.evaluator import score_slots
 from lmcompare.models import registry
 from lmcompare.models.abilities import LearnsOnline, OnePass
 from lmcompare.models.ngram.arpa_writer import write_arpa
 from lmcompare.models.specs import ModelSpec
-from lmcompare.text.data_settings import DataSettings
-from lmcompare.text.dataset import load_dataset
 from lmcompare.text.tokenizer import Tokenizer
-from lmcompare.training.trained import TrainedModel
+from lmcompare.trained.model import TrainedModel
 from tests.support import markov_lines, markov_texts, text_of, trained, trained_model, with_token
 
 VARIANTS = ["sp:lesion=direct", "sp:lesion=associative", "sp:lesion=right", "baselines.neighbours:Neighbours"]

@@ -6,10 +6,10 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 import lmcompare
+from lmcompare.corpus.splits import hold_out_tail
 from lmcompare.errors import ModelError
 from lmcompare.evaluation.evaluator import score_slots
 from lmcompare.models.specs import ModelSpec
-from lmcompare.text.splits import hold_out_tail
 from lmcompare.text.tokenizer import Tokenizer
 from lmcompare.training.recipe import Recipe
 from lmcompare.training.trainer import Trainer

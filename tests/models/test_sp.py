@@ -6,14 +6,14 @@ import pytest
 from scipy.special import softmax
 
 import lmcompare
+from lmcompare.corpus.dataset import load_dataset
+from lmcompare.corpus.settings import DataSettings
+from lmcompare.corpus.sources import Needs
 from lmcompare.models.sp import base, blocks
 from lmcompare.models.sp.model import SP
 from lmcompare.models.sp.plus import SPPlus
 from lmcompare.models.specs import ModelSpec
 from lmcompare.numerics.threads import thread_allowance
-from lmcompare.text.data_settings import DataSettings
-from lmcompare.text.dataset import load_dataset
-from lmcompare.text.sources import Needs
 from lmcompare.text.vocabulary import UNK, Vocabulary
 from lmcompare.training.recipe import Recipe
 from tests.support import markov_lines, markov_texts, text_of, trained, write

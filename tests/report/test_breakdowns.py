@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import lmcompare
-from lmcompare.experiment.results import Results
 from lmcompare.report import breakdowns, comparisons
+from lmcompare.results.finished_run import Results
 from tests.support import markov_lines, read_csv, write
 
 

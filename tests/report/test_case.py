@@ -4,7 +4,7 @@ import pytest
 
 import lmcompare
 from lmcompare.text.tokenizer import Tokenizer
-from lmcompare.training.trained import folds_case
+from lmcompare.trained.model import folds_case
 from tests import tiny_models
 from tests.support import CORPORA, read_csv
 

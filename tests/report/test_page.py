@@ -10,9 +10,9 @@ from playwright.sync_api import sync_playwright
 
 import lmcompare
 from lmcompare.evaluation.statistics import Estimate
-from lmcompare.experiment.results import Results
 from lmcompare.report.plot_style import SLOT_PERPLEXITY
 from lmcompare.report.plots import dot_plot
+from lmcompare.results.finished_run import Results
 from tests.support import CORPORA, markov_lines, read_csv, write
 
 HOSTILE = ["<script>alert(1)</script>", "=1+1", "$x$", "a_b", "null", '"']

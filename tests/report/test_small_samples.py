@@ -8,8 +8,8 @@ import pytest
 from scipy.stats import binomtest
 
 import lmcompare
-from lmcompare.experiment.results import Results
 from lmcompare.report import provenance
+from lmcompare.results.finished_run import Results
 from lmcompare.tasks.human import HumanTask
 from lmcompare.tasks.pairs import PairsTask
 from lmcompare.tasks.suites import SuitesTask

@@ -3,12 +3,12 @@ from math import nan
 import numpy as np
 import pytest
 
+from lmcompare.corpus.splits import shuffle_sentences
 from lmcompare.evaluation.statistics import Estimate
 from lmcompare.studies.claims import Claim, Evidence
 from lmcompare.studies.clauses.findings import over_seeds
 from lmcompare.studies.sp.baselines import steadiness
 from lmcompare.studies.sp.priming import in_original_order
-from lmcompare.text.splits import shuffle_sentences
 from tests.support import markov_texts
 
 LOWER, HIGHER, LITTLE = {"below": 1}, {"above": 1}, {"above": 0.95, "below": 1.05}

@@ -1,9 +1,9 @@
 import pytest
 
+from lmcompare.corpus import clause_language
 from lmcompare.models.clauses.model import Clauses
 from lmcompare.studies.clauses.measures import measure
 from lmcompare.studies.sp import toy
-from lmcompare.text import clause_language
 from tests.support import markov_lines, read_csv, write
 
 

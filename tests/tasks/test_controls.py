@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 
 from lmcompare.errors import InputError
+from lmcompare.files.cell_numbers import column_of_numbers
+from lmcompare.files.records import read_records
+from lmcompare.stimuli.frequencies import zipf_frequencies
 from lmcompare.tasks.contract import Contender
-from lmcompare.text.cell_numbers import column_of_numbers
-from lmcompare.text.frequencies import zipf_frequencies
-from lmcompare.text.records import read_records
 from tests.support import CORPORA, figures, loaded, write
 
 

@@ -10,11 +10,11 @@ import pytest
 import lmcompare
 from lmcompare.errors import InputError
 from lmcompare.evaluation.spelling import Speller
+from lmcompare.files import public_data
 from lmcompare.models.abilities import Pretrained, WordScores
 from lmcompare.tasks.contract import Contender
-from lmcompare.text import public_data
 from lmcompare.text.tokenizer import Tokenizer
-from lmcompare.training.trained import TrainedModel
+from lmcompare.trained.model import TrainedModel
 from tests.support import figures, loaded, write
 
 

@@ -3,11 +3,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lmcompare.text import encoded, reading
-from lmcompare.text.builder import for_scoring
+from lmcompare.corpus import reading
+from lmcompare.corpus.builder import for_scoring
+from lmcompare.corpus.segments import Segment
+from lmcompare.text import encoded
 from lmcompare.text.items import FileToken
 from lmcompare.text.numbering import Numbering
-from lmcompare.text.pieces import Piece
 from lmcompare.text.tokenizer import Tokenizer
 from tests.support import markov_lines, text_of, write
 
@@ -32,11 +33,11 @@ def test_words_that_share_a_bucket_or_a_beginning_stay_apart():
 
 @pytest.mark.parametrize("characters", [0, 40, 10**6])
 def test_batches_leave_no_trace(characters, monkeypatch):
-    monkeypatch.setattr("lmcompare.text.builder._BATCH_CHARACTERS", characters)
+    monkeypatch.setattr("lmcompare.corpus.builder._BATCH_CHARACTERS", characters)
     builder = reading.TextBuilder(Tokenizer(), keep_typed=True)
-    builder.add_document("prose", [Piece("It isn't  far. We   go.", 1)])
+    builder.add_document("prose", [Segment("It isn't  far. We   go.", 1)])
     tokens = [tuple(FileToken(word, word) for word in line.split()) for line in ("It isn't", "far.")]
-    builder.add_document("tokens", [Piece(" ".join(form for form, _ in own), 1, tokens=own) for own in tokens])
+    builder.add_document("tokens", [Segment(" ".join(form for form, _ in own), 1, tokens=own) for own in tokens])
     text = for_scoring(builder.text(), Tokenizer())
     assert text.words() == ["it", "is", "n't", "far", ".", "we", "go", ".", "it", "isn't", "far."]
     assert (text.offsets.tolist(), text.documents.tolist()) == ([0, 5, 8, 10, 11], [0, 2, 4])

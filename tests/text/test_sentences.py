@@ -7,9 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import lmcompare
-from lmcompare.text.reading import TextReader
-from lmcompare.text.repeats import spelt_sentences
-from lmcompare.text.tokenizer import Tokenizer, clean
+from lmcompare.corpus.reading import TextReader
+from lmcompare.corpus.repeats import spelt_sentences
+from lmcompare.files.characters import clean
+from lmcompare.text.tokenizer import Tokenizer
 from tests.support import CORPORA, ROOT, write
 
 SPEECH = ["Where is the boat", "I left it by the steps, Sam", "Well, it isn't there. Look", "Oh no"]

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lmcompare.corpus.clause_language import MARKS, NOUNS, VERBS, Sentence
 from lmcompare.models.clauses.fgrep import Lessons
-from lmcompare.text.clause_language import MARKS, NOUNS, VERBS, Sentence
 from lmcompare.text.encoded import offsets_of
 
 # One symbol stands for both comma and period: a triple does not say whether it is the last.

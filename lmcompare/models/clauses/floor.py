@@ -5,9 +5,9 @@ from functools import cache
 
 import numpy as np
 
+from lmcompare.corpus import clause_language
 from lmcompare.models.clauses.model import sentences_in
 from lmcompare.models.contract import Model
-from lmcompare.text import clause_language
 from lmcompare.text.encoded import Text
 
 Frame = tuple[tuple[str, ...], tuple[str, ...]]

@@ -10,6 +10,8 @@ from pydantic import Field, PositiveFloat, PositiveInt
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 
+from lmcompare.corpus import clause_language
+from lmcompare.corpus.clause_language import Sentence
 from lmcompare.errors import InputError
 from lmcompare.models.clauses import fgrep
 from lmcompare.models.clauses.encoding import (
@@ -25,8 +27,6 @@ from lmcompare.models.clauses.encoding import (
 from lmcompare.models.clauses.network import Network
 from lmcompare.models.clauses.paraphrasing import Paraphrase
 from lmcompare.models.contract import Cost, Model
-from lmcompare.text import clause_language
-from lmcompare.text.clause_language import Sentence
 from lmcompare.text.encoded import Text
 
 FLOOR = 1e-6  # for <unk>, and for the mark that a slot's position rules out

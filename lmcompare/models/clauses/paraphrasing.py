@@ -1,9 +1,9 @@
 """The clause network at work on one sentence."""
 
+from lmcompare.corpus import clause_language
 from lmcompare.errors import InputError
 from lmcompare.models.clauses.encoding import ACTS, BLANK, BOUNDARY, ROLES, SYMBOLS, fragments_of, symbols_of
 from lmcompare.models.clauses.network import Network
-from lmcompare.text import clause_language
 from lmcompare.text.tokenizer import Tokenizer
 
 

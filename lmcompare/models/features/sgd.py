@@ -8,6 +8,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
+from lmcompare.corpus.splits import hold_out_tail
 from lmcompare.models.contract import Cost, Model
 from lmcompare.models.features.base import (
     FEATURES,
@@ -23,7 +24,6 @@ from lmcompare.numerics.jit import kernel
 from lmcompare.numerics.softmax import softmax_row
 from lmcompare.numerics.strips import WIDTH, aligned_zeros, load, padded, prefetch, store
 from lmcompare.text.encoded import Text
-from lmcompare.text.splits import hold_out_tail
 
 _BATCH = 100_000
 # Trials of a rate are kept to about this many tokens, so that a large text pays little for them.

@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from lmcompare.errors import InputError, shortened, unreadable_input
+from lmcompare.files.opening import read_lines
 from lmcompare.models.ngram.sums import largest_sum
 from lmcompare.models.ngram.table import NEVER, BackoffTable
 from lmcompare.models.ngram.trie import Trie
 from lmcompare.models.registry import MAX_ORDER
-from lmcompare.text.files import read_lines
 from lmcompare.text.vocabulary import BOS, EOS, UNK
 
 _KENLM_BINARY = b"mmap lm http://kheafield.com/code"

@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from lmcompare.errors import InputError
+from lmcompare.files.opening import extension, user_path
 from lmcompare.models.contract import Cost, Model, Outside
 from lmcompare.models.fitting import Fitting
 from lmcompare.models.ngram import left_to_right, overlap
@@ -15,7 +16,6 @@ from lmcompare.models.ngram.arpa_reader import ArpaFile, read_arpa
 from lmcompare.models.ngram.base import BackoffModel
 from lmcompare.storage import file_digest
 from lmcompare.text.encoded import Text
-from lmcompare.text.files import extension, user_path
 from lmcompare.text.vocabulary import UNK, Vocabulary
 
 _BYTES_AN_ENTRY = 28  # in the file

@@ -7,11 +7,11 @@ from typing import TypeVar
 
 from lmcompare.numerics.threads import thread_count
 
-Piece = TypeVar("Piece")
+Segment = TypeVar("Segment")
 Result = TypeVar("Result")
 
 
-def in_order(work: Callable[[Piece], Result], pieces: Iterable[Piece]) -> Iterator[Result]:
+def in_order(work: Callable[[Segment], Result], pieces: Iterable[Segment]) -> Iterator[Result]:
     """Like `map`. Unlike `Executor.map`, it runs only a little ahead, so that results cannot pile up in memory."""
     threads = thread_count()
     if threads == 1:

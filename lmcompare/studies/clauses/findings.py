@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from lmcompare.corpus.clause_language import NOUNS, VERBS
 from lmcompare.evaluation.statistics import Estimate
 from lmcompare.models.clauses.encoding import STYLES, SYMBOLS
 from lmcompare.report.page import Block, Picture, Section
@@ -14,7 +15,6 @@ from lmcompare.report.plot_style import canvas, png
 from lmcompare.report.tables import Table
 from lmcompare.studies.claims import Claim, Evidence, Part
 from lmcompare.studies.clauses.measures import CLOSE, STAGES
-from lmcompare.text.clause_language import NOUNS, VERBS
 
 PAPER, DEPARTURES = "The paper's settings", "With the departures"
 NEW_SENTENCES, NEW_TEMPLATES = "Held-out sentences", "Held-out templates"

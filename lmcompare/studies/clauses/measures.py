@@ -6,9 +6,9 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 
+from lmcompare.corpus.clause_language import Sentence
 from lmcompare.models.clauses.encoding import STYLES, Analysis, Symbols
 from lmcompare.models.clauses.network import Network
-from lmcompare.text.clause_language import Sentence
 
 CLOSE = 0.15
 STAGES = (

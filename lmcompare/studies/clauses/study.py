@@ -10,16 +10,16 @@ import pandas as pd
 from joblib import Parallel, delayed
 from tqdm import tqdm
 
+from lmcompare.corpus import clause_language
 from lmcompare.errors import InputError
-from lmcompare.experiment.folder import claim_folder
 from lmcompare.experiment.scheduling import Resources
 from lmcompare.experiment.settings import load_experiment
 from lmcompare.models.clauses.model import Clauses, sentences_in
 from lmcompare.report.page import Block, Notice
+from lmcompare.results.folder import claim_folder
 from lmcompare.studies.claims import OUTPUTS, Claim, write_study
 from lmcompare.studies.clauses.findings import DEPARTURES, NEW_SENTENCES, NEW_TEMPLATES, PAPER, Findings
 from lmcompare.studies.clauses.measures import measure
-from lmcompare.text import clause_language
 
 # With the paper's settings about one seed in ten falls far behind, so its mean needs many.
 _SEEDS = {PAPER: 20, DEPARTURES: 5, NEW_SENTENCES: 5, NEW_TEMPLATES: 5}

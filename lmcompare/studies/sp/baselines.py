@@ -3,13 +3,13 @@
 import numpy as np
 
 from lmcompare.evaluation.statistics import RESAMPLES, Estimate
-from lmcompare.experiment.record import Row
-from lmcompare.experiment.results import SlotRanking
 from lmcompare.report import comparisons, numbers, summary
 from lmcompare.report.page import Block, Picture, Section
 from lmcompare.report.plot_style import Quantity
 from lmcompare.report.plots import Line, dot_plot, line_plot
 from lmcompare.report.tables import Table
+from lmcompare.results.finished_run import SlotRanking
+from lmcompare.results.layout import Row
 from lmcompare.studies.claims import Claim, Evidence, Part
 from lmcompare.studies.sp.measures import NO_ESTIMATE, known_slots, ratio, row
 from lmcompare.training.trainer import TRACE_WINDOW

@@ -3,8 +3,8 @@
 import numpy as np
 
 from lmcompare.evaluation.statistics import Bootstrap, Estimate
-from lmcompare.experiment.record import Row
-from lmcompare.experiment.results import SlotRanking
+from lmcompare.results.finished_run import SlotRanking
+from lmcompare.results.layout import Row
 from lmcompare.training.trainer import TRACE_WINDOW
 
 ON_THE_FLY_TOKENS = 50_000

@@ -3,11 +3,11 @@
 import numpy as np
 
 from lmcompare.evaluation.statistics import Bootstrap, Estimate
-from lmcompare.experiment.results import SlotRanking
 from lmcompare.report import numbers
 from lmcompare.report.page import Block, Picture, Section
 from lmcompare.report.plot_style import Quantity
 from lmcompare.report.plots import dot_plot
+from lmcompare.results.finished_run import SlotRanking
 from lmcompare.studies.claims import Claim, Evidence, Part
 from lmcompare.studies.sp.measures import on_the_fly, on_the_fly_perplexity, row
 from lmcompare.text.encoded import Text, ranges

@@ -6,19 +6,19 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from lmcompare.api import run_and_report
+from lmcompare.corpus.dataset import load_dataset
 from lmcompare.errors import InputError, ModelError
-from lmcompare.experiment.folder import claim_folder
-from lmcompare.experiment.results import SlotRanking
 from lmcompare.experiment.runner import Run
 from lmcompare.experiment.scheduling import Resources
 from lmcompare.experiment.settings import load_experiment
 from lmcompare.report import provenance
 from lmcompare.report.page import Block, Notice, Section
+from lmcompare.results.finished_run import SlotRanking
+from lmcompare.results.folder import claim_folder
 from lmcompare.studies.claims import OUTPUTS, Claim, write_study
 from lmcompare.studies.sp import baselines, variations
 from lmcompare.studies.sp.priming import priming
 from lmcompare.studies.sp.toy import toy
-from lmcompare.text.dataset import load_dataset
 
 _SIZE_RATIO = 5  # the paper's two training sets had 100,000 and 500,000 sentences
 _CURVE_POINTS = 7

@@ -5,11 +5,11 @@ from itertools import pairwise
 import numpy as np
 
 from lmcompare.evaluation.statistics import Estimate
-from lmcompare.experiment.results import SlotRanking
 from lmcompare.report import comparisons, numbers
 from lmcompare.report.page import Block, Picture, Section
 from lmcompare.report.plots import Line, line_plot
 from lmcompare.report.tables import Table
+from lmcompare.results.finished_run import SlotRanking
 from lmcompare.studies.claims import Claim, Evidence, Part
 from lmcompare.studies.sp.measures import on_the_fly, on_the_fly_perplexity, ratio, row
 

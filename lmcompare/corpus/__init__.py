@@ -1,0 +1,1 @@
+"""Running text: its formats, its splits, and the built-in corpora."""

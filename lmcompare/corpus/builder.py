@@ -1,0 +1,193 @@
+"""Streaming lines into a Text that keeps every spelling, and on request what was typed."""
+
+import re
+from array import array
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from lmcompare.corpus.line_breaks import LineBreaks
+from lmcompare.corpus.segments import Segment
+from lmcompare.errors import InputError
+from lmcompare.files.characters import clean
+from lmcompare.text.encoded import FILE_TOKENS, Text, Typed
+from lmcompare.text.numbering import Numbering
+from lmcompare.text.tokenizer import Tokenizer
+from lmcompare.text.vocabulary import BOS, EOS, Vocabulary
+
+_PARAGRAPH_CHARACTERS = 1_000_000  # past this, finished sentences are passed on
+_BATCH_CHARACTERS = 4_000_000
+_MARKER = re.compile(f"{BOS}|{EOS}", re.IGNORECASE)
+# These labels hold what was typed, until the text is split and only its scored parts keep that.
+# Every sentence refers to the same array of UTF-8 bytes, and has its own start and stop in it.
+# A sentence that brings its tokens has three lines there: as typed, its tokens, and their surfaces.
+_TYPED = "typed"
+_TYPED_SPAN = "typed_span"
+
+
+def without_markers(line: str, place: str) -> str:
+    """The cleaned line, less the sentence markers that wrap it."""
+    line = clean(line)
+    if not _MARKER.search(line):
+        return line
+    line = re.sub(rf"^\s*{BOS}|{EOS}\s*$", "", line, flags=re.IGNORECASE)
+    marker = _MARKER.search(line)
+    if marker:
+        raise InputError(f"{place}: the sentence marker {marker[0]} is inside a line; put one sentence on a line")
+    return line
+
+
+class TextBuilder:
+    """Takes lines, and gives out ids in order of first appearance."""
+
+    def __init__(self, tokenizer: Tokenizer, keep_typed: bool = False) -> None:
+        self._tokenizer = tokenizer
+        self._token_tokenizer = tokenizer.for_tokens()
+        self._typed = bytearray() if keep_typed else None
+        self._typed_offsets = array("q", [0])
+        self._numbering = Numbering()
+        self._tokens = array("i")
+        self._offsets = array("q", [0])
+        self._documents = array("q", [0])
+        self._paragraph: list[str] = []
+        self._paragraph_characters = 0
+        # Sentences wait here to be encoded together.
+        self._batch: list[str] = []
+        self._batch_characters = 0
+        self._batch_tokenizer = tokenizer
+
+    def add_document(self, name: str, segments: Iterable[Segment], line_breaks: LineBreaks = "wrapped") -> None:
+        """Add a file. Its segments may start further documents."""
+        for segment in segments:
+            if segment.starts_document:
+                self._end_document()
+            if segment.tokens:
+                self._add_tokens(segment, f"{name}:{segment.line}")
+            elif self._tokenizer.tokenized and not segment.text.strip():
+                self._end_document()
+            else:
+                for line in segment.lines():
+                    self._add_line(line, f"{name}:{segment.line}", line_breaks)
+        self._end_document()
+
+    def text(self) -> Text:
+        """The text takes over the builder's memory, so nothing can be added afterwards."""
+        self._encode_batch()
+        text = Text(
+            np.asarray(self._tokens),
+            np.asarray(self._offsets),
+            np.asarray(self._documents),
+            Vocabulary(tuple(self._numbering.ids)),
+        )
+        if self._typed is None:
+            return text
+        letters = np.frombuffer(self._typed, np.uint8)
+        spans = np.column_stack([self._typed_offsets[:-1], self._typed_offsets[1:]])
+        return with_typed_arrays(text, {_TYPED: letters, _TYPED_SPAN: spans})
+
+    def _add_tokens(self, segment: Segment, place: str) -> None:
+        forms = " ".join(token.form for token in segment.tokens)
+        if without_markers(forms, place) != forms:
+            raise InputError(f"{place}: a word is a sentence marker, {BOS} or {EOS}; remove it")
+        surfaces = " ".join(token.surface for token in segment.tokens)
+        self._add_sentence(forms, self._token_tokenizer, f"{segment.text}\n{forms}\n{surfaces}")
+
+    def _add_line(self, line: str, place: str, line_breaks: LineBreaks) -> None:
+        if not line.strip():
+            self._end_paragraph()
+            return
+        line = self._tokenizer.without_markup(without_markers(line, place))
+        if self._tokenizer.tokenized or line_breaks == "sentences":
+            self._add_sentence(line, self._tokenizer)
+            return
+        self._paragraph.append(line)
+        self._paragraph_characters += len(line)
+        if line_breaks == "paragraphs":
+            self._end_paragraph()
+        elif self._paragraph_characters > _PARAGRAPH_CHARACTERS:
+            self._pass_on_finished_sentences()
+
+    def _pass_on_finished_sentences(self) -> None:
+        sentences = self._tokenizer.sentences(" ".join(self._paragraph))
+        self._paragraph = sentences.pop() if len(sentences) > 1 else []
+        self._paragraph_characters = 0
+        for words in sentences:
+            self._add_sentence(" ".join(words), self._tokenizer)
+
+    def _add_sentence(self, sentence: str, tokenizer: Tokenizer, typed: str = "") -> None:
+        if not sentence.strip():
+            return
+        if tokenizer is not self._batch_tokenizer or self._batch_characters > _BATCH_CHARACTERS:
+            self._encode_batch()
+            self._batch_tokenizer = tokenizer
+        self._batch.append(sentence)
+        self._batch_characters += len(sentence)
+        if self._typed is not None:
+            self._typed += (typed or sentence).encode(errors="surrogatepass")
+            self._typed_offsets.append(len(self._typed))
+
+    def _encode_batch(self) -> None:
+        tokens, stops = self._numbering.encode(self._batch, self._batch_tokenizer)
+        self._offsets.frombytes((stops + len(self._tokens)).tobytes())
+        self._tokens.frombytes(tokens.tobytes())
+        self._batch = []
+        self._batch_characters = 0
+
+    def _end_paragraph(self) -> None:
+        for words in self._tokenizer.sentences(" ".join(self._paragraph)):
+            self._add_sentence(" ".join(words), self._tokenizer)
+        self._paragraph = []
+        self._paragraph_characters = 0
+
+    def _end_document(self) -> None:
+        self._end_paragraph()
+        sentences = len(self._offsets) - 1 + len(self._batch)
+        if sentences > self._documents[-1]:
+            self._documents.append(sentences)
+
+
+def typed_arrays(text: Text) -> dict[str, np.ndarray]:
+    """What was typed, in arrays that can be stored."""
+    if not len(text) or _TYPED not in text.labels:
+        return {}
+    return {_TYPED: text.labels[_TYPED][0], _TYPED_SPAN: text.labels[_TYPED_SPAN]}
+
+
+def with_typed_arrays(text: Text, arrays: Mapping[str, np.ndarray]) -> Text:
+    if _TYPED not in arrays:
+        return text
+    references = np.empty(len(text), object)
+    references.fill(arrays[_TYPED])
+    return replace(text, labels={_TYPED: references, _TYPED_SPAN: arrays[_TYPED_SPAN]})
+
+
+def for_training(text: Text) -> Text:
+    """The text as ids alone."""
+    labels = dict(text.labels)
+    labels.pop(_TYPED, None)
+    labels.pop(_TYPED_SPAN, None)
+    return replace(text, labels=labels)
+
+
+def for_scoring(text: Text, tokenizer: Tokenizer) -> Text:
+    """Text that was read with `keep_typed`, with the place of each token in what was typed."""
+    if _TYPED not in text.labels:
+        return text
+    sentences = []
+    surfaces = []
+    file_tokens = []
+    spans = text.labels[_TYPED_SPAN].tolist()
+    for letters, (start, stop) in zip(text.labels[_TYPED], spans, strict=True):
+        typed, *own = letters[start:stop].tobytes().decode(errors="surrogatepass").split("\n")
+        words = typed.split()
+        sentences.append(" ".join(words))
+        file_tokens.append(own[0] if own else "")
+        if own:
+            surfaces.append(own[1].split(" "))
+        else:
+            surfaces.append([token for word in words for token in tokenizer.split(word)])
+    labels = dict(for_training(text).labels)
+    if any(file_tokens):
+        labels[FILE_TOKENS] = np.array(file_tokens, object)
+    return replace(text, labels=labels, typed=Typed.of(sentences, surfaces))

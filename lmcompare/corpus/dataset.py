@@ -1,0 +1,220 @@
+"""From a description of the data to splits over one vocabulary."""
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lmcompare.corpus import line_breaks
+from lmcompare.corpus.builder import for_scoring, for_training
+from lmcompare.corpus.reading import TextReader
+from lmcompare.corpus.repeats import THIS_RUN, Screen, SentenceSet, spelt_sentences
+from lmcompare.corpus.settings import DataSettings
+from lmcompare.corpus.sources import Needs, files_of, read_splits
+from lmcompare.corpus.splits import (
+    Splits,
+    sample_passages,
+    shuffle_documents,
+    shuffle_sentences,
+    with_enough_documents,
+)
+from lmcompare.errors import InputError
+from lmcompare.storage import digest
+from lmcompare.text.encoded import MAX_SENTENCE_TOKENS, Text
+from lmcompare.text.hashes import hashes_of_text
+from lmcompare.text.vocabulary import UNK, Vocabulary
+
+_UNSEEN_SHOWN = 12
+_HASH = "hash"  # a label, which follows each training sentence into any order
+
+
+class ScreenedText(NamedTuple):
+    text: Text
+    #: How many sentences were left out, by the label of the model that was trained on them.
+    repeats: dict[str, int]
+    notices: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """`train` is in its original order. `ordered` gives the order in which models meet it."""
+
+    settings: DataSettings
+    train: Text
+    dev: Text | None
+    test: Text | None
+    #: For each training sentence, in the original order.
+    hashes: np.ndarray
+    #: For test text, and for the items of the other tasks.
+    text_screen: Screen
+    item_screen: Screen
+    test_repeats: dict[str, int]
+    #: How many sentences of `test` are still in the training text.
+    test_sentences_in_train: int
+    notes: tuple[str, ...]
+    #: How the files were read, where the user did not say.
+    choices: list[str]
+
+    def ordered(self, seed: int) -> Text:
+        return self._in_order(self.train, seed)
+
+    def first_sentences(self, count: int) -> SentenceSet:
+        """What a model of this size is trained on, under the settings' own seed."""
+        labelled = replace(self.train, labels={_HASH: self.hashes}, typed=None)
+        hashes = self._in_order(labelled, self.settings.seed).labels[_HASH]
+        return SentenceSet(np.unique(hashes[:count]))
+
+    def _in_order(self, train: Text, seed: int) -> Text:
+        if not (self.settings.train or self.settings.built_in == "ptb"):
+            return shuffle_documents(train, seed)
+        if seed == self.settings.seed:
+            return train
+        return shuffle_documents(with_enough_documents(train), seed)
+
+    @property
+    def signature(self) -> dict[str, Any]:
+        """What must be equal for two results to be comparable."""
+        parts = {"train": self.ordered(self.settings.seed), "dev": self.dev, "test": self.test}
+        return {
+            **{name: text.fingerprint if text else None for name, text in parts.items()},
+            "vocabulary": digest(self.train.vocabulary.words),
+            "preprocessing": self.settings.tokenizer.signature(),
+        }
+
+    def further_test(self, source: str) -> ScreenedText:
+        """Another test text, read and screened as the test split is."""
+        reader = _reader(self.settings)
+        text = for_scoring(reader.files(files_of([source]), keep_typed=True), reader.tokenizer)
+        notices = _cutting_notes(text)
+        text, repeats, screened = _screened(_cut(text), self.text_screen, source, "test")
+        read_as_lines = {file: way for file, way in reader.line_breaks.items() if way != "wrapped"}
+        notices += (*screened, *line_breaks.described(read_as_lines))
+        return ScreenedText(text.recoded(self.train.vocabulary), repeats, notices)
+
+
+def load_dataset(settings: DataSettings, needs: Needs | None = None) -> Dataset:
+    needs = needs or Needs()
+    reader = _reader(settings)
+    train, dev, test, notes = _prepared(read_splits(settings, needs, reader), settings, needs)
+
+    hashes = hashes_of_text(train)
+    in_training = {THIS_RUN: SentenceSet(np.unique(hashes))}
+    text_screen = Screen({**in_training, **needs.memories}, settings.keep_repeats)
+    # Where no model learns from the run's text, that text has no bearing on the items.
+    item_screen = text_screen if needs.training else Screen(needs.memories, settings.keep_repeats)
+    test_repeats: dict[str, int] = {}
+    if test and needs.test_split:
+        name = ", ".join(settings.test) or settings.name
+        test, test_repeats, notices = _screened(test, text_screen, name, "test")
+        notes += notices
+    if dev:
+        name = ", ".join(settings.dev) or settings.name
+        dev_screen = Screen(in_training, settings.keep_repeats)
+        dev, _, notices = _screened(dev, dev_screen, name, "development")
+        notes += notices
+    still_repeated = 0
+    if test:
+        test = _sampled(test, settings)
+        still_repeated = int(in_training[THIS_RUN].holds(spelt_sentences(test)).sum())
+
+    choices = line_breaks.described(reader.line_breaks)
+    vocabulary = needs.vocabulary
+    if vocabulary is None and test and not train:
+        # The models bring words of their own, and this vocabulary only holds the test text.
+        vocabulary = Vocabulary.from_counts(_counts(test), "all")
+    elif vocabulary is None:
+        vocabulary, notices = _chosen_vocabulary(settings, train, reader)
+        notes += notices
+    else:
+        counts = train.recoded(vocabulary).counts()
+        vocabulary = Vocabulary(vocabulary.words, tuple(counts.tolist()))
+    return Dataset(
+        settings,
+        train.recoded(vocabulary),
+        dev.recoded(vocabulary) if dev else None,
+        test.recoded(vocabulary) if test else None,
+        hashes,
+        text_screen,
+        item_screen,
+        test_repeats,
+        still_repeated,
+        notes,
+        choices,
+    )
+
+
+def _reader(settings: DataSettings) -> TextReader:
+    return TextReader(settings.tokenizer, settings.encoding, settings.text_field, settings.lines)
+
+
+def _prepared(splits: Splits, settings: DataSettings, needs: Needs) -> Splits:
+    """The parts in their roles, as typed where that is needed, and with no overlong sentence."""
+    train, dev, test, notes = splits
+    tokenizer = settings.tokenizer
+    if settings.evaluate_on == "dev":
+        if dev is None:
+            raise InputError('evaluate_on = "dev" needs development text; give --dev')
+        test = dev
+        dev = None
+        notes += ("These scores are on development text. The test text was not used.",)
+    tunes_on_typed_tail = needs.typed_training and dev is None
+    train = for_scoring(train, tokenizer) if tunes_on_typed_tail else for_training(train)
+    notes += _cutting_notes(train, dev, test)
+    language_note = tokenizer.note()
+    if language_note:
+        notes += (language_note,)
+    train = _cut(train)
+    if needs.first_sentences and not settings.built_in:
+        train = train[: needs.first_sentences]
+    dev = _cut(for_scoring(dev, tokenizer)) if dev else None
+    test = _cut(for_scoring(test, tokenizer)) if test else None
+    return Splits(train, dev, test, notes)
+
+
+def _screened(text: Text, screen: Screen, name: str, kind: str) -> ScreenedText:
+    screening = screen.sentences(text, name, kind)
+    return ScreenedText(text.only(screening.kept), screening.left_out, screening.notices)
+
+
+def _sampled(test: Text, settings: DataSettings) -> Text:
+    wanted = settings.test_sentences
+    if wanted and wanted > len(test):
+        raise InputError(f"--test-sentences {wanted}: the test text has only {len(test):,}")
+    if wanted:
+        test = sample_passages(test, wanted, settings.seed)
+    return shuffle_sentences(test, settings.seed) if settings.shuffle_test else test
+
+
+def _cutting_notes(*texts: Text | None) -> tuple[str, ...]:
+    longest = max((text.lengths.max() for text in texts if text), default=0)
+    if longest <= MAX_SENTENCE_TOKENS:
+        return ()
+    return (
+        f"Sentences of more than {MAX_SENTENCE_TOKENS:,} tokens (the longest has {longest:,}) "
+        "were cut into pieces of that length. No token was dropped.",
+    )
+
+
+def _cut(text: Text) -> Text:
+    if text and text.lengths.max() > MAX_SENTENCE_TOKENS:
+        return text.with_long_sentences_cut()
+    return text
+
+
+def _counts(text: Text) -> dict[str, int]:
+    return dict(zip(text.vocabulary.words, text.counts().tolist(), strict=True))
+
+
+def _chosen_vocabulary(settings: DataSettings, train: Text, reader: TextReader) -> tuple[Vocabulary, tuple[str, ...]]:
+    counts = _counts(train)
+    required = reader.files(files_of(settings.vocab)).vocabulary.words if settings.vocab else ()
+    vocabulary = Vocabulary.from_counts(counts, settings.vocab_size, required)
+    unseen = [word for word in required if not counts.get(word) and word != UNK]
+    if not unseen:
+        return vocabulary, ()
+    shown = " ".join(unseen[:_UNSEEN_SHOWN]) + (" ..." if len(unseen) > _UNSEEN_SHOWN else "")
+    notice = (
+        f"{len(unseen):,} of the --vocab words never occur in training, "
+        f"so only smoothing gives them a probability: {shown}"
+    )
+    return vocabulary, (notice,)

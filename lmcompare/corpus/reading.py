@@ -1,0 +1,108 @@
+"""Reading a user's files into one Text, through a cache."""
+
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from importlib.metadata import version
+from os import environ
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+from lmcompare.corpus.builder import TextBuilder, for_training, typed_arrays, with_typed_arrays
+from lmcompare.corpus.formats import has_line_breaks, read_segments
+from lmcompare.corpus.line_breaks import LineBreaks, judged
+from lmcompare.corpus.segments import Segment
+from lmcompare.errors import InputError
+from lmcompare.storage import Format, digest, file_digest, source_digest
+from lmcompare.text.encoded import Text
+from lmcompare.text.tokenizer import Tokenizer
+from lmcompare.text.vocabulary import Vocabulary
+
+_CACHE = Format("lmcompare tokenised text", 2)
+_CACHE_FROM_BYTES = 200_000
+
+
+@dataclass
+class TextReader:
+    """Reads all of a run's text in one way, and remembers what it took line breaks to mean."""
+
+    tokenizer: Tokenizer
+    encoding: str = "utf-8"
+    text_field: str = "text"
+    lines: bool | None = None
+    #: By the file's name, where the user did not say.
+    line_breaks: dict[str, LineBreaks] = field(default_factory=dict)
+
+    def files(self, files: Sequence[Path], keep_typed: bool = False) -> Text:
+        def add_files(builder: TextBuilder) -> dict[str, LineBreaks]:
+            chosen = {}
+            for number, file in enumerate(files):
+                segments = read_segments(file, self.encoding, self.text_field)
+                if has_line_breaks(file):
+                    chosen[f"{number}/{file.name}"] = self._add(builder, str(file), segments)
+                else:
+                    builder.add_document(str(file), segments)
+            return chosen
+
+        # A pipe can be read only once, so it cannot be hashed first.
+        is_on_disk = all(file.is_file() for file in files)
+        if is_on_disk and sum(file.stat().st_size for file in files) > _CACHE_FROM_BYTES:
+            content = [(file.name, file_digest(file)) for file in files]
+            text = self.cached([content, self.encoding, self.text_field], add_files, keep_typed)
+        else:
+            text = self._built(add_files, keep_typed)[0]
+        if len(text) == 0:
+            others = f" and {len(files) - 1:,} more" if len(files) > 1 else ""
+            raise InputError(f"{files[0]}{others}: empty: no text was found")
+        return text
+
+    def strings(self, documents: Sequence[str], keep_typed: bool = False) -> Text:
+        def add_strings(builder: TextBuilder) -> dict[str, LineBreaks]:
+            segments = [Segment(text, number, True) for number, text in enumerate(documents)]
+            return {"texts": self._add(builder, "texts", segments)}
+
+        text = self._built(add_strings, keep_typed)[0]
+        if len(text) == 0:
+            raise InputError("texts: empty: no text was found")
+        return text
+
+    def cached(
+        self,
+        content_key: object,
+        add_text: Callable[[TextBuilder], dict[str, LineBreaks]],
+        keep_typed: bool,
+    ) -> Text:
+        """The text, kept in the user's cache folder. A damaged or read-only cache only costs time."""
+        code = source_digest("files/*.py", "text/*.py", "corpus/*.py"), version("sentencex")
+        key = digest(content_key, keep_typed, self.tokenizer.saved(), self.lines, code)
+        folder = Path(environ.get("LMCOMPARE_CACHE") or user_cache_path("lmcompare"))
+        path = folder / f"text-{key}.npz"
+        with suppress(InputError):
+            header, arrays = _CACHE.read_archive(path)
+            self._remember(header["line_breaks"])
+            text = Text.from_arrays(arrays, Vocabulary(tuple(header["words"])))
+            return with_typed_arrays(text, arrays)
+        text, line_breaks = self._built(add_text, keep_typed)
+        header = {"words": text.vocabulary.words, "line_breaks": line_breaks}
+        arrays = for_training(text).arrays() | typed_arrays(text)
+        with suppress(InputError):
+            _CACHE.write_archive(path, header, arrays, durable=False)
+        return text
+
+    def _built(
+        self, add_text: Callable[[TextBuilder], dict[str, LineBreaks]], keep_typed: bool
+    ) -> tuple[Text, dict[str, LineBreaks]]:
+        builder = TextBuilder(self.tokenizer, keep_typed)
+        line_breaks = add_text(builder)
+        self._remember(line_breaks)
+        return builder.text(), line_breaks
+
+    def _add(self, builder: TextBuilder, name: str, segments: Iterable[Segment]) -> LineBreaks:
+        line_breaks, segments = judged(segments, self.tokenizer.tokenized or self.lines)
+        builder.add_document(name, segments, line_breaks)
+        return line_breaks
+
+    def _remember(self, line_breaks: dict[str, LineBreaks]) -> None:
+        if self.lines is None and not self.tokenizer.tokenized:
+            self.line_breaks |= line_breaks

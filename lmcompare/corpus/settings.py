@@ -1,0 +1,114 @@
+"""The corpus flags: which text, and how it is read."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt, field_validator, model_validator
+
+from lmcompare.corpus import clause_language, sotu_corpus
+from lmcompare.files import public_data
+from lmcompare.paths import ShortPaths
+from lmcompare.text.tokenizer import VERSION, Tokenizer
+
+BUILT_IN = {"sotu": sotu_corpus.CREDIT, "clauses": clause_language.CREDIT, "ptb": public_data.CREDITS["ptb"]}
+SLOTS_VOCABULARY = 1000
+PATH_KEYS = ("corpus", "train", "dev", "test", "vocab")
+
+
+def _as_list(paths: Any) -> Any:
+    if isinstance(paths, str | Path):
+        return [str(paths)]
+    return [str(path) for path in paths] if isinstance(paths, list | tuple) else paths
+
+
+def _as_documents(texts: Any) -> Any:
+    if isinstance(texts, str) or not isinstance(texts, Iterable):
+        return [texts]
+    if not (documents := list(texts)):
+        raise ValueError("give at least one document")
+    return documents
+
+
+Paths = Annotated[list[str], BeforeValidator(_as_list)]
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
+
+
+class DataSettings(BaseModel):
+    """The corpus flags."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    corpus: Paths = []
+    texts: Annotated[list[str], BeforeValidator(_as_documents), Field(exclude=True)] = []
+    train: Paths = []
+    dev: Paths = []
+    test: Paths = []
+    tokenized: bool = False
+    keep_case: bool = False
+    encoding: str = "utf-8"
+    language: str = "en"
+    text_field: str = "text"
+    lines: bool | None = None
+    keep_repeats: bool = False
+    #: A run takes this from a model that is already trained.
+    tokenizer_version: Annotated[int, Field(ge=1, le=VERSION, exclude=True)] = VERSION
+    vocab_size: PositiveInt | Literal["all", "twice"] = SLOTS_VOCABULARY
+    vocab: Paths = []
+    test_sentences: PositiveInt | None = None
+    shuffle_test: bool = False
+    evaluate_on: Literal["test", "dev"] = "test"
+    seed: Seed = 0
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _as_published(cls, values: Any, validate: Callable[[Any], Self]) -> Self:
+        """The Penn Treebank's figures are for its own tokens, and all of its words and text."""
+        if not isinstance(values, dict) or _as_list(values.get("corpus")) != ["ptb"] or Path("ptb").exists():
+            return validate(values)
+        settings = validate({"tokenized": True, "vocab_size": "all", "keep_repeats": True, **values})
+        settings.model_fields_set.intersection_update(values)  # these are defaults, not the user's choice
+        return settings
+
+    @field_validator("language")
+    @classmethod
+    def _is_a_code(cls, language: str) -> str:
+        code = language.lower().replace("_", "-").partition("-")[0]
+        if not (code.isalpha() and len(code) in (2, 3)):
+            raise ValueError("give an ISO 639 code such as en, de or zh")
+        return code
+
+    @property
+    def tokenizer(self) -> Tokenizer:
+        return Tokenizer(self.tokenized, self.keep_case, self.language, self.tokenizer_version)
+
+    def with_defaults(self, **defaults: Any) -> Self:
+        """These settings, with other values for those that the user did not choose."""
+        chosen = self.model_fields_set
+        unchosen = {name: value for name, value in defaults.items() if name not in chosen}
+        changed = self.model_copy(update=unchosen)
+        changed.model_fields_set.intersection_update(chosen)
+        return changed
+
+    def for_word_scores(self) -> Self:
+        """A small vocabulary suits slots alone: elsewhere it makes familiar words unknown.
+
+        The words that were seen once are left out, so that `<unk>` is trained.
+        """
+        return self if self.built_in == "ptb" else self.with_defaults(vocab_size="twice")
+
+    @property
+    def names_text(self) -> bool:
+        return bool(self.corpus or self.texts or self.train or self.test)
+
+    @property
+    def built_in(self) -> str | None:
+        name = "" if self.train or self.test or self.texts else " ".join(self.corpus) or "sotu"
+        is_users_own = name == "ptb" and Path(name).exists()
+        return name if name in BUILT_IN and not is_users_own else None
+
+    @property
+    def name(self) -> str:
+        """The text's name, as reports and saved models give it."""
+        paths = self.corpus or self.train or self.test
+        return self.built_in or ", ".join(ShortPaths(paths).throughout(paths)) or "texts"

@@ -1,0 +1,159 @@
+"""Where a run's training, development and test text come from."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from lmcompare.corpus import clause_language, sotu_corpus
+from lmcompare.corpus.reading import TextReader
+from lmcompare.corpus.repeats import LONG_SENTENCE_TOKENS, Memory, SentenceSet, spelt_sentences
+from lmcompare.corpus.settings import DataSettings
+from lmcompare.corpus.splits import Splits, split_by_document
+from lmcompare.errors import InputError
+from lmcompare.files import public_data
+from lmcompare.files.opening import find_files
+from lmcompare.text.encoded import Text
+from lmcompare.text.languages import short_code
+from lmcompare.text.vocabulary import UNK, Vocabulary
+
+_PTB_FILES = {"train": "train", "dev": "valid", "test": "test"}
+
+
+@dataclass(frozen=True)
+class Needs:
+    """What the models and tasks ask of the text."""
+
+    #: If false, only `sotu` and `ptb` have anything held out.
+    test_split: bool = True
+    #: If false, test text may come alone.
+    training: bool = True
+    #: If false, and no text is named, none is read.
+    any_text: bool = True
+    #: Whether a model reads held-out training text as it was typed.
+    typed_training: bool = False
+    #: Further test files, which are kept out of training.
+    further_tests: Sequence[str] = ()
+    #: Train on the first so many sentences of the user's own files.
+    first_sentences: int | None = None
+    #: The vocabulary of a trained model, which takes the place of the text's own.
+    vocabulary: Vocabulary | None = None
+    #: What trained models remember, by their labels.
+    memories: Mapping[str, Memory] = field(default_factory=dict)
+    #: The languages of the trained models.
+    languages: Sequence[str] = ()
+
+
+def files_of(sources: Iterable[str | Path]) -> list[Path]:
+    """The files that some files, folders and globs name. A file that is named twice counts once."""
+    files: dict[Path, Path] = {}
+    for source in sources:
+        for file in find_files(str(source)):
+            files.setdefault(file.resolve(), file)
+    return list(files.values())
+
+
+def read_splits(settings: DataSettings, needs: Needs, reader: TextReader) -> Splits:
+    """Each part still has all of its spellings."""
+    has_parts = settings.train or settings.dev or settings.test
+    if settings.texts and (settings.corpus or has_parts):
+        raise InputError("give either texts, which are split for you, or files")
+    if settings.corpus and has_parts:
+        raise InputError("give either --corpus, which is split for you, or --train with --test and --dev")
+    if settings.train:
+        return _given_splits(settings, needs, reader)
+    if settings.test and not needs.training:
+        test = reader.files(files_of(settings.test), keep_typed=True)
+        return Splits(test[:0], None, test)
+    if has_parts:
+        raise InputError("--test and --dev need --train")
+    if not (needs.any_text or settings.names_text):
+        return Splits(Text.from_words([], Vocabulary((UNK,))), None, None)
+    if not settings.names_text:
+        _require_english([settings.language, *needs.languages])
+    if settings.built_in:
+        return _built_in_splits(settings, needs, reader)
+    keep_typed = needs.test_split or needs.typed_training
+    notes: tuple[str, ...] = ()
+    if settings.texts:
+        text = reader.strings(settings.texts, keep_typed)
+    else:
+        files, notes = _training_files(settings.corpus, needs.further_tests)
+        text = reader.files(files, keep_typed)
+    if not needs.test_split:
+        return Splits(text, None, None, notes)
+    splits = split_by_document(text, settings.name)
+    return splits._replace(notes=notes + splits.notes)
+
+
+def _require_english(languages: Sequence[str]) -> None:
+    for language in languages:
+        if short_code(language) != "en":
+            raise InputError(
+                f"the language is {language!r}, but the default corpus, sotu, is English; "
+                "name a text with --corpus or --train"
+            )
+
+
+def _built_in_splits(settings: DataSettings, needs: Needs, reader: TextReader) -> Splits:
+    if settings.built_in == "sotu":
+        return split_by_document(sotu_corpus.read_sotu(reader), "sotu")
+    if settings.built_in == "ptb":
+        folder = public_data.fetch("ptb")
+        files = {part: [str(folder / f"ptb.{name}.txt")] for part, name in _PTB_FILES.items()}
+        return _given_splits(settings.model_copy(update=files), needs, reader)
+    text = clause_language.clause_text()
+    if needs.test_split:
+        return clause_language.split_within_templates(text, settings.seed)
+    return Splits(text, None, None)
+
+
+def _given_splits(settings: DataSettings, needs: Needs, reader: TextReader) -> Splits:
+    if needs.test_split and not settings.test:
+        raise InputError("--train needs --test; or give --corpus, which is split for you")
+    dev_files = files_of(settings.dev)
+    test_files = files_of(settings.test)
+    shared = _resolved(dev_files) & _resolved(test_files)
+    if shared:
+        raise InputError(f"{min(shared)}: given as both --dev and --test, but nothing may be tuned on test text")
+    held_out: list[str | Path] = [*dev_files, *test_files, *needs.further_tests]
+    train_files, notes = _training_files(settings.train, held_out)
+    train = reader.files(train_files, needs.typed_training and not dev_files)
+    dev = reader.files(dev_files, keep_typed=True) if dev_files else None
+    test = reader.files(test_files, keep_typed=True) if test_files else None
+    if dev and test and _is_mostly_in(test, dev):
+        raise InputError(f"{settings.dev[0]}: --dev is mostly a copy of --test, but nothing may be tuned on test text")
+    if dev and dev.fingerprint == train.fingerprint:
+        raise InputError(f"{settings.dev[0]}: --dev is the training text; leave it out to tune on the last 5% of that")
+    if len(settings.test) > 1:
+        notes += ("The --test files were pooled. To score one apart, add --tasks slots slots:text=PATH.",)
+    return Splits(train, dev, test, notes)
+
+
+def _training_files(sources: Sequence[str], held_out: Sequence[str | Path]) -> tuple[list[Path], tuple[str, ...]]:
+    """The files that are no test or development text, and a notice of any that are."""
+    forbidden = _resolved(files_of(held_out))
+    files = files_of(sources)
+    kept = [file for file in files if file.resolve() not in forbidden]
+    left_out = [file for file in files if file.resolve() in forbidden]
+    if not kept:
+        raise InputError(
+            f"{left_out[0]}: this is test or development text, so nothing is left to train on; "
+            "name other files with --train, or let --corpus split the text"
+        )
+    if not left_out:
+        return kept, ()
+    others = f" and {len(left_out) - 1:,} more" if len(left_out) > 1 else ""
+    notice = f"Left {left_out[0].name}{others} out of training, as test or development text."
+    return kept, (notice,)
+
+
+def _resolved(files: Iterable[Path]) -> set[Path]:
+    return {file.resolve() for file in files}
+
+
+def _is_mostly_in(text: Text, other: Text) -> bool:
+    """Short sentences recur by chance, so they count only in a whole copy."""
+    is_held = SentenceSet.of(other).holds(spelt_sentences(text))
+    is_copied = is_held & (text.lengths >= LONG_SENTENCE_TOKENS)
+    copied_tokens = int(text.lengths[is_copied].sum())
+    return text.fingerprint == other.fingerprint or copied_tokens > len(text.tokens) / 2

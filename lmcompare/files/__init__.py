@@ -1,0 +1,1 @@
+"""Opening files, tables and records, and fetching public data by name."""

@@ -1,0 +1,173 @@
+"""The content of results.json."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+from lmcompare.errors import InputError
+from lmcompare.evaluation.evaluator import Mode
+from lmcompare.evaluation.metrics import WHOLE, Metric
+from lmcompare.evaluation.statistics import Estimate
+from lmcompare.models.contract import Context
+from lmcompare.storage import Format
+from lmcompare.tasks.contract import Published
+
+RESULTS_FILE = "results.json"
+RESULTS_FORMAT = Format("lmcompare results", 3)
+
+_SIGNED = {"train", "dev", "test", "vocabulary", "preprocessing"}
+_RUN_SETTINGS = {"sizes", "seed", "seeds", "baseline", "contrasts", "vocab_size", "test_sentences", "shuffle_test"}
+
+
+def result_name(label: str, mode: Mode) -> str:
+    """As users write it in `baseline`, `contrasts` and orderings."""
+    return label if mode == "frozen" else f"{label} (online)"
+
+
+class Figure(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    group: str
+    metric: str
+    items: int
+    value: float
+    low: float | None
+    high: float | None
+
+
+class Row(BaseModel):
+    """A finished cell."""
+
+    task: str
+    model: str
+    context: Context
+    mode: Mode
+    seed: int
+    train_sentences: int
+    train_tokens: int
+    figures: list[Figure]
+    unknown_share: float | None = None
+    #: Whether the model was spared the text's capitals, in a task where others pay for them.
+    folds_case: bool = False
+    parameters: int | None
+    fit_seconds: float
+    score_seconds: float
+    job: str
+    signature: str
+    notes: list[str]
+    warnings: list[str]
+
+    @property
+    def name(self) -> str:
+        return result_name(self.model, self.mode)
+
+    def figure(self, metric: str, group: str = WHOLE) -> Figure | None:
+        return next((figure for figure in self.figures if (figure.metric, figure.group) == (metric, group)), None)
+
+    def estimate(self, metric: str, group: str = WHOLE) -> Estimate:
+        """NaN for whatever is absent."""
+        figure = self.figure(metric, group)
+        parts = (figure.value, figure.low, figure.high) if figure else (None, None, None)
+        return Estimate(*(math.nan if part is None else part for part in parts))
+
+
+class TaskRecord(BaseModel):
+    settings: dict[str, str] = {}
+    aim: str
+    description: str
+    summary: str
+    #: What was read, with the first item as the models saw it.
+    introduction: str = ""
+    #: How many items were left out, by the label of the model that was trained on them.
+    repeats: dict[str, int] = {}
+    signature: str | None  # None in a run from before there were tasks
+    metrics: list[Metric] = Field(min_length=1)
+    groups: list[str] = [WHOLE]
+    categories: list[str] = []
+    passages: int
+    independent: int
+    footnote: str = ""
+    credit: str = ""
+    chance: float | None = None
+    published: list[Published] = []
+    #: By label, why a model has no row.
+    left_out: dict[str, str] = {}
+    #: For slots: the key of the stored test text, and whether that is the test split, whose rows are results.csv.
+    test_text: str | None = None
+    is_home: bool = False
+
+    @property
+    def main_groups(self) -> list[str]:
+        """Those that rank the models: the whole task, or each group if there is no whole."""
+        return [WHOLE] if WHOLE in self.groups else self.groups
+
+
+class ModelRecord(BaseModel):
+    name: str
+    settings: dict[str, Any]
+    caveat: str
+    sweep: dict[str, Any] | None
+    #: It came trained, so it has one size, and is shown beside the others at any.
+    ready: bool = False
+
+
+class Failure(BaseModel):
+    model: str
+    train_sentences: list[int]
+    reason: str
+    tasks: list[str] = []  # empty if it failed in all of its tasks
+
+
+class Split(BaseModel):
+    documents: int
+    sentences: int
+    tokens: int
+    unk_rate: float
+
+
+class Data(BaseModel):
+    name: str
+    credit: str | None
+    candidates: int
+    repeated_train_sentences: int
+    test_sentences_in_train: int = 0
+    splits: dict[str, Split]
+    #: How the files were read, where the user did not say.
+    choices: list[str] = []
+
+
+class RunRecord(BaseModel):
+    experiment: dict[str, Any]
+    signature: dict[str, Any]
+    versions: dict[str, str]
+    data: Data
+    notes: list[str]
+    tasks: dict[str, TaskRecord] = Field(min_length=1)
+    models: dict[str, ModelRecord]
+    results: list[Row]
+    totals: str | None  # the key of the resampled figures; None in a run from before there were tasks
+    failures: list[Failure]
+    tuning: list[dict[str, Any]]
+
+    @field_validator("signature", "experiment")
+    @classmethod
+    def _is_whole(cls, content: dict[str, Any], about: Any) -> dict[str, Any]:
+        if missing := (_SIGNED if about.field_name == "signature" else _RUN_SETTINGS) - set(content):
+            raise ValueError(f"it lacks {min(missing)!r}")
+        return content
+
+    def model_post_init(self, _: Any) -> None:
+        for row in self.results:
+            if row.model not in self.models or row.task not in self.tasks:
+                raise ValueError(f"there is a result for {row.model} on {row.task}, which the run does not list")
+
+
+def require_readable_results(folder: Path) -> None:
+    """A run never replaces results that it cannot read, such as a newer release's."""
+    if (folder / RESULTS_FILE).exists():
+        try:
+            RESULTS_FORMAT.read_json(folder / RESULTS_FILE)
+        except InputError as error:
+            raise InputError(f"{error}; to run here, delete that file, and the finished jobs are still used") from error

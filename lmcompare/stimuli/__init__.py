@@ -1,0 +1,1 @@
+"""Items in any shape: stimuli, minimal pairs, suites and people's measures."""

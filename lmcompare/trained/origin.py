@@ -1,0 +1,55 @@
+"""What a model was trained on, kept so that it is never tested on that text."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from lmcompare.corpus.dataset import Dataset
+from lmcompare.corpus.repeats import LONG_SENTENCE_TOKENS, SentenceSet
+from lmcompare.text.encoded import Text
+from lmcompare.text.tokenizer import Tokenizer
+from lmcompare.text.vocabulary import Vocabulary
+
+_HASHES_IN_A_SAMPLE = 2**16
+_BEYOND_CHANCE = 0.9
+
+
+@dataclass(frozen=True, eq=False)
+class SampleOfIds:
+    """What a model of format 2 remembers: the smallest hashes of its sentences' word ids."""
+
+    hashes: np.ndarray
+    vocabulary: Vocabulary
+    tokenizer: Tokenizer
+
+    @property
+    def coverage(self) -> float:
+        return float(self.hashes[-1]) / 2**64 if len(self.hashes) == _HASHES_IN_A_SAMPLE else 1.0
+
+    def holds(self, sentences: Sequence[str]) -> np.ndarray:
+        tokens = [self.tokenizer.tokens(sentence) for sentence in sentences]
+        text = Text.from_words(tokens, self.vocabulary)
+        matches = np.isin(text.sentence_hashes(), self.hashes)
+        if matches.mean() >= _BEYOND_CHANCE * self.coverage:
+            return matches
+        # Short sentences often become alike by chance, once their rare words are <unk>.
+        has_unknown = np.array([self.vocabulary.unk in sentence for sentence in text], bool)
+        is_telling = ~has_unknown | (text.lengths >= LONG_SENTENCE_TOKENS)
+        return is_telling & matches
+
+
+@dataclass(frozen=True, eq=False)
+class Origin:
+    name: str
+    fingerprint: str
+    memory: SentenceSet | SampleOfIds
+
+    @classmethod
+    def of(cls, dataset: Dataset, sentences: int) -> "Origin":
+        memory = dataset.first_sentences(sentences)
+        return cls(dataset.settings.name, dataset.train.fingerprint, memory)
+
+    def is_of(self, dataset: Dataset) -> bool:
+        """Whether this is the very text that the dataset trains on."""
+        return self.fingerprint == dataset.train.fingerprint
