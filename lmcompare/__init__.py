@@ -8,13 +8,14 @@ from lmcompare.version import __version__ as __version__
 if TYPE_CHECKING:
     from lmcompare.api import compare, evaluate, load, train
     from lmcompare.errors import InputError, ModelError
-    from lmcompare.models.contract import Model
+    from lmcompare.models.contract import Cost, Model
     from lmcompare.text.encoded import Text
     from lmcompare.trained.model import TrainedModel
 
-__all__ = ["InputError", "Model", "ModelError", "Text", "TrainedModel", "compare", "evaluate", "load", "train"]
+__all__ = ["Cost", "InputError", "Model", "ModelError", "Text", "TrainedModel", "compare", "evaluate", "load", "train"]
 
 _HOMES = {
+    "Cost": "models.contract",
     "InputError": "errors",
     "Model": "models.contract",
     "ModelError": "errors",

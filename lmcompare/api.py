@@ -16,7 +16,7 @@ from lmcompare.corpus.sources import Needs
 from lmcompare.errors import InputError, ModelError
 from lmcompare.experiment.settings import load_experiment
 from lmcompare.files.opening import user_path
-from lmcompare.models.abilities import OwnVocabulary
+from lmcompare.models.ngram.contract import Imported
 from lmcompare.models.progress import showing_progress
 from lmcompare.numerics.memory import available_memory
 from lmcompare.numerics.threads import thread_allowance
@@ -53,14 +53,14 @@ def train(
     """
     chosen = load_experiment(user_path(experiment) if experiment else None, {**settings, "models": [model]})
     entry = chosen.models[0]
-    if entry.ready or entry.sweep or entry.tune:
+    if isinstance(entry.name, TrainedModel) or entry.sweep or entry.tune:
         raise InputError("train takes one untrained model, with no sweep or tuning; `evaluate` runs those")
     if sentences is not None and sentences < 1:
         raise InputError("sentences must be at least 1")
     entry.spec.build()
     if out:
         model_file.require_replaceable(user_path(out))
-    if issubclass(entry.spec.model_class, OwnVocabulary) and not _CHOOSES_TEXT & chosen.model_fields_set:
+    if issubclass(entry.spec.model_class, Imported) and not _CHOOSES_TEXT & chosen.model_fields_set:
         trained = single.as_it_came(entry.spec, chosen.tokenizer)
     else:
         sizes: list[Any] = [sentences] if sentences else chosen.sizes or ["all"]

@@ -22,6 +22,7 @@ BAD_CONTENT = (
     ValueError,
     LookupError,
     TypeError,
+    AttributeError,
     OverflowError,
     EOFError,
     RuntimeError,

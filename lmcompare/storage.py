@@ -7,10 +7,10 @@ import re
 import socket
 import time
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from threading import Event
@@ -23,7 +23,7 @@ from lmcompare.errors import InputError, unreadable_input
 
 _HEADER = "header.json"
 _MACHINE = hashlib.sha256(os.fsencode(socket.gethostname())).hexdigest()[:8]
-_PARTIAL = re.compile(r"\..+\.(?P<process>\d{1,9})(@(?P<machine>[0-9a-f]{8}))?\.partial")
+_PARTIAL = re.compile(r"\..+\.(?P<process>\d{1,9})@(?P<machine>[0-9a-f]{8})\.partial")
 _ABANDONED_SECONDS = 24 * 3600
 _SYNC_SECONDS = 0.5
 
@@ -80,7 +80,7 @@ def sweep_partial_files(folder: Path) -> None:
     with suppress(OSError):
         for writer in filter(None, map(_PARTIAL.fullmatch, os.listdir(folder))):
             partial = folder / writer.string
-            has_died = writer["machine"] in (None, _MACHINE) and not psutil.pid_exists(int(writer["process"]))
+            has_died = writer["machine"] == _MACHINE and not psutil.pid_exists(int(writer["process"]))
             with suppress(OSError):
                 if has_died or time.time() - partial.stat().st_mtime > _ABANDONED_SECONDS:
                     partial.unlink()
@@ -96,19 +96,25 @@ def _utf8(text: str) -> bytes:
     return text.encode(errors="backslashreplace")
 
 
+Header = dict[str, Any]
+Arrays = dict[str, np.ndarray]
+
+
 @dataclass(frozen=True)
 class Format:
     """One kind of stored file. Every file names its format and version, and readers check both."""
 
     name: str
     version: int
+    #: By version, what makes a file of that version into one of the next.
+    migrations: Mapping[int, Callable[[Header, Arrays], None]] = field(default_factory=dict)
 
     def write_json(self, path: Path, content: Mapping[str, Any]) -> None:
         write_file(path, self._dumps(content) + "\n")
 
-    def read_json(self, path: Path) -> dict[str, Any]:
+    def read_json(self, path: Path) -> Header:
         with self.reading(path):
-            return self._checked(path, json.loads(path.read_bytes()))
+            return self._migrated(self._checked(path, json.loads(path.read_bytes())), {})
 
     def write_archive(
         self, path: Path, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray], durable: bool = True
@@ -119,20 +125,33 @@ class Format:
                 with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                     np.save(member, array, allow_pickle=False)
 
-    def read_header(self, path: Path) -> dict[str, Any]:
+    def require_archive(self, path: Path) -> None:
+        """Raise InputError unless the file is an archive of this format."""
         with self.reading(path), zipfile.ZipFile(path) as archive:
-            return self._checked(path, json.loads(archive.read(_HEADER)))
+            self._checked(path, json.loads(archive.read(_HEADER)))
 
-    def read_archive(self, path: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        header = self.read_header(path)
+    def read_archive(self, path: Path) -> tuple[Header, Arrays]:
         with self.reading(path), zipfile.ZipFile(path) as archive:
-            if any(member.comment for member in archive.infolist()):  # none is written, so it hides other members
+            header = self._checked(path, json.loads(archive.read(_HEADER)))
+            # We write no comment, and a damaged one can hide the members after it.
+            if any(member.comment for member in archive.infolist()):
                 raise ValueError("its list of contents is broken")
-            return header, {
-                name.removesuffix(".npy"): np.load(archive.open(name), allow_pickle=False)
-                for name in archive.namelist()
-                if name != _HEADER
-            }
+            arrays = {}
+            for name in archive.namelist():
+                if name != _HEADER:
+                    arrays[name.removesuffix(".npy")] = np.load(archive.open(name), allow_pickle=False)
+            return self._migrated(header, arrays), arrays
+
+    def archive_digest(self, path: Path) -> str:
+        """Return a hash of an archive's content, from the checksums that its list already holds."""
+        with self.reading(path), zipfile.ZipFile(path) as archive:
+            return digest([(one.filename, one.file_size, one.CRC) for one in archive.infolist()])
+
+    def _migrated(self, header: Header, arrays: Arrays) -> Header:
+        del header["format"]
+        for version in range(header.pop("format_version"), self.version):
+            self.migrations[version](header, arrays)
+        return header
 
     def reading(self, path: Path) -> AbstractContextManager[None]:
         """Blame the file for whatever goes wrong while its content is unpacked."""
@@ -152,7 +171,7 @@ class Format:
                 f"{path}: format version {content['format_version']} is newer than this release reads "
                 f"({self.version}); upgrade lmcompare"
             )
-        return {key: value for key, value in content.items() if key not in ("format", "format_version")}
+        return content
 
 
 def digest(*parts: Any) -> str:

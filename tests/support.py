@@ -108,7 +108,7 @@ def loaded(task, **settings):
 def figures(task, model):
     """Each estimate by metric and group, with no run around it."""
     layout = task.items.layout
-    statistics = {name: np.asarray(values, float) for name, values in task.score(model, "frozen").statistics.items()}
+    statistics = task.analysed(task.score(model, "frozen")).statistics
     measured = measure(task.metrics(), layout, statistics, Bootstrap(np.arange(layout.passages.max() + 1), 0))
     return {(figure.metric, figure.group): figure.estimate for figure in measured}
 

@@ -11,6 +11,7 @@ import pytest
 from lmcompare.cli import program
 from lmcompare.experiment.lineup import line_up
 from lmcompare.experiment.settings import load_experiment
+from lmcompare.paths import ShortPaths
 from tests.support import CORPORA, ROOT, read_csv, tsv
 
 PAGES = [ROOT / "README.md", ROOT / "corpora/README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -47,7 +48,7 @@ def test_experiment_files_name_models_that_can_be_built(source, tmp_path):
     if not isinstance(source, Path):
         (tmp_path / "experiment.toml").write_text(source)
         source = tmp_path / "experiment.toml"
-    assert [entry.spec.build() for entry in line_up(load_experiment(source)).values()]
+    assert [entry.spec.build() for entry in line_up(load_experiment(source), ShortPaths([])).entries.values()]
 
 
 def recipe(heading):

@@ -61,8 +61,8 @@ def test_only_abandoned_partial_files_are_swept(tmp_path):
     with atomic_file(tmp_path / "busy"):
         (live,) = os.listdir(tmp_path)
         dead, elsewhere = live.replace(f".{os.getpid()}@", f".{ended.pid}@"), f".a.{ended.pid}@00000000.partial"
-        old, from_the_first_release = ".b.1@00000000.partial", f".c.{ended.pid}.partial"
-        for name in (dead, elsewhere, old, from_the_first_release, "notes.partial"):
+        old = ".b.1@00000000.partial"
+        for name in (dead, elsewhere, old, "notes.partial"):
             (tmp_path / name).touch()
         os.utime(tmp_path / old, (0, 0))
         write_file(tmp_path / "new", "")
@@ -73,4 +73,19 @@ def test_a_file_name_that_is_not_utf8_is_stored_and_read_back(tmp_path):
     content = {"corpus": b"caf\xe9.txt".decode(errors="surrogateescape")}
     FORMAT.write_json(tmp_path / "a", content)
     FORMAT.write_archive(tmp_path / "b", content, {})
-    assert FORMAT.read_json(tmp_path / "a") == FORMAT.read_header(tmp_path / "b") == content
+    assert FORMAT.read_json(tmp_path / "a") == FORMAT.read_archive(tmp_path / "b")[0] == content
+
+
+def test_an_earlier_version_goes_through_each_migration_in_turn(tmp_path):
+    Format("lmcompare toy", 1).write_archive(tmp_path / "a", {"steps": []}, {"values": np.ones(2)})
+
+    def double(header, arrays):
+        header["steps"].append("doubled")
+        arrays["values"] *= 2
+
+    def add_one(header, arrays):
+        header["steps"].append("added")
+        arrays["values"] += 1
+
+    header, arrays = Format("lmcompare toy", 3, {1: double, 2: add_one}).read_archive(tmp_path / "a")
+    assert (header, arrays["values"].tolist()) == ({"steps": ["doubled", "added"]}, [3, 3])

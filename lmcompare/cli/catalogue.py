@@ -7,7 +7,7 @@ from textwrap import indent, wrap
 
 from lmcompare.errors import InputError
 from lmcompare.models import registry
-from lmcompare.models.abilities import LearnsOnline
+from lmcompare.models.abilities import learns_online
 from lmcompare.models.contract import Model
 from lmcompare.models.settings import setting_text, settings_schema
 from lmcompare.tasks import registry as task_registry
@@ -23,7 +23,7 @@ def describe_models() -> Iterator[str]:
             yield f"{name}\n    {error}"
     for (model_class, fixed_names), names in families.items():
         lines = [inspect.cleandoc(model_class.__doc__ or model_class.__name__).splitlines()[0]]
-        if issubclass(model_class, LearnsOnline):
+        if learns_online(model_class):
             lines.append("It has an online mode.")
         yield ", ".join(names) + "\n" + indent("\n".join([*lines, *_settings(model_class, fixed_names)]), "    ")
 

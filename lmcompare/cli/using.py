@@ -76,7 +76,7 @@ def fill(model: str, sentence: str, top: int, choices: tuple[str, ...], paradigm
     from lmcompare import api
     from lmcompare.trained.filling import Blank
 
-    blank = Blank(api.load(model).reading(raw), sentence)
+    blank = Blank(api.load(model).scorer(raw), sentence)
     tables = [blank.ranked(choices) if choices else blank.best(top)]
     if paradigmatic:
         tables.append(blank.paradigmatic(top))
@@ -131,9 +131,9 @@ def score(
     from lmcompare.trained.scoring import ScoreTable
 
     shape = Shape(**dict(validated("score", Shape, given(flags))))
-    trained = api.load(model).reading(raw)
+    scorer = api.load(model).scorer(raw)
     stimuli = read_stimuli(path, encoding or "utf-8", shape)
-    table, marked = ScoreTable(trained, stimuli, by, quiet), None
+    table, marked = ScoreTable(scorer, stimuli, by, quiet), None
     # The headings wait for the first scores, so that a model which fails at once leaves no output.
     rows: list[list[Any]] = [[*table.our_columns, *table.their_columns.values()]]
     for number, scored in table:
@@ -156,11 +156,11 @@ def score(
 def paraphrase(model: str, sentence: str, expectations: bool) -> None:
     """Show the acts that a clauses model finds in a SENTENCE, and its paraphrases."""
     from lmcompare import api
-    from lmcompare.models.abilities import Paraphrases
+    from lmcompare.models.clauses.model import Clauses
     from lmcompare.report.tables import Table
 
     trained = api.load(model)
-    if not isinstance(trained.model, Paraphrases):
+    if not isinstance(trained.model, Clauses):
         raise InputError(
             f"{model}: this is a {trained.spec.name} model; `train clauses --corpus clauses` makes one that paraphrases"
         )

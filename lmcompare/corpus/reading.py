@@ -19,7 +19,7 @@ from lmcompare.text.encoded import Text
 from lmcompare.text.tokenizer import Tokenizer
 from lmcompare.text.vocabulary import Vocabulary
 
-_CACHE = Format("lmcompare tokenised text", 2)
+_CACHE = Format("lmcompare tokenised text", 1)  # its key holds the code, so none is old
 _CACHE_FROM_BYTES = 200_000
 
 

@@ -6,8 +6,9 @@ import numpy as np
 
 from lmcompare.errors import ModelError
 from lmcompare.evaluation.distributions import ask, describe_slot
-from lmcompare.models.abilities import Pretrained
+from lmcompare.models.abilities import members_of
 from lmcompare.models.contract import Model
+from lmcompare.models.pretrained.contract import Pretrained
 from lmcompare.text.encoded import Text, Typed, offsets_of
 
 TOLERANCE = 1e-4  # in logs: float32 rounding
@@ -50,11 +51,11 @@ def rounding_hint(model: Model) -> str:
     """What to append to a failed check of a model that runs in low precision, or has such a member."""
     if isinstance(model, Pretrained):
         return model.rounding_hint()
-    return max(map(rounding_hint, getattr(model, "trained_members", [])), default="")
+    return max(map(rounding_hint, members_of(model)), default="")
 
 
 def _is_pretrained(model: Model) -> bool:
-    return isinstance(model, Pretrained) or any(map(_is_pretrained, getattr(model, "trained_members", [])))
+    return isinstance(model, Pretrained) or any(map(_is_pretrained, members_of(model)))
 
 
 def rewritten(sentence: Text, start: int, stop: int, new: Sequence[int] | np.ndarray) -> Text:

@@ -9,7 +9,6 @@ import numpy as np
 from lmcompare.errors import ModelError
 from lmcompare.evaluation.audit import audit, audit_slots
 from lmcompare.evaluation.distributions import SUM_TOLERANCE, Ranked, ask, batch_slots, masses_of, rank_true_words
-from lmcompare.models.abilities import LearnsOnline
 from lmcompare.models.contract import Model
 from lmcompare.text.encoded import Text
 
@@ -47,10 +46,10 @@ class Batch(NamedTuple):
     ranked: Ranked
 
 
-def checked_batches(model: Model, text: Text, learner: LearnsOnline | None = None) -> Iterator[Batch]:
+def checked_batches(model: Model, text: Text, online: bool = False) -> Iterator[Batch]:
     """The distributions of every slot, auditing the model on the way. Raises ModelError if it breaks a rule."""
     audited, start = audit_slots(text).tolist(), 0
-    for batch in text.batches(1 if learner else batch_slots(text)):
+    for batch in text.batches(1 if online else batch_slots(text)):
         stop = start + len(batch.tokens)
         log_probs = ask(model, batch)
         # Copied first, since a model may write each answer into the same array.
@@ -58,19 +57,16 @@ def checked_batches(model: Model, text: Text, learner: LearnsOnline | None = Non
         yield Batch(start, log_probs, rank_true_words(log_probs, batch))
         for slot, scored in to_audit:
             audit(model, batch, slot, scored)
-        if learner:
-            learner.partial_fit(batch)
+        if online:
+            model.partial_fit(batch)
         start = stop
 
 
 def score_slots(model: Model, text: Text, mode: Mode = "frozen") -> SlotScores:
     """Score every slot. Online, a copy of the model scores each sentence and only then learns from it."""
-    learner = None
-    if mode == "online":
+    online = mode == "online"
+    if online:
         model = deepcopy(model)
-        if not isinstance(model, LearnsOnline):
-            raise TypeError(f"{type(model).__name__} has no partial_fit")
-        learner = model
     slots, samples = len(text.tokens), sample_slots(text).tolist()
     guesses = min(_GUESSES, len(text.vocabulary))
     scores = SlotScores(
@@ -80,7 +76,7 @@ def score_slots(model: Model, text: Text, mode: Mode = "frozen") -> SlotScores:
         np.empty((len(samples), guesses), np.int32),
         np.empty((len(samples), guesses)),
     )
-    for start, log_probs, ranked in checked_batches(model, text, learner):
+    for start, log_probs, ranked in checked_batches(model, text, online):
         stop = start + len(log_probs)
         scores.log_prob[start:stop], scores.above[start:stop], scores.tied[start:stop] = ranked
         for index, slot in enumerate(samples):

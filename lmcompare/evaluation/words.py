@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 import numpy as np
 
@@ -12,31 +12,20 @@ from lmcompare.evaluation.audit import PRETRAINED_TOLERANCE, agree, rounding_hin
 from lmcompare.evaluation.chain import chain_scores
 from lmcompare.evaluation.evaluator import checked_batches
 from lmcompare.evaluation.spelling import Speller
-from lmcompare.models.abilities import Pretrained
 from lmcompare.models.contract import Model
+from lmcompare.models.pretrained.contract import Pretrained
 from lmcompare.text.encoded import offsets_of
 from lmcompare.text.items import Item, encoded, sentences_of
 from lmcompare.text.tokenizer import Tokenizer
 from lmcompare.text.vocabulary import UNK, Vocabulary
+from lmcompare.text.word_scores import WordScores
 
 _CHARACTERS_AT_ONCE = 60_000
 _log = logging.getLogger(__name__)
 
 
-class Words(NamedTuple):
-    """One item's scores, as natural logs."""
-
-    log_probs: np.ndarray  # by word; NaN where the model gives none
-    unknown: np.ndarray
-    ends: float = 0.0  # of its sentence ends, for a model that predicts them
-
-    @property
-    def total(self) -> float:
-        return float(np.nansum(self.log_probs) + self.ends)
-
-
-class Scorer(Protocol):
-    def __call__(self, items: Sequence[Item], plain: bool) -> list[Words]:
+class WordScorer(Protocol):
+    def __call__(self, items: Sequence[Item], plain: bool) -> list[WordScores]:
         """With `plain`, a pretrained model makes no correction for where a word ends."""
 
 
@@ -54,7 +43,7 @@ class PretrainedScorer:
     def __init__(self, model: Pretrained) -> None:
         self._model = model
 
-    def __call__(self, items: Sequence[Item], plain: bool) -> list[Words]:
+    def __call__(self, items: Sequence[Item], plain: bool) -> list[WordScores]:
         texts = [item.text for item in items]
         scored = self._checked(texts, plain)
         shortest = min(range(len(texts)), key=lambda index: len(texts[index]))
@@ -64,15 +53,15 @@ class PretrainedScorer:
             raise ModelError(fault + rounding_hint(self._model))
         return scored
 
-    def _checked(self, texts: list[str], plain: bool) -> list[Words]:
+    def _checked(self, texts: list[str], plain: bool) -> list[WordScores]:
         scored = []
-        for text, (log_probs, unknown) in zip(texts, self._model.word_scores(texts, plain), strict=True):
+        for text, (log_probs, unknown, _) in zip(texts, self._model.word_scores(texts, plain), strict=True):
             values = np.array(log_probs, float)
             if not values.shape == np.shape(unknown) == (len(text.split()),):
                 raise ModelError(f"it gave {values.size} scores for the {len(text.split())} words of {text[:60]!r}")
             if np.isinf(values).any() or np.isnan(values[1:]).any() or (values > PRETRAINED_TOLERANCE).any():
                 raise ModelError(f"its scores for {text[:60]!r} are not all log-probabilities")
-            scored.append(Words(values, np.array(unknown, bool)))
+            scored.append(WordScores(values, np.array(unknown, bool)))
         return scored
 
 
@@ -98,7 +87,7 @@ class TokenScorer:
     def _speller(self) -> Speller:
         return Speller(word for word in self._vocabulary.words if word != UNK)
 
-    def __call__(self, items: Sequence[Item], plain: bool) -> list[Words]:
+    def __call__(self, items: Sequence[Item], plain: bool) -> list[WordScores]:
         by_item = [sentences_of(item, self._tokenizer) for item in items]
         sentences = [sentence for own in by_item for sentence in own]
         tokens = [token for sentence in sentences for token in sentence.tokens]
@@ -123,5 +112,5 @@ class TokenScorer:
             words = len(item.text.split())
             by_word = np.bincount(word[own], log_probs[own], words)
             is_unknown = np.bincount(word[own], unknown[own], words) > 0
-            scored.append(Words(by_word, is_unknown, ends[own].sum()))
+            scored.append(WordScores(by_word, is_unknown, ends[own].sum()))
         return scored

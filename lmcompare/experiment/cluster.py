@@ -79,7 +79,7 @@ class ClusterWorkers:
     def submit(self, job: Job, material: Material) -> "Future[Finished]":
         if material.key not in self._corpora:
             self._corpora[material.key] = name = f"lmcompare-{material.key}-{uuid.uuid4().hex}"
-            corpus = _Corpus(_packed(material, map(type, material.tasks.values())))
+            corpus = _Corpus(cloudpickle.dumps(material))
             with self._reaching_the_scheduler():
                 self._client.register_plugin(corpus, name=name)
         models = (recipe.spec.model_class for cell in job.cells for recipe in cell.recipe.family())

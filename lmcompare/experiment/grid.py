@@ -1,5 +1,6 @@
 """The grid of a run: a cell for each model, size, task and mode."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -8,20 +9,22 @@ from itertools import product
 from lmcompare.errors import InputError
 from lmcompare.evaluation.evaluator import Mode
 from lmcompare.experiment.settings import Entry
-from lmcompare.models.abilities import LearnsOnline, OnePass
+from lmcompare.models.abilities import folds_case, learns_online
+from lmcompare.models.bases import OnePass
+from lmcompare.models.pretrained.contract import Pretrained
 from lmcompare.results.layout import result_name
 from lmcompare.storage import digest
 from lmcompare.tasks.contract import Contender, Task
 from lmcompare.text.encoded import Text
 from lmcompare.text.tokenizer import Tokenizer
-from lmcompare.trained.model import folds_case
-from lmcompare.training.keys import content_key, stored_key, text_key
-from lmcompare.training.recipe import Recipe
+from lmcompare.trained.model import TrainedModel
+from lmcompare.training.keys import content_key, text_key
+from lmcompare.training.recipe import FinishedRecipe, Recipe
 
 
 @dataclass(frozen=True)
 class Material:
-    """What jobs work on under one seed: the text, with `train` in training order, and the loaded tasks."""
+    """What jobs work on under one seed: the text, in training order, and the loaded tasks."""
 
     train: Text
     dev: Text | None
@@ -31,25 +34,19 @@ class Material:
     _prefixes: dict[int, Text] = field(default_factory=dict, init=False)
 
     def prefix(self, size: int) -> Text:
-        """The same object each time, since it remembers its hash."""
+        """Return the same object each time, since it remembers its hash."""
         if size not in self._prefixes:
             self._prefixes[size] = self.train[:size] if size < len(self.train) else self.train
         return self._prefixes[size]
 
     @cached_property
     def task_keys(self) -> dict[str, str]:
-        reading = self.tokenizer.saved(), self.train.vocabulary.words
-        return {
-            label: content_key(
-                type(task),
-                type(task).__name__,
-                repr(task.settings()),
-                task.items.fingerprint,
-                text_key(task.items.text),
-                reading,
-            )
-            for label, task in self.tasks.items()
-        }
+        """By a task's label, a hash of all that it asks of a model."""
+        keys = {}
+        for label, task in self.tasks.items():
+            content = task.question(), text_key(task.items.text), self.tokenizer.saved()
+            keys[label] = content_key(Task, content)
+        return keys
 
     @cached_property
     def key(self) -> str:
@@ -58,13 +55,15 @@ class Material:
 
 @dataclass(frozen=True)
 class Cell:
-    """One result. Its key names its file."""
+    """One result to make. Its key names the file of its scores."""
 
     key: str
     label: str
     recipe: Recipe
+    tokenizer: Tokenizer
     material: str
     seed: int
+    #: How many of the run's sentences its job trains on.
     size: int
     #: The largest size of its curve, if all of that comes from one pass.
     curve_size: int | None
@@ -76,29 +75,56 @@ class Cell:
         return result_name(self.label, self.mode)
 
 
-def cells_of(entry: Entry, material: Material, modes: Sequence[Mode]) -> tuple[list[Cell], dict[str, str]]:
-    """An entry's cells, and by task, why it has none there. Raises InputError if the model refuses the text."""
-    recipe = Recipe(entry.ready or entry.spec, material.train, material.seed)
-    model, label = recipe.blank, str(entry.label)
-    sizes = [len(material.train)] if entry.ready else [int(size) for size in entry.sizes]
-    if not entry.ready and sizes[0] < 2 and not material.dev and any(r.blank.needs_dev for r in recipe.family()):
-        raise InputError(f"{label}: one training sentence leaves none to tune on; give --dev or larger --sizes")
-    curve_size = sizes[-1] if isinstance(model, OnePass) and model.in_one_pass and len(sizes) > 1 else None
-    whole_curve = material.prefix(curve_size) if curve_size else None
-    on_run_vocabulary = not entry.ready or entry.ready.vocabulary == material.train.vocabulary
-    tokenizer = entry.ready.tokenizer if entry.ready else material.tokenizer
-    contender = Contender(label, model, on_run_vocabulary, folds_case(model, tokenizer))
-    cells, left_out = [], {}
-    for name, task in material.tasks.items():
-        if reason := task.unable(contender):
-            left_out[name] = reason
-            continue
-        has_modes = "online" in task.modes and isinstance(model, LearnsOnline)
-        own_modes: Sequence[Mode] = list(dict.fromkeys(modes)) if has_modes else ["frozen"]
-        for size, mode in product(sizes, own_modes):
-            scoring = material.task_keys[name], mode
-            key = stored_key(
-                recipe, material.prefix(size), material.dev, whole_curve, scoring, task.uses_training_counts
+@dataclass
+class Grid:
+    modes: Sequence[Mode]
+    cells: list[Cell] = field(default_factory=list)
+    #: By task and label, why a model has no cell.
+    left_out: dict[str, dict[str, str]] = field(default_factory=lambda: defaultdict(dict))
+
+    def add_entry(self, entry: Entry, material: Material) -> None:
+        """Raises InputError if the model refuses the text."""
+        recipe = Recipe(entry.spec, material.train, material.seed)
+        sizes = [int(size) for size in entry.sizes]
+        if recipe.members and sizes[0] < 2 and not material.dev:
+            raise InputError(
+                f"{entry.label}: one training sentence leaves none to tune on; give --dev or larger --sizes"
             )
-            cells.append(Cell(key, label, recipe, material.key, material.seed, size, curve_size, name, mode))
-    return cells, left_out
+        self._add(str(entry.label), recipe, material.tokenizer, sizes, material)
+
+    def add_trained(self, label: str, trained: TrainedModel, material: Material) -> None:
+        sizes = [len(material.train)]
+        self._add(label, FinishedRecipe(trained), trained.tokenizer, sizes, material)
+
+    def _add(self, label: str, recipe: Recipe, tokenizer: Tokenizer, sizes: list[int], material: Material) -> None:
+        model = recipe.model
+        in_one_pass = isinstance(model, OnePass) and model.in_one_pass and len(sizes) > 1
+        curve_size = sizes[-1] if in_one_pass else None
+        whole_curve = material.prefix(curve_size) if curve_size else None
+        on_run_vocabulary = recipe.vocabulary == material.train.vocabulary
+        contender = Contender(label, model, on_run_vocabulary, folds_case(model, tokenizer))
+        for name, task in material.tasks.items():
+            reason = task.unable(contender)
+            if reason:
+                self.left_out[name][label] = reason
+                continue
+            has_modes = task.scores_slots and learns_online(type(model))
+            modes: list[Mode] = list(dict.fromkeys(self.modes)) if has_modes else ["frozen"]
+            for size, mode in product(sizes, modes):
+                if isinstance(model, Pretrained) and not task.scores_slots:
+                    model_key = recipe.key  # so it is scored once, for every size and seed
+                else:
+                    model_key = recipe.trained_key(material.prefix(size), material.dev, whole_curve)
+                cell = Cell(
+                    key=digest(model_key, material.task_keys[name], mode),
+                    label=label,
+                    recipe=recipe,
+                    tokenizer=tokenizer,
+                    material=material.key,
+                    seed=material.seed,
+                    size=size,
+                    curve_size=curve_size,
+                    task=name,
+                    mode=mode,
+                )
+                self.cells.append(cell)

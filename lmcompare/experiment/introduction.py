@@ -1,41 +1,30 @@
 """What a run says of each task before it scores, so that a misread file is seen at once."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 
-from lmcompare.corpus.dataset import Dataset
 from lmcompare.errors import shortened
 from lmcompare.experiment.grid import Cell
-from lmcompare.models.abilities import Pretrained
 from lmcompare.tasks.contract import Task
 from lmcompare.text.items import as_seen
-from lmcompare.training.recipe import Recipe
 
 
-def introduction(task: Task, cells: Sequence[Cell], dataset: Dataset) -> str:
-    """How many items and groups were read, and the first item as each model will see it."""
-    recipes = {cell.label: cell.recipe for cell in cells if cell.task == task.label}
-    readers = defaultdict(list)
-    for label, recipe in recipes.items():
-        readers[_first_as_seen(task, recipe, dataset)].append(label)
+def introduction(task: Task, cells: Sequence[Cell]) -> str:
+    """Say how many items and groups were read, and how each model will see the first item."""
     line = f"{task.label}: read {task.items.summary or 'its items'}."
-    for seen, labels in readers.items() if task.items.first else ():
-        if len(readers) == 1:
-            line += f" The first, as the models see it: {seen}"
-        else:
-            line += f" The first, as {labels[0]} sees it: {seen}"
+    if not task.items.first:
+        return line
+    cell_of_model = {cell.label: cell for cell in cells if cell.task == task.label}
+    first_to_see: dict[str, str] = {}
+    for label, cell in cell_of_model.items():
+        first_to_see.setdefault(_first_as_seen(task, cell), label)
+    for seen, label in first_to_see.items():
+        viewer = "the models see" if len(first_to_see) == 1 else f"{label} sees"
+        line += f" The first, as {viewer} it: {seen}"
     return line
 
 
-def _first_as_seen(task: Task, recipe: Recipe, dataset: Dataset) -> str:
-    tokenizer = dataset.settings.tokenizer
-    if isinstance(recipe.blank, Pretrained):
-        vocabulary = None
-    elif recipe.ready:
-        tokenizer = recipe.ready.tokenizer
-        vocabulary = recipe.ready.on_own_vocabulary()[1]
-    else:
-        vocabulary = recipe.outside.vocabulary or dataset.train.vocabulary
+def _first_as_seen(task: Task, cell: Cell) -> str:
+    vocabulary = cell.recipe.own_vocabulary()
     known = vocabulary.ids if vocabulary and not task.items.text else None
-    reader = tokenizer.for_model(known, task.settings().get("raw"))
-    return " / ".join(shortened(as_seen(item, reader, vocabulary)) for item in task.items.first)
+    tokenizer = cell.tokenizer.for_model(known, task.settings().get("raw"))
+    return " / ".join(shortened(as_seen(item, tokenizer, vocabulary)) for item in task.items.first)

@@ -7,8 +7,9 @@ from time import perf_counter
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from lmcompare.errors import ModelError, explain
+from lmcompare.errors import explain
 from lmcompare.experiment.grid import Cell, Material
+from lmcompare.models.abilities import notes_of, warnings_of
 from lmcompare.models.progress import showing_progress
 from lmcompare.numerics.threads import thread_allowance
 from lmcompare.tasks.contract import Scores, Task
@@ -85,16 +86,13 @@ def _score(trained: TrainedModel, task: Task, cell: Cell) -> Scores:
     started = perf_counter()
     scores = task.score(trained, cell.mode)
     statistics = {name: np.asarray(values, float) for name, values in scores.statistics.items()}
-    if wrong := [name for name, values in statistics.items() if len(values) != len(task.items.layout.passages)]:
-        raise ModelError(f"the task {task.label} did not give the statistic {wrong[0]!r} once for each item")
-    parameters, warnings = trained.model.parameters(), trained.model.warning_notes()
-    notes = [note for note in map(str, trained.model.notes()) if note not in warnings]
+    parameters = trained.model.parameters()
     return replace(
         scores,
         statistics=statistics,
         details={**scores.details, "trace": trained.trace},
-        notes=notes + scores.notes,
-        warnings=[*map(str, warnings), *scores.warnings],
+        notes=notes_of(trained.model) + scores.notes,
+        warnings=warnings_of(trained.model) + scores.warnings,
         parameters=None if parameters is None else int(parameters),
         fit_seconds=trained.fit_seconds,
         score_seconds=perf_counter() - started,

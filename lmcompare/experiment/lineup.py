@@ -1,58 +1,93 @@
-"""The experiment's models, each with its label and sizes, and with sweeps spelt out."""
+"""The experiment's models under their labels, with sweeps spelt out."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 
 from lmcompare.errors import InputError
 from lmcompare.experiment.settings import Entry, Experiment
 from lmcompare.models.settings import setting_text
 from lmcompare.paths import ShortPaths
+from lmcompare.trained.model import TrainedModel
 
 
-def line_up(experiment: Experiment, paths: ShortPaths | None = None) -> dict[str, Entry]:
-    """By label. Raises InputError for a model that cannot be built."""
-    entries: dict[str, Entry] = {}
+@dataclass
+class LineUp:
+    """A model is of one of two kinds: the run builds it from its spec, or it is already trained."""
+
+    #: All of them, in the experiment's order.
+    labels: list[str] = field(default_factory=list)
+    entries: dict[str, Entry] = field(default_factory=dict)
+    trained: dict[str, TrainedModel] = field(default_factory=dict)
+
+    def remove(self, label: str) -> None:
+        self.labels.remove(label)
+        del self.entries[label]
+
+    def with_members(self, entry: Entry, within: tuple[str, ...] = ()) -> Entry:
+        """A member that is another entry's label stands for that entry, tuned or not."""
+        members = []
+        for member in entry.spec.members():
+            if isinstance(member, str) and member in self.labels:
+                if member in within:
+                    raise InputError(f"{member} is a member of itself")
+                if member in self.trained:
+                    raise InputError(f"{member} is already trained, so it cannot be a member; give its SPEC")
+                spec = self.with_members(self.entries[member], (*within, member)).spec
+                member = {"name": spec.name, "settings": dict(spec.given)}
+            members.append(member)
+        return entry.with_settings({"members": members}) if members else entry
+
+    def _new_label(self, wanted: str, is_chosen: bool) -> str:
+        if not wanted.isprintable():
+            raise InputError(
+                f"the label {wanted!r} holds an invisible character, such as a line break or no-break space"
+            )
+        if wanted in self.labels and is_chosen:
+            raise InputError(f"two models have the label {wanted!r}")
+        label = wanted
+        copy = 1
+        while label in self.labels:
+            copy += 1
+            label = f"{wanted} ({copy})"
+        self.labels.append(label)
+        return label
+
+
+def line_up(experiment: Experiment, paths: ShortPaths) -> LineUp:
+    """Raises InputError for a model that cannot be built."""
+    models = LineUp()
     for listed in experiment.models:
+        is_chosen = bool(listed.label)
+        if isinstance(listed.name, TrainedModel):
+            trained = listed.name
+            if listed.settings or listed.sweep or listed.tune or listed.sizes:
+                raise InputError(
+                    f"{trained.spec.name} is already trained, so it takes no settings, sizes, sweep or tuning"
+                )
+            if trained.vocabulary:
+                label = paths.throughout(listed.label or str(trained.spec))
+                models.trained[models._new_label(label, is_chosen)] = trained
+                continue
+            # A pretrained model has no vocabulary of ours, so it takes part as its spec would.
+            listed = listed.with_settings({}, name=trained.spec)
         for entry in _spelt_out(listed):
-            if paths:
-                names = {"label": entry.label, "swept_from": entry.swept_from}
-                entry = entry.with_settings({}, **paths.throughout(names))
-            label, copy = str(entry.label), 1
-            if label in entries and listed.label:
-                raise InputError(f"two models have the label {label!r}")
-            while label in entries:
-                copy += 1
-                label = f"{entry.label} ({copy})"
-            entries[label] = entry.with_settings({}, label=label)
             entry.spec.build()
-    return entries
+            label = models._new_label(paths.throughout(entry.label), is_chosen)
+            swept_from = paths.throughout(entry.swept_from)
+            models.entries[label] = entry.with_settings({}, label=label, swept_from=swept_from)
+    return models
 
 
 def _spelt_out(entry: Entry) -> Iterator[Entry]:
-    if entry.ready and (entry.settings or entry.sweep or entry.tune or entry.sizes):
-        raise InputError(f"{entry.spec.name} is already trained, so it takes no settings, sizes, sweep or tuning")
     label = entry.label or (entry.name if isinstance(entry.name, str) else str(entry.spec))
-    if not label.isprintable():
-        raise InputError(f"the label {label!r} holds an invisible character, such as a line break or no-break space")
     if not entry.sweep:
         yield entry.with_settings({}, label=label)
+    separator = "," if "=" in label else ":"
     for setting, values in entry.sweep.items():
         for value in values:
-            point = f"{label}{',' if '=' in label else ':'}{setting}={setting_text(value)}"
-            yield entry.with_settings({setting: value}, label=point, sweep={setting: [value]}, swept_from=label)
-
-
-def with_members_resolved(entry: Entry, entries: Mapping[str, Entry], within: tuple[str, ...] = ()) -> Entry:
-    """A member that is another entry's label stands for that entry, with its settings, tuned or not."""
-    if entry.ready:
-        return entry
-    members = []
-    for member in entry.spec.members():
-        if isinstance(member, str) and member in entries:
-            if member in within:
-                raise InputError(f"{member} is a member of itself")
-            if entries[member].ready:
-                raise InputError(f"{member} is already trained, so it cannot be a member; give its SPEC")
-            found = with_members_resolved(entries[member], entries, (*within, member)).spec
-            member = {"name": found.name, "settings": dict(found.given)}
-        members.append(member)
-    return entry.with_settings({"members": members}) if members else entry
+            yield entry.with_settings(
+                {setting: value},
+                label=f"{label}{separator}{setting}={setting_text(value)}",
+                sweep={setting: [value]},
+                swept_from=label,
+            )

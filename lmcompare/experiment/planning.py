@@ -5,8 +5,10 @@ from collections.abc import Sequence
 
 from lmcompare.experiment.grid import Cell, Material
 from lmcompare.experiment.jobs import Job, by_model
+from lmcompare.models.ngram.contract import Estimated
 from lmcompare.text.encoded import Text
 from lmcompare.training.memory import require_memory
+from lmcompare.training.recipe import FinishedRecipe, Recipe
 
 _SECONDS_A_TOKEN = 1e-4  # for a model that needs no training
 
@@ -30,10 +32,10 @@ def make_jobs(cells: Sequence[Cell], materials: Sequence[Material], memory: floa
 
 
 def _sharing_groups(cells: list[Cell]) -> list[list[Cell]]:
-    """Models go together if one is a member of another, or they name the same `shares_work`."""
+    """Models go together if one is a member of another, or if both are n-grams, which share tables."""
     groups: list[tuple[set[str], list[Cell]]] = []
     for own in by_model(cells):
-        tags = {getattr(recipe.blank, "shares_work", recipe.key) for recipe in own[0].recipe.family()}
+        tags = {_sharing_tag(recipe) for recipe in own[0].recipe.family()}
         together = []
         for group in [group for group in groups if group[0] & tags]:
             groups.remove(group)
@@ -44,23 +46,31 @@ def _sharing_groups(cells: list[Cell]) -> list[list[Cell]]:
     return [sorted(group, key=lambda c: (len(c.recipe.family()), c.recipe.spec.name)) for _, group in groups]
 
 
+def _sharing_tag(recipe: Recipe) -> str:
+    is_to_be_estimated = isinstance(recipe.model, Estimated) and not isinstance(recipe, FinishedRecipe)
+    return "n-gram tables" if is_to_be_estimated else recipe.key
+
+
 def _job(cells: list[Cell], material: Material, memory: float) -> Job:
     size = cells[0].curve_size or cells[0].size
     train = material.prefix(size)
-    seconds = peak = 0.0
+    seconds = 0.0
+    peak = 0.0
+    runs_alone = False
     for own in by_model(cells):
         recipe = own[0].recipe
         # Scoring is paid for again for each task, and at each point of a curve.
         scorings = [material.tasks[task].items for task, _ in dict.fromkeys((cell.task, cell.size) for cell in own)]
-        if recipe.ready:
+        if isinstance(recipe, FinishedRecipe):
             seconds += _SECONDS_A_TOKEN * sum(items.tokens for items in scorings)
             continue
         first, *further = (items.text or _stand_in(train, items.tokens) for items in scorings)
         online = any(cell.mode == "online" for cell in own)
         peak = max(peak, require_memory(own[0].label, recipe, train, first, memory, online))
-        seconds += sum(relative.blank.cost(train, first).seconds for relative in recipe.family())
-        seconds += sum(recipe.blank.cost(train[:1], test).seconds for test in further)
-    runs_alone = any(relative.blank.uses_all_cores for cell in cells for relative in cell.recipe.family())
+        costs = [relative.model.cost(train, first) for relative in recipe.family()]
+        seconds += sum(cost.seconds for cost in costs)
+        runs_alone |= any(cost.runs_alone for cost in costs)
+        seconds += sum(recipe.model.cost(train[:1], test).seconds for test in further)
     return Job(size, cells, seconds, peak, runs_alone)
 
 

@@ -1,7 +1,6 @@
-"""One experiment from start to finish: settings, then tasks and models, then cells and jobs, then scores."""
+"""One run from start to finish: its tasks and models, then its cells and jobs, then its results."""
 
 import logging
-from collections import defaultdict
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -9,14 +8,13 @@ from typing import Any
 from lmcompare.corpus.dataset import load_dataset
 from lmcompare.corpus.settings import PATH_KEYS
 from lmcompare.errors import InputError, ModelError, flags_as_settings, suggestion
-from lmcompare.experiment import leaks
-from lmcompare.experiment.defaults import affordable, needs_of, settled
-from lmcompare.experiment.grid import Cell, Material, cells_of
+from lmcompare.experiment import defaults, leaks
+from lmcompare.experiment.grid import Grid, Material
 from lmcompare.experiment.introduction import introduction
-from lmcompare.experiment.lineup import line_up, with_members_resolved
+from lmcompare.experiment.lineup import line_up
 from lmcompare.experiment.scheduling import Resources, Scheduler
 from lmcompare.experiment.settings import Experiment
-from lmcompare.experiment.summing_up import Recorder
+from lmcompare.experiment.summing_up import SummingUp
 from lmcompare.experiment.tuning import Search
 from lmcompare.models.settings import settings_schema
 from lmcompare.paths import ShortPaths
@@ -26,116 +24,119 @@ from lmcompare.results.layout import require_readable_results
 from lmcompare.results.store import Store
 from lmcompare.tasks.contract import Task
 from lmcompare.tasks.registry import build_task
-from lmcompare.training.single import is_cased
 
 _log = logging.getLogger(__name__)
 
 
 class Run:
-    """Making one reads the text and refuses bad input. Nothing is trained or written until `finish`."""
+    """Making one reads the text and refuses bad input. Only `finish` trains or writes anything."""
 
     def __init__(self, experiment: Experiment) -> None:
         tasks = [build_task(task) for task in experiment.tasks]
         self._paths = _paths_in(experiment, tasks)
-        has_own_line_up = "models" in experiment.model_fields_set
-        names = {"baseline": experiment.baseline, "contrasts": experiment.contrasts}
-        experiment = settled(experiment, tasks).model_copy(update=self._paths.throughout(names))
-        self.experiment = experiment
-        self._entries = line_up(experiment, self._paths)
         self._tasks = _by_label(tasks, self._paths)
-        self._needs = needs_of(experiment, self._entries, self._tasks)
-        self.dataset = dataset = load_dataset(experiment, self._needs)
+
+        has_default_models = "models" not in experiment.model_fields_set
+        experiment = defaults.suited_to_tasks(experiment, tasks)
+        self._models = line_up(experiment, self._paths)
+        experiment = defaults.read_as_models_were(experiment, self._models)
+        labels_named = {"baseline": experiment.baseline, "contrasts": experiment.contrasts}
+        self.experiment = experiment.model_copy(update=self._paths.throughout(labels_named))
+
+        needs = defaults.needs_of(experiment, self._models, tasks)
+        self.dataset = load_dataset(self.experiment, needs)
         for task in tasks:
             with flags_as_settings(settings_schema(type(task)).model_fields):
-                task.items = task.load(dataset)
-        if not has_own_line_up:
-            self._entries = affordable(self._entries, tasks)
-        self._notices: list[str] = []
-        for label, entry in self._entries.items():
-            if entry.ready:
-                self._notices += leaks.doubts(label, entry.ready)
-            else:
-                sizes = experiment.sizes_within(len(dataset.train), entry.sizes)
-                self._entries[label] = entry.with_settings({}, sizes=sizes)
-        self._materials = [
-            Material(dataset.ordered(seed), dataset.dev, self._tasks, experiment.tokenizer, seed)
-            for seed in experiment.run_seeds
-        ]
-        self._cells, self._left_out = self._grid()
+                task.items = task.load(self.dataset)
+        if has_default_models:
+            defaults.cut_down(self._models, tasks)
+
+        entries = self._models.entries
+        for label, entry in entries.items():
+            sizes = experiment.sizes_within(len(self.dataset.train), entry.sizes)
+            entries[label] = entry.with_settings({}, sizes=sizes)
+        self._materials = [self._material(seed) for seed in experiment.run_seeds]
+        self._grid = self._new_grid()
         self._check_grid()
-        self._check_imported_files()
-        self._searches = [Search(e, e.tune, self._materials[0]) for e in self._entries.values() if e.tune]
+        leaks.check_imported_files(self._grid.cells, self._tasks, self.dataset, needs)
+        tuned = [entry for entry in entries.values() if entry.tune]
+        self._searches = [Search(entry, self._materials[0]) for entry in tuned]
 
     def finish(self, folder: Path, resources: Resources, title: str = "Training and scoring") -> Results:
-        """The caller holds the folder."""
+        """Make every result that is not stored yet. The caller holds the folder."""
         require_readable_results(folder)
-        introductions = {label: introduction(task, self._cells, self.dataset) for label, task in self._tasks.items()}
+        introductions = {}
+        for label, task in self._tasks.items():
+            introductions[label] = introduction(task, self._grid.cells)
         for line in [*self.dataset.choices, *introductions.values()]:
             _log.info(self._paths.throughout(line))
+
+        cells = self._grid.cells
         tuning: list[dict[str, Any]] = []
         failed_searches: dict[str, str] = {}
         with closing(resources.start(self.experiment, folder)) as workers:
-            scheduler, cells = Scheduler(workers, Store(folder), resources.quiet), self._cells
+            scheduler = Scheduler(workers, Store(folder), resources.quiet)
             if self._searches:
-                scheduler.unfinished(cells, self._materials)  # refuse now what would be refused after tuning
+                # Refuse now what would otherwise be refused after the tuning.
+                scheduler.unfinished(cells, self._materials)
                 tuning, failed_searches = self._tune(scheduler)
-                cells = [cell for cell in self._grid()[0] if cell.label not in failed_searches]
+                tuned_cells = self._new_grid().cells
+                cells = [cell for cell in tuned_cells if cell.label not in failed_searches]
             failures = scheduler.run(cells, self._materials, title)
-        recorder = Recorder(
-            folder, self.experiment, self.dataset, self._materials, self._notices, tuning, failed_searches
+
+        summing_up = SummingUp(folder, self.experiment, self.dataset, self._materials, self._models)
+        summing_up.write(
+            cells,
+            failures=failures,
+            failed_searches=failed_searches,
+            tuning=tuning,
+            left_out=self._grid.left_out,
+            introductions=introductions,
+            paths=self._paths,
         )
-        recorder.write(self._entries, cells, failures, self._left_out, introductions, self._paths)
         return Results(folder)
 
     def sources(self) -> Sources:
-        """The paths that it reads, by their role."""
-        task_files = [
-            file
-            for task in self._tasks.values()
-            for name, file in task.settings().items()
-            if name in task.file_settings
-        ]
-        return {**text_sources(self.experiment.model_dump(include=set(PATH_KEYS))), "tasks": task_files}
+        """Return the paths that the run reads, by their role."""
+        text = text_sources(self.experiment.model_dump(include=set(PATH_KEYS)))
+        settings = [value for task in self._tasks.values() for value in task.settings().values()]
+        return {**text, "tasks": [value for value in settings if isinstance(value, Path)]}
 
-    def _grid(self) -> tuple[list[Cell], dict[str, dict[str, str]]]:
-        """Every cell, and by task and label, why a model has none."""
-        cells: list[Cell] = []
-        left_out: dict[str, dict[str, str]] = defaultdict(dict)
+    def _material(self, seed: int) -> Material:
+        train = self.dataset.ordered(seed)
+        return Material(train, self.dataset.dev, self._tasks, self.experiment.tokenizer, seed)
+
+    def _new_grid(self) -> Grid:
+        models = self._models
+        grid = Grid(self.experiment.modes)
         for material in self._materials:
-            for label, entry in self._entries.items():
-                own, reasons = cells_of(with_members_resolved(entry, self._entries), material, self.experiment.modes)
-                cells += own
-                for task, reason in reasons.items():
-                    left_out[task][label] = reason
-        return cells, left_out
+            for label in models.labels:
+                if label in models.trained:
+                    grid.add_trained(label, models.trained[label], material)
+                else:
+                    grid.add_entry(models.with_members(models.entries[label]), material)
+        return grid
 
     def _check_grid(self) -> None:
-        for task, reasons in self._left_out.items():
-            if len(reasons) == len(self._entries):
+        for task, reasons in self._grid.left_out.items():
+            if len(reasons) == len(self._models.labels):
                 label, reason = next(iter(reasons.items()))
                 raise InputError(f"no model in the line-up can do the task {task} ({label}: {reason})")
-        names = {cell.name for cell in self._cells}
-        for name in (self.experiment.baseline, *(name for pair in self.experiment.contrasts for name in pair)):
-            if name and name not in names:
+        names = {cell.name for cell in self._grid.cells}
+        contrasted = [name for pair in self.experiment.contrasts for name in pair]
+        for name in filter(None, [self.experiment.baseline, *contrasted]):
+            if name not in names:
                 raise InputError(f"no result will have the label {name!r}{suggestion(name, names)}")
 
-    def _check_imported_files(self) -> None:
-        recipes = {cell.label: cell.recipe for cell in self._cells}
-        for label, recipe in recipes.items():
-            words = None if recipe.ready else recipe.outside.vocabulary
-            if words and is_cased(words) and not (self.dataset.train or self.experiment.keep_case):
-                raise InputError(f"{label}: it has words with capitals; give --keep-case")
-            tasks = {cell.task: self._tasks[cell.task] for cell in self._cells if cell.label == label}
-            leaks.refuse_files_of_the_test_text(recipe, tasks.values(), self.dataset, self._needs)
-
     def _tune(self, scheduler: Scheduler) -> tuple[list[dict[str, Any]], dict[str, str]]:
-        """Give the entries their chosen settings. Returns the searches' records, and why any search failed."""
-        records, failures = [], {}
+        """Give the entries their chosen settings. Return the searches' records and failures."""
+        records = []
+        failures = {}
         for search in self._searches:
             label = str(search.entry.label)
-            search.run(scheduler, self._entries)
+            search.run(scheduler, self._models)
             try:
-                self._entries[label] = search.tuned_entry()
+                self._models.entries[label] = search.tuned_entry()
                 records.append(search.record())
             except ModelError as error:
                 failures[label] = str(error)
@@ -143,15 +144,17 @@ class Run:
 
 
 def _paths_in(experiment: Experiment, tasks: list[Task]) -> ShortPaths:
-    text = [getattr(experiment, key) for key in PATH_KEYS]
-    models = [(entry.name, entry.spec.given, entry.sweep) for entry in experiment.models]
-    return ShortPaths([text, models, [(task.label, task.settings()) for task in tasks]])
+    of_text = [getattr(experiment, key) for key in PATH_KEYS]
+    of_models = [(entry.name, entry.spec.given, entry.sweep) for entry in experiment.models]
+    of_tasks = [(task.label, task.settings()) for task in tasks]
+    return ShortPaths([of_text, of_models, of_tasks])
 
 
 def _by_label(tasks: list[Task], paths: ShortPaths) -> dict[str, Task]:
     by_label: dict[str, Task] = {}
     for task in tasks:
         task.label = paths.throughout(task.label)
-        if by_label.setdefault(task.label, task) is not task:
+        if task.label in by_label:
             raise InputError(f"two tasks have the label {task.label!r}")
+        by_label[task.label] = task
     return by_label

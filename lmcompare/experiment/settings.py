@@ -69,12 +69,10 @@ class Entry(Strict):
     swept_from: str | None = None
 
     @property
-    def ready(self) -> TrainedModel | None:
-        return self.name if isinstance(self.name, TrainedModel) else None
-
-    @property
     def spec(self) -> ModelSpec:
-        return self.ready.spec if self.ready else ModelSpec.of(self.name).with_settings(self.settings)
+        if isinstance(self.name, TrainedModel):
+            return self.name.spec
+        return ModelSpec.of(self.name).with_settings(self.settings)
 
     def with_settings(self, settings: Mapping[str, Any], **changes: Any) -> "Entry":
         return self.model_copy(update={"settings": {**self.settings, **settings}, **changes})

@@ -1,17 +1,16 @@
 """Choosing settings with Optuna. Nothing here is ever handed the test text."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from lmcompare.corpus.splits import hold_out_tail
 from lmcompare.errors import InputError, ModelError
-from lmcompare.experiment.grid import Cell, Material, cells_of
-from lmcompare.experiment.lineup import with_members_resolved
+from lmcompare.experiment.grid import Cell, Grid, Material
+from lmcompare.experiment.lineup import LineUp
 from lmcompare.experiment.planning import make_jobs
 from lmcompare.experiment.scheduling import Scheduler
-from lmcompare.experiment.settings import Entry, Range, Tuning
+from lmcompare.experiment.settings import Entry, Range
 from lmcompare.tasks.running_text import text_items
 from lmcompare.tasks.slots import Slots
 
@@ -22,10 +21,13 @@ _TRIALS_A_ROUND = 2
 class Search:
     """One entry's search. Its first trial keeps the entry's own settings, so tuning can only help there."""
 
-    def __init__(self, entry: Entry, tuning: Tuning, material: Material) -> None:
+    def __init__(self, entry: Entry, material: Material) -> None:
         import optuna
 
-        self.entry, self._tuning = entry, tuning
+        tuning = entry.tune
+        assert tuning is not None
+        self.entry = entry
+        self._tuning = tuning
         train, dev, seed = material.train, material.dev, material.seed
         if tuning.size and tuning.size > len(train):
             raise InputError(f"{entry.label}: the tuning size {tuning.size} is larger than the training text")
@@ -66,7 +68,7 @@ class Search:
             return True
         return False
 
-    def run(self, scheduler: Scheduler, entries: Mapping[str, Entry]) -> None:
+    def run(self, scheduler: Scheduler, models: LineUp) -> None:
         while (left := self._tuning.trials - len(self.trials)) > 0:
             numbers = range(len(self.trials), len(self.trials) + min(left, _TRIALS_A_ROUND))
             asked = [self._study.ask(self._distributions) if number else None for number in numbers]
@@ -75,7 +77,7 @@ class Search:
             refusals: dict[int, str] = {}
             for number, settings in zip(numbers, tried, strict=True):
                 try:
-                    cell = self._cell(number, settings, entries)
+                    cell = self._cell(number, settings, models)
                     make_jobs([cell], [self._material], scheduler.workers.job_memory)
                     cells[number] = cell
                 except InputError as error:  # a failed trial, and not the end of the run
@@ -89,13 +91,13 @@ class Search:
                     loss = -scheduler.store.load(cells[number].key).details["log_prob"].mean()
                 if trial:
                     self._study.tell(trial, loss)
-                shown = self._own_settings(entries) | settings
+                shown = self._own_settings(models) | settings
                 perplexity = None if failure else float(np.exp(loss))
                 self.trials.append({"settings": shown, "perplexity": perplexity, "failure": failure})
 
-    def _own_settings(self, entries: Mapping[str, Entry]) -> dict[str, Any]:
+    def _own_settings(self, models: LineUp) -> dict[str, Any]:
         """Return the values that the entry itself gives to the settings that are searched."""
-        spec = with_members_resolved(self.entry, entries).spec
+        spec = models.with_members(self.entry).spec
         own = spec.seeded(self._material.seed).settings()
         return {name: own[name] for name in self._tuning.space}
 
@@ -112,10 +114,11 @@ class Search:
                 settings[name] = space[value]
         return settings
 
-    def _cell(self, number: int, settings: dict[str, Any], entries: Mapping[str, Entry]) -> Cell:
+    def _cell(self, number: int, settings: dict[str, Any], models: LineUp) -> Cell:
         trial = self.entry.with_settings(settings, label=f"trial {number + 1}", sizes=[len(self._material.train)])
-        (cell,), _ = cells_of(with_members_resolved(trial, entries), self._material, ["frozen"])
-        return cell
+        grid = Grid(modes=["frozen"])
+        grid.add_entry(models.with_members(trial), self._material)
+        return grid.cells[0]
 
     def chosen(self) -> dict[str, Any]:
         if not (finished := [trial for trial in self.trials if trial["failure"] is None]):

@@ -8,9 +8,9 @@ import numpy as np
 from pydantic import Field, PositiveFloat
 from scipy.special import log_softmax
 
-from lmcompare.models.abilities import LearnsOnline
+from lmcompare.models.abilities import learns_online, predicts_next, warnings_of
+from lmcompare.models.composite import Composite
 from lmcompare.models.contract import Context, Cost, Model
-from lmcompare.models.fitting import Fitting
 from lmcompare.models.mixture_weights import FLOOR, fit_weights
 from lmcompare.models.specs import ModelSpec, member_name
 from lmcompare.numerics.softmax import log_softmax_rows
@@ -19,7 +19,7 @@ from lmcompare.text.encoded import Text
 
 
 @dataclass
-class Mixture(Model):
+class Mixture(Composite):
     """log p = the weighted sum of the members' log p, renormalised. Weights are fitted on development text."""
 
     members: Annotated[
@@ -33,47 +33,44 @@ class Mixture(Model):
         6000
     )
 
-    needs_dev = True
-
     def __post_init__(self) -> None:
         self.trained_members: list[Model] = []
+        self.next_weights_: np.ndarray | None = None  # unless the members go from left to right
         self._recent: np.ndarray | None = None  # decayed counts, once the online mode has begun
 
-    def member_specs(self) -> list[ModelSpec]:
-        return [ModelSpec.of(member) for member in self.members]
+    def _members(self) -> list[Model]:
+        """Return the trained members, or else untrained ones."""
+        return self.trained_members or [ModelSpec.of(member).build() for member in self.members]
 
     @property
     def context(self) -> Context:
         widths: list[Context] = ["none", "left", "both"]
-        members = self.trained_members or [spec.build() for spec in self.member_specs()]
-        return max((member.context for member in members), key=widths.index)
+        return max((member.context for member in self._members()), key=widths.index)
 
     @property
-    def predicts_next(self) -> bool:
+    def members_predict_next(self) -> bool:
         if self.trained_members:
-            return hasattr(self, "next_weights_")
-        return _all_left_to_right([spec.build() for spec in self.member_specs()])
+            return self.next_weights_ is not None
+        return self._all_go_left_to_right()
+
+    def _all_go_left_to_right(self) -> bool:
+        return all(predicts_next(member) and member.context != "both" for member in self._members())
+
+    def take_members(self, members: list[Model], train: Text) -> None:
+        counts = train.counts() + 1
+        self.trained_members = members
+        self.unigram_ = counts / counts.sum()
 
     def fit(self, train: Text, dev: Text | None) -> None:
-        self.fit_with(Fitting(train, dev, members=self.trained_members))
-
-    def fit_with(self, fitting: Fitting) -> None:
-        tuning = fitting.for_tuning()
-        assert tuning.dev is not None
-        self._take(tuning)
-        self._tune(tuning.dev)
-        self._take(fitting)
-
-    def _take(self, fitting: Fitting) -> None:
-        counts = fitting.train.counts() + 1
-        self.trained_members, self.unigram_ = fitting.members, counts / counts.sum()
+        assert dev is not None, "the trainer holds text out where there is no development text"
+        self._tune(dev)
 
     def _tune(self, dev: Text) -> None:
         members, every = len(self.members), max(1, round(len(dev.tokens) / self.dev_slots))
         starts = range(0, len(dev), every)
         sample = [dev[start : start + 1] for start in starts]
         self.weights_ = fit_weights([(self._features(sentence), sentence.tokens) for sentence in sample], members)
-        if _all_left_to_right(self.trained_members):
+        if self._all_go_left_to_right():
             self.next_weights_ = fit_weights(
                 [(self._next_features(sentence), sentence.with_ends()) for sentence in sample],
                 members,
@@ -126,6 +123,7 @@ class Mixture(Model):
         return np.array([np.maximum(member.next_log_probs(sentences), FLOOR) for member in members], np.float32)
 
     def next_log_probs(self, sentences: Text) -> np.ndarray:
+        assert self.next_weights_ is not None
         mixed = np.tensordot(self.next_weights_.astype(np.float32), self._next_features(sentences), 1)
         return log_softmax(mixed, axis=1)
 
@@ -135,13 +133,13 @@ class Mixture(Model):
             counts *= 0.5 ** (len(ages) / half_life)
             np.add.at(counts, sentences.tokens, 0.5 ** (ages / half_life))
         for member in self.trained_members:
-            if isinstance(member, LearnsOnline):
+            if learns_online(type(member)):
                 member.partial_fit(sentences)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         """Members that cannot learn are shared. The others get a copy for each use, or would learn a sentence twice."""
         twin = copy(self)
-        twin.trained_members = [deepcopy(m) if isinstance(m, LearnsOnline) else m for m in self.trained_members]
+        twin.trained_members = [deepcopy(m) if learns_online(type(m)) else m for m in self.trained_members]
         twin._recent = deepcopy(self._recent)
         return twin
 
@@ -154,23 +152,19 @@ class Mixture(Model):
         counts = [member.parameters() for member in self.trained_members]
         return None if None in counts else len(self.online_weights_) + sum(filter(None, counts))
 
-    def warning_notes(self) -> list[str]:
+    def warnings(self) -> list[str]:
         warnings = []
         for name, member in zip(map(member_name, self.members), self.trained_members, strict=True):
-            warnings += [f"Its member {name}: {warning}" for warning in member.warning_notes()]
+            warnings += [f"Its member {name}: {warning}" for warning in warnings_of(member)]
         return warnings
 
     def notes(self) -> list[str]:
         names = [member_name(member) for member in self.members]
         names += [f"cache {half_life:g}" for half_life in self.cache_half_life]
         fitted = {"Frozen": self.weights_, "Online": self.online_weights_}
-        if self.predicts_next:
+        if self.next_weights_ is not None:
             fitted["Left-to-right"] = self.next_weights_
         return [
             f"{mode} weights: " + ", ".join(f"{name} {w:.2f}" for name, w in zip(names, weights, strict=False)) + "."
             for mode, weights in fitted.items()
         ]
-
-
-def _all_left_to_right(members: list[Model]) -> bool:
-    return all(member.predicts_next and member.context != "both" for member in members)

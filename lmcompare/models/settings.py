@@ -15,6 +15,9 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from lmcompare.errors import InputError, first_problem, suggestion
 from lmcompare.files.opening import user_path
 
+#: Marks a setting that is a folder if there is one, and otherwise a name.
+PATH_OR_NAME = "a path or a name"
+
 
 def parse_spec(spec: str, built_in: Container[str]) -> tuple[str, dict[str, str]]:
     """`name`, `name:a=1,b=2+3`, `module:Class` or `module:Class:a=1`."""
@@ -110,13 +113,18 @@ def _is_a_list(annotation: Any) -> bool:
     return (get_origin(annotation) or annotation) in (tuple, list)
 
 
-def paths_beside(folder: Path, owner: Any, settings: Mapping[str, Any]) -> dict[str, str]:
-    """Those of the settings that name files, taken from `folder`. One that is not typed as a path may be a
-    name instead, such as a model id, so it moves only if the folder has it."""
+def paths_beside(folder: Path, owner: type, settings: Mapping[str, Any]) -> dict[str, str]:
+    """Return the settings that name files, with their paths taken from `folder`.
+
+    A user's class may open its paths from anywhere, and a name may be a model's id. So those move
+    only if the folder has them.
+    """
     moved = {}
-    for setting in owner.file_settings:
-        if isinstance(value := settings.get(setting), str):
+    for name, field in settings_schema(owner).model_fields.items():
+        value = settings.get(name)
+        is_path = field.annotation in (Path, Path | None)
+        if isinstance(value, str) and (is_path or PATH_OR_NAME in field.metadata):
             path = folder / user_path(value)
-            if path.exists() or settings_schema(owner).model_fields[setting].annotation in (Path, Path | None):
-                moved[setting] = str(path)
+            if path.exists() or (is_path and owner.__module__.startswith("lmcompare.")):
+                moved[name] = str(path)
     return moved

@@ -9,6 +9,8 @@ from pydantic import BaseModel
 
 from lmcompare.errors import InputError
 from lmcompare.models import registry
+from lmcompare.models.abilities import predicts_next
+from lmcompare.models.composite import Composite
 from lmcompare.models.contract import Context, Model
 from lmcompare.models.settings import (
     constructor_parameters,
@@ -67,8 +69,7 @@ class ModelSpec:
 
     def members(self) -> list[Any]:
         """The setting that lists the models that this one is built on, as typed; empty for most."""
-        is_composite = hasattr(self.model_class, "member_specs")
-        return self.settings().get("members", []) if is_composite else []
+        return self.settings()["members"] if issubclass(self.model_class, Composite) else []
 
     def settings(self) -> dict[str, Any]:
         """Every setting that the name leaves open, as JSON values."""
@@ -85,7 +86,8 @@ class ModelSpec:
             model = self.model_class(**dict(self._validated()))
         except (TypeError, ValueError) as error:
             raise InputError(f"{self.name}: {error}") from error
-        if self.model_class.log_probs is Model.log_probs and not hasattr(model, "next_log_probs"):
+        has_own_slots = self.model_class.log_probs is not Model.log_probs
+        if not (has_own_slots or predicts_next(model)):
             raise InputError(f"{self.name}: a model must define log_probs or next_log_probs")
         return model
 
@@ -119,7 +121,7 @@ def _chosen_settings(name: str, model: Model) -> dict[str, Any]:
         raise InputError(f"{name}: the constructor must name each setting; those in {loose[0]!r} would be lost")
     if missing := [setting for setting in fields if not hasattr(model, setting)]:
         raise InputError(f"{name}: the constructor must store {missing[0]!r} under that name")
-    by_position, by_name = model.constructor_call
+    by_position, by_name = model._constructor_call
     passed = {*list(fields)[:by_position], *by_name}
     return {
         setting: getattr(model, setting)

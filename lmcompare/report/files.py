@@ -12,6 +12,7 @@ from lmcompare.results.layout import RESULTS_FILE
 
 _UNNUMBERED_PLOTS = ("comparison", "learning-curves")
 _CATEGORIES_UNFOLDED = 15
+_CURVES = "Learning curves"
 _TABLES = ("results.csv", "metrics.csv", "differences.csv", "table.md", "table.tex")
 OUTPUTS = (RESULTS_FILE, "report.html", *_TABLES, *(f"{kind}.png" for kind in _UNNUMBERED_PLOTS))
 
@@ -38,16 +39,18 @@ class _Pictures:
 def write_report(results: Results, folder: Folder) -> None:
     pictures = _Pictures(folder)
     rankings = [ranking for ranking in results.rankings if summary.contenders(ranking)]
-    lead: list[Block] = list(map(Notice, provenance.notices(results)))
-    if len(results.rankings) == 1:
-        lead.insert(0, summary.finding(results.rankings[0]))
-        sections = _sections(rankings[0], pictures) if rankings else []
-    else:
-        sections = _sections_of_several(results, rankings, pictures)
+    lead: list[Block] = [summary.finding(results.rankings[0])]
+    lead += map(Notice, provenance.notices(results))
+    sections = []
+    if len(rankings) > 1:
+        reading = "Each task's leading figure, with its 95% interval. The best in each column is bold."
+        sections.append(Section("Overview", [reading, summary.overview(results)]))
+    for label in dict.fromkeys(ranking.label for ranking in rankings):
+        own = [ranking for ranking in rankings if ranking.label == label]
+        sections.append(Section(label, _task_blocks(own, pictures)))
     sections.append(Section("Tuning", comparisons.tuning_trials(results.record)))
-    details = provenance.provenance(results)
-    is_long = len(results.rankings) > 1
-    sections.append(Section("Data, settings and signature", [Folded("Show", details)] if is_long else details))
+    details = Folded("Show", provenance.provenance(results))
+    sections.append(Section("Data, settings and signature", [details]))
     tables = [(summary.caption(ranking), summary.main_table(ranking)) for ranking in rankings]
     files: dict[str, str | bytes] = {
         "results.csv": delimited([columns.RESULTS, *columns.results_rows(results)]),
@@ -70,14 +73,7 @@ def _title(results: Results) -> str:
 
 
 def _markdown(tables: Sequence[tuple[str, Table]]) -> str:
-    if len(tables) == 1:
-        return tables[0][1].markdown()
     return "\n".join(f"{escaped_markdown(caption)}\n\n{table.markdown()}" for caption, table in tables)
-
-
-def _table_blocks(ranking: Ranking) -> list[Block]:
-    below = filter(None, [*summary.left_out(ranking), ranking.task.footnote])
-    return [f"{summary.caption(ranking)}.", summary.main_table(ranking), *below]
 
 
 def _about(ranking: Ranking) -> list[Block]:
@@ -93,32 +89,23 @@ def _task_pictures(ranking: Ranking, pictures: _Pictures) -> list[Block]:
     return found
 
 
-def _sections(ranking: Ranking, pictures: _Pictures) -> list[Section]:
-    """The whole page of a run with one table."""
-    comparison, *details = _details(ranking, pictures)
-    shown = [*_about(ranking), *_table_blocks(ranking), *comparison.blocks, *_task_pictures(ranking, pictures)]
-    return [Section("Results", shown), *details]
-
-
-def _sections_of_several(results: Results, rankings: Sequence[Ranking], pictures: _Pictures) -> list[Section]:
-    """An overview, and for each task its findings and chief pictures, with the rest folded away."""
-    if not rankings:
-        return [Section("Overview", ["No model finished."])]
-    reading = "Each task's leading figure, with its 95% interval. The best in each column is bold."
-    sections = [Section("Overview", [reading, summary.overview(results)])]
-    for label in dict.fromkeys(ranking.label for ranking in rankings):
-        own = [ranking for ranking in rankings if ranking.label == label]
-        blocks: list[Block] = [*map(summary.finding, own), *summary.left_out(own[0]), *_task_pictures(own[0], pictures)]
-        blocks.append(Folded("The table in full", [*_about(own[0]), *(b for r in own for b in _table_blocks(r))]))
-        folded: dict[str, list[Block]] = {}
-        for ranking in own:
-            for title, inside in _details(ranking, pictures):
-                heading = [f"{ranking.group}:"] if inside and ranking.group else []
-                folded.setdefault(title, []).extend([*heading, *inside])
-        sections.append(
-            Section(label, [*blocks, *(Folded(title, inside) for title, inside in folded.items() if inside)])
-        )
-    return sections
+def _task_blocks(rankings: Sequence[Ranking], pictures: _Pictures) -> list[Block]:
+    """Return a task's findings, tables and chief pictures, with the rest folded away."""
+    leads_the_page = rankings[0].results.rankings[0]
+    blocks: list[Block] = [summary.finding(one) for one in rankings if one is not leads_the_page]
+    blocks += _about(rankings[0])
+    for ranking in rankings:
+        blocks += [f"{summary.caption(ranking)}.", summary.main_table(ranking)]
+    blocks += filter(None, [*summary.left_out(rankings[0]), rankings[0].task.footnote])
+    blocks += _task_pictures(rankings[0], pictures)
+    folded: dict[str, list[Block]] = {}
+    for ranking in rankings:
+        for title, inside in _details(ranking, pictures):
+            heading = [f"{ranking.group}:"] if inside and ranking.group else []
+            folded.setdefault(title, []).extend([*heading, *inside])
+    if len(rankings) == 1:
+        blocks += folded.pop(_CURVES)
+    return [*blocks, *(Folded(title, inside) for title, inside in folded.items() if inside)]
 
 
 def _details(ranking: Ranking, pictures: _Pictures) -> list[Section]:
@@ -131,7 +118,7 @@ def _details(ranking: Ranking, pictures: _Pictures) -> list[Section]:
         curves = [drawn, Folded("Every size as a table", [summary.curve_table(ranking)])]
     sections = [
         Section("The table as a plot", [pictures.add("comparison", comparison)]),
-        Section("Learning curves", curves if len(ranking.sizes) > 1 else []),
+        Section(_CURVES, curves if len(ranking.sizes) > 1 else []),
         Section("Paired differences", comparisons.paired_differences(ranking)),
         Section("Contrasts", comparisons.contrasts(ranking)),
         Section("Sweeps", [pictures.add("sweep", sweep) for sweep in comparisons.sweep_plots(ranking).values()]),

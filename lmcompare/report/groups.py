@@ -30,7 +30,7 @@ def group_table(ranking: Ranking) -> list[Block]:
 
 def category_picture(ranking: Ranking) -> Picture | None:
     task, metric = ranking.task, ranking.metric
-    if not 2 <= len(task.categories) <= _MOST_CATEGORIES:
+    if "categories" not in task.plots or not 2 <= len(task.categories) <= _MOST_CATEGORIES:
         return None
     best = ranking.ranked(summary.measured(ranking, ranking.at_size()))[:_MOST_MODELS]
     groups = [WHOLE, *task.categories]
@@ -44,11 +44,12 @@ def category_picture(ranking: Ranking) -> Picture | None:
 def disagreements(ranking: Ranking) -> list[Block]:
     examples = np.array(ranking.results.totals[1].get(ranking.label, []), object)
     best = ranking.ranked(ranking.at_size())[:2]
-    if len(best) < 2 or not len(examples) or "right" not in ranking.scores(best[0]).statistics:
+    if len(best) < 2 or not len(examples) or ranking.verdicts(best[0]) is None:
         return []
     rows: list[list[str] | str] = []
     for winner, loser in (best, best[::-1]):
-        right, other = (ranking.scores(row).statistics["right"] for row in (winner, loser))
+        right = np.asarray(ranking.verdicts(winner))
+        other = np.asarray(ranking.verdicts(loser))
         items = np.flatnonzero((right == 1) & (other < 1) & (examples != ""))
         rows.append(f"Only {winner.name} is right on {len(items):,}")
         rows += [[examples[item]] for item in np.sort(np.random.RandomState(0).permutation(items)[:_DISAGREEMENTS])]
@@ -57,7 +58,9 @@ def disagreements(ranking: Ranking) -> list[Block]:
 
 def fit_pictures(results: Results, label: str) -> list[Picture]:
     """For a task of several measures: each model's fit against each kind of perplexity that the run has."""
-    fits = [ranking for ranking in results.rankings if ranking.label == label and ranking.group != WHOLE]
+    fits = [ranking for ranking in results.rankings if ranking.label == label]
+    if "fit" not in fits[0].task.plots:
+        return []
     perplexities: dict[str, Ranking] = {}
     for ranking in results.rankings:
         if ranking.metric.scale == "ratio" and not ranking.mixes_cases:

@@ -62,7 +62,7 @@ def data_blocks(results: Results) -> list[Block]:
             f"({data.repeated_train_sentences / train.sentences:.1%}) repeat an earlier one."
         )
     for label, task in record.tasks.items():
-        if label not in results.outdated:
+        if not task.bootstrapped_as:
             source = METHODS[task.metrics[0].method].source.format(passages=task.passages)
             facts.append(f"The intervals of {label} come from {source}.")
     blocks: list[Block] = []

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from lmcompare.errors import InputError, suggestion
 from lmcompare.evaluation.metrics import Metric
+from lmcompare.evaluation.slot_metrics import SLOT_METRICS
 from lmcompare.results.finished_run import Ranking, Results
 from lmcompare.results.pinned import Pin, PinnedResults, pins_of
-from lmcompare.tasks.slots import Slots
 
 _ORDERING = re.compile(r"`?(?P<better>.+?)`? beats (?P<rest>.+?)(?P<significantly>,? significantly)?")
 _PARTS = {
@@ -68,7 +68,7 @@ def _require_sound(results: Results, pinned_results: PinnedResults, source: Path
     if not pinned_results.results:
         raise InputError(f"{source}: it pins no results, so it would check nothing; --update pins this run's")
     # The slots' tolerances are in every file of version 1, whichever tasks are pinned in it later.
-    known = {metric.name for metric in Slots().metrics()}
+    known = {metric.name for metric in SLOT_METRICS}
     known |= {metric.name for task in results.record.tasks.values() for metric in task.metrics if metric.better}
     for pinned in pinned_results.results:
         if (task := results.record.tasks.get(pinned.task)) is None:

@@ -11,11 +11,10 @@ from lmcompare.errors import InputError
 from lmcompare.evaluation.methods import METHODS, difference
 from lmcompare.evaluation.metrics import WHOLE, Difference, Metric
 from lmcompare.evaluation.statistics import Bootstrap, Estimate
-from lmcompare.experiment import version1
-from lmcompare.experiment.summing_up import totals_name
-from lmcompare.results import older_runs as version2
-from lmcompare.results.layout import RESULTS_FILE, RESULTS_FORMAT, Row, RunRecord
+from lmcompare.results import older_runs
+from lmcompare.results.layout import RESULTS_FILE, VERDICTS, Row, RunRecord, totals_name
 from lmcompare.results.store import Store
+from lmcompare.stored_formats import RESULTS
 from lmcompare.tasks.contract import Scores
 from lmcompare.text.encoded import Text
 
@@ -25,13 +24,8 @@ class Results:
         path = folder / RESULTS_FILE
         if not path.exists():
             raise InputError(f"{folder}: there is no {RESULTS_FILE} here; give the folder of a finished run")
-        with RESULTS_FORMAT.reading(path):
-            content = RESULTS_FORMAT.read_json(path)
-            if "tasks" not in content:
-                content = version1.migrated(content)
-            #: The labels of the tasks whose stored totals are those of a method that is now unused.
-            self.outdated = version2.outdated_tasks(content)
-            self.record = RunRecord.model_validate(version2.migrated(content))
+        with RESULTS.reading(path):
+            self.record = RunRecord.model_validate(RESULTS.read_json(path))
         self.folder, self.rows, self.store = folder, self.record.results, Store(folder)
         self.rankings = [
             (SlotRanking if task.test_text else Ranking)(self, label, group)
@@ -118,9 +112,15 @@ class Ranking:
         theirs = self._values(second, metric)
         if ours is None or theirs is None:
             return None
-        if self.label in self.results.outdated:
+        if self.task.bootstrapped_as:
             return self._outdated.difference(metric, (first, second), (ours, theirs))
         return difference(metric, ours, theirs, self.task.independent)
+
+    def verdicts(self, row: Row) -> np.ndarray | None:
+        """Return 1 for each item that the model got right, if the task has such verdicts."""
+        if self.task.bootstrapped_as:
+            return self.scores(row).statistics.get("right")
+        return self.results.totals[0].get(totals_name(row, WHOLE, VERDICTS))
 
     def are_alike(self, first: Row, second: Row, metric: Metric | None = None) -> bool:
         """A model that folds case pays for no capitals, which flatters it beside one that does."""
@@ -140,9 +140,9 @@ class Ranking:
         return [f"{self.title}: {reason}." for reason in dict.fromkeys(reasons) if reason]
 
     @cached_property
-    def _outdated(self) -> version2.OutdatedTask:
+    def _outdated(self) -> older_runs.OutdatedTask:
         examples = self.results.totals[1].get(self.label, [])
-        return version2.OutdatedTask(self.task, self.group, self.rows, self.scores, examples)
+        return older_runs.OutdatedTask(self.task, self.group, self.rows, self.scores, examples)
 
     def _values(self, row: Row, metric: Metric) -> np.ndarray | None:
         return self.results.totals[0].get(totals_name(row, self.group, metric.name))
@@ -175,5 +175,5 @@ class SlotRanking(Ranking):
 
     def _values(self, row: Row, metric: Metric) -> np.ndarray | None:
         if self.record.totals is None:
-            return version1.resampled(self.test, self.scores(row), metric.name, self.bootstrap)
+            return older_runs.resampled_slots(self.test, self.scores(row), metric.name, self.bootstrap)
         return super()._values(row, metric)

@@ -2,7 +2,7 @@
 
 import math
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
@@ -11,11 +11,12 @@ from lmcompare.evaluation.evaluator import Mode
 from lmcompare.evaluation.metrics import WHOLE, Metric
 from lmcompare.evaluation.statistics import Estimate
 from lmcompare.models.contract import Context
-from lmcompare.storage import Format
-from lmcompare.tasks.contract import Published
+from lmcompare.storage import digest
+from lmcompare.stored_formats import RESULTS
+from lmcompare.tasks.contract import Plot, Published
 
 RESULTS_FILE = "results.json"
-RESULTS_FORMAT = Format("lmcompare results", 3)
+VERDICTS = "right by item"
 
 _SIGNED = {"train", "dev", "test", "vocabulary", "preprocessing"}
 _RUN_SETTINGS = {"sizes", "seed", "seeds", "baseline", "contrasts", "vocab_size", "test_sentences", "shuffle_test"}
@@ -24,6 +25,11 @@ _RUN_SETTINGS = {"sizes", "seed", "seeds", "baseline", "contrasts", "vocab_size"
 def result_name(label: str, mode: Mode) -> str:
     """As users write it in `baseline`, `contrasts` and orderings."""
     return label if mode == "frozen" else f"{label} (online)"
+
+
+def totals_name(row: "Row", group: str, name: str) -> str:
+    """Return the key under which the totals file has a row's array for a metric, or its VERDICTS."""
+    return digest(row.job, row.task, group, name)
 
 
 class Figure(BaseModel):
@@ -86,6 +92,9 @@ class TaskRecord(BaseModel):
     metrics: list[Metric] = Field(min_length=1)
     groups: list[str] = [WHOLE]
     categories: list[str] = []
+    plots: list[Plot] = []
+    #: In a run of release 0.2, the kind of a task that was bootstrapped then, and is not now.
+    bootstrapped_as: Literal["pairs", "suites", "human"] | None = None
     passages: int
     independent: int
     footnote: str = ""
@@ -168,6 +177,6 @@ def require_readable_results(folder: Path) -> None:
     """A run never replaces results that it cannot read, such as a newer release's."""
     if (folder / RESULTS_FILE).exists():
         try:
-            RESULTS_FORMAT.read_json(folder / RESULTS_FILE)
+            RESULTS.read_json(folder / RESULTS_FILE)
         except InputError as error:
             raise InputError(f"{error}; to run here, delete that file, and the finished jobs are still used") from error

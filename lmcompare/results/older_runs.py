@@ -1,17 +1,17 @@
-"""Reading a run from when `pairs`, `suites` and `human` were bootstrapped, as test text still is.
+"""Paired differences for the runs of earlier releases, made anew from their stored scores.
 
-The bootstrap's p-values are too small on few items, so the paired differences of those tasks are
-made anew from each item's stored scores. The figures and their intervals stay as they were stored.
+Release 0.2 bootstrapped `pairs`, `suites` and `human`, which gives too small a p-value on few items.
+The figures and their intervals stay as they were stored.
 """
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from lmcompare.evaluation import regression
+from lmcompare.evaluation.evaluator import SlotScores
 from lmcompare.evaluation.methods import difference, measure
 from lmcompare.evaluation.metrics import (
     WHOLE,
@@ -21,60 +21,20 @@ from lmcompare.evaluation.metrics import (
     same_passage_if_equal,
     share_of,
 )
+from lmcompare.evaluation.slot_metrics import SLOT_METRICS, slot_statistics, text_layout
 from lmcompare.evaluation.statistics import Bootstrap, Estimate
 from lmcompare.results.layout import Row, TaskRecord
 from lmcompare.tasks.contract import Scores
+from lmcompare.text.encoded import Text
 
-# A task's kind was not stored, but each kind had its own aim.
-_PAIRS_AIM = "tells the pairs apart"
-_LEFT_TO_RIGHT_AIM = "predicts the next word"
-_AS_TYPED = ("word_perplexity", "bits_per_byte")
-_AIMS = (_PAIRS_AIM, "meets the predictions", "predicts people")
 _SHARES = (share_of("accuracy", "Accuracy", "right"), share_of("ties", "Ties", "tie"))
-_METHODS = {metric.name: metric.method for metric in (*_SHARES, *regression.fit_metrics(1))}
-_NOTICE = (
-    "an earlier release stored these intervals, which are too narrow where the items are few. The "
-    "paired differences are made anew from the stored scores. Run it again for new intervals."
-)
 
 
-def outdated_tasks(content: dict[str, Any]) -> list[str]:
-    """Return the labels of the tasks that were bootstrapped then, and would not be now."""
-    labels = []
-    for label, task in content["tasks"].items():
-        if task["aim"] in _AIMS and "method" not in task["metrics"][0]:
-            labels.append(label)
-    return labels
-
-
-def migrated(content: dict[str, Any]) -> dict[str, Any]:
-    """Name the method of each outdated metric, and say what that means for the reader."""
-    tasks = dict(content["tasks"])
-    notes = list(content["notes"])
-    for label in outdated_tasks(content):
-        task = tasks[label]
-        metrics = [metric | {"method": _METHODS[metric["name"]]} for metric in task["metrics"]]
-        tasks[label] = task | {"metrics": metrics}
-        notes.append(f"{label}: {_NOTICE}")
-    return _with_case(content | {"tasks": tasks, "notes": notes})
-
-
-def _with_case(content: dict[str, Any]) -> dict[str, Any]:
-    """Which models fold case was not stored. Those on the run's own tokens did, unless told not to."""
-    tasks = dict(content["tasks"])
-    marked = set()
-    for label, task in content["tasks"].items():
-        if task["aim"] == _LEFT_TO_RIGHT_AIM and "depends_on_case" not in task["metrics"][0]:
-            marked.add(label)
-            metrics = [m | {"depends_on_case": m["name"] in _AS_TYPED} for m in task["metrics"]]
-            tasks[label] = task | {"metrics": metrics}
-    rows = []
-    for row in content["results"]:
-        if row["task"] in marked:
-            is_pretrained = content["models"][row["model"]]["name"] == "causal-lm"
-            row = row | {"folds_case": not (is_pretrained or content["experiment"]["keep_case"])}
-        rows.append(row)
-    return content | {"tasks": tasks, "results": rows}
+def resampled_slots(text: Text, scores: Scores, metric: str, bootstrap: Bootstrap) -> np.ndarray | None:
+    """Return a figure on every resample, for a run of release 0.1, which stored no totals."""
+    slots = SlotScores(*(scores.details[name] for name in SlotScores._fields))
+    measured = measure(SLOT_METRICS, text_layout(text), slot_statistics(text, slots), bootstrap)
+    return next((figure.values for figure in measured if figure.metric == metric), None)
 
 
 class OutdatedTask:
@@ -128,7 +88,7 @@ class OutdatedTask:
     def _paradigms(self) -> np.ndarray | None:
         """Each item's paradigm, or one with the same weight. It is None if that cannot be told."""
         groups = [group for group in self._task.groups if group != WHOLE]
-        is_pairs = self._task.aim == _PAIRS_AIM
+        is_pairs = self._task.bootstrapped_as == "pairs"
         if is_pairs:
             groups = [group for group in groups if group not in self._task.categories] or groups
         sizes = [self._items(group) for group in groups]

@@ -8,20 +8,16 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field
 
 from lmcompare.errors import InputError
-from lmcompare.evaluation.metrics import WHOLE
 from lmcompare.paths import with_longer_paths
 from lmcompare.results.finished_run import Results
-from lmcompare.storage import Format
-
-# Version 2 added `tasks`, and each result's `task` and `group`. Their defaults are what version 1 meant.
-_FORMAT = Format("lmcompare baseline", 2)
+from lmcompare.stored_formats import PINNED
 
 
 class Pin(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False)
 
-    task: str = "slots"
-    group: str = WHOLE
+    task: str
+    group: str
     model: str
     mode: str
     seed: int
@@ -87,12 +83,12 @@ class PinnedResults(BaseModel):
         )
 
     def write(self, path: Path) -> None:
-        _FORMAT.write_json(path, self.model_dump())
+        PINNED.write_json(path, self.model_dump())
 
 
 def read_pinned(path: Path) -> PinnedResults:
-    with _FORMAT.reading(path):
-        return PinnedResults.model_validate(_FORMAT.read_json(path))
+    with PINNED.reading(path):
+        return PinnedResults.model_validate(PINNED.read_json(path))
 
 
 def pins_of(results: Results) -> Iterator[Pin]:

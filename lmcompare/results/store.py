@@ -10,16 +10,11 @@ import numpy as np
 
 from lmcompare.errors import InputError
 from lmcompare.storage import Format, digest
+from lmcompare.stored_formats import SCORES, TEST_TEXT, TOTALS
 from lmcompare.tasks.contract import Scores
 from lmcompare.text.encoded import Text, Typed
 from lmcompare.text.vocabulary import Vocabulary
 
-# Version 2 added the arrays under statistics/, and left-to-right perplexity moved there from the facts.
-_SCORES = Format("lmcompare scores", 2)
-# Version 2 added the sentences as typed.
-_TEST_TEXT = Format("lmcompare test text", 2)
-# In version 2 each metric's method chooses its array. In version 1 all were resampled figures.
-_TOTALS = Format("lmcompare totals", 2)
 _STATISTICS = "statistics/"
 _FACTS = ("notes", "warnings", "unknown_share", "folds_case", "parameters", "fit_seconds", "score_seconds")
 
@@ -38,33 +33,31 @@ class Store:
     def save(self, key: str, scores: Scores) -> None:
         arrays = {**scores.details, **{_STATISTICS + name: values for name, values in scores.statistics.items()}}
         header = {"key": key, "facts": {name: getattr(scores, name) for name in _FACTS}}
-        _SCORES.write_archive(self._jobs / f"{key}.npz", header, arrays)
+        SCORES.write_archive(self._jobs / f"{key}.npz", header, arrays)
 
     def load(self, key: str) -> Scores:
         path = self._jobs / f"{key}.npz"
-        with _remedy(), _SCORES.reading(path):
-            header, arrays = _SCORES.read_archive(path)
+        with _remedy(), SCORES.reading(path):
+            header, arrays = SCORES.read_archive(path)
             if header["key"] != key:
                 raise ValueError("it holds another job's scores")
             summed = [name for name in arrays if name.startswith(_STATISTICS)]
             statistics = {name.removeprefix(_STATISTICS): arrays.pop(name) for name in summed}
-            return Scores(
-                statistics, arrays, **{name: header["facts"][name] for name in _FACTS if name in header["facts"]}
-            )
+            return Scores(statistics, arrays, **{name: header["facts"][name] for name in _FACTS})
 
     def save_test_text(self, test: Text, train_counts: np.ndarray) -> str:
         """What reports need beside the slots' scores. Returns its key."""
         typed = test.as_typed()
         header = {"words": test.vocabulary.words, "typed": typed.sentences.tolist()}
         return self._save_by_content(
-            "text", _TEST_TEXT, header, test.arrays() | {"train_counts": train_counts, "spans": typed.spans}
+            "text", TEST_TEXT, header, test.arrays() | {"train_counts": train_counts, "spans": typed.spans}
         )
 
     def load_test_text(self, key: str) -> tuple[Text, np.ndarray]:
         path = self._jobs / f"{key}.npz"
-        with _remedy(), _TEST_TEXT.reading(path):
-            header, arrays = _TEST_TEXT.read_archive(path)
-            typed = Typed(np.array(header["typed"], object), arrays["spans"]) if "typed" in header else None
+        with _remedy(), TEST_TEXT.reading(path):
+            header, arrays = TEST_TEXT.read_archive(path)
+            typed = Typed(np.array(header["typed"], object), arrays["spans"]) if header["typed"] else None
             return replace(Text.from_arrays(arrays, Vocabulary(tuple(header["words"]))), typed=typed), arrays[
                 "train_counts"
             ]
@@ -72,12 +65,12 @@ class Store:
     def save_totals(self, resampled: Mapping[str, np.ndarray], examples: Mapping[str, Sequence[str]]) -> str:
         """Each figure on every resample, and each task's items in words: with these, reports and checks need
         no task's code or data. Returns its key."""
-        return self._save_by_content("totals", _TOTALS, {"examples": examples}, resampled)
+        return self._save_by_content("totals", TOTALS, {"examples": examples}, resampled)
 
     def load_totals(self, key: str) -> tuple[dict[str, np.ndarray], dict[str, list[str]]]:
         path = self._jobs / f"{key}.npz"
-        with _remedy(), _TOTALS.reading(path):
-            header, arrays = _TOTALS.read_archive(path)
+        with _remedy(), TOTALS.reading(path):
+            header, arrays = TOTALS.read_archive(path)
             return arrays, header["examples"]
 
     def forget_other_totals(self, key: str) -> None:

@@ -1,10 +1,9 @@
-"""What every task provides. Intervals, paired tests, tables, curves, resuming and `check` then come from the frame."""
+"""What every task provides. Intervals, tests, tables, curves, resuming and `check` then follow."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, fields
-from itertools import takewhile
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
@@ -15,6 +14,9 @@ from lmcompare.models.contract import Model
 from lmcompare.text.encoded import Text
 from lmcompare.text.items import Item
 from lmcompare.trained.model import TrainedModel
+
+#: The plots that a task may ask for, beside its table and its learning curves.
+Plot = Literal["categories", "fit"]
 
 PUBLISHED_ON_ALL_ITEMS = "This run scored part of the items. The published figures are for all of them."
 
@@ -29,10 +31,10 @@ class Published(NamedTuple):
 
 @dataclass(frozen=True)
 class Items:
-    """What the frame needs to know of a task's items."""
+    """What a run needs to know of a task's items."""
 
     layout: Layout
-    #: A hash of all that decides the scores, the same on every machine. It signs the results.
+    #: A hash of all that decides the figures, the same on every machine. It signs the results.
     fingerprint: str
     _: KW_ONLY
     #: The first item's sentences, which a run shows as each model will see them.
@@ -46,24 +48,24 @@ class Items:
     #: Their text, where they are sentences in the run's vocabulary.
     text: Text | None = None
     notices: Sequence[str] = ()
-    #: What must be said beside its table.
+    #: What must be said beside the task's table.
     footnote: str = ""
     credit: str = ""
     chance: float | None = None
     published: Sequence[Published] = ()
-    #: The groups that are worth a plot.
+    #: The groups that the plot of categories shows.
     categories: Sequence[str] = ()
-    #: Each item in words. With a statistic called `right`, the report shows some that two models disagree on.
+    #: Each item in words, so that the report can show some that two models disagree on.
     examples: Sequence[str] = ()
 
 
 @dataclass
 class Scores:
-    """One model's answers."""
+    """One model's answers to a task's question, as a job stores them."""
 
-    #: By name, a number or an array for each item. NaN throughout if the model cannot give that one.
-    statistics: Mapping[str, np.ndarray]
-    #: Other arrays to store, for the report.
+    #: By name, a number or an array for each item. It is NaN where the model cannot give that one.
+    statistics: Mapping[str, np.ndarray] = field(default_factory=dict)
+    #: Other arrays: each slot's scores, or each word's.
     details: Mapping[str, np.ndarray] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
@@ -88,23 +90,48 @@ class Contender(NamedTuple):
 
 @dataclass(kw_only=True)
 class Task(ABC):
-    """The constructor's arguments are its settings, as with a model. Its docstring explains it in reports."""
+    """The constructor's arguments are a task's settings. Its docstring explains it in reports.
+
+    A task has two halves. `score` asks a model the task's `question`, in a worker, and the answer
+    is stored. `analysed` makes that answer into the statistics that the metrics sum.
+    """
 
     label: str = ""
 
     #: What a model does when it wins, as in "kn3 ... best".
     aim: ClassVar[str] = "does"
-    modes: ClassVar[tuple[Mode, ...]] = ("frozen",)
-    #: Settings that an experiment file gives relative to itself.
-    file_settings: ClassVar[tuple[str, ...]] = ()
-    #: Whether a pretrained model's scores depend on the training text, as they do on its counts in `slots`.
-    uses_training_counts: ClassVar[bool] = False
-
-    #: Whether its `details` are `SlotScores`, which the report then breaks down by kind of slot.
+    plots: ClassVar[tuple[Plot, ...]] = ()
+    #: The statistic that is 1 for each item that a model gets right, if there is one.
+    verdict: ClassVar[str | None] = None
+    #: Only the slots have an online mode, and depend on the training text's counts in any model.
     scores_slots: ClassVar[bool] = False
 
-    #: What `load` returned. The runner sets it.
+    #: What `load` returned. The run sets it.
     items: Items = field(init=False, repr=False, compare=False)
+
+    @abstractmethod
+    def metrics(self) -> Sequence[Metric]:
+        """Return the task's metrics. The first that every model has is the one that ranks them."""
+
+    @abstractmethod
+    def load(self, dataset: Dataset) -> Items:
+        """Read the items, and keep what is needed of them. It may refuse with InputError."""
+
+    @abstractmethod
+    def question(self) -> Any:
+        """Return all that decides a model's scores, as JSON values. Equal ones share scores."""
+
+    @abstractmethod
+    def score(self, trained: TrainedModel, mode: Mode) -> Scores:
+        """Ask the model."""
+
+    def analysed(self, scores: Scores) -> Scores:
+        """Return the stored scores with their statistics. This calls no model."""
+        return scores
+
+    def unable(self, contender: Contender) -> str | None:
+        """Say why a model gets no row, if so. It raises InputError where the user must choose."""
+        return None
 
     @property
     def needs_test_split(self) -> bool:
@@ -116,28 +143,16 @@ class Task(ABC):
         return []
 
     def settings(self) -> dict[str, Any]:
-        """Those that are set, less the label."""
-        values = {f.name: getattr(self, f.name) for f in fields(self) if f.init and f.name != "label"}
-        return {name: value for name, value in values.items() if value is not None}
+        """Return the settings that have a value, less the label."""
+        names = [setting.name for setting in fields(self) if setting.init]
+        values = {name: getattr(self, name) for name in names if name != "label"}
+        return {name: value for name, value in values.items() if value not in (None, ())}
 
     @classmethod
     def description(cls) -> str:
-        """The nearest docstring that was written by a person, and not by `dataclass`."""
-        owners = takewhile(lambda owner: owner is not Task, cls.__mro__)
-        written = (o.__doc__ for o in owners if o.__doc__ and not o.__doc__.startswith(f"{o.__name__}("))
-        return " ".join(next(written, "").split())
-
-    @abstractmethod
-    def metrics(self) -> Sequence[Metric]:
-        """The first that every model has is the one that ranks them."""
-
-    @abstractmethod
-    def load(self, dataset: Dataset) -> Items:
-        """Read the items, and keep what `score` needs. It runs before any training, and refuses with InputError."""
-
-    def unable(self, contender: Contender) -> str | None:
-        """Why this model gets no row. It raises InputError where the user must choose."""
-        return None
-
-    @abstractmethod
-    def score(self, trained: TrainedModel, mode: Mode) -> Scores: ...
+        """Return the nearest docstring that was written by hand, and not by `dataclass`."""
+        for owner in cls.__mro__:
+            is_written = owner.__doc__ and not owner.__doc__.startswith(f"{owner.__name__}(")
+            if is_written:
+                return " ".join(str(owner.__doc__).split())
+        return ""

@@ -12,9 +12,7 @@ from pydantic import Field
 from lmcompare.corpus.dataset import Dataset
 from lmcompare.errors import InputError
 from lmcompare.evaluation import regression
-from lmcompare.evaluation.evaluator import Mode
 from lmcompare.evaluation.metrics import Layout, Metric
-from lmcompare.evaluation.words import Words
 from lmcompare.files.cell_numbers import column_of_numbers
 from lmcompare.files.opening import find_files
 from lmcompare.files.public_data import CREDITS, fetch
@@ -23,9 +21,10 @@ from lmcompare.stimuli.measures import Controls, MeasureTable, Observations, Zer
 from lmcompare.stimuli.reading import stimuli_of
 from lmcompare.stimuli.shapes import Shape, Stimuli, StimulusRow
 from lmcompare.storage import digest
-from lmcompare.tasks.contract import Contender, Items, Scores, Task
+from lmcompare.tasks.contract import Contender, Items
+from lmcompare.tasks.word_task import Analysis, WordTable, WordTask
 from lmcompare.text.items import Item
-from lmcompare.trained.model import TrainedModel
+from lmcompare.text.word_scores import WordScores
 
 Columns = Annotated[tuple[str, ...], Field(min_length=1)]
 MAX_SPILLOVER = 10
@@ -33,7 +32,7 @@ _UCL_CONTROLS = ("Subtlex_log10", "length", "context_length")
 
 
 @dataclass(kw_only=True)
-class HumanTask(Task):
+class HumanTask(WordTask):
     """Each measure is regressed on the controls, with and without the model's surprisal (for a two-sided model, its
     slot surprisal). The gain is in Gaussian log-likelihood, in nats: per word by ten-fold cross-validation, and in
     total on the rows that were fitted. A correlation counts by its size."""
@@ -47,10 +46,9 @@ class HumanTask(Task):
     zeros: Zeros | None = None
     #: How many words before each are added to both fits.
     spillover: Annotated[int, Field(ge=0, le=MAX_SPILLOVER)] = 0
-    #: Whether to tokenise the items as prose for a model that was trained on --tokenized text.
-    raw: bool | None = None
 
     aim = "predicts people"
+    plots = ("fit",)
 
     def metrics(self) -> Sequence[Metric]:
         return regression.fit_metrics(1 + self.spillover)
@@ -108,17 +106,18 @@ class HumanTask(Task):
             return "sees both sides, so needs the text after each target (after_field=)"
         return None
 
-    def score(self, trained: TrainedModel, mode: Mode) -> Scores:
-        different = list(dict.fromkeys(self._stimuli))
-        by_item = dict(zip(different, trained.reading(self.raw).word_scores(different), strict=True))
-        scored = [by_item[item] for item in self._stimuli]
+    def to_score(self) -> list[Item]:
+        return self._stimuli
+
+    def analyse(self, words: WordTable) -> Analysis:
+        scored = [words[item] for item in self._stimuli]
         moments = np.concatenate([self._moments(observed, scored) for observed in self._observed.values()])
         places = {place for observed in self._observed.values() for place, *_ in observed.places}
         unknown = [scored[item].unknown[start:stop].any() for item, start, stop in places]
         statistics = {"moments": moments, "count": moments[:, :, 0, 0].sum(axis=1)}
-        return Scores(statistics, unknown_share=float(np.mean(unknown)))
+        return Analysis(statistics, float(np.mean(unknown)))
 
-    def _moments(self, observed: Observations, scored: Sequence[Words]) -> np.ndarray:
+    def _moments(self, observed: Observations, scored: Sequence[WordScores]) -> np.ndarray:
         """For each sentence, its rows' cross products, filed under its fold."""
         surprisals = [[-scored[i].log_probs[start:stop].sum() for i, start, stop in chain] for chain in observed.places]
         varying = regression.standardised(np.column_stack([observed.controls, surprisals, observed.values]))
@@ -135,8 +134,6 @@ class HumanTask(Task):
 class Human(HumanTask, Shape):
     path: Path
     encoding: str = "utf-8"
-
-    file_settings = ("path",)
 
     def load(self, dataset: Dataset) -> Items:
         controls = Controls(self.only_controls is None, self._control_columns())

@@ -6,15 +6,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from lmcompare.corpus.dataset import Dataset
+from lmcompare.evaluation.chain import chain_scores
 from lmcompare.evaluation.evaluator import Mode
 from lmcompare.evaluation.metrics import Metric, Sums, perplexity_of
-from lmcompare.models.abilities import Pretrained
+from lmcompare.evaluation.slot_metrics import by_sentence
+from lmcompare.models.abilities import folds_case, goes_left_to_right
+from lmcompare.models.pretrained.contract import Pretrained
 from lmcompare.storage import digest
 from lmcompare.tasks.contract import Contender, Items, Published, Scores
-from lmcompare.tasks.running_text import TextTask, by_sentence, chain_loss, knows_our_words
+from lmcompare.tasks.running_text import TextTask, chain_loss, knows_our_words
 from lmcompare.text.items import items_of
 from lmcompare.text.vocabulary import UNK
-from lmcompare.trained.model import TrainedModel, folds_case, goes_left_to_right
+from lmcompare.trained.model import TrainedModel
 
 _FOOTNOTE = "A pretrained model pays for no sentence end."
 _PENN_TREEBANK = (
@@ -87,7 +90,7 @@ class LeftToRight(TextTask):
         scores = Scores(statistics)
         is_on_our_words = knows_our_words(trained, text)
         if is_on_our_words and trained.vocabulary and not isinstance(trained.model, Pretrained):
-            chain = trained.chain_scores(text.recoded(trained.vocabulary), cross_check=True)
+            chain = chain_scores(trained.model, text.recoded(trained.vocabulary), cross_check=True)
             known = text.with_ends() != text.vocabulary.unk
             statistics["count"], statistics["loss"] = text.lengths + 1, chain_loss(text, chain.log_probs)
             statistics["known"] = by_sentence(text, known[~text.is_end]) + 1
@@ -102,7 +105,7 @@ class LeftToRight(TextTask):
     def _as_typed(self, trained: TrainedModel) -> dict[str, np.ndarray]:
         """A first word that a model leaves unscored is not counted either."""
         own_tokens = self._is_tokenized and trained.tokenizer.tokenized
-        scored = trained.word_scores(items_of(self.sentences, own_tokens))
+        scored = trained.scorer().word_scores(items_of(self.sentences, own_tokens))
         counted = [
             sentence.split()[1:] if np.isnan(words.log_probs[0]) else sentence.split()
             for sentence, words in zip(self._typed, scored, strict=True)

@@ -10,15 +10,14 @@ import numpy as np
 from pydantic import PositiveInt
 
 from lmcompare.corpus.dataset import Dataset
-from lmcompare.evaluation.evaluator import Mode
 from lmcompare.evaluation.metrics import WHOLE, Layout, Metric, same_passage_if_equal, share_of
 from lmcompare.files.public_data import CREDITS, fetch
 from lmcompare.stimuli.pairs import PairsShape, read_pairs
 from lmcompare.storage import digest
-from lmcompare.tasks.contract import PUBLISHED_ON_ALL_ITEMS, Contender, Items, Published, Scores, Task
-from lmcompare.tasks.sentences import require_fair_items, score_sentences
+from lmcompare.tasks.contract import PUBLISHED_ON_ALL_ITEMS, Contender, Items, Published
+from lmcompare.tasks.grammar import require_fair_items, unsplit
+from lmcompare.tasks.word_task import Analysis, WordTable, WordTask
 from lmcompare.text.items import Item
-from lmcompare.trained.model import TrainedModel
 
 _TIE_NATS = 1e-4  # float32 rounding, over a sentence
 _NO_GROUP = "(no group)"
@@ -31,16 +30,17 @@ _BLIMP = (
 
 
 @dataclass(kw_only=True)
-class PairsTask(Task):
+class PairsTask(WordTask):
     """A pair is right if the good sentence has the higher total log-probability; for a two-sided model, the higher
     sum over its slots. A tie earns half a point. Totals are means over paradigms, and chance is 50%."""
 
     #: The first so many pairs of each paradigm.
     sample: PositiveInt | None = None
-    #: Whether to tokenise the items as prose for a model that was trained on --tokenized text.
-    raw: bool | None = None
 
     aim = "tells the pairs apart"
+    plots = ("categories",)
+    verdict = "right"
+    plain = True
 
     def metrics(self) -> Sequence[Metric]:
         accuracy = share_of("accuracy", "Accuracy", "right")
@@ -74,7 +74,7 @@ class PairsTask(Task):
         return Items(
             layout,
             digest(self._pairs),
-            first=[Item(sentence, one_sentence=True) for sentence in self._pairs[0][:2]],
+            first=[unsplit(sentence) for sentence in self._pairs[0][:2]],
             repeats=screening.left_out,
             notices=[*notices, *screening.notices],
             summary=f"{len(self._pairs):,} pairs" + (f" in {len(parts):,} paradigms" if len(parts) > 1 else ""),
@@ -92,21 +92,22 @@ class PairsTask(Task):
         require_fair_items(contender, paradigms)
         return None
 
-    def score(self, trained: TrainedModel, mode: Mode) -> Scores:
-        sentences = [sentence for pair in self._pairs for sentence in (pair.good, pair.bad)]
-        words = score_sentences(trained, sentences, self.raw)
-        lead = np.array([words[pair.good].total - words[pair.bad].total for pair in self._pairs])
+    def to_score(self) -> list[Item]:
+        return sorted(unsplit(sentence) for pair in self._pairs for sentence in pair[:2])
+
+    def analyse(self, words: WordTable) -> Analysis:
+        good = [words[unsplit(pair.good)] for pair in self._pairs]
+        bad = [words[unsplit(pair.bad)] for pair in self._pairs]
+        lead = np.array([one.total for one in good]) - np.array([one.total for one in bad])
         tie = np.abs(lead) <= _TIE_NATS
-        unknown = [words[pair.good].unknown.any() or words[pair.bad].unknown.any() for pair in self._pairs]
+        unknown = [one.unknown.any() or other.unknown.any() for one, other in zip(good, bad, strict=True)]
         statistics = {"count": np.ones(len(lead)), "right": np.where(tie, 0.5, lead > 0), "tie": tie}
-        return Scores(statistics, unknown_share=float(np.mean(unknown)))
+        return Analysis(statistics, float(np.mean(unknown)))
 
 
 @dataclass(kw_only=True)
 class Pairs(PairsTask, PairsShape):
     path: Path
-
-    file_settings = ("path",)
 
     def load(self, dataset: Dataset) -> Items:
         return self._take(str(self.path), self, dataset)

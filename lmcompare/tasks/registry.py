@@ -26,19 +26,13 @@ _TABLE_KEYS = {"name", "label", "settings"}
 def find(name: str) -> type[Task]:
     if name in BUILT_IN:
         return import_class(f"lmcompare.tasks.{BUILT_IN[name]}", Task)
-    if ":" in name:
-        return import_class(name, Task)
     raise InputError(f"unknown task {name!r}{suggestion(name, BUILT_IN)}; the tasks are {', '.join(BUILT_IN)}")
 
 
-def build_task(typed: str | Mapping[str, Any] | Task | type[Task], folder: Path | None = None) -> Task:
-    """From a TASK, a table of `name`, `label` and `settings`, a class or an instance. Paths start at `folder`."""
+def build_task(typed: str | Mapping[str, Any] | Task, folder: Path | None = None) -> Task:
+    """From a TASK, a table of `name`, `label` and `settings`, or a task that is built. Paths start at `folder`."""
     if isinstance(typed, Task):
-        task = copy(typed)
-        task.label = task.label or type(task).__name__
-        return task
-    if isinstance(typed, type) and issubclass(typed, Task):
-        return build_task(typed())
+        return copy(typed)
     table = typed if isinstance(typed, Mapping) else {"name": typed}
     more: Any = table.get("settings", {})
     if not (isinstance(table.get("name"), str) and isinstance(more, Mapping) and set(table) <= _TABLE_KEYS):

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from lmcompare.corpus.dataset import Dataset
-from lmcompare.corpus.splits import passage_offsets
-from lmcompare.evaluation.metrics import Layout
+from lmcompare.evaluation.slot_metrics import by_sentence, text_layout
 from lmcompare.tasks.contract import Items, Task
 from lmcompare.text.encoded import Text
 from lmcompare.text.items import items_of
@@ -22,8 +22,6 @@ class TextTask(Task):
     #: A further test text, in place of the test split.
     text: Path | None = None
 
-    file_settings = ("text",)
-
     @property
     def needs_test_split(self) -> bool:
         return self.text is None
@@ -37,6 +35,9 @@ class TextTask(Task):
     def test_files(self) -> list[str]:
         return [str(self.text)] if self.text else []
 
+    def question(self) -> Any:
+        return type(self).__name__, self.items.fingerprint, self.sentences.file_tokens()
+
     def load(self, dataset: Dataset) -> Items:
         if self.text is None:
             assert dataset.test is not None
@@ -48,8 +49,7 @@ class TextTask(Task):
 
 
 def text_items(text: Text, notices: tuple[str, ...] = ()) -> Items:
-    lengths = np.diff(passage_offsets(len(text)))
-    layout = Layout(np.repeat(np.arange(len(lengths)), lengths), distinct=len(np.unique(text.sentence_hashes())))
+    layout = text_layout(text)
     unknown = float((text.tokens == text.vocabulary.unk).mean())
     if 1 < layout.independent < _FEW_PASSAGES:
         notices += (f"The test text has too few different sentences ({layout.distinct}) for trustworthy intervals.",)
@@ -73,12 +73,8 @@ def text_summary(tokens: int, unknown: float, candidates: int) -> str:
 
 def knows_our_words(trained: TrainedModel, text: Text) -> bool:
     """Perplexities over tokens compare only where the models choose among the same words."""
-    own = trained.on_own_vocabulary()[1]
+    own = trained.scorer().on_own_vocabulary()[1]
     return own is not None and set(own.words) == set(text.vocabulary.words)
-
-
-def by_sentence(text: Text, by_token: np.ndarray) -> np.ndarray:
-    return np.add.reduceat(by_token.astype(float), text.offsets[:-1])
 
 
 def chain_loss(text: Text, log_probs: np.ndarray) -> np.ndarray:

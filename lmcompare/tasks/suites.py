@@ -9,32 +9,31 @@ import numpy as np
 from pydantic import PositiveInt
 
 from lmcompare.corpus.dataset import Dataset
-from lmcompare.evaluation.evaluator import Mode
 from lmcompare.evaluation.metrics import WHOLE, Layout, Metric, same_passage_if_equal, share_of
-from lmcompare.evaluation.words import Words
 from lmcompare.files.public_data import CREDITS, fetch
 from lmcompare.stimuli.markup import Cleaner
 from lmcompare.stimuli.suites import Suite, read_suites, sentence_of
 from lmcompare.storage import digest
-from lmcompare.tasks.contract import PUBLISHED_ON_ALL_ITEMS, Contender, Items, Published, Scores, Task
-from lmcompare.tasks.sentences import require_fair_items, score_sentences
+from lmcompare.tasks.contract import PUBLISHED_ON_ALL_ITEMS, Contender, Items, Published
+from lmcompare.tasks.grammar import require_fair_items, unsplit
+from lmcompare.tasks.word_task import Analysis, WordTable, WordTask
 from lmcompare.text.items import Item
-from lmcompare.trained.model import TrainedModel
 
 Conditions = Mapping[str, Mapping[int, str]]  # each one's regions
 
 
 @dataclass(kw_only=True)
-class SuitesTask(Task):
+class SuitesTask(WordTask):
     """An item is right if its suite's first prediction holds of its regions' surprisals; for a two-sided model, of
     their slot surprisals. There are no half points, and chance differs by suite. The total is the mean over suites."""
 
     #: The first so many items of each suite.
     sample: PositiveInt | None = None
-    #: Whether to tokenise the items as prose for a model that was trained on --tokenized text.
-    raw: bool | None = None
 
     aim = "meets the predictions"
+    plots = ("categories",)
+    verdict = "right"
+    plain = True
 
     def metrics(self) -> Sequence[Metric]:
         return (share_of("accuracy", "Accuracy", "right"),)
@@ -71,7 +70,7 @@ class SuitesTask(Task):
             digest(
                 [(suite.name, [formula.text for formula in suite.predictions], suite.items) for suite in self._suites]
             ),
-            first=[Item(sentence, one_sentence=True) for sentence in sentences[0]],
+            first=[unsplit(sentence) for sentence in sentences[0]],
             repeats=screening.left_out,
             notices=[*cleaner.notices(), *screening.notices],
             summary=f"{start:,} items" + (f" in {len(whole):,} suites" if len(whole) > 1 else ""),
@@ -85,17 +84,21 @@ class SuitesTask(Task):
         require_fair_items(contender, suites)
         return None
 
-    def score(self, trained: TrainedModel, mode: Mode) -> Scores:
+    def to_score(self) -> list[Item]:
         items = [item for suite in self._suites for item in suite.items]
-        sentences = [sentence_of(regions) for item in items for regions in item.values()]
-        words = score_sentences(trained, sentences, self.raw)
+        return sorted(unsplit(sentence) for item in items for sentence in _sentences(item))
+
+    def analyse(self, words: WordTable) -> Analysis:
+        items = [item for suite in self._suites for item in suite.items]
         right = []
         for suite in self._suites:
             surprisals = [_region_surprisals(item, words) for item in suite.items]
             right += [formula.holds(regions) for formula in suite.predictions for regions in surprisals]
-        unknown = [any(words[sentence_of(regions)].unknown.any() for regions in item.values()) for item in items]
+        unknown = [
+            any(words[unsplit(sentence_of(regions))].unknown.any() for regions in item.values()) for item in items
+        ]
         statistics = {"count": np.ones(len(right)), "right": np.array(right, float)}
-        return Scores(statistics, unknown_share=float(np.mean(unknown)))
+        return Analysis(statistics, float(np.mean(unknown)))
 
 
 def _sentences(item: Conditions) -> list[str]:
@@ -106,11 +109,11 @@ def _in_words(suite: str, item: Conditions) -> str:
     return f"{suite}: " + " / ".join(f"{sentence_of(regions)} ({condition})" for condition, regions in item.items())
 
 
-def _region_surprisals(item: Conditions, words: Mapping[str, Words]) -> dict[tuple[int, str], float]:
+def _region_surprisals(item: Conditions, words: WordTable) -> dict[tuple[int, str], float]:
     """In bits, by region and condition. An empty region has none."""
     surprisals = {}
     for condition, regions in item.items():
-        log_probs, start = words[sentence_of(regions)].log_probs, 0
+        log_probs, start = words[unsplit(sentence_of(regions))].log_probs, 0
         for region, text in regions.items():
             stop = start + len(text.split())
             surprisals[region, condition] = float(-np.nansum(log_probs[start:stop]) / np.log(2))
@@ -124,8 +127,6 @@ class Suites(SuitesTask):
     encoding: str = "utf-8"
     drop: tuple[str, ...] = ()
     as_typed: bool = False
-
-    file_settings = ("path",)
 
     def load(self, dataset: Dataset) -> Items:
         return self._take(str(self.path), self.encoding, Cleaner(self.drop, self.as_typed), dataset)

@@ -155,6 +155,10 @@ class Text:
         spelt = [[self.vocabulary.words[token] for token in sentence.tolist()] for sentence in self]
         return Typed.of([" ".join(words) for words in spelt], spelt)
 
+    def file_tokens(self) -> list[str]:
+        """Return each sentence's tokens as its file gave them, or "" where it gave none."""
+        return list(self.labels.get(FILE_TOKENS, [""] * len(self)))
+
     def sentence_hashes(self) -> np.ndarray:
         """64 bits for each sentence's ids. Models of format 2 hold these, so the function must never change."""
         hashes = [np.zeros(0, np.uint64)]

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import accumulate
 from typing import NamedTuple
 
-from lmcompare.text.encoded import FILE_TOKENS, Text, Typed
+from lmcompare.text.encoded import Text, Typed
 from lmcompare.text.tokenizer import Tokenizer
 from lmcompare.text.vocabulary import Vocabulary
 
@@ -79,7 +79,7 @@ def _with_file_tokens(item: Item, word_ends: list[int], tokenizer: Tokenizer) ->
 def items_of(text: Text, own_tokens: bool) -> list[Item]:
     """Each sentence as typed. With `own_tokens`, its words are not cut any further."""
     typed = text.as_typed()
-    file_tokens = text.labels.get(FILE_TOKENS, [""] * len(text))
+    file_tokens = text.file_tokens()
     items = []
     for number, sentence in enumerate(typed.sentences):
         spans = typed.spans[text.offsets[number] : text.offsets[number + 1]].tolist()

@@ -92,7 +92,7 @@ class Tokenizer:
 
     @staticmethod
     def from_saved(saved: Mapping[str, Any]) -> "Tokenizer":
-        tokenizer = Tokenizer(**{"version": 1, **saved})
+        tokenizer = Tokenizer(**saved)
         if tokenizer.version not in range(1, VERSION + 1):
             raise ValueError(f"its tokeniser is of version {tokenizer.version}; upgrade lmcompare")
         return tokenizer

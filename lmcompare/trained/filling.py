@@ -11,15 +11,17 @@ import numpy as np
 from lmcompare.corpus.builder import without_markers
 from lmcompare.errors import InputError
 from lmcompare.evaluation.evaluator import blank_distribution, require_distribution
-from lmcompare.models.abilities import HasParadigmaticLayer, Pretrained
+from lmcompare.models.abilities import warnings_of
+from lmcompare.models.pretrained.contract import Pretrained
+from lmcompare.models.sp.contract import Paradigmatic
 from lmcompare.text.encoded import MAX_SENTENCE_TOKENS, Text
 from lmcompare.text.items import Item, encoded, sentences_of
 from lmcompare.text.vocabulary import UNK
+from lmcompare.trained.item_scorer import ItemScorer
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from lmcompare.trained.model import TrainedModel
 
 _BLANK = "___"
 _STAND_IN = f"a{_BLANK}"  # the splitter would take a bare blank for the start of a sentence
@@ -31,20 +33,20 @@ _log = logging.getLogger(__name__)
 class Blank:
     """A model over our vocabulary sees only the sentence that holds the blank, as it did in training."""
 
-    def __init__(self, trained: "TrainedModel", typed: str) -> None:
+    def __init__(self, scorer: ItemScorer, typed: str) -> None:
         if len(_BLANKS.findall(typed)) != 1:
             raise InputError(f"the sentence needs exactly one {_BLANK}; it has {len(_BLANKS.findall(typed))}")
         if _WITHIN_A_WORD.search(typed):
             raise InputError(f"{_BLANK} stands for a whole token, so it cannot be part of a word")
-        self._trained = trained
-        for warning in trained.model.warning_notes():
+        self._scorer = scorer
+        for warning in warnings_of(scorer.model):
             _log.warning(warning)
         self._before, self._after = _BLANKS.split(" ".join(without_markers(typed, "the sentence").split()))
-        if trained.vocabulary:
+        if scorer.vocabulary:
             self._keep_one_sentence()
 
     def _keep_one_sentence(self) -> None:
-        sentences = self._trained.reader.sentences(f"{self._before} {_STAND_IN} {self._after}")
+        sentences = self._scorer.tokenizer.sentences(f"{self._before} {_STAND_IN} {self._after}")
         if len(sentences) > 1:
             before, after = " ".join(next(words for words in sentences if _STAND_IN in words)).split(_STAND_IN)
             self._before = before if self._before.endswith(" ") else before.rstrip()
@@ -53,10 +55,10 @@ class Blank:
 
     @cached_property
     def _slot(self) -> tuple[Text, int]:
-        vocabulary = self._trained.vocabulary
+        vocabulary = self._scorer.vocabulary
         assert vocabulary is not None
         item = Item(f"{self._before.strip()} {_STAND_IN} {self._after.strip()}".strip(), one_sentence=True)
-        (sentence,) = sentences_of(item, self._trained.reader)
+        (sentence,) = sentences_of(item, self._scorer.tokenizer)
         tokens = [token.spelling for token in sentence.tokens]
         if len(tokens) > MAX_SENTENCE_TOKENS:
             raise InputError(f"the sentence has {len(tokens):,} tokens; the limit is {MAX_SENTENCE_TOKENS:,}")
@@ -69,7 +71,7 @@ class Blank:
         """By candidate."""
         import pandas as pd
 
-        model, vocabulary = self._trained.model, self._trained.vocabulary
+        model, vocabulary = self._scorer.model, self._scorer.vocabulary
         if vocabulary:
             return pd.Series(blank_distribution(model, *self._slot), vocabulary.words)
         assert isinstance(model, Pretrained)
@@ -93,8 +95,8 @@ class Blank:
         choices = [" ".join(without_markers(choice, "--choices").split()) for choice in choices]
         if not all(choices):
             raise InputError("a choice is empty")
-        if self._trained.vocabulary:
-            tokens = [self._trained.reader.tokens(choice) for choice in choices]
+        if self._scorer.vocabulary:
+            tokens = [self._scorer.tokenizer.tokens(choice) for choice in choices]
             candidates = [own[0] for own in tokens if len(own) == 1]
         else:
             candidates = [choice for choice in choices if choice in self._log_probs]
@@ -116,15 +118,15 @@ class Blank:
         import pandas as pd
 
         # A model of tokenised text would read `bread.` as one token.
-        gap = " " if self._trained.reader.tokenized else ""
+        gap = " " if self._scorer.tokenizer.tokenized else ""
         texts = [" ".join(gap.join([self._before, choice, self._after]).split()) for choice in choices]
-        scored = self._trained.word_scores([Item(text, one_sentence=True) for text in texts], plain=True)
+        scored = self._scorer.word_scores([Item(text, one_sentence=True) for text in texts], plain=True)
         if unknown := [w for t, s in zip(texts, scored, strict=True) for w in np.array(t.split())[s.unknown].tolist()]:
             _log.warning(f"unknown to the model, and charged for their spelling: {', '.join(dict.fromkeys(unknown))}")
         totals = pd.Series([words.total for words in scored])
         table = {
             "word": choices,
-            next(iter(self._trained.scorers)): -totals / np.log(2),
+            self._scorer.own_kind: -totals / np.log(2),
             "rank": totals.rank(method="min", ascending=False).astype(int),
             "among_choices": _shares(totals.to_numpy()),
         }
@@ -133,9 +135,9 @@ class Blank:
     def paradigmatic(self, top: int) -> "pd.DataFrame":
         import pandas as pd
 
-        model = self._trained.model
-        if not (isinstance(model, HasParadigmaticLayer) and len(model.paradigmatic_words_)):
-            raise InputError(f"--paradigmatic: this {self._trained.spec.name} model has no paradigmatic layer")
+        model = self._scorer.model
+        if not (isinstance(model, Paradigmatic) and len(model.paradigmatic_words_)):
+            raise InputError(f"--paradigmatic: this {self._scorer.name} model has no paradigmatic layer")
         text, slot = self._slot
         pattern = model.paradigmatic_patterns(text)[slot]
         units = np.argsort(-pattern)[:top]

@@ -11,16 +11,15 @@ from lmcompare.files.records import Record
 from lmcompare.models.settings import validated
 from lmcompare.stimuli.reading import read_stimuli, stimuli_of
 from lmcompare.stimuli.shapes import Shape
+from lmcompare.trained.item_scorer import ItemScorer
 from lmcompare.trained.scoring import KINDS, ScoreTable
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from lmcompare.trained.model import TrainedModel
-
 
 def as_frame(
-    trained: "TrainedModel",
+    scorer: ItemScorer,
     items: "str | Iterable[str] | Path | pd.DataFrame",
     by: str | None,
     encoding: str,
@@ -38,7 +37,7 @@ def as_frame(
         frame = _frame_of(items, shape.text_field).rename(columns=str)
         stimuli = stimuli_of("the items", _records(frame, shape), shape)
         theirs = frame.iloc[[row.record.number for row in stimuli.rows]]  # some may be left out
-    table = ScoreTable(trained, stimuli, by, quiet)
+    table = ScoreTable(scorer, stimuli, by, quiet)
     numbered = [(number, cells) for number, rows in table for cells in rows]
     ours = pd.DataFrame([cells for _, cells in numbered], columns=table.our_columns)
     ours = ours.astype({kind: float for kind in KINDS if kind in ours})

@@ -7,6 +7,7 @@ import numpy as np
 
 from lmcompare.corpus.dataset import Dataset
 from lmcompare.corpus.repeats import LONG_SENTENCE_TOKENS, SentenceSet
+from lmcompare.paths import ShortPaths
 from lmcompare.text.encoded import Text
 from lmcompare.text.tokenizer import Tokenizer
 from lmcompare.text.vocabulary import Vocabulary
@@ -49,6 +50,12 @@ class Origin:
     def of(cls, dataset: Dataset, sentences: int) -> "Origin":
         memory = dataset.first_sentences(sentences)
         return cls(dataset.settings.name, dataset.train.fingerprint, memory)
+
+    @property
+    def short_name(self) -> str:
+        """The name with no absolute path, which a model of release 0.2 may have."""
+        paths = self.name.split(", ")
+        return ", ".join(ShortPaths(paths).throughout(paths))
 
     def is_of(self, dataset: Dataset) -> bool:
         """Whether this is the very text that the dataset trains on."""

@@ -2,23 +2,24 @@
 
 import logging
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from tqdm import tqdm
 
 from lmcompare.errors import InputError, counted, shortened
+from lmcompare.evaluation.chain import chain_scores
 from lmcompare.evaluation.evaluator import checked_batches
-from lmcompare.evaluation.words import Words, chunks
+from lmcompare.evaluation.words import chunks
 from lmcompare.files.records import distinct_name
-from lmcompare.models.abilities import Pretrained
+from lmcompare.models.abilities import warnings_of
+from lmcompare.models.pretrained.contract import Pretrained
 from lmcompare.stimuli.shapes import Stimuli, StimulusRow
 from lmcompare.text.encoded import MAX_SENTENCE_TOKENS
 from lmcompare.text.items import Item, as_seen, encoded, sentence_numbers, sentences_of
 from lmcompare.text.tokenizer import Tokenizer
-
-if TYPE_CHECKING:
-    from lmcompare.trained.model import TrainedModel
+from lmcompare.text.word_scores import WordScores
+from lmcompare.trained.item_scorer import ItemScorer
 
 KINDS = ("surprisal", "slot_surprisal")
 _COLUMNS = {
@@ -43,7 +44,7 @@ _log = logging.getLogger(__name__)
 class _ScoredItem(NamedTuple):
     words: list[str]
     sentences: list[int]  # by word
-    scores: dict[str, Words]  # by kind
+    scores: dict[str, WordScores]  # by kind
 
     @property
     def unknown(self) -> np.ndarray:
@@ -53,7 +54,7 @@ class _ScoredItem(NamedTuple):
 class ScoreTable:
     """Making one checks all of the input. Its rows are then scored as they are asked for."""
 
-    def __init__(self, trained: "TrainedModel", stimuli: Stimuli, by: str | None, quiet: bool) -> None:
+    def __init__(self, scorer: ItemScorer, stimuli: Stimuli, by: str | None, quiet: bool) -> None:
         word_field = stimuli.shape.word_field
         self._by = by or "word"
         if self._by not in _COLUMNS:
@@ -62,10 +63,10 @@ class ScoreTable:
             raise InputError(
                 "--word-field gives each of your rows back with its word's scores, so it implies --by word"
             )
-        if self._by == "token" and not trained.vocabulary:
-            raise InputError(f"{trained.spec.name} has no tokens of ours; score it --by word or --by item")
-        self._trained, self._stimuli, self._quiet = trained, stimuli, quiet
-        self._chain = "surprisal" in trained.scorers and not isinstance(trained.model, Pretrained)
+        if self._by == "token" and not scorer.vocabulary:
+            raise InputError(f"{scorer.name} has no tokens of ours; score it --by word or --by item")
+        self._scorer, self._stimuli, self._quiet = scorer, stimuli, quiet
+        self._chain = "surprisal" in scorer.by_kind and not isinstance(scorer.model, Pretrained)
         self._unknown = self._counted = 0
         self._notices: dict[str, str] = {}
         ours = _COLUMNS[self._by]
@@ -106,16 +107,16 @@ class ScoreTable:
 
     def _introduce(self) -> None:
         """Say what was read, and all that the user should know before trusting the scores."""
-        trained = self._trained
+        scorer = self._scorer
         items = self._stimuli.items
         longest = max(len(item.text.split()) for item in items)
-        vocabulary = None if isinstance(trained.model, Pretrained) else trained.on_own_vocabulary()[1]
-        first = shortened(as_seen(items[0], trained.reader, vocabulary))
+        vocabulary = scorer.on_own_vocabulary()[1]
+        first = shortened(as_seen(items[0], scorer.tokenizer, vocabulary))
         _log.info(
             f"Read {counted(len(items), 'item')}, the longest of {longest:,} words. "
             f"The first, as the model sees it: {first}"
         )
-        for notice in [*self._stimuli.notices, *trained.model.warning_notes()]:
+        for notice in [*self._stimuli.notices, *warnings_of(scorer.model)]:
             _log.warning(notice)
         open_ended = [row for row in self._stimuli.rows if self._lacks_context(row)]
         if open_ended:
@@ -123,14 +124,14 @@ class ScoreTable:
                 f"{open_ended[0].record.place}: {len(open_ended):,} targets get no score, since this "
                 "model sees both sides; name the text after them with --after-field"
             )
-        if trained.origin:
-            is_repeat = trained.origin.memory.holds([item.text for item in items])
+        if scorer.memory:
+            is_repeat = scorer.memory.holds([item.text for item in items])
             if is_repeat.any():
                 example = shortened(items[int(is_repeat.argmax())].shown)
                 _log.warning(f"The model was trained on {is_repeat.sum():,} of the items, such as {example!r}.")
 
     def _lacks_context(self, row: StimulusRow) -> bool:
-        return row.is_open_ended and self._trained.model.context == "both"
+        return row.is_open_ended and self._scorer.model.context == "both"
 
     def _cells(self, row: StimulusRow, scored: Any) -> list[list[Any]]:
         if self._by == "token":
@@ -155,26 +156,27 @@ class ScoreTable:
         return rows
 
     def _words(self, items: Sequence[Item]) -> Iterator[_ScoredItem]:
-        by_kind = {kind: scorer(items, False) for kind, scorer in self._trained.scorers.items()}
+        by_kind = {kind: score(items, False) for kind, score in self._scorer.by_kind.items()}
         for index, item in enumerate(items):
-            sentences = sentences_of(item, self._trained.reader)
+            sentences = sentences_of(item, self._scorer.tokenizer)
             scores = {kind: by_item[index] for kind, by_item in by_kind.items()}
             scored = _ScoredItem(item.text.split(), sentence_numbers(item, sentences), scores)
             self._notice(scored.words, scored.unknown, max(len(sentence.tokens) for sentence in sentences))
             yield scored
 
     def _tokens(self, items: Sequence[Item]) -> Iterator[list[tuple[Any, ...]]]:
-        trained = self._trained
-        _, known, unseen = trained.on_own_vocabulary()
-        assert trained.vocabulary is not None and known is not None
-        by_item = [sentences_of(item, trained.reader) for item in items]
+        scorer = self._scorer
+        _, known, unseen = scorer.on_own_vocabulary()
+        assert scorer.vocabulary is not None
+        known = known or scorer.vocabulary
+        by_item = [sentences_of(item, scorer.tokenizer) for item in items]
         sentences = [sentence for own in by_item for sentence in own]
         tokens = [token for sentence in sentences for token in sentence.tokens]
-        text = encoded(sentences, trained.vocabulary)
+        text = encoded(sentences, scorer.vocabulary)
         unknown = np.isin(text.recoded(known).tokens, [*unseen, known.unk])
         by_batch = [
             (-ranked.log_prob, _entropy(log_probs), ranked.above + 1)
-            for _, log_probs, ranked in checked_batches(trained.model, text)
+            for _, log_probs, ranked in checked_batches(scorer.model, text)
         ]
         surprisal, entropy, rank = map(np.concatenate, zip(*by_batch, strict=True))
         columns: list[Iterable[Any]] = [
@@ -186,7 +188,7 @@ class ScoreTable:
             unknown.astype(int).tolist(),
         ]
         if self._chain:
-            columns.append(map(_bits, -trained.chain_scores(text).log_probs[~text.is_end]))
+            columns.append(map(_bits, -chain_scores(scorer.model, text).log_probs[~text.is_end]))
         self._notice([token.typed for token in tokens], unknown, max(len(sentence.tokens) for sentence in sentences))
         rows = zip(*columns, strict=True)
         for own in by_item:
@@ -194,13 +196,13 @@ class ScoreTable:
 
     def _notice(self, typed: list[str], unknown: np.ndarray, longest: int) -> None:
         self._unknown, self._counted = self._unknown + int(unknown.sum()), self._counted + len(unknown)
-        if isinstance(self._trained.model, Pretrained) and self._by != "token":
+        if isinstance(self._scorer.model, Pretrained) and self._by != "token":
             return
         if longest > MAX_SENTENCE_TOKENS:
             self._notices["cut"] = (
                 f"a sentence was too long, so its context restarts every {MAX_SENTENCE_TOKENS:,} tokens"
             )
-        for index in np.flatnonzero(unknown) if self._trained.reader.tokenized and self._trained.raw is None else []:
+        for index in np.flatnonzero(unknown) if self._scorer.tokenizer.tokenized and self._scorer.raw is None else []:
             parts = Tokenizer().split(typed[index])
             if len(parts) > 1 and parts[-1] in _MARKS:
                 self._notices.setdefault(
@@ -218,5 +220,5 @@ def _bits(nats: float) -> float | None:
     return None if np.isnan(nats) else round(float(nats / np.log(2)), 6) + 0.0  # adding 0 turns -0.0 into 0.0
 
 
-def _item_bits(words: Words | None) -> float | None:
+def _item_bits(words: WordScores | None) -> float | None:
     return None if words is None or np.isnan(words.log_probs).all() else _bits(-words.total)

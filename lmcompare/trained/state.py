@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lmcompare.errors import ModelError
-from lmcompare.evaluation.chain import chain_scores, has_chain
+from lmcompare.evaluation.chain import chain_scores
 from lmcompare.evaluation.evaluator import Mode, score_slots
-from lmcompare.models.abilities import LearnsOnline
+from lmcompare.models.abilities import learns_online, members_of, predicts_next
+from lmcompare.models.composite import Composite
 from lmcompare.models.contract import Model
 from lmcompare.text.encoded import Text
 
@@ -34,7 +35,7 @@ class State(NamedTuple):
         return state
 
     def restored_in(self, blank: Model, members: list[Model]) -> Model:
-        if members:
+        if isinstance(blank, Composite):
             blank.trained_members = members
         blank.restore(self.values | self.arrays)
         return blank
@@ -58,15 +59,15 @@ def require_restorable(name: str, model: Model, blank: Model, text: Text) -> Non
     state, sample = State.of(name, model), text[:_SENTENCES_COMPARED]
     expected = _behaviour(model, sample)
     try:
-        restored = deepcopy(state).restored_in(blank, getattr(model, "trained_members", []))
+        restored = deepcopy(state).restored_in(blank, members_of(model))
         np.testing.assert_equal(_behaviour(restored, sample), expected)
     except Exception as error:  # a user's model can fail in any way
         raise ModelError(f"{name}: cannot save it, as it scores otherwise once loaded: {_REMEDY}") from error
 
 
 def _behaviour(model: Model, text: Text) -> list[Any]:
-    modes: list[Mode] = ["frozen", "online"] if isinstance(model, LearnsOnline) else ["frozen"]
+    modes: list[Mode] = ["frozen", "online"] if learns_online(type(model)) else ["frozen"]
     scores = [score_slots(model, text, mode).log_prob for mode in modes]
-    if has_chain(model):
+    if predicts_next(model):
         scores.append(chain_scores(model, text).log_probs)
-    return [*(np.round(values, 5) for values in scores), model.parameters(), model.notes()]
+    return [*(np.round(values, 5) for values in scores), model.parameters()]

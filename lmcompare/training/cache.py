@@ -5,7 +5,6 @@ from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
@@ -24,12 +23,6 @@ _QUICK_SECONDS = 0.2
 _BYTES_A_SECOND = 5e7
 
 
-class Fitted(NamedTuple):
-    model: Model
-    seconds: float
-    trace: np.ndarray
-
-
 @dataclass
 class ModelCache:
     """Each file holds one model's own state, without its members. Any of them may be deleted at any time."""
@@ -38,7 +31,8 @@ class ModelCache:
     budget: float  # bytes
     notices: list[str] = field(default_factory=list)
 
-    def find(self, key: str, recipe: Recipe, members: list[Model]) -> Fitted | None:
+    def find(self, key: str, recipe: Recipe, members: list[Model]) -> tuple[Model, float, np.ndarray] | None:
+        """Return the model, the seconds that its training took, and its trace."""
         path = self.folder / f"{key}.npz"
         if not path.exists():
             return None
@@ -48,30 +42,28 @@ class ModelCache:
                 if header["key"] != key:
                     raise ValueError("it holds another model")
                 trace = arrays.pop(_TRACE)
-                model = State(header["values"], arrays).restored_in(deepcopy(recipe.blank), members)
+                model = State(header["values"], arrays).restored_in(deepcopy(recipe.model), members)
                 os.utime(path)
-                return Fitted(model, header["seconds"], trace)
+                return model, header["seconds"], trace
         except InputError:
             self.notices.append(f"{path} was damaged, so {recipe.spec.name} was trained again.")
             path.unlink(missing_ok=True)
             return None
 
-    def keep(self, key: str, recipe: Recipe, fitted: Fitted, train: Text) -> None:
-        if fitted.seconds < _QUICK_SECONDS:
+    def keep(self, key: str, recipe: Recipe, model: Model, seconds: float, trace: np.ndarray, train: Text) -> None:
+        if seconds < _QUICK_SECONDS:
             return
         # A model that cannot be saved, or a full disk, only means training again next time.
         with suppress(Exception):
-            state = State.of(recipe.spec.name, fitted.model)
+            state = State.of(recipe.spec.name, model)
             size = sum(array.nbytes for array in state.arrays.values())
-            if fitted.seconds < _QUICK_SECONDS + size / _BYTES_A_SECOND or size >= self.budget:
+            if seconds < _QUICK_SECONDS + size / _BYTES_A_SECOND or size >= self.budget:
                 return
-            if not is_built_in(fitted.model):
-                require_restorable(recipe.spec.name, fitted.model, deepcopy(recipe.blank), train)
+            if not is_built_in(model):
+                require_restorable(recipe.spec.name, model, deepcopy(recipe.model), train)
             self._make_room(size)
-            header = {"key": key, "values": state.values, "seconds": fitted.seconds}
-            _FORMAT.write_archive(
-                self.folder / f"{key}.npz", header, state.arrays | {_TRACE: fitted.trace}, durable=False
-            )
+            header = {"key": key, "values": state.values, "seconds": seconds}
+            _FORMAT.write_archive(self.folder / f"{key}.npz", header, state.arrays | {_TRACE: trace}, durable=False)
 
     def _make_room(self, size: float) -> None:
         """Those that were used longest ago go first."""

@@ -6,25 +6,21 @@ import site
 import sys
 import sysconfig
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from importlib.metadata import PackageNotFoundError, packages_distributions, version
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from lmcompare.errors import InputError
 from lmcompare.files.opening import find_files, user_path
-from lmcompare.models.abilities import Pretrained
 from lmcompare.storage import digest, file_digest, source_digest
 from lmcompare.text.encoded import Text
 
-if TYPE_CHECKING:
-    from lmcompare.training.recipe import Recipe
-
 _INSTALLED = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
-_OUR_LIBRARIES = ("numpy", "scipy", "numba", "scikit-learn", "kenlm", "sentencex")
+_OUR_LIBRARIES = ("numpy", "scipy", "numba", "scikit-learn", "kenlm", "sentencex", "torch", "transformers")
 
 
 def content_key(owner: type, *content: Any) -> str:
@@ -39,26 +35,9 @@ def content_key(owner: type, *content: Any) -> str:
             modules |= own_modules(base.__module__)
     packages = {name.partition(".")[0] for module, file in modules.items() for name in _imports(module, file)}
     imported = [library for package in packages for library in _distributions().get(package, [])]
-    libraries = sorted({*_OUR_LIBRARIES, *getattr(owner, "libraries", ()), *imported})
+    libraries = sorted({*_OUR_LIBRARIES, *imported})
     code = source_digest("**/*.py"), [file_digest(file) for file in modules.values()]
     return digest(code, [(library, library_version(library)) for library in libraries], *content)
-
-
-def stored_key(
-    recipe: "Recipe",
-    train: Text,
-    dev: Text | None,
-    whole_curve: Text | None,
-    scoring: Sequence[str] = (),
-    uses_training_counts: bool = True,
-) -> str:
-    """Of a trained model; or, given a task's content key and a mode as `scoring`, of its scores."""
-    model = recipe.blank
-    if isinstance(model, Pretrained) and not uses_training_counts:
-        return digest(recipe.key, scoring)  # so it is scored once, for every size and seed
-    # A point on a one-pass curve may depend on all of that curve's text.
-    sees_more = whole_curve and len(whole_curve) > len(train) and not model.curve_equals_fits
-    return digest(recipe.key, text_key(train), text_key(dev), text_key(whole_curve) if sees_more else None, scoring)
 
 
 def named_files_key(setting: Any) -> list[Any]:

@@ -30,7 +30,7 @@ def require_memory(label: str, recipe: Recipe, train: Text, test: Text, memory: 
 
 def _bytes_needed(recipe: Recipe, train: Text, test: Text, online: bool) -> tuple[float, Cost]:
     """Also gives the cost of the largest model in the family."""
-    costs = {relative.key: relative.blank.cost(train, test) for relative in recipe.family()}
+    costs = {relative.key: relative.model.cost(train, test) for relative in recipe.family()}
     text_bytes = _TEXT_BYTES_A_TOKEN * (len(train.tokens) + 4 * len(test.tokens))
     needed = _PROCESS_BYTES + text_bytes + sum(cost.bytes for cost in costs.values())
     if online or recipe.members:  # a model may tune itself on online copies of its members

@@ -1,39 +1,67 @@
-"""A model that is ready to be trained."""
+"""A model that has accepted its training text, with the key under which its results are stored."""
 
-import uuid
-
-from lmcompare.models.abilities import Composite
+from lmcompare.models.bases import OnePass
+from lmcompare.models.contract import Model
+from lmcompare.models.ngram.contract import Imported
+from lmcompare.models.pretrained.contract import Pretrained
 from lmcompare.models.specs import ModelSpec, require_known_context
+from lmcompare.storage import digest
 from lmcompare.text.encoded import Text
+from lmcompare.text.vocabulary import Vocabulary
 from lmcompare.trained.model import TrainedModel
 from lmcompare.trained.state import is_built_in
-from lmcompare.training.keys import content_key, named_files_key
+from lmcompare.training.keys import content_key, named_files_key, text_key
 
 
 class Recipe:
-    """An untrained model that has accepted its training text, and likewise its members.
+    """An untrained model, and likewise its members. Making one may refuse the text."""
 
-    One that is made from a trained model stands for that model, which is `ready` and is never trained again.
-    """
-
-    def __init__(self, source: ModelSpec | TrainedModel, train: Text, seed: int) -> None:
-        self.ready = source if isinstance(source, TrainedModel) else None
-        self.members: list[Recipe] = []
-        if isinstance(source, TrainedModel):
-            self.spec, self.blank, self.key = source.spec, source.model, uuid.uuid4().hex
-            return
-        self.spec = source.seeded(seed)
-        self.blank = self.spec.build()
-        self.outside = self.blank.read_outside(train)
-        if isinstance(self.blank, Composite):
-            self.members = [Recipe(member, train, seed) for member in self.blank.member_specs()]
-        require_known_context(self.spec.name, self.blank)
-        members = [member.key for member in self.members]
-        # Our own models hash their files themselves.
-        files = [] if is_built_in(self.blank) else named_files_key(self.spec.settings())
-        outside = self.outside.fingerprint, files
-        self.key = content_key(self.spec.model_class, self.spec.table(), outside, members)
+    def __init__(self, spec: ModelSpec, train: Text, seed: int) -> None:
+        self.spec = spec.seeded(seed)
+        self.model = self.spec.build()
+        prepared = self.model.prepare(train)
+        self.members = [Recipe(ModelSpec.of(one), train, seed) for one in self.spec.members()]
+        require_known_context(self.spec.name, self.model)
+        member_keys = [member.key for member in self.members]
+        self.key: str = _key(self.spec, self.model, prepared, member_keys)
+        #: The vocabulary over which it chooses among the slots' candidates.
+        self.vocabulary: Vocabulary | None = train.vocabulary
 
     def family(self) -> list["Recipe"]:
-        """This recipe and all that it is built on, members first."""
+        """Return this recipe and all that it is built on, members first."""
         return [*(recipe for member in self.members for recipe in member.family()), self]
+
+    def own_vocabulary(self) -> Vocabulary | None:
+        """Return the words in which it reads items. A pretrained model has pieces instead."""
+        if isinstance(self.model, Imported):
+            return self.model.on_own_vocabulary()[1]
+        return None if isinstance(self.model, Pretrained) else self.vocabulary
+
+    def trained_key(self, train: Text, dev: Text | None, whole_curve: Text | None) -> str:
+        """Return the key of the model that these texts give."""
+        # A point on a one-pass curve may depend on all of that curve's text.
+        is_own_fit = isinstance(self.model, OnePass) and self.model.curve_equals_fits
+        sees_more = whole_curve and len(whole_curve) > len(train) and not is_own_fit
+        texts = [train, dev, whole_curve if sees_more else None]
+        return digest(self.key, [text_key(text) for text in texts])
+
+
+class FinishedRecipe(Recipe):
+    """It stands for a model that is already trained, which no text changes."""
+
+    def __init__(self, trained: TrainedModel) -> None:
+        self.trained = trained
+        self.spec = trained.spec
+        self.model = trained.model
+        self.members = []
+        self.key = _key(self.spec, self.model, trained.identity, [])
+        self.vocabulary = trained.vocabulary
+
+    def trained_key(self, train: Text, dev: Text | None, whole_curve: Text | None) -> str:
+        return self.key
+
+
+def _key(spec: ModelSpec, model: Model, content: str, member_keys: list[str]) -> str:
+    # Our own models hash their files in `prepare`.
+    files = [] if is_built_in(model) else named_files_key(spec.settings())
+    return content_key(spec.model_class, spec.table(), content, files, member_keys)

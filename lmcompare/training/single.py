@@ -11,8 +11,12 @@ from lmcompare.corpus.dataset import Dataset
 from lmcompare.errors import InputError, ModelError, explain
 from lmcompare.files.opening import user_path
 from lmcompare.models import registry
-from lmcompare.models.abilities import OwnVocabulary, Pretrained
+from lmcompare.models.abilities import notes_of, warnings_of
+from lmcompare.models.ngram.contract import Imported
+from lmcompare.models.pretrained.contract import Pretrained
 from lmcompare.models.specs import ModelSpec
+from lmcompare.storage import digest
+from lmcompare.stored_formats import MODEL
 from lmcompare.text.encoded import Text
 from lmcompare.text.tokenizer import Tokenizer
 from lmcompare.text.vocabulary import UNK, Vocabulary
@@ -37,7 +41,7 @@ def train_on(spec: ModelSpec, dataset: Dataset, sentences: int, memory: float, m
         _try_saving(recipe, text[:_TRIAL_SENTENCES], dataset)
     try:
         trained = Trainer(text, dataset.dev, settings.tokenizer).trained(recipe)
-        notes = [*dataset.notes, *trained.model.warning_notes(), *trained.model.notes()]
+        notes = [*dataset.notes, *warnings_of(trained.model), *notes_of(trained.model)]
         trained.notes = list(dict.fromkeys(notes))
     except Exception as error:
         raise ModelError(f"{spec.name} failed: {explain(error)}") from error
@@ -49,7 +53,7 @@ def _try_saving(recipe: Recipe, text: Text, dataset: Dataset) -> None:
     """What a user's model learns shows only once it has learned, so it is tried on a little text first."""
     trainer = Trainer(text, dataset.dev[:_TRIAL_SENTENCES] if dataset.dev else None, dataset.settings.tokenizer)
     for relative in recipe.family():
-        if not is_built_in(relative.blank):
+        if not is_built_in(relative.model):
             trial = None
             with suppress(Exception):  # it may need more text than this
                 trial = trainer.trained(relative)
@@ -58,7 +62,7 @@ def _try_saving(recipe: Recipe, text: Text, dataset: Dataset) -> None:
 
 
 def needs_no_training(spec: ModelSpec) -> bool:
-    return issubclass(spec.model_class, Pretrained | OwnVocabulary)
+    return issubclass(spec.model_class, Pretrained | Imported)
 
 
 def has_pretrained(spec: ModelSpec) -> bool:
@@ -77,26 +81,27 @@ def open_model(source: str | Path) -> TrainedModel:
         return as_it_came(ModelSpec.of(table))
     if not path.is_file() and (hint := registry.pretrained_hint(str(source))):
         raise InputError(f"{source}: no such file; {hint}")
-    return read_model(path, TrainedModel)
+    trained = TrainedModel(**vars(read_model(path)))
+    # A model that has members or is pretrained depends on more than its own file.
+    if not (trained.members or has_pretrained(trained.spec)):
+        trained.identity = MODEL.archive_digest(path)
+    return trained
 
 
 def as_it_came(spec: ModelSpec, tokenizer: Tokenizer | None = None) -> TrainedModel:
-    """A model that was trained elsewhere, with its own vocabulary or its own pieces."""
+    """Return a model that was trained elsewhere, with its own vocabulary or its own pieces."""
     if not needs_no_training(spec):
         raise InputError(f"{spec.name} must be trained first: `lmcompare train {spec} --out FILE` saves it")
     recipe = Recipe(spec, _no_text(Vocabulary((UNK,))), 0)
     tokenizer = tokenizer or Tokenizer()
-    if recipe.outside.vocabulary is None:
-        return TrainedModel(recipe.spec, recipe.blank, None, tokenizer)
-    return imported(recipe, replace(tokenizer, keep_case=is_cased(recipe.outside.vocabulary)))
-
-
-def imported(recipe: Recipe, tokenizer: Tokenizer) -> TrainedModel:
-    """The model that a recipe's file holds, over that file's own vocabulary."""
-    assert recipe.outside.vocabulary is not None
-    trained = Trainer(_no_text(recipe.outside.vocabulary), None, tokenizer).trained(recipe)
+    vocabulary = recipe.own_vocabulary()
+    if vocabulary is None:
+        return TrainedModel(recipe.spec, recipe.model, None, tokenizer)
+    tokenizer = replace(tokenizer, keep_case=is_cased(vocabulary))
+    trained = Trainer(_no_text(vocabulary), None, tokenizer).trained(recipe)
     trained.unseen = np.zeros(0, int)
-    trained.notes = trained.model.warning_notes()
+    trained.notes = warnings_of(trained.model)
+    trained.identity = digest(recipe.key, tokenizer.saved())
     return trained
 
 

@@ -86,7 +86,9 @@ def test_an_experiment_file_with_every_feature(cli, tmp_path):
     assert models["sp:rate=2"]["settings"]["rate"] == 2
     assert models["mixture"]["settings"]["members"][0] == {"name": "my_own:Mine", "settings": {"add": 2}}
     assert (out / "sweep-1.png").exists()
-    assert all(f"<h2>{title}</h2>" in (out / "report.html").read_text() for title in ("Contrasts", "Sweeps", "Seeds"))
+    assert all(
+        f"<summary>{title}</summary>" in (out / "report.html").read_text() for title in ("Contrasts", "Sweeps", "Seeds")
+    )
     assert cli("run", folder / "study.toml", "--sizes", 100, "--models", "kn2").status == 0
     assert not (out / "sweep-1.png").exists()
 

@@ -5,8 +5,11 @@ from scipy.special import log_softmax
 from lmcompare.errors import ModelError
 from lmcompare.evaluation.chain import chain_scores
 from lmcompare.evaluation.evaluator import score_slots
+from lmcompare.models.bases import QuickChain
+from lmcompare.tasks.running_text import text_items
+from lmcompare.tasks.slots import Slots
 from tests.plugins import Bigram, Unigram
-from tests.support import markov_texts, trained
+from tests.support import markov_texts, trained, trained_model
 
 TRAIN, TEST = markov_texts()
 
@@ -19,17 +22,13 @@ def next_spoiled(change):
     return Spoiled
 
 
-def chain_only(change=lambda values, sentences: values):
-    class ChainOnly(Unigram):
-        def fit(self, train, dev):
-            super().fit(train, dev)
-            self.bigram = trained(Bigram, train)
-
+def quick(change=lambda values, sentences: values):
+    class Quick(Bigram, QuickChain):
         def chain_log_probs(self, sentences):
-            rows = self.bigram.next_log_probs(sentences)
+            rows = self.next_log_probs(sentences)
             return change(rows[np.arange(len(rows)), sentences.with_ends()], sentences)
 
-    return ChainOnly
+    return Quick
 
 
 def boosted(shift):
@@ -43,16 +42,6 @@ def knows_where_it_ends(rows, sentences):
     return log_softmax(rows, axis=1)
 
 
-class FlattersItself(Bigram):
-    def chain_log_probs(self, sentences):
-        return np.full(len(sentences.tokens) + len(sentences), -0.1)
-
-
-class FlatteringCheck(chain_only()):
-    def checked_chain_log_probs(self, sentences):
-        return self.chain_log_probs(sentences) / 2, "All is well."
-
-
 @pytest.mark.parametrize(
     ("model", "message"),
     [
@@ -62,12 +51,10 @@ class FlatteringCheck(chain_only()):
         (next_spoiled(boosted(0)), "peeks"),
         (next_spoiled(boosted(-1)), "peeks"),
         (next_spoiled(knows_where_it_ends), "peeks"),
-        (FlattersItself, "disagrees with its own distributions"),
-        (FlatteringCheck, "disagrees"),
-        (chain_only(lambda values, _: np.ones(len(values))), "at most 0"),
-        (chain_only(lambda values, _: values / 2), r"sum to \d"),
-        (chain_only(lambda values, _: values[1:]), "shape"),
-        (chain_only(lambda values, text: values - np.repeat(text.lengths, text.lengths + 1) / 9), "peeks"),
+        (quick(lambda values, _: np.ones(len(values))), "at most 0"),
+        (quick(lambda values, _: values / 2), "disagrees with its own distributions"),
+        (quick(lambda values, _: values[1:]), "shape"),
+        (quick(lambda values, text: values - np.repeat(text.lengths, text.lengths + 1) / 9), "peeks"),
     ],
 )
 def test_a_model_that_breaks_a_rule_is_caught(model, message):
@@ -76,14 +63,9 @@ def test_a_model_that_breaks_a_rule_is_caught(model, message):
 
 
 def test_true_words_alone_score_as_whole_distributions_do():
-    alone, whole = (chain_scores(trained(model, TRAIN), TEST) for model in (chain_only(), Bigram))
+    alone, whole = (chain_scores(trained(model, TRAIN), TEST) for model in (quick(), Bigram))
     np.testing.assert_allclose(alone.log_probs, whole.log_probs)
     assert alone.warnings == []
-
-
-def test_unspent_probability_is_pointed_out():
-    (warning,) = chain_scores(trained(chain_only(lambda values, _: values - np.log(2)), TRAIN), TEST).warnings
-    assert "sum to 0.5, not 1" in warning
 
 
 def test_next_word_distributions_give_left_only_slots():
@@ -92,3 +74,14 @@ def test_next_word_distributions_give_left_only_slots():
     expected = log_softmax(model.table_[previous, :-1], axis=1)[np.arange(len(previous)), TEST.tokens]
     assert model.context == "left"
     np.testing.assert_allclose(score_slots(model, TEST).log_prob, expected)
+
+
+def test_an_error_in_next_log_probs_is_not_swallowed_by_the_slots():
+    class Both(Unigram):
+        def next_log_probs(self, sentences):
+            raise RuntimeError("not written yet")
+
+    slots = Slots()
+    slots.items = text_items(TEST)
+    with pytest.raises(RuntimeError, match="not written yet"):
+        slots.score(trained_model(Both, TRAIN), "frozen")

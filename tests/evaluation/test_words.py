@@ -8,9 +8,9 @@ from lmcompare.errors import ModelError
 from lmcompare.evaluation import words
 from lmcompare.evaluation.evaluator import score_slots
 from lmcompare.evaluation.spelling import Speller
-from lmcompare.models.abilities import WordScores
 from lmcompare.text.items import Item, encoded, sentences_of
 from lmcompare.text.tokenizer import Tokenizer
+from lmcompare.text.word_scores import WordScores
 from tests.plugins import Unigram
 from tests.support import text_of, trained
 

@@ -3,7 +3,7 @@ import pytest
 from lmcompare.corpus.dataset import load_dataset
 from lmcompare.corpus.settings import DataSettings
 from lmcompare.errors import InputError
-from lmcompare.experiment.grid import Material, cells_of
+from lmcompare.experiment.grid import Grid, Material
 from lmcompare.experiment.planning import make_jobs
 from lmcompare.experiment.scheduling import Scheduler
 from lmcompare.experiment.settings import Entry
@@ -20,14 +20,10 @@ def jobs_for(models, sizes, memory=8e9, texts=None):
     slots = Slots()
     slots.items = text_items(test)
     material = Material(train, None, {"slots": slots}, Tokenizer(), 0)
-    entries = [Entry(name=name, label=str(name), sizes=sizes) for name in models]
-    return make_jobs(
-        [cell for entry in entries for cell in cells_of(entry, material, ["frozen"])[0]], [material], memory
-    )
-
-
-def shapes(jobs):
-    return sorted((job.size, *dict.fromkeys(cell.label for cell in job.cells)) for job in jobs)
+    grid = Grid(modes=["frozen"])
+    for name in models:
+        grid.add_entry(Entry(name=name, label=str(name), sizes=sizes), material)
+    return make_jobs(grid.cells, [material], memory)
 
 
 def test_curves_take_one_pass_and_n_grams_go_together():

@@ -63,13 +63,13 @@ def test_vocabularies_that_differ(tmp_path):
     expected = {"a": 10**-0.5, "b": 10**-0.7, "d": unk / 2, "<unk>": unk / 2 + 10**-0.9}
     after_d = log_softmax(np.log([expected[word] for word in text.vocabulary.words]))
     np.testing.assert_allclose(model.log_probs(text)[1], after_d, atol=1e-5)
-    assert "lacks 1 of our words (33.3%" in model.notes_on(text)[0]
+    assert "lacks 1 of our words (33.3%" in model.slot_notes(text)[0]
 
 
 def test_a_missing_unk_is_as_likely_as_the_rarest_word(tmp_path):
     model = load(tmp_path, ARPA.replace("-1.2\t<unk>\n", "").replace("1=6", "1=5"))
     assert model.chain_log_probs(text_of("c zebra", TEXT.vocabulary))[1] == pytest.approx(-np.log(10))
-    assert "no <unk>" in model.warning_notes()[-1]
+    assert "no <unk>" in model.warnings()[-1]
 
 
 @pytest.mark.parametrize(

@@ -221,10 +221,10 @@ def test_half_precision_is_used_only_if_asked_and_is_warned_of(tiny_gpt2):
     full, half = CausalLM(str(tiny_gpt2)), CausalLM(str(tiny_gpt2), dtype="bfloat16")
     error = np.abs(half.word_scores(["The cat sat"])[0].log_probs - full.word_scores(["The cat sat"])[0].log_probs)
     assert 1e-4 < error.max() < 1
-    (warning,) = half.warning_notes()
+    (warning,) = half.warnings()
     assert "dtype=bfloat16" in warning and "whole bits" in warning
     assert "dtype=bfloat16" in half.rounding_hint()
-    assert not full.warning_notes() and not full.rounding_hint()
+    assert not full.warnings() and not full.rounding_hint()
 
 
 def test_a_failed_check_names_the_low_precision(tiny_gpt2, monkeypatch):

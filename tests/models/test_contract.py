@@ -11,7 +11,8 @@ from lmcompare.corpus.dataset import load_dataset
 from lmcompare.corpus.settings import DataSettings
 from lmcompare.evaluation.evaluator import score_slots
 from lmcompare.models import registry
-from lmcompare.models.abilities import LearnsOnline, OnePass
+from lmcompare.models.abilities import learns_online
+from lmcompare.models.bases import OnePass
 from lmcompare.models.ngram.arpa_writer import write_arpa
 from lmcompare.models.specs import ModelSpec
 from lmcompare.text.tokenizer import Tokenizer
@@ -79,7 +80,7 @@ def test_a_saved_model_scores_the_same_in_every_mode(case, tmp_path):
     whole.save(tmp_path / "m")
     saved = lmcompare.load(tmp_path / "m")
     assert (saved.vocabulary, saved.tokenizer) == (train.vocabulary, Tokenizer(keep_case=True))
-    for mode in ["frozen", "online"][: 1 + isinstance(model, LearnsOnline)]:
+    for mode in ["frozen", "online"][: 1 + learns_online(type(model))]:
         np.testing.assert_array_equal(
             score_slots(saved.model, test, mode).log_prob, score_slots(model, test, mode).log_prob
         )

@@ -111,7 +111,7 @@ def test_probabilities_follow_the_stated_rule(tiny_bert):
     ours = np.exp(model.log_probs(test)[1])
     np.testing.assert_allclose(ours, [expected[word] for word in train.vocabulary.words], rtol=1e-4)
     assert "2 candidates are not one word piece" in model.notes()[1]
-    assert "50.0% of the test slots" in model.notes_on(test)[0]
+    assert "50.0% of the test slots" in model.slot_notes(test)[0]
 
 
 @pytest.mark.parametrize(
@@ -178,18 +178,10 @@ def test_a_state_in_the_first_layout_scores_as_a_new_one(tiny_bert):
     train, literal = text_of("w12 w12 w12 w1 w2 w34"), LiteralMasked(tiny_bert)
     assert train.vocabulary.words == ("w12", "w1", "w2", "w34", "<unk>")
     old = ModelSpec.of({"name": "masked-lm", "settings": {"name": str(tiny_bert), "window": 128}}).build()
-    old.restore(
-        {
-            "pieces_": [literal.ids(names) for names in ("w1 ##2", "w1", "w2", "w3 ##4", "[UNK]")],
-            "mask_": 4,
-            "opening_": [2],
-            "closing_": [3],
-            "longest_input_": 2**20,
-            "group_pieces_": np.array([-1, *literal.ids("w1 w2")]),
-            "group_": np.array([0, 1, 2, 0, 0]),
-            "log_share_": np.log([4 / 7, 1, 1, 2 / 7, 1 / 7]),
-        }
-    )
+    arrays = {"group_": np.array([0, 1, 2, 0, 0]), "log_share_": np.log([4 / 7, 1, 1, 2 / 7, 1 / 7])}
+    saved = {"spec": {"name": "masked-lm"}, "values": {"mask_": 4}, "members": []}
+    MODEL.migrations[1]({"preprocessing": {}, "model": saved}, arrays)
+    old.restore(saved["values"] | arrays)
     new = trained(f"masked-lm:name={tiny_bert}", train)
     np.testing.assert_allclose(old.log_probs(train), new.log_probs(train), atol=1e-6)
     assert old.notes() == new.notes()

@@ -78,7 +78,7 @@ def test_left_to_right_members_give_a_log_linear_next_word():
 
     np.testing.assert_allclose(model.next_weights_, minimize(loss, np.zeros(2), method="Nelder-Mead").x, atol=5e-3)
     np.testing.assert_allclose(model.next_log_probs(dev), mixed(model.next_weights_), atol=1e-4)
-    assert (model.predicts_next, trained(SPEC, train, dev).predicts_next) == (True, False)
+    assert (predicts_next(model), predicts_next(trained(SPEC, train, dev))) == (True, False)
 
 
 def test_a_member_of_two_nested_mixtures_learns_each_sentence_once(tmp_path):
@@ -96,7 +96,7 @@ def test_it_repeats_its_members_warnings(tmp_path):
     lmcompare.train("kn2", train=tmp_path / "text.txt", tokenized=True).save_arpa(arpa)
     arpa.write_text(arpa.read_text().replace("<unk>", "rare"))
     model = trained({"name": "mixture", "settings": {"members": [f"arpa:path={arpa}", "kn2"]}}, *markov_texts())
-    assert model.warning_notes()[0].startswith(f"Its member arpa:path={arpa}: The file has no <unk>")
+    assert model.warnings()[0].startswith(f"Its member arpa:path={arpa}: The file has no <unk>")
 
 
 def test_a_pretrained_member_is_weighed_on_the_held_out_tail_as_typed(tiny_gpt2, tmp_path):

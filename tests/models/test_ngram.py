@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 from scipy.special import log_softmax
 
 from lmcompare.errors import ModelError
-from lmcompare.models.fitting import Fitting
 from lmcompare.models.ngram import arpa_writer, base, counting, hole_index, kenlm_check, kneser_ney, sizes
 from lmcompare.models.ngram.excerpt import ANY_WORD, excerpt
 from lmcompare.models.specs import ModelSpec
@@ -177,7 +176,7 @@ def test_models_of_one_job_share_a_table_only_if_it_is_the_same():
 
     def table(spec, text=train):
         model = ModelSpec.of(spec).build()
-        model.fit_with(Fitting(text, shared=shared))
+        model.fit_sharing(text, shared)
         return model.table
 
     assert table("kn3") is table("kn3-both")

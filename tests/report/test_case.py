@@ -3,8 +3,8 @@
 import pytest
 
 import lmcompare
+from lmcompare.models.abilities import folds_case
 from lmcompare.text.tokenizer import Tokenizer
-from lmcompare.trained.model import folds_case
 from tests import tiny_models
 from tests.support import CORPORA, read_csv
 

@@ -52,14 +52,8 @@ def test_the_page_in_chromium(folder, tmp_path):
             page.on(event, lambda item: events.append(getattr(item, "url", item)))
         page.goto(f"file://{alone}")
         assert [url for url in events if not url.startswith("data:")] == [f"file://{alone}"]
-        assert page.locator("h2").all_inner_texts() == [
-            "Results",
-            "Learning curves",
-            "Paired differences",
-            "By kind of slot",
-            "Sample slots",
-            "Data, settings and signature",
-        ]
+        assert page.locator("h2").all_inner_texts() == ["slots", "Data, settings and signature"]
+        page.evaluate("document.querySelectorAll('details').forEach(part => part.open = true)")
         frozen = [row for row in Results(folder).home.at_size() if row.mode == "frozen"]
         value, best = min((row.estimate("perplexity").value, row.model) for row in frozen)
         assert f"{best} predicts hidden words best, with slot perplexity {value:.3f}" in page.inner_text("header")

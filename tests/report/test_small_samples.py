@@ -8,8 +8,10 @@ import pytest
 from scipy.stats import binomtest
 
 import lmcompare
+from lmcompare.experiment.summing_up import SummingUp
 from lmcompare.report import provenance
 from lmcompare.results.finished_run import Results
+from lmcompare.results.store import Store
 from lmcompare.tasks.human import HumanTask
 from lmcompare.tasks.pairs import PairsTask
 from lmcompare.tasks.suites import SuitesTask
@@ -48,7 +50,7 @@ def run_on_harbour(folder, task):
 
 
 def as_the_last_release(run, folder, task):
-    """It bootstrapped every metric, and so stored no method."""
+    """It bootstrapped every metric, stored no method, and kept statistics in place of word scores."""
     with pytest.MonkeyPatch.context() as patch:
         for kind in (PairsTask, SuitesTask, HumanTask):
 
@@ -56,6 +58,13 @@ def as_the_last_release(run, folder, task):
                 return [replace(metric, method="bootstrap") for metric in metrics(task)]
 
             patch.setattr(kind, "metrics", bootstrapped)
+
+        def storing_statistics(summing_up, cell, *rest, row=SummingUp._row):
+            store = Store(folder)
+            store.save(cell.key, summing_up.tasks[cell.task].analysed(store.load(cell.key)))
+            return row(summing_up, cell, *rest)
+
+        patch.setattr(SummingUp, "_row", storing_statistics)
         run(folder, task)
     content = json.loads((folder / "results.json").read_text())
     for stored in content["tasks"].values():
@@ -116,7 +125,7 @@ def test_the_stored_run_of_version_2_gets_an_exact_p_value_and_a_notice():
     first, second = (ranking.scores(row).statistics["right"] for row in ranking.at_size())
     signs = binomtest(int((first > second).sum()), int((first != second).sum()))
     assert differences(ROOT / "tests/stored/v2/run")[-2, -1] >= signs.pvalue
-    assert results.outdated == ["pairs"]
+    assert ranking.task.bootstrapped_as == "pairs"
     assert any(note.startswith("pairs: an earlier release") for note in provenance.notices(results))
 
 

@@ -11,9 +11,11 @@ import lmcompare
 from lmcompare.errors import InputError
 from lmcompare.evaluation.spelling import Speller
 from lmcompare.files import public_data
-from lmcompare.models.abilities import Pretrained, WordScores
+from lmcompare.models.pretrained.contract import Pretrained
+from lmcompare.models.specs import ModelSpec
 from lmcompare.tasks.contract import Contender
 from lmcompare.text.tokenizer import Tokenizer
+from lmcompare.text.word_scores import WordScores
 from lmcompare.trained.model import TrainedModel
 from tests.support import figures, loaded, write
 
@@ -36,7 +38,7 @@ class ByLength(Pretrained):
         return scored
 
 
-MODEL = TrainedModel(None, ByLength(), None, Tokenizer())
+MODEL = TrainedModel(ModelSpec.of(ByLength), ByLength(), None, Tokenizer())
 
 
 @pytest.fixture

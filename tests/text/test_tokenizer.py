@@ -79,10 +79,12 @@ def first_version(language, tokenized=False, keep_case=False):
 
 
 def test_stored_models_tokenise_as_they_did():
-    turkish = Tokenizer.from_saved(first_version("tr"))
+    turkish = Tokenizer.from_saved(first_version("tr") | {"version": 1})
     assert turkish.tokens("Ilık İyi") == turkish.for_tokens().tokens("Ilık İyi") == ["ilık", "i\u0307yi"]
-    assert Tokenizer.from_saved(first_version("deu")).sentences(GERMAN) == Tokenizer().sentences(GERMAN)
-    assert Tokenizer.from_saved(first_version("de")) == Tokenizer(language="de", version=1)
+    assert Tokenizer.from_saved(first_version("deu") | {"version": 1}).sentences(GERMAN) == Tokenizer().sentences(
+        GERMAN
+    )
+    assert Tokenizer.from_saved(first_version("de") | {"version": 1}) == Tokenizer(language="de", version=1)
     for tokenizer in (turkish, Tokenizer(language="tr"), Tokenizer(True, True, "deu")):
         assert Tokenizer.from_saved(json.loads(json.dumps(tokenizer.saved()))) == tokenizer
     with pytest.raises(ValueError, match="version 4; upgrade"):
@@ -101,7 +103,7 @@ def test_stored_models_tokenise_as_they_did():
 )
 def test_the_signature_changes_only_with_the_behaviour(settings, is_unchanged):
     assert (Tokenizer(**settings).signature() == settings) is is_unchanged
-    assert Tokenizer.from_saved(settings).signature() == settings
+    assert Tokenizer.from_saved(settings | {"version": 1}).signature() == settings
 
 
 def test_the_splitter_sees_a_long_run_in_windows_and_finds_the_same_sentences(monkeypatch):

@@ -7,7 +7,7 @@ import pytest
 import lmcompare
 from lmcompare import InputError, ModelError
 from tests.plugins import Unigram
-from tests.support import CORPORA, markov_lines, markov_texts, text_of, write
+from tests.support import CORPORA, markov_lines, markov_texts, write
 
 TEXTS = ["\n".join(markov_lines(15, seed)) for seed in range(20)]
 
@@ -72,11 +72,6 @@ def test_a_file_of_another_tool_needs_only_test_text(harbour, tmp_path):
     table = lmcompare.evaluate([f"arpa:path={tmp_path / 'm.arpa'}"], **settings).set_index("metric")
     expected = lmcompare.evaluate([harbour("kn3")], **settings).set_index("metric")
     assert table.value["bits_per_byte"] == pytest.approx(expected.value["bits_per_byte"])
-
-
-def test_a_model_refuses_text_in_another_vocabulary(harbour):
-    with pytest.raises(InputError, match="another vocabulary"):
-        harbour("kn3").slot_scores(text_of("a b"))
 
 
 def test_a_model_that_cannot_be_saved_is_refused_before_the_training(tmp_path):

@@ -3,6 +3,7 @@ import os
 import numpy as np
 import pytest
 
+from lmcompare.evaluation.evaluator import score_slots
 from lmcompare.models.specs import ModelSpec
 from lmcompare.text.tokenizer import Tokenizer
 from lmcompare.training import cache
@@ -50,13 +51,13 @@ def test_a_curve_comes_back_whole_and_serves_as_a_member(store, monkeypatch):
 
     def points():
         curve = Trainer(TRAIN, None, Tokenizer(), store).curve(sp, [50, 200])
-        return [(point.slot_scores(TEST, "online").log_prob, point.trace, point.fit_seconds) for point in curve]
+        return [(score_slots(point.model, TEST, "online").log_prob, point.trace, point.fit_seconds) for point in curve]
 
     first = points()
     monkeypatch.setattr(sp.spec.model_class, "start", None)  # training would now fail
     np.testing.assert_equal(points(), first)
     member = Trainer(TRAIN[:50], None, Tokenizer(), store).trained(sp)
-    np.testing.assert_array_equal(member.slot_scores(TEST, "online").log_prob, first[0][0])
+    np.testing.assert_array_equal(score_slots(member.model, TEST, "online").log_prob, first[0][0])
 
 
 def test_a_model_whose_state_leaves_something_out_is_not_kept(store):

@@ -6,8 +6,8 @@ from functools import cache
 import numpy as np
 
 from lmcompare.corpus import clause_language
+from lmcompare.models.bases import Explained
 from lmcompare.models.clauses.model import sentences_in
-from lmcompare.models.contract import Model
 from lmcompare.text.encoded import Text
 
 Frame = tuple[tuple[str, ...], tuple[str, ...]]
@@ -22,7 +22,7 @@ def _fillers() -> dict[Frame, list[str]]:
     return dict(fillers)
 
 
-class GrammarFloor(Model):
+class GrammarFloor(Explained):
     """The clause language's exact slot distributions, with its 388 sentences equally likely."""
 
     caveat = "the grammar itself"

@@ -13,6 +13,7 @@ from scipy.special import log_softmax
 from lmcompare.corpus import clause_language
 from lmcompare.corpus.clause_language import Sentence
 from lmcompare.errors import InputError
+from lmcompare.models.bases import Explained
 from lmcompare.models.clauses import fgrep
 from lmcompare.models.clauses.encoding import (
     ACTS,
@@ -26,7 +27,7 @@ from lmcompare.models.clauses.encoding import (
 )
 from lmcompare.models.clauses.network import Network
 from lmcompare.models.clauses.paraphrasing import Paraphrase
-from lmcompare.models.contract import Cost, Model
+from lmcompare.models.contract import Cost
 from lmcompare.text.encoded import Text
 
 FLOOR = 1e-6  # for <unk>, and for the mark that a slot's position rules out
@@ -49,7 +50,7 @@ def sentences_in(text: Text, model: str) -> list[Sentence]:
 
 
 @dataclass
-class Clauses(Model):
+class Clauses(Explained):
     """Miikkulainen's (1990) relative-clause network. It fills a slot by how well each candidate is paraphrased."""
 
     word_units: Annotated[int, Field(ge=1, description="units in a word's vector")] = 12

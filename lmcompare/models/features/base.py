@@ -6,7 +6,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from lmcompare.models.contract import Model
+from lmcompare.models.bases import Explained
 from lmcompare.numerics.jit import kernel
 from lmcompare.numerics.softmax import log_softmax_row
 from lmcompare.numerics.strips import WIDTH, load, store
@@ -114,7 +114,7 @@ def softmax_log_probs(weights: np.ndarray, rows: np.ndarray, words: int) -> np.n
     return _predict(weights, rows, words)[:, :words]
 
 
-class FeatureModel(Model):
+class FeatureModel(Explained):
     def set_features(self, features: np.ndarray) -> None:
         self.table_ = hash_table(features, 2 << len(features).bit_length())
 

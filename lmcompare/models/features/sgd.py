@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import Field
 
 from lmcompare.corpus.splits import hold_out_tail
+from lmcompare.models.bases import OnePass
 from lmcompare.models.contract import Cost, Model
 from lmcompare.models.features.base import (
     FEATURES,
@@ -34,7 +35,7 @@ _SLOTS_AT_ONCE = 256
 
 
 @dataclass
-class LogRegSgd(FeatureModel):
+class LogRegSgd(FeatureModel, OnePass):
     """The same features as logreg, learned in one pass by the delta rule, with no penalty or intercept."""
 
     rate: Annotated[

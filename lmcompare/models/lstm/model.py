@@ -9,7 +9,8 @@ import numpy as np
 from pydantic import Field
 
 from lmcompare.errors import InputError
-from lmcompare.models.contract import Cost, Model
+from lmcompare.models.bases import Explained, QuickChain
+from lmcompare.models.contract import Cost
 from lmcompare.models.lstm.plan import Plan, plan_for
 from lmcompare.text.encoded import Text
 
@@ -25,7 +26,7 @@ def _require_torch() -> None:
 
 
 @dataclass
-class _Recurrent(Model):
+class _Recurrent(Explained):
     units: Annotated[int | None, Field(ge=1, description=f"in each LSTM; {_BY_SIZE}")] = None
     embedding: Annotated[int | None, Field(ge=2, description=f"the width of a word's vector; {_BY_SIZE}")] = None
     passes: Annotated[float | None, Field(gt=0, description=f"through the training text; {_BY_SIZE}")] = None
@@ -39,8 +40,6 @@ class _Recurrent(Model):
     seed: Annotated[int, Field(ge=0, lt=2**32, description="follows the run's seed")] = 0
 
     two_sided: ClassVar[bool]
-    libraries = ("torch",)
-    uses_all_cores = True
 
     def _plan(self, train: Text) -> Plan:
         given = {name: getattr(self, name) for name in Plan._fields if getattr(self, name) is not None}
@@ -101,7 +100,7 @@ class _Recurrent(Model):
         floats_a_cell = directions * 30 * inputs + 4 * sampled
         weights = layers + words * plan.embedding
         memory = 3e8 + 4 * cells * floats_a_cell + 32 * weights
-        return Cost(seconds, memory, "lower its batch_tokens, units or embedding")
+        return Cost(seconds, memory, "lower its batch_tokens, units or embedding", runs_alone=True)
 
     def parameters(self) -> int:
         return sum(array.size for array in self.weights_.values())
@@ -112,7 +111,7 @@ class _Recurrent(Model):
 
 
 @dataclass
-class Lstm(_Recurrent):
+class Lstm(_Recurrent, QuickChain):
     """An LSTM that reads each sentence from the left. Needs the `neural` extra."""
 
     two_sided = False

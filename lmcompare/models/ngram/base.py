@@ -6,8 +6,9 @@ from typing import IO, Any
 
 import numpy as np
 
-from lmcompare.models.contract import Context, Model
+from lmcompare.models.contract import Context
 from lmcompare.models.ngram import arpa_writer, kenlm_check, left_to_right, scoring
+from lmcompare.models.ngram.contract import Ngram
 from lmcompare.models.ngram.excerpt import ANY_WORD, excerpt
 from lmcompare.models.ngram.table import BackoffTable
 from lmcompare.text.encoded import Text, offsets_of
@@ -16,7 +17,7 @@ _TWO_SIDED_CHECKS = 6
 _NGRAMS_LOADED_WHOLE = 500_000
 
 
-class BackoffModel(Model):
+class BackoffModel(Ngram):
     """Scores slots from `table`, whose words are spelt `words_`."""
 
     two_sided: bool

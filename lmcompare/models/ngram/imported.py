@@ -1,20 +1,21 @@
 """Someone else's ARPA model, scored on our slots."""
 
+from copy import copy
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import Field
 
 from lmcompare.errors import InputError
 from lmcompare.files.opening import extension, user_path
-from lmcompare.models.contract import Cost, Model, Outside
-from lmcompare.models.fitting import Fitting
+from lmcompare.models.contract import Cost, Model
 from lmcompare.models.ngram import left_to_right, overlap
-from lmcompare.models.ngram.arpa_reader import ArpaFile, read_arpa
+from lmcompare.models.ngram.arpa_reader import read_arpa
 from lmcompare.models.ngram.base import BackoffModel
-from lmcompare.storage import file_digest
+from lmcompare.models.ngram.contract import Imported
+from lmcompare.storage import digest, file_digest
 from lmcompare.text.encoded import Text
 from lmcompare.text.vocabulary import UNK, Vocabulary
 
@@ -25,16 +26,20 @@ _SCORES_AT_ONCE = 2**24
 
 
 @dataclass
-class ImportedArpa(BackoffModel):
+class ImportedArpa(BackoffModel, Imported):
     """An existing ARPA file. It is not trained, so its learning curve is flat."""
 
     path: Annotated[Path, Field(description="the ARPA file, which may be compressed")]
     two_sided: Annotated[bool, Field(description="also use the words after the slot")] = False
 
-    caveat = "trained elsewhere"
-    file_settings = ("path",)
+    def __post_init__(self) -> None:
+        self.words_ = []  # until the file has been read
 
-    def read_outside(self, train: Text) -> Outside:
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        """Copies share the file's table, which may be large, and which none of them changes."""
+        return copy(self)
+
+    def prepare(self, train: Text) -> str:
         path = user_path(self.path)
         fingerprint, file = file_digest(path), read_arpa(path)
         ours = set(train.vocabulary.words) - {UNK}
@@ -49,17 +54,16 @@ class ImportedArpa(BackoffModel):
                 f"{self.path}: it has words with capitals, such as {cased[0]!r}, but this text is read in lower case; "
                 "give --keep-case"
             )
-        return Outside(fingerprint, file, Vocabulary(tuple(file.words)))
+        self.table = file.table
+        self.words_ = file.words
+        self.had_unk_ = file.had_unk
+        self.file_warnings_ = file.warnings
+        # The case in which the file is matched changes its scores, so it is part of the hash.
+        return digest(fingerprint, file.warnings)
 
     def fit(self, train: Text, dev: Text | None) -> None:
-        self._take(self.read_outside(train).content, train)
-
-    def fit_with(self, fitting: Fitting) -> None:
-        self._take(fitting.outside, fitting.train)
-
-    def _take(self, file: ArpaFile, train: Text) -> None:
-        self.table, self.words_ = file.table, file.words
-        self.had_unk_, self.file_warnings_ = file.had_unk, file.warnings
+        if not self.words_:
+            self.prepare(train)
         self._map_onto(train.vocabulary)
         counts = train.counts()
         self.lacking_share_ = float((counts[self.lacking_].sum() - counts[train.vocabulary.unk]) / max(1, counts.sum()))
@@ -72,8 +76,7 @@ class ImportedArpa(BackoffModel):
 
     def on_own_vocabulary(self) -> tuple[Model, Vocabulary]:
         theirs = Vocabulary(tuple(self.words_))
-        twin = ImportedArpa(self.path, self.two_sided)
-        vars(twin).update(vars(self))
+        twin = copy(self)
         twin._map_onto(theirs)
         return twin, theirs
 
@@ -126,7 +129,7 @@ class ImportedArpa(BackoffModel):
     def notes(self) -> list[str]:
         return ["It was trained elsewhere, perhaps on some of the test text, at a size of its own."]
 
-    def notes_on(self, test: Text) -> list[str]:
+    def slot_notes(self, test: Text) -> list[str]:
         notes = []
         if len(self.lacking_) > 1 or len(self.extra_):
             notes.append(
@@ -136,11 +139,11 @@ class ImportedArpa(BackoffModel):
             )
         return notes
 
-    def warning_notes(self) -> list[str]:
+    def warnings(self) -> list[str]:
         warnings = []
         if not self.had_unk_:
             warnings.append("The file has no <unk>, so one was added with its rarest word's probability.")
-        return [*warnings, *getattr(self, "file_warnings_", [])]  # version 1 of the model file has none
+        return [*warnings, *self.file_warnings_]
 
 
 def _is_upper_case(words: list[str]) -> bool:

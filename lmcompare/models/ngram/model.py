@@ -1,15 +1,15 @@
 """The n-gram models that we estimate."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, ClassVar, NamedTuple
 
 import numpy as np
 from pydantic import Field
 
 from lmcompare.models.contract import Context, Cost
-from lmcompare.models.fitting import Fitting
 from lmcompare.models.ngram.base import BackoffModel
+from lmcompare.models.ngram.contract import Estimated
 from lmcompare.models.ngram.counting import count_ngrams
 from lmcompare.models.ngram.good_turing import good_turing
 from lmcompare.models.ngram.hole_index import entries_up_to, indexed_order
@@ -25,17 +25,16 @@ _LATEST = "latest n-gram table"
 class _Estimate(NamedTuple):
     """What `kn3` and `kn3-both` have in common: they differ only in scoring."""
 
-    recipe: object
+    source: object  # the settings and the text that it was made from
     table: BackoffTable
     discounts: Any
 
 
 @dataclass
-class EstimatedModel(BackoffModel):
+class EstimatedModel(BackoffModel, Estimated):
     order: int
     two_sided: bool
 
-    shares_work = "n-gram tables"
     #: The peak while smoothing, for each distinct n-gram of the text.
     smoothing_bytes: ClassVar[int]
 
@@ -48,18 +47,15 @@ class EstimatedModel(BackoffModel):
         """The table, and what is recorded of its discounts."""
 
     def fit(self, train: Text, dev: Text | None) -> None:
-        self._fit(train, {})
+        self.fit_sharing(train, {})
 
-    def fit_with(self, fitting: Fitting) -> None:
-        self._fit(fitting.train, fitting.shared)
-
-    def _fit(self, train: Text, shared: dict[str, Any]) -> None:
+    def fit_sharing(self, train: Text, shared: dict[str, Any]) -> None:
         self.words_ = list(train.vocabulary.words)
-        recipe = type(self), train, self.order, getattr(self, "min_count", None)
-        if _LATEST not in shared or shared[_LATEST].recipe != recipe:
+        source = replace(self, two_sided=False), train
+        if _LATEST not in shared or shared[_LATEST].source != source:
             shared.pop(_LATEST, None)  # so that its memory can serve the new one
             table, discounts = self.smooth(*count_ngrams(train, self.order))
-            shared[_LATEST] = _Estimate(recipe, table, discounts)
+            shared[_LATEST] = _Estimate(source, table, discounts)
         _, self.table, self.discounts_ = shared[_LATEST]
         vars(self).pop("scorer", None)
 

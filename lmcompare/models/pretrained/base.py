@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from lmcompare.models.abilities import Pretrained
 from lmcompare.models.contract import Cost
 from lmcompare.models.pretrained.candidates import candidates_of
+from lmcompare.models.pretrained.contract import Pretrained
 from lmcompare.models.pretrained.loading import (
     Kind,
     Source,
@@ -19,6 +19,7 @@ from lmcompare.models.pretrained.loading import (
     load_pieces,
 )
 from lmcompare.models.pretrained.pieces import Pieces
+from lmcompare.models.settings import PATH_OR_NAME
 from lmcompare.text.encoded import Text
 
 if TYPE_CHECKING:
@@ -32,16 +33,15 @@ _SECONDS_A_WEIGHT_AND_NODE = 2e-11
 class HuggingFaceModel(Pretrained):
     """It holds settings and counts alone. The network belongs to the process, so copies of the model share it."""
 
-    name: Annotated[str, Field(min_length=1, description="a model id, or a local folder")]
+    name: Annotated[str, PATH_OR_NAME, Field(min_length=1, description="a model id, or a local folder")]
     _: KW_ONLY
     revision: Annotated[str, Field(description="a branch, tag or commit on the hub")] = "main"
     device: Annotated[str, Field(description="a torch device, such as cuda")] = "cpu"
     dtype: Annotated[Literal["float32", "bfloat16", "float16"], Field(description="of the weights")] = "float32"
 
     kind: ClassVar[Kind]
-    caveat = "pretrained on other text"
-    file_settings = ("name",)
-    libraries = ("torch", "transformers")
+    #: How many candidates are not one piece. It is None until the model is given our vocabulary.
+    n_several_pieces_ = None
 
     @abstractmethod
     def _in_blanks(self, blanks: Sequence[tuple[str, str]]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -106,18 +106,18 @@ class HuggingFaceModel(Pretrained):
 
     def notes(self) -> list[str]:
         notes = ["It was pretrained on other text, which may include the test text."]
-        if hasattr(self, "n_several_pieces_"):
+        if self.n_several_pieces_ is not None:
             notes.append(
                 f"In slots, {self.n_several_pieces_:,} candidates are not one word piece; with <unk>, they share the "
                 "probability of all pieces that are no candidate, in proportion to their training counts."
             )
         return notes
 
-    def notes_on(self, test: Text) -> list[str]:
+    def slot_notes(self, test: Text) -> list[str]:
         share = candidates_of(self._pieces, test.vocabulary).several_pieces[test.tokens].mean()
         return [f"Candidates of several word pieces are the true word in {share:.1%} of the test slots."]
 
-    def warning_notes(self) -> list[str]:
+    def warnings(self) -> list[str]:
         if self.dtype == "float32":
             return []
         return [

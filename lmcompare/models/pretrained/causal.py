@@ -8,7 +8,6 @@ import numpy as np
 import regex
 from pydantic import Field
 
-from lmcompare.models.abilities import WordScores
 from lmcompare.models.contract import Context
 from lmcompare.models.pretrained.alignment import Aligned, unscorable
 from lmcompare.models.pretrained.base import HuggingFaceModel
@@ -17,6 +16,7 @@ from lmcompare.models.pretrained.pieces import UNSPACED_SCRIPTS
 from lmcompare.models.pretrained.prefix_tree import PieceSequence, lay_out
 from lmcompare.models.pretrained.tally import Tally
 from lmcompare.text.encoded import Text
+from lmcompare.text.word_scores import WordScores
 
 # It is matched from the end, and passes over marks and Japanese's sign for a long vowel.
 _ENDS_UNSPACED = regex.compile(rf"(?r)[{UNSPACED_SCRIPTS}][\P{{L}}\p{{Lm}}]*")

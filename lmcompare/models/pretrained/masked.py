@@ -4,13 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby, islice
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 import regex
 from pydantic import Field
 
-from lmcompare.models.abilities import WordScores
 from lmcompare.models.pretrained.alignment import Aligned
 from lmcompare.models.pretrained.architectures import positions_in
 from lmcompare.models.pretrained.base import HuggingFaceModel
@@ -19,6 +18,7 @@ from lmcompare.models.pretrained.pieces import UNSPACED_SCRIPTS, Pieces
 from lmcompare.models.pretrained.tally import Tally
 from lmcompare.text.encoded import Text
 from lmcompare.text.vocabulary import UNK
+from lmcompare.text.word_scores import WordScores
 
 _PIECES_A_BATCH = 1024
 _INPUTS_SORTED_AT_ONCE = 4096
@@ -106,15 +106,6 @@ class MaskedLM(HuggingFaceModel):
 
     def notes(self) -> list[str]:
         return [*super().notes(), f"It sees at most {self._reach():,} word pieces on each side of the mask."]
-
-    def restore(self, state: dict[str, Any]) -> None:
-        if "log_share_" in state:
-            # The first layout kept each candidate's share of its group of pieces. Group 0 held <unk>.
-            state = {
-                "weights_": np.exp(state["log_share_"]),
-                "n_several_pieces_": int((state["group_"] == 0).sum()) - 1,
-            }
-        super().restore(state)
 
 
 def _hidden_together(item: Aligned) -> Iterator[tuple[int, int]]:

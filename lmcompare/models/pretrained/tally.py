@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lmcompare.models.abilities import WordScores
 from lmcompare.models.pretrained.alignment import Aligned, align
 from lmcompare.models.pretrained.pieces import Pieces
 from lmcompare.text.encoded import offsets_of
+from lmcompare.text.word_scores import WordScores
 
 
 class Tally:

@@ -9,8 +9,9 @@ from typing import Annotated, Any, NamedTuple, Self
 import numpy as np
 from pydantic import Field
 
-from lmcompare.models.contract import Cost, Model
+from lmcompare.models.contract import Cost
 from lmcompare.models.sp import blocks
+from lmcompare.models.sp.contract import Paradigmatic
 from lmcompare.models.sp.inputs import Bank, Wiring, wire
 from lmcompare.models.sp.tiles import TILE
 from lmcompare.numerics.strips import aligned, aligned_zeros, padded
@@ -39,7 +40,7 @@ class Architecture(NamedTuple):
     bias: float = 0.0
 
 
-class TwoLayerModel(Model):
+class TwoLayerModel(Paradigmatic):
     passes: int
 
     @abstractmethod

@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
+from lmcompare.models.bases import OnePass
 from lmcompare.models.contract import Context, Model
 from lmcompare.models.sp.base import CHUNK_SENTENCES, Architecture, Bound, Decay, Passes, TwoLayerModel, Units, chunks
 from lmcompare.models.sp.blocks import Learning
@@ -16,7 +17,7 @@ from lmcompare.text.encoded import Text
 
 
 @dataclass
-class SP(TwoLayerModel):
+class SP(TwoLayerModel, OnePass):
     """The connectionist syntagmatic-paradigmatic model (Dennis, Mehay and Yekollu, 2009)."""
 
     decay: Annotated[

@@ -1,20 +1,16 @@
-"""Word scores of separate sentences, as the grammar tests need them."""
+"""What minimal pairs and suites have in common."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from lmcompare.errors import InputError
-from lmcompare.evaluation.words import Words
-from lmcompare.models.abilities import Pretrained
+from lmcompare.models.pretrained.contract import Pretrained
 from lmcompare.tasks.contract import Contender
 from lmcompare.text.items import Item
-from lmcompare.trained.model import TrainedModel
 
 
-def score_sentences(trained: TrainedModel, sentences: Iterable[str], raw: bool | None) -> dict[str, Words]:
-    """Each different sentence is scored once, and never split."""
-    different = sorted(set(sentences))
-    items = [Item(sentence, one_sentence=True) for sentence in different]
-    return dict(zip(different, trained.reading(raw).word_scores(items, plain=True), strict=True))
+def unsplit(sentence: str) -> Item:
+    """A grammar test's sentence is scored as one, whatever marks it holds."""
+    return Item(sentence, one_sentence=True)
 
 
 def require_fair_items(contender: Contender, groups: Mapping[str, Sequence[Sequence[str]]]) -> None:

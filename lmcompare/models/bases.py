@@ -1,0 +1,56 @@
+"""Base classes that several of our own families share. They are no part of the public contract."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from lmcompare.models.contract import Model
+from lmcompare.text.encoded import Text
+
+
+class Explained(Model):
+    """A model with something to tell the reader of its results."""
+
+    #: A few words that stand beside its name wherever it is not on equal terms with the rest.
+    caveat = ""
+
+    def notes(self) -> list[str]:
+        """Return what the report should say about this fit."""
+        return []
+
+    def slot_notes(self, test: Text) -> list[str]:
+        """Return what the report should say about its slots in one test text."""
+        return []
+
+    def warnings(self) -> list[str]:
+        """Return what a user of its scores must not miss."""
+        return []
+
+
+class OnePass(Model):
+    """A model that gives a whole learning curve from one pass through the text."""
+
+    #: Whether each point of its curve is the model that `fit` gives at that size.
+    curve_equals_fits = False
+
+    @property
+    @abstractmethod
+    def in_one_pass(self) -> bool:
+        """Whether one pass is enough with these settings."""
+
+    @abstractmethod
+    def fit_curve(self, train: Text, sizes: Sequence[int]) -> Iterator[Model]:
+        """Yield the model at each size, ascending. Each is valid until the next is asked for."""
+
+    @abstractmethod
+    def training_trace(self) -> np.ndarray:
+        """Return the natural log-probability of each training token, just before it was learned."""
+
+
+class QuickChain(Model):
+    """A left-to-right model that can score the true words without whole distributions."""
+
+    @abstractmethod
+    def chain_log_probs(self, sentences: Text) -> np.ndarray:
+        """Return natural logs for each sentence's words, and then for its end."""

@@ -1,0 +1,48 @@
+"""What the rest of the program knows of n-gram models. Importing this compiles nothing."""
+
+from abc import abstractmethod
+from typing import IO, Any
+
+import numpy as np
+
+from lmcompare.models.bases import Explained, QuickChain
+from lmcompare.models.contract import Model
+from lmcompare.text.encoded import Text
+from lmcompare.text.vocabulary import Vocabulary
+
+
+class Ngram(Explained, QuickChain):
+    """Any back-off model."""
+
+    @abstractmethod
+    def checked_chain_log_probs(self, sentences: Text) -> tuple[np.ndarray, str]:
+        """Return `chain_log_probs` as KenLM gives them, and a note on how the two agreed."""
+
+    @abstractmethod
+    def write_arpa(self, stream: IO[bytes]) -> None:
+        """Write the plain text that KenLM and SRILM read."""
+
+
+class Estimated(Ngram):
+    """A model that we estimate. Those of one size are trained in one job, to share their tables."""
+
+    @abstractmethod
+    def fit_sharing(self, train: Text, shared: dict[str, Any]) -> None:
+        """Do as `fit` does, using and updating what the job's other n-grams have estimated."""
+
+
+class Imported(Ngram):
+    """A file from elsewhere, which `prepare` reads. For the slots it is mapped onto our words."""
+
+    caveat = "trained elsewhere"
+
+    @abstractmethod
+    def on_own_vocabulary(self) -> tuple[Model, Vocabulary]:
+        """Return the model over the file's own words, and those words."""
+
+    @abstractmethod
+    def share_of_ngrams(self, text: Text, other: Text | None = None) -> float:
+        """Return the share of a text's longest n-grams that the file holds, or that `other` does.
+
+        Both texts are in the file's own vocabulary. The share is 0 where it would show nothing.
+        """

@@ -1,0 +1,33 @@
+"""What the rest of the program knows of a pretrained model. Importing this needs no PyTorch."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+
+from lmcompare.models.bases import Explained
+from lmcompare.text.word_scores import WordScores
+
+
+class Pretrained(Explained):
+    """A model that reads text as typed, in pieces of its own, and learns nothing from ours."""
+
+    caveat = "pretrained on other text"
+
+    @abstractmethod
+    def word_scores(self, items: Sequence[str], plain: bool = False) -> list[WordScores]:
+        """With `plain`, a word is the sum of its pieces, with no correction for where it ends."""
+
+    @abstractmethod
+    def blank_log_probs(self, before: str, after: str) -> dict[str, float]:
+        """Return its own whole words, as fillers of the blank between these two texts."""
+
+    @property
+    def folds_case(self) -> bool:
+        return False
+
+    @property
+    def scores_first_word(self) -> bool:
+        return True
+
+    def rounding_hint(self) -> str:
+        """Return a remedy for a check that finds its scores unsteady, if rounding may be why."""
+        return ""

@@ -1,0 +1,19 @@
+"""What `fill --paradigmatic` knows of the SP models."""
+
+from abc import abstractmethod
+
+import numpy as np
+
+from lmcompare.models.contract import Model
+from lmcompare.text.encoded import Text
+
+
+class Paradigmatic(Model):
+    """A model with a layer of units that stand for frequent words."""
+
+    #: The id of each unit's word.
+    paradigmatic_words_: np.ndarray
+
+    @abstractmethod
+    def paradigmatic_patterns(self, sentences: Text) -> np.ndarray:
+        """Return the layer's activations, shaped (tokens, units)."""
