@@ -26,7 +26,9 @@ class Target(NamedTuple):
     peak_gb: float = float("inf")
 
     def __str__(self) -> str:
-        return f"{self.ratio:g}x" + (f", {self.peak_gb:g} GB" if self.peak_gb < float("inf") else "")
+        return f"{self.ratio:g}x" + (
+            f", {self.peak_gb:g} GB" if self.peak_gb < float("inf") else ""
+        )
 
 
 class Comparison(NamedTuple):
@@ -46,8 +48,17 @@ class Comparison(NamedTuple):
         return self.ratio >= self.floor.ratio and self.ours.peak_gb <= self.floor.peak_gb
 
     def cells(self) -> list[str]:
-        usages = [f"{usage.seconds:.1f} s, {usage.peak_gb:.2f} GB" for usage in (self.ours, self.theirs)]
-        return [self.work, self.beside, *usages, f"{self.ratio:.2f}x", str(self.floor), str(self.aim)]
+        usages = [
+            f"{usage.seconds:.1f} s, {usage.peak_gb:.2f} GB" for usage in (self.ours, self.theirs)
+        ]
+        return [
+            self.work,
+            self.beside,
+            *usages,
+            f"{self.ratio:.2f}x",
+            str(self.floor),
+            str(self.aim),
+        ]
 
 
 class Workshop:
@@ -60,7 +71,14 @@ class Workshop:
 
     def lmplz(self, order: int, tokens: int) -> Usage:
         with tempfile.TemporaryDirectory(dir=self._folder) as scratch:
-            files = ["--text", self._text(tokens), "--arpa", Path(scratch, "arpa"), "-T", f"{scratch}/"]
+            files = [
+                "--text",
+                self._text(tokens),
+                "--arpa",
+                Path(scratch, "arpa"),
+                "-T",
+                f"{scratch}/",
+            ]
             return _measure(["lmplz", "-o", order, "-S", "2G", *files], scratch)
 
     def train(self, order: int, tokens: int) -> Usage:
@@ -68,7 +86,9 @@ class Workshop:
 
     def run(self, tokens: int) -> Usage:
         tested = ["--test", self._test, "--test-sentences", _TEST_SENTENCES]
-        return self._ours(["run", "--models", "kn5-both", "--sizes", "all", *tested, "--out", "run"], tokens)
+        return self._ours(
+            ["run", "--models", "kn5-both", "--sizes", "all", *tested, "--out", "run"], tokens
+        )
 
     def _ours(self, arguments: Sequence[object], tokens: int) -> Usage:
         data = ["--train", self._text(tokens), "--tokenized", "--vocab-size", self._types]
@@ -91,14 +111,22 @@ def _measure(command: Sequence[object], scratch: str) -> Usage:
     log = Path(scratch, "log")
     with log.open("wb") as stream:
         environment = os.environ | {"LMCOMPARE_CACHE": scratch}
-        usage = watch(list(map(str, command)), cwd=scratch, env=environment, stdout=stream, stderr=subprocess.STDOUT)
+        usage = watch(
+            list(map(str, command)),
+            cwd=scratch,
+            env=environment,
+            stdout=stream,
+            stderr=subprocess.STDOUT,
+        )
     if usage.status:
         raise SystemExit(f"{' '.join(map(str, command))} failed:\n{log.read_text()}")
     return usage
 
 
 def _typical(usages: Sequence[Usage]) -> Usage:
-    return Usage(0, median(usage.seconds for usage in usages), max(usage.peak_gb for usage in usages))
+    return Usage(
+        0, median(usage.seconds for usage in usages), max(usage.peak_gb for usage in usages)
+    )
 
 
 def lmplz() -> Iterator[Comparison]:
@@ -108,11 +136,22 @@ def lmplz() -> Iterator[Comparison]:
         workshop, short, long = Workshop(Path(folder), 30_000), 2 * _MILLION, 20 * _MILLION
         turns = [(workshop.train(3, short), workshop.lmplz(3, short)) for _ in range(_SHORT_ROUNDS)]
         ours, theirs = map(_typical, zip(*turns, strict=True))
-        yield Comparison("Order 3, 2M tokens, text to ARPA", "lmplz", ours, theirs, Target(1), Target(2))
+        yield Comparison(
+            "Order 3, 2M tokens, text to ARPA", "lmplz", ours, theirs, Target(1), Target(2)
+        )
         ours, theirs = workshop.train(5, long), workshop.lmplz(5, long)
-        yield Comparison("Order 5, 20M tokens, text to ARPA", "lmplz", ours, theirs, Target(2, 2), Target(3, 1))
+        yield Comparison(
+            "Order 5, 20M tokens, text to ARPA", "lmplz", ours, theirs, Target(2, 2), Target(3, 1)
+        )
         ours = workshop.run(long)
-        yield Comparison("run of kn5-both, 20M tokens", "lmplz, as above", ours, theirs, Target(1, 3), Target(2, 2))
+        yield Comparison(
+            "run of kn5-both, 20M tokens",
+            "lmplz, as above",
+            ours,
+            theirs,
+            Target(1, 3),
+            Target(2, 2),
+        )
 
 
 def large() -> Iterator[Comparison]:

@@ -47,7 +47,10 @@ _CASES = [
 
 
 def compare(case: Case, **extra: Any) -> None:
-    settings: dict[str, Any] = case._asdict() | {"modes": list(case.modes), "test_sentences": _TEST_SENTENCES}
+    settings: dict[str, Any] = case._asdict() | {
+        "modes": list(case.modes),
+        "test_sentences": _TEST_SENTENCES,
+    }
     lmcompare.compare([settings.pop("model")], quiet=True, **settings, **extra)
 
 

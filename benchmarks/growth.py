@@ -27,7 +27,10 @@ _CASES = [
 
 
 def zipf_file(folder: Path, tokens: int, seed: int) -> Path:
-    path, words = folder / f"{tokens}-{seed}.txt", np.array([f"w{rank}" for rank in range(_TYPES)], object)
+    path, words = (
+        folder / f"{tokens}-{seed}.txt",
+        np.array([f"w{rank}" for rank in range(_TYPES)], object),
+    )
     if not path.exists():
         chances = 1 / np.arange(1, _TYPES + 1)
         drawn = np.random.default_rng(seed).choice(_TYPES, abs(tokens), p=chances / chances.sum())
@@ -43,17 +46,51 @@ def main() -> None:
         folder = Path(name)
         for number, (model, train, vocabulary, test) in enumerate(_CASES):
             out = folder / f"run{number}"
-            data = ["--train", zipf_file(folder, train, 0), "--test", zipf_file(folder, test, 1), "--tokenized"]
-            flags = ["--models", model, "--vocab-size", vocabulary, "--sizes", "all", "--modes", "frozen", "--out", out]
+            data = [
+                "--train",
+                zipf_file(folder, train, 0),
+                "--test",
+                zipf_file(folder, test, 1),
+                "--tokenized",
+            ]
+            flags = [
+                "--models",
+                model,
+                "--vocab-size",
+                vocabulary,
+                "--sizes",
+                "all",
+                "--modes",
+                "frozen",
+                "--out",
+                out,
+            ]
             command = [sys.executable, "-m", "lmcompare", "run", *map(str, data + flags)]
-            usage = watch(command, env=os.environ | {"LMCOMPARE_CACHE": str(out / "cache")}, stdout=subprocess.DEVNULL)
+            usage = watch(
+                command,
+                env=os.environ | {"LMCOMPARE_CACHE": str(out / "cache")},
+                stdout=subprocess.DEVNULL,
+            )
             if usage.status:
                 raise SystemExit(usage.status)
             (row,) = Results(out).rows
             tested = f"{-test:,} in one line" if test < 0 else f"{test:,}"
-            seconds = (f"{value:.1f}" for value in (row.fit_seconds, row.score_seconds, usage.seconds))
-            rows.append([model, f"{train:,}", f"{vocabulary:,}", tested, *seconds, f"{usage.peak_gb:.2f}"])
-    headings = ["Model", "Training tokens", "Vocabulary", "Test tokens", "Fit, s", "Score, s", "Command, s", "Peak, GB"]
+            seconds = (
+                f"{value:.1f}" for value in (row.fit_seconds, row.score_seconds, usage.seconds)
+            )
+            rows.append(
+                [model, f"{train:,}", f"{vocabulary:,}", tested, *seconds, f"{usage.peak_gb:.2f}"]
+            )
+    headings = [
+        "Model",
+        "Training tokens",
+        "Vocabulary",
+        "Test tokens",
+        "Fit, s",
+        "Score, s",
+        "Command, s",
+        "Peak, GB",
+    ]
     print(Table(headings, rows).markdown())
 
 

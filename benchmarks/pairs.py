@@ -50,7 +50,9 @@ def minicons_totals(scorer: Any, sentences: list[str]) -> np.ndarray:
     totals = []
     for start in range(0, len(sentences), MINICONS_BATCH):
         batch = sentences[start : start + MINICONS_BATCH]
-        totals += scorer.sequence_score(batch, reduction=lambda pieces: pieces.sum().item(), bos_token=True)
+        totals += scorer.sequence_score(
+            batch, reduction=lambda pieces: pieces.sum().item(), bos_token=True
+        )
     return np.array(totals)
 
 
@@ -61,8 +63,18 @@ def timed(score: Scorer, sentences: list[str]) -> Timing:
 
 
 @click.command()
-@click.option("--rounds", type=click.IntRange(1), default=3, help="The two take turns, and each one's best counts.")
-@click.option("--threads", type=click.IntRange(1), default=thread_count(), help="For both. By default, every core.")
+@click.option(
+    "--rounds",
+    type=click.IntRange(1),
+    default=3,
+    help="The two take turns, and each one's best counts.",
+)
+@click.option(
+    "--threads",
+    type=click.IntRange(1),
+    default=thread_count(),
+    help="For both. By default, every core.",
+)
 def main(rounds: int, threads: int) -> None:
     import torch
     from minicons.scorer import IncrementalLMScorer
@@ -75,8 +87,13 @@ def main(rounds: int, threads: int) -> None:
     }
     for score in scorers.values():
         score(sentences[:MINICONS_BATCH])  # loading is not timed
-    turns = [{name: timed(score, sentences) for name, score in scorers.items()} for _ in range(rounds)]
-    best = {name: min((turn[name] for turn in turns), key=lambda timing: timing.seconds) for name in scorers}
+    turns = [
+        {name: timed(score, sentences) for name, score in scorers.items()} for _ in range(rounds)
+    ]
+    best = {
+        name: min((turn[name] for turn in turns), key=lambda timing: timing.seconds)
+        for name in scorers
+    }
 
     print(f"{MODEL}, {len(sentences):,} sentences, {threads} threads, best of {rounds}")
     for name, (seconds, cpu_seconds, totals) in best.items():
@@ -84,7 +101,9 @@ def main(rounds: int, threads: int) -> None:
         print(f"{name:10} {seconds:6.1f} s {cpu_seconds:6.1f} CPU s   accuracy {accuracy:.1%}")
     ratio = best["minicons"].seconds / best["lmcompare"].seconds
     difference = np.abs(best["minicons"].totals - best["lmcompare"].totals).max()
-    print(f"{ratio:.2f} times as fast (floor {FLOOR:g}, aim {AIM:g}); totals differ by at most {difference:.1e} nats")
+    print(
+        f"{ratio:.2f} times as fast (floor {FLOOR:g}, aim {AIM:g}); totals differ by at most {difference:.1e} nats"
+    )
     sys.exit(0 if ratio >= FLOOR and difference <= TOLERANCE else 1)
 
 

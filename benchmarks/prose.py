@@ -45,12 +45,16 @@ class BigramWalk:
         walking = np.arange(_SENTENCES_AT_ONCE)
         for step in range(_LONGEST_SENTENCE):
             present = steps[walking, step]
-            chosen = random.randint(self._first_follower[present], self._first_follower[present + 1])
+            chosen = random.randint(
+                self._first_follower[present], self._first_follower[present + 1]
+            )
             steps[walking, step + 1] = self._followers[chosen]
             walking = walking[self._followers[chosen] != self._boundary]
         is_word = steps != self._boundary
         tokens, offsets = steps[is_word], offsets_of(is_word.sum(axis=1)).tolist()
-        spelt = self._spellings[tokens, random.randint(self._spellings.shape[1], size=len(tokens))].tolist()
+        spelt = self._spellings[
+            tokens, random.randint(self._spellings.shape[1], size=len(tokens))
+        ].tolist()
         return [spelt[start:stop] for start, stop in pairwise(offsets)]
 
 

@@ -48,7 +48,15 @@ class Ratio(NamedTuple):
 
     def cells(self) -> list[str]:
         value = f"{self.value:,.2f}x" if self.value < 10 else f"{self.value:,.0f}x"
-        return [self.work, self.beside, self.ours, self.theirs, value, f"{self.must:g}x", f"{self.aim:g}x"]
+        return [
+            self.work,
+            self.beside,
+            self.ours,
+            self.theirs,
+            value,
+            f"{self.must:g}x",
+            f"{self.aim:g}x",
+        ]
 
 
 @cache
@@ -64,7 +72,10 @@ def in_turn(*pieces: Callable[[], Any], rounds: int = _ROUNDS) -> list[float]:
         piece()
         return perf_counter() - started
 
-    return [median(times) for times in zip(*([timed(piece) for piece in pieces] for _ in range(rounds)), strict=True)]
+    return [
+        median(times)
+        for times in zip(*([timed(piece) for piece in pieces] for _ in range(rounds)), strict=True)
+    ]
 
 
 def _rate(count: float, seconds: float, unit: str = "tokens") -> str:
@@ -73,8 +84,14 @@ def _rate(count: float, seconds: float, unit: str = "tokens") -> str:
 
 def _useful_operations(text: Text, units: int) -> float:
     """Only what the method needs: two products over the non-zero inputs, and the correction within blocks."""
-    active = sum(len(set(s[max(0, t - 16) : t]) | set(s[t + 1 : t + 17])) for s in text for t in range(len(s)))
-    return len(text.vocabulary) * (4.0 * (units * len(text.tokens) + active) + BLOCK * len(text.tokens))
+    active = sum(
+        len(set(s[max(0, t - 16) : t]) | set(s[t + 1 : t + 17]))
+        for s in text
+        for t in range(len(s))
+    )
+    return len(text.vocabulary) * (
+        4.0 * (units * len(text.tokens) + active) + BLOCK * len(text.tokens)
+    )
 
 
 def sp() -> Iterator[Ratio]:
@@ -89,15 +106,25 @@ def sp() -> Iterator[Ratio]:
     square, products = np.ones((2048, 2048), np.float32), 10
     with threadpool_limits(cpu_count()):
         ours, looped, multiplied = in_turn(
-            lambda: model.partial_fit(long), loop, lambda: [square @ square for _ in range(products)], rounds=5
+            lambda: model.partial_fit(long),
+            loop,
+            lambda: [square @ square for _ in range(products)],
+            rounds=5,
         )
     rates = _rate(len(long.tokens), ours), _rate(len(short.tokens), looped)
     faster = len(long.tokens) / ours / (len(short.tokens) / looped)
-    yield Ratio("SP training, all cores", "a compiled word-by-word loop, one core", *rates, faster, 4, 8)
+    yield Ratio(
+        "SP training, all cores", "a compiled word-by-word loop, one core", *rates, faster, 4, 8
+    )
     flops = _useful_operations(long, 200) / ours / 1e9, products * 2 * 2048**3 / multiplied / 1e9
     rates = f"{flops[0]:.0f} GFLOP/s", f"{flops[1]:.0f} GFLOP/s"
     yield Ratio(
-        "SP training, all cores", "OpenBLAS on large matrices, all cores", *rates, flops[0] / flops[1], 0.5, 0.8
+        "SP training, all cores",
+        "OpenBLAS on large matrices, all cores",
+        *rates,
+        flops[0] / flops[1],
+        0.5,
+        0.8,
     )
 
 
@@ -106,14 +133,24 @@ def slots() -> Iterator[Ratio]:
     assert test is not None
     model.fit(sotu().train, None)
     score_slots(model, test[:50])
-    oracle, asked = KenLM(model.table, model.words_), [(s, slot) for s in test[100:108] for slot in range(len(s))]
+    oracle, asked = (
+        KenLM(model.table, model.words_),
+        [(s, slot) for s in test[100:108] for slot in range(len(s))],
+    )
     ours, theirs = in_turn(
-        lambda: score_slots(model, test), lambda: [oracle.two_sided(*item) for item in asked], rounds=5
+        lambda: score_slots(model, test),
+        lambda: [oracle.two_sided(*item) for item in asked],
+        rounds=5,
     )
     rates = _rate(len(test.tokens), ours, "slots"), _rate(len(asked), theirs, "slots")
     faster = len(test.tokens) / ours / (len(asked) / theirs)
     yield Ratio(
-        "Two-sided 5-gram slots, through the evaluator", "asking KenLM for each candidate", *rates, faster, 200, 1000
+        "Two-sided 5-gram slots, through the evaluator",
+        "asking KenLM for each candidate",
+        *rates,
+        faster,
+        200,
+        1000,
     )
 
 
@@ -124,7 +161,9 @@ def sgd() -> Iterator[Ratio]:
         model.fit(train[:50], None)
     ours, theirs = in_turn(*(partial(model.fit, train, None) for model in models))
     rates = _rate(len(train.tokens), ours), _rate(len(train.tokens), theirs)
-    yield Ratio("logreg-sgd training, vocabulary 1,000", "one pass of SAGA", *rates, theirs / ours, 5, 15)
+    yield Ratio(
+        "logreg-sgd training, vocabulary 1,000", "one pass of SAGA", *rates, theirs / ours, 5, 15
+    )
 
 
 def start() -> Iterator[Ratio]:
@@ -135,14 +174,19 @@ def start() -> Iterator[Ratio]:
 
 def main() -> int:
     benchmarks: dict[str, Callable[[], Iterator[Ratio | commands.Comparison]]] = {
-        benchmark.__name__: benchmark for benchmark in (commands.lmplz, commands.large, sp, slots, sgd, start)
+        benchmark.__name__: benchmark
+        for benchmark in (commands.lmplz, commands.large, sp, slots, sgd, start)
     }
     names = sys.argv[1:] or [name for name in benchmarks if name != "large"]
     if unknown := set(names) - set(benchmarks):
         raise SystemExit(f"no benchmark {min(unknown)!r}; choose from {', '.join(benchmarks)}")
     results = [result for name in names for result in benchmarks[name]()]
     rows = [result.cells() for result in results]
-    print(Table(["Work", "Beside", "Ours", "Theirs", "Ratio", "Must reach", "Aim"], rows, 2).markdown())
+    print(
+        Table(
+            ["Work", "Beside", "Ours", "Theirs", "Ratio", "Must reach", "Aim"], rows, 2
+        ).markdown()
+    )
     return int(not all(result.reaches_floor for result in results))
 
 

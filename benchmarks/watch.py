@@ -23,10 +23,16 @@ class Usage(NamedTuple):
 def watch(command: Sequence[str], **popen: Any) -> Usage:
     started, peak = monotonic(), 0
     with subprocess.Popen(command, **popen) as child, ThreadPoolExecutor(1) as pool:
-        process, status = psutil.Process(child.pid), pool.submit(child.wait)  # so that its end is seen at once
+        process, status = (
+            psutil.Process(child.pid),
+            pool.submit(child.wait),
+        )  # so that its end is seen at once
         while not wait([status], timeout=0.1).done:
             with suppress(psutil.Error):  # a worker can end between the listing and the reading
-                peak = max(peak, sum(p.memory_info().rss for p in [process, *process.children(recursive=True)]))
+                peak = max(
+                    peak,
+                    sum(p.memory_info().rss for p in [process, *process.children(recursive=True)]),
+                )
         return Usage(status.result(), monotonic() - started, peak / 1e9)
 
 

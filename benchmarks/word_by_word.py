@@ -5,7 +5,9 @@ from numba import njit
 
 
 @njit(fastmath=True)
-def _layer(weights: np.ndarray, rows: np.ndarray, values: np.ndarray, target: int, output: np.ndarray) -> None:
+def _layer(
+    weights: np.ndarray, rows: np.ndarray, values: np.ndarray, target: int, output: np.ndarray
+) -> None:
     output[:] = 0
     for i in range(len(rows)):
         row, value = weights[rows[i]], values[i]
@@ -20,7 +22,9 @@ def _layer(weights: np.ndarray, rows: np.ndarray, values: np.ndarray, target: in
         for i in range(len(rows)):
             row, value = weights[rows[i]], values[i]
             for unit in range(len(output)):
-                row[unit] = min(max(row[unit] + value * error[unit], np.float32(-10)), np.float32(10))
+                row[unit] = min(
+                    max(row[unit] + value * error[unit], np.float32(-10)), np.float32(10)
+                )
 
 
 @njit

@@ -12,7 +12,18 @@ if TYPE_CHECKING:
     from lmcompare.text.encoded import Text
     from lmcompare.trained.model import TrainedModel
 
-__all__ = ["Cost", "InputError", "Model", "ModelError", "Text", "TrainedModel", "compare", "evaluate", "load", "train"]
+__all__ = [
+    "Cost",
+    "InputError",
+    "Model",
+    "ModelError",
+    "Text",
+    "TrainedModel",
+    "compare",
+    "evaluate",
+    "load",
+    "train",
+]
 
 _HOMES = {
     "Cost": "models.contract",

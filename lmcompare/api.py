@@ -51,10 +51,14 @@ def train(
     split of a built-in corpus, or from the first so many `sentences`. With `out` it is saved there, and a model that
     could not be is refused before the training.
     """
-    chosen = load_experiment(user_path(experiment) if experiment else None, {**settings, "models": [model]})
+    chosen = load_experiment(
+        user_path(experiment) if experiment else None, {**settings, "models": [model]}
+    )
     entry = chosen.models[0]
     if isinstance(entry.name, TrainedModel) or entry.sweep or entry.tune:
-        raise InputError("train takes one untrained model, with no sweep or tuning; `evaluate` runs those")
+        raise InputError(
+            "train takes one untrained model, with no sweep or tuning; `evaluate` runs those"
+        )
     if sentences is not None and sentences < 1:
         raise InputError("sentences must be at least 1")
     entry.spec.build()
@@ -131,9 +135,13 @@ def compare(
 
     results = _run(models, experiment, out, jobs, scheduler, quiet, settings)
     if not any(task.is_home for task in results.record.tasks.values()):
-        _log.warning("compare returns only the slots of the test split, and this run has none; use evaluate")
+        _log.warning(
+            "compare returns only the slots of the test split, and this run has none; use evaluate"
+        )
     frame = pd.DataFrame(columns.results_rows(results), columns=columns.RESULTS)
-    return frame.astype({column: float for column in frame if "perplexity" in column} | {"parameters": "Int64"})
+    return frame.astype(
+        {column: float for column in frame if "perplexity" in column} | {"parameters": "Int64"}
+    )
 
 
 def run_and_report(
@@ -178,7 +186,11 @@ def _run(
     if results.record.failures:
         raise ModelError("; ".join(provenance.failures(results)))
     if not resources.quiet:
-        absences = (f"{ranking.label}. {line}" for ranking in results.rankings for line in summary.left_out(ranking))
+        absences = (
+            f"{ranking.label}. {line}"
+            for ranking in results.rankings
+            for line in summary.left_out(ranking)
+        )
         for notice in [*provenance.notices(results), *dict.fromkeys(absences)]:
             _log.warning(notice)
     return results

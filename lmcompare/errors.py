@@ -101,7 +101,9 @@ def suggestion(name: str, known: Iterable[str]) -> str:
 def first_problem(error: "ValidationError") -> str:
     """A validation failure as one line."""
     problem = error.errors()[0]
-    place = ".".join(str(part) for part in problem["loc"] if str(part).isidentifier() or isinstance(part, int))
+    place = ".".join(
+        str(part) for part in problem["loc"] if str(part).isidentifier() or isinstance(part, int)
+    )
     if problem["type"] == "extra_forbidden":
         return f"unknown key {place!r}"
     message = problem["msg"].removeprefix("Value error, ")
@@ -115,5 +117,7 @@ def explain(error: Exception) -> str:
     if isinstance(error, ModelError | InputError):
         return str(error)
     place = traceback.extract_tb(error.__traceback__)[-1]
-    file = place.name if place.filename.startswith("<") else Path(place.filename).name  # sent code has no file
+    file = (
+        place.name if place.filename.startswith("<") else Path(place.filename).name
+    )  # sent code has no file
     return " ".join(f"{type(error).__name__}: {error} ({file}:{place.lineno})".split())

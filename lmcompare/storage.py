@@ -80,7 +80,9 @@ def sweep_partial_files(folder: Path) -> None:
     with suppress(OSError):
         for writer in filter(None, map(_PARTIAL.fullmatch, os.listdir(folder))):
             partial = folder / writer.string
-            has_died = writer["machine"] == _MACHINE and not psutil.pid_exists(int(writer["process"]))
+            has_died = writer["machine"] == _MACHINE and not psutil.pid_exists(
+                int(writer["process"])
+            )
             with suppress(OSError):
                 if has_died or time.time() - partial.stat().st_mtime > _ABANDONED_SECONDS:
                     partial.unlink()
@@ -117,7 +119,11 @@ class Format:
             return self._migrated(self._checked(path, json.loads(path.read_bytes())), {})
 
     def write_archive(
-        self, path: Path, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray], durable: bool = True
+        self,
+        path: Path,
+        header: Mapping[str, Any],
+        arrays: Mapping[str, np.ndarray],
+        durable: bool = True,
     ) -> None:
         with atomic_file(path, durable) as stream, zipfile.ZipFile(stream, "w") as archive:
             archive.writestr(_HEADER, _utf8(self._dumps(header)))
@@ -139,7 +145,9 @@ class Format:
             arrays = {}
             for name in archive.namelist():
                 if name != _HEADER:
-                    arrays[name.removesuffix(".npy")] = np.load(archive.open(name), allow_pickle=False)
+                    arrays[name.removesuffix(".npy")] = np.load(
+                        archive.open(name), allow_pickle=False
+                    )
             return self._migrated(header, arrays), arrays
 
     def archive_digest(self, path: Path) -> str:
@@ -162,10 +170,16 @@ class Format:
         return json.dumps(stamped, indent=1, ensure_ascii=False)
 
     def _checked(self, path: Path, content: Any) -> dict[str, Any]:
-        if not (isinstance(content, dict) and content.get("format") and isinstance(content.get("format_version"), int)):
+        if not (
+            isinstance(content, dict)
+            and content.get("format")
+            and isinstance(content.get("format_version"), int)
+        ):
             raise ValueError("it names no format, or no format_version")
         if content["format"] != self.name:
-            raise InputError(f"{path}: this is an {content['format']} file, not an {self.name} file")
+            raise InputError(
+                f"{path}: this is an {content['format']} file, not an {self.name} file"
+            )
         if content["format_version"] > self.version:
             raise InputError(
                 f"{path}: format version {content['format_version']} is newer than this release reads "

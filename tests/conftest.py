@@ -62,11 +62,16 @@ def cli(capfd, tmp_path, monkeypatch):
 def data(tmp_path_factory):
     """Flags for a small training and test text."""
     folder = tmp_path_factory.mktemp("data")
-    train, test = write(folder / "train.txt", markov_lines(300, 1)), write(folder / "test.txt", markov_lines(80, 2))
+    train, test = (
+        write(folder / "train.txt", markov_lines(300, 1)),
+        write(folder / "test.txt", markov_lines(80, 2)),
+    )
     return ["--train", train, "--test", test, "--tokenized", "--vocab-size", "22"]
 
 
 @pytest.fixture(scope="session")
 def harbour():
     """Trains a SPEC on the sample of prose, once."""
-    return cache(lambda spec, **settings: lmcompare.train(spec, corpus=CORPORA / "harbour.txt", **settings))
+    return cache(
+        lambda spec, **settings: lmcompare.train(spec, corpus=CORPORA / "harbour.txt", **settings)
+    )

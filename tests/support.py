@@ -38,7 +38,9 @@ def text_of(lines, vocabulary=None, size=1000):
 
 def markov_lines(count, seed, words=30, longest=12):
     """Sentences in which each word depends on the last, so that context is worth having."""
-    transitions = np.random.RandomState(0).dirichlet(3 / np.arange(1, words + 1) / np.log(words), words)
+    transitions = np.random.RandomState(0).dirichlet(
+        3 / np.arange(1, words + 1) / np.log(words), words
+    )
     random, lines = np.random.RandomState(seed), []
     for _ in range(count):
         sentence = [0]
@@ -54,7 +56,9 @@ def markov_texts(train=200, test=30, words=30, longest=12):
 
 
 def trained_model(spec, train, dev=None):
-    return Trainer(train, dev, Tokenizer(tokenized=True)).trained(Recipe(ModelSpec.of(spec), train, 0))
+    return Trainer(train, dev, Tokenizer(tokenized=True)).trained(
+        Recipe(ModelSpec.of(spec), train, 0)
+    )
 
 
 def trained(spec, train, dev=None):
@@ -80,14 +84,19 @@ def read_csv(path):
 
 def scores_in(folder):
     """The rows of results.csv, less the timings."""
-    return [{k: v for k, v in row.items() if not k.endswith("_seconds")} for row in read_csv(folder / "results.csv")]
+    return [
+        {k: v for k, v in row.items() if not k.endswith("_seconds")}
+        for row in read_csv(folder / "results.csv")
+    ]
 
 
 def start(*arguments, **options):
     """The program in a process group of its own, as a shell would start it."""
     command = [sys.executable, "-m", "lmcompare", *map(str, arguments)]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    return subprocess.Popen(command, env=os.environ | ENVIRONMENT, start_new_session=True, **pipes, **options)
+    return subprocess.Popen(
+        command, env=os.environ | ENVIRONMENT, start_new_session=True, **pipes, **options
+    )
 
 
 def wait_until(condition, seconds=180):
@@ -101,7 +110,9 @@ def wait_until(condition, seconds=180):
 def loaded(task, **settings):
     """A task with its items read, beside a small text."""
     task = build_task(task)
-    task.items = task.load(load_dataset(DataSettings(**{"corpus": CORPORA / "harbour.txt"} | settings)))
+    task.items = task.load(
+        load_dataset(DataSettings(**{"corpus": CORPORA / "harbour.txt"} | settings))
+    )
     return task
 
 
@@ -109,7 +120,9 @@ def figures(task, model):
     """Each estimate by metric and group, with no run around it."""
     layout = task.items.layout
     statistics = task.analysed(task.score(model, "frozen")).statistics
-    measured = measure(task.metrics(), layout, statistics, Bootstrap(np.arange(layout.passages.max() + 1), 0))
+    measured = measure(
+        task.metrics(), layout, statistics, Bootstrap(np.arange(layout.passages.max() + 1), 0)
+    )
     return {(figure.metric, figure.group): figure.estimate for figure in measured}
 
 

@@ -19,7 +19,12 @@ def test_compare_takes_specs_classes_and_instances(settings):
     class FromANotebook(Unigram):
         pass
 
-    models = ["kn1", Neighbours, {"name": Neighbours(smoothing=50), "label": "blurred"}, FromANotebook()]
+    models = [
+        "kn1",
+        Neighbours,
+        {"name": Neighbours(smoothing=50), "label": "blurred"},
+        FromANotebook(),
+    ]
     perplexity = lmcompare.compare(models, **settings).set_index("model").perplexity
     assert list(perplexity.index) == ["kn1", "Neighbours", "blurred", "FromANotebook"]
     assert perplexity["Neighbours"] < perplexity["blurred"] < perplexity["kn1"]
@@ -28,13 +33,18 @@ def test_compare_takes_specs_classes_and_instances(settings):
 def test_a_notebooks_class_can_be_a_member(settings, monkeypatch):
     typed = type("Typed", (Unigram,), {"__module__": "__main__"})
     monkeypatch.setattr("__main__.Typed", typed, raising=False)
-    models = [{"name": typed, "label": "mine"}, {"name": "mixture", "settings": {"members": ["mine", "kn2"]}}]
+    models = [
+        {"name": typed, "label": "mine"},
+        {"name": "mixture", "settings": {"members": ["mine", "kn2"]}},
+    ]
     mine, mixed = lmcompare.compare(models, **settings, modes="frozen").perplexity
     assert mixed < mine
 
 
 def test_sizes_may_be_an_array(settings):
-    assert list(lmcompare.compare("kn2", **settings | {"sizes": np.array([50, 100])}).train_sentences) == [50, 100]
+    assert list(
+        lmcompare.compare("kn2", **settings | {"sizes": np.array([50, 100])}).train_sentences
+    ) == [50, 100]
 
 
 def test_errors_are_exceptions(settings):
@@ -47,7 +57,10 @@ def test_errors_are_exceptions(settings):
 def test_a_model_joins_by_entry_point(settings, tmp_path, monkeypatch):
     (package := tmp_path / "extra-1.0.dist-info").mkdir()
     write(package / "METADATA", ["Metadata-Version: 2.1", "Name: extra", "Version: 1.0"])
-    write(package / "entry_points.txt", ["[lmcompare.models]", "voters = baselines.neighbours:Neighbours"])
+    write(
+        package / "entry_points.txt",
+        ["[lmcompare.models]", "voters = baselines.neighbours:Neighbours"],
+    )
     monkeypatch.syspath_prepend(tmp_path)
     first, second = lmcompare.compare(["voters:smoothing=2", Neighbours(2)], **settings).perplexity
     assert first == second

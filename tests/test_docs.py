@@ -36,26 +36,37 @@ def test_links_lead_somewhere(page):
 
 
 def test_commands_use_flags_that_exist():
-    lines = [line for block in blocks("sh") for line in block.splitlines() if line.startswith("lmcompare ")]
+    lines = [
+        line
+        for block in blocks("sh")
+        for line in block.splitlines()
+        if line.startswith("lmcompare ")
+    ]
     assert len(lines) > 10
     for line in lines:
         _, name, *arguments = shlex.split(line.partition(" > ")[0], comments=True)
         assert isinstance(program.commands[name].make_context(name, arguments), click.Context)
 
 
-@pytest.mark.parametrize("source", [*blocks("toml"), *sorted((ROOT / "baselines").glob("*.toml"))], ids=lambda _: "")
+@pytest.mark.parametrize(
+    "source", [*blocks("toml"), *sorted((ROOT / "baselines").glob("*.toml"))], ids=lambda _: ""
+)
 def test_experiment_files_name_models_that_can_be_built(source, tmp_path):
     if not isinstance(source, Path):
         (tmp_path / "experiment.toml").write_text(source)
         source = tmp_path / "experiment.toml"
-    assert [entry.spec.build() for entry in line_up(load_experiment(source), ShortPaths([])).entries.values()]
+    assert [
+        entry.spec.build()
+        for entry in line_up(load_experiment(source), ShortPaths([])).entries.values()
+    ]
 
 
 def recipe(heading):
     """The commands under one of the README's headings."""
     section = (ROOT / "README.md").read_text().partition(f"### {heading}\n")[2]
     return [
-        shlex.split(line.partition(" > ")[0], comments=True)[1:] for line in section.split("```")[1].splitlines()[1:]
+        shlex.split(line.partition(" > ")[0], comments=True)[1:]
+        for line in section.split("```")[1].splitlines()[1:]
     ]
 
 
@@ -72,7 +83,9 @@ def test_the_recipes_for_comparing_and_for_gating(clone, tmp_path):
     assert "**Check passed.**" in outcome.out
     rows = read_csv(tmp_path / "reports/harbour/metrics.csv")
     assert {row["task"] for row in rows} == {"slots", "left-to-right"}
-    assert all(float(row["low"]) < float(row["high"]) for row in rows if row["metric"] == "perplexity")
+    assert all(
+        float(row["low"]) < float(row["high"]) for row in rows if row["metric"] == "perplexity"
+    )
 
 
 @pytest.mark.skipif(not find_spec("transformers"), reason="the hf extra is not installed")

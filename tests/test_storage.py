@@ -22,7 +22,10 @@ def test_the_parsers_limits_are_stated(tmp_path, value, cause):
     (tmp_path / "a.json").write_text(value)
     with pytest.raises(InputError, match=rf"a.json: damaged.*{cause}\)$"):
         FORMAT.read_json(tmp_path / "a.json")
-    with pytest.raises(InputError, match=rf"^a.toml: not TOML.*{cause}\)$"), unreadable_input("a.toml", "not TOML"):
+    with (
+        pytest.raises(InputError, match=rf"^a.toml: not TOML.*{cause}\)$"),
+        unreadable_input("a.toml", "not TOML"),
+    ):
         tomllib.loads(f"a = {value}")
 
 
@@ -39,7 +42,10 @@ def test_a_flipped_bit_is_named_or_harmless(tmp_path):
         except InputError as error:
             refused.append(str(error))
         else:
-            assert (header, {name: array.tolist() for name, array in arrays.items()}) == ({"n": 1}, {"a": [0, 1, 2]})
+            assert (header, {name: array.tolist() for name, array in arrays.items()}) == (
+                {"n": 1},
+                {"a": [0, 1, 2]},
+            )
     assert all(message.startswith(f"{path}: ") for message in refused)
     assert any("marked as encrypted" in message for message in refused)
 
@@ -60,7 +66,10 @@ def test_only_abandoned_partial_files_are_swept(tmp_path):
     ended.wait()
     with atomic_file(tmp_path / "busy"):
         (live,) = os.listdir(tmp_path)
-        dead, elsewhere = live.replace(f".{os.getpid()}@", f".{ended.pid}@"), f".a.{ended.pid}@00000000.partial"
+        dead, elsewhere = (
+            live.replace(f".{os.getpid()}@", f".{ended.pid}@"),
+            f".a.{ended.pid}@00000000.partial",
+        )
         old = ".b.1@00000000.partial"
         for name in (dead, elsewhere, old, "notes.partial"):
             (tmp_path / name).touch()
@@ -87,5 +96,7 @@ def test_an_earlier_version_goes_through_each_migration_in_turn(tmp_path):
         header["steps"].append("added")
         arrays["values"] += 1
 
-    header, arrays = Format("lmcompare toy", 3, {1: double, 2: add_one}).read_archive(tmp_path / "a")
+    header, arrays = Format("lmcompare toy", 3, {1: double, 2: add_one}).read_archive(
+        tmp_path / "a"
+    )
     assert (header, arrays["values"].tolist()) == ({"steps": ["doubled", "added"]}, [3, 3])

@@ -24,7 +24,10 @@ def test_a_stored_model_scores_as_it_did(cli, model):
         pytest.importorskip("torch")
     outcome = cli("score", model, model.with_name("sentences.txt"), "--by", "token")
     assert outcome.status == 0, outcome.err
-    now, then = (pd.read_csv(source, sep="\t") for source in (io.StringIO(outcome.out), model.with_suffix(".tsv")))
+    now, then = (
+        pd.read_csv(source, sep="\t")
+        for source in (io.StringIO(outcome.out), model.with_suffix(".tsv"))
+    )
     # Rounding can reorder near ties.
     pd.testing.assert_frame_equal(now.drop(columns="rank"), then.drop(columns="rank"), atol=1e-3)
 

@@ -32,16 +32,29 @@ def tiny_model(folder, tokenizer, architecture, **settings):
     """`tokenizer` is a key of TOKENIZERS or one ready made, and `architecture` a model type of transformers."""
     torch, transformers = pytest.importorskip("torch"), pytest.importorskip("transformers")
     tokenizer = TOKENIZERS[tokenizer]() if isinstance(tokenizer, str) else tokenizer
-    sizes = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 16}
-    special = {f"{name}_token_id": getattr(tokenizer, f"{name}_token_id") for name in ("bos", "eos", "pad")}
-    defaults = {"vocab_size": len(tokenizer), "max_position_embeddings": POSITIONS, "initializer_range": 0.4}
-    config = transformers.AutoConfig.for_model(architecture, **(sizes | special | defaults | settings))
+    sizes = {
+        "hidden_size": 16,
+        "num_hidden_layers": 2,
+        "num_attention_heads": 2,
+        "intermediate_size": 16,
+    }
+    special = {
+        f"{name}_token_id": getattr(tokenizer, f"{name}_token_id") for name in ("bos", "eos", "pad")
+    }
+    defaults = {
+        "vocab_size": len(tokenizer),
+        "max_position_embeddings": POSITIONS,
+        "initializer_range": 0.4,
+    }
+    config = transformers.AutoConfig.for_model(
+        architecture, **(sizes | special | defaults | settings)
+    )
     can_be_masked = type(config) in transformers.MODEL_FOR_MASKED_LM_MAPPING
     is_masked = can_be_masked and not settings.get("is_decoder")
     torch.manual_seed(0)
-    network = (transformers.AutoModelForMaskedLM if is_masked else transformers.AutoModelForCausalLM).from_config(
-        config
-    )
+    network = (
+        transformers.AutoModelForMaskedLM if is_masked else transformers.AutoModelForCausalLM
+    ).from_config(config)
     transformers.logging.disable_progress_bar()
     network.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
@@ -52,10 +65,22 @@ def wordpiece(lower_case=True):
     from transformers import BertTokenizer
 
     letters = "abcdefghijklmnopqrstuvwxyz0123456789" + ("" if lower_case else "TSIéï")
-    words = ["the", "cat", "dog", "sat", "know", "do", "don", "hat", *(f"w{digit}" for digit in range(10))]
+    words = [
+        "the",
+        "cat",
+        "dog",
+        "sat",
+        "know",
+        "do",
+        "don",
+        "hat",
+        *(f"w{digit}" for digit in range(10)),
+    ]
     pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *words, *letters, *".,;!?'\"()[]<>|/-"]
     pieces += [f"##{letter}" for letter in letters] + ([] if lower_case else ["The"])
-    return BertTokenizer(vocab={piece: index for index, piece in enumerate(pieces)}, do_lower_case=lower_case)
+    return BertTokenizer(
+        vocab={piece: index for index, piece in enumerate(pieces)}, do_lower_case=lower_case
+    )
 
 
 def byte_level_bpe(masked=False, text=_TEXT):
@@ -66,7 +91,11 @@ def byte_level_bpe(masked=False, text=_TEXT):
     backend = Backend(models.BPE())
     backend.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
     backend.decoder = decoders.ByteLevel()
-    special = _FRAMING if masked else dict.fromkeys(["bos_token", "eos_token", "unk_token"], "<|endoftext|>")
+    special = (
+        _FRAMING
+        if masked
+        else dict.fromkeys(["bos_token", "eos_token", "unk_token"], "<|endoftext|>")
+    )
     trainer = trainers.BpeTrainer(
         vocab_size=330,
         special_tokens=list(dict.fromkeys(special.values())),
@@ -75,7 +104,9 @@ def byte_level_bpe(masked=False, text=_TEXT):
     )
     backend.train_from_iterator(text, trainer)
     if masked:
-        backend.post_processor = processors.RobertaProcessing(("</s>", 2), ("<s>", 0), add_prefix_space=False)
+        backend.post_processor = processors.RobertaProcessing(
+            ("</s>", 2), ("<s>", 0), add_prefix_space=False
+        )
     return wrapped(backend, **special)
 
 
@@ -84,13 +115,31 @@ def sentencepiece(pieces=None):
     from tokenizers import Tokenizer as Backend
     from tokenizers import decoders, models, pre_tokenizers, processors
 
-    words = ["▁the", "▁The", "the", "▁cat", "▁dog", "▁sat", "▁know", "▁do", "▁don", "▁.", "▁w1", "▁w2", "▁a"]
+    words = [
+        "▁the",
+        "▁The",
+        "the",
+        "▁cat",
+        "▁dog",
+        "▁sat",
+        "▁know",
+        "▁do",
+        "▁don",
+        "▁.",
+        "▁w1",
+        "▁w2",
+        "▁a",
+    ]
     pieces = pieces or [*words, *"▁abcdefghijklmnopqrstuvwxyzTSIé0123456789.,;!?'\"()[]<>|/-"]
     scored = [(piece, 0.0) for piece in _FRAMING.values()] + [(piece, -3.0) for piece in pieces]
     backend = Backend(models.Unigram(scored, unk_id=3))
-    backend.pre_tokenizer = pre_tokenizers.Metaspace(split=not any("▁" in piece[1:] for piece in pieces))
+    backend.pre_tokenizer = pre_tokenizers.Metaspace(
+        split=not any("▁" in piece[1:] for piece in pieces)
+    )
     backend.decoder = decoders.Metaspace()
-    backend.post_processor = processors.TemplateProcessing("<s> $A </s>", special_tokens=[("<s>", 0), ("</s>", 2)])
+    backend.post_processor = processors.TemplateProcessing(
+        "<s> $A </s>", special_tokens=[("<s>", 0), ("</s>", 2)]
+    )
     return wrapped(backend, **_FRAMING)
 
 
@@ -128,7 +177,13 @@ def downloaded(name):
     return name
 
 
-_FRAMING = {"bos_token": "<s>", "pad_token": "<pad>", "eos_token": "</s>", "unk_token": "<unk>", "mask_token": "<mask>"}
+_FRAMING = {
+    "bos_token": "<s>",
+    "pad_token": "<pad>",
+    "eos_token": "</s>",
+    "unk_token": "<unk>",
+    "mask_token": "<mask>",
+}
 TOKENIZERS = {
     "wordpiece": wordpiece,
     "wordpiece-cased": lambda: wordpiece(lower_case=False),
@@ -156,7 +211,10 @@ AWKWARD_ITEMS = [
 def typed_text(sentences, vocabulary):
     """Prose as a test text."""
     tokenizer = Tokenizer(keep_case=any(word != word.lower() for word in vocabulary.words))
-    tokens = [[token for word in sentence.split() for token in tokenizer.split(word)] for sentence in sentences]
+    tokens = [
+        [token for word in sentence.split() for token in tokenizer.split(word)]
+        for sentence in sentences
+    ]
     text = Text.from_words([tokenizer.tokens(sentence) for sentence in sentences], vocabulary)
     return replace(text, typed=Typed.of(sentences, tokens))
 
@@ -165,7 +223,9 @@ def pieces_by_word(tokenizer, item):
     """With no use of offsets: a word's pieces are those that adding it to the item adds."""
     words, result, done = item.split(), [], 0
     for count in range(1, len(words) + 1):
-        pieces = tokenizer(" ".join(words[:count]), add_special_tokens=False, split_special_tokens=True).input_ids
+        pieces = tokenizer(
+            " ".join(words[:count]), add_special_tokens=False, split_special_tokens=True
+        ).input_ids
         result.append(pieces[done:])
         done = len(pieces)
     return result

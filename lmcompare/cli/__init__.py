@@ -49,7 +49,9 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
     if "" not in sys.path:
-        sys.path.append("")  # so that the script finds a module:Class in this folder, as `python -m` does
+        sys.path.append(
+            ""
+        )  # so that the script finds a module:Class in this folder, as `python -m` does
     _prepare_stdout()
     logger = logging.getLogger("lmcompare")
     logger.handlers, logger.propagate = [_Notices()], False
@@ -107,7 +109,9 @@ def _require_utf8(arguments: Sequence[str]) -> None:
         try:
             argument.encode()
         except UnicodeEncodeError as error:
-            raise InputError(f"the argument {os.fsencode(argument)!r} is not UTF-8; rename or retype it") from error
+            raise InputError(
+                f"the argument {os.fsencode(argument)!r} is not UTF-8; rename or retype it"
+            ) from error
 
 
 def _say(message: str) -> None:

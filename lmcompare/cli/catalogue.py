@@ -25,20 +25,28 @@ def describe_models() -> Iterator[str]:
         lines = [inspect.cleandoc(model_class.__doc__ or model_class.__name__).splitlines()[0]]
         if learns_online(model_class):
             lines.append("It has an online mode.")
-        yield ", ".join(names) + "\n" + indent("\n".join([*lines, *_settings(model_class, fixed_names)]), "    ")
+        yield (
+            ", ".join(names)
+            + "\n"
+            + indent("\n".join([*lines, *_settings(model_class, fixed_names)]), "    ")
+        )
 
 
 def describe_tasks() -> Iterator[str]:
     for name in task_registry.BUILT_IN:
         task_class = task_registry.find(name)
-        yield name + "\n" + indent("\n".join([*wrap(task_class.description(), 106), *_settings(task_class)]), "    ")
+        yield (
+            name
+            + "\n"
+            + indent(
+                "\n".join([*wrap(task_class.description(), 106), *_settings(task_class)]), "    "
+            )
+        )
 
 
 def _settings(owner: type, fixed: Container[str] = ()) -> Iterator[str]:
     for name, field in settings_schema(owner).model_fields.items():
         if name not in fixed:
             default = field.get_default(call_default_factory=True)
-            setting = (
-                f"{name}={'(required)' if field.is_required() else '' if default is None else setting_text(default)}"
-            )
+            setting = f"{name}={'(required)' if field.is_required() else '' if default is None else setting_text(default)}"
             yield f"  {setting:26}  {field.description or ''}".rstrip()

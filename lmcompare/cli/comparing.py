@@ -31,7 +31,12 @@ _log = logging.getLogger(__name__)
 @many("--seeds", "N", "Repeat over these training orders and initial weights.")
 @grid_flags
 def run(
-    experiment: Path | None, out: Path | None, jobs: int | None, scheduler: str | None, quiet: bool, **flags: Any
+    experiment: Path | None,
+    out: Path | None,
+    jobs: int | None,
+    scheduler: str | None,
+    quiet: bool,
+    **flags: Any,
 ) -> int:
     """Train and score models, and write a report.
 
@@ -85,7 +90,9 @@ def _print_tables(results: "Results") -> None:
             if ranking.at_size():
                 click.echo(f"{summary.caption(ranking)}\n\n{summary.main_table(ranking).text()}\n")
             click.echo(f"{summary.finding(ranking)}\n")
-        if below := list(filter(None, [*summary.left_out(ranking), ranking.task.footnote, ranking.task.credit])):
+        if below := list(
+            filter(None, [*summary.left_out(ranking), ranking.task.footnote, ranking.task.credit])
+        ):
             click.echo("\n".join(below) + "\n")
     for notice in provenance.notices(results):
         _log.warning(notice)
@@ -95,10 +102,20 @@ def _print_tables(results: "Results") -> None:
 @click.command(cls=Command)
 @click.argument("folder", type=PATH, metavar="DIR")
 @click.option("--against", type=PATH, required=True, metavar="FILE", help="The pinned results.")
-@click.option("--update", is_flag=True, help="Pin this run in FILE, keeping its tolerances and orderings.")
+@click.option(
+    "--update", is_flag=True, help="Pin this run in FILE, keeping its tolerances and orderings."
+)
 @click.option("--replace", is_flag=True, help="With --update, drop the pins that this run lacks.")
-@many("--expect", "ORDERING", "Such as 'kn3-both beats kn3, significantly' or 'kn5 beats kn2 on blimp'.")
-@many("--tolerance", "METRIC=X", "Relative for perplexities and bits, otherwise absolute.  [default: mostly 0.005]")
+@many(
+    "--expect",
+    "ORDERING",
+    "Such as 'kn3-both beats kn3, significantly' or 'kn5 beats kn2 on blimp'.",
+)
+@many(
+    "--tolerance",
+    "METRIC=X",
+    "Relative for perplexities and bits, otherwise absolute.  [default: mostly 0.005]",
+)
 @click.option("--junit", type=PATH, metavar="FILE", help="Also write JUnit XML.")
 def check(
     folder: Path,
@@ -117,7 +134,9 @@ def check(
     from lmcompare.storage import write_file
 
     if junit and (junit.resolve() == against.resolve() or not gate.may_replace(junit)):
-        raise InputError(f"{junit}: --junit would replace a file that is not JUnit XML; choose another name")
+        raise InputError(
+            f"{junit}: --junit would replace a file that is not JUnit XML; choose another name"
+        )
     try:
         findings, table = _findings(folder, against, update, replace, expect, tolerance)
     except InputError as error:
@@ -149,7 +168,10 @@ def _findings(
     if replace and not update:
         raise InputError("--replace goes with --update")
     try:
-        tolerances = {metric: float(value) for metric, _, value in (item.partition("=") for item in typed_tolerances)}
+        tolerances = {
+            metric: float(value)
+            for metric, _, value in (item.partition("=") for item in typed_tolerances)
+        }
     except ValueError as error:
         raise InputError("write --tolerance as METRIC=NUMBER, such as perplexity=0.01") from error
     results = Results(folder)
@@ -176,7 +198,13 @@ def _findings(
 @corpus_flags
 @grid_flags
 def replicate(
-    study: str, quick: bool, out: Path | None, jobs: int | None, scheduler: str | None, quiet: bool, **flags: Any
+    study: str,
+    quick: bool,
+    out: Path | None,
+    jobs: int | None,
+    scheduler: str | None,
+    quiet: bool,
+    **flags: Any,
 ) -> None:
     """Rerun a paper's experiments, with a verdict on each claim."""
     from lmcompare.experiment.scheduling import Resources
@@ -188,7 +216,9 @@ def replicate(
 
     folder = out or _REPORTS / (f"replicate-{study}-quick" if quick else f"replicate-{study}")
     if out is None and study == "sp":
-        text = load_experiment(None, given(flags)).model_dump(include={"corpus", "train", "dev", "test"})
+        text = load_experiment(None, given(flags)).model_dump(
+            include={"corpus", "train", "dev", "test"}
+        )
         Folder(folder).require_same_sources(text_sources(text))
     run_study = replicate_sp if study == "sp" else replicate_clauses
     claims = run_study(given(flags), quick, folder, Resources(jobs, scheduler, quiet))

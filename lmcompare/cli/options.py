@@ -35,7 +35,11 @@ class Command(click.Command):
         typed = Counter(argument.partition("=")[0] for argument in args)
         for option in self.params:
             names = [*option.opts, *option.secondary_opts]
-            if isinstance(option, click.Option) and not option.multiple and sum(typed[name] for name in names) > 1:
+            if (
+                isinstance(option, click.Option)
+                and not option.multiple
+                and sum(typed[name] for name in names) > 1
+            ):
                 _log.warning(f"{'/'.join(names)} was given more than once; the last counts")
 
 
@@ -59,16 +63,26 @@ def many(name: str, metavar: str, help: str) -> Decorator:
 
 file_flags = _together(
     click.option("--encoding", metavar="E", help="The files' encoding.  [default: utf-8]"),
-    click.option("--text-field", metavar="F", help="The CSV column or JSON field with the text.  [default: text]"),
+    click.option(
+        "--text-field",
+        metavar="F",
+        help="The CSV column or JSON field with the text.  [default: text]",
+    ),
 )
 
 corpus_flags = _together(
-    many("--corpus", "NAME|PATH", "sotu, ptb, clauses, or files, folders and globs to be split.  [default: sotu]"),
+    many(
+        "--corpus",
+        "NAME|PATH",
+        "sotu, ptb, clauses, or files, folders and globs to be split.  [default: sotu]",
+    ),
     many("--train", "PATH", "Training text, used whole and in order."),
     many("--test", "PATH", "Test text, with --train."),
     many("--dev", "PATH", "Development text, with --train."),
     click.option(
-        "--tokenized/--raw", default=None, help="One sentence a line, split on white space; or prose.  [default: raw]"
+        "--tokenized/--raw",
+        default=None,
+        help="One sentence a line, split on white space; or prose.  [default: raw]",
     ),
     click.option("--keep-case/--lower-case", default=None, help="[default: lower-case]"),
     click.option(
@@ -76,7 +90,9 @@ corpus_flags = _together(
         default=None,
         help="In prose, whether a line is a sentence.  [default: judged for each file]",
     ),
-    click.option("--language", metavar="L", help="ISO 639 code, for splitting sentences.  [default: en]"),
+    click.option(
+        "--language", metavar="L", help="ISO 639 code, for splitting sentences.  [default: en]"
+    ),
     file_flags,
     click.option(
         "--keep-repeats",
@@ -91,14 +107,30 @@ corpus_flags = _together(
         "[default: 1000 for slots alone, otherwise twice]",
     ),
     many("--vocab", "FILE", "Also keep every word of this file."),
-    click.option("--seed", type=int, metavar="N", help="For the training order, weights and bootstrap.  [default: 0]"),
+    click.option(
+        "--seed",
+        type=int,
+        metavar="N",
+        help="For the training order, weights and bootstrap.  [default: 0]",
+    ),
 )
 
 grid_flags = _together(
-    click.option("--test-sentences", type=int, metavar="N", help="Score only a seeded sample of passages."),
-    click.option("--jobs", type=click.IntRange(1), metavar="N", help="Cores to use.  [default: all]"),
+    click.option(
+        "--test-sentences", type=int, metavar="N", help="Score only a seeded sample of passages."
+    ),
+    click.option(
+        "--jobs", type=click.IntRange(1), metavar="N", help="Cores to use.  [default: all]"
+    ),
     click.option("--scheduler", metavar="ADDRESS", help="Run the jobs on this Dask scheduler."),
-    click.option("--memory-gb", type=float, metavar="GB", help="Memory for the jobs.  [default: what is free]"),
-    click.option("--out", type=PATH, metavar="DIR", help="Where results go.  [default: under reports/]"),
+    click.option(
+        "--memory-gb",
+        type=float,
+        metavar="GB",
+        help="Memory for the jobs.  [default: what is free]",
+    ),
+    click.option(
+        "--out", type=PATH, metavar="DIR", help="Where results go.  [default: under reports/]"
+    ),
     click.option("--quiet", is_flag=True, help="Show no progress."),
 )

@@ -34,8 +34,12 @@ raw_flag = click.option(
     help="Train on the first N only.  [default: all]",
 )
 @click.option("--out", type=PATH, metavar="MODEL", help="The file to write.")
-@click.option("--arpa", type=PATH, metavar="FILE", help="Write an n-gram model as ARPA, as well or instead.")
-def train(spec: str, out: Path | None, arpa: Path | None, sentences: int | None, **flags: Any) -> None:
+@click.option(
+    "--arpa", type=PATH, metavar="FILE", help="Write an n-gram model as ARPA, as well or instead."
+)
+def train(
+    spec: str, out: Path | None, arpa: Path | None, sentences: int | None, **flags: Any
+) -> None:
     """Train one model, and save it with its vocabulary and preprocessing."""
     from lmcompare import api
     from lmcompare.models.specs import ModelSpec
@@ -47,10 +51,14 @@ def train(spec: str, out: Path | None, arpa: Path | None, sentences: int | None,
     if arpa:
         require_arpa_possible(arpa, parsed)
         if out and arpa.resolve() == out.resolve():
-            raise InputError(f"{out}: --out writes lmcompare's own format; give --arpa another name")
+            raise InputError(
+                f"{out}: --out writes lmcompare's own format; give --arpa another name"
+            )
     trained = api.train(spec, sentences=sentences, out=out, **given(flags))
     assert trained.vocabulary is not None
-    learned = f", trained on {trained.train_sentences:,} sentences" if trained.train_sentences else ""
+    learned = (
+        f", trained on {trained.train_sentences:,} sentences" if trained.train_sentences else ""
+    )
     description = f"{spec}, {len(trained.vocabulary):,} candidates{learned}."
     if out:
         click.echo(f"Saved {out}: {description}")
@@ -64,11 +72,25 @@ def train(spec: str, out: Path | None, arpa: Path | None, sentences: int | None,
 @click.command(cls=Command)
 @model_argument
 @click.argument("sentence")
-@click.option("--top", type=click.IntRange(1), default=10, show_default=True, metavar="K", help="How many words.")
+@click.option(
+    "--top",
+    type=click.IntRange(1),
+    default=10,
+    show_default=True,
+    metavar="K",
+    help="How many words.",
+)
 @many("--choices", "WORDS", "Rank these instead. Put quotation marks around one of several words.")
 @click.option("--paradigmatic", is_flag=True, help="Also show an SP model's paradigmatic layer.")
 @raw_flag
-def fill(model: str, sentence: str, top: int, choices: tuple[str, ...], paradigmatic: bool, raw: bool | None) -> None:
+def fill(
+    model: str,
+    sentence: str,
+    top: int,
+    choices: tuple[str, ...],
+    paradigmatic: bool,
+    raw: bool | None,
+) -> None:
     """Show the best words for the ___ in a SENTENCE.
 
     MODEL is a saved model, an ARPA file, or a pretrained SPEC such as causal-lm:name=openai-community/gpt2.
@@ -86,27 +108,54 @@ def fill(model: str, sentence: str, top: int, choices: tuple[str, ...], paradigm
 def _as_text(frame: "pd.DataFrame") -> str:
     from lmcompare.report.tables import Table
 
-    rows = [[f"{cell:.4g}" if isinstance(cell, float) else str(cell) for cell in row] for row in frame.to_numpy(object)]
+    rows = [
+        [f"{cell:.4g}" if isinstance(cell, float) else str(cell) for cell in row]
+        for row in frame.to_numpy(object)
+    ]
     return Table([name.replace("_", " ") for name in frame.columns], rows).text()
 
 
 @click.command(cls=Command)
 @model_argument
 @click.argument("path")
-@click.option("--by", type=click.Choice(["token", "word", "item"]), help="What gets a row.  [default: word]")
+@click.option(
+    "--by", type=click.Choice(["token", "word", "item"]), help="What gets a row.  [default: word]"
+)
 @file_flags
-@click.option("--word-field", metavar="F", help="The column of words, in a table with a word or a target a row.")
-@click.option("--item-field", metavar="F", help="A word a row: the column that names its item, or several, as A+B.")
-@click.option("--order-field", metavar="F", help="A word a row: the column of its position.  [default: row order]")
-@click.option("--context-field", metavar="F", help="A target a row: the column of the text before it.")
+@click.option(
+    "--word-field",
+    metavar="F",
+    help="The column of words, in a table with a word or a target a row.",
+)
+@click.option(
+    "--item-field",
+    metavar="F",
+    help="A word a row: the column that names its item, or several, as A+B.",
+)
+@click.option(
+    "--order-field",
+    metavar="F",
+    help="A word a row: the column of its position.  [default: row order]",
+)
+@click.option(
+    "--context-field", metavar="F", help="A target a row: the column of the text before it."
+)
 @click.option("--after-field", metavar="F", help="A target a row: the column of the text after it.")
 @click.option("--one-sentence", is_flag=True, help="Never split an item into sentences.")
-@click.option("--no-spaces", is_flag=True, help="Join the cells of an item with no space, in any script.")
-@click.option("--skip-broken", is_flag=True, help="A word a row: leave out the items that lack a word.")
+@click.option(
+    "--no-spaces", is_flag=True, help="Join the cells of an item with no space, in any script."
+)
+@click.option(
+    "--skip-broken", is_flag=True, help="A word a row: leave out the items that lack a word."
+)
 @many("--drop", "TEXT", "Markup to be read as a space.")
-@click.option("--as-typed", is_flag=True, help="Score any markup as text, and join no word at a hyphen.")
+@click.option(
+    "--as-typed", is_flag=True, help="Score any markup as text, and join no word at a hyphen."
+)
 @raw_flag
-@click.option("--verbatim", is_flag=True, help="Put no apostrophe before text that a spreadsheet would run.")
+@click.option(
+    "--verbatim", is_flag=True, help="Put no apostrophe before text that a spreadsheet would run."
+)
 @click.option("--quiet", is_flag=True, help="Show no progress.")
 def score(
     model: str,
@@ -139,8 +188,12 @@ def score(
     for number, scored in table:
         theirs = [stimuli.rows[number].record.cells.get(name, "") for name in table.their_columns]
         rows += [[*ours, *theirs] for ours in scored]
-        sys.stdout.buffer.write(delimited(rows, "\t", None if verbatim else safe_for_programs).encode())
-        marked = marked or next((cell for row in rows for cell in row if safe_for_programs(cell) is not cell), None)
+        sys.stdout.buffer.write(
+            delimited(rows, "\t", None if verbatim else safe_for_programs).encode()
+        )
+        marked = marked or next(
+            (cell for row in rows for cell in row if safe_for_programs(cell) is not cell), None
+        )
         rows = []
     if marked and not verbatim:
         _log.warning(
@@ -152,7 +205,11 @@ def score(
 @click.command()
 @model_argument
 @click.argument("sentence")
-@click.option("--expectations", is_flag=True, help="Also show the roles that the act parser expects after each word.")
+@click.option(
+    "--expectations",
+    is_flag=True,
+    help="Also show the roles that the act parser expects after each word.",
+)
 def paraphrase(model: str, sentence: str, expectations: bool) -> None:
     """Show the acts that a clauses model finds in a SENTENCE, and its paraphrases."""
     from lmcompare import api
@@ -171,11 +228,15 @@ def paraphrase(model: str, sentence: str, expectations: bool) -> None:
         rows = [[word, *map(_blend_text, blends)] for word, blends in result.expectations()]
         click.echo(Table(["after", *result.roles], rows, len(result.roles) + 1).text() + "\n")
     acts = Table(result.roles, result.acts(), len(result.roles))
-    click.echo(f"{acts.text()}\n\nSimple:   {result.text('simple')}\nRelative: {result.text('complex')}")
+    click.echo(
+        f"{acts.text()}\n\nSimple:   {result.text('simple')}\nRelative: {result.text('complex')}"
+    )
 
 
 def _blend_text(shares: dict[str, float]) -> str:
-    return "  ".join(f"{word} {share:.2f}" for word, share in shares.items() if share >= _SMALLEST_SHARE_SHOWN)
+    return "  ".join(
+        f"{word} {share:.2f}" for word, share in shares.items() if share >= _SMALLEST_SHARE_SHOWN
+    )
 
 
 @click.command()

@@ -34,7 +34,9 @@ def without_markers(line: str, place: str) -> str:
     line = re.sub(rf"^\s*{BOS}|{EOS}\s*$", "", line, flags=re.IGNORECASE)
     marker = _MARKER.search(line)
     if marker:
-        raise InputError(f"{place}: the sentence marker {marker[0]} is inside a line; put one sentence on a line")
+        raise InputError(
+            f"{place}: the sentence marker {marker[0]} is inside a line; put one sentence on a line"
+        )
     return line
 
 
@@ -57,7 +59,9 @@ class TextBuilder:
         self._batch_characters = 0
         self._batch_tokenizer = tokenizer
 
-    def add_document(self, name: str, segments: Iterable[Segment], line_breaks: LineBreaks = "wrapped") -> None:
+    def add_document(
+        self, name: str, segments: Iterable[Segment], line_breaks: LineBreaks = "wrapped"
+    ) -> None:
         """Add a file. Its segments may start further documents."""
         for segment in segments:
             if segment.starts_document:

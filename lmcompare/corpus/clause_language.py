@@ -68,7 +68,11 @@ def sentences() -> tuple[Sentence, ...]:
             word = dict(zip("ABCD", nouns, strict=False)) | dict(zip("123", verbs, strict=False))
             acts = tuple(tuple(word[symbol] for symbol in act) for act in act_shapes.split())
             if all(map(is_allowed, acts)):
-                phrase = word | {n: f"the {word[n]}" for n in "ABCD"[: count + 1]} | {"w": "who", ",": ","}
+                phrase = (
+                    word
+                    | {n: f"the {word[n]}" for n in "ABCD"[: count + 1]}
+                    | {"w": "who", ",": ","}
+                )
                 words = " ".join(phrase[symbol] for symbol in shape).split()
                 found.append(Sentence((*words, "."), acts, number, structure))
     return tuple(found)
@@ -78,7 +82,9 @@ def clause_text() -> Text:
     """Every sentence as its own document, labelled with its acts, template and embedding structure."""
     language = sentences()
     labels = {
-        "acts": np.array(["; ".join(" ".join(act) for act in sentence.acts) for sentence in language]),
+        "acts": np.array(
+            ["; ".join(" ".join(act) for act in sentence.acts) for sentence in language]
+        ),
         "template": np.array([sentence.template for sentence in language]),
         "structure": np.array([sentence.structure for sentence in language]),
     }
@@ -96,6 +102,7 @@ def split_within_templates(text: Text, seed: int) -> Splits:
         shares.append(np.split(members, [len(members) - test - dev, len(members) - test]))
     # In template order, an online model would be primed with the very structure that it is tested on.
     train, dev_text, test_text = (
-        text.take_documents(random.permutation(np.concatenate(part))) for part in zip(*shares, strict=True)
+        text.take_documents(random.permutation(np.concatenate(part)))
+        for part in zip(*shares, strict=True)
     )
     return Splits(train, dev_text, test_text)

@@ -116,7 +116,9 @@ def read_conll(path: Path, lines: Iterable[str]) -> Iterator[Segment]:
 def _cells(line: str, columns: list[str]) -> dict[str, str]:
     cells = line.strip().split("\t")
     if len(cells) != len(columns):
-        raise ValueError(f"a CoNLL line has {len(columns)} fields between tabs, and this has {len(cells)}")
+        raise ValueError(
+            f"a CoNLL line has {len(columns)} fields between tabs, and this has {len(cells)}"
+        )
     return dict(zip(columns, cells, strict=True))
 
 

@@ -205,7 +205,9 @@ def _counts(text: Text) -> dict[str, int]:
     return dict(zip(text.vocabulary.words, text.counts().tolist(), strict=True))
 
 
-def _chosen_vocabulary(settings: DataSettings, train: Text, reader: TextReader) -> tuple[Vocabulary, tuple[str, ...]]:
+def _chosen_vocabulary(
+    settings: DataSettings, train: Text, reader: TextReader
+) -> tuple[Vocabulary, tuple[str, ...]]:
     counts = _counts(train)
     required = reader.files(files_of(settings.vocab)).vocabulary.words if settings.vocab else ()
     vocabulary = Vocabulary.from_counts(counts, settings.vocab_size, required)

@@ -103,7 +103,9 @@ class Screen:
                 counts[label] = len(going)
                 example = shortened(" / ".join(items[going[0]]), _EXAMPLE_CHARACTERS)
                 done = "Kept" if self.keep_repeats else "Left out"
-                notices.append(f"{done} the {kind} that are also in {source}: {len(going):,}, such as {example!r}.")
+                notices.append(
+                    f"{done} the {kind} that are also in {source}: {len(going):,}, such as {example!r}."
+                )
         if self.keep_repeats:
             return Screening(np.ones(len(items), bool), {}, tuple(notices))
         return Screening(~(is_repeat & may_go), counts, tuple(notices))

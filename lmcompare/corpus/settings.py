@@ -4,14 +4,26 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
 
 from lmcompare.corpus import clause_language, sotu_corpus
 from lmcompare.files import public_data
 from lmcompare.paths import ShortPaths
 from lmcompare.text.tokenizer import VERSION, Tokenizer
 
-BUILT_IN = {"sotu": sotu_corpus.CREDIT, "clauses": clause_language.CREDIT, "ptb": public_data.CREDITS["ptb"]}
+BUILT_IN = {
+    "sotu": sotu_corpus.CREDIT,
+    "clauses": clause_language.CREDIT,
+    "ptb": public_data.CREDITS["ptb"],
+}
 SLOTS_VOCABULARY = 1000
 PATH_KEYS = ("corpus", "train", "dev", "test", "vocab")
 
@@ -64,10 +76,18 @@ class DataSettings(BaseModel):
     @classmethod
     def _as_published(cls, values: Any, validate: Callable[[Any], Self]) -> Self:
         """The Penn Treebank's figures are for its own tokens, and all of its words and text."""
-        if not isinstance(values, dict) or _as_list(values.get("corpus")) != ["ptb"] or Path("ptb").exists():
+        if (
+            not isinstance(values, dict)
+            or _as_list(values.get("corpus")) != ["ptb"]
+            or Path("ptb").exists()
+        ):
             return validate(values)
-        settings = validate({"tokenized": True, "vocab_size": "all", "keep_repeats": True, **values})
-        settings.model_fields_set.intersection_update(values)  # these are defaults, not the user's choice
+        settings = validate(
+            {"tokenized": True, "vocab_size": "all", "keep_repeats": True, **values}
+        )
+        settings.model_fields_set.intersection_update(
+            values
+        )  # these are defaults, not the user's choice
         return settings
 
     @field_validator("language")

@@ -58,7 +58,9 @@ def read_splits(settings: DataSettings, needs: Needs, reader: TextReader) -> Spl
     if settings.texts and (settings.corpus or has_parts):
         raise InputError("give either texts, which are split for you, or files")
     if settings.corpus and has_parts:
-        raise InputError("give either --corpus, which is split for you, or --train with --test and --dev")
+        raise InputError(
+            "give either --corpus, which is split for you, or --train with --test and --dev"
+        )
     if settings.train:
         return _given_splits(settings, needs, reader)
     if settings.test and not needs.training:
@@ -114,22 +116,32 @@ def _given_splits(settings: DataSettings, needs: Needs, reader: TextReader) -> S
     test_files = files_of(settings.test)
     shared = _resolved(dev_files) & _resolved(test_files)
     if shared:
-        raise InputError(f"{min(shared)}: given as both --dev and --test, but nothing may be tuned on test text")
+        raise InputError(
+            f"{min(shared)}: given as both --dev and --test, but nothing may be tuned on test text"
+        )
     held_out: list[str | Path] = [*dev_files, *test_files, *needs.further_tests]
     train_files, notes = _training_files(settings.train, held_out)
     train = reader.files(train_files, needs.typed_training and not dev_files)
     dev = reader.files(dev_files, keep_typed=True) if dev_files else None
     test = reader.files(test_files, keep_typed=True) if test_files else None
     if dev and test and _is_mostly_in(test, dev):
-        raise InputError(f"{settings.dev[0]}: --dev is mostly a copy of --test, but nothing may be tuned on test text")
+        raise InputError(
+            f"{settings.dev[0]}: --dev is mostly a copy of --test, but nothing may be tuned on test text"
+        )
     if dev and dev.fingerprint == train.fingerprint:
-        raise InputError(f"{settings.dev[0]}: --dev is the training text; leave it out to tune on the last 5% of that")
+        raise InputError(
+            f"{settings.dev[0]}: --dev is the training text; leave it out to tune on the last 5% of that"
+        )
     if len(settings.test) > 1:
-        notes += ("The --test files were pooled. To score one apart, add --tasks slots slots:text=PATH.",)
+        notes += (
+            "The --test files were pooled. To score one apart, add --tasks slots slots:text=PATH.",
+        )
     return Splits(train, dev, test, notes)
 
 
-def _training_files(sources: Sequence[str], held_out: Sequence[str | Path]) -> tuple[list[Path], tuple[str, ...]]:
+def _training_files(
+    sources: Sequence[str], held_out: Sequence[str | Path]
+) -> tuple[list[Path], tuple[str, ...]]:
     """The files that are no test or development text, and a notice of any that are."""
     forbidden = _resolved(files_of(held_out))
     files = files_of(sources)

@@ -40,7 +40,9 @@ def split_by_document(text: Text, name: str) -> Splits:
     cycle = min(count, 20)
     turn = np.arange(count) % cycle
     is_dev, is_test = turn == cycle // 4, turn == cycle // 2
-    train, dev, test = (text.take_documents(np.flatnonzero(part)) for part in (~(is_dev | is_test), is_dev, is_test))
+    train, dev, test = (
+        text.take_documents(np.flatnonzero(part)) for part in (~(is_dev | is_test), is_dev, is_test)
+    )
     return Splits(train, dev, test, notes)
 
 
@@ -90,8 +92,12 @@ def sample_passages(text: Text, sentences: int, seed: int) -> Text:
     starts = np.arange(0, len(text), length)
     whole = starts[: len(text) // length]
     needed = -(-sentences // length)
-    chosen = np.sort(whole[_permutation(len(whole), seed)[:needed]]) if needed <= len(whole) else starts
-    return text.take((chosen[:, None] + np.arange(length)).ravel()[:sentences], passage_offsets(sentences))
+    chosen = (
+        np.sort(whole[_permutation(len(whole), seed)[:needed]]) if needed <= len(whole) else starts
+    )
+    return text.take(
+        (chosen[:, None] + np.arange(length)).ravel()[:sentences], passage_offsets(sentences)
+    )
 
 
 def _passage_length(sentences: int) -> int:

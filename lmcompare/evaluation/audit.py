@@ -68,8 +68,12 @@ def rewritten(sentence: Text, start: int, stop: int, new: Sequence[int] | np.nda
     before = string[: spans[start - 1][1]] if start else ""
     after = string[spans[stop][0] :] if stop < len(spans) else ""
     tokens = np.concatenate([sentence.tokens[:start], new, sentence.tokens[stop:]]).astype(np.int32)
-    retyped = Typed.of([" ".join([before, *spelt, after]).strip()], [[*pieces[:start], *spelt, *pieces[stop:]]])
-    return Text(tokens, offsets_of([len(tokens)]), offsets_of([1]), sentence.vocabulary, typed=retyped)
+    retyped = Typed.of(
+        [" ".join([before, *spelt, after]).strip()], [[*pieces[:start], *spelt, *pieces[stop:]]]
+    )
+    return Text(
+        tokens, offsets_of([len(tokens)]), offsets_of([1]), sentence.vocabulary, typed=retyped
+    )
 
 
 def _variants(sentence: Text, place: int, context: str) -> Iterator[tuple[str, Text]]:
@@ -84,4 +88,7 @@ def _variants(sentence: Text, place: int, context: str) -> Iterator[tuple[str, T
         changed = rewritten(sentence, place + 1, len(tokens), [*others[place + 1 :], others[0]])
         yield f"though its context is {context!r}, changing the later words", changed
     if context == "none":
-        yield "though its context is 'none', changing the earlier words", rewritten(sentence, 0, place, others[:place])
+        yield (
+            "though its context is 'none', changing the earlier words",
+            rewritten(sentence, 0, place, others[:place]),
+        )

@@ -40,26 +40,36 @@ def chain_scores(model: Model, text: Text, cross_check: bool = False) -> Chain:
         given, note = model.checked_chain_log_probs(handed_over(text))
         values, notes = _checked_values(given, text), [str(note)]
     elif isinstance(model, QuickChain):
-        values = np.concatenate([_true_values(model, batch) for batch in text.batches(_CHAIN_BATCH)])
+        values = np.concatenate(
+            [_true_values(model, batch) for batch in text.batches(_CHAIN_BATCH)]
+        )
     else:
-        values = np.concatenate([_from_distributions(model, batch) for batch in text.batches(batch_slots(text))])
+        values = np.concatenate(
+            [_from_distributions(model, batch) for batch in text.batches(batch_slots(text))]
+        )
     masses = _audit(model, text, values)
     furthest = max(masses, key=lambda mass: abs(mass - 1))
     # A file was checked as it was read, and one that leaves probability unspent only harms itself.
     if not is_file and abs(furthest - 1) > SUM_TOLERANCE:
         raise ModelError(f"its probabilities for the next word sum to {furthest:.6g}, not 1")
     if abs(furthest - 1) > _FILE_TOLERANCE:
-        return Chain(values, notes, [f"Its probabilities for a next word sum to {furthest:.3g}, not 1."])
+        return Chain(
+            values, notes, [f"Its probabilities for a next word sum to {furthest:.3g}, not 1."]
+        )
     return Chain(values, notes, [])
 
 
 def _checked_values(given: np.ndarray, text: Text) -> np.ndarray:
     values = np.array(given, float)
-    require_shape(values, (len(text.tokens) + len(text),), "chain_log_probs", "(tokens + sentences,)")
+    require_shape(
+        values, (len(text.tokens) + len(text),), "chain_log_probs", "(tokens + sentences,)"
+    )
     if not np.isfinite(values).all():
         raise ModelError("its left-to-right scores hold NaN, or give a true word probability zero")
     if values.max() > SUM_TOLERANCE:
-        raise ModelError(f"its left-to-right scores hold {values.max():.3g}, but a log-probability is at most 0")
+        raise ModelError(
+            f"its left-to-right scores hold {values.max():.3g}, but a log-probability is at most 0"
+        )
     return values
 
 

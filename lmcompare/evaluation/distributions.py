@@ -8,7 +8,17 @@ import numpy as np
 from lmcompare.errors import ModelError
 from lmcompare.models.contract import Model
 from lmcompare.numerics.jit import kernel
-from lmcompare.numerics.strips import WIDTH, exp, load, load_tail, one_if_above, one_if_equal, smaller, splat, total
+from lmcompare.numerics.strips import (
+    WIDTH,
+    exp,
+    load,
+    load_tail,
+    one_if_above,
+    one_if_equal,
+    smaller,
+    splat,
+    total,
+)
 from lmcompare.text.encoded import Text, Typed
 
 SUM_TOLERANCE = 1e-4
@@ -41,7 +51,12 @@ def require_shape(given: np.ndarray, wanted: tuple[int, ...], method: str, meani
 
 def ask(model: Model, sentences: Text) -> np.ndarray:
     log_probs = np.asarray(model.log_probs(handed_over(sentences)))
-    require_shape(log_probs, (len(sentences.tokens), len(sentences.vocabulary)), "log_probs", "(slots, candidates)")
+    require_shape(
+        log_probs,
+        (len(sentences.tokens), len(sentences.vocabulary)),
+        "log_probs",
+        "(slots, candidates)",
+    )
     return log_probs
 
 
@@ -52,7 +67,9 @@ def masses_of(log_probs: np.ndarray) -> np.ndarray:
 
 def rank_true_words(log_probs: np.ndarray, sentences: Text) -> Ranked:
     rows = np.asarray(log_probs, np.float32)
-    mass, above, tied = _survey(rows if rows.strides[1] == 4 else np.ascontiguousarray(rows), sentences.tokens)
+    mass, above, tied = _survey(
+        rows if rows.strides[1] == 4 else np.ascontiguousarray(rows), sentences.tokens
+    )
     # The quick sum is in float32, which drops the tail of a very large vocabulary.
     doubtful = (np.abs(mass - 1) > SUM_TOLERANCE) | (rows.shape[1] > _WORDS_SUMMED_WELL)
     mass[doubtful] = masses_of(rows[doubtful])
@@ -73,11 +90,19 @@ def rank_true_words(log_probs: np.ndarray, sentences: Text) -> Ranked:
 def describe_slot(text: Text, slot: int) -> str:
     sentence, place = text.sentence_at(slot)
     words = sentence.words()
-    return '"' + " ".join([*words[max(0, place - 4) : place], f"[{words[place]}]", *words[place + 1 : place + 5]]) + '"'
+    return (
+        '"'
+        + " ".join(
+            [*words[max(0, place - 4) : place], f"[{words[place]}]", *words[place + 1 : place + 5]]
+        )
+        + '"'
+    )
 
 
 @kernel
-def _survey(log_probs: np.ndarray, true_words: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _survey(
+    log_probs: np.ndarray, true_words: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """In one pass over each row: its sum (NaN if it holds one), and the counts for the true word's rank."""
     slots, words = log_probs.shape
     mass, above, tied = np.empty(slots), np.empty(slots, np.int32), np.empty(slots, np.int32)

@@ -8,7 +8,14 @@ import numpy as np
 
 from lmcompare.errors import ModelError
 from lmcompare.evaluation.audit import audit, audit_slots
-from lmcompare.evaluation.distributions import SUM_TOLERANCE, Ranked, ask, batch_slots, masses_of, rank_true_words
+from lmcompare.evaluation.distributions import (
+    SUM_TOLERANCE,
+    Ranked,
+    ask,
+    batch_slots,
+    masses_of,
+    rank_true_words,
+)
 from lmcompare.models.contract import Model
 from lmcompare.text.encoded import Text
 
@@ -53,7 +60,11 @@ def checked_batches(model: Model, text: Text, online: bool = False) -> Iterator[
         stop = start + len(batch.tokens)
         log_probs = ask(model, batch)
         # Copied first, since a model may write each answer into the same array.
-        to_audit = [(slot - start, log_probs[slot - start].copy()) for slot in audited if start <= slot < stop]
+        to_audit = [
+            (slot - start, log_probs[slot - start].copy())
+            for slot in audited
+            if start <= slot < stop
+        ]
         yield Batch(start, log_probs, rank_true_words(log_probs, batch))
         for slot, scored in to_audit:
             audit(model, batch, slot, scored)
@@ -81,7 +92,9 @@ def score_slots(model: Model, text: Text, mode: Mode = "frozen") -> SlotScores:
         scores.log_prob[start:stop], scores.above[start:stop], scores.tied[start:stop] = ranked
         for index, slot in enumerate(samples):
             if start <= slot < stop:
-                scores.guesses[index] = np.argsort(-log_probs[slot - start], kind="stable")[:guesses]
+                scores.guesses[index] = np.argsort(-log_probs[slot - start], kind="stable")[
+                    :guesses
+                ]
                 scores.guess_log_probs[index] = log_probs[slot - start, scores.guesses[index]]
     return scores
 

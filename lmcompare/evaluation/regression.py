@@ -57,7 +57,12 @@ def standardised(columns: np.ndarray) -> np.ndarray:
     """No figure here depends on a column's origin or unit, but their rounding does. A constant becomes 0."""
     centred = columns - columns.mean(axis=0)
     spread = centred.std(axis=0)
-    return np.divide(centred, spread, out=np.zeros_like(centred), where=spread > 1e-9 * np.abs(columns).max(axis=0))
+    return np.divide(
+        centred,
+        spread,
+        out=np.zeros_like(centred),
+        where=spread > 1e-9 * np.abs(columns).max(axis=0),
+    )
 
 
 def correlation(moments: np.ndarray, surprisals: int) -> np.ndarray:
@@ -74,7 +79,9 @@ def correlation(moments: np.ndarray, surprisals: int) -> np.ndarray:
 def delta_log_likelihood(moments: np.ndarray, surprisals: int) -> np.ndarray:
     """What the surprisals add to the maximised log-likelihood: n/2 log(RSS without / RSS with)."""
     total, columns = moments.sum(axis=1), moments.shape[-1] - 1
-    without, with_them = (_squared_error(total, _fit(total, used)) for used in (columns - surprisals, columns))
+    without, with_them = (
+        _squared_error(total, _fit(total, used)) for used in (columns - surprisals, columns)
+    )
     return total[:, 0, 0] / 2 * np.log(without / with_them)
 
 
@@ -107,7 +114,12 @@ def held_out_delta(moments: np.ndarray, surprisals: int) -> np.ndarray:
     def log_likelihood(used: int) -> np.ndarray:
         weights = _fit(others, used)
         variance = _squared_error(others, weights) / others[..., 0, 0]
-        return -(rows * np.log(2 * np.pi * variance) + _squared_error(moments, weights) / variance).sum(axis=1) / 2
+        return (
+            -(
+                rows * np.log(2 * np.pi * variance) + _squared_error(moments, weights) / variance
+            ).sum(axis=1)
+            / 2
+        )
 
     return (log_likelihood(columns) - log_likelihood(columns - surprisals)) / rows.sum(axis=1)
 
@@ -116,7 +128,9 @@ def _fit(moments: np.ndarray, used: int) -> np.ndarray:
     """Least squares on the first `used` columns, as weights over all columns that give the residual."""
     ridge = _RIDGE * np.maximum(moments[..., :1, :1], 1) * np.eye(used)
     weights = np.zeros(moments.shape[:-1])
-    weights[..., :used] = -np.linalg.solve(moments[..., :used, :used] + ridge, moments[..., :used, -1:])[..., 0]
+    weights[..., :used] = -np.linalg.solve(
+        moments[..., :used, :used] + ridge, moments[..., :used, -1:]
+    )[..., 0]
     weights[..., -1] = 1
     return weights
 

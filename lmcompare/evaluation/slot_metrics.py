@@ -12,7 +12,9 @@ SLOT_METRICS = (
     perplexity_of("perplexity_no_oov", "Without <unk>", "known_loss", "known"),
     Metric("top1", "Top-1", mean_of("top1")),
     Metric("top10", "Top-10", mean_of("top10")),
-    perplexity_of("chain_perplexity", "Left-to-right perplexity", "chain_loss", "predictions", in_table=False),
+    perplexity_of(
+        "chain_perplexity", "Left-to-right perplexity", "chain_loss", "predictions", in_table=False
+    ),
 )
 
 

@@ -24,7 +24,9 @@ class Speller:
             for place in range(_ORDER - 1, len(padded)):
                 for length in range(_ORDER):
                     following[padded[place - length : place]][padded[place]] += 1
-        self._following = {history: (counts, counts.total()) for history, counts in following.items()}
+        self._following = {
+            history: (counts, counts.total()) for history, counts in following.items()
+        }
 
     def log_prob(self, word: str) -> float:
         """Of its characters and its end, as a natural log."""
@@ -35,7 +37,9 @@ class Speller:
                 if (found := self._following.get(padded[place - length : place])) is None:
                     break
                 counts, seen = found
-                probability = (counts[padded[place]] + len(counts) * probability) / (seen + len(counts))
+                probability = (counts[padded[place]] + len(counts) * probability) / (
+                    seen + len(counts)
+                )
             total += math.log(probability)
         return total
 

@@ -60,15 +60,25 @@ class Bootstrap:
         present, which = np.unique(passages // self._merged, return_inverse=True)
         by_passage = np.zeros((len(present), *values.shape[1:]))
         np.add.at(by_passage, which, values)
-        weights = self._times_drawn if len(present) == self.passages else self._times_drawn[:, present]
-        return np.concatenate([by_passage.sum(axis=0, keepdims=True), np.tensordot(weights, by_passage, 1)])
+        weights = (
+            self._times_drawn if len(present) == self.passages else self._times_drawn[:, present]
+        )
+        return np.concatenate(
+            [by_passage.sum(axis=0, keepdims=True), np.tensordot(weights, by_passage, 1)]
+        )
 
-    def resample(self, values: np.ndarray, where: np.ndarray | None = None) -> tuple[float, np.ndarray]:
+    def resample(
+        self, values: np.ndarray, where: np.ndarray | None = None
+    ) -> tuple[float, np.ndarray]:
         """The mean over slots, and the same in each resample. NaN where there are no slots."""
         counted = np.ones(len(values)) if where is None else where.astype(float)
-        sums, counts = (np.add.reduceat(by_slot, self._starts) for by_slot in (values * counted, counted))
+        sums, counts = (
+            np.add.reduceat(by_slot, self._starts) for by_slot in (values * counted, counted)
+        )
         with np.errstate(invalid="ignore"):
-            return sums.sum() / counts.sum(), (self._times_drawn @ sums) / (self._times_drawn @ counts)
+            return sums.sum() / counts.sum(), (self._times_drawn @ sums) / (
+                self._times_drawn @ counts
+            )
 
     def mean(self, values: np.ndarray, where: np.ndarray | None = None) -> Estimate:
         return Estimate.of(*self.resample(values, where))
@@ -76,6 +86,8 @@ class Bootstrap:
     def perplexity(self, log_probs: np.ndarray, where: np.ndarray | None = None) -> Estimate:
         return self.mean(-log_probs, where).exp()
 
-    def ratio(self, first: np.ndarray, second: np.ndarray, where: np.ndarray | None = None) -> Estimate:
+    def ratio(
+        self, first: np.ndarray, second: np.ndarray, where: np.ndarray | None = None
+    ) -> Estimate:
         """The first's perplexity over the second's, from their log-probabilities."""
         return self.mean(second - first, where).exp()

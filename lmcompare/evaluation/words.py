@@ -48,18 +48,30 @@ class PretrainedScorer:
         scored = self._checked(texts, plain)
         shortest = min(range(len(texts)), key=lambda index: len(texts[index]))
         (alone,) = self._checked([texts[shortest]], plain)
-        if not agree(np.nan_to_num(alone.log_probs), np.nan_to_num(scored[shortest].log_probs), PRETRAINED_TOLERANCE):
+        if not agree(
+            np.nan_to_num(alone.log_probs),
+            np.nan_to_num(scored[shortest].log_probs),
+            PRETRAINED_TOLERANCE,
+        ):
             fault = f"its scores for {texts[shortest][:60]!r} depend on the other items"
             raise ModelError(fault + rounding_hint(self._model))
         return scored
 
     def _checked(self, texts: list[str], plain: bool) -> list[WordScores]:
         scored = []
-        for text, (log_probs, unknown, _) in zip(texts, self._model.word_scores(texts, plain), strict=True):
+        for text, (log_probs, unknown, _) in zip(
+            texts, self._model.word_scores(texts, plain), strict=True
+        ):
             values = np.array(log_probs, float)
             if not values.shape == np.shape(unknown) == (len(text.split()),):
-                raise ModelError(f"it gave {values.size} scores for the {len(text.split())} words of {text[:60]!r}")
-            if np.isinf(values).any() or np.isnan(values[1:]).any() or (values > PRETRAINED_TOLERANCE).any():
+                raise ModelError(
+                    f"it gave {values.size} scores for the {len(text.split())} words of {text[:60]!r}"
+                )
+            if (
+                np.isinf(values).any()
+                or np.isnan(values[1:]).any()
+                or (values > PRETRAINED_TOLERANCE).any()
+            ):
                 raise ModelError(f"its scores for {text[:60]!r} are not all log-probabilities")
             scored.append(WordScores(values, np.array(unknown, bool)))
         return scored
@@ -95,16 +107,24 @@ class TokenScorer:
         ends = np.zeros(len(tokens))  # each sentence's end, at its last token
         if self._left_to_right:
             chain = chain_scores(self._model, text)
-            log_probs, ends[text.offsets[1:] - 1] = chain.log_probs[~text.is_end], chain.log_probs[text.is_end]
+            log_probs, ends[text.offsets[1:] - 1] = (
+                chain.log_probs[~text.is_end],
+                chain.log_probs[text.is_end],
+            )
             if chain.warnings and not self._warned:
                 _log.warning(" ".join(chain.warnings))
                 self._warned = True
         else:
-            log_probs = np.concatenate([batch.ranked.log_prob for batch in checked_batches(self._model, text)])
+            log_probs = np.concatenate(
+                [batch.ranked.log_prob for batch in checked_batches(self._model, text)]
+            )
         for slot in np.flatnonzero(text.tokens == self._vocabulary.unk):
             if tokens[slot].spelling != UNK:
                 log_probs[slot] += self._speller.log_prob(tokens[slot].spelling)
-        unknown, word = np.isin(text.tokens, self._unknown_ids), np.array([token.word for token in tokens])
+        unknown, word = (
+            np.isin(text.tokens, self._unknown_ids),
+            np.array([token.word for token in tokens]),
+        )
         edges = offsets_of([sum(len(sentence.tokens) for sentence in own) for own in by_item])
         scored = []
         for item, start, stop in zip(items, edges[:-1], edges[1:], strict=True):

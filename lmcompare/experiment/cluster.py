@@ -41,7 +41,10 @@ def _code_version() -> str:
 def _work(packed_job: bytes, corpus: str) -> Finished:
     worker = get_worker()
     with _one_job_at_a_time:
-        job, material = cloudpickle.loads(packed_job), cloudpickle.loads(worker.plugins[corpus].packed)
+        job, material = (
+            cloudpickle.loads(packed_job),
+            cloudpickle.loads(worker.plugins[corpus].packed),
+        )
         return run_job(job, material, lambda: worker.state.nthreads)
 
 
@@ -70,9 +73,13 @@ class ClusterWorkers:
         try:
             self._client.wait_for_workers(1, timeout=3 * _WAIT_SECONDS)
         except TimeoutError as error:
-            raise InputError(f"no worker joined in {3 * _WAIT_SECONDS} s; start one with `dask worker`") from error
+            raise InputError(
+                f"no worker joined in {3 * _WAIT_SECONDS} s; start one with `dask worker`"
+            ) from error
         if set(self._client.run(_code_version).values()) != {_code_version()}:
-            raise InputError("a worker has a different version of lmcompare; install the same on every machine")
+            raise InputError(
+                "a worker has a different version of lmcompare; install the same on every machine"
+            )
         limits = self._client.run(lambda dask_worker: dask_worker.memory_manager.memory_limit)
         return [_USABLE_MEMORY * limit if limit else float("inf") for limit in limits.values()]
 
@@ -134,7 +141,11 @@ def _packed(content: object, owners: Iterable[type]) -> bytes:
     """With whatever code these classes need that is not part of an installed package."""
     classes = {base for owner in owners for base in owner.__mro__}
     files = {name: file for base in classes for name, file in own_modules(base.__module__).items()}
-    loose = [sys.modules[name] for name, file in files.items() if name in sys.modules and not is_installed(file)]
+    loose = [
+        sys.modules[name]
+        for name, file in files.items()
+        if name in sys.modules and not is_installed(file)
+    ]
     for module in loose:
         cloudpickle.register_pickle_by_value(module)
     try:

@@ -96,7 +96,9 @@ class Grid:
         sizes = [len(material.train)]
         self._add(label, FinishedRecipe(trained), trained.tokenizer, sizes, material)
 
-    def _add(self, label: str, recipe: Recipe, tokenizer: Tokenizer, sizes: list[int], material: Material) -> None:
+    def _add(
+        self, label: str, recipe: Recipe, tokenizer: Tokenizer, sizes: list[int], material: Material
+    ) -> None:
         model = recipe.model
         in_one_pass = isinstance(model, OnePass) and model.in_one_pass and len(sizes) > 1
         curve_size = sizes[-1] if in_one_pass else None

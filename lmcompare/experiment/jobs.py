@@ -29,7 +29,9 @@ class Job:
     @property
     def title(self) -> str:
         labels = list(dict.fromkeys(cell.label for cell in self.cells))
-        names = ", ".join(labels) if len(labels) <= 3 else f"{labels[-1]} and {len(labels) - 1} more"
+        names = (
+            ", ".join(labels) if len(labels) <= 3 else f"{labels[-1]} and {len(labels) - 1} more"
+        )
         return f"{names} ({'up to ' if self.cells[0].curve_size else ''}{self.size:,} sentences)"
 
 
@@ -58,7 +60,11 @@ def run_job(
 ) -> Finished:
     trainer = Trainer(material.prefix(job.size), material.dev, material.tokenizer, cache)
     finished, waiting = Finished(), by_model(job.cells)
-    with thread_allowance(threads), threadpool_limits(threads()), showing_progress(not quiet, line=1):
+    with (
+        thread_allowance(threads),
+        threadpool_limits(threads()),
+        showing_progress(not quiet, line=1),
+    ):
         while waiting:
             _train_and_score(waiting.pop(0), trainer, material, finished)
             trainer.keep_only([cells[0].recipe for cells in waiting])
@@ -66,7 +72,9 @@ def run_job(
     return finished
 
 
-def _train_and_score(cells: Sequence[Cell], trainer: Trainer, material: Material, finished: Finished) -> None:
+def _train_and_score(
+    cells: Sequence[Cell], trainer: Trainer, material: Material, finished: Finished
+) -> None:
     recipe, is_curve = cells[0].recipe, cells[0].curve_size is not None
     try:
         sizes = sorted({cell.size for cell in cells})
@@ -79,7 +87,9 @@ def _train_and_score(cells: Sequence[Cell], trainer: Trainer, material: Material
                 except Exception as error:  # one task's failure need not cost the others
                     finished.failures[cell.key] = explain(error)
     except Exception as error:
-        finished.failures |= {cell.key: explain(error) for cell in cells if cell.key not in finished.scores}
+        finished.failures |= {
+            cell.key: explain(error) for cell in cells if cell.key not in finished.scores
+        }
 
 
 def _score(trained: TrainedModel, task: Task, cell: Cell) -> Scores:

@@ -36,7 +36,9 @@ def doubts(models: Mapping[str, TrainedModel]) -> Iterator[str]:
             )
 
 
-def check_imported_files(cells: Sequence[Cell], tasks: Mapping[str, Task], dataset: Dataset, needs: Needs) -> None:
+def check_imported_files(
+    cells: Sequence[Cell], tasks: Mapping[str, Task], dataset: Dataset, needs: Needs
+) -> None:
     """Refuse an ARPA file that would be read in the wrong case, or was made from the test text."""
     for cell in {(cell.label, cell.task): cell for cell in cells}.values():
         text = tasks[cell.task].items.text

@@ -31,7 +31,9 @@ class LineUp:
                 if member in within:
                     raise InputError(f"{member} is a member of itself")
                 if member in self.trained:
-                    raise InputError(f"{member} is already trained, so it cannot be a member; give its SPEC")
+                    raise InputError(
+                        f"{member} is already trained, so it cannot be a member; give its SPEC"
+                    )
                 spec = self.with_members(self.entries[member], (*within, member)).spec
                 member = {"name": spec.name, "settings": dict(spec.given)}
             members.append(member)

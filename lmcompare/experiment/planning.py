@@ -25,7 +25,10 @@ def make_jobs(cells: Sequence[Cell], materials: Sequence[Material], memory: floa
             curves[cell.material, cell.recipe.key, cell.curve_size].append(cell)
         else:
             by_size[cell.material, cell.size].append(cell)
-    groups = [*curves.values(), *(group for same_size in by_size.values() for group in _sharing_groups(same_size))]
+    groups = [
+        *curves.values(),
+        *(group for same_size in by_size.values() for group in _sharing_groups(same_size)),
+    ]
     by_key = {material.key: material for material in materials}
     jobs = [_job(group, by_key[group[0].material], memory) for group in groups]
     return sorted(jobs, key=lambda job: (not job.runs_alone, -job.seconds))
@@ -43,11 +46,16 @@ def _sharing_groups(cells: list[Cell]) -> list[list[Cell]]:
             together += group[1]
         groups.append((tags, together + own))
     # Members come first. By name, `kn3-both` follows `kn3`, whose table it reuses.
-    return [sorted(group, key=lambda c: (len(c.recipe.family()), c.recipe.spec.name)) for _, group in groups]
+    return [
+        sorted(group, key=lambda c: (len(c.recipe.family()), c.recipe.spec.name))
+        for _, group in groups
+    ]
 
 
 def _sharing_tag(recipe: Recipe) -> str:
-    is_to_be_estimated = isinstance(recipe.model, Estimated) and not isinstance(recipe, FinishedRecipe)
+    is_to_be_estimated = isinstance(recipe.model, Estimated) and not isinstance(
+        recipe, FinishedRecipe
+    )
     return "n-gram tables" if is_to_be_estimated else recipe.key
 
 
@@ -60,7 +68,10 @@ def _job(cells: list[Cell], material: Material, memory: float) -> Job:
     for own in by_model(cells):
         recipe = own[0].recipe
         # Scoring is paid for again for each task, and at each point of a curve.
-        scorings = [material.tasks[task].items for task, _ in dict.fromkeys((cell.task, cell.size) for cell in own)]
+        scorings = [
+            material.tasks[task].items
+            for task, _ in dict.fromkeys((cell.task, cell.size) for cell in own)
+        ]
         if isinstance(recipe, FinishedRecipe):
             seconds += _SECONDS_A_TOKEN * sum(items.tokens for items in scorings)
             continue

@@ -16,11 +16,18 @@ class Progress:
         self._waiting, self._workers, self._quiet = list(jobs), workers, quiet
         self._count, self._began = len(jobs), monotonic()
         self._running: dict[Job, float] = {}  # when each began
-        self._taken = self._estimated = 5.0  # a prior, so that the first short job does not sway the pace
+        self._taken = self._estimated = (
+            5.0  # a prior, so that the first short job does not sway the pace
+        )
         layout = "{desc} {percentage:3.0f}%|{bar}| {elapsed}{postfix}"
         self._title = title
         self._bar = tqdm(
-            total=1.0, desc=title, bar_format=layout, disable=quiet or None, leave=False, dynamic_ncols=True
+            total=1.0,
+            desc=title,
+            bar_format=layout,
+            disable=quiet or None,
+            leave=False,
+            dynamic_ncols=True,
         )
 
     def started(self, job: Job) -> None:
@@ -31,7 +38,11 @@ class Progress:
         taken = monotonic() - self._running.pop(job)
         self._taken, self._estimated = self._taken + taken, self._estimated + job.seconds
         if self._bar.disable and not self._quiet:
-            print(f"{self._title} {self._status()}: {job.title} took {taken:.0f} s", file=sys.stderr, flush=True)
+            print(
+                f"{self._title} {self._status()}: {job.title} took {taken:.0f} s",
+                file=sys.stderr,
+                flush=True,
+            )
 
     def refresh(self) -> None:
         elapsed = monotonic() - self._began
@@ -48,7 +59,9 @@ class Progress:
             left[job] = max(pace * job.seconds - (now - began), 0.1 * (now - began))
         in_turn = {job for job in left if job.runs_alone and self._workers.is_one_machine}
         together = [seconds for job, seconds in left.items() if job not in in_turn]
-        return sum(left[job] for job in in_turn) + max([sum(together) / self._workers.slots, *together])
+        return sum(left[job] for job in in_turn) + max(
+            [sum(together) / self._workers.slots, *together]
+        )
 
     def _status(self) -> str:
         done = self._count - len(self._waiting) - len(self._running)

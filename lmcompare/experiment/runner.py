@@ -62,7 +62,9 @@ class Run:
         tuned = [entry for entry in entries.values() if entry.tune]
         self._searches = [Search(entry, self._materials[0]) for entry in tuned]
 
-    def finish(self, folder: Path, resources: Resources, title: str = "Training and scoring") -> Results:
+    def finish(
+        self, folder: Path, resources: Resources, title: str = "Training and scoring"
+    ) -> Results:
         """Make every result that is not stored yet. The caller holds the folder."""
         require_readable_results(folder)
         introductions = {}
@@ -121,7 +123,9 @@ class Run:
         for task, reasons in self._grid.left_out.items():
             if len(reasons) == len(self._models.labels):
                 label, reason = next(iter(reasons.items()))
-                raise InputError(f"no model in the line-up can do the task {task} ({label}: {reason})")
+                raise InputError(
+                    f"no model in the line-up can do the task {task} ({label}: {reason})"
+                )
         names = {cell.name for cell in self._grid.cells}
         contrasted = [name for pair in self.experiment.contrasts for name in pair]
         for name in filter(None, [self.experiment.baseline, *contrasted]):

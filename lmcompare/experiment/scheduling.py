@@ -43,7 +43,9 @@ class Resources:
         try:
             from lmcompare.experiment.cluster import ClusterWorkers
         except ImportError as error:
-            raise InputError("--scheduler needs Dask: install lmcompare with its `cluster` extra") from error
+            raise InputError(
+                "--scheduler needs Dask: install lmcompare with its `cluster` extra"
+            ) from error
         return ClusterWorkers(self.scheduler, experiment.memory_bytes)
 
 
@@ -54,9 +56,15 @@ class Scheduler:
     quiet: bool
 
     def unfinished(self, cells: Sequence[Cell], materials: Sequence[Material]) -> list[Job]:
-        return make_jobs([cell for cell in cells if not self.store.has(cell.key)], materials, self.workers.job_memory)
+        return make_jobs(
+            [cell for cell in cells if not self.store.has(cell.key)],
+            materials,
+            self.workers.job_memory,
+        )
 
-    def run(self, cells: Sequence[Cell], materials: Sequence[Material], title: str) -> dict[str, str]:
+    def run(
+        self, cells: Sequence[Cell], materials: Sequence[Material], title: str
+    ) -> dict[str, str]:
         """Finish every cell that is not in the store. Returns why each failed cell did, by its key."""
         by_key = {material.key: material for material in materials}
         waiting, wanted = self.unfinished(cells, materials), len({cell.key for cell in cells})
@@ -110,5 +118,7 @@ def _result(future: "Future[Finished]", job: Job) -> Finished:
         return future.result()
     except Exception as error:
         cause = f"{type(error).__name__}: {' '.join(str(error).split())[:200]}"
-        reason = f"its worker was lost on each try, perhaps to a crash or a lack of memory ({cause})"
+        reason = (
+            f"its worker was lost on each try, perhaps to a crash or a lack of memory ({cause})"
+        )
         return Finished(failures={cell.key: reason for cell in job.cells})

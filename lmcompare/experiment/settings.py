@@ -27,7 +27,19 @@ from lmcompare.models.specs import ModelSpec
 from lmcompare.tasks.registry import build_task
 from lmcompare.trained.model import TrainedModel
 
-DEFAULT_MODELS = ("sp", "logreg", "kn1", "kn2", "kn3", "gt1", "gt2", "gt3", "kn3-both", "gt3-both", "kn5-both")
+DEFAULT_MODELS = (
+    "sp",
+    "logreg",
+    "kn1",
+    "kn2",
+    "kn3",
+    "gt1",
+    "gt2",
+    "gt3",
+    "kn3-both",
+    "gt3-both",
+    "kn5-both",
+)
 _SOTU_LARGEST_DEFAULT_SIZE = 8000
 _CURVE_POINTS = 5
 
@@ -52,7 +64,9 @@ class Range(Strict):
 
 class Tuning(Strict):
     trials: PositiveInt
-    space: Annotated[dict[str, Range | Annotated[list[Any], Field(min_length=1)]], Field(min_length=1)]
+    space: Annotated[
+        dict[str, Range | Annotated[list[Any], Field(min_length=1)]], Field(min_length=1)
+    ]
     size: PositiveInt | None = None
 
 
@@ -79,7 +93,10 @@ class Entry(Strict):
 
 
 def _as_tables(models: Any) -> Any:
-    return [model if isinstance(model, Mapping | Entry) else {"name": model} for model in _listed(models)]
+    return [
+        model if isinstance(model, Mapping | Entry) else {"name": model}
+        for model in _listed(models)
+    ]
 
 
 class Experiment(DataSettings):
@@ -91,7 +108,10 @@ class Experiment(DataSettings):
     ]
     tasks: Annotated[list[Any], BeforeValidator(_listed), Field(min_length=1)] = ["slots"]
     sizes: Sizes = []
-    modes: Annotated[list[Mode], BeforeValidator(_listed), Field(min_length=1)] = ["frozen", "online"]
+    modes: Annotated[list[Mode], BeforeValidator(_listed), Field(min_length=1)] = [
+        "frozen",
+        "online",
+    ]
     seeds: list[Seed] = []
     baseline: str | None = None
     contrasts: list[tuple[str, str]] = []
@@ -107,22 +127,30 @@ class Experiment(DataSettings):
         """`seed` fixes the splits and the bootstrap. These fix the training order and initial weights."""
         return list(dict.fromkeys(self.seeds)) or [self.seed]
 
-    def sizes_within(self, sentences: int, own: list[int | Literal["all"]] | None = None) -> list[int]:
+    def sizes_within(
+        self, sentences: int, own: list[int | Literal["all"]] | None = None
+    ) -> list[int]:
         """Training sizes, ascending. By default the largest is halved four times."""
         if sentences == 0:
             return [0]
         if not (sizes := own or self.sizes):
             if self.built_in == "ptb":
                 return [sentences]
-            largest = min(sentences, _SOTU_LARGEST_DEFAULT_SIZE) if self.built_in == "sotu" else sentences
+            largest = (
+                min(sentences, _SOTU_LARGEST_DEFAULT_SIZE) if self.built_in == "sotu" else sentences
+            )
             return sorted({max(1, largest >> halvings) for halvings in range(_CURVE_POINTS)})
         resolved = sorted({sentences if size == "all" else size for size in sizes})
         if resolved[-1] > sentences:
-            raise InputError(f"the size {resolved[-1]} is larger than the training text's {sentences} sentences")
+            raise InputError(
+                f"the size {resolved[-1]} is larger than the training text's {sentences} sentences"
+            )
         return resolved
 
 
-def load_experiment(file: Path | None = None, overrides: Mapping[str, Any] | None = None) -> Experiment:
+def load_experiment(
+    file: Path | None = None, overrides: Mapping[str, Any] | None = None
+) -> Experiment:
     """Paths in a file are relative to it, and so are the modules of its `module:Class` models."""
     overrides = overrides or {}
     values = _read_file(file, overrides) if file else {}
@@ -179,7 +207,10 @@ def _anchored(entry: Entry, folder: Path, labels: set[str]) -> Entry:
             changed["members"] = [_anchored_member(member, folder, labels) for member in members]
         return changed
 
-    sweep = {name: [moved({name: v}).get(name, v) for v in values] for name, values in entry.sweep.items()}
+    sweep = {
+        name: [moved({name: v}).get(name, v) for v in values]
+        for name, values in entry.sweep.items()
+    }
     return entry.with_settings(moved({}), sweep=sweep)
 
 

@@ -30,7 +30,9 @@ class Search:
         self._tuning = tuning
         train, dev, seed = material.train, material.dev, material.seed
         if tuning.size and tuning.size > len(train):
-            raise InputError(f"{entry.label}: the tuning size {tuning.size} is larger than the training text")
+            raise InputError(
+                f"{entry.label}: the tuning size {tuning.size} is larger than the training text"
+            )
         train = train[: tuning.size or int(entry.sizes[-1])]
         train, target = (train, dev) if dev else hold_out_tail(train)
         self._source = "the development text" if dev else "the last 5% of the training text"
@@ -38,7 +40,9 @@ class Search:
         slots = Slots(label="slots")
         slots.items = text_items(target)
         self._material = Material(train, None, {slots.label: slots}, material.tokenizer, seed)
-        self._distributions = {name: self._distribution(name, space) for name, space in tuning.space.items()}
+        self._distributions = {
+            name: self._distribution(name, space) for name, space in tuning.space.items()
+        }
         optuna.logging.set_verbosity(optuna.logging.WARNING)
         sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=max(2, tuning.trials // 3))
         self._study = optuna.create_study(sampler=sampler)
@@ -93,7 +97,9 @@ class Search:
                     self._study.tell(trial, loss)
                 shown = self._own_settings(models) | settings
                 perplexity = None if failure else float(np.exp(loss))
-                self.trials.append({"settings": shown, "perplexity": perplexity, "failure": failure})
+                self.trials.append(
+                    {"settings": shown, "perplexity": perplexity, "failure": failure}
+                )
 
     def _own_settings(self, models: LineUp) -> dict[str, Any]:
         """Return the values that the entry itself gives to the settings that are searched."""
@@ -108,14 +114,18 @@ class Search:
             space = self._tuning.space[name]
             if isinstance(space, Range):
                 settings[name] = (
-                    value if isinstance(value, int) else min(max(float(f"{value:.3g}"), space.low), space.high)
+                    value
+                    if isinstance(value, int)
+                    else min(max(float(f"{value:.3g}"), space.low), space.high)
                 )
             else:
                 settings[name] = space[value]
         return settings
 
     def _cell(self, number: int, settings: dict[str, Any], models: LineUp) -> Cell:
-        trial = self.entry.with_settings(settings, label=f"trial {number + 1}", sizes=[len(self._material.train)])
+        trial = self.entry.with_settings(
+            settings, label=f"trial {number + 1}", sizes=[len(self._material.train)]
+        )
         grid = Grid(modes=["frozen"])
         grid.add_entry(models.with_members(trial), self._material)
         return grid.cells[0]

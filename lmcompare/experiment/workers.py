@@ -58,7 +58,9 @@ class _Worker:
         self._cores = 1
         # Libraries start with one thread each; `run_job` gives them the job's share.
         environment = dict.fromkeys(_THREAD_VARIABLES, "1")
-        self._pool = ProcessPoolExecutor(1, initializer=_start_worker, initargs=(receiver,), env=environment)
+        self._pool = ProcessPoolExecutor(
+            1, initializer=_start_worker, initargs=(receiver,), env=environment
+        )
 
     def start(self, job: Job, *arguments: object) -> "Future[Finished]":
         self.future: Future[Finished] = Future()
@@ -90,7 +92,9 @@ class LocalWorkers:
     is_one_machine = True
     tries = 2
 
-    def __init__(self, cores: int | None, memory: float | None, folder: Path, cache: ModelCache, quiet: bool) -> None:
+    def __init__(
+        self, cores: int | None, memory: float | None, folder: Path, cache: ModelCache, quiet: bool
+    ) -> None:
         self._mapped, self._cache, self._quiet = folder / ".mapped", cache, quiet
         self._packed: dict[str, tuple[bytes, Path]] = {}
         self.slots = cores or cpu_count()
@@ -100,7 +104,9 @@ class LocalWorkers:
 
     def submit(self, job: Job, material: Material) -> "Future[Finished]":
         packed = self._pack(material)
-        for dead in [worker for worker in self._workers if worker.future.done() and worker.future.exception()]:
+        for dead in [
+            worker for worker in self._workers if worker.future.done() and worker.future.exception()
+        ]:
             self._workers.remove(dead)
             dead.stop()
         idle = [worker for worker in self._workers if worker.future.done()]
@@ -115,7 +121,9 @@ class LocalWorkers:
             path = self._mapped / f"{material.key}.npy"
             with atomic_file(path, durable=False) as stream:
                 np.save(stream, material.train.tokens)
-            without_ids = replace(material, train=replace(material.train, tokens=np.zeros(0, np.int32)))
+            without_ids = replace(
+                material, train=replace(material.train, tokens=np.zeros(0, np.int32))
+            )
             self._packed[material.key] = cloudpickle.dumps(without_ids), path
         return self._packed[material.key]
 
@@ -164,8 +172,16 @@ def _listen(parent: Connection) -> None:
     os._exit(1)
 
 
-def _work(job: bytes, packed: bytes, ids: Path, cache: ModelCache, cores: int | None, quiet: bool) -> Finished:
+def _work(
+    job: bytes, packed: bytes, ids: Path, cache: ModelCache, cores: int | None, quiet: bool
+) -> Finished:
     """Each job unpacks text of its own, and the map is copy-on-write, so no model can change another's."""
     material = cloudpickle.loads(packed)
     train = replace(material.train, tokens=np.asarray(np.load(ids, mmap_mode="c")))
-    return run_job(cloudpickle.loads(job), replace(material, train=train), lambda: cores or _cores, cache, quiet)
+    return run_job(
+        cloudpickle.loads(job),
+        replace(material, train=train),
+        lambda: cores or _cores,
+        cache,
+        quiet,
+    )

@@ -23,7 +23,9 @@ def column_of_numbers(records: Sequence[Record], column: str) -> np.ndarray:
     `1,234` may hold a decimal comma or mark thousands, so the rest of the column must tell which.
     """
     cells = ["" if record.is_null(column) else record.cells[column].strip() for record in records]
-    shows_decimal_commas = any("," in cell and not _PERHAPS_THOUSANDS.fullmatch(cell) for cell in cells)
+    shows_decimal_commas = any(
+        "," in cell and not _PERHAPS_THOUSANDS.fullmatch(cell) for cell in cells
+    )
     has_large_whole_numbers = any(map(_WHOLE_AND_LARGE.fullmatch, cells))
     values = []
     for record, cell in zip(records, cells, strict=True):

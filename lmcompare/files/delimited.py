@@ -37,7 +37,9 @@ class _Start(NamedTuple):
     last_line: int
 
 
-def read_delimited(path: File, encoding: str, wanted: Collection[str], has_headings: bool = True) -> Sheet:
+def read_delimited(
+    path: File, encoding: str, wanted: Collection[str], has_headings: bool = True
+) -> Sheet:
     """The `wanted` headings show the delimiter, and which row holds the headings."""
     csv.field_size_limit(_MAX_CELL_CHARACTERS)
     lines = read_lines(path, encoding)
@@ -49,7 +51,9 @@ def read_delimited(path: File, encoding: str, wanted: Collection[str], has_headi
     best = max(starts, key=lambda start: (count_found(start.cells, wanted), len(start.cells)))
     has_headings = has_headings and not names_columns_by_number(best.cells, wanted)
     if not has_headings:
-        best = next((start for start in starts if start.delimiter == "\t" and start.cells[1:]), best)
+        best = next(
+            (start for start in starts if start.delimiter == "\t" and start.cells[1:]), best
+        )
     skipped = best.last_line if has_headings else best.first_line - 1
     headings = best.cells if has_headings else [""] * len(best.cells)
     has_quoted_headings = '"' in "".join(opening[best.first_line - 1 : skipped])
@@ -136,7 +140,9 @@ def _swallows_rows(cells: Sequence[str]) -> bool:
     return any("\n" in cell and "\t" in cell for cell in cells)
 
 
-def _rows(file: str, lines: Iterable[str], skipped: int, delimiter: str, as_typed: bool) -> Iterator[Row]:
+def _rows(
+    file: str, lines: Iterable[str], skipped: int, delimiter: str, as_typed: bool
+) -> Iterator[Row]:
     if as_typed:
         rows = csv.reader(lines, delimiter=delimiter, quoting=csv.QUOTE_NONE)
     else:
@@ -150,4 +156,6 @@ def _rows(file: str, lines: Iterable[str], skipped: int, delimiter: str, as_type
             yield Row(line, [cell.strip() for cell in row])
             line = skipped + rows.line_num + 1
     except csv.Error as error:
-        raise InputError(f"{file}:{line}: a quotation mark is not closed or not doubled ({error})") from error
+        raise InputError(
+            f"{file}:{line}: a quotation mark is not closed or not doubled ({error})"
+        ) from error

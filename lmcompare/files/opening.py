@@ -17,10 +17,26 @@ from lmcompare.errors import InputError, unreadable_input
 
 File = Path | zipfile.Path
 
-_DECOMPRESSORS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_DECOMPRESSORS: dict[str, Callable[..., Any]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+}
 _CLUTTER = (".", "~$", "__MACOSX", "Thumbs.db", "desktop.ini")
 # Markup, which would pass for plain text and be counted as words, and office files.
-_NOT_TEXT = (".html", ".htm", ".xml", ".rtf", ".pdf", ".doc", ".docx", ".odt", ".xls", ".xlsx", ".ods")
+_NOT_TEXT = (
+    ".html",
+    ".htm",
+    ".xml",
+    ".rtf",
+    ".pdf",
+    ".doc",
+    ".docx",
+    ".odt",
+    ".xls",
+    ".xlsx",
+    ".ods",
+)
 _ARCHIVES = (".zip", ".tar", ".tgz", ".tbz2", ".txz", ".7z", ".rar")
 _ABOUT_THE_DATA = ("readme", "license", "licence")
 _MAX_UNPACKED_BYTES = 10**9
@@ -36,8 +52,16 @@ def find_files(source: str) -> list[Path]:
     """The file, the files under the folder, or the glob's matches, in the same order on every machine."""
     path = user_path(source)
     with unreadable_input(source, "not a usable path"):
-        matches = [path] if path.exists() else [Path(match) for match in glob.glob(str(path), recursive=True)]
-        files = {file for match in matches for file in (_files_under(match) if match.is_dir() else [match])}
+        matches = (
+            [path]
+            if path.exists()
+            else [Path(match) for match in glob.glob(str(path), recursive=True)]
+        )
+        files = {
+            file
+            for match in matches
+            for file in (_files_under(match) if match.is_dir() else [match])
+        }
     if not matches:
         raise InputError(f"{source}: no such file or folder")
     if not files:
@@ -87,7 +111,11 @@ def _files_under(folder: Path) -> Iterator[Path]:
 def _zip_members(path: Path, extensions: Collection[str]) -> list[File]:
     with unreadable_input(path, "damaged, or not a zip file"):
         archive = zipfile.ZipFile(path)  # it closes when its last member is let go
-    names = [name for name in archive.namelist() if not any(part.startswith(_CLUTTER) for part in PurePath(name).parts)]
+    names = [
+        name
+        for name in archive.namelist()
+        if not any(part.startswith(_CLUTTER) for part in PurePath(name).parts)
+    ]
     members = [zipfile.Path(archive, name) for name in sorted(names)]
     members = [member for member in members if _holds_data(member, extensions) and member.is_file()]
     unpacked = sum(archive.getinfo(member.at).file_size for member in members)
@@ -109,15 +137,23 @@ def require_text(path: File) -> None:
     if extension(path) in _ARCHIVES:
         raise InputError(f"{path}: this is an archive; unpack it, and name the folder")
     if extension(path) in _NOT_TEXT:
-        raise InputError(f"{path}: {extension(path)} files are not read; save the text as .txt, .csv or .jsonl")
+        raise InputError(
+            f"{path}: {extension(path)} files are not read; save the text as .txt, .csv or .jsonl"
+        )
 
 
-def read_lines(path: File, encoding: str = "utf-8", remedy: str = "name its encoding with --encoding") -> Iterator[str]:
+def read_lines(
+    path: File, encoding: str = "utf-8", remedy: str = "name its encoding with --encoding"
+) -> Iterator[str]:
     """Stream a file's lines, decompressed, with no byte-order mark and with `\\n` for every line end."""
     if extension(path) in _ARCHIVES:
         require_text(path)
     decompressed = _DECOMPRESSORS.get(path.suffix.lower(), nullcontext)
-    with unreadable_input(path, "cannot read: it is damaged"), path.open("rb") as raw, decompressed(raw) as stream:
+    with (
+        unreadable_input(path, "cannot read: it is damaged"),
+        path.open("rb") as raw,
+        decompressed(raw) as stream,
+    ):
         try:
             with io.TextIOWrapper(stream, encoding) as text:
                 lines = iter(partial(text.readline, _MAX_LINE_CHARACTERS), "")
@@ -128,7 +164,9 @@ def read_lines(path: File, encoding: str = "utf-8", remedy: str = "name its enco
                             f"{_MAX_LINE_CHARACTERS:,} characters; break it into several"
                         )
                     if "\0" in line:
-                        raise InputError(f"{path}:{number}: holds NUL bytes; if it is text, {remedy}")
+                        raise InputError(
+                            f"{path}:{number}: holds NUL bytes; if it is text, {remedy}"
+                        )
                     yield line.removeprefix("\ufeff")
         except UnicodeError as error:
             raise InputError(f"{path}: not {encoding} text; {remedy}") from error

@@ -20,7 +20,9 @@ class Record(NamedTuple):
     place: str  # file:line
     cells: dict[str, str]
     decimal_comma: bool = False  # the table has semicolons between its cells
-    not_strings: frozenset[str] = frozenset()  # JSON fields that held another type; their cells are JSON
+    not_strings: frozenset[str] = (
+        frozenset()
+    )  # JSON fields that held another type; their cells are JSON
     number: int = 0  # its position in a DataFrame
 
     @property
@@ -41,13 +43,17 @@ class Record(NamedTuple):
         """A cell that is to be read as words, which JSON's `null` must not be."""
         if column in self.not_strings:
             fields = shortened(", ".join(self.cells))
-            raise InputError(f"{self.place}: no text in the field {column!r}; choose from {fields} with {flag}")
+            raise InputError(
+                f"{self.place}: no text in the field {column!r}; choose from {fields} with {flag}"
+            )
         if "\0" in self.cells[column]:
             raise InputError(f"{self.place}: the text holds a NUL character (\\u0000)")
         return self.cells[column]
 
 
-def read_records(path: File, encoding: str, columns: Mapping[str, str], has_headings: bool = True) -> Iterator[Record]:
+def read_records(
+    path: File, encoding: str, columns: Mapping[str, str], has_headings: bool = True
+) -> Iterator[Record]:
     """Stream a JSON Lines file or, under any other extension, a table with headings.
 
     `columns` maps each required column to the flag that names it. They match in any case, and their cells are
@@ -69,12 +75,16 @@ def distinct_name(name: str, taken: Iterable[str]) -> str:
     return next(f"{name}_{copy}" for copy in count(2) if f"{name}_{copy}".casefold() not in folded)
 
 
-def _as_asked(place: str, names: Sequence[str], columns: Mapping[str, str], where: str) -> list[str]:
+def _as_asked(
+    place: str, names: Sequence[str], columns: Mapping[str, str], where: str
+) -> list[str]:
     """The names, with each required column spelt as it was asked for."""
     renamed = list(names)
     flags: dict[int, str] = {}
     for column, flag in columns.items():
-        matches = [index for index, name in enumerate(names) if name.casefold() == column.casefold()]
+        matches = [
+            index for index, name in enumerate(names) if name.casefold() == column.casefold()
+        ]
         if not matches:
             raise InputError(
                 f"{place}: no column {column!r}{suggestion(column, names)} in {where} "
@@ -83,7 +93,9 @@ def _as_asked(place: str, names: Sequence[str], columns: Mapping[str, str], wher
         if len(matches) > 1:
             raise InputError(f"{place}: two columns are headed {column!r}")
         if matches[0] in flags:
-            raise InputError(f"{place}: {flags[matches[0]]} and {flag} name the same column, {column!r}")
+            raise InputError(
+                f"{place}: {flags[matches[0]]} and {flag} name the same column, {column!r}"
+            )
         renamed[matches[0]], flags[matches[0]] = column, flag
     return renamed
 
@@ -101,13 +113,29 @@ def _json_lines(path: File, encoding: str, columns: Mapping[str, str]) -> Iterat
             if "\\u" in line:
                 _as_json(fields).encode()  # refuses half of a surrogate pair
             if absent := {column: flag for column, flag in columns.items() if column not in fields}:
-                fields = dict(zip(_as_asked(place, list(fields), absent, "this record"), fields.values(), strict=True))
-            others = {name: _as_json(value) for name, value in fields.items() if not isinstance(value, str)}
+                fields = dict(
+                    zip(
+                        _as_asked(place, list(fields), absent, "this record"),
+                        fields.values(),
+                        strict=True,
+                    )
+                )
+            others = {
+                name: _as_json(value)
+                for name, value in fields.items()
+                if not isinstance(value, str)
+            }
         except json.JSONDecodeError as error:
-            cause = "this is a JSON array" if line.lstrip().startswith("[") else f"{error.msg}, column {error.pos + 1}"
+            cause = (
+                "this is a JSON array"
+                if line.lstrip().startswith("[")
+                else f"{error.msg}, column {error.pos + 1}"
+            )
             raise InputError(f"{place}: not JSON Lines, one object a line ({cause})") from error
         except BAD_CONTENT as error:
-            raise InputError(f"{place}: not JSON Lines, one object a line ({cause_of(error)})") from error
+            raise InputError(
+                f"{place}: not JSON Lines, one object a line ({cause_of(error)})"
+            ) from error
         yield Record(place, fields | others, not_strings=frozenset(others))
 
 

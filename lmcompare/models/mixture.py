@@ -27,11 +27,12 @@ class Mixture(Composite):
         Field(min_length=1, description="SPECs, or labels of other models in the experiment"),
     ] = ("kn5-both", "kn2-both", "gt3-both", "sp-plus")
     cache_half_life: Annotated[
-        tuple[PositiveFloat, ...], Field(description="in tokens; the online mode has one cache for each")
+        tuple[PositiveFloat, ...],
+        Field(description="in tokens; the online mode has one cache for each"),
     ] = (100.0, 1500.0)
-    dev_slots: Annotated[int, Field(ge=1, description="about how many development slots the weights are fitted on")] = (
-        6000
-    )
+    dev_slots: Annotated[
+        int, Field(ge=1, description="about how many development slots the weights are fitted on")
+    ] = 6000
 
     def __post_init__(self) -> None:
         self.trained_members: list[Model] = []
@@ -69,7 +70,9 @@ class Mixture(Composite):
         members, every = len(self.members), max(1, round(len(dev.tokens) / self.dev_slots))
         starts = range(0, len(dev), every)
         sample = [dev[start : start + 1] for start in starts]
-        self.weights_ = fit_weights([(self._features(sentence), sentence.tokens) for sentence in sample], members)
+        self.weights_ = fit_weights(
+            [(self._features(sentence), sentence.tokens) for sentence in sample], members
+        )
         if self._all_go_left_to_right():
             self.next_weights_ = fit_weights(
                 [(self._next_features(sentence), sentence.with_ends()) for sentence in sample],
@@ -98,14 +101,18 @@ class Mixture(Composite):
     def _features(self, sentences: Text) -> np.ndarray:
         """(members and caches, slots, words)"""
         caches = self._cache_features()
-        features = np.empty((len(self.members) + len(caches), len(sentences.tokens), len(self.unigram_)), np.float32)
+        features = np.empty(
+            (len(self.members) + len(caches), len(sentences.tokens), len(self.unigram_)), np.float32
+        )
         for member, row in zip(self.trained_members, features, strict=False):
             np.maximum(member.log_probs(sentences), FLOOR, out=row)
         features[len(self.members) :] = caches[:, None]
         return features
 
     def log_probs(self, sentences: Text) -> np.ndarray:
-        weights = (self.weights_ if self._recent is None else self.online_weights_).astype(np.float32)
+        weights = (self.weights_ if self._recent is None else self.online_weights_).astype(
+            np.float32
+        )
         words, members = len(self.unigram_), len(self.members)
         scores = np.zeros((len(sentences.tokens), padded(words)), np.float32)
         real = scores[:, :words]
@@ -120,11 +127,15 @@ class Mixture(Composite):
     def _next_features(self, sentences: Text) -> np.ndarray:
         """(members, tokens and sentence ends, words and the end)"""
         members: list[Any] = self.trained_members
-        return np.array([np.maximum(member.next_log_probs(sentences), FLOOR) for member in members], np.float32)
+        return np.array(
+            [np.maximum(member.next_log_probs(sentences), FLOOR) for member in members], np.float32
+        )
 
     def next_log_probs(self, sentences: Text) -> np.ndarray:
         assert self.next_weights_ is not None
-        mixed = np.tensordot(self.next_weights_.astype(np.float32), self._next_features(sentences), 1)
+        mixed = np.tensordot(
+            self.next_weights_.astype(np.float32), self._next_features(sentences), 1
+        )
         return log_softmax(mixed, axis=1)
 
     def partial_fit(self, sentences: Text) -> None:
@@ -139,7 +150,9 @@ class Mixture(Composite):
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         """Members that cannot learn are shared. The others get a copy for each use, or would learn a sentence twice."""
         twin = copy(self)
-        twin.trained_members = [deepcopy(m) if learns_online(type(m)) else m for m in self.trained_members]
+        twin.trained_members = [
+            deepcopy(m) if learns_online(type(m)) else m for m in self.trained_members
+        ]
         twin._recent = deepcopy(self._recent)
         return twin
 
@@ -165,6 +178,8 @@ class Mixture(Composite):
         if self.next_weights_ is not None:
             fitted["Left-to-right"] = self.next_weights_
         return [
-            f"{mode} weights: " + ", ".join(f"{name} {w:.2f}" for name, w in zip(names, weights, strict=False)) + "."
+            f"{mode} weights: "
+            + ", ".join(f"{name} {w:.2f}" for name, w in zip(names, weights, strict=False))
+            + "."
             for mode, weights in fitted.items()
         ]

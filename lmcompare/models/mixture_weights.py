@@ -28,12 +28,16 @@ def fit_weights(examples: list[tuple[np.ndarray, np.ndarray]], members: int) -> 
                 features, slots = all_features[:, start : start + len(words)], np.arange(len(words))
                 # Measured from the true word's, so that float32 keeps the small variances.
                 features = features - features[:, slots, words][:, :, None]
-                log_probs = log_softmax(np.tensordot(np.array(weights, np.float32), features, 1), axis=1)
+                log_probs = log_softmax(
+                    np.tensordot(np.array(weights, np.float32), features, 1), axis=1
+                )
                 weighted = features * np.exp(np.maximum(log_probs, FLOOR))
                 means = weighted.sum(axis=2).astype(float)
                 loss -= log_probs[slots, words].sum(dtype=float)
                 gradient += means.sum(axis=1)
-                hessian += weighted.reshape(size, -1) @ features.reshape(size, -1).T - means @ means.T
+                hessian += (
+                    weighted.reshape(size, -1) @ features.reshape(size, -1).T - means @ means.T
+                )
         return loss, gradient, hessian
 
     return minimize(

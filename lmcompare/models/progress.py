@@ -22,4 +22,6 @@ def showing_progress(wanted: bool, line: int = 0) -> Iterator[None]:
 def training_bar(title: str, steps: int) -> tqdm:
     line = _line.get()
     # `disable=None` draws the bar only on a terminal.
-    return tqdm(total=steps, desc=title, leave=False, position=line, disable=True if line is None else None)
+    return tqdm(
+        total=steps, desc=title, leave=False, position=line, disable=True if line is None else None
+    )

@@ -18,7 +18,10 @@ ENTRY_POINT_GROUP = "lmcompare.models"
 BUILT_IN: dict[str, tuple[str, dict[str, Any]]] = {
     "uniform": ("uniform:Uniform", {}),
     **{
-        f"{family}{order}{suffix}": (f"ngram.model:{name}", {"order": order, "two_sided": bool(suffix)})
+        f"{family}{order}{suffix}": (
+            f"ngram.model:{name}",
+            {"order": order, "two_sided": bool(suffix)},
+        )
         for family, name in (("kn", "KneserNey"), ("gt", "GoodTuring"))
         for suffix in ("", "-both")
         for order in range(2 if suffix else 1, MAX_ORDER + 1)
@@ -61,10 +64,14 @@ def find(name: str) -> tuple[type[Model], dict[str, Any]]:
         return import_class(plug_in.value), {}
     order = name[2:].removesuffix("-both")
     if name.startswith(("kn", "gt")) and order.isdecimal():
-        raise InputError(f"unknown model {name!r}: n-gram orders run from 1 to {MAX_ORDER}, and from 2 with -both")
+        raise InputError(
+            f"unknown model {name!r}: n-gram orders run from 1 to {MAX_ORDER}, and from 2 with -both"
+        )
     if hint := pretrained_hint(name):
         raise InputError(f"unknown model {name!r}: {hint}")
-    raise InputError(f"unknown model {name!r}{suggestion(name, names())}; `lmcompare models` lists them")
+    raise InputError(
+        f"unknown model {name!r}{suggestion(name, names())}; `lmcompare models` lists them"
+    )
 
 
 def pretrained_hint(name: str) -> str | None:
@@ -76,7 +83,9 @@ def model_in_file(path: Path) -> dict[str, Any] | None:
     """The table of the model that reads this file of another tool's, if there is one."""
     if extension(path) not in (".arpa", ".lm", ".bin", ".binary", ".klm"):
         try:
-            if not any(line.strip() == "\\data\\" for line in islice(read_lines(path), _PREAMBLE_LINES)):
+            if not any(
+                line.strip() == "\\data\\" for line in islice(read_lines(path), _PREAMBLE_LINES)
+            ):
                 return None
         except InputError:
             return None
@@ -88,9 +97,13 @@ def import_class(target: str, base: type[Any] = Model) -> type[Any]:
     try:
         found = getattr(importlib.import_module(module), name)
     except Exception as error:  # a user's module can fail in any way
-        is_absent = isinstance(error, ModuleNotFoundError) and error.name == module.partition(".")[0]
+        is_absent = (
+            isinstance(error, ModuleNotFoundError) and error.name == module.partition(".")[0]
+        )
         remedy = "; put its folder on PYTHONPATH" if is_absent else ""
-        raise InputError(f"cannot import {target}: {type(error).__name__}: {error}{remedy}") from error
+        raise InputError(
+            f"cannot import {target}: {type(error).__name__}: {error}{remedy}"
+        ) from error
     if not (isinstance(found, type) and issubclass(found, base)):
         raise InputError(f"{target} is not a subclass of lmcompare.{base.__name__}")
     return found

@@ -31,7 +31,9 @@ def parse_spec(spec: str, built_in: Container[str]) -> tuple[str, dict[str, str]
         key, equals, value = item.partition("=")
         key = key.strip().replace("-", "_")
         if not equals or key in settings:
-            raise InputError(f"{spec}: write each setting once, as name:setting=value,setting=value")
+            raise InputError(
+                f"{spec}: write each setting once, as name:setting=value,setting=value"
+            )
         settings[key] = value
     return name, settings
 
@@ -59,11 +61,16 @@ def constructor_parameters(owner: type[Any]) -> list[inspect.Parameter]:
 def settings_schema(owner: type) -> type[BaseModel]:
     """The constructor's arguments, with their types, limits and defaults."""
     declared = dataclasses.fields(owner) if dataclasses.is_dataclass(owner) else ()
-    factories = {field.name: field.default_factory for field in declared if callable(field.default_factory)}
+    factories = {
+        field.name: field.default_factory for field in declared if callable(field.default_factory)
+    }
     fields: dict[str, Any] = {}
     for parameter in constructor_parameters(owner):
         if parameter.name in factories:
-            fields[parameter.name] = _type_of(parameter), Field(default_factory=factories[parameter.name])
+            fields[parameter.name] = (
+                _type_of(parameter),
+                Field(default_factory=factories[parameter.name]),
+            )
         elif parameter.kind not in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL):
             default = ... if parameter.default is parameter.empty else parameter.default
             fields[parameter.name] = _type_of(parameter), default
@@ -86,7 +93,9 @@ def _literal(value: Any) -> Any:
         return value
 
 
-def require_known(name: str, owner: type, settings: Mapping[str, Any], fixed: Container[str] = ()) -> None:
+def require_known(
+    name: str, owner: type, settings: Mapping[str, Any], fixed: Container[str] = ()
+) -> None:
     known = [setting for setting in settings_schema(owner).model_fields if setting not in fixed]
     for setting in settings:
         if setting not in known:
@@ -99,7 +108,9 @@ def require_known(name: str, owner: type, settings: Mapping[str, Any], fixed: Co
 def validated(name: str, owner: type, settings: Mapping[str, Any]) -> BaseModel:
     schema, values = settings_schema(owner), dict(settings)
     for setting, value in settings.items():
-        if _is_a_list(schema.model_fields[setting].annotation) and not isinstance(value, list | tuple | None):
+        if _is_a_list(schema.model_fields[setting].annotation) and not isinstance(
+            value, list | tuple | None
+        ):
             values[setting] = re.split(r"(?<!\de)\+", value) if isinstance(value, str) else [value]
     try:
         return schema.model_validate(values)

@@ -41,13 +41,19 @@ class ModelSpec:
             return cls(name, *registry.find(name), {}).with_settings(settings)
         if isinstance(model, Mapping):
             if "name" not in model or set(model) - {"name", "settings"}:
-                raise InputError(f"a model's table has a `name` and, if wanted, `settings`; not {list(model)}")
+                raise InputError(
+                    f"a model's table has a `name` and, if wanted, `settings`; not {list(model)}"
+                )
             return cls.of(model["name"]).with_settings(model.get("settings", {}))
         model_class = model if isinstance(model, type) else type(model)
         if not issubclass(model_class, Model):
             raise InputError(f"{model_class.__name__} is not a subclass of lmcompare.Model")
         spec = cls(f"{model_class.__module__}:{model_class.__name__}", model_class, {}, {})
-        return spec if isinstance(model, type) else spec.with_settings(_chosen_settings(spec.name, model))
+        return (
+            spec
+            if isinstance(model, type)
+            else spec.with_settings(_chosen_settings(spec.name, model))
+        )
 
     def __str__(self) -> str:
         return _short_name(self.name, self.given)
@@ -76,7 +82,9 @@ class ModelSpec:
         try:
             return json.loads(self._validated().model_dump_json(exclude=set(self.fixed)))
         except ValueError as error:
-            raise InputError(f"{self.name}: settings must be numbers, text or lists of them ({error})") from error
+            raise InputError(
+                f"{self.name}: settings must be numbers, text or lists of them ({error})"
+            ) from error
 
     def table(self) -> dict[str, Any]:
         return {"name": self.name, "settings": self.settings()}
@@ -105,20 +113,26 @@ def member_name(member: str | Mapping[str, Any]) -> str:
 
 def _short_name(name: str, given: Mapping[str, Any]) -> str:
     """As a SPEC, less its seed, and for a user's class, less its module."""
-    settings = ",".join(f"{setting}={setting_text(value)}" for setting, value in given.items() if setting != "seed")
+    settings = ",".join(
+        f"{setting}={setting_text(value)}" for setting, value in given.items() if setting != "seed"
+    )
     return name.rpartition(":")[2] + (f":{settings}" if settings and ":" not in name else "")
 
 
 def require_known_context(name: str, model: Model) -> None:
     if model.context not in get_args(Context):
-        raise InputError(f"{name}: its context is {model.context!r}; it must be 'both', 'left' or 'none'")
+        raise InputError(
+            f"{name}: its context is {model.context!r}; it must be 'both', 'left' or 'none'"
+        )
 
 
 def _chosen_settings(name: str, model: Model) -> dict[str, Any]:
     """An instance's settings that were passed to it, or that differ from their defaults."""
     fields = settings_schema(type(model)).model_fields
     if loose := [p.name for p in constructor_parameters(type(model)) if p.name not in fields]:
-        raise InputError(f"{name}: the constructor must name each setting; those in {loose[0]!r} would be lost")
+        raise InputError(
+            f"{name}: the constructor must name each setting; those in {loose[0]!r} would be lost"
+        )
     if missing := [setting for setting in fields if not hasattr(model, setting)]:
         raise InputError(f"{name}: the constructor must store {missing[0]!r} under that name")
     by_position, by_name = model._constructor_call

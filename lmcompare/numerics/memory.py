@@ -19,7 +19,10 @@ class _Layout(NamedTuple):
 
 
 _VERSION_1 = _Layout(
-    "memory", "memory.limit_in_bytes", "memory.usage_in_bytes", ("total_active_file", "total_inactive_file")
+    "memory",
+    "memory.limit_in_bytes",
+    "memory.usage_in_bytes",
+    ("total_active_file", "total_inactive_file"),
 )
 _VERSION_2 = _Layout("", "memory.max", "memory.current", ("active_file", "inactive_file"))
 
@@ -53,6 +56,8 @@ def _in_use(folder: Path, layout: _Layout) -> int:
     used = 0
     with suppress(OSError, ValueError):
         used = int((folder / layout.usage).read_text())
-        statistics = dict(line.split() for line in (folder / "memory.stat").read_text().splitlines())
+        statistics = dict(
+            line.split() for line in (folder / "memory.stat").read_text().splitlines()
+        )
         used -= sum(int(statistics.get(name, 0)) for name in layout.file_cache)
     return max(0, used)

@@ -39,7 +39,9 @@ def log_softmax_row(scores: np.ndarray, row: int, count: int) -> None:
     mass = splat(0)
     for column in range(0, scores.shape[1], WIDTH):
         shifted = load(scores, row, column) - peak
-        store(scores, row, column, shifted)  # else the compiler merges both subtractions, and digits are lost
+        store(
+            scores, row, column, shifted
+        )  # else the compiler merges both subtractions, and digits are lost
         mass = mass + exp(shifted)
     log_mass = splat(np.log(total(mass)))
     for column in range(0, scores.shape[1], WIDTH):

@@ -115,7 +115,9 @@ def _across(combine: Callable[..., Any]) -> Callable[..., Any]:
         half = WIDTH // 2
         while half:
             low, high = (
-                builder.shuffle_vector(strip, strip, ir.VectorType(_I32, half)(list(range(at, at + half))))
+                builder.shuffle_vector(
+                    strip, strip, ir.VectorType(_I32, half)(list(range(at, at + half)))
+                )
                 for at in (0, half)
             )
             strip, half = combine(builder, low, high), half // 2
@@ -125,7 +127,9 @@ def _across(combine: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _one_where(comparison: str) -> Callable[..., Any]:
-    return lambda builder, a, b: builder.select(builder.fcmp_ordered(comparison, a, b), _constant(1), _constant(0))
+    return lambda builder, a, b: builder.select(
+        builder.fcmp_ordered(comparison, a, b), _constant(1), _constant(0)
+    )
 
 
 def _operation(build: Callable[..., Any], operands: int, result: Any = _STRIP) -> Any:
@@ -133,7 +137,9 @@ def _operation(build: Callable[..., Any], operands: int, result: Any = _STRIP) -
         return build(builder, *values)
 
     typed = result(*[_STRIP] * operands), generate
-    return intrinsic([lambda _, a: typed, lambda _, a, b: typed, lambda _, a, b, c: typed][operands - 1])
+    return intrinsic(
+        [lambda _, a: typed, lambda _, a, b: typed, lambda _, a, b, c: typed][operands - 1]
+    )
 
 
 multiply_add = _operation(_fused, 3)
@@ -182,8 +188,18 @@ def load_tail(_: Any, matrix: Any, row: Any, column: Any, filler: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         pointer, left = _place(context, builder, signature, values)
-        inside = builder.icmp_signed("<", _INTS(list(range(WIDTH))), _broadcast(builder, left, _INTS))
-        return _call(builder, f"llvm.masked.load.v{WIDTH}f32.p0", _FLOATS, pointer, _I32(4), inside, values[3])
+        inside = builder.icmp_signed(
+            "<", _INTS(list(range(WIDTH))), _broadcast(builder, left, _INTS)
+        )
+        return _call(
+            builder,
+            f"llvm.masked.load.v{WIDTH}f32.p0",
+            _FLOATS,
+            pointer,
+            _I32(4),
+            inside,
+            values[3],
+        )
 
     return _STRIP(matrix, row, column, _STRIP), generate
 

@@ -15,7 +15,9 @@ from numba.extending import intrinsic
 from lmcompare.numerics.jit import kernel
 
 _allowance: ContextVar[Callable[[], int]] = ContextVar("thread_allowance", default=cpu_count)
-_yield_core = types.ExternalFunction("SwitchToThread" if os.name == "nt" else "sched_yield", types.int32())
+_yield_core = types.ExternalFunction(
+    "SwitchToThread" if os.name == "nt" else "sched_yield", types.int32()
+)
 _SPINS_BEFORE_YIELDING = 2000
 
 

@@ -37,9 +37,13 @@ def by_position(text: Text) -> dict[str, np.ndarray]:
     positions = text.positions
     last = positions == np.repeat(text.lengths - 1, text.lengths)
     bands = {
-        _span(low, high): (positions >= low) & (positions < high) & ~last for low, high in pairwise(_POSITION_EDGES)
+        _span(low, high): (positions >= low) & (positions < high) & ~last
+        for low, high in pairwise(_POSITION_EDGES)
     }
-    return bands | {f"{_POSITION_EDGES[-1] + 1} on": (positions >= _POSITION_EDGES[-1]) & ~last, "Last": last}
+    return bands | {
+        f"{_POSITION_EDGES[-1] + 1} on": (positions >= _POSITION_EDGES[-1]) & ~last,
+        "Last": last,
+    }
 
 
 def bucket_table(ranking: SlotRanking, all_buckets: Mapping[str, np.ndarray]) -> Table:
@@ -50,12 +54,19 @@ def bucket_table(ranking: SlotRanking, all_buckets: Mapping[str, np.ndarray]) ->
     for heading, members in grouped(ranking).items():
         rows.append(heading)
         for row in members:
-            values = [float(np.exp(-ranking.log_probs(row)[slots].mean())) for slots in buckets.values()]
+            values = [
+                float(np.exp(-ranking.log_probs(row)[slots].mean())) for slots in buckets.values()
+            ]
             if row.mode == "frozen" and not ranking.record.models[row.model].caveat:
                 contending[len(rows)] = values
             rows.append([row.name, *map(numbers.perplexity, values)])
     lowest = np.min(list(contending.values()), axis=0) if len(contending) > 1 else []
-    bold = {(row, i + 1) for row, values in contending.items() for i, best in enumerate(lowest) if values[i] == best}
+    bold = {
+        (row, i + 1)
+        for row, values in contending.items()
+        for i, best in enumerate(lowest)
+        if values[i] == best
+    }
     return Table(["Slot perplexity", *buckets], rows, bold=bold)
 
 
@@ -86,9 +97,17 @@ def samples(ranking: SlotRanking) -> list[Block]:
         bold = set()
         for row in in_table_order(ranking):
             details = ranking.scores(row).details
-            words, probabilities = details["guesses"][index], np.exp(details["guess_log_probs"][index])
-            bold |= {(len(rows), int(rank) + 1) for rank in np.flatnonzero(words == test.tokens[slot])}
-            guesses = [f"{test.vocabulary.words[w]}\u2002{p:.1%}" for w, p in zip(words, probabilities, strict=True)]
+            words, probabilities = (
+                details["guesses"][index],
+                np.exp(details["guess_log_probs"][index]),
+            )
+            bold |= {
+                (len(rows), int(rank) + 1) for rank in np.flatnonzero(words == test.tokens[slot])
+            }
+            guesses = [
+                f"{test.vocabulary.words[w]}\u2002{p:.1%}"
+                for w, p in zip(words, probabilities, strict=True)
+            ]
             rows.append([row.name, *guesses, numbers.chance(np.exp(details["log_prob"][slot]))])
         ordinals = ["First guess", "Second", "Third"][: len(rows[0]) - 2]
         table = Table(["Model", *ordinals, "True word"], rows, len(ordinals) + 1, bold)
@@ -99,12 +118,23 @@ def samples(ranking: SlotRanking) -> list[Block]:
 def _window(sentence: Text, place: int) -> list[tuple[str, str]]:
     """The tokens around a slot as they were typed, and the spaces between, each with its role."""
     typed, length = sentence.as_typed(), len(sentence.tokens)
-    first, stop = max(0, place - _TOKENS_AROUND_A_SAMPLE), min(length, place + 1 + _TOKENS_AROUND_A_SAMPLE)
-    string, pieces, done = typed.sentences[0], [("… " if first else "", "plain")], typed.spans[first, 0]
+    first, stop = (
+        max(0, place - _TOKENS_AROUND_A_SAMPLE),
+        min(length, place + 1 + _TOKENS_AROUND_A_SAMPLE),
+    )
+    string, pieces, done = (
+        typed.sentences[0],
+        [("… " if first else "", "plain")],
+        typed.spans[first, 0],
+    )
     for token in range(first, stop):
         start, end = typed.spans[token]
         role = (
-            "hidden" if token == place else "unknown" if sentence.tokens[token] == sentence.vocabulary.unk else "plain"
+            "hidden"
+            if token == place
+            else "unknown"
+            if sentence.tokens[token] == sentence.vocabulary.unk
+            else "plain"
         )
         pieces += [(string[done:start], "plain"), (string[start:end], role)]
         done = end

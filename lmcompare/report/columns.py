@@ -57,6 +57,9 @@ def differences_rows(results: Results) -> Iterator[list[Any]]:
         for first, second in combinations(ranking.at_size(), 2):
             metric = ranking.common_metric([first, second])
             if found := ranking.difference(first, second, metric):
-                figures = [None if math.isnan(v) else float(f"{v:.8g}") for v in (*found.gap, *found.ratio, found.p)]
+                figures = [
+                    None if math.isnan(v) else float(f"{v:.8g}")
+                    for v in (*found.gap, *found.ratio, found.p)
+                ]
                 pair = [first.model, first.mode, second.model, second.mode, first.train_sentences]
                 yield [*pair, *figures, ranking.label, ranking.group, metric.name]

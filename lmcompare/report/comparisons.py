@@ -28,17 +28,38 @@ def difference_table(ranking: Ranking, pairs: Iterable[tuple[Row, Row]]) -> Tabl
     is_ratio = metric.scale == "ratio"
     for first, second in pairs:
         if difference := ranking.difference(first, second):
-            unlike = [what for what in ("context", "mode") if getattr(first, what) != getattr(second, what)]
+            unlike = [
+                what
+                for what in ("context", "mode")
+                if getattr(first, what) != getattr(second, what)
+            ]
             size = abs(ranking.estimate(second).value)
-            form = "+.1%" if metric.scale == "share" else "+.4f" if size < 1 else "+.3f" if size < 10 else "+.2f"
+            form = (
+                "+.1%"
+                if metric.scale == "share"
+                else "+.4f"
+                if size < 1
+                else "+.3f"
+                if size < 10
+                else "+.2f"
+            )
             ratio = [numbers.with_interval(difference.ratio)] if is_ratio else []
             p = numbers.ABSENT if np.isnan(difference.p) else difference.p_text.lstrip("p =")
             rows.append(
-                [first.name, second.name, " and ".join(unlike), numbers.with_interval(difference.gap, form), *ratio, p]
+                [
+                    first.name,
+                    second.name,
+                    " and ".join(unlike),
+                    numbers.with_interval(difference.gap, form),
+                    *ratio,
+                    p,
+                ]
             )
     gap = f"Difference in {numbers.in_a_sentence(metric)}"
     return Table(
-        ["Model", "Against", "They differ in", gap, *(["Ratio"] if is_ratio else []), "p"], rows, text_columns=3
+        ["Model", "Against", "They differ in", gap, *(["Ratio"] if is_ratio else []), "p"],
+        rows,
+        text_columns=3,
     )
 
 
@@ -83,13 +104,22 @@ def token_contrast(ranking: SlotRanking, first: Row, second: Row) -> list[Block]
         commonest = tokens.most_common(_TOKENS_SHOWN)
         column = [[f"{count:,}", words[token]] for token, count in commonest]
         if others := len(tokens) - len(commonest):
-            column.append([f"{tokens.total() - sum(count for _, count in commonest):,}", f"({others:,} other words)"])
+            column.append(
+                [
+                    f"{tokens.total() - sum(count for _, count in commonest):,}",
+                    f"({others:,} other words)",
+                ]
+            )
         columns.append(column)
     headings = ["Slots", f"Better in {first.name}", "Slots", f"Better in {second.name}"]
     return [
         f"Which words does {first.name} predict better than {second.name}, and the reverse? These are the "
         f"commonest among the {LARGEST_DIFFERENCES:,} largest differences in probability, each way.",
-        Table(headings, [[*left, *right] for left, right in zip_longest(*columns, fillvalue=["", ""])], text_columns=4),
+        Table(
+            headings,
+            [[*left, *right] for left, right in zip_longest(*columns, fillvalue=["", ""])],
+            text_columns=4,
+        ),
     ]
 
 
@@ -99,8 +129,15 @@ def contrasts(ranking: Ranking) -> list[Block]:
         for size in reversed(ranking.sizes or [0]):
             first, second = (ranking.find(name, size) for name in names)
             if first and second:
-                blocks += [f"At {size:,} training sentences:", difference_table(ranking, [(first, second)])]
-                blocks += token_contrast(ranking, first, second) if isinstance(ranking, SlotRanking) else []
+                blocks += [
+                    f"At {size:,} training sentences:",
+                    difference_table(ranking, [(first, second)]),
+                ]
+                blocks += (
+                    token_contrast(ranking, first, second)
+                    if isinstance(ranking, SlotRanking)
+                    else []
+                )
                 break
         else:
             blocks.append(f"{names[0]} and {names[1]} have no results here at the same size.")
@@ -119,7 +156,11 @@ def sweep_plots(ranking: Ranking) -> dict[tuple[str, str], Picture]:
         rows = [row for row in measured(ranking, ranking.at_size(size)) if row.model in values]
         if not rows:
             continue
-        present = {label: value for label, value in values.items() if any(row.model == label for row in rows)}
+        present = {
+            label: value
+            for label, value in values.items()
+            if any(row.model == label for row in rows)
+        }
         numeric = all(type(value) in (int, float) for value in present.values())
         x = present if numeric else {label: index for index, label in enumerate(present)}
         lines = [
@@ -131,7 +172,11 @@ def sweep_plots(ranking: Ranking) -> dict[tuple[str, str], Picture]:
                 mode == "online",
             )
             for style, mode in enumerate(("frozen", "online"))
-            if (points := sorted((row for row in rows if row.mode == mode), key=lambda row: x[row.model]))
+            if (
+                points := sorted(
+                    (row for row in rows if row.mode == mode), key=lambda row: x[row.model]
+                )
+            )
         ]
         image = line_plot(
             {f"{model_label}, {size:,} training sentences": lines},
@@ -155,9 +200,21 @@ def seed_spread(ranking: Ranking) -> list[Block]:
             scores[row.name].append(ranking.estimate(row).value)
     rows = []
     for name, values in sorted(scores.items(), key=lambda item: metric.loss(mean(item[1]))):
-        spread = mean(values), stdev(values) if len(values) > 1 else np.nan, min(values), max(values)
+        spread = (
+            mean(values),
+            stdev(values) if len(values) > 1 else np.nan,
+            min(values),
+            max(values),
+        )
         rows.append([name, str(len(values)), *(numbers.figure(metric, value) for value in spread)])
-    headings = ["Model", "Seeds", f"Mean {numbers.in_a_sentence(metric)}", "Standard deviation", "Lowest", "Highest"]
+    headings = [
+        "Model",
+        "Seeds",
+        f"Mean {numbers.in_a_sentence(metric)}",
+        "Standard deviation",
+        "Lowest",
+        "Highest",
+    ]
     return [
         f"The intervals above cover the choice of test items. This is the spread over training orders and initial "
         f"weights (seeds {', '.join(map(str, seeds))}). The rest of the page shows seed {seeds[0]}.",
@@ -168,7 +225,9 @@ def seed_spread(ranking: Ranking) -> list[Block]:
 def tuning_trials(record: RunRecord) -> list[Block]:
     blocks: list[Block] = []
     for search in record.tuning:
-        chosen = ", ".join(f"{name}={setting_text(value)}" for name, value in search["chosen"].items())
+        chosen = ", ".join(
+            f"{name}={setting_text(value)}" for name, value in search["chosen"].items()
+        )
         rows = [
             [
                 str(number),

@@ -43,7 +43,9 @@ def write_report(results: Results, folder: Folder) -> None:
     lead += map(Notice, provenance.notices(results))
     sections = []
     if len(rankings) > 1:
-        reading = "Each task's leading figure, with its 95% interval. The best in each column is bold."
+        reading = (
+            "Each task's leading figure, with its 95% interval. The best in each column is bold."
+        )
         sections.append(Section("Overview", [reading, summary.overview(results)]))
     for label in dict.fromkeys(ranking.label for ranking in rankings):
         own = [ranking for ranking in rankings if ranking.label == label]
@@ -57,7 +59,9 @@ def write_report(results: Results, folder: Folder) -> None:
         "metrics.csv": delimited([columns.METRICS, *columns.metrics_rows(results)]),
         "differences.csv": delimited([columns.DIFFERENCES, *columns.differences_rows(results)]),
         "table.md": _markdown(tables),
-        "table.tex": "\n".join(f"% {' '.join(caption.split())}\n{table.latex()}" for caption, table in tables),
+        "table.tex": "\n".join(
+            f"% {' '.join(caption.split())}\n{table.latex()}" for caption, table in tables
+        ),
         "report.html": render(_title(results), lead, sections),
         **pictures.files,
     }
@@ -73,7 +77,9 @@ def _title(results: Results) -> str:
 
 
 def _markdown(tables: Sequence[tuple[str, Table]]) -> str:
-    return "\n".join(f"{escaped_markdown(caption)}\n\n{table.markdown()}" for caption, table in tables)
+    return "\n".join(
+        f"{escaped_markdown(caption)}\n\n{table.markdown()}" for caption, table in tables
+    )
 
 
 def _about(ranking: Ranking) -> list[Block]:
@@ -82,10 +88,16 @@ def _about(ranking: Ranking) -> list[Block]:
 
 
 def _task_pictures(ranking: Ranking, pictures: _Pictures) -> list[Block]:
-    found: list[Block] = [pictures.add("fit", fit) for fit in groups.fit_pictures(ranking.results, ranking.label)]
+    found: list[Block] = [
+        pictures.add("fit", fit) for fit in groups.fit_pictures(ranking.results, ranking.label)
+    ]
     if by_category := groups.category_picture(ranking):
         shown = pictures.add("categories", by_category)
-        found.append(Folded("By category", [shown]) if len(ranking.task.categories) > _CATEGORIES_UNFOLDED else shown)
+        found.append(
+            Folded("By category", [shown])
+            if len(ranking.task.categories) > _CATEGORIES_UNFOLDED
+            else shown
+        )
     return found
 
 
@@ -110,10 +122,15 @@ def _task_blocks(rankings: Sequence[Ranking], pictures: _Pictures) -> list[Block
 
 def _details(ranking: Ranking, pictures: _Pictures) -> list[Section]:
     title = ranking.metric.title
-    comparison = Picture(summary.comparison_plot(ranking), f"{title} at the largest training size, with 95% intervals.")
+    comparison = Picture(
+        summary.comparison_plot(ranking),
+        f"{title} at the largest training size, with 95% intervals.",
+    )
     curves: list[Block] = []
     if len(ranking.sizes) > 1 or not pictures.files:
-        caption = f"{title} against training size. Bands are 95% intervals; dashed lines are online."
+        caption = (
+            f"{title} against training size. Bands are 95% intervals; dashed lines are online."
+        )
         drawn = pictures.add("learning-curves", Picture(summary.learning_curves(ranking), caption))
         curves = [drawn, Folded("Every size as a table", [summary.curve_table(ranking)])]
     sections = [
@@ -121,7 +138,10 @@ def _details(ranking: Ranking, pictures: _Pictures) -> list[Section]:
         Section(_CURVES, curves if len(ranking.sizes) > 1 else []),
         Section("Paired differences", comparisons.paired_differences(ranking)),
         Section("Contrasts", comparisons.contrasts(ranking)),
-        Section("Sweeps", [pictures.add("sweep", sweep) for sweep in comparisons.sweep_plots(ranking).values()]),
+        Section(
+            "Sweeps",
+            [pictures.add("sweep", sweep) for sweep in comparisons.sweep_plots(ranking).values()],
+        ),
         Section("Seeds", comparisons.seed_spread(ranking)),
         Section("Every group", groups.group_table(ranking)),
         Section("Where the best two disagree", groups.disagreements(ranking)),

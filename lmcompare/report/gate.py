@@ -12,8 +12,12 @@ from lmcompare.results.check import Finding
 def markdown(findings: Sequence[Finding]) -> str:
     """What moved, and every ordering."""
     failed, unmoved = sum(f.failed for f in findings), sum(f.status == "ok" for f in findings)
-    verdict = f"**Check failed**: {failed} of {len(findings)} checks." if failed else "**Check passed.**"
-    shown = sorted((f for f in findings if f.status != "ok"), key=lambda finding: not finding.failed)
+    verdict = (
+        f"**Check failed**: {failed} of {len(findings)} checks." if failed else "**Check passed.**"
+    )
+    shown = sorted(
+        (f for f in findings if f.status != "ok"), key=lambda finding: not finding.failed
+    )
     return f"{verdict} {unmoved} figures are within tolerance.\n{_table(shown)}"
 
 
@@ -22,7 +26,9 @@ def changes_markdown(changes: Sequence[Finding], orderings: Sequence[Finding]) -
     counts = Counter(change.status for change in changes)
     unmoved = counts.pop("ok", 0)
     summary = ", ".join(f"{count:,} {status}" for status, count in counts.items()) or "no change"
-    lines = f"**Pins updated**: {summary}. {unmoved:,} figures moved by less than their tolerance.\n"
+    lines = (
+        f"**Pins updated**: {summary}. {unmoved:,} figures moved by less than their tolerance.\n"
+    )
     broken = sum(ordering.failed for ordering in orderings)
     if broken:
         lines += f"\n**Check failed**: {broken} of {len(orderings)} orderings.\n"
@@ -43,21 +49,33 @@ def refusal(cause: str) -> list[Finding]:
 def may_replace(path: Path) -> bool:
     """Only an earlier JUnit file is overwritten."""
     try:
-        return not path.exists() or not path.stat().st_size or ElementTree.parse(path).getroot().tag == "testsuites"
+        return (
+            not path.exists()
+            or not path.stat().st_size
+            or ElementTree.parse(path).getroot().tag == "testsuites"
+        )
     except (OSError, ElementTree.ParseError):
         return False
 
 
 def junit(findings: Sequence[Finding]) -> bytes:
-    counts = {"tests": str(len(findings)), "failures": str(sum(finding.failed for finding in findings))}
+    counts = {
+        "tests": str(len(findings)),
+        "failures": str(sum(finding.failed for finding in findings)),
+    }
     suites = ElementTree.Element("testsuites", counts)
     suite = ElementTree.SubElement(suites, "testsuite", counts, name="lmcompare check")
     for finding in findings:
-        subject, measure, pinned, now, status = ("".join(filter(str.isprintable, text)) for text in finding)
+        subject, measure, pinned, now, status = (
+            "".join(filter(str.isprintable, text)) for text in finding
+        )
         case = ElementTree.SubElement(suite, "testcase", classname=measure, name=subject)
         if finding.failed:
             ElementTree.SubElement(
-                case, "failure", type=status, message=f"pinned {pinned}, now {now}" if pinned else now
+                case,
+                "failure",
+                type=status,
+                message=f"pinned {pinned}, now {now}" if pinned else now,
             )
     ElementTree.indent(suites)
     return ElementTree.tostring(suites, encoding="utf-8", xml_declaration=True)

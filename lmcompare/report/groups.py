@@ -22,10 +22,16 @@ def group_table(ranking: Ranking) -> list[Block]:
     metric, models = ranking.metric, summary.in_table_order(ranking)
     rows = []
     for group in ranking.task.groups:
-        items = max((figure.items for row in models if (figure := row.figure(metric.name, group))), default=0)
+        items = max(
+            (figure.items for row in models if (figure := row.figure(metric.name, group))),
+            default=0,
+        )
         values = (numbers.figure(metric, row.estimate(metric.name, group).value) for row in models)
         rows.append([group or _OVERALL, f"{items:,}", *values])
-    return ["metrics.csv has the intervals.", Table([metric.title, "Items", *(row.name for row in models)], rows)]
+    return [
+        "metrics.csv has the intervals.",
+        Table([metric.title, "Items", *(row.name for row in models)], rows),
+    ]
 
 
 def category_picture(ranking: Ranking) -> Picture | None:
@@ -35,10 +41,20 @@ def category_picture(ranking: Ranking) -> Picture | None:
     best = ranking.ranked(summary.measured(ranking, ranking.at_size()))[:_MOST_MODELS]
     groups = [WHOLE, *task.categories]
     series = {row.name: [row.estimate(metric.name, group) for group in groups] for row in best}
-    published = {figure.model: figure.value for figure in task.published if figure.metric == metric.name}
-    image = category_plot([group or _OVERALL for group in groups], series, Quantity.of(metric), task.chance, published)
-    shown = f" The best {_MOST_MODELS} models are shown." if len(ranking.at_size()) > _MOST_MODELS else ""
-    return Picture(image, f"{metric.title} on {ranking.title} by category, with 95% intervals.{shown}")
+    published = {
+        figure.model: figure.value for figure in task.published if figure.metric == metric.name
+    }
+    image = category_plot(
+        [group or _OVERALL for group in groups], series, Quantity.of(metric), task.chance, published
+    )
+    shown = (
+        f" The best {_MOST_MODELS} models are shown."
+        if len(ranking.at_size()) > _MOST_MODELS
+        else ""
+    )
+    return Picture(
+        image, f"{metric.title} on {ranking.title} by category, with 95% intervals.{shown}"
+    )
 
 
 def disagreements(ranking: Ranking) -> list[Block]:
@@ -52,7 +68,10 @@ def disagreements(ranking: Ranking) -> list[Block]:
         other = np.asarray(ranking.verdicts(loser))
         items = np.flatnonzero((right == 1) & (other < 1) & (examples != ""))
         rows.append(f"Only {winner.name} is right on {len(items):,}")
-        rows += [[examples[item]] for item in np.sort(np.random.RandomState(0).permutation(items)[:_DISAGREEMENTS])]
+        rows += [
+            [examples[item]]
+            for item in np.sort(np.random.RandomState(0).permutation(items)[:_DISAGREEMENTS])
+        ]
     return [Table(["A seeded sample of the items"], rows)]
 
 
@@ -79,5 +98,10 @@ def fit_pictures(results: Results, label: str) -> list[Picture]:
         if any(panels.values()):
             image = scatter_plot(panels, Quantity.of(against.metric), Quantity.of(fits[0].metric))
             kind = numbers.in_a_sentence(against.metric)
-            pictures.append(Picture(image, f"Fit to people against {kind} (task {against.label}), with 95% intervals."))
+            pictures.append(
+                Picture(
+                    image,
+                    f"Fit to people against {kind} (task {against.label}), with 95% intervals.",
+                )
+            )
     return pictures

@@ -43,7 +43,11 @@ def figure_and_interval(metric: Metric, estimate: Estimate) -> str:
 
 def with_interval(estimate: Estimate, form: str = ".3f") -> str:
     value = f"{estimate.value:{form}}"
-    return value if math.isnan(estimate.low) else f"{value} ({estimate.low:{form}} to {estimate.high:{form}})"
+    return (
+        value
+        if math.isnan(estimate.low)
+        else f"{value} ({estimate.low:{form}} to {estimate.high:{form}})"
+    )
 
 
 def chance(probability: float) -> str:

@@ -43,7 +43,9 @@ class Quantity(NamedTuple):
 
     @classmethod
     def of(cls, metric: Metric) -> "Quantity":
-        return cls(metric.title + (f" ({metric.better} is better)" if metric.better else ""), metric.scale)
+        return cls(
+            metric.title + (f" ({metric.better} is better)" if metric.better else ""), metric.scale
+        )
 
     @property
     def axis_scale(self) -> str:
@@ -69,7 +71,9 @@ def png(figure: Figure) -> bytes:
 
 def short(label: str) -> str:
     half = _LABEL_CHARACTERS // 2
-    return legible(label if len(label) <= _LABEL_CHARACTERS else f"{label[: half - 1]}…{label[-half:]}")
+    return legible(
+        label if len(label) <= _LABEL_CHARACTERS else f"{label[: half - 1]}…{label[-half:]}"
+    )
 
 
 def legible(text: str) -> str:
@@ -88,7 +92,9 @@ def _family_with(character: str) -> str | None:
     upright = [font for font in font_manager.fontManager.ttflist if font.style == "normal"]
     for font in sorted(upright, key=lambda font: (font.name != _FONT, font.name)):
         # Last Resort has every character, as a box.
-        if not font.name.startswith("Last Resort") and font_manager.get_font(font.fname).get_char_index(ord(character)):
+        if not font.name.startswith("Last Resort") and font_manager.get_font(
+            font.fname
+        ).get_char_index(ord(character)):
             return font.name
     return None
 
@@ -106,6 +112,8 @@ def ticks(axis: Axis, quantity: Quantity, sparse: bool = False) -> None:
     steps = (1, 1.5, 2, 3, 5, 7) if high / low < 50 else (1, 2, 5) if high / low < 2000 else (1,)
     if sparse:
         steps = (1, 2, 5) if high / low < 30 else (1,)
-    axis.set_major_locator(MaxNLocator(3 if sparse else 6) if high / low < 3 else LogLocator(subs=steps))
+    axis.set_major_locator(
+        MaxNLocator(3 if sparse else 6) if high / low < 3 else LogLocator(subs=steps)
+    )
     axis.set_minor_locator(NullLocator())
     axis.set_major_formatter(FuncFormatter(number))

@@ -53,11 +53,16 @@ def line_plot(
         grid = figure.subplots(1, len(panels), sharey=True, squeeze=False)[0]
         for axes, (title, lines) in zip(grid, panels.items(), strict=True):
             axes.set(
-                title=legible(title), xlabel=x_label, yscale=quantity.axis_scale, xscale="log" if log_x else "linear"
+                title=legible(title),
+                xlabel=x_label,
+                yscale=quantity.axis_scale,
+                xscale="log" if log_x else "linear",
             )
             points = sorted({x for line in lines for x in line.x})
             if len(points) == 1:
-                axes.set_xlim((points[0] / 2, points[0] * 2) if log_x else (points[0] - 1, points[0] + 1))
+                axes.set_xlim(
+                    (points[0] / 2, points[0] * 2) if log_x else (points[0] - 1, points[0] + 1)
+                )
             for line in lines:
                 _draw(axes, line)
             axes.xaxis.set_minor_locator(NullLocator())
@@ -113,11 +118,19 @@ def _label_ends(axes: Axes, lines: Sequence[Line], gap: float) -> None:
             color=colour,
             fontsize=9.5,
             va="center",
-            arrowprops={"arrowstyle": "-", "color": colour, "linewidth": 0.6, "linestyle": ":", "relpos": (0, 0.5)},
+            arrowprops={
+                "arrowstyle": "-",
+                "color": colour,
+                "linewidth": 0.6,
+                "linestyle": ":",
+                "relpos": (0, 0.5),
+            },
         )
 
 
-def dot_plot(groups: Mapping[str, Sequence[tuple[str, Estimate, str]]], quantity: Quantity, title: str = "") -> bytes:
+def dot_plot(
+    groups: Mapping[str, Sequence[tuple[str, Estimate, str]]], quantity: Quantity, title: str = ""
+) -> bytes:
     """A row for each (label, estimate, printed value), under its group's heading."""
     with canvas(1.0 + 0.25 * sum(len(rows) + 1 for rows in groups.values())) as figure:
         axes = figure.subplots()
@@ -127,7 +140,9 @@ def dot_plot(groups: Mapping[str, Sequence[tuple[str, Estimate, str]]], quantity
             for label, (value, low, high), printed in rows:
                 colour = COLOURS[index % len(COLOURS)]
                 axes.hlines(len(labels), low, high, color=colour, linewidth=1.6)
-                axes.plot(value, len(labels), MARKERS[index % len(MARKERS)], color=colour, markersize=5)
+                axes.plot(
+                    value, len(labels), MARKERS[index % len(MARKERS)], color=colour, markersize=5
+                )
                 axes.annotate(
                     printed,
                     (np.fmax(value, high), len(labels)),
@@ -138,7 +153,10 @@ def dot_plot(groups: Mapping[str, Sequence[tuple[str, Estimate, str]]], quantity
                 )
                 labels.append(short(label))
         axes.set(
-            xscale=quantity.axis_scale, xlabel=quantity.label, title=legible(title), ylim=(len(labels) - 0.3, -0.7)
+            xscale=quantity.axis_scale,
+            xlabel=quantity.label,
+            title=legible(title),
+            ylim=(len(labels) - 0.3, -0.7),
         )
         axes.margins(x=0.09)
         axes.set_yticks(range(len(labels)), labels)
@@ -165,18 +183,35 @@ def category_plot(
             value, low, high = np.array(estimates).T
             colour = COLOURS[style % len(COLOURS)]
             axes.hlines(heights, low, high, color=colour, linewidth=0.9, alpha=0.45)
-            axes.plot(value, heights, MARKERS[style % len(MARKERS)], color=colour, markersize=4, label=short(label))
+            axes.plot(
+                value,
+                heights,
+                MARKERS[style % len(MARKERS)],
+                color=colour,
+                markersize=4,
+                label=short(label),
+            )
         for band in bands[::2]:
             axes.axhspan(band - 0.5, band + 0.5, color="#f1f4f6", zorder=0)
         if chance is not None:
             axes.axvline(chance, color=_GREY, linestyle="--", linewidth=1, label="chance")
         for index, (model, value) in enumerate(published.items()):
-            axes.plot(value, -0.5, "v", color=_GREY, clip_on=False, label=None if index else "published")
+            axes.plot(
+                value, -0.5, "v", color=_GREY, clip_on=False, label=None if index else "published"
+            )
             lift = 7 + 11 * (index % 2)  # so that neighbours' names do not collide
             axes.annotate(
-                model, (value, -0.5), (0, lift), textcoords="offset points", ha="center", color=_GREY, size=8.5
+                model,
+                (value, -0.5),
+                (0, lift),
+                textcoords="offset points",
+                ha="center",
+                color=_GREY,
+                size=8.5,
             )
-        axes.set(xlabel=quantity.label, xscale=quantity.axis_scale, ylim=(len(categories) - 0.5, -0.5))
+        axes.set(
+            xlabel=quantity.label, xscale=quantity.axis_scale, ylim=(len(categories) - 0.5, -0.5)
+        )
         axes.set_yticks(bands, list(map(short, categories)))
         axes.get_yticklabels()[0].set_fontweight("bold")
         axes.tick_params(axis="y", length=0)
@@ -193,11 +228,15 @@ def scatter_plot(panels: Mapping[str, Sequence[Point]], across: Quantity, up: Qu
     with canvas(0.9 + 2.6 * rows) as figure:
         legend = {}
         for index, (title, points) in enumerate(panels.items(), 1):
-            axes = figure.add_subplot(rows, columns, index, title=short(title), xscale=across.axis_scale)
+            axes = figure.add_subplot(
+                rows, columns, index, title=short(title), xscale=across.axis_scale
+            )
             for label, x, (value, low, high), style in points:
                 colour = COLOURS[style % len(COLOURS)]
                 axes.vlines(x, low, high, color=colour, linewidth=1, alpha=0.5)
-                (legend[short(label)],) = axes.plot(x, value, MARKERS[style % len(MARKERS)], color=colour, markersize=6)
+                (legend[short(label)],) = axes.plot(
+                    x, value, MARKERS[style % len(MARKERS)], color=colour, markersize=6
+                )
             across_values = [point.x for point in points] or [1]
             axes.set_xlim(min(across_values) / 1.3, max(across_values) * 1.3)
             axes.axhline(0, color=_GREY, linewidth=0.8)
@@ -205,5 +244,7 @@ def scatter_plot(panels: Mapping[str, Sequence[Point]], across: Quantity, up: Qu
             ticks(axes.xaxis, across, sparse=columns > 2)
         figure.supylabel(up.label.partition(" (")[0], fontsize=10)
         figure.supxlabel(across.label, fontsize=10)
-        figure.legend(legend.values(), legend, loc="outside upper center", ncols=5, frameon=False, fontsize=9)
+        figure.legend(
+            legend.values(), legend, loc="outside upper center", ncols=5, frameon=False, fontsize=9
+        )
         return png(figure)

@@ -15,7 +15,11 @@ _SPLITS = {"train": "Training", "dev": "Development", "test": "Test"}
 def failures(results: Results) -> list[str]:
     return [
         f"{failure.model} failed"
-        + (f" at {', '.join(map(str, failure.train_sentences))} sentences" if failure.train_sentences else "")
+        + (
+            f" at {', '.join(map(str, failure.train_sentences))} sentences"
+            if failure.train_sentences
+            else ""
+        )
         + (f" in {', '.join(failure.tasks)}" if failure.tasks else "")
         + f": {failure.reason}"
         for failure in results.record.failures
@@ -33,7 +37,9 @@ def notices(results: Results) -> list[str]:
 def _too_small(results: Results) -> Iterator[str]:
     for ranking in results.rankings:
         shown = {row.model for row in ranking.at_size()}
-        if absent := ", ".join(dict.fromkeys(row.model for row in ranking.rows if row.model not in shown)):
+        if absent := ", ".join(
+            dict.fromkeys(row.model for row in ranking.rows if row.model not in shown)
+        ):
             yield (
                 f"The main table and the paired differences are at {ranking.largest_size:,} training sentences, so "
                 f"they leave out {absent}. The learning curves and metrics.csv have every size."
@@ -68,20 +74,30 @@ def data_blocks(results: Results) -> list[Block]:
     blocks: list[Block] = []
     if rows:
         blocks.append(data.credit or f"Text: {data.name}.")
-        blocks.append(Table(["Text", "Documents", "Sentences", "Tokens", "<unk> rate", "Hash"], rows))
+        blocks.append(
+            Table(["Text", "Documents", "Sentences", "Tokens", "<unk> rate", "Hash"], rows)
+        )
     return [*blocks, " ".join(facts)]
 
 
 def provenance(results: Results) -> list[Block]:
     record = results.record
     settings = [
-        [label, model.name, ", ".join(f"{name}={setting_text(value)}" for name, value in model.settings.items())]
+        [
+            label,
+            model.name,
+            ", ".join(f"{name}={setting_text(value)}" for name, value in model.settings.items()),
+        ]
         for label, model in record.models.items()
         if model.settings or label != model.name
     ]
-    run = {name: record.experiment[name] for name in ("sizes", "vocab_size", "seed", "test_sentences", "shuffle_test")}
+    run = {
+        name: record.experiment[name]
+        for name in ("sizes", "vocab_size", "seed", "test_sentences", "shuffle_test")
+    }
     facts = {
-        "Run": {name: value for name, value in run.items() if value is not None} | record.signature["preprocessing"],
+        "Run": {name: value for name, value in run.items() if value is not None}
+        | record.signature["preprocessing"],
         "Signature": {"vocabulary": record.signature["vocabulary"]}
         | {f"{row.task} {row.mode}": row.signature for row in results.rows},
         **{label: task.settings for label, task in record.tasks.items() if task.settings},
@@ -94,7 +110,8 @@ def provenance(results: Results) -> list[Block]:
             "Every model in the tables passed the checks on its probabilities, and the audit.",
             *_model_notes(results),
             *(
-                f"{heading}: " + ", ".join(f"{name} {setting_text(value)}" for name, value in values.items())
+                f"{heading}: "
+                + ", ".join(f"{name} {setting_text(value)}" for name, value in values.items())
                 for heading, values in facts.items()
             ),
         ],

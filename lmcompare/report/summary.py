@@ -68,7 +68,9 @@ def finding(ranking: Ranking) -> str:
     subject = f"{opening[0].upper()}{opening[1:]}, {best.name}" if opening else best.name
     if not others:
         return f"{subject} has {score}.{_asides(ranking, best, others)}"
-    has_outsiders = not models[best.model].caveat and any(models[row.model].caveat for row in ranking.at_size())
+    has_outsiders = not models[best.model].caveat and any(
+        models[row.model].caveat for row in ranking.at_size()
+    )
     among = " of the models trained on this text" if has_outsiders else ""
     if ranking.mixes_cases and metric.depends_on_case:
         among = f" of the models that {'fold' if best.folds_case else 'keep'} case"
@@ -96,15 +98,23 @@ def _asides(ranking: Ranking, best: Row, others: list[Row]) -> str:
     ranked = [row for row in ranked if row not in unlike]
     if unlike:
         does = "folds" if unlike[0].folds_case else "keeps"
-        asides.append(f"the figure for {unlike[0].name}, which {does} case, does not compare with that")
-    if best.context == "both" and (left := next((row for row in others if row.context == "left"), None)):
+        asides.append(
+            f"the figure for {unlike[0].name}, which {does} case, does not compare with that"
+        )
+    if best.context == "both" and (
+        left := next((row for row in others if row.context == "left"), None)
+    ):
         asides.append(f"the best model that sees only the left, {left.name}, has {value(left)}")
     online = [row for row in ranked if row.mode == "online" and not models[row.model].caveat]
     if online and best.mode == "frozen":
-        asides.append(f"learning from the test text as it goes, {online[0].model} reaches {value(online[0])}")
+        asides.append(
+            f"learning from the test text as it goes, {online[0].model} reaches {value(online[0])}"
+        )
     outsiders = [row for row in ranked if models[row.model].caveat]
     if outsiders and not models[best.model].caveat:
-        asides.append(f"the figure for {marked_label(ranking, outsiders[0])} is {value(outsiders[0])}")
+        asides.append(
+            f"the figure for {marked_label(ranking, outsiders[0])} is {value(outsiders[0])}"
+        )
     aside = "; ".join(asides)
     return f" {aside[0].upper()}{aside[1:]}." if aside else ""
 
@@ -122,15 +132,25 @@ class _Column(NamedTuple):
 
 def _columns(ranking: Ranking) -> Iterator[_Column]:
     def of_metric(metric: Metric, with_interval: bool) -> Iterator[_Column]:
-        yield _Column(metric.title, lambda row: numbers.figure(metric, ranking.estimate(row, metric).value), metric)
+        yield _Column(
+            metric.title,
+            lambda row: numbers.figure(metric, ranking.estimate(row, metric).value),
+            metric,
+        )
         if with_interval:
-            yield _Column("95% interval", lambda row: numbers.interval(metric, ranking.estimate(row, metric)))
+            yield _Column(
+                "95% interval", lambda row: numbers.interval(metric, ranking.estimate(row, metric))
+            )
 
     shown = ranking.at_size()
     yield _Column("Model", lambda row: marked_label(ranking, row))
     if ranking.task.test_text:
         yield _Column("Mode", lambda row: row.mode)
-    metrics = [m for m in ranking.task.metrics if m.in_table and any(r.figure(m.name, ranking.group) for r in shown)]
+    metrics = [
+        m
+        for m in ranking.task.metrics
+        if m.in_table and any(r.figure(m.name, ranking.group) for r in shown)
+    ]
     for metric in metrics:
         yield from of_metric(metric, metric in (metrics[0], ranking.metric))
     if all(row.unknown_share is not None for row in shown):
@@ -147,10 +167,15 @@ def main_table(ranking: Ranking) -> Table:
         rows.append("Published, not measured here")
     for model, name, value in ranking.task.published:
         cells = [
-            numbers.as_published(c.metric, value) if c.metric and c.metric.name == name else "" for c in columns[1:]
+            numbers.as_published(c.metric, value) if c.metric and c.metric.name == name else ""
+            for c in columns[1:]
         ]
         rows.append([model, *cells])
-    return Table([column.heading for column in columns], rows, text_columns=2 if ranking.task.test_text else 1)
+    return Table(
+        [column.heading for column in columns],
+        rows,
+        text_columns=2 if ranking.task.test_text else 1,
+    )
 
 
 def caption(ranking: Ranking) -> str:
@@ -182,7 +207,9 @@ def overview(results: Results) -> Table:
             cells = [_overview_cell(ranking, model) for ranking in rankings]
             bold |= {(len(rows), column) for column, (_, is_best) in enumerate(cells, 1) if is_best}
             rows.append([shown, *(text for text, _ in cells)])
-    headings = [f"{ranking.title} ({numbers.in_a_sentence(ranking.metric)})" for ranking in rankings]
+    headings = [
+        f"{ranking.title} ({numbers.in_a_sentence(ranking.metric)})" for ranking in rankings
+    ]
     return Table(["Model", *headings], rows, bold=bold, stacked=True)
 
 
@@ -200,9 +227,7 @@ def _overview_cell(ranking: Ranking, model: str) -> tuple[str, bool]:
 
 def comparison_plot(ranking: Ranking) -> bytes:
     def printed(row: Row) -> str:
-        return (
-            f"{numbers.figure(ranking.metric, ranking.estimate(row).value)}  {ranking.record.models[row.model].caveat}"
-        )
+        return f"{numbers.figure(ranking.metric, ranking.estimate(row).value)}  {ranking.record.models[row.model].caveat}"
 
     groups = {
         heading: [(row.name, ranking.estimate(row), printed(row)) for row in rows]
@@ -223,7 +248,9 @@ def learning_curves(ranking: Ranking) -> bytes:
         two_sided = rows[0].context == "both"
         style = styles[two_sided].setdefault(rows[0].model, len(styles[two_sided]))
         sizes = [row.train_sentences or ranking.largest_size or 1 for row in rows]
-        line = Line(name, sizes, [ranking.estimate(row) for row in rows], style, rows[0].mode == "online")
+        line = Line(
+            name, sizes, [ranking.estimate(row) for row in rows], style, rows[0].mode == "online"
+        )
         title = CONTEXTS["both"] if two_sided else "Sees the left only, or nothing"
         panels.setdefault(title + _case_words(ranking, rows[0]), []).append(line)
     return line_plot(panels, "Training sentences", Quantity.of(ranking.metric))
@@ -232,7 +259,9 @@ def learning_curves(ranking: Ranking) -> bytes:
 def curve_table(ranking: Ranking) -> Table:
     def cell(name: str, size: int) -> str:
         row = ranking.find(name, size)
-        return numbers.figure(ranking.metric, ranking.estimate(row).value) if row else numbers.ABSENT
+        return (
+            numbers.figure(ranking.metric, ranking.estimate(row).value) if row else numbers.ABSENT
+        )
 
     names = dict.fromkeys(row.name for row in ranking.rows)
     rows = [[name, *(cell(name, size) for size in ranking.sizes)] for name in names]

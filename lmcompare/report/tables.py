@@ -22,7 +22,9 @@ _LATEX = {
     "`": r"\textasciigrave{}",  # after ! or ? it would turn them upside down
     "–": "--",
 }
-_LIGATURE = re.compile("(?<=[-–])(?=[-–])|(?<=')(?=')|(?<=,)(?=,)")  # between marks that TeX would join into one
+_LIGATURE = re.compile(
+    "(?<=[-–])(?=[-–])|(?<=')(?=')|(?<=,)(?=,)"
+)  # between marks that TeX would join into one
 # pylatexenc knows many more, but those need further packages.
 _MATHEMATICAL = "ΑΒΓΔΕΖΗΘΙΚΛΜΝΞΟΠΡΣΤΥΦΧΨΩαβγδεζηθικλμνξοπρςστυφχψωϑϕϵ−≤≥≠≈∞∑√∈"
 _BEYOND_PDFLATEX = re.compile("[^\0-\u017f—‘’“”…]")
@@ -30,7 +32,9 @@ _UNPADDED_PIPES = TableFormat(None, None, None, None, None, DataRow("| ", " | ",
 # A spreadsheet runs a cell that starts with one of these, unless it is a number or marks alone, such as `--`.
 _FORMULA = re.compile(r"\s*(?![-+]?[\d.,]+(e[-+]?\d+)?$)[=+@-].*\w", re.DOTALL)
 # After a sign, only these can call or refer to something: a bracket, | or !, a cell or a range.
-_REFERENCE = re.compile(r"[(\[|!=@]|(?<![a-z])(?:[a-z]{1,3}\$?\d|r\d*c\d|[a-z]{1,3}:\$?[a-z])|\d:\$?\d", re.IGNORECASE)
+_REFERENCE = re.compile(
+    r"[(\[|!=@]|(?<![a-z])(?:[a-z]{1,3}\$?\d|r\d*c\d|[a-z]{1,3}:\$?[a-z])|\d:\$?\d", re.IGNORECASE
+)
 
 
 @dataclass
@@ -56,7 +60,8 @@ class Table:
         lines = iter(laid_out.split("\n"))
         indent = "  " if len(cells) <= len(self.rows) else ""
         return "\n".join(
-            row if isinstance(row, str) else (indent + next(lines)).rstrip() for row in [self.headings, *self.rows]
+            row if isinstance(row, str) else (indent + next(lines)).rstrip()
+            for row in [self.headings, *self.rows]
         )
 
     def markdown(self) -> str:
@@ -71,7 +76,9 @@ class Table:
     def latex(self) -> str:
         def line(row: Sequence[str] | str) -> str:
             if isinstance(row, str):
-                return rf"\multicolumn{{{len(self.headings)}}}{{l}}{{\emph{{{line([row])[:-3]}}}}} \\"
+                return (
+                    rf"\multicolumn{{{len(self.headings)}}}{{l}}{{\emph{{{line([row])[:-3]}}}}} \\"
+                )
             return " & ".join(map(_latex, row)) + r" \\"
 
         columns = "".join(self._by_alignment("l", "r"))
@@ -86,11 +93,17 @@ class Table:
                 "\\end{tabular}\n",
             ]
         )
-        fonts = ", and XeLaTeX or LuaLaTeX with a font for its script" if _BEYOND_PDFLATEX.search(body) else ""
+        fonts = (
+            ", and XeLaTeX or LuaLaTeX with a font for its script"
+            if _BEYOND_PDFLATEX.search(body)
+            else ""
+        )
         return f"% Needs \\usepackage{{booktabs}}{fonts}\n{body}"
 
     def _by_alignment(self, left: str, right: str) -> list[str]:
-        return [left if column < self.text_columns else right for column in range(len(self.headings))]
+        return [
+            left if column < self.text_columns else right for column in range(len(self.headings))
+        ]
 
 
 def escaped_markdown(cell: str) -> str:
@@ -98,7 +111,9 @@ def escaped_markdown(cell: str) -> str:
 
 
 def _latex(cell: str) -> str:
-    return "{}".join(part.translate(_latex_characters()) for part in _LIGATURE.split(" ".join(cell.split())))
+    return "{}".join(
+        part.translate(_latex_characters()) for part in _LIGATURE.split(" ".join(cell.split()))
+    )
 
 
 @cache

@@ -12,7 +12,9 @@ from lmcompare.evaluation.slot_metrics import SLOT_METRICS
 from lmcompare.results.finished_run import Ranking, Results
 from lmcompare.results.pinned import Pin, PinnedResults, pins_of
 
-_ORDERING = re.compile(r"`?(?P<better>.+?)`? beats (?P<rest>.+?)(?P<significantly>,? significantly)?")
+_ORDERING = re.compile(
+    r"`?(?P<better>.+?)`? beats (?P<rest>.+?)(?P<significantly>,? significantly)?"
+)
 _PARTS = {
     "train": "the training text",
     "dev": "the development text",
@@ -55,7 +57,12 @@ def figure_findings(results: Results, pinned_results: PinnedResults) -> list[Fin
         for metric in results.record.tasks[pinned.task].metrics:
             if metric.name in pinned.metrics:
                 findings.append(
-                    _compare(pinned, now, metric, pinned_results.tolerances.get(metric.name, metric.tolerance))
+                    _compare(
+                        pinned,
+                        now,
+                        metric,
+                        pinned_results.tolerances.get(metric.name, metric.tolerance),
+                    )
                 )
     for new in current.values():
         if new.group in results.record.tasks[new.task].main_groups:
@@ -66,10 +73,17 @@ def figure_findings(results: Results, pinned_results: PinnedResults) -> list[Fin
 
 def _require_sound(results: Results, pinned_results: PinnedResults, source: Path) -> None:
     if not pinned_results.results:
-        raise InputError(f"{source}: it pins no results, so it would check nothing; --update pins this run's")
+        raise InputError(
+            f"{source}: it pins no results, so it would check nothing; --update pins this run's"
+        )
     # The slots' tolerances are in every file of version 1, whichever tasks are pinned in it later.
     known = {metric.name for metric in SLOT_METRICS}
-    known |= {metric.name for task in results.record.tasks.values() for metric in task.metrics if metric.better}
+    known |= {
+        metric.name
+        for task in results.record.tasks.values()
+        for metric in task.metrics
+        if metric.better
+    }
     for pinned in pinned_results.results:
         if (task := results.record.tasks.get(pinned.task)) is None:
             known |= set(pinned.metrics)
@@ -77,7 +91,9 @@ def _require_sound(results: Results, pinned_results: PinnedResults, source: Path
         metrics = {metric.name: metric for metric in task.metrics if metric.better}
         for name, value in pinned.metrics.items():
             if name not in metrics:
-                raise InputError(f"{source}: {pinned.task} gates no metric {name!r}{suggestion(name, metrics)}")
+                raise InputError(
+                    f"{source}: {pinned.task} gates no metric {name!r}{suggestion(name, metrics)}"
+                )
             if not {"ratio": value > 0, "share": 0 <= value <= 1}.get(metrics[name].scale, True):
                 raise InputError(f"{source}: the {name} of {_subject(pinned)} cannot be {value:g}")
     for name, tolerance in pinned_results.tolerances.items():
@@ -87,7 +103,9 @@ def _require_sound(results: Results, pinned_results: PinnedResults, source: Path
             raise InputError(f"the tolerance of {name} must be a number from 0 up")
     for ordering in pinned_results.orderings:
         if not _ORDERING.fullmatch(ordering):
-            raise InputError(f"write the ordering {ordering!r} as 'A beats B' or 'A beats B on TASK, significantly'")
+            raise InputError(
+                f"write the ordering {ordering!r} as 'A beats B' or 'A beats B on TASK, significantly'"
+            )
 
 
 def differences_in_data(results: Results, pinned_results: PinnedResults) -> list[str]:
@@ -111,7 +129,9 @@ def _require_same_data(results: Results, pinned_results: PinnedResults, source: 
         for model, count in task.repeats.items():
             holder = f"{model} was trained on" if model else "the training text holds"
             causes.append(f" This run left out {count:,} items of {label} that {holder}.")
-    drops_pins = any(finding.status == "MISSING" for finding in figure_findings(results, pinned_results))
+    drops_pins = any(
+        finding.status == "MISSING" for finding in figure_findings(results, pinned_results)
+    )
     flags = "--update --replace" if drops_pins else "--update"
     raise InputError(
         f"{results.folder} and {source} are from different data, so they cannot be compared. "
@@ -133,7 +153,9 @@ def _compare(pinned: Pin, now: Pin, metric: Metric, tolerance: float) -> Finding
     if metric.scale == "ratio":
         worsening, change = worsening / before, f"{(after - before) / before:+.2%}"
     status = "ok" if abs(worsening) <= tolerance else "improved" if worsening < 0 else "REGRESSED"
-    return Finding(_subject(pinned), metric.name, f"{before:.6g}", f"{after:.6g} ({change})", status)
+    return Finding(
+        _subject(pinned), metric.name, f"{before:.6g}", f"{after:.6g} ({change})", status
+    )
 
 
 def _readings(results: Results, rest: str) -> Iterator[tuple[str, Ranking, Metric | None]]:
@@ -158,7 +180,13 @@ def ordering_finding(results: Results, ordering: str) -> Finding:
     name, ranking, metric = next(_readings(results, parts["rest"]))
     better, worse = ranking.find(parts["better"]), ranking.find(name)
     if better is None or worse is None:
-        return Finding(ordering, "ordering", "", f"no result for {name if better else parts['better']}", "MISSING")
+        return Finding(
+            ordering,
+            "ordering",
+            "",
+            f"no result for {name if better else parts['better']}",
+            "MISSING",
+        )
     metric = metric or ranking.common_metric([better, worse])
     if not ranking.are_alike(better, worse, metric):
         cause = f"only one folds case, so {metric.name} does not compare; train it with --keep-case"
@@ -166,6 +194,8 @@ def ordering_finding(results: Results, ordering: str) -> Finding:
     if (difference := ranking.difference(better, worse, metric)) is None:
         return Finding(ordering, "ordering", "", f"they do not both have {metric.name}", "MISSING")
     first, second = ranking.estimate(better, metric).value, ranking.estimate(worse, metric).value
-    holds = metric.loss(first) < metric.loss(second) and (difference.significant or not parts["significantly"])
+    holds = metric.loss(first) < metric.loss(second) and (
+        difference.significant or not parts["significantly"]
+    )
     now = f"{metric.name} {first:.4g} against {second:.4g}, {difference.p_text}"
     return Finding(ordering, "ordering", "", now, "holds" if holds else "BROKEN")

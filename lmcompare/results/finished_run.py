@@ -23,7 +23,9 @@ class Results:
     def __init__(self, folder: Path) -> None:
         path = folder / RESULTS_FILE
         if not path.exists():
-            raise InputError(f"{folder}: there is no {RESULTS_FILE} here; give the folder of a finished run")
+            raise InputError(
+                f"{folder}: there is no {RESULTS_FILE} here; give the folder of a finished run"
+            )
         with RESULTS.reading(path):
             self.record = RunRecord.model_validate(RESULTS.read_json(path))
         self.folder, self.rows, self.store = folder, self.record.results, Store(folder)
@@ -61,7 +63,9 @@ class Ranking:
     @cached_property
     def sizes(self) -> list[int]:
         """At which the run trained its models, ascending."""
-        return sorted({row.train_sentences for row in self.rows if not self.record.models[row.model].ready})
+        return sorted(
+            {row.train_sentences for row in self.rows if not self.record.models[row.model].ready}
+        )
 
     @property
     def largest_size(self) -> int:
@@ -73,7 +77,10 @@ class Ranking:
             row
             for row in self.rows
             if row.seed == self.first_seed
-            and (row.train_sentences == (size or self.largest_size) or self.record.models[row.model].ready)
+            and (
+                row.train_sentences == (size or self.largest_size)
+                or self.record.models[row.model].ready
+            )
         ]
 
     def find(self, name: str, size: int | None = None) -> Row | None:
@@ -84,7 +91,10 @@ class Ranking:
         """The task's first metric among those that most of these rows have."""
         rows = list(rows)
         directed = [metric for metric in self.task.metrics if metric.better] or self.task.metrics
-        return max(directed, key=lambda metric: sum(bool(row.figure(metric.name, self.group)) for row in rows))
+        return max(
+            directed,
+            key=lambda metric: sum(bool(row.figure(metric.name, self.group)) for row in rows),
+        )
 
     @cached_property
     def metric(self) -> Metric:
@@ -96,14 +106,19 @@ class Ranking:
 
     def ranked(self, rows: Iterable[Row]) -> list[Row]:
         """Best first."""
-        return sorted(rows, key=lambda row: np.nan_to_num(self.metric.loss(self.estimate(row).value), nan=math.inf))
+        return sorted(
+            rows,
+            key=lambda row: np.nan_to_num(self.metric.loss(self.estimate(row).value), nan=math.inf),
+        )
 
     def scores(self, row: Row) -> Scores:
         if row.job not in self._scores:
             self._scores[row.job] = self.results.store.load(row.job)
         return self._scores[row.job]
 
-    def difference(self, first: Row, second: Row, metric: Metric | None = None) -> Difference | None:
+    def difference(
+        self, first: Row, second: Row, metric: Metric | None = None
+    ) -> Difference | None:
         """None if either lacks the metric, or if it does not compare between them."""
         metric = metric or self.metric
         if not self.are_alike(first, second, metric):
@@ -175,5 +190,7 @@ class SlotRanking(Ranking):
 
     def _values(self, row: Row, metric: Metric) -> np.ndarray | None:
         if self.record.totals is None:
-            return older_runs.resampled_slots(self.test, self.scores(row), metric.name, self.bootstrap)
+            return older_runs.resampled_slots(
+                self.test, self.scores(row), metric.name, self.bootstrap
+            )
         return super()._values(row, metric)

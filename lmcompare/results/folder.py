@@ -118,7 +118,9 @@ def claim_folder(path: Path, outputs: Sequence[str]) -> Iterator[Folder]:
     try:
         lock = FileLock(path / ".lock").acquire(timeout=0)
     except Timeout as error:
-        raise InputError(f"{path}: another run is using this folder; wait for it, or choose another --out") from error
+        raise InputError(
+            f"{path}: another run is using this folder; wait for it, or choose another --out"
+        ) from error
     except OSError as error:
         raise InputError(f"{path}: cannot write: {error.strerror}") from error
     with lock:

@@ -19,7 +19,16 @@ RESULTS_FILE = "results.json"
 VERDICTS = "right by item"
 
 _SIGNED = {"train", "dev", "test", "vocabulary", "preprocessing"}
-_RUN_SETTINGS = {"sizes", "seed", "seeds", "baseline", "contrasts", "vocab_size", "test_sentences", "shuffle_test"}
+_RUN_SETTINGS = {
+    "sizes",
+    "seed",
+    "seeds",
+    "baseline",
+    "contrasts",
+    "vocab_size",
+    "test_sentences",
+    "shuffle_test",
+}
 
 
 def result_name(label: str, mode: Mode) -> str:
@@ -70,7 +79,10 @@ class Row(BaseModel):
         return result_name(self.model, self.mode)
 
     def figure(self, metric: str, group: str = WHOLE) -> Figure | None:
-        return next((figure for figure in self.figures if (figure.metric, figure.group) == (metric, group)), None)
+        return next(
+            (figure for figure in self.figures if (figure.metric, figure.group) == (metric, group)),
+            None,
+        )
 
     def estimate(self, metric: str, group: str = WHOLE) -> Estimate:
         """NaN for whatever is absent."""
@@ -156,21 +168,27 @@ class RunRecord(BaseModel):
     tasks: dict[str, TaskRecord] = Field(min_length=1)
     models: dict[str, ModelRecord]
     results: list[Row]
-    totals: str | None  # the key of the resampled figures; None in a run from before there were tasks
+    totals: (
+        str | None
+    )  # the key of the resampled figures; None in a run from before there were tasks
     failures: list[Failure]
     tuning: list[dict[str, Any]]
 
     @field_validator("signature", "experiment")
     @classmethod
     def _is_whole(cls, content: dict[str, Any], about: Any) -> dict[str, Any]:
-        if missing := (_SIGNED if about.field_name == "signature" else _RUN_SETTINGS) - set(content):
+        if missing := (_SIGNED if about.field_name == "signature" else _RUN_SETTINGS) - set(
+            content
+        ):
             raise ValueError(f"it lacks {min(missing)!r}")
         return content
 
     def model_post_init(self, _: Any) -> None:
         for row in self.results:
             if row.model not in self.models or row.task not in self.tasks:
-                raise ValueError(f"there is a result for {row.model} on {row.task}, which the run does not list")
+                raise ValueError(
+                    f"there is a result for {row.model} on {row.task}, which the run does not list"
+                )
 
 
 def require_readable_results(folder: Path) -> None:
@@ -179,4 +197,6 @@ def require_readable_results(folder: Path) -> None:
         try:
             RESULTS.read_json(folder / RESULTS_FILE)
         except InputError as error:
-            raise InputError(f"{error}; to run here, delete that file, and the finished jobs are still used") from error
+            raise InputError(
+                f"{error}; to run here, delete that file, and the finished jobs are still used"
+            ) from error

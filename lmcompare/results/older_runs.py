@@ -30,7 +30,9 @@ from lmcompare.text.encoded import Text
 _SHARES = (share_of("accuracy", "Accuracy", "right"), share_of("ties", "Ties", "tie"))
 
 
-def resampled_slots(text: Text, scores: Scores, metric: str, bootstrap: Bootstrap) -> np.ndarray | None:
+def resampled_slots(
+    text: Text, scores: Scores, metric: str, bootstrap: Bootstrap
+) -> np.ndarray | None:
     """Return a figure on every resample, for a run of release 0.1, which stored no totals."""
     slots = SlotScores(*(scores.details[name] for name in SlotScores._fields))
     measured = measure(SLOT_METRICS, text_layout(text), slot_statistics(text, slots), bootstrap)

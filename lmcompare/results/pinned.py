@@ -42,7 +42,9 @@ class PinnedResults(BaseModel):
 
     def amended(self, tolerances: Mapping[str, float], orderings: Sequence[str]) -> "PinnedResults":
         stated = list(dict.fromkeys([*self.orderings, *orderings]))
-        return self.model_copy(update={"tolerances": self.tolerances | dict(tolerances), "orderings": stated})
+        return self.model_copy(
+            update={"tolerances": self.tolerances | dict(tolerances), "orderings": stated}
+        )
 
     def in_labels_of(self, results: Results) -> "PinnedResults":
         """Pins may hold an absolute path, or more of one, where the run's labels have its end."""
@@ -72,10 +74,16 @@ class PinnedResults(BaseModel):
         """The run's figures, under these tolerances and orderings."""
         record = results.record
         if record.failures:
-            raise InputError(f"{results.folder}: {record.failures[0].model} failed in this run, so it cannot be pinned")
-        defaults = {m.name: m.tolerance for task in record.tasks.values() for m in task.metrics if m.better}
+            raise InputError(
+                f"{results.folder}: {record.failures[0].model} failed in this run, so it cannot be pinned"
+            )
+        defaults = {
+            m.name: m.tolerance for task in record.tasks.values() for m in task.metrics if m.better
+        }
         return PinnedResults(
-            tolerances={name: self.tolerances.get(name, default) for name, default in defaults.items()},
+            tolerances={
+                name: self.tolerances.get(name, default) for name, default in defaults.items()
+            },
             orderings=self.orderings,
             signature=record.signature,
             tasks={label: task.signature for label, task in record.tasks.items() if task.signature},

@@ -16,7 +16,15 @@ from lmcompare.text.encoded import Text, Typed
 from lmcompare.text.vocabulary import Vocabulary
 
 _STATISTICS = "statistics/"
-_FACTS = ("notes", "warnings", "unknown_share", "folds_case", "parameters", "fit_seconds", "score_seconds")
+_FACTS = (
+    "notes",
+    "warnings",
+    "unknown_share",
+    "folds_case",
+    "parameters",
+    "fit_seconds",
+    "score_seconds",
+)
 
 
 class Store:
@@ -31,7 +39,10 @@ class Store:
         return True
 
     def save(self, key: str, scores: Scores) -> None:
-        arrays = {**scores.details, **{_STATISTICS + name: values for name, values in scores.statistics.items()}}
+        arrays = {
+            **scores.details,
+            **{_STATISTICS + name: values for name, values in scores.statistics.items()},
+        }
         header = {"key": key, "facts": {name: getattr(scores, name) for name in _FACTS}}
         SCORES.write_archive(self._jobs / f"{key}.npz", header, arrays)
 
@@ -50,19 +61,28 @@ class Store:
         typed = test.as_typed()
         header = {"words": test.vocabulary.words, "typed": typed.sentences.tolist()}
         return self._save_by_content(
-            "text", TEST_TEXT, header, test.arrays() | {"train_counts": train_counts, "spans": typed.spans}
+            "text",
+            TEST_TEXT,
+            header,
+            test.arrays() | {"train_counts": train_counts, "spans": typed.spans},
         )
 
     def load_test_text(self, key: str) -> tuple[Text, np.ndarray]:
         path = self._jobs / f"{key}.npz"
         with _remedy(), TEST_TEXT.reading(path):
             header, arrays = TEST_TEXT.read_archive(path)
-            typed = Typed(np.array(header["typed"], object), arrays["spans"]) if header["typed"] else None
-            return replace(Text.from_arrays(arrays, Vocabulary(tuple(header["words"]))), typed=typed), arrays[
-                "train_counts"
-            ]
+            typed = (
+                Typed(np.array(header["typed"], object), arrays["spans"])
+                if header["typed"]
+                else None
+            )
+            return replace(
+                Text.from_arrays(arrays, Vocabulary(tuple(header["words"]))), typed=typed
+            ), arrays["train_counts"]
 
-    def save_totals(self, resampled: Mapping[str, np.ndarray], examples: Mapping[str, Sequence[str]]) -> str:
+    def save_totals(
+        self, resampled: Mapping[str, np.ndarray], examples: Mapping[str, Sequence[str]]
+    ) -> str:
         """Each figure on every resample, and each task's items in words: with these, reports and checks need
         no task's code or data. Returns its key."""
         return self._save_by_content("totals", TOTALS, {"examples": examples}, resampled)
@@ -91,4 +111,6 @@ def _remedy() -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{error}; without that file, the same `run` command makes it anew") from error
+        raise InputError(
+            f"{error}; without that file, the same `run` command makes it anew"
+        ) from error

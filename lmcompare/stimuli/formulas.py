@@ -29,7 +29,9 @@ class Region(NamedTuple):
 
     def surprisal(self, surprisals: Surprisals) -> float:
         if self.number is None:
-            return sum(bits for (_, condition), bits in surprisals.items() if condition == self.condition)
+            return sum(
+                bits for (_, condition), bits in surprisals.items() if condition == self.condition
+            )
         return surprisals[self.number, self.condition]
 
 
@@ -52,7 +54,9 @@ _AMOUNT, _COMPARISON = "a surprisal or number", "a comparison"
 _LEVELS = (
     _Level({"&": operator.and_, "|": operator.or_}, takes=_COMPARISON, gives=_COMPARISON),
     _Level(
-        {"<": _below, ">": lambda left, right: _below(right, left), "=": _about_equal}, takes=_AMOUNT, gives=_COMPARISON
+        {"<": _below, ">": lambda left, right: _below(right, left), "=": _about_equal},
+        takes=_AMOUNT,
+        gives=_COMPARISON,
     ),
     _Level({"+": operator.add, "-": operator.sub}, takes=_AMOUNT, gives=_AMOUNT),
 )
@@ -126,7 +130,9 @@ class _Parser:
         if _NUMBER.fullmatch(self._symbols[0]):
             self._steps.append(float(sign + self._symbols[0]))
         elif not sign and (region := _REGION.fullmatch(self._symbols[0])):
-            self._steps.append(Region(None if region[1] == "*" else int(region[1]), region[2].strip()))
+            self._steps.append(
+                Region(None if region[1] == "*" else int(region[1]), region[2].strip())
+            )
         else:
             raise self._expected("a number" if sign else "a number or a region such as (2;%name%)")
         self._symbols.popleft()

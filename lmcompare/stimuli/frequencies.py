@@ -23,7 +23,9 @@ def zipf_frequencies(words: Sequence[str], language: str, place: str) -> dict[st
             raise LookupError("it has no list for it")
         frequencies = {word: wordfreq.zipf_frequency(word, code) for word in words}
     except (LookupError, ImportError) as error:
-        raise InputError(f"wordfreq gives no frequencies for the language {language!r} ({error}); {remedy}") from error
+        raise InputError(
+            f"wordfreq gives no frequencies for the language {language!r} ({error}); {remedy}"
+        ) from error
     spelt = [word for word in words if any(map(str.isalpha, word))]
     unlisted = [word for word in spelt if not frequencies[word]]
     if len(unlisted) > _MOST_UNLISTED * len(spelt):

@@ -85,7 +85,10 @@ class Cleaner:
         self._examples.setdefault(done, shortened(example, _EXAMPLE_CHARACTERS))
 
     def notices(self) -> list[str]:
-        return [f"{done}: {count:,}, such as {self._examples[done]!r}." for done, count in self._counts.items()]
+        return [
+            f"{done}: {count:,}, such as {self._examples[done]!r}."
+            for done, count in self._counts.items()
+        ]
 
     def refuse_markup(self, texts: Sequence[str], places: Sequence[str]) -> None:
         """Markup that has no sure meaning is left to the user."""

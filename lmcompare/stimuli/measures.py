@@ -128,7 +128,9 @@ class MeasureTable:
                 f"{also if self._spillover else ''}"
             )
         if np.allclose(values, values[0], rtol=1e-12, atol=0):
-            raise InputError(f"{first_row}: the measure {name!r} is constant: it is {values[0]:g} throughout")
+            raise InputError(
+                f"{first_row}: the measure {name!r} is constant: it is {values[0]:g} throughout"
+            )
 
     def _sentence(self, place: Place) -> int:
         return int(self._sentence_of[place.item][place.start])

@@ -93,7 +93,9 @@ def _typed_pairs(file: File, shape: PairsShape) -> Iterator[_Typed]:
     required = {} if shape.group == "group" else {shape.group: "group="}
     if shape.rows:
         label = None if shape.good == "good" else shape.good
-        adjacent = adjacent_pairs(file, shape.encoding, shape.rows, label, shape.text_field, required)
+        adjacent = adjacent_pairs(
+            file, shape.encoding, shape.rows, label, shape.text_field, required
+        )
         yield from map(_Typed._make, adjacent)
         return
     good = shape.good
@@ -115,7 +117,9 @@ def _is_blimp(record: Record) -> bool:
     return _BLIMP_GOOD in record.cells or _BLIMP_BAD in record.cells
 
 
-def _named_groups(file: File, records: Sequence[Record], column: str, cleaner: Cleaner) -> list[str]:
+def _named_groups(
+    file: File, records: Sequence[Record], column: str, cleaner: Cleaner
+) -> list[str]:
     """In a table, a name goes for the empty cells below it, which is how merged cells are saved."""
     names = []
     for record in records:

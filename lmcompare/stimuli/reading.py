@@ -31,10 +31,18 @@ def read_stimuli(source: str, encoding: str, shape: Shape) -> Stimuli:
     return _checked(source, stimuli, cleaner)
 
 
-def _items_in(file: Path, encoding: str, shape: Shape, cleaner: Cleaner) -> Iterator[tuple[Record, Item]]:
+def _items_in(
+    file: Path, encoding: str, shape: Shape, cleaner: Cleaner
+) -> Iterator[tuple[Record, Item]]:
     segments = list(read_segments(file, encoding, shape.text_field))
-    filled = [segment for segment in segments if segment.text.strip() or any(segment.other_fields.values())]
-    if filled and all("\t" in segment.text.strip() and not segment.starts_document for segment in filled):
+    filled = [
+        segment
+        for segment in segments
+        if segment.text.strip() or any(segment.other_fields.values())
+    ]
+    if filled and all(
+        "\t" in segment.text.strip() and not segment.starts_document for segment in filled
+    ):
         raise InputError(
             f"{file}: every line holds a tab, so it is a table; "
             "name the column of text, by its heading or its number, with --text-field"

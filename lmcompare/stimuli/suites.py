@@ -13,7 +13,9 @@ from lmcompare.files.opening import File, find_data_files, read_lines
 from lmcompare.stimuli.formulas import Formula
 from lmcompare.stimuli.markup import Cleaner, joined
 
-Conditions = dict[str, dict[int, str]]  # each condition's regions, in order of number; a region may be empty
+Conditions = dict[
+    str, dict[int, str]
+]  # each condition's regions, in order of number; a region may be empty
 _Route = tuple[str | int, ...]  # the keys and indexes that lead to a JSON value
 
 
@@ -69,7 +71,9 @@ def read_suites(source: str, encoding: str, cleaner: Cleaner) -> list[Suite]:
     for file in find_data_files(source, (".json",)):
         suite = _read_suite(file, encoding)
         if suite.name in files:
-            raise InputError(f"{file}: the suite is named {suite.name!r}, as is the one in {files[suite.name]}")
+            raise InputError(
+                f"{file}: the suite is named {suite.name!r}, as is the one in {files[suite.name]}"
+            )
         files[suite.name] = file
         suites.append(_cleaned(suite, str(file), cleaner))
     return suites
@@ -96,7 +100,9 @@ def _cleaned(suite: Suite, file: str, cleaner: Cleaner) -> Suite:
 
 
 def _cleaned_regions(regions: Mapping[int, str], file: str, cleaner: Cleaner) -> dict[int, str]:
-    return {number: " ".join(cleaner.words(text, file, judged=True)) for number, text in regions.items()}
+    return {
+        number: " ".join(cleaner.words(text, file, judged=True)) for number, text in regions.items()
+    }
 
 
 def _read_suite(file: File, encoding: str) -> Suite:
@@ -109,7 +115,9 @@ def _read_suite(file: File, encoding: str) -> Suite:
             json.dumps(content, ensure_ascii=False).encode()  # refuses half of a surrogate pair
             return _suite(_SuiteFile.model_validate(content), file.stem)
         except json.JSONDecodeError as error:
-            raise InputError(f"{file}:{error.lineno}: not JSON ({error.msg}, column {error.colno})") from error
+            raise InputError(
+                f"{file}:{error.lineno}: not JSON ({error.msg}, column {error.colno})"
+            ) from error
         except ValidationError as error:
             problem = re.sub(r" or instance of _\w+", "", shortened(first_problem(error)))
             raise InputError(f"{file}: {problem}") from error
@@ -119,9 +127,16 @@ def _read_suite(file: File, encoding: str) -> Suite:
 
 def _suite(content: _SuiteFile, file_name: str) -> Suite:
     if content.meta.metric not in ("sum", ["sum"]):
-        raise _Fault(("meta", "metric"), f"the metric is {content.meta.metric!r}; only 'sum' is supported")
-    items = [_item(item, ("items", index), set(content.region_meta)) for index, item in enumerate(content.items)]
-    predictions = [_prediction(entry.formula, index, items) for index, entry in enumerate(content.predictions)]
+        raise _Fault(
+            ("meta", "metric"), f"the metric is {content.meta.metric!r}; only 'sum' is supported"
+        )
+    items = [
+        _item(item, ("items", index), set(content.region_meta))
+        for index, item in enumerate(content.items)
+    ]
+    predictions = [
+        _prediction(entry.formula, index, items) for index, entry in enumerate(content.predictions)
+    ]
     return Suite((content.meta.name or "").strip() or file_name, predictions, items)
 
 
@@ -162,7 +177,9 @@ def _prediction(text: str, index: int, items: list[Conditions]) -> Formula:
         lacking = [i for i, item in enumerate(items) if condition not in item]
         needed = f"the condition {condition!r}"
         if lacking:
-            needed += suggestion(condition, items[lacking[0]].keys() - {used.condition for used in formula.regions})
+            needed += suggestion(
+                condition, items[lacking[0]].keys() - {used.condition for used in formula.regions}
+            )
         elif number is not None:
             lacking = [i for i, item in enumerate(items) if number not in item[condition]]
             needed = f"region {number} of {condition!r}"

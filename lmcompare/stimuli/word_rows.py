@@ -76,7 +76,9 @@ def add_word_rows(stimuli: Stimuli, records: Sequence[Record], cleaner: Cleaner)
 def _item_name(record: Record, columns: Sequence[str]) -> str:
     for column in columns:
         if record.is_null(column) or not record.cells[column].strip():
-            raise InputError(f"{record.place}: the column {column!r} is empty; fill it in every row")
+            raise InputError(
+                f"{record.place}: the column {column!r} is empty; fill it in every row"
+            )
     return " + ".join(" ".join(record.cells[column].split()) for column in columns)
 
 

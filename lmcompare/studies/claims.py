@@ -63,43 +63,69 @@ class Claim(NamedTuple):
     @property
     def verdict(self) -> Verdict:
         verdicts = {item.verdict for item in self.evidence}
-        return "does not hold" if "does not hold" in verdicts else "holds" if verdicts == {"holds"} else "unclear"
+        return (
+            "does not hold"
+            if "does not hold" in verdicts
+            else "holds"
+            if verdicts == {"holds"}
+            else "unclear"
+        )
 
     @property
     def ours(self) -> str:
         if len(self.evidence) <= _MOST_SHOWN:
             return "; ".join(f"{item.measure}: {item.figure}" for item in self.evidence)
-        weakest = min((item for item in self.evidence if item.verdict == self.verdict), key=lambda item: item.margin)
+        weakest = min(
+            (item for item in self.evidence if item.verdict == self.verdict),
+            key=lambda item: item.margin,
+        )
         return f"{weakest.measure}: {weakest.figure}, the least favourable of {len(self.evidence)}"
 
 
 def claims_table(claims: Sequence[Claim]) -> Table:
     rows = [[claim.claim, claim.paper, claim.ours, claim.verdict] for claim in claims]
     bold = {(row, 3) for row in range(len(rows))}
-    return Table(["Claim", "The paper", "Ours (95% interval)", "Verdict"], rows, text_columns=4, bold=bold)
+    return Table(
+        ["Claim", "The paper", "Ours (95% interval)", "Verdict"], rows, text_columns=4, bold=bold
+    )
 
 
 def _evidence_table(claims: Sequence[Claim]) -> Table:
     rows: list[list[str] | str] = []
     for claim in claims:
-        rows += [claim.claim, *([item.measure, item.claimed, item.verdict, item.figure] for item in claim.evidence)]
-    return Table(["Measure", "Claimed to be", "Verdict", "Ours (95% interval)"], rows, text_columns=3)
+        rows += [
+            claim.claim,
+            *([item.measure, item.claimed, item.verdict, item.figure] for item in claim.evidence),
+        ]
+    return Table(
+        ["Measure", "Claimed to be", "Verdict", "Ours (95% interval)"], rows, text_columns=3
+    )
 
 
 def write_study(
-    folder: Folder, title: str, caveats: Sequence[Block], claims: Sequence[Claim], sections: Sequence[Section]
+    folder: Folder,
+    title: str,
+    caveats: Sequence[Block],
+    claims: Sequence[Claim],
+    sections: Sequence[Section],
 ) -> None:
     table, verdicts = claims_table(claims), [claim.verdict for claim in claims]
     tally = (
         f"Of {len(claims)} claims, {verdicts.count('holds')} hold, {verdicts.count('does not hold')} do not, "
         f"and {verdicts.count('unclear')} are unclear."
     )
-    pages = [Section("Claims", [table, RULE]), *sections, Section("All the evidence", [_evidence_table(claims)])]
+    pages = [
+        Section("Claims", [table, RULE]),
+        *sections,
+        Section("All the evidence", [_evidence_table(claims)]),
+    ]
     files: dict[str, str | bytes] = {
         "claims.csv": delimited([["claim", "paper", "ours", "verdict"], *table.rows]),
         "report.html": render(title, [tally, *caveats], pages),
     }
-    pictures = [block for section in sections for block in section.blocks if isinstance(block, Picture)]
+    pictures = [
+        block for section in sections for block in section.blocks if isinstance(block, Picture)
+    ]
     names = filter(folder.is_free, (f"figure-{number}.png" for number in count(1)))
     files |= {name: picture.png for picture, name in zip(pictures, names, strict=False)}
     folder.write(files)

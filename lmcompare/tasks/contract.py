@@ -18,7 +18,9 @@ from lmcompare.trained.model import TrainedModel
 #: The plots that a task may ask for, beside its table and its learning curves.
 Plot = Literal["categories", "fit"]
 
-PUBLISHED_ON_ALL_ITEMS = "This run scored part of the items. The published figures are for all of them."
+PUBLISHED_ON_ALL_ITEMS = (
+    "This run scored part of the items. The published figures are for all of them."
+)
 
 
 class Published(NamedTuple):

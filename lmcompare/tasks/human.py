@@ -68,10 +68,14 @@ class HumanTask(WordTask):
                 raise InputError(f"{self.label}: {measure!r} is both a measure and a control")
         return list(columns.values())
 
-    def _take(self, source: str, stimuli: Stimuli, controls: Controls, language: str, dataset: Dataset) -> Items:
+    def _take(
+        self, source: str, stimuli: Stimuli, controls: Controls, language: str, dataset: Dataset
+    ) -> Items:
         """An item is a sentence under one measure, and each measure is a part."""
         table = MeasureTable(stimuli, controls, self.spillover, language)
-        screening = dataset.item_screen.items([[one] for one in table.sentences], source, "sentences")
+        screening = dataset.item_screen.items(
+            [[one] for one in table.sentences], source, "sentences"
+        )
         self._stimuli = stimuli.items
         self._is_open_ended = any(row.is_open_ended for row in stimuli.rows)
         self._observed = {
@@ -83,20 +87,25 @@ class HumanTask(WordTask):
         sentences = [np.unique(observed.sentences) for observed in self._observed.values()]
         used, passages = np.unique(np.concatenate(sentences), return_inverse=True)
         parts = np.repeat(np.arange(len(sentences)), [len(own) for own in sentences])
-        layout = Layout(passages, parts, {measure: [part] for part, measure in enumerate(self._observed)})
+        layout = Layout(
+            passages, parts, {measure: [part] for part, measure in enumerate(self._observed)}
+        )
         content = [
             (name, o.places, o.controls.round(9).tolist(), o.values.round(9).tolist())
             for name, o in self._observed.items()
         ]
         signed = [(item.text, item.one_sentence, bool(item.tokens)) for item in self._stimuli]
-        missing = ", ".join(f"{o.missing:,} for {name}" for name, o in self._observed.items() if o.missing)
+        missing = ", ".join(
+            f"{o.missing:,} for {name}" for name, o in self._observed.items() if o.missing
+        )
         return Items(
             layout,
             digest(signed, content, self._folds.tolist()),
             first=self._stimuli[:1],
             repeats=screening.left_out,
             notices=[*stimuli.notices, *screening.notices],
-            summary=f"{len(used):,} sentences" + (f"; rows left out for a missing value: {missing}" if missing else ""),
+            summary=f"{len(used):,} sentences"
+            + (f"; rows left out for a missing value: {missing}" if missing else ""),
             tokens=sum(len(item.text.split()) for item in self._stimuli),
             footnote=regression.FITTED_GAIN_NOTE,
         )
@@ -111,7 +120,9 @@ class HumanTask(WordTask):
 
     def analyse(self, words: WordTable) -> Analysis:
         scored = [words[item] for item in self._stimuli]
-        moments = np.concatenate([self._moments(observed, scored) for observed in self._observed.values()])
+        moments = np.concatenate(
+            [self._moments(observed, scored) for observed in self._observed.values()]
+        )
         places = {place for observed in self._observed.values() for place, *_ in observed.places}
         unknown = [scored[item].unknown[start:stop].any() for item, start, stop in places]
         statistics = {"moments": moments, "count": moments[:, :, 0, 0].sum(axis=1)}
@@ -119,12 +130,19 @@ class HumanTask(WordTask):
 
     def _moments(self, observed: Observations, scored: Sequence[WordScores]) -> np.ndarray:
         """For each sentence, its rows' cross products, filed under its fold."""
-        surprisals = [[-scored[i].log_probs[start:stop].sum() for i, start, stop in chain] for chain in observed.places]
-        varying = regression.standardised(np.column_stack([observed.controls, surprisals, observed.values]))
+        surprisals = [
+            [-scored[i].log_probs[start:stop].sum() for i, start, stop in chain]
+            for chain in observed.places
+        ]
+        varying = regression.standardised(
+            np.column_stack([observed.controls, surprisals, observed.values])
+        )
         rows = np.column_stack([np.ones(len(varying)), varying])
         sentences, which = np.unique(observed.sentences, return_inverse=True)
         moments = np.zeros((len(sentences), regression.FOLDS, rows.shape[1], rows.shape[1]))
-        by_sentence = np.split(rows[np.argsort(which, kind="stable")], np.cumsum(np.bincount(which))[:-1])
+        by_sentence = np.split(
+            rows[np.argsort(which, kind="stable")], np.cumsum(np.bincount(which))[:-1]
+        )
         for number, own in enumerate(by_sentence):
             moments[number, self._folds[sentences[number]]] = own.T @ own
         return moments

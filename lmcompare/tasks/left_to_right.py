@@ -38,8 +38,12 @@ class LeftToRight(TextTask):
 
     def metrics(self) -> Sequence[Metric]:
         as_typed = (
-            perplexity_of("word_perplexity", "Left-to-right perplexity per word", "typed_loss", "words"),
-            Metric("bits_per_byte", "Bits per byte", _bits_per_byte, "lower", "ratio", count="words"),
+            perplexity_of(
+                "word_perplexity", "Left-to-right perplexity per word", "typed_loss", "words"
+            ),
+            Metric(
+                "bits_per_byte", "Bits per byte", _bits_per_byte, "lower", "ratio", count="words"
+            ),
         )
         return (
             perplexity_of("perplexity", "Left-to-right perplexity", "loss", "count"),
@@ -60,7 +64,9 @@ class LeftToRight(TextTask):
             )
         settings = dataset.settings
         self._is_tokenized = settings.tokenized
-        is_treebank = settings.built_in == "ptb" and settings.evaluate_on == "test" and not self.text
+        is_treebank = (
+            settings.built_in == "ptb" and settings.evaluate_on == "test" and not self.text
+        )
         as_published = is_treebank and settings.vocab_size == "all" and settings.keep_repeats
         footnotes = [] if self._holds_unk else [_FOOTNOTE]
         if as_published:
@@ -86,13 +92,18 @@ class LeftToRight(TextTask):
     def score(self, trained: TrainedModel, mode: Mode) -> Scores:
         text = self.sentences
         absent = np.full(len(text), np.nan)
-        statistics = dict.fromkeys(("count", "loss", "known", "known_loss", "words", "bytes", "typed_loss"), absent)
+        statistics = dict.fromkeys(
+            ("count", "loss", "known", "known_loss", "words", "bytes", "typed_loss"), absent
+        )
         scores = Scores(statistics)
         is_on_our_words = knows_our_words(trained, text)
         if is_on_our_words and trained.vocabulary and not isinstance(trained.model, Pretrained):
             chain = chain_scores(trained.model, text.recoded(trained.vocabulary), cross_check=True)
             known = text.with_ends() != text.vocabulary.unk
-            statistics["count"], statistics["loss"] = text.lengths + 1, chain_loss(text, chain.log_probs)
+            statistics["count"], statistics["loss"] = (
+                text.lengths + 1,
+                chain_loss(text, chain.log_probs),
+            )
             statistics["known"] = by_sentence(text, known[~text.is_end]) + 1
             statistics["known_loss"] = chain_loss(text, chain.log_probs * known)
             scores.notes, scores.warnings = chain.notes, chain.warnings

@@ -64,8 +64,15 @@ class PairsTask(WordTask):
             if pair.category:
                 name = f"{pair.category} (category)" if pair.category in parts else pair.category
                 categories.setdefault(name, set()).add(parts[pair.group])
-        paradigms = {paradigm or _NO_GROUP: [part] for paradigm, part in parts.items()} if any(parts) else {}
-        groups = {WHOLE: list(parts.values()), **{name: sorted(categories[name]) for name in sorted(categories)}}
+        paradigms = (
+            {paradigm or _NO_GROUP: [part] for paradigm, part in parts.items()}
+            if any(parts)
+            else {}
+        )
+        groups = {
+            WHOLE: list(parts.values()),
+            **{name: sorted(categories[name]) for name in sorted(categories)},
+        }
         layout = Layout(
             same_passage_if_equal([(pair.good, pair.bad) for pair in self._pairs]),
             np.array([parts[pair.group] for pair in self._pairs]),
@@ -77,7 +84,8 @@ class PairsTask(WordTask):
             first=[unsplit(sentence) for sentence in self._pairs[0][:2]],
             repeats=screening.left_out,
             notices=[*notices, *screening.notices],
-            summary=f"{len(self._pairs):,} pairs" + (f" in {len(parts):,} paradigms" if len(parts) > 1 else ""),
+            summary=f"{len(self._pairs):,} pairs"
+            + (f" in {len(parts):,} paradigms" if len(parts) > 1 else ""),
             tokens=sum(len(pair.good.split()) + len(pair.bad.split()) for pair in self._pairs),
             chance=0.5,
             categories=sorted(categories) or list(paradigms),
@@ -100,8 +108,14 @@ class PairsTask(WordTask):
         bad = [words[unsplit(pair.bad)] for pair in self._pairs]
         lead = np.array([one.total for one in good]) - np.array([one.total for one in bad])
         tie = np.abs(lead) <= _TIE_NATS
-        unknown = [one.unknown.any() or other.unknown.any() for one, other in zip(good, bad, strict=True)]
-        statistics = {"count": np.ones(len(lead)), "right": np.where(tie, 0.5, lead > 0), "tie": tie}
+        unknown = [
+            one.unknown.any() or other.unknown.any() for one, other in zip(good, bad, strict=True)
+        ]
+        statistics = {
+            "count": np.ones(len(lead)),
+            "right": np.where(tie, 0.5, lead > 0),
+            "tie": tie,
+        }
         return Analysis(statistics, float(np.mean(unknown)))
 
 

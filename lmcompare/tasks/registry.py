@@ -7,7 +7,13 @@ from typing import Any
 
 from lmcompare.errors import InputError, flags_as_settings, suggestion
 from lmcompare.models.registry import import_class
-from lmcompare.models.settings import parse_spec, paths_beside, require_known, settings_schema, validated
+from lmcompare.models.settings import (
+    parse_spec,
+    paths_beside,
+    require_known,
+    settings_schema,
+    validated,
+)
 from lmcompare.tasks.contract import Task
 
 BUILT_IN = {
@@ -26,7 +32,9 @@ _TABLE_KEYS = {"name", "label", "settings"}
 def find(name: str) -> type[Task]:
     if name in BUILT_IN:
         return import_class(f"lmcompare.tasks.{BUILT_IN[name]}", Task)
-    raise InputError(f"unknown task {name!r}{suggestion(name, BUILT_IN)}; the tasks are {', '.join(BUILT_IN)}")
+    raise InputError(
+        f"unknown task {name!r}{suggestion(name, BUILT_IN)}; the tasks are {', '.join(BUILT_IN)}"
+    )
 
 
 def build_task(typed: str | Mapping[str, Any] | Task, folder: Path | None = None) -> Task:
@@ -35,8 +43,14 @@ def build_task(typed: str | Mapping[str, Any] | Task, folder: Path | None = None
         return copy(typed)
     table = typed if isinstance(typed, Mapping) else {"name": typed}
     more: Any = table.get("settings", {})
-    if not (isinstance(table.get("name"), str) and isinstance(more, Mapping) and set(table) <= _TABLE_KEYS):
-        raise InputError(f"a task is a TASK, or a table of its `name`, `label` and `settings`; not {typed!r}")
+    if not (
+        isinstance(table.get("name"), str)
+        and isinstance(more, Mapping)
+        and set(table) <= _TABLE_KEYS
+    ):
+        raise InputError(
+            f"a task is a TASK, or a table of its `name`, `label` and `settings`; not {typed!r}"
+        )
     name, typed_settings = parse_spec(table["name"], BUILT_IN)
     task_class = find(name)
     settings = {"label": table.get("label", table["name"]), **typed_settings, **more}

@@ -44,7 +44,9 @@ class TextTask(Task):
             return replace(text_items(dataset.test), repeats=dataset.test_repeats)
         text, repeats, notices = dataset.further_test(str(self.text))
         if dataset.dev and text.fingerprint == dataset.dev.fingerprint:
-            notices += (f"{self.text} is the development text, on which some models choose their settings.",)
+            notices += (
+                f"{self.text} is the development text, on which some models choose their settings.",
+            )
         return replace(text_items(text, notices), repeats=repeats)
 
 
@@ -52,9 +54,13 @@ def text_items(text: Text, notices: tuple[str, ...] = ()) -> Items:
     layout = text_layout(text)
     unknown = float((text.tokens == text.vocabulary.unk).mean())
     if 1 < layout.independent < _FEW_PASSAGES:
-        notices += (f"The test text has too few different sentences ({layout.distinct}) for trustworthy intervals.",)
+        notices += (
+            f"The test text has too few different sentences ({layout.distinct}) for trustworthy intervals.",
+        )
     if unknown > _MOSTLY:
-        notices += ("Most test tokens are <unk>; a larger --vocab-size would make the scores mean more.",)
+        notices += (
+            "Most test tokens are <unk>; a larger --vocab-size would make the scores mean more.",
+        )
     summary = text_summary(len(text.tokens), unknown, len(text.vocabulary))
     return Items(
         layout,

@@ -36,7 +36,9 @@ class Slots(TextTask):
         model = trained.model
         slots = score_slots(model, text, mode)
         if slots.log_prob.mean() < -_DIVERGED_NATS:
-            raise ModelError(f"it has diverged: its perplexity is above e^{_DIVERGED_NATS}; try a lower learning rate")
+            raise ModelError(
+                f"it has diverged: its perplexity is above e^{_DIVERGED_NATS}; try a lower learning rate"
+            )
         statistics = slot_statistics(text, slots)
         scores = Scores(statistics, slots._asdict(), slot_notes_of(model, text))
         if mode == "frozen" and predicts_next(model) and knows_our_words(trained, text):

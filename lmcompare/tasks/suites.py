@@ -56,10 +56,14 @@ class SuitesTask(WordTask):
         for suite in self._suites:
             for number in range(1, len(suite.predictions) + 1):
                 part = len(groups)
-                groups[suite.name if number == 1 else f"{suite.name} (prediction {number})"] = [part]
+                groups[suite.name if number == 1 else f"{suite.name} (prediction {number})"] = [
+                    part
+                ]
                 passages += list(range(start, start + len(suite.items)))
                 parts += [part] * len(suite.items)
-                examples += [_in_words(suite.name, item) if number == 1 else "" for item in suite.items]
+                examples += [
+                    _in_words(suite.name, item) if number == 1 else "" for item in suite.items
+                ]
             start += len(suite.items)
         whole = [groups[suite.name][0] for suite in self._suites]
         sentences = list(compress(all_items, screening.kept))
@@ -68,19 +72,27 @@ class SuitesTask(WordTask):
         return Items(
             layout,
             digest(
-                [(suite.name, [formula.text for formula in suite.predictions], suite.items) for suite in self._suites]
+                [
+                    (suite.name, [formula.text for formula in suite.predictions], suite.items)
+                    for suite in self._suites
+                ]
             ),
             first=[unsplit(sentence) for sentence in sentences[0]],
             repeats=screening.left_out,
             notices=[*cleaner.notices(), *screening.notices],
             summary=f"{start:,} items" + (f" in {len(whole):,} suites" if len(whole) > 1 else ""),
-            tokens=sum(len(sentence.split()) for conditions in sentences for sentence in conditions),
+            tokens=sum(
+                len(sentence.split()) for conditions in sentences for sentence in conditions
+            ),
             categories=[suite.name for suite in self._suites],
             examples=examples,
         )
 
     def unable(self, contender: Contender) -> str | None:
-        suites = {f"{self._source}, {suite.name}": [_sentences(item) for item in suite.items] for suite in self._suites}
+        suites = {
+            f"{self._source}, {suite.name}": [_sentences(item) for item in suite.items]
+            for suite in self._suites
+        }
         require_fair_items(contender, suites)
         return None
 
@@ -93,9 +105,12 @@ class SuitesTask(WordTask):
         right = []
         for suite in self._suites:
             surprisals = [_region_surprisals(item, words) for item in suite.items]
-            right += [formula.holds(regions) for formula in suite.predictions for regions in surprisals]
+            right += [
+                formula.holds(regions) for formula in suite.predictions for regions in surprisals
+            ]
         unknown = [
-            any(words[unsplit(sentence_of(regions))].unknown.any() for regions in item.values()) for item in items
+            any(words[unsplit(sentence_of(regions))].unknown.any() for regions in item.values())
+            for item in items
         ]
         statistics = {"count": np.ones(len(right)), "right": np.array(right, float)}
         return Analysis(statistics, float(np.mean(unknown)))
@@ -106,7 +121,9 @@ def _sentences(item: Conditions) -> list[str]:
 
 
 def _in_words(suite: str, item: Conditions) -> str:
-    return f"{suite}: " + " / ".join(f"{sentence_of(regions)} ({condition})" for condition, regions in item.items())
+    return f"{suite}: " + " / ".join(
+        f"{sentence_of(regions)} ({condition})" for condition, regions in item.items()
+    )
 
 
 def _region_surprisals(item: Conditions, words: WordTable) -> dict[tuple[int, str], float]:

@@ -34,7 +34,9 @@ def _runs(values: np.ndarray, starts: np.ndarray, lengths: np.ndarray) -> np.nda
     taken = np.empty((offsets[-1], *values.shape[1:]), values.dtype)
     for first in range(0, len(starts), _RUNS_AT_ONCE):
         stop = min(len(starts), first + _RUNS_AT_ONCE)
-        taken[offsets[first] : offsets[stop]] = values[ranges(starts[first:stop], lengths[first:stop])]
+        taken[offsets[first] : offsets[stop]] = values[
+            ranges(starts[first:stop], lengths[first:stop])
+        ]
     return taken
 
 
@@ -78,7 +80,9 @@ class Text:
         """One document. Words outside the vocabulary become `<unk>`."""
         listed = list(sentences)
         offsets = offsets_of([len(sentence) for sentence in listed])
-        return cls(vocabulary.encode(chain(*listed)), offsets, offsets_of([len(listed)]), vocabulary)
+        return cls(
+            vocabulary.encode(chain(*listed)), offsets, offsets_of([len(listed)]), vocabulary
+        )
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray], vocabulary: Vocabulary) -> "Text":
@@ -88,7 +92,12 @@ class Text:
     def arrays(self) -> dict[str, np.ndarray]:
         stored = {name: values for name, values in self.labels.items() if name != FILE_TOKENS}
         labels = {f"label.{name}": values for name, values in stored.items()}
-        return {"tokens": self.tokens, "offsets": self.offsets, "documents": self.documents, **labels}
+        return {
+            "tokens": self.tokens,
+            "offsets": self.offsets,
+            "documents": self.documents,
+            **labels,
+        }
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -109,18 +118,24 @@ class Text:
             return self.tokens[self.offsets[chosen] : self.offsets[chosen + 1]]
         if chosen.step != 1:
             numbers = np.array(chosen, np.int64)
-            _, sizes = np.unique(chosen.step * self.documents.searchsorted(numbers, "right"), return_counts=True)
+            _, sizes = np.unique(
+                chosen.step * self.documents.searchsorted(numbers, "right"), return_counts=True
+            )
             return self.take(numbers, offsets_of(sizes))
         start, stop = chosen.start, max(chosen.start, chosen.stop)
         slots = slice(self.offsets[start], self.offsets[stop])
-        inner = self.documents[self.documents.searchsorted(start, "right") : self.documents.searchsorted(stop)]
+        inner = self.documents[
+            self.documents.searchsorted(start, "right") : self.documents.searchsorted(stop)
+        ]
         return Text(
             self.tokens[slots],
             self.offsets[start : stop + 1] - self.offsets[start],
             np.concatenate([[start], inner, [stop]]) - start,
             self.vocabulary,
             {name: values[start:stop] for name, values in self.labels.items()},
-            Typed(self.typed.sentences[start:stop], self.typed.spans[slots]) if self.typed else None,
+            Typed(self.typed.sentences[start:stop], self.typed.spans[slots])
+            if self.typed
+            else None,
         )
 
     @property
@@ -177,7 +192,9 @@ class Text:
     def counts(self) -> np.ndarray:
         """How often each word of the vocabulary occurs."""
         counts = np.zeros(len(self.vocabulary), np.int64)
-        np.add.at(counts, self.tokens, 1)  # bincount would first copy the tokens at twice their width
+        np.add.at(
+            counts, self.tokens, 1
+        )  # bincount would first copy the tokens at twice their width
         return counts
 
     def words(self) -> list[str]:
@@ -187,8 +204,19 @@ class Text:
         """The given sentences in the given order, under new document offsets."""
         starts, lengths = self.offsets[:-1][sentences], self.lengths[sentences]
         labels = {name: values[sentences] for name, values in self.labels.items()}
-        typed = Typed(self.typed.sentences[sentences], _runs(self.typed.spans, starts, lengths)) if self.typed else None
-        return Text(_runs(self.tokens, starts, lengths), offsets_of(lengths), documents, self.vocabulary, labels, typed)
+        typed = (
+            Typed(self.typed.sentences[sentences], _runs(self.typed.spans, starts, lengths))
+            if self.typed
+            else None
+        )
+        return Text(
+            _runs(self.tokens, starts, lengths),
+            offsets_of(lengths),
+            documents,
+            self.vocabulary,
+            labels,
+            typed,
+        )
 
     def only(self, is_kept: np.ndarray) -> "Text":
         """The sentences that are marked, in their own documents."""
@@ -202,20 +230,28 @@ class Text:
         return self.take(ranges(self.documents[documents], sizes), offsets_of(sizes))
 
     def recoded(self, vocabulary: Vocabulary) -> "Text":
-        return replace(self, tokens=vocabulary.encode(self.vocabulary.words)[self.tokens], vocabulary=vocabulary)
+        return replace(
+            self,
+            tokens=vocabulary.encode(self.vocabulary.words)[self.tokens],
+            vocabulary=vocabulary,
+        )
 
     def batches(self, slots: int) -> Iterator["Text"]:
         """Runs of whole sentences with at most `slots` tokens; a longer sentence goes alone."""
         start = 0
         while start < len(self):
-            stop = max(start + 1, int(self.offsets.searchsorted(self.offsets[start] + slots, "right")) - 1)
+            stop = max(
+                start + 1, int(self.offsets.searchsorted(self.offsets[start] + slots, "right")) - 1
+            )
             yield self[start:stop]
             start = stop
 
     def with_long_sentences_cut(self) -> "Text":
         """The same tokens, with a sentence boundary added after every MAX_SENTENCE_TOKENS."""
         pieces = -(-self.lengths // MAX_SENTENCE_TOKENS)
-        starts = np.repeat(self.offsets[:-1], pieces) + MAX_SENTENCE_TOKENS * ranges(0 * pieces, pieces)
+        starts = np.repeat(self.offsets[:-1], pieces) + MAX_SENTENCE_TOKENS * ranges(
+            0 * pieces, pieces
+        )
         labels = {name: np.repeat(values, pieces) for name, values in self.labels.items()}
         offsets = np.append(starts, len(self.tokens))
         typed = None
@@ -223,6 +259,12 @@ class Text:
             spans = self.typed.spans
             begins, ends = spans[starts, 0], spans[offsets[1:] - 1, 1]
             wholes = np.repeat(self.typed.sentences, pieces)
-            parts = [whole[begin:end] for whole, begin, end in zip(wholes, begins, ends, strict=True)]
-            typed = Typed(np.array(parts, object), spans - np.repeat(begins, np.diff(offsets))[:, None])
-        return Text(self.tokens, offsets, offsets_of(pieces)[self.documents], self.vocabulary, labels, typed)
+            parts = [
+                whole[begin:end] for whole, begin, end in zip(wholes, begins, ends, strict=True)
+            ]
+            typed = Typed(
+                np.array(parts, object), spans - np.repeat(begins, np.diff(offsets))[:, None]
+            )
+        return Text(
+            self.tokens, offsets, offsets_of(pieces)[self.documents], self.vocabulary, labels, typed
+        )

@@ -52,7 +52,9 @@ def _plain_bytes(string: str) -> bytes:
 
 
 @kernel
-def _joined(parts: np.ndarray, offsets: np.ndarray, hashes: np.ndarray, factors: np.ndarray) -> np.ndarray:
+def _joined(
+    parts: np.ndarray, offsets: np.ndarray, hashes: np.ndarray, factors: np.ndarray
+) -> np.ndarray:
     """The hash of each run of parts, from hash(a b) = hash(a) factor(b) + hash(b)."""
     joined = np.zeros(len(offsets) - 1, np.uint64)
     for run in range(len(joined)):

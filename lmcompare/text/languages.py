@@ -2,9 +2,13 @@
 
 from functools import cache
 
-_OWN_RULES = "am ar bg bn ca da de el en es fi fr gu hi hy it ja kk kn ml mr my nl pa pl pt ru sk ta te uk"
+_OWN_RULES = (
+    "am ar bg bn ca da de el en es fi fr gu hi hy it ja kk kn ml mr my nl pa pl pt ru sk ta te uk"
+)
 # Two-letter codes that get another language's rules, as Czech gets Slovak's. The rest get English ones.
-_BORROWED_RULES = "ab an av ay ba bm ce co cs cv gl gn ht kl kv lb li ln mg oc os qu rm sa sg tt ty wa wo"
+_BORROWED_RULES = (
+    "ab an av ay ba bm ce co cs cv gl gn ht kl kv lb li ln mg oc os qu rm sa sg tt ty wa wo"
+)
 
 
 @cache

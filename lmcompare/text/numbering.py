@@ -22,9 +22,13 @@ class Numbering:
         self.ids: dict[str, int] = {}
         self._word_ids: dict[Tokenizer, dict[str, bytes]] = {}
 
-    def encode(self, sentences: Sequence[str], tokenizer: Tokenizer) -> tuple[np.ndarray, np.ndarray]:
+    def encode(
+        self, sentences: Sequence[str], tokenizer: Tokenizer
+    ) -> tuple[np.ndarray, np.ndarray]:
         """The ids of the sentences' tokens, and where each sentence's stop. Sentences hold no line breaks."""
-        letters = np.frombuffer("\n".join([*sentences, ""]).encode(errors="surrogatepass"), np.uint8)
+        letters = np.frombuffer(
+            "\n".join([*sentences, ""]).encode(errors="surrogatepass"), np.uint8
+        )
         words, sentence_stops, distinct = _number_words(letters, len(sentences))
         known = self._word_ids.setdefault(tokenizer, {})
         if len(known) > _WORDS_REMEMBERED:
@@ -32,11 +36,15 @@ class Numbering:
         typed = distinct.tobytes().decode(errors="surrogatepass").split(" ")[:-1]
         for word in typed:
             if word not in known:
-                ids = [self.ids.setdefault(token, len(self.ids)) for token in tokenizer.tokens(word)]
+                ids = [
+                    self.ids.setdefault(token, len(self.ids)) for token in tokenizer.tokens(word)
+                ]
                 known[word] = array("i", ids).tobytes()
         packed = [known[word] for word in typed]
         word_ids = np.frombuffer(b"".join(packed), np.int32)
-        return _expand(words, sentence_stops, word_ids, offsets_of(list(map(len, packed))) // word_ids.itemsize)
+        return _expand(
+            words, sentence_stops, word_ids, offsets_of(list(map(len, packed))) // word_ids.itemsize
+        )
 
 
 @kernel
@@ -49,7 +57,10 @@ def _number_words(letters: np.ndarray, lines: int) -> tuple[np.ndarray, np.ndarr
     words, line_stops = np.empty(most_words, np.int32), np.empty(lines, np.int64)
     distinct, distinct_starts = np.empty(len(letters), np.uint8), np.empty(most_words, np.int64)
     # A hash table, with a chain of word numbers for each bucket.
-    first_in_bucket, next_in_bucket = np.full(_BUCKETS, -1, np.int32), np.empty(most_words, np.int32)
+    first_in_bucket, next_in_bucket = (
+        np.full(_BUCKETS, -1, np.int32),
+        np.empty(most_words, np.int32),
+    )
     count = distinct_count = used = line = start = 0
     hashed = _FNV_BASIS
     for stop, letter in enumerate(letters):

@@ -29,7 +29,9 @@ class Vocabulary:
     counts: tuple[int, ...] = field(default=(), compare=False, repr=False)
 
     @classmethod
-    def from_counts(cls, counts: Mapping[str, int], size: VocabularySize, required: Iterable[str] = ()) -> "Vocabulary":
+    def from_counts(
+        cls, counts: Mapping[str, int], size: VocabularySize, required: Iterable[str] = ()
+    ) -> "Vocabulary":
         """The words that `size` keeps (ties go by code point), the required ones, and `<unk>`."""
         least = 2 if size == "twice" else 1
         seen = [word for word, count in counts.items() if count >= least and word != UNK]

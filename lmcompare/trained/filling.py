@@ -35,34 +35,48 @@ class Blank:
 
     def __init__(self, scorer: ItemScorer, typed: str) -> None:
         if len(_BLANKS.findall(typed)) != 1:
-            raise InputError(f"the sentence needs exactly one {_BLANK}; it has {len(_BLANKS.findall(typed))}")
+            raise InputError(
+                f"the sentence needs exactly one {_BLANK}; it has {len(_BLANKS.findall(typed))}"
+            )
         if _WITHIN_A_WORD.search(typed):
             raise InputError(f"{_BLANK} stands for a whole token, so it cannot be part of a word")
         self._scorer = scorer
         for warning in warnings_of(scorer.model):
             _log.warning(warning)
-        self._before, self._after = _BLANKS.split(" ".join(without_markers(typed, "the sentence").split()))
+        self._before, self._after = _BLANKS.split(
+            " ".join(without_markers(typed, "the sentence").split())
+        )
         if scorer.vocabulary:
             self._keep_one_sentence()
 
     def _keep_one_sentence(self) -> None:
         sentences = self._scorer.tokenizer.sentences(f"{self._before} {_STAND_IN} {self._after}")
         if len(sentences) > 1:
-            before, after = " ".join(next(words for words in sentences if _STAND_IN in words)).split(_STAND_IN)
+            before, after = " ".join(
+                next(words for words in sentences if _STAND_IN in words)
+            ).split(_STAND_IN)
             self._before = before if self._before.endswith(" ") else before.rstrip()
             self._after = after if self._after.startswith(" ") else after.lstrip()
-            _log.warning(f"models see one sentence, so only this was used: {self._before}{_BLANK}{self._after}")
+            _log.warning(
+                f"models see one sentence, so only this was used: {self._before}{_BLANK}{self._after}"
+            )
 
     @cached_property
     def _slot(self) -> tuple[Text, int]:
         vocabulary = self._scorer.vocabulary
         assert vocabulary is not None
-        item = Item(f"{self._before.strip()} {_STAND_IN} {self._after.strip()}".strip(), one_sentence=True)
+        item = Item(
+            f"{self._before.strip()} {_STAND_IN} {self._after.strip()}".strip(), one_sentence=True
+        )
         (sentence,) = sentences_of(item, self._scorer.tokenizer)
         tokens = [token.spelling for token in sentence.tokens]
         if len(tokens) > MAX_SENTENCE_TOKENS:
-            raise InputError(f"the sentence has {len(tokens):,} tokens; the limit is {MAX_SENTENCE_TOKENS:,}")
-        if unknown := [token for token in tokens if token not in vocabulary.ids and token != _STAND_IN]:
+            raise InputError(
+                f"the sentence has {len(tokens):,} tokens; the limit is {MAX_SENTENCE_TOKENS:,}"
+            )
+        if unknown := [
+            token for token in tokens if token not in vocabulary.ids and token != _STAND_IN
+        ]:
             _log.warning(f"read as <unk>: {', '.join(dict.fromkeys(unknown))}")
         return encoded([sentence], vocabulary), tokens.index(_STAND_IN)
 
@@ -84,7 +98,13 @@ class Blank:
 
         ranks = self._log_probs.rank(method="min", ascending=False).astype(int)
         probabilities = np.exp(self._log_probs[list(candidates)].to_numpy())
-        return pd.DataFrame({"word": shown, "probability": probabilities, "rank": ranks[list(candidates)].to_numpy()})
+        return pd.DataFrame(
+            {
+                "word": shown,
+                "probability": probabilities,
+                "rank": ranks[list(candidates)].to_numpy(),
+            }
+        )
 
     def best(self, top: int) -> "pd.DataFrame":
         words = self._log_probs.sort_values(ascending=False, kind="stable").index[:top].tolist()
@@ -119,10 +139,20 @@ class Blank:
 
         # A model of tokenised text would read `bread.` as one token.
         gap = " " if self._scorer.tokenizer.tokenized else ""
-        texts = [" ".join(gap.join([self._before, choice, self._after]).split()) for choice in choices]
-        scored = self._scorer.word_scores([Item(text, one_sentence=True) for text in texts], plain=True)
-        if unknown := [w for t, s in zip(texts, scored, strict=True) for w in np.array(t.split())[s.unknown].tolist()]:
-            _log.warning(f"unknown to the model, and charged for their spelling: {', '.join(dict.fromkeys(unknown))}")
+        texts = [
+            " ".join(gap.join([self._before, choice, self._after]).split()) for choice in choices
+        ]
+        scored = self._scorer.word_scores(
+            [Item(text, one_sentence=True) for text in texts], plain=True
+        )
+        if unknown := [
+            w
+            for t, s in zip(texts, scored, strict=True)
+            for w in np.array(t.split())[s.unknown].tolist()
+        ]:
+            _log.warning(
+                f"unknown to the model, and charged for their spelling: {', '.join(dict.fromkeys(unknown))}"
+            )
         totals = pd.Series([words.total for words in scored])
         table = {
             "word": choices,
@@ -137,12 +167,16 @@ class Blank:
 
         model = self._scorer.model
         if not (isinstance(model, Paradigmatic) and len(model.paradigmatic_words_)):
-            raise InputError(f"--paradigmatic: this {self._scorer.name} model has no paradigmatic layer")
+            raise InputError(
+                f"--paradigmatic: this {self._scorer.name} model has no paradigmatic layer"
+            )
         text, slot = self._slot
         pattern = model.paradigmatic_patterns(text)[slot]
         units = np.argsort(-pattern)[:top]
         words = [text.vocabulary.words[word] for word in model.paradigmatic_words_[units]]
-        return pd.DataFrame({"paradigmatic_unit": words, "activation": pattern[units].astype(float)})
+        return pd.DataFrame(
+            {"paradigmatic_unit": words, "activation": pattern[units].astype(float)}
+        )
 
 
 def _shares(log_probs: np.ndarray) -> np.ndarray:

@@ -59,7 +59,10 @@ class ItemScorer:
             return {kinds[0]: PretrainedScorer(self.model)}
         model, vocabulary, unseen = self.on_own_vocabulary()
         assert vocabulary is not None
-        return {kind: TokenScorer(model, vocabulary, self.tokenizer, unseen, kind == "surprisal") for kind in kinds}
+        return {
+            kind: TokenScorer(model, vocabulary, self.tokenizer, unseen, kind == "surprisal")
+            for kind in kinds
+        }
 
     @property
     def own_kind(self) -> str:

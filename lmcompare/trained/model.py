@@ -84,6 +84,12 @@ class TrainedModel(model_file.Contents):
         if raw not in self._scorers:
             memory = self.origin.memory if self.origin else None
             self._scorers[raw] = ItemScorer(
-                self.spec.name, self.model, self.vocabulary, self.unseen, self.tokenizer, raw, memory
+                self.spec.name,
+                self.model,
+                self.vocabulary,
+                self.unseen,
+                self.tokenizer,
+                raw,
+                memory,
             )
         return self._scorers[raw]

@@ -71,12 +71,16 @@ def write_model(path: Path, contents: Contents) -> None:
 def require_replaceable(path: Path) -> None:
     """Only an earlier model may be replaced."""
     if path.suffix.lower() == ".arpa":
-        raise InputError(f"{path}: --out writes lmcompare's own format; --arpa writes an ARPA file, under another name")
+        raise InputError(
+            f"{path}: --out writes lmcompare's own format; --arpa writes an ARPA file, under another name"
+        )
     if _has_content(path):
         try:
             MODEL.require_archive(path)
         except InputError as error:
-            raise InputError(f"{path}: this exists and is not a saved model; choose another name") from error
+            raise InputError(
+                f"{path}: this exists and is not a saved model; choose another name"
+            ) from error
 
 
 def require_arpa_possible(path: Path, spec: ModelSpec) -> None:
@@ -88,7 +92,9 @@ def require_arpa_possible(path: Path, spec: ModelSpec) -> None:
     if _has_content(path):
         with unreadable_input(path, "cannot read"), path.open("rb") as stream:
             if b"\\data\\" not in stream.read(_ARPA_OPENING_BYTES).split():
-                raise InputError(f"{path}: this exists and is not an ARPA file; choose another --arpa")
+                raise InputError(
+                    f"{path}: this exists and is not an ARPA file; choose another --arpa"
+                )
 
 
 def _has_content(path: Path) -> bool:
@@ -148,10 +154,15 @@ def _located(packed: dict[str, Any], home: Path) -> dict[str, Any]:
     return {**packed["spec"], "settings": settings}
 
 
-def _pack(contents: Contents, folder: str, arrays: dict[str, np.ndarray], home: Path) -> dict[str, Any]:
+def _pack(
+    contents: Contents, folder: str, arrays: dict[str, np.ndarray], home: Path
+) -> dict[str, Any]:
     state = State.of(contents.spec.name, contents.model) if contents.vocabulary else State({}, {})
     arrays |= {folder + name: array for name, array in state.arrays.items()}
-    members = [_pack(member, f"{folder}{index}/", arrays, home) for index, member in enumerate(contents.members)]
+    members = [
+        _pack(member, f"{folder}{index}/", arrays, home)
+        for index, member in enumerate(contents.members)
+    ]
     table = contents.spec.table()
     shortened = ShortPaths(table).throughout(table)
     # A model may open its files again when it is loaded, so their paths must still lead to them.

@@ -64,7 +64,9 @@ class ScoreTable:
                 "--word-field gives each of your rows back with its word's scores, so it implies --by word"
             )
         if self._by == "token" and not scorer.vocabulary:
-            raise InputError(f"{scorer.name} has no tokens of ours; score it --by word or --by item")
+            raise InputError(
+                f"{scorer.name} has no tokens of ours; score it --by word or --by item"
+            )
         self._scorer, self._stimuli, self._quiet = scorer, stimuli, quiet
         self._chain = "surprisal" in scorer.by_kind and not isinstance(scorer.model, Pretrained)
         self._unknown = self._counted = 0
@@ -78,14 +80,22 @@ class ScoreTable:
             is_our_word_column = name == "word" and name == word_field
             if not is_our_word_column:
                 taken = [*ours, *passed, *self.their_columns.values()]
-                self.their_columns[name] = distinct_name(f"input_{name}", taken) if name in ours else name
+                self.their_columns[name] = (
+                    distinct_name(f"input_{name}", taken) if name in ours else name
+                )
 
     def __iter__(self) -> Iterator[tuple[int, list[list[Any]]]]:
         """For each of the user's rows: its number, and our cells in each row that it becomes."""
         measure = self._tokens if self._by == "token" else self._words
         items = self._stimuli.items
         self._introduce()
-        with tqdm(desc="Scoring", total=len(items), unit=" items", leave=False, disable=self._quiet or None) as bar:
+        with tqdm(
+            desc="Scoring",
+            total=len(items),
+            unit=" items",
+            leave=False,
+            disable=self._quiet or None,
+        ) as bar:
             coming, scored = chunks(items), dict[int, Any]()
             last_uses = {row.item: number for number, row in enumerate(self._stimuli.rows)}
             done = 0
@@ -97,13 +107,18 @@ class ScoreTable:
                     bar.update(len(chunk))
                 yield (
                     number,
-                    self._cells(row, scored.pop(row.item) if last_uses[row.item] == number else scored[row.item]),
+                    self._cells(
+                        row,
+                        scored.pop(row.item) if last_uses[row.item] == number else scored[row.item],
+                    ),
                 )
         for notice in self._notices.values():
             _log.warning(notice)
         unit = "tokens" if self._by == "token" else "words"
         share = self._unknown / self._counted
-        _log.info(f"{self._unknown:,} of {self._counted:,} {unit} ({share:.1%}) are unknown to the model")
+        _log.info(
+            f"{self._unknown:,} of {self._counted:,} {unit} ({share:.1%}) are unknown to the model"
+        )
 
     def _introduce(self) -> None:
         """Say what was read, and all that the user should know before trusting the scores."""
@@ -128,7 +143,9 @@ class ScoreTable:
             is_repeat = scorer.memory.holds([item.text for item in items])
             if is_repeat.any():
                 example = shortened(items[int(is_repeat.argmax())].shown)
-                _log.warning(f"The model was trained on {is_repeat.sum():,} of the items, such as {example!r}.")
+                _log.warning(
+                    f"The model was trained on {is_repeat.sum():,} of the items, such as {example!r}."
+                )
 
     def _lacks_context(self, row: StimulusRow) -> bool:
         return row.is_open_ended and self._scorer.model.context == "both"
@@ -138,9 +155,21 @@ class ScoreTable:
             return [[row.item + 1, number, *cells] for number, cells in enumerate(scored, 1)]
         if self._by == "item":
             totals = [_item_bits(scored.scores.get(kind)) for kind in KINDS]
-            return [[row.item + 1, " ".join(scored.words), len(scored.words), *totals, int(scored.unknown.sum())]]
+            return [
+                [
+                    row.item + 1,
+                    " ".join(scored.words),
+                    len(scored.words),
+                    *totals,
+                    int(scored.unknown.sum()),
+                ]
+            ]
         word_field = self._stimuli.shape.word_field
-        spans = [row.words] if word_field else [slice(word, word + 1) for word in range(len(scored.words))]
+        spans = (
+            [row.words]
+            if word_field
+            else [slice(word, word + 1) for word in range(len(scored.words))]
+        )
         rows = []
         for span in spans:
             is_empty = span.start == span.stop
@@ -161,7 +190,9 @@ class ScoreTable:
             sentences = sentences_of(item, self._scorer.tokenizer)
             scores = {kind: by_item[index] for kind, by_item in by_kind.items()}
             scored = _ScoredItem(item.text.split(), sentence_numbers(item, sentences), scores)
-            self._notice(scored.words, scored.unknown, max(len(sentence.tokens) for sentence in sentences))
+            self._notice(
+                scored.words, scored.unknown, max(len(sentence.tokens) for sentence in sentences)
+            )
             yield scored
 
     def _tokens(self, items: Sequence[Item]) -> Iterator[list[tuple[Any, ...]]]:
@@ -189,20 +220,31 @@ class ScoreTable:
         ]
         if self._chain:
             columns.append(map(_bits, -chain_scores(scorer.model, text).log_probs[~text.is_end]))
-        self._notice([token.typed for token in tokens], unknown, max(len(sentence.tokens) for sentence in sentences))
+        self._notice(
+            [token.typed for token in tokens],
+            unknown,
+            max(len(sentence.tokens) for sentence in sentences),
+        )
         rows = zip(*columns, strict=True)
         for own in by_item:
             yield [next(rows) for sentence in own for _ in sentence.tokens]
 
     def _notice(self, typed: list[str], unknown: np.ndarray, longest: int) -> None:
-        self._unknown, self._counted = self._unknown + int(unknown.sum()), self._counted + len(unknown)
+        self._unknown, self._counted = (
+            self._unknown + int(unknown.sum()),
+            self._counted + len(unknown),
+        )
         if isinstance(self._scorer.model, Pretrained) and self._by != "token":
             return
         if longest > MAX_SENTENCE_TOKENS:
             self._notices["cut"] = (
                 f"a sentence was too long, so its context restarts every {MAX_SENTENCE_TOKENS:,} tokens"
             )
-        for index in np.flatnonzero(unknown) if self._scorer.tokenizer.tokenized and self._scorer.raw is None else []:
+        for index in (
+            np.flatnonzero(unknown)
+            if self._scorer.tokenizer.tokenized and self._scorer.raw is None
+            else []
+        ):
             parts = Tokenizer().split(typed[index])
             if len(parts) > 1 and parts[-1] in _MARKS:
                 self._notices.setdefault(
@@ -217,7 +259,9 @@ def _entropy(log_probs: np.ndarray) -> np.ndarray:
 
 
 def _bits(nats: float) -> float | None:
-    return None if np.isnan(nats) else round(float(nats / np.log(2)), 6) + 0.0  # adding 0 turns -0.0 into 0.0
+    return (
+        None if np.isnan(nats) else round(float(nats / np.log(2)), 6) + 0.0
+    )  # adding 0 turns -0.0 into 0.0
 
 
 def _item_bits(words: WordScores | None) -> float | None:

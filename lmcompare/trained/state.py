@@ -62,7 +62,9 @@ def require_restorable(name: str, model: Model, blank: Model, text: Text) -> Non
         restored = deepcopy(state).restored_in(blank, members_of(model))
         np.testing.assert_equal(_behaviour(restored, sample), expected)
     except Exception as error:  # a user's model can fail in any way
-        raise ModelError(f"{name}: cannot save it, as it scores otherwise once loaded: {_REMEDY}") from error
+        raise ModelError(
+            f"{name}: cannot save it, as it scores otherwise once loaded: {_REMEDY}"
+        ) from error
 
 
 def _behaviour(model: Model, text: Text) -> list[Any]:

@@ -31,7 +31,9 @@ class ModelCache:
     budget: float  # bytes
     notices: list[str] = field(default_factory=list)
 
-    def find(self, key: str, recipe: Recipe, members: list[Model]) -> tuple[Model, float, np.ndarray] | None:
+    def find(
+        self, key: str, recipe: Recipe, members: list[Model]
+    ) -> tuple[Model, float, np.ndarray] | None:
         """Return the model, the seconds that its training took, and its trace."""
         path = self.folder / f"{key}.npz"
         if not path.exists():
@@ -50,7 +52,9 @@ class ModelCache:
             path.unlink(missing_ok=True)
             return None
 
-    def keep(self, key: str, recipe: Recipe, model: Model, seconds: float, trace: np.ndarray, train: Text) -> None:
+    def keep(
+        self, key: str, recipe: Recipe, model: Model, seconds: float, trace: np.ndarray, train: Text
+    ) -> None:
         if seconds < _QUICK_SECONDS:
             return
         # A model that cannot be saved, or a full disk, only means training again next time.
@@ -63,7 +67,9 @@ class ModelCache:
                 require_restorable(recipe.spec.name, model, deepcopy(recipe.model), train)
             self._make_room(size)
             header = {"key": key, "values": state.values, "seconds": seconds}
-            _FORMAT.write_archive(self.folder / f"{key}.npz", header, state.arrays | {_TRACE: trace}, durable=False)
+            _FORMAT.write_archive(
+                self.folder / f"{key}.npz", header, state.arrays | {_TRACE: trace}, durable=False
+            )
 
     def _make_room(self, size: float) -> None:
         """Those that were used longest ago go first."""

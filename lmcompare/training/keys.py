@@ -20,7 +20,16 @@ from lmcompare.storage import digest, file_digest, source_digest
 from lmcompare.text.encoded import Text
 
 _INSTALLED = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
-_OUR_LIBRARIES = ("numpy", "scipy", "numba", "scikit-learn", "kenlm", "sentencex", "torch", "transformers")
+_OUR_LIBRARIES = (
+    "numpy",
+    "scipy",
+    "numba",
+    "scikit-learn",
+    "kenlm",
+    "sentencex",
+    "torch",
+    "transformers",
+)
 
 
 def content_key(owner: type, *content: Any) -> str:
@@ -30,10 +39,18 @@ def content_key(owner: type, *content: Any) -> str:
     for base in owner.__mro__:
         if base.__module__.partition(".")[0] not in ("lmcompare", *sys.stdlib_module_names):
             # A class made by a function differs by that function's arguments.
-            if base.__module__ == "__main__" or not _file(base.__module__) or "<locals>" in base.__qualname__:
+            if (
+                base.__module__ == "__main__"
+                or not _file(base.__module__)
+                or "<locals>" in base.__qualname__
+            ):
                 return uuid.uuid4().hex
             modules |= own_modules(base.__module__)
-    packages = {name.partition(".")[0] for module, file in modules.items() for name in _imports(module, file)}
+    packages = {
+        name.partition(".")[0]
+        for module, file in modules.items()
+        for name in _imports(module, file)
+    }
     imported = [library for package in packages for library in _distributions().get(package, [])]
     libraries = sorted({*_OUR_LIBRARIES, *imported})
     code = source_digest("**/*.py"), [file_digest(file) for file in modules.values()]
@@ -62,7 +79,9 @@ def text_key(text: Text | None) -> str | None:
     """A signature leaves out the document boundaries and what was typed, but a model may read them."""
     if not text:
         return None
-    return digest(text.fingerprint, text.documents, text.typed.sentences.tolist() if text.typed else None)
+    return digest(
+        text.fingerprint, text.documents, text.typed.sentences.tolist() if text.typed else None
+    )
 
 
 @cache
@@ -84,7 +103,9 @@ def own_modules(module: str) -> dict[str, Path]:
         package = name.partition(".")[0]
         if name in found or package == "lmcompare" or not (root := _file(package) or _file(name)):
             return
-        if (package == module.partition(".")[0] or not is_installed(root)) and (file := _file(name)):
+        if (package == module.partition(".")[0] or not is_installed(root)) and (
+            file := _file(name)
+        ):
             found[name] = file
             for imported in _imports(name, file):
                 visit(imported)

@@ -11,7 +11,9 @@ _TEXT_BYTES_A_TOKEN = 16
 _VOCABULARY_SIZES = (50_000, 20_000, 10_000, 5000, 2000, 1000, 500, 200, 100, 50, 20, 10)
 
 
-def require_memory(label: str, recipe: Recipe, train: Text, test: Text, memory: float, online: bool = False) -> float:
+def require_memory(
+    label: str, recipe: Recipe, train: Text, test: Text, memory: float, online: bool = False
+) -> float:
     """The bytes that a model and its members need."""
     needed, largest = _bytes_needed(recipe, train, test, online)
     if needed <= memory and largest.is_possible:
@@ -38,12 +40,16 @@ def _bytes_needed(recipe: Recipe, train: Text, test: Text, online: bool) -> tupl
     return needed, max(costs.values(), key=lambda cost: cost.bytes)
 
 
-def _vocabulary_that_fits(recipe: Recipe, train: Text, test: Text, memory: float, online: bool) -> int | None:
+def _vocabulary_that_fits(
+    recipe: Recipe, train: Text, test: Text, memory: float, online: bool
+) -> int | None:
     counts = dict(zip(train.vocabulary.words, train.counts().tolist(), strict=True))
     for size in _VOCABULARY_SIZES:
         if size < len(train.vocabulary) - 1:
             smaller = Vocabulary.from_counts(counts, size)
-            needed, largest = _bytes_needed(recipe, train.recoded(smaller), test.recoded(smaller), online)
+            needed, largest = _bytes_needed(
+                recipe, train.recoded(smaller), test.recoded(smaller), online
+            )
             if needed <= memory and largest.is_possible:
                 return size
     return None

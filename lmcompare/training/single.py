@@ -32,7 +32,9 @@ _TRIAL_SENTENCES = 20
 _PLACEHOLDERS = 0.2  # at most this share of a file's words
 
 
-def train_on(spec: ModelSpec, dataset: Dataset, sentences: int, memory: float, must_save: bool) -> TrainedModel:
+def train_on(
+    spec: ModelSpec, dataset: Dataset, sentences: int, memory: float, must_save: bool
+) -> TrainedModel:
     settings = dataset.settings
     text = dataset.ordered(settings.seed)[:sentences]
     recipe = Recipe(spec, text, settings.seed)
@@ -51,7 +53,9 @@ def train_on(spec: ModelSpec, dataset: Dataset, sentences: int, memory: float, m
 
 def _try_saving(recipe: Recipe, text: Text, dataset: Dataset) -> None:
     """What a user's model learns shows only once it has learned, so it is tried on a little text first."""
-    trainer = Trainer(text, dataset.dev[:_TRIAL_SENTENCES] if dataset.dev else None, dataset.settings.tokenizer)
+    trainer = Trainer(
+        text, dataset.dev[:_TRIAL_SENTENCES] if dataset.dev else None, dataset.settings.tokenizer
+    )
     for relative in recipe.family():
         if not is_built_in(relative.model):
             trial = None
@@ -91,7 +95,9 @@ def open_model(source: str | Path) -> TrainedModel:
 def as_it_came(spec: ModelSpec, tokenizer: Tokenizer | None = None) -> TrainedModel:
     """Return a model that was trained elsewhere, with its own vocabulary or its own pieces."""
     if not needs_no_training(spec):
-        raise InputError(f"{spec.name} must be trained first: `lmcompare train {spec} --out FILE` saves it")
+        raise InputError(
+            f"{spec.name} must be trained first: `lmcompare train {spec} --out FILE` saves it"
+        )
     recipe = Recipe(spec, _no_text(Vocabulary((UNK,))), 0)
     tokenizer = tokenizer or Tokenizer()
     vocabulary = recipe.own_vocabulary()

@@ -25,7 +25,9 @@ TRACE_WINDOW = 1000  # tokens
 class Trainer:
     """Trains on one text. It trains no recipe twice while that is kept, nor one that is cached."""
 
-    def __init__(self, train: Text, dev: Text | None, tokenizer: Tokenizer, cache: ModelCache | None = None) -> None:
+    def __init__(
+        self, train: Text, dev: Text | None, tokenizer: Tokenizer, cache: ModelCache | None = None
+    ) -> None:
         self._train = train
         self._dev = dev
         self._tokenizer = tokenizer
@@ -116,7 +118,9 @@ class Trainer:
         found = self._cache.find(key, recipe, self._member_models(recipe))
         return self._as_trained(recipe, train, *found) if found else None
 
-    def _as_trained(self, recipe: Recipe, train: Text, model: Model, seconds: float, trace: np.ndarray) -> TrainedModel:
+    def _as_trained(
+        self, recipe: Recipe, train: Text, model: Model, seconds: float, trace: np.ndarray
+    ) -> TrainedModel:
         members = self._members(recipe)
         return TrainedModel(
             recipe.spec,

@@ -23,7 +23,10 @@ def corpus(tmp_path, folder, seed):
 
 def test_a_default_folder_keeps_its_run_and_the_users_files(cli, tmp_path):
     first = corpus(tmp_path, "first", 1)
-    assert cli("run", "--corpus", "first/text.txt", *QUICK, "--tasks", "slots", "left-to-right").status == 0
+    assert (
+        cli("run", "--corpus", "first/text.txt", *QUICK, "--tasks", "slots", "left-to-right").status
+        == 0
+    )
     folder = tmp_path / "reports/text"
     assert (folder / "comparison-2.png").exists()
     for name in ("fit-1.png", "comparison-3.png"):
@@ -40,7 +43,10 @@ def test_a_default_folder_keeps_its_run_and_the_users_files(cli, tmp_path):
     (folder / ".lmcompare").write_text("as an earlier release left it")
     assert cli("run", "--corpus", "second/text.txt", *QUICK).status == 2
     assert cli("run", "--corpus", "first/text.txt", *QUICK).status == 0
-    assert sorted(path.name for path in folder.glob("*-[0-9].png")) == ["comparison-3.png", "fit-1.png"]
+    assert sorted(path.name for path in folder.glob("*-[0-9].png")) == [
+        "comparison-3.png",
+        "fit-1.png",
+    ]
 
 
 def test_an_update_says_what_it_changes_and_drops_no_pin_unasked(cli, data, tmp_path):
@@ -54,25 +60,52 @@ def test_an_update_says_what_it_changes_and_drops_no_pin_unasked(cli, data, tmp_
     assert (refused.status, "--replace" in refused.err) == (2, True)
     assert (tmp_path / "pins.json").read_text() == pinned
     replaced = cli("check", "other", *pin, "--replace")
-    assert (replaced.status, "2 dropped, 1 new" in replaced.out, "passed" in replaced.out) == (0, True, False)
+    assert (replaced.status, "2 dropped, 1 new" in replaced.out, "passed" in replaced.out) == (
+        0,
+        True,
+        False,
+    )
 
 
 def test_shared_files_hold_no_absolute_path_and_old_pins_still_match(cli, tmp_path):
     text = corpus(tmp_path, "secret", 1)
-    lmcompare.train("kn2", corpus=corpus(tmp_path, "other", 2), tokenized=True).save_arpa(tmp_path / "lm.arpa")
+    lmcompare.train("kn2", corpus=corpus(tmp_path, "other", 2), tokenized=True).save_arpa(
+        tmp_path / "lm.arpa"
+    )
     tasks = []
     for folder in ("secret", "other"):
         (tmp_path / folder / "pairs.csv").write_text((CORPORA / "pairs.csv").read_text())
         tasks.append(f"pairs:path={tmp_path / folder / 'pairs.csv'}")
     arpa = f"arpa:path={tmp_path / 'lm.arpa'}"
-    assert cli("run", "--corpus", text, *QUICK, "--models", arpa, "--tasks", "slots", *tasks, "--out", "r").status == 0
+    assert (
+        cli(
+            "run",
+            "--corpus",
+            text,
+            *QUICK,
+            "--models",
+            arpa,
+            "--tasks",
+            "slots",
+            *tasks,
+            "--out",
+            "r",
+        ).status
+        == 0
+    )
     ordering = f"{arpa} beats kn1 on slots"
-    assert cli("check", "r", "--against", "r/pins.json", "--update", "--expect", ordering).status == 0
+    assert (
+        cli("check", "r", "--against", "r/pins.json", "--update", "--expect", ordering).status == 0
+    )
     mixture = {"name": "mixture", "settings": {"members": ["kn1", arpa]}}
     lmcompare.train(mixture, corpus=text, tokenized=True, out="r/mixture.model")
     assert len(lmcompare.load("r/mixture.model").score("w1 w2")) == 2
     for path in (tmp_path / "r").rglob("*.*"):
-        content = zipfile.ZipFile(path).read("header.json") if zipfile.is_zipfile(path) else path.read_bytes()
+        content = (
+            zipfile.ZipFile(path).read("header.json")
+            if zipfile.is_zipfile(path)
+            else path.read_bytes()
+        )
         assert tmp_path.name.encode() not in content, path
     labels = {row["task"] for row in read_csv(tmp_path / "r/metrics.csv")}
     assert labels == {"slots", "pairs:path=secret/pairs.csv", "pairs:path=other/pairs.csv"}
@@ -114,7 +147,9 @@ def test_a_sign_before_plain_words_comes_back_unchanged(cli, harbour, tmp_path):
     risky = ["=wh", "@wh", "+A1", "-$B$2", "+sum(1)", "-a|b", "+sheet!a", "-1+R1C1", "+a:a"]
     harbour("kn2").save("m")
     path = write(tmp_path / "a.csv", ["kind,text", *(f"{kind},Boats" for kind in plain + risky)])
-    assert [row["kind"] for row in tsv(cli("score", "m", path))] == plain + [f"'{kind}" for kind in risky]
+    assert [row["kind"] for row in tsv(cli("score", "m", path))] == plain + [
+        f"'{kind}" for kind in risky
+    ]
 
 
 def test_an_interruption_says_what_is_true_of_the_command(cli, monkeypatch):

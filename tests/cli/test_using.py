@@ -11,7 +11,10 @@ from tests.support import CORPORA, tsv, write
 @pytest.fixture
 def train(cli):
     def run(spec, *flags):
-        assert cli("train", spec, "--train", CORPORA / "island.txt", "--out", "model", *flags).status == 0
+        assert (
+            cli("train", spec, "--train", CORPORA / "island.txt", "--out", "model", *flags).status
+            == 0
+        )
         return "model"
 
     return run
@@ -49,9 +52,18 @@ def test_surprisal_is_kenlms(cli, train, tmp_path):
     import kenlm
 
     rows = tsv(
-        cli("score", train("kn3", "--arpa", "m.arpa"), write(tmp_path / "a.txt", ["The pilot naps."]), "--by", "token")
+        cli(
+            "score",
+            train("kn3", "--arpa", "m.arpa"),
+            write(tmp_path / "a.txt", ["The pilot naps."]),
+            "--by",
+            "token",
+        )
     )
-    expected = [-score[0] / np.log10(2) for score in kenlm.Model("m.arpa").full_scores("the pilot naps .", eos=False)]
+    expected = [
+        -score[0] / np.log10(2)
+        for score in kenlm.Model("m.arpa").full_scores("the pilot naps .", eos=False)
+    ]
     assert [float(row["surprisal"]) for row in rows] == pytest.approx(expected, abs=1e-4)
 
 
@@ -60,7 +72,9 @@ def test_stimuli_keep_their_columns_and_words(cli, train, tmp_path):
     rows = tsv(cli("score", train("kn3-both", "--vocab", stimuli), stimuli, "--by", "token"))
     assert "surprisal" not in rows[0]
     assert {(row["item"], row["input_surprisal"]) for row in rows} == {("007", "'=A1")}
-    assert [row["token"] for row in rows if row["unknown"] == "1"] == ["zebra"]  # a candidate, but never seen
+    assert [row["token"] for row in rows if row["unknown"] == "1"] == [
+        "zebra"
+    ]  # a candidate, but never seen
     assert "--verbatim" in cli("score", "model", stimuli).err
     assert tsv(cli("score", "model", stimuli, "--verbatim"))[0]["input_surprisal"] == "=A1"
 
@@ -68,9 +82,20 @@ def test_stimuli_keep_their_columns_and_words(cli, train, tmp_path):
 def test_prose_for_a_model_of_tokens_is_cut_or_pointed_out(cli, tmp_path):
     prose = write(tmp_path / "prose.csv", ["sep=,", "item,text", "1,The ferry leaves."])
     flags = "--corpus", CORPORA / "island.tokens.txt", "--tokenized", "--vocab", prose
-    assert "only smoothing gives them a probability: leaves." in cli("train", "kn2", *flags, "--out", "model").out
-    assert "'naps.' was scored as one" in cli("score", "model", write(tmp_path / "a.txt", ["It naps."])).err
-    assert "as one" not in cli("score", "model", write(tmp_path / "tokens.txt", ["Mr. Owl leaves the U.S. ."])).err
+    assert (
+        "only smoothing gives them a probability: leaves."
+        in cli("train", "kn2", *flags, "--out", "model").out
+    )
+    assert (
+        "'naps.' was scored as one"
+        in cli("score", "model", write(tmp_path / "a.txt", ["It naps."])).err
+    )
+    assert (
+        "as one"
+        not in cli(
+            "score", "model", write(tmp_path / "tokens.txt", ["Mr. Owl leaves the U.S. ."])
+        ).err
+    )
     assert [row["token"] for row in tsv(cli("score", "model", prose, "--by", "token"))] == [
         "The",
         "ferry",
@@ -83,23 +108,48 @@ def test_fill_and_score_agree(cli, train, tmp_path):
     guesses = table(cli("fill", train("kn3-both"), "The ___ leaves the island.", "--top", 999))
     probabilities = np.array([float(row[1]) for row in guesses])
     assert (guesses[0][0], probabilities.sum()) == ("ferry", pytest.approx(1, abs=1e-3))
-    scored = tsv(cli("score", "model", write(tmp_path / "a.txt", ["The pilot leaves the island."]), "--by", "token"))[1]
+    scored = tsv(
+        cli(
+            "score",
+            "model",
+            write(tmp_path / "a.txt", ["The pilot leaves the island."]),
+            "--by",
+            "token",
+        )
+    )[1]
     (pilot,) = (row for row in guesses if row[0] == "pilot")
     assert (float(scored["slot_surprisal"]), scored["rank"]) == (
         pytest.approx(-np.log2(float(pilot[1])), abs=1e-3),
         pilot[2],
     )
-    assert float(scored["entropy"]) == pytest.approx(-(probabilities * np.log2(probabilities)).sum(), abs=1e-2)
-    choices = table(cli("fill", "model", "The ___ leaves the island.", "--choices", "Pilot", "ferry"))
+    assert float(scored["entropy"]) == pytest.approx(
+        -(probabilities * np.log2(probabilities)).sum(), abs=1e-2
+    )
+    choices = table(
+        cli("fill", "model", "The ___ leaves the island.", "--choices", "Pilot", "ferry")
+    )
     assert [row[0] for row in choices] == ["ferry", "Pilot"]
     assert sum(float(row[3]) for row in choices) == pytest.approx(1, abs=1e-3)
 
 
 def test_a_blank_after_a_mark_keeps_its_context(cli, train, tmp_path):
     guesses = table(cli("fill", train("kn3"), "the pilot buys a cake . ___", "--choices", "the"))
-    scored = tsv(cli("score", "model", write(tmp_path / "a.txt", ["the pilot buys a cake . the"]), "--by", "token"))[-1]
-    assert float(scored["slot_surprisal"]) == pytest.approx(-np.log2(float(guesses[0][1])), abs=1e-3)
-    assert "only this was used: The ___ leaves." in cli("fill", "model", "It is late. The ___ leaves.").err
+    scored = tsv(
+        cli(
+            "score",
+            "model",
+            write(tmp_path / "a.txt", ["the pilot buys a cake . the"]),
+            "--by",
+            "token",
+        )
+    )[-1]
+    assert float(scored["slot_surprisal"]) == pytest.approx(
+        -np.log2(float(guesses[0][1])), abs=1e-3
+    )
+    assert (
+        "only this was used: The ___ leaves."
+        in cli("fill", "model", "It is late. The ___ leaves.").err
+    )
 
 
 def test_train_replaces_its_own_files(cli, train, tmp_path):
@@ -111,9 +161,14 @@ def test_train_replaces_its_own_files(cli, train, tmp_path):
 
 
 def test_fill_shows_the_paradigmatic_layer(cli, train):
-    layer = cli("fill", train("sp:paradigmatic=3"), "___ ferry leaves.", "--paradigmatic").out.split("\n\n")[1]
+    layer = cli(
+        "fill", train("sp:paradigmatic=3"), "___ ferry leaves.", "--paradigmatic"
+    ).out.split("\n\n")[1]
     units = dict(line.split() for line in layer.splitlines()[1:])
-    assert (next(iter(units)), sum(map(float, units.values()))) == ("the", pytest.approx(1, abs=1e-3))
+    assert (next(iter(units)), sum(map(float, units.values()))) == (
+        "the",
+        pytest.approx(1, abs=1e-3),
+    )
 
 
 @pytest.mark.parametrize(
@@ -123,7 +178,10 @@ def test_fill_shows_the_paradigmatic_layer(cli, train):
         (["fill", "model", "the ___s"], "part of a word"),
         (["score", "model", "items.xlsx"], ".xlsx files are not read"),
         (["score", "model", "table.txt"], "every line holds a tab"),
-        (["fill", "model", "the ___", "--choices", "zebra"], "'zebra' is not in the model's vocabulary"),
+        (
+            ["fill", "model", "the ___", "--choices", "zebra"],
+            "'zebra' is not in the model's vocabulary",
+        ),
         (["fill", "model", "the ___", "--paradigmatic"], "no paradigmatic layer"),
         (["fill", CORPORA / "island.txt", "the ___"], "island.txt: damaged, or not"),
         (["score", "absent", "x"], "absent: cannot read"),
@@ -157,11 +215,22 @@ def test_paraphrase(cli):
     assert cli("train", spec, "--corpus", "clauses", "--out", "net").status == 0
     sentence = "The woman, who helped the girl, who the boy hit, blamed the man."
     outcome = cli("paraphrase", "net", sentence)
-    assert table(outcome)[:3] == [["woman", "blamed", "man"], ["woman", "helped", "girl"], ["boy", "hit", "girl"]]
-    assert "Simple:   The woman blamed the man. The woman helped the girl. The boy hit the girl.\n" in outcome.out
+    assert table(outcome)[:3] == [
+        ["woman", "blamed", "man"],
+        ["woman", "helped", "girl"],
+        ["boy", "hit", "girl"],
+    ]
+    assert (
+        "Simple:   The woman blamed the man. The woman helped the girl. The boy hit the girl.\n"
+        in outcome.out
+    )
     assert f"Relative: {sentence}\n" in outcome.out
     after_woman = cli("paraphrase", "net", sentence, "--expectations").out.splitlines()[2]
-    assert ("helped" in after_woman, "blamed" in after_woman, "hit" in after_woman) == (True, True, False)
+    assert ("helped" in after_woman, "blamed" in after_woman, "hit" in after_woman) == (
+        True,
+        True,
+        False,
+    )
     for typed, cause in (
         ("The dog hit the man.", "'dog' is not in the lexicon"),
         (sentence[:-1] + ", who hit the boy", "4 acts"),
@@ -172,4 +241,7 @@ def test_paraphrase(cli):
 
 def test_models_lists_names_settings_and_defaults(cli):
     listing = cli("models").out
-    assert all(item in listing for item in [*registry.BUILT_IN, "paradigmatic=200", "decay=1 ", "path=(required)"])
+    assert all(
+        item in listing
+        for item in [*registry.BUILT_IN, "paradigmatic=200", "decay=1 ", "path=(required)"]
+    )

@@ -23,7 +23,9 @@ def sentence(words, comment=""):
         if parts:
             rows = [(f"{number}-{number + 1}", typed, misc)]
             rows += [(str(number + step), part, "_") for step, part in enumerate(parts.split("+"))]
-        lines += ["\t".join([word_id, form, *"____", "0", "_", "_", misc]) for word_id, form, misc in rows]
+        lines += [
+            "\t".join([word_id, form, *"____", "0", "_", "_", misc]) for word_id, form, misc in rows
+        ]
         number += 2 if parts else 1
     return [*lines, ""]
 
@@ -41,7 +43,9 @@ def test_what_was_typed(tmp_path, lines, typed, name):
     path = write(tmp_path / name, lines)
     assert [item.text for item in read_stimuli(str(path), "utf-8", Shape()).items] == [typed]
     train = write(tmp_path / "train.txt", ["Boats float."])
-    assert load_dataset(DataSettings(train=train, test=path)).test.as_typed().sentences.tolist() == [typed]
+    assert load_dataset(
+        DataSettings(train=train, test=path)
+    ).test.as_typed().sentences.tolist() == [typed]
 
 
 def test_the_files_own_tokens_are_the_models(tmp_path):

@@ -17,8 +17,12 @@ from tests.support import text_of, write
 
 
 def numbered(tmp_path, documents, sentences, **settings):
-    lines = [line for d in range(documents) for line in [*(f"d{d} s{s}" for s in range(sentences)), ""]]
-    return load_dataset(DataSettings(corpus=write(tmp_path / "a.txt", lines), tokenized=True, **settings))
+    lines = [
+        line for d in range(documents) for line in [*(f"d{d} s{s}" for s in range(sentences)), ""]
+    ]
+    return load_dataset(
+        DataSettings(corpus=write(tmp_path / "a.txt", lines), tokenized=True, **settings)
+    )
 
 
 def test_vocabulary_breaks_ties_by_code_point_and_ranks_unk_by_its_count():
@@ -48,13 +52,18 @@ def test_documents_are_shuffled_by_the_seed_with_their_sentences_in_order(tmp_pa
 
 
 def test_one_long_document_is_cut_into_contiguous_passages(tmp_path):
-    dataset = numbered(tmp_path, 1, 100, vocab=write(tmp_path / "words.txt", [f"s{s}" for s in range(100)]))
+    dataset = numbered(
+        tmp_path, 1, 100, vocab=write(tmp_path / "words.txt", [f"s{s}" for s in range(100)])
+    )
     assert dataset.test.words()[1::2] == [f"s{s}" for s in range(50, 55)]
     assert "passages" in dataset.notes[0]
 
 
 def test_given_training_text_keeps_its_order_and_its_duplicates(tmp_path):
-    train, test = write(tmp_path / "a", ["b x", "", "a y", "", "b x", "a y"]), write(tmp_path / "b", ["a y", "a z"])
+    train, test = (
+        write(tmp_path / "a", ["b x", "", "a y", "", "b x", "a y"]),
+        write(tmp_path / "b", ["a y", "a z"]),
+    )
     dataset = load_dataset(DataSettings(train=train, test=test, tokenized=True, vocab_size=2))
     assert dataset.ordered(0).words()[::2] == ["b", "a", "b", "a"]
     # "a z" and "a y" both become "a <unk>", but only one of them is a repeat.
@@ -69,7 +78,9 @@ def test_the_test_text_cannot_also_be_the_development_text(tmp_path):
 
 def test_a_huge_line_is_cut_and_loses_no_slot(tmp_path):
     path = write(tmp_path / "a", ["x y", "a b " * 50_000])
-    dataset = load_dataset(DataSettings(train=write(tmp_path / "b", ["c"]), test=path, tokenized=True))
+    dataset = load_dataset(
+        DataSettings(train=write(tmp_path / "b", ["c"]), test=path, tokenized=True)
+    )
     assert len(dataset.test.tokens) == 100_002
     assert dataset.test.lengths.max() == MAX_SENTENCE_TOKENS
     assert "100,000" in dataset.notes[0]
@@ -81,12 +92,18 @@ def test_a_sample_is_whole_passages_in_order(wanted, seed):
     numbers = np.array(sample.words(), int)
     assert len(numbers) == wanted
     assert (np.diff(numbers) > 0).all()
-    assert all((np.diff(passage) == 1).all() for passage in np.split(numbers, sample.documents[1:-1]))
+    assert all(
+        (np.diff(passage) == 1).all() for passage in np.split(numbers, sample.documents[1:-1])
+    )
 
 
 def test_sotu_has_the_designed_split():
     dataset = load_dataset(DataSettings())
-    assert [len(text.documents) - 1 for text in (dataset.train, dataset.dev, dataset.test)] == [224, 13, 12]
+    assert [len(text.documents) - 1 for text in (dataset.train, dataset.dev, dataset.test)] == [
+        224,
+        13,
+        12,
+    ]
     assert len(dataset.train.vocabulary) == 1001
 
 
@@ -119,12 +136,16 @@ def test_development_text_can_take_the_test_texts_place(tmp_path):
 def test_development_text_may_not_be_a_copy(tmp_path, copied):
     lines = {"train": "a b", "test": "b a", "dev": {"train": "a b", "test": "b a"}[copied]}
     with pytest.raises(InputError, match=f"--dev is .*{copied}"):
-        load_dataset(DataSettings(**{part: write(tmp_path / part, [line]) for part, line in lines.items()}))
+        load_dataset(
+            DataSettings(**{part: write(tmp_path / part, [line]) for part, line in lines.items()})
+        )
 
 
 def test_further_seeds_reorder_one_long_document(tmp_path):
     path = write(tmp_path / "a.txt", [f"s{number}" for number in range(50)])
-    dataset = load_dataset(DataSettings(train=path, test=write(tmp_path / "b", ["c"]), tokenized=True))
+    dataset = load_dataset(
+        DataSettings(train=path, test=write(tmp_path / "b", ["c"]), tokenized=True)
+    )
     first, second = (dataset.ordered(seed).words() for seed in (0, 1))
     assert first == path.read_text().split() != second
     assert sorted(first) == sorted(second)

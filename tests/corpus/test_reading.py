@@ -13,7 +13,14 @@ from lmcompare.errors import InputError
 from lmcompare.text.tokenizer import Tokenizer
 from tests.support import CORPORA, write
 
-SAMPLES = ["island.txt", "island.tokens.txt", "island.jsonl", "island.csv", "island.conllu", "island.sgml"]
+SAMPLES = [
+    "island.txt",
+    "island.tokens.txt",
+    "island.jsonl",
+    "island.csv",
+    "island.conllu",
+    "island.sgml",
+]
 
 
 def read(path, encoding="utf-8", field="text", tokenized=None):
@@ -25,7 +32,9 @@ def read(path, encoding="utf-8", field="text", tokenized=None):
 @pytest.mark.parametrize("name", SAMPLES)
 def test_every_format_gives_the_same_sentences(name):
     sentences, documents = read(CORPORA / name)
-    assert sentences == [line.lower() for line in (CORPORA / SAMPLES[1]).read_text().splitlines() if line]
+    assert sentences == [
+        line.lower() for line in (CORPORA / SAMPLES[1]).read_text().splitlines() if line
+    ]
     assert documents == ([0, 24] if name == "island.txt" else list(range(0, 25, 4)))
 
 
@@ -52,8 +61,12 @@ def test_ways_of_saving_change_nothing(name, suffix, save, tmp_path):
 
 
 def test_wrapping_and_curly_quotes_change_nothing(tmp_path):
-    straight = write(tmp_path / "a.txt", ['She said, "It isn\'t far." Then Mr. Lee left. He came back.'])
-    curly = write(tmp_path / "b.txt", ["She said, “It", "isn’t far.” Then Mr.", "Lee left. He", "came back."])
+    straight = write(
+        tmp_path / "a.txt", ['She said, "It isn\'t far." Then Mr. Lee left. He came back.']
+    )
+    curly = write(
+        tmp_path / "b.txt", ["She said, “It", "isn’t far.” Then Mr.", "Lee left. He", "came back."]
+    )
     assert read(curly) == read(straight)
 
 
@@ -80,17 +93,31 @@ def test_only_line_ends_end_a_tokenised_sentence(tmp_path):
 
 
 def test_spreadsheet_dialects(tmp_path):
-    path = write(tmp_path / "a.csv", [";", "Item; Sentence", '1;"One; two.', 'Three."', ";", "2;Four, five.;"])
+    path = write(
+        tmp_path / "a.csv",
+        [";", "Item; Sentence", '1;"One; two.', 'Three."', ";", "2;Four, five.;"],
+    )
     assert read(path, field="sentence") == (["one ; two .", "three .", "four , five ."], [0, 2, 3])
 
 
 def test_conllu_keeps_words_and_skips_ranges_and_empty_nodes(tmp_path):
     words = [("1-2", "du"), ("1", "de"), ("2", "le"), ("2.1", "x"), ("3", "10 000")]
-    assert read(write(tmp_path / "a.conllu", [f"{i}\t{w}" + "\t_" * 8 for i, w in words]))[0] == ["de le 10_000"]
+    assert read(write(tmp_path / "a.conllu", [f"{i}\t{w}" + "\t_" * 8 for i, w in words]))[0] == [
+        "de le 10_000"
+    ]
 
 
 def test_gigaword_needs_no_extension_and_decodes_entities(tmp_path):
-    lines = ['<DOC id="x" type="story" >', "<TEXT>", "<P>", "AT&amp;T rose", "</P>", "<P>", "So.", "</P></TEXT></DOC>"]
+    lines = [
+        '<DOC id="x" type="story" >',
+        "<TEXT>",
+        "<P>",
+        "AT&amp;T rose",
+        "</P>",
+        "<P>",
+        "So.",
+        "</P></TEXT></DOC>",
+    ]
     assert read(write(tmp_path / "nyt_eng_200001", lines))[0] == ["at&t rose", "so ."]
 
 
@@ -110,7 +137,9 @@ def test_gigaword_needs_no_extension_and_decodes_entities(tmp_path):
         ("a.sgml", b'<DOC id="1" type="story">\n<TEXT>\n<P>\nCut', "ends inside a DOC"),
         ("a.conllup", b"# global.columns = ID LEMMA\n1\ta\n", ":1: global.columns has no FORM"),
         ("a.conllup", b"# global.columns = ID FORM\n1\ta\t_\n", ":2: a CoNLL line has 2 fields"),
-        pytest.param("a.conllu", b"1" * 5000 + b"\t_" * 9, ":1: a CoNLL line has an id", id="huge id"),
+        pytest.param(
+            "a.conllu", b"1" * 5000 + b"\t_" * 9, ":1: a CoNLL line has an id", id="huge id"
+        ),
         ("a.pdf", b"%PDF-1.4", "not read"),
     ],
 )
@@ -152,13 +181,20 @@ def test_the_longer_sample_has_400_sentences():
 @pytest.mark.parametrize("comment", ["# newdoc", "# newdoc id = x", "# newdoc_id = x"])
 def test_conllu_documents(tmp_path, comment):
     sentence = ["1\ta" + "\t_" * 8, ""]
-    assert read(write(tmp_path / "a.conllu", [comment, *sentence, *sentence, comment, *sentence]))[1] == [0, 2, 3]
+    assert read(write(tmp_path / "a.conllu", [comment, *sentence, *sentence, comment, *sentence]))[
+        1
+    ] == [0, 2, 3]
 
 
 @pytest.mark.parametrize(
     "lines",
     [
-        ["# global.columns = ID UPOS FORM PARSEME:MWE", "1-2\t_\tdu\t*", "1\tADP\tde\t*", "2\tSYM\t#\t*"],
+        [
+            "# global.columns = ID UPOS FORM PARSEME:MWE",
+            "1-2\t_\tdu\t*",
+            "1\tADP\tde\t*",
+            "2\tSYM\t#\t*",
+        ],
         ["# global.columns = FORM UPOS", "# text = de #", "de\tADP", "#\tSYM"],
     ],
 )
@@ -166,11 +202,18 @@ def test_conllu_plus_is_read_by_its_own_columns(tmp_path, lines):
     assert read(write(tmp_path / "a.conllup", lines))[0] == ["de #"]
 
 
-@pytest.mark.parametrize("stray", ["<!--", "a<b", "a<p", "<script>", "<style>", "<title>", "<![CDATA[", "<?", "<unk>"])
+@pytest.mark.parametrize(
+    "stray", ["<!--", "a<b", "a<p", "<script>", "<style>", "<title>", "<![CDATA[", "<?", "<unk>"]
+)
 def test_stray_markup_in_a_story_is_text(tmp_path, stray):
     texts = [f"one {stray} two", "three --> four"]
-    stories = [f'<DOC id="x"\ntype="story" >\n<TEXT>\n<P>\n{text}\n</P>\n</TEXT>\n</DOC>' for text in texts]
-    assert read(write(tmp_path / "a.sgml", stories), tokenized=True) == ([text.lower() for text in texts], [0, 1, 2])
+    stories = [
+        f'<DOC id="x"\ntype="story" >\n<TEXT>\n<P>\n{text}\n</P>\n</TEXT>\n</DOC>' for text in texts
+    ]
+    assert read(write(tmp_path / "a.sgml", stories), tokenized=True) == (
+        [text.lower() for text in texts],
+        [0, 1, 2],
+    )
 
 
 def test_a_name_that_begins_with_a_tilde(tmp_path, monkeypatch):

@@ -19,7 +19,9 @@ from tests.support import CORPORA, ROOT, loaded, text_of, write
 
 def lines(count, seed, length=10, words=40):
     random = np.random.RandomState(seed)
-    return [" ".join(f"w{word}" for word in random.randint(words, size=length)) for _ in range(count)]
+    return [
+        " ".join(f"w{word}" for word in random.randint(words, size=length)) for _ in range(count)
+    ]
 
 
 def prepared(**settings):
@@ -101,7 +103,13 @@ def test_a_held_out_tail_has_no_long_repeats():
 
 def test_a_saved_model_remembers_every_sentence_and_no_other(tmp_path):
     many = lines(70_000, 0)
-    lmcompare.train("kn1", train=write(tmp_path / "a.txt", many), tokenized=True, sentences=69_000, out=tmp_path / "m")
+    lmcompare.train(
+        "kn1",
+        train=write(tmp_path / "a.txt", many),
+        tokenized=True,
+        sentences=69_000,
+        out=tmp_path / "m",
+    )
     fresh = [*many[-20:], *lines(10, 1)]
     test = write(tmp_path / "test.txt", [*many[:20], *fresh])
     run = prepared(models=[lmcompare.load(tmp_path / "m")], test=test)
@@ -118,12 +126,24 @@ def test_a_model_of_the_second_release_is_held_to_what_it_remembers(tmp_path):
 
 def test_check_names_the_model_that_changed_the_test_text(cli, tmp_path):
     test = lines(40, 0)
-    files = {"train": write(tmp_path / "train.txt", lines(40, 1)), "test": write(tmp_path / "test.txt", test)}
-    settings = {**files, "tokenized": True, "vocab_size": 40, "sizes": "all", "out": "r", "quiet": True}
+    files = {
+        "train": write(tmp_path / "train.txt", lines(40, 1)),
+        "test": write(tmp_path / "test.txt", test),
+    }
+    settings = {
+        **files,
+        "tokenized": True,
+        "vocab_size": 40,
+        "sizes": "all",
+        "out": "r",
+        "quiet": True,
+    }
     lmcompare.evaluate(["kn1"], **settings)
     assert cli("check", "r", "--against", "pins.json", "--update").status == 0
     visitor = lmcompare.train("kn2", texts=["\n".join(test[:5] * 2)], tokenized=True)
-    lmcompare.evaluate(["kn1", {"name": visitor, "label": "visitor"}], **settings, tasks=["slots", "left-to-right"])
+    lmcompare.evaluate(
+        ["kn1", {"name": visitor, "label": "visitor"}], **settings, tasks=["slots", "left-to-right"]
+    )
     outcome = cli("check", "r", "--against", "pins.json")
     assert outcome.status == 2
     assert "5 items of slots that visitor was trained on" in outcome.err
@@ -131,14 +151,24 @@ def test_check_names_the_model_that_changed_the_test_text(cli, tmp_path):
 
 
 def test_pairs_in_the_training_text_are_left_out_whole(tmp_path):
-    rows = ["good,bad", "Owls nap.,Owls naps.", "It isn’t far.,It aren't far.", "Ants dig.,Ants digs."]
+    rows = [
+        "good,bad",
+        "Owls nap.,Owls naps.",
+        "It isn’t far.,It aren't far.",
+        "Ants dig.,Ants digs.",
+    ]
     rows += ["Bees hum.,Bees hums.", "Cows moo.,Cows moos."]
     task = f"pairs:path={write(tmp_path / 'pairs.csv', rows)}"
     text = {"corpus": [], "tokenized": True, "test": write(tmp_path / "test.txt", ["a b"])}
     seen = ["it is n't far .", "ants digs ."]
     items = loaded(task, **text, train=write(tmp_path / "a.txt", seen)).items
-    assert ([example[:4] for example in items.examples], items.repeats) == (["Owls", "Bees", "Cows"], {"": 2})
-    assert len(loaded(task, **text, train=tmp_path / "a.txt", keep_repeats=True).items.examples) == 5
+    assert ([example[:4] for example in items.examples], items.repeats) == (
+        ["Owls", "Bees", "Cows"],
+        {"": 2},
+    )
+    assert (
+        len(loaded(task, **text, train=tmp_path / "a.txt", keep_repeats=True).items.examples) == 5
+    )
     with pytest.raises(InputError, match=r"pairs\.csv: .*--keep-repeats"):
         loaded(task, **text, train=write(tmp_path / "b.txt", [*seen, "owls nap ."]))
 
@@ -154,7 +184,10 @@ def test_the_items_of_suites_and_of_human_data_are_left_out_too(tmp_path):
 
 
 def test_an_arpa_file_of_the_test_text_is_refused(tmp_path):
-    files = {"train": write(tmp_path / "train.txt", lines(60, 0)), "test": write(tmp_path / "test.txt", lines(30, 1))}
+    files = {
+        "train": write(tmp_path / "train.txt", lines(60, 0)),
+        "test": write(tmp_path / "test.txt", lines(30, 1)),
+    }
     for part, path in files.items():
         lmcompare.train("kn3", train=path, tokenized=True).save_arpa(tmp_path / f"{part}.arpa")
     assert prepared(**files, models=[f"arpa:path={tmp_path / 'train.arpa'}"])
@@ -167,6 +200,9 @@ def test_an_arpa_file_of_the_test_text_is_refused(tmp_path):
 
 
 def test_an_arpa_file_may_hold_what_the_training_text_holds_too(tmp_path):
-    files = {name: write(tmp_path / name, lines(300, seed, words=8)) for seed, name in enumerate(["train", "test"])}
+    files = {
+        name: write(tmp_path / name, lines(300, seed, words=8))
+        for seed, name in enumerate(["train", "test"])
+    }
     lmcompare.train("kn2", train=files["train"], tokenized=True).save_arpa(tmp_path / "a.arpa")
     assert prepared(**files, models=[f"arpa:path={tmp_path / 'a.arpa'}"], vocab_size=2)

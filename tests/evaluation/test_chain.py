@@ -54,7 +54,10 @@ def knows_where_it_ends(rows, sentences):
         (quick(lambda values, _: np.ones(len(values))), "at most 0"),
         (quick(lambda values, _: values / 2), "disagrees with its own distributions"),
         (quick(lambda values, _: values[1:]), "shape"),
-        (quick(lambda values, text: values - np.repeat(text.lengths, text.lengths + 1) / 9), "peeks"),
+        (
+            quick(lambda values, text: values - np.repeat(text.lengths, text.lengths + 1) / 9),
+            "peeks",
+        ),
     ],
 )
 def test_a_model_that_breaks_a_rule_is_caught(model, message):
@@ -71,7 +74,9 @@ def test_true_words_alone_score_as_whole_distributions_do():
 def test_next_word_distributions_give_left_only_slots():
     model = trained(Bigram, TRAIN)
     previous = np.concatenate([[-1, *sentence[:-1]] for sentence in TEST])
-    expected = log_softmax(model.table_[previous, :-1], axis=1)[np.arange(len(previous)), TEST.tokens]
+    expected = log_softmax(model.table_[previous, :-1], axis=1)[
+        np.arange(len(previous)), TEST.tokens
+    ]
     assert model.context == "left"
     np.testing.assert_allclose(score_slots(model, TEST).log_prob, expected)
 

@@ -43,7 +43,11 @@ class KnowsTheLength(Unigram):
     context = "left"
 
     def scores(self, sentences):
-        return super().scores(sentences) * np.repeat(sentences.lengths, sentences.lengths)[:, None] / 10
+        return (
+            super().scores(sentences)
+            * np.repeat(sentences.lengths, sentences.lengths)[:, None]
+            / 10
+        )
 
 
 class ClaimsNoContext(LooksAhead):
@@ -57,7 +61,9 @@ class ClaimsNoContext(LooksAhead):
 class PeeksAtUnknownWords(Unigram):
     def scores(self, sentences):
         unk = sentences.vocabulary.unk
-        return super().scores(sentences) + np.outer(sentences.tokens == unk, np.arange(len(self.counts_)) == unk)
+        return super().scores(sentences) + np.outer(
+            sentences.tokens == unk, np.arange(len(self.counts_)) == unk
+        )
 
 
 class ReusesItsArray(Peeker):
@@ -116,14 +122,21 @@ def test_each_mode_is_audited():
 
 def test_labels_are_kept_from_the_model():
     seen, text = [], clause_text()[:3]
-    score_slots(trained(spoiling(lambda log_probs, sentences: seen.append(sentences.labels) or log_probs), text), text)
+    score_slots(
+        trained(
+            spoiling(lambda log_probs, sentences: seen.append(sentences.labels) or log_probs), text
+        ),
+        text,
+    )
     assert seen == [{}] * len(seen) != []
 
 
 def test_uniform_is_right_by_chance_alone():
     scores, candidates = score_slots(trained("uniform", TRAIN), TEST), len(TRAIN.vocabulary)
     assert np.exp(-scores.log_prob.mean()) == pytest.approx(candidates, rel=1e-14)
-    assert [scores.accuracy(top).mean() for top in (1, 10)] == pytest.approx([1 / candidates, 10 / candidates])
+    assert [scores.accuracy(top).mean() for top in (1, 10)] == pytest.approx(
+        [1 / candidates, 10 / candidates]
+    )
 
 
 @given(st.integers(2, 200), st.integers(0, 99), st.sampled_from("CF"))
@@ -131,7 +144,10 @@ def test_ranks_equal_numpy(words, seed, layout):
     text = text_of([" ".join(map(str, range(words - 1)))])
     ties = np.random.RandomState(seed).randint(5, size=(words - 1, words))
     log_probs = np.array(log_softmax(ties, axis=1), np.float32, order=layout)
-    true, ranked = ties[np.arange(words - 1), text.tokens][:, None], rank_true_words(log_probs, text)
+    true, ranked = (
+        ties[np.arange(words - 1), text.tokens][:, None],
+        rank_true_words(log_probs, text),
+    )
     np.testing.assert_array_equal(ranked.above, (ties > true).sum(axis=1))
     np.testing.assert_array_equal(ranked.tied, (ties == true).sum(axis=1))
 

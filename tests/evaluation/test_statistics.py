@@ -14,7 +14,8 @@ def compared(first, second, bootstrap):
     """Two models' log-probabilities, in passages of equal length."""
     layout = Layout(np.arange(len(first)) * bootstrap.passages // len(first))
     (a,), (b,) = (
-        measure([PERPLEXITY], layout, {"loss": -v, "count": np.ones(len(v))}, bootstrap) for v in (first, second)
+        measure([PERPLEXITY], layout, {"loss": -v, "count": np.ones(len(v))}, bootstrap)
+        for v in (first, second)
     )
     return difference(PERPLEXITY, a.values, b.values, layout.independent)
 
@@ -26,20 +27,28 @@ def estimate(metric, layout, bootstrap, **statistics):
 
 def test_perplexity_pools_slots():
     loss, count = np.log([1024, 2**9]), np.array([1, 9])
-    pooled = estimate(PERPLEXITY, Layout(np.arange(2)), Bootstrap(np.arange(2), 0), loss=loss, count=count)
+    pooled = estimate(
+        PERPLEXITY, Layout(np.arange(2)), Bootstrap(np.arange(2), 0), loss=loss, count=count
+    )
     assert pooled.value == pytest.approx(2**1.9)
 
 
 def test_identical_models_differ_by_nothing_with_p_of_one():
     log_probs = np.random.RandomState(0).normal(-3, 1, 500)
-    assert compared(log_probs, log_probs.copy(), Bootstrap(np.arange(100), 0)) == ((0, 0, 0), (1, 1, 1), 1)
+    assert compared(log_probs, log_probs.copy(), Bootstrap(np.arange(100), 0)) == (
+        (0, 0, 0),
+        (1, 1, 1),
+        1,
+    )
 
 
 def test_intervals_cover_the_truth_when_neighbours_are_correlated():
     random, bootstrap = np.random.RandomState(0), Bootstrap(np.arange(80), 0)
     layout = text_items(text_of([f"a w{number}" for number in range(2000)])).layout
     draws = (random.normal(size=80).repeat(25) + random.normal(size=2000) for _ in range(400))
-    estimates = [estimate(PERPLEXITY, layout, bootstrap, loss=loss, count=np.ones(2000)) for loss in draws]
+    estimates = [
+        estimate(PERPLEXITY, layout, bootstrap, loss=loss, count=np.ones(2000)) for loss in draws
+    ]
     assert 0.91 < np.mean([low < 1 < high for _, low, high in estimates]) < 0.98
 
 
@@ -49,7 +58,12 @@ def test_pairing_finds_a_small_difference_and_no_false_ones():
     assert compared(shared + random.normal(0.02, 0.05, 1000), shared, bootstrap).p < 0.001
     assert (
         0.02
-        < np.mean([compared(shared + random.normal(0, 0.05, 1000), shared, bootstrap).significant for _ in range(300)])
+        < np.mean(
+            [
+                compared(shared + random.normal(0, 0.05, 1000), shared, bootstrap).significant
+                for _ in range(300)
+            ]
+        )
         < 0.09
     )
 
@@ -85,7 +99,9 @@ def test_the_interval_of_an_accuracy_over_paradigms_covers_the_truth(size):
     covered = []
     for _ in range(400):
         statistics = {"right": random.rand(120) < chances.repeat(20), "count": np.ones(120)}
-        (found,) = measure([Metric("accuracy", "Accuracy", mean_of("right"))], layout, statistics, bootstrap)
+        (found,) = measure(
+            [Metric("accuracy", "Accuracy", mean_of("right"))], layout, statistics, bootstrap
+        )
         covered.append(found.estimate.low <= 0.7 <= found.estimate.high)
     assert 0.92 < np.mean(covered) < 0.98
 
@@ -94,7 +110,10 @@ def test_a_total_is_the_mean_over_parts_and_a_perfect_score_has_the_binomial_bou
     layout = Layout(np.arange(12), np.array([0] * 10 + [1] * 2), {"": [0, 1], "first": [0]})
     statistics = {"right": np.array([1] * 10 + [1, 0]), "count": np.ones(12)}
     whole, first = measure(
-        [Metric("accuracy", "Accuracy", mean_of("right"))], layout, statistics, Bootstrap(np.arange(12), 0)
+        [Metric("accuracy", "Accuracy", mean_of("right"))],
+        layout,
+        statistics,
+        Bootstrap(np.arange(12), 0),
     )
     assert (whole.estimate.value, whole.items) == (0.75, 12)
     assert first.estimate == pytest.approx((1, 0.6915, 1), abs=1e-4)

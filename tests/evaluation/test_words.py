@@ -18,7 +18,9 @@ from tests.support import text_of, trained
 def test_spellings_have_a_proper_distribution():
     """Over a and b, and one stand-in for all of the characters that the vocabulary lacks."""
     speller, others = Speller(["a", "b", "ab", "aab"]), sys.maxunicode + 1 - 3
-    spellings = ["".join(letters) for length in range(9) for letters in product("ab?", repeat=length)]
+    spellings = [
+        "".join(letters) for length in range(9) for letters in product("ab?", repeat=length)
+    ]
     total = sum(np.exp(speller.log_prob(word)) * others ** word.count("?") for word in spellings)
     assert 0.98 < total <= 1
 
@@ -37,7 +39,9 @@ def test_a_word_is_the_sum_of_its_tokens_and_an_item_adds_its_ends(harbour):
     for column in ("surprisal", "slot_surprisal"):
         known = by_word.unknown == 0
         np.testing.assert_allclose(
-            by_word[column][known], tokens.groupby("word_id")[column].sum()[known.to_numpy()], atol=1e-5
+            by_word[column][known],
+            tokens.groupby("word_id")[column].sum()[known.to_numpy()],
+            atol=1e-5,
         )
     text = encoded(sentences_of(Item(item), model.tokenizer), model.vocabulary)
     ends = -model.model.chain_log_probs(text)[text.is_end].sum() / np.log(2)
@@ -51,7 +55,9 @@ def test_chunks_change_nothing(harbour, monkeypatch):
     items = [f"The boat {'is ' * number}old." for number in range(9)]
     together = harbour("sp").score(items, "word")
     monkeypatch.setattr(words, "_CHARACTERS_AT_ONCE", 30)
-    np.testing.assert_allclose(harbour("sp").score(items, "word").slot_surprisal, together.slot_surprisal, atol=1e-4)
+    np.testing.assert_allclose(
+        harbour("sp").score(items, "word").slot_surprisal, together.slot_surprisal, atol=1e-4
+    )
 
 
 @pytest.mark.parametrize(
@@ -66,14 +72,18 @@ def test_chunks_change_nothing(harbour, monkeypatch):
 def test_a_pretrained_models_scores_are_checked(scores, message):
     class Reader:
         def word_scores(self, items, plain):
-            return [WordScores(scores(len(item.split()), items), np.zeros(len(item.split()))) for item in items]
+            return [
+                WordScores(scores(len(item.split()), items), np.zeros(len(item.split())))
+                for item in items
+            ]
 
     with pytest.raises(ModelError, match=message):
         words.PretrainedScorer(Reader())([Item("a b"), Item("c d e")], plain=False)
 
 
 @pytest.mark.parametrize(
-    "leak", [lambda typed, start, stop: stop - start, lambda typed, start, _: typed[start - 1] == " "]
+    "leak",
+    [lambda typed, start, stop: stop - start, lambda typed, start, _: typed[start - 1] == " "],
 )
 def test_the_audit_swaps_the_word_and_its_spacing_in_what_was_typed(leak):
     class ReadsTyped(Unigram):
@@ -81,10 +91,14 @@ def test_the_audit_swaps_the_word_and_its_spacing_in_what_was_typed(leak):
             typed = sentences.as_typed()
             strings = np.repeat(typed.sentences, sentences.lengths)
             leaked = [
-                start and leak(string, start, stop) for string, (start, stop) in zip(strings, typed.spans, strict=True)
+                start and leak(string, start, stop)
+                for string, (start, stop) in zip(strings, typed.spans, strict=True)
             ]
             return super().scores(sentences) * (1 + np.array(leaked))[:, None]
 
     train = text_of("we do n't go / we do go")
     with pytest.raises(ModelError, match="peeks"):
-        score_slots(trained(ReadsTyped, train), encoded(sentences_of(Item("We don't"), Tokenizer()), train.vocabulary))
+        score_slots(
+            trained(ReadsTyped, train),
+            encoded(sentences_of(Item("We don't"), Tokenizer()), train.vocabulary),
+        )

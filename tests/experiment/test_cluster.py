@@ -34,9 +34,21 @@ def cluster(tmp_path_factory):
     home, processes = tmp_path_factory.mktemp("cluster"), []
 
     def dask(*arguments):
-        command = [sys.executable, "-m", "dask", *arguments, "--host", "127.0.0.1", "--no-dashboard"]
+        command = [
+            sys.executable,
+            "-m",
+            "dask",
+            *arguments,
+            "--host",
+            "127.0.0.1",
+            "--no-dashboard",
+        ]
         command += ["--dashboard-address", "127.0.0.1:0", "--scheduler-file", "scheduler.json"]
-        processes.append(subprocess.Popen(command, cwd=home, env=os.environ | ENVIRONMENT, stderr=subprocess.DEVNULL))
+        processes.append(
+            subprocess.Popen(
+                command, cwd=home, env=os.environ | ENVIRONMENT, stderr=subprocess.DEVNULL
+            )
+        )
 
     def add_worker():
         dask("worker", "--nthreads", "1", "--no-nanny")
@@ -61,7 +73,13 @@ def test_the_numbers_equal_a_local_runs_though_a_worker_is_killed(address, cli, 
     write(tmp_path / "only_here.py", [*lines, "    def parameters(self): return size()"])
     write(tmp_path / "e.toml", ["sizes = [100, 300]"])
     assert cli("train", "kn2", *data, "--out", "m", "--arpa", "m.arpa").status == 0
-    models = "sp", "kn3-both", "arpa:path=m.arpa", "mixture:members=kn2+sp", f"only_here:Mine:folder={tmp_path}"
+    models = (
+        "sp",
+        "kn3-both",
+        "arpa:path=m.arpa",
+        "mixture:members=kn2+sp",
+        f"only_here:Mine:folder={tmp_path}",
+    )
     arguments = "run", "e.toml", *data, "--models", *models
     process = start(*arguments, "--scheduler", address, "--out", "cluster", cwd=tmp_path)
     marks = wait_until(lambda: list(tmp_path.glob("*.pid")) or process.poll() is not None)
@@ -80,11 +98,20 @@ def test_the_text_is_sent_once_and_not_with_each_job(address, data, monkeypatch)
         original = getattr(distributed.Client, method)
 
         def spy(client, *arguments, method=method, original=original, **options):
-            sent.append((method, b"w17" in cloudpickle.dumps(arguments)))  # a word of the vocabulary
+            sent.append(
+                (method, b"w17" in cloudpickle.dumps(arguments))
+            )  # a word of the vocabulary
             return original(client, *arguments, **options)
 
         monkeypatch.setattr(distributed.Client, method, spy)
-    compare(["uniform"], train=data[1], test=data[3], tokenized=True, sizes=[10, 20, 30], scheduler=address)
+    compare(
+        ["uniform"],
+        train=data[1],
+        test=data[3],
+        tokenized=True,
+        sizes=[10, 20, 30],
+        scheduler=address,
+    )
     assert sent == [("register_plugin", True), *[("submit", False)] * 3]
 
 

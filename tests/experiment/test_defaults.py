@@ -26,7 +26,11 @@ def text(tmp_path):
     lines = [f"w{number} w{number} x{number % 1500}" for number in range(1200)]
     lines = [line if number < 300 else line.rpartition(" ")[0] for number, line in enumerate(lines)]
     train = write(tmp_path / "train.txt", lines)
-    return {"train": train, "test": write(tmp_path / "test.txt", ["w1 w2", "w3 x4"]), "tokenized": True}
+    return {
+        "train": train,
+        "test": write(tmp_path / "test.txt", ["w1 w2", "w3 x4"]),
+        "tokenized": True,
+    }
 
 
 def test_the_cap_on_the_vocabulary_is_for_slots_alone(text):
@@ -49,13 +53,17 @@ def test_a_refusal_names_a_vocabulary_that_fits(text):
     with pytest.raises(InputError, match=r"--vocab-size \d+") as refusal:
         lmcompare.train("sp", **text, memory_gb=0.305)
     size = int(re.search(r"--vocab-size (\d+)", str(refusal.value))[1])
-    assert len(lmcompare.train("sp", **text, memory_gb=0.305, vocab_size=size).vocabulary) == size + 1
+    assert (
+        len(lmcompare.train("sp", **text, memory_gb=0.305, vocab_size=size).vocabulary) == size + 1
+    )
 
 
 def test_english_speeches_are_no_default_for_another_language(tmp_path):
     german = lmcompare.train("kn2", texts=["Die Fähre kommt. Die Fähre geht."], language="de")
     for settings in ({"models": [german, "kn2"]}, {"models": ["kn2"], "language": "de"}):
-        with pytest.raises(InputError, match=r"'de', but the default corpus, sotu, is English.*--corpus"):
+        with pytest.raises(
+            InputError, match=r"'de', but the default corpus, sotu, is English.*--corpus"
+        ):
             prepared(**settings, tasks=PAIRS)
     lmcompare.evaluate([german], tasks=PAIRS, out=tmp_path / "r", quiet=True)
     page = (tmp_path / "r/report.html").read_text()
@@ -64,7 +72,17 @@ def test_english_speeches_are_no_default_for_another_language(tmp_path):
 
 
 def test_each_task_says_what_it_read(cli, tmp_path):
-    outcome = cli("run", "--corpus", CORPORA / "harbour.txt", "--models", "kn1", "--sizes", "all", "--tasks", PAIRS)
+    outcome = cli(
+        "run",
+        "--corpus",
+        CORPORA / "harbour.txt",
+        "--models",
+        "kn1",
+        "--sizes",
+        "all",
+        "--tasks",
+        PAIRS,
+    )
     said = "read 40 pairs in 4 paradigms. The first, as the models see it: the ferry leaves the harbour at noon . /"
     assert said in outcome.err
     assert outcome.err.index(said) < outcome.err.index("took")
@@ -88,12 +106,24 @@ def test_a_file_that_a_setting_names_is_part_of_the_key(tmp_path, monkeypatch):
         for content in ("a 1", "a 1", "a 22"):
             if not keys or content != "a 1":
                 write(tmp_path / file, [content])
-            keys.append(Recipe(ModelSpec.of(f"reads_a_file:M:path={tmp_path / setting}"), text_of("a"), 0).key)
+            keys.append(
+                Recipe(
+                    ModelSpec.of(f"reads_a_file:M:path={tmp_path / setting}"), text_of("a"), 0
+                ).key
+            )
         assert keys[0] == keys[1] != keys[2]
 
 
 def test_an_arpa_file_of_other_words_has_no_perplexity_over_ours(cli, data, tmp_path):
     other = write(tmp_path / "other.txt", markov_lines(200, 5))
     lmcompare.train("kn2", train=other, tokenized=True, vocab_size=5).save_arpa("a.arpa")
-    assert cli("run", *data, "--models", "arpa:path=a.arpa", "kn2", "--sizes", "all", "--out", "r").status == 0
-    assert [bool(row["chain_perplexity"]) for row in read_csv(tmp_path / "r/results.csv")] == [False, True]
+    assert (
+        cli(
+            "run", *data, "--models", "arpa:path=a.arpa", "kn2", "--sizes", "all", "--out", "r"
+        ).status
+        == 0
+    )
+    assert [bool(row["chain_perplexity"]) for row in read_csv(tmp_path / "r/results.csv")] == [
+        False,
+        True,
+    ]

@@ -26,20 +26,38 @@ def jobs_for(models, sizes, memory=8e9, texts=None):
     return make_jobs(grid.cells, [material], memory)
 
 
+def shapes(jobs):
+    return sorted((job.size, *dict.fromkeys(cell.label for cell in job.cells)) for job in jobs)
+
+
 def test_curves_take_one_pass_and_n_grams_go_together():
     jobs = jobs_for(["sp", "kn3-both", "gt2", "kn3", "sp:passes=2"], [10, 20])
     ngrams = "gt2", "kn3", "kn3-both"
-    assert shapes(jobs) == [(10, *ngrams), (10, "sp:passes=2"), (20, *ngrams), (20, "sp"), (20, "sp:passes=2")]
+    assert shapes(jobs) == [
+        (10, *ngrams),
+        (10, "sp:passes=2"),
+        (20, *ngrams),
+        (20, "sp"),
+        (20, "sp:passes=2"),
+    ]
 
 
 def test_members_are_trained_with_their_mixture():
     mixture = "mixture:members=sp+kn2"
-    assert shapes(jobs_for([mixture, "sp", "kn2", "uniform"], [20])) == [(20, "kn2", "sp", mixture), (20, "uniform")]
+    assert shapes(jobs_for([mixture, "sp", "kn2", "uniform"], [20])) == [
+        (20, "kn2", "sp", mixture),
+        (20, "uniform"),
+    ]
 
 
 def test_a_mixture_leaves_its_members_own_results_alone():
     def cells(models):
-        return [cell.key for job in jobs_for(models, [10, 20]) for cell in job.cells if cell.label == "logreg-sgd"]
+        return [
+            cell.key
+            for job in jobs_for(models, [10, 20])
+            for cell in job.cells
+            if cell.label == "logreg-sgd"
+        ]
 
     assert cells(["logreg-sgd", "mixture:members=logreg-sgd"]) == cells(["logreg-sgd"]) != []
 
@@ -59,7 +77,9 @@ def test_logreg_at_the_papers_size_is_refused_with_the_figure_and_the_remedy():
 
 
 def test_jobs_that_do_not_fit_together_run_in_turn(tmp_path):
-    large, other, small = jobs_for([f"tests.plugins:Gated:gigabytes={size}" for size in (5, 4, 1)], [10])
+    large, other, small = jobs_for(
+        [f"tests.plugins:Gated:gigabytes={size}" for size in (5, 4, 1)], [10]
+    )
     scheduler = Scheduler(LocalWorkers(2, 8e9, tmp_path, None, True), None, True)
     assert scheduler._next([other], [large]) is None
     assert scheduler._next([other, small], [large]) is small

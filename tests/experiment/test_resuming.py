@@ -13,7 +13,10 @@ from tests.support import markov_lines, read_csv, scores_in, start, wait_until, 
 
 
 def job_files(folder):
-    return {path.name: (path.stat().st_mtime_ns, path.stat().st_ino) for path in folder.glob("jobs/[!t.]*.npz")}
+    return {
+        path.name: (path.stat().st_mtime_ns, path.stat().st_ino)
+        for path in folder.glob("jobs/[!t.]*.npz")
+    }
 
 
 @pytest.fixture
@@ -42,7 +45,9 @@ def test_a_stopped_run_resumes_to_the_same_numbers(gated, cli, tmp_path, stop):
     err = process.communicate()[1]
     assert process.returncode == {"ctrl-c": 130, "kill -9": -9, "kill the worker": 0}[stop]
     assert "Traceback" not in err
-    assert cli(*arguments, "--out", "stopped").status == cli(*arguments, "--out", "whole").status == 0
+    assert (
+        cli(*arguments, "--out", "stopped").status == cli(*arguments, "--out", "whole").status == 0
+    )
     assert finished.items() < job_files(tmp_path / "stopped").items()
     assert scores_in(tmp_path / "stopped") == scores_in(tmp_path / "whole")
 
@@ -100,7 +105,9 @@ def test_a_full_disk_loses_nothing(cli, data, tmp_path):
         resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000))
 
     arguments += ("tests.plugins:Unigram",)
-    err = (process := start(*arguments, "--out", tmp_path / "full", preexec_fn=no_room)).communicate()[1]
+    err = (
+        process := start(*arguments, "--out", tmp_path / "full", preexec_fn=no_room)
+    ).communicate()[1]
     assert (process.returncode, "cannot write" in err, "Traceback" in err) == (2, True, False)
     assert {path: path.read_bytes() for path in (tmp_path / "full").rglob("*.*")} == before
     assert cli(*arguments, "--out", "full").status == cli(*arguments, "--out", "whole").status == 0
@@ -108,9 +115,17 @@ def test_a_full_disk_loses_nothing(cli, data, tmp_path):
 
 
 def test_only_what_changed_is_trained(cli, tmp_path):
-    train, test = write(tmp_path / "train", markov_lines(50, 1)), write(tmp_path / "test", markov_lines(9, 2))
-    source = write(tmp_path / "edited.py", ["from tests.plugins import Unigram", "class Mine(Unigram): pass"])
-    write(tmp_path / "e.toml", ['train = "train"', 'test = "test"', "tokenized = true", 'sizes = "all"'])
+    train, test = (
+        write(tmp_path / "train", markov_lines(50, 1)),
+        write(tmp_path / "test", markov_lines(9, 2)),
+    )
+    source = write(
+        tmp_path / "edited.py", ["from tests.plugins import Unigram", "class Mine(Unigram): pass"]
+    )
+    write(
+        tmp_path / "e.toml",
+        ['train = "train"', 'test = "test"', "tokenized = true", 'sizes = "all"'],
+    )
 
     def run(*models):
         before = job_files(tmp_path / "r")
@@ -134,7 +149,9 @@ def test_failures_leave_the_other_results_and_are_named(cli, data, tmp_path):
     assert [row["model"] for row in read_csv(tmp_path / "r/results.csv")] == ["kn2"]
     page = (tmp_path / "r/report.html").read_text()
     for name, cause in zip(
-        bad, ("it peeks", "its distribution sums to", "RuntimeError: no luck", "its worker"), strict=True
+        bad,
+        ("it peeks", "its distribution sums to", "RuntimeError: no luck", "its worker"),
+        strict=True,
     ):
         assert f"{name} failed at 300 sentences: {cause}" in outcome.err
         assert f"{name} failed at 300 sentences: {cause}" in page

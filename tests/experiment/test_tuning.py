@@ -30,11 +30,16 @@ def test_the_test_text_cannot_change_what_is_chosen(cli, tmp_path):
         assert cli("run", "e.toml", "--out", out, *flags).status == 0
         return json.loads((tmp_path / out / "results.json").read_text())
 
-    first, second = run("a", markov_lines(40, 3), "--dev", "dev"), run("b", rare, "--dev", "dev", "--jobs", 1)
+    first, second = (
+        run("a", markov_lines(40, 3), "--dev", "dev"),
+        run("b", rare, "--dev", "dev", "--jobs", 1),
+    )
     (search,) = first["tuning"]
     assert second["tuning"] == [search]
     assert (len(search["trials"]), search["trials"][0]["settings"]) == (5, {"add": 500})
-    assert search["chosen"] == min(search["trials"], key=lambda trial: trial["perplexity"])["settings"]
+    assert (
+        search["chosen"] == min(search["trials"], key=lambda trial: trial["perplexity"])["settings"]
+    )
     assert first["models"]["tuned"]["settings"] == search["chosen"] != {"add": 500}
     assert "a budget of 5 trials" in (tmp_path / "a/report.html").read_text()
 
@@ -42,7 +47,10 @@ def test_the_test_text_cannot_change_what_is_chosen(cli, tmp_path):
     assert run("c", rare[:9], "--dev", "dev")["tuning"][0]["chosen"] != search["chosen"]
 
     without_dev = run("d", rare)["tuning"][0]
-    assert (without_dev["train_sentences"], read_csv(tmp_path / "d/results.csv")[0]["train_sentences"]) == (95, "100")
+    assert (
+        without_dev["train_sentences"],
+        read_csv(tmp_path / "d/results.csv")[0]["train_sentences"],
+    ) == (95, "100")
 
 
 def trials_of(cli, data, tmp_path, name, space):

@@ -64,11 +64,19 @@ def test_a_copy_that_is_there_is_used_whatever_its_line_ends(server, tmp_path, c
 
 @pytest.mark.parametrize(
     ("status", "body", "cause"),
-    [(200, CONTENT.upper(), "wrong checksum"), (200, CONTENT[:5], "broke"), (404, CONTENT, "answered 404")],
+    [
+        (200, CONTENT.upper(), "wrong checksum"),
+        (200, CONTENT[:5], "broke"),
+        (404, CONTENT, "answered 404"),
+    ],
 )
-def test_a_failed_download_leaves_nothing_and_says_what_to_put_where(server, tmp_path, status, body, cause):
+def test_a_failed_download_leaves_nothing_and_says_what_to_put_where(
+    server, tmp_path, status, body, cause
+):
     server.status, server.body = status, body
-    with pytest.raises(InputError, match=rf"{cause}.*fetch http://127.*/data/a.txt .* as .*ptb.a.txt.* 1 more"):
+    with pytest.raises(
+        InputError, match=rf"{cause}.*fetch http://127.*/data/a.txt .* as .*ptb.a.txt.* 1 more"
+    ):
         fetch("ptb")
     assert list((tmp_path / "data/ptb").iterdir()) == []
 

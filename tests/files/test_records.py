@@ -15,7 +15,11 @@ from tests.support import CORPORA
 def read(tmp_path):
     def records(name, content, *columns):
         (tmp_path / name).write_text(content, encoding="utf-8")
-        return list(read_records(tmp_path / name, "utf-8", {column: f"--{column}-field" for column in columns}))
+        return list(
+            read_records(
+                tmp_path / name, "utf-8", {column: f"--{column}-field" for column in columns}
+            )
+        )
 
     return records
 
@@ -40,7 +44,14 @@ def test_cells_stay_text_under_the_names_as_asked(read, tmp_path, name, content,
 
 def test_every_column_is_kept_under_a_distinct_name(read):
     (record,) = read("a.csv", ",x,text,x,x_2,\n0,a,b,c,d,e\n", "text")
-    assert record.cells == {"column_1": "0", "x": "a", "text": "b", "x_3": "c", "x_2": "d", "column_6": "e"}
+    assert record.cells == {
+        "column_1": "0",
+        "x": "a",
+        "text": "b",
+        "x_3": "c",
+        "x_2": "d",
+        "column_6": "e",
+    }
 
 
 @pytest.mark.parametrize(
@@ -62,7 +73,11 @@ def test_a_bare_quotation_mark_joins_no_cells(read):
 
 
 @given(
-    st.lists(st.lists(st.text('ab",; \né', max_size=6).map(lambda s: f"x{s}".strip()), min_size=2, max_size=2)),
+    st.lists(
+        st.lists(
+            st.text('ab",; \né', max_size=6).map(lambda s: f"x{s}".strip()), min_size=2, max_size=2
+        )
+    ),
     st.sampled_from(",;\t"),
 )
 def test_what_the_csv_module_writes_reads_back(tmp_path_factory, rows, delimiter):
@@ -75,7 +90,11 @@ def test_what_the_csv_module_writes_reads_back(tmp_path_factory, rows, delimiter
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("a.csv", "item;wrd\n", r"a.csv: no column 'word' \(did you mean 'wrd'\?\).*\(item, wrd\).*--word-field"),
+        (
+            "a.csv",
+            "item;wrd\n",
+            r"a.csv: no column 'word' \(did you mean 'wrd'\?\).*\(item, wrd\).*--word-field",
+        ),
         ("a.csv", "word,Word\n", "two columns are headed 'word'"),
         ("a.csv", "item,word\n1\n", "a.csv:2: 1 cells under 2"),
         ("a.tsv", 'word\n"Stop\nhe said"\n', "a.tsv:2: .*one row or several"),
@@ -97,13 +116,19 @@ def test_bad_files_are_named(read, name, content, message):
 @pytest.mark.parametrize(
     ("name", "content", "expected"),
     [
-        ("a.csv", "w,rt\na,312.5\nb,-1e-3\nc,\nd,NA\ne,1.234\n", [312.5, -0.001, math.nan, math.nan, 1.234]),
+        (
+            "a.csv",
+            "w,rt\na,312.5\nb,-1e-3\nc,\nd,NA\ne,1.234\n",
+            [312.5, -0.001, math.nan, math.nan, 1.234],
+        ),
         ("a.csv", "w;rt\na;312,5\nb;-1,5E-03\nc;1,234\nd;0.125\n", [312.5, -0.0015, 1.234, 0.125]),
         ("a.jsonl", '{"rt": 312.5}\n{"rt": "7"}\n{"rt": null}\n', [312.5, 7, math.nan]),
     ],
 )
 def test_numbers(read, name, content, expected):
-    assert column_of_numbers(read(name, content, "rt"), "rt") == pytest.approx(expected, nan_ok=True)
+    assert column_of_numbers(read(name, content, "rt"), "rt") == pytest.approx(
+        expected, nan_ok=True
+    )
 
 
 @pytest.mark.parametrize(

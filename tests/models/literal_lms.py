@@ -75,7 +75,9 @@ class LiteralCausal:
         while len(opening) + place - first > window:
             first += window // 2
         assert first == 0 or place - first >= window // 2
-        return self.after_each(tuple(opening + pieces[first:])[:window])[len(opening) + place - first - 1]
+        return self.after_each(tuple(opening + pieces[first:])[:window])[
+            len(opening) + place - first - 1
+        ]
 
     def words(self, item, start=True, boundary=True, window=POSITIONS):
         words = pieces_by_word(self.tokenizer, item)
@@ -84,10 +86,16 @@ class LiteralCausal:
             if place == 0 and not start:
                 result.append(np.nan)
             else:
-                rows = [self.next_piece(pieces, place + step, start, window) for step in range(len(word) + 1)]
+                rows = [
+                    self.next_piece(pieces, place + step, start, window)
+                    for step in range(len(word) + 1)
+                ]
                 log_prob = sum(np.log(row[piece]) for row, piece in zip(rows, word, strict=False))
                 may_start = self.spaced if place or self.is_sentencepiece else ~self.spaced
-                correction = rows[-1][self.spaced | self.is_end].sum() / rows[0][may_start | self.is_end].sum()
+                correction = (
+                    rows[-1][self.spaced | self.is_end].sum()
+                    / rows[0][may_start | self.is_end].sum()
+                )
                 result.append(log_prob + np.log(correction) if boundary else log_prob)
             place += len(word)
         return result

@@ -53,7 +53,9 @@ def load(tmp_path, content, name="m.arpa", text=TEXT):
 )
 def test_back_off_by_hand_however_the_file_is_saved(tmp_path, name, content):
     expected = [-0.3, -0.2, -0.1, -1, -0.2 - 0.7, 0.05 - 0.9, -0.5, -0.3 - 1]
-    np.testing.assert_allclose(load(tmp_path, content, name).chain_log_probs(TEXT) / np.log(10), expected, atol=1e-5)
+    np.testing.assert_allclose(
+        load(tmp_path, content, name).chain_log_probs(TEXT) / np.log(10), expected, atol=1e-5
+    )
 
 
 def test_vocabularies_that_differ(tmp_path):
@@ -68,7 +70,9 @@ def test_vocabularies_that_differ(tmp_path):
 
 def test_a_missing_unk_is_as_likely_as_the_rarest_word(tmp_path):
     model = load(tmp_path, ARPA.replace("-1.2\t<unk>\n", "").replace("1=6", "1=5"))
-    assert model.chain_log_probs(text_of("c zebra", TEXT.vocabulary))[1] == pytest.approx(-np.log(10))
+    assert model.chain_log_probs(text_of("c zebra", TEXT.vocabulary))[1] == pytest.approx(
+        -np.log(10)
+    )
     assert "no <unk>" in model.warnings()[-1]
 
 
@@ -81,10 +85,16 @@ def test_a_missing_unk_is_as_likely_as_the_rarest_word(tmp_path):
         (ARPA.replace("-0.7", "nan"), r":10: .*not a finite number"),
         (ARPA.replace("<s> a", "<s> z"), r":15: the word 'z' is not among"),
         (ARPA.replace("2=2", "2=3"), r":18: the section ends after 2"),
-        (b"mmap lm http://kheafield.com/code format version 5\n\0\0", ": this is a KenLM binary; give the ARPA file"),
+        (
+            b"mmap lm http://kheafield.com/code format version 5\n\0\0",
+            ": this is a KenLM binary; give the ARPA file",
+        ),
         ("iARPA\n\n" + ARPA, ":1: this is IRSTLM's iARPA .*compile-lm --text=yes"),
         ("qARPA 3 256 256 256\n" + ARPA, ":1: this is IRSTLM's qARPA .*compile-lm --text=yes"),
-        (ARPA.replace("-0.7", "-0,7"), ":10: the log-probability '-0,7' is not a number; .*decimal points"),
+        (
+            ARPA.replace("-0.7", "-0,7"),
+            ":10: the log-probability '-0,7' is not a number; .*decimal points",
+        ),
         (ARPA.replace("0.05", "b"), ":10: the back-off weight 'b' is not a number$"),
         pytest.param(ARPA.replace("2=2", "2=" + "2" * 5000), ":3: expected", id="huge count"),
         ("plain words", ": not an ARPA file"),
@@ -104,7 +114,9 @@ def test_an_exported_model_comes_back_the_same(name, tmp_path, monkeypatch):
         write_arpa(model.table, model.words_, stream)
     back = trained(f"arpa:path={tmp_path / 'm.arpa'},two_sided={name.endswith('both')}", train)
     np.testing.assert_allclose(back.log_probs(test), model.log_probs(test), atol=2e-5)
-    np.testing.assert_allclose(back.checked_chain_log_probs(test)[0], model.chain_log_probs(test), atol=2e-5)
+    np.testing.assert_allclose(
+        back.checked_chain_log_probs(test)[0], model.chain_log_probs(test), atol=2e-5
+    )
 
 
 def read(tmp_path, content):
@@ -113,16 +125,24 @@ def read(tmp_path, content):
 
 
 def test_back_off_weights_on_the_longest_ngrams_give_a_warning(tmp_path):
-    assert read(tmp_path, ARPA).warnings == read(tmp_path, ARPA.replace("a b c", "a b c\t0")).warnings == []
+    assert (
+        read(tmp_path, ARPA).warnings
+        == read(tmp_path, ARPA.replace("a b c", "a b c\t0")).warnings
+        == []
+    )
     (warning,) = read(tmp_path, ARPA.replace("a b c", "a b c\t-0.3")).warnings
     assert "looks cut down" in warning
     assert "1 of its 3-grams" in warning
 
 
-@pytest.mark.parametrize(("unigram", "bigram"), [("<UNK>", "<UNK>"), ("<UNK>", "<unk>"), ("<unk>", "<UNK>")])
+@pytest.mark.parametrize(
+    ("unigram", "bigram"), [("<UNK>", "<UNK>"), ("<UNK>", "<unk>"), ("<unk>", "<UNK>")]
+)
 def test_either_spelling_of_unk(tmp_path, unigram, bigram):
     model = load(tmp_path, ARPA.replace("<unk>", unigram).replace("<s> a", f"<s> {bigram}"))
-    assert model.chain_log_probs(text_of("zebra", TEXT.vocabulary))[0] == pytest.approx(-0.3 * np.log(10))
+    assert model.chain_log_probs(text_of("zebra", TEXT.vocabulary))[0] == pytest.approx(
+        -0.3 * np.log(10)
+    )
 
 
 def test_both_spellings_of_unk(tmp_path):

@@ -48,24 +48,41 @@ def test_words_match_the_literal_version(tiny_gpt2, tiny_llama, start, boundary,
         ("granite", {"logits_scaling": 3.0}, True),  # its output layer cannot be run alone
         ("bloom", {}, False),  # ALiBi
         ("mistral", {"sliding_window": 9, "num_key_value_heads": 2}, False),
-        ("gpt_neo", {"attention_types": [[["global", "local"], 1]], "num_layers": 2, "window_size": 30}, False),
+        (
+            "gpt_neo",
+            {"attention_types": [[["global", "local"], 1]], "num_layers": 2, "window_size": 30},
+            False,
+        ),
     ],
 )
-def test_prefixes_are_shared_only_where_the_architecture_allows(tmp_path, architecture, settings, reads_trees):
+def test_prefixes_are_shared_only_where_the_architecture_allows(
+    tmp_path, architecture, settings, reads_trees
+):
     tiny_model(tmp_path, "bpe", architecture, **settings)
     assert CausalLM(str(tmp_path))._network.reads_trees == reads_trees
     assert_literal(tmp_path, AWKWARD_ITEMS)
 
 
-@given(st.lists(st.lists(st.sampled_from(["The", "cat", "cats", "é,", "😀"]), max_size=25).map(" ".join), max_size=6))
+@given(
+    st.lists(
+        st.lists(st.sampled_from(["The", "cat", "cats", "é,", "😀"]), max_size=25).map(" ".join),
+        max_size=6,
+    )
+)
 def test_an_item_scores_the_same_in_any_batch(tiny_gpt2, items):
     model = CausalLM(str(tiny_gpt2))
     for item, scores in zip(items, model.word_scores(items), strict=True):
         assert len(scores.log_probs) == len(scores.unknown) == len(item.split())
-        np.testing.assert_allclose(scores.log_probs, model.word_scores([item])[0].log_probs, atol=TOLERANCE)
+        np.testing.assert_allclose(
+            scores.log_probs, model.word_scores([item])[0].log_probs, atol=TOLERANCE
+        )
 
 
-@given(st.lists(st.lists(st.integers(1, 3), min_size=1, max_size=8).map(tuple)), st.integers(1, 30), st.booleans())
+@given(
+    st.lists(st.lists(st.integers(1, 3), min_size=1, max_size=8).map(tuple)),
+    st.integers(1, 30),
+    st.booleans(),
+)
 def test_a_layout_shows_each_piece_its_own_past_alone(sequences, nodes, as_trees):
     found = []
     for layout in lay_out(sequences, nodes, as_trees):
@@ -75,7 +92,9 @@ def test_a_layout_shows_each_piece_its_own_past_alone(sequences, nodes, as_trees
             found.append(index)
             assert len(path) == len(sequences[index])
             for depth, node in enumerate(path):
-                in_view = slice(node % width + 1) if layout.visible is None else layout.visible[node]
+                in_view = (
+                    slice(node % width + 1) if layout.visible is None else layout.visible[node]
+                )
                 assert tuple(layout.pieces[node // width, in_view]) == sequences[index][: depth + 1]
     assert sorted(found) == list(range(len(sequences)))
 
@@ -88,7 +107,9 @@ def test_a_shared_beginning_is_computed_once():
 def test_plain_leaves_the_correction_out(tiny_gpt2):
     (plain,) = CausalLM(str(tiny_gpt2)).word_scores(["The cat didn't."], plain=True)
     np.testing.assert_allclose(
-        plain.log_probs, LiteralCausal(tiny_gpt2).words("The cat didn't.", boundary=False), atol=1e-4
+        plain.log_probs,
+        LiteralCausal(tiny_gpt2).words("The cat didn't.", boundary=False),
+        atol=1e-4,
     )
 
 
@@ -96,13 +117,21 @@ def test_only_corrected_probabilities_of_the_next_word_sum_to_at_most_one(tmp_pa
     """By brute force over every word of up to seven letters, after each of six contexts."""
     tiny_model(tmp_path, tiny_models.sentencepiece(["▁a", "▁b", "a", "b"]), "phi")
     network = transformers.AutoModelForCausalLM.from_pretrained(tmp_path)
-    network.lm_head.bias.data[:5] = -30  # with no special pieces, these words hold most of the probability
+    network.lm_head.bias.data[
+        :5
+    ] = -30  # with no special pieces, these words hold most of the probability
     network.save_pretrained(tmp_path)
-    words = ["".join(letters) for length in range(1, 8) for letters in itertools.product("ab", repeat=length)]
+    words = [
+        "".join(letters)
+        for length in range(1, 8)
+        for letters in itertools.product("ab", repeat=length)
+    ]
 
     def totals(boundary):
         model = CausalLM(str(tmp_path), boundary=boundary)
-        batches = [model.word_scores([f"{context} {word}" for word in words]) for context in words[:6]]
+        batches = [
+            model.word_scores([f"{context} {word}" for word in words]) for context in words[:6]
+        ]
         return [sum(np.exp(item.log_probs[1]) for item in batch) for batch in batches]
 
     corrected = totals(boundary=True)
@@ -125,18 +154,24 @@ def test_a_piece_that_spans_two_words_is_an_error_that_names_the_word(tmp_path):
 def test_a_slot_sums_a_candidates_spellings_given_the_text_as_typed(tiny_gpt2):
     train, literal = text_of("the cat . zebra zebra quagga"), LiteralCausal(tiny_gpt2)
     ours = np.exp(
-        trained(f"causal-lm:name={tiny_gpt2}", train).log_probs(typed_text(["The Dog didn't."], train.vocabulary))
+        trained(f"causal-lm:name={tiny_gpt2}", train).log_probs(
+            typed_text(["The Dog didn't."], train.vocabulary)
+        )
     )
     for slot, before in enumerate(["", "The", "The Dog", "The Dog did", "The Dog didn't"]):
         pieces = literal.tokenizer(before).input_ids
         row, expected = literal.next_piece(pieces, len(pieces)), {}
         for word in ("the", "cat", "."):
-            names = [name for name in literal.tokenizer.vocab if name.removeprefix("Ġ").lower() == word]
+            names = [
+                name for name in literal.tokenizer.vocab if name.removeprefix("Ġ").lower() == word
+            ]
             expected[word] = row[literal.tokenizer.convert_tokens_to_ids(names)].sum()
         assert {"The", "Ġthe"} <= set(literal.tokenizer.vocab)
         rest = 1 - sum(expected.values())
         expected |= {"zebra": rest * 3 / 6, "quagga": rest * 2 / 6, "<unk>": rest / 6}
-        np.testing.assert_allclose(ours[slot], [expected[word] for word in train.vocabulary.words], rtol=1e-3)
+        np.testing.assert_allclose(
+            ours[slot], [expected[word] for word in train.vocabulary.words], rtol=1e-3
+        )
 
 
 @pytest.mark.parametrize(("start", "window"), [(True, POSITIONS), (False, POSITIONS), (True, 5)])
@@ -147,7 +182,9 @@ def test_slots_slide_the_window_and_pass_the_audit(tiny_gpt2, start, window):
     ours = score_slots(model, text).log_prob
     for slot in range(1, 60, 5):
         pieces = literal.tokenizer(" ".join(text.words()[:slot])).input_ids
-        expected = literal.next_piece(pieces, len(pieces), start, window)[literal.tokenizer.vocab["Ġcat"]]
+        expected = literal.next_piece(pieces, len(pieces), start, window)[
+            literal.tokenizer.vocab["Ġcat"]
+        ]
         assert ours[slot] == pytest.approx(np.log(expected), abs=TOLERANCE)
 
 
@@ -158,7 +195,9 @@ def test_a_blank_offers_whole_words(tiny_gpt2):
     assert inside["cat"] == pytest.approx(np.log(row[vocab["Ġcat"]]), abs=1e-4)
     assert inside["."] == pytest.approx(np.log(row[vocab["."]]), abs=1e-4)
     assert "at" in vocab and not {"at", "Ġcat", "", "<|endoftext|>", "\ufffd"} & set(inside)
-    first = literal.next_piece([], 0)[[vocab[name] for name in ("The", "ĠThe") if name in vocab]].sum()
+    first = literal.next_piece([], 0)[
+        [vocab[name] for name in ("The", "ĠThe") if name in vocab]
+    ].sum()
     assert model.blank_log_probs("", " cat")["The"] == pytest.approx(np.log(first), abs=1e-4)
 
 
@@ -184,7 +223,9 @@ def test_the_wrong_kind_of_model_is_refused(tiny_bert, tmp_path):
 
 
 def test_a_network_that_looks_ahead_is_refused(tmp_path):
-    assert_refused(CausalLM(str(tiny_model(tmp_path, "bpe", "bert-generation"))), "sees the words after")
+    assert_refused(
+        CausalLM(str(tiny_model(tmp_path, "bpe", "bert-generation"))), "sees the words after"
+    )
 
 
 def test_a_folder_with_no_tokeniser_is_refused(tmp_path):
@@ -197,12 +238,17 @@ def test_a_model_with_no_start_token_needs_start_false(tmp_path):
     tokenizer = tiny_models.letters([])
     model = CausalLM(str(tiny_model(tmp_path, tokenizer, "gpt2")))
     assert_refused(model, "start=false")
-    assert np.isnan(replace(model, start=False).word_scores(["The cat"])[0].log_probs).tolist() == [True, False]
+    assert np.isnan(replace(model, start=False).word_scores(["The cat"])[0].log_probs).tolist() == [
+        True,
+        False,
+    ]
 
 
 def test_offline_with_no_cached_model_says_what_to_do(monkeypatch):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
-    assert_refused(CausalLM("nobody/nothing"), "cannot load nobody/nothing: check the name.*go online once")
+    assert_refused(
+        CausalLM("nobody/nothing"), "cannot load nobody/nothing: check the name.*go online once"
+    )
 
 
 def test_a_missing_extra_says_what_to_install(monkeypatch):
@@ -219,7 +265,10 @@ def test_a_missing_device_fails_the_model_only_at_use(tiny_gpt2):
 
 def test_half_precision_is_used_only_if_asked_and_is_warned_of(tiny_gpt2):
     full, half = CausalLM(str(tiny_gpt2)), CausalLM(str(tiny_gpt2), dtype="bfloat16")
-    error = np.abs(half.word_scores(["The cat sat"])[0].log_probs - full.word_scores(["The cat sat"])[0].log_probs)
+    error = np.abs(
+        half.word_scores(["The cat sat"])[0].log_probs
+        - full.word_scores(["The cat sat"])[0].log_probs
+    )
     assert 1e-4 < error.max() < 1
     (warning,) = half.warnings()
     assert "dtype=bfloat16" in warning and "whole bits" in warning

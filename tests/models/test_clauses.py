@@ -14,10 +14,25 @@ from tests.support import text_of, trained
 
 
 def test_fragments_and_their_triples():
-    words = "the woman , who the boy , who hit the girl , hit , blamed the man , who the girl blamed ."
-    triples = [" ".join(SYMBOLS[s] for s in triple_of(f)) for f in fragments_of(symbols_of(words.split()))]
-    assert triples == ["woman _ _", "boy _ who", "who hit girl", "_ hit _", "_ blamed man", "girl blamed who"]
-    every = [tuple(t) for sentence in clause_language.sentences() for t in Analysis.of(sentence).triples["complex"]]
+    words = (
+        "the woman , who the boy , who hit the girl , hit , blamed the man , who the girl blamed ."
+    )
+    triples = [
+        " ".join(SYMBOLS[s] for s in triple_of(f)) for f in fragments_of(symbols_of(words.split()))
+    ]
+    assert triples == [
+        "woman _ _",
+        "boy _ who",
+        "who hit girl",
+        "_ hit _",
+        "_ blamed man",
+        "girl blamed who",
+    ]
+    every = [
+        tuple(t)
+        for sentence in clause_language.sentences()
+        for t in Analysis.of(sentence).triples["complex"]
+    ]
     assert (len(every), len(set(every))) == (1384, 41)
 
 
@@ -42,12 +57,16 @@ def test_gradients_match_finite_differences():
         return arrays
 
     context, wanted = forward(inputs[0], np.zeros(4))[0], lexicon[targets[1]].ravel()
-    for array, one, two in zip((hidden, output, lexicon), change_after(1), change_after(2), strict=True):
+    for array, one, two in zip(
+        (hidden, output, lexicon), change_after(1), change_after(2), strict=True
+    ):
         slopes = np.zeros(array.shape)
         for index in np.ndindex(array.shape):
             for sign in (1, -1):
                 array[index] += sign * 1e-6
-                slopes[index] += sign * 0.5 * ((wanted - forward(inputs[1], context)[1]) ** 2).sum() / 2e-6
+                slopes[index] += (
+                    sign * 0.5 * ((wanted - forward(inputs[1], context)[1]) ** 2).sum() / 2e-6
+                )
                 array[index] -= sign * 1e-6
         np.testing.assert_allclose((two - one) / rate, -slopes, atol=1e-6)
 
@@ -61,15 +80,19 @@ def test_training_gives_the_same_bits_without_this_processors_extensions(cli, tm
     command = ["train", "clauses:epochs=2,rates=0.1", "--corpus", "clauses", "--out"]
     assert cli(*command, "native").status == 0
     environment = os.environ | {"NUMBA_CPU_NAME": "generic"}
-    subprocess.run([sys.executable, "-m", "lmcompare", *command, "generic"], env=environment, check=True)
-    np.testing.assert_array_equal(*(np.load(tmp_path / name)["lexicon_"] for name in ("native", "generic")))
+    subprocess.run(
+        [sys.executable, "-m", "lmcompare", *command, "generic"], env=environment, check=True
+    )
+    np.testing.assert_array_equal(
+        *(np.load(tmp_path / name)["lexicon_"] for name in ("native", "generic"))
+    )
 
 
 def test_the_floor_is_exact():
     text = clause_language.clause_text()
-    assert np.exp(-score_slots(trained("clauses-floor", text), text).log_prob.mean()) == pytest.approx(
-        2 ** (456 / 5980)
-    )
+    assert np.exp(
+        -score_slots(trained("clauses-floor", text), text).log_prob.mean()
+    ) == pytest.approx(2 ** (456 / 5980))
 
 
 @pytest.mark.parametrize("name", ["clauses", "clauses-floor"])

@@ -19,13 +19,20 @@ from lmcompare.text.tokenizer import Tokenizer
 from lmcompare.trained.model import TrainedModel
 from tests.support import markov_lines, markov_texts, text_of, trained, trained_model, with_token
 
-VARIANTS = ["sp:lesion=direct", "sp:lesion=associative", "sp:lesion=right", "baselines.neighbours:Neighbours"]
+VARIANTS = [
+    "sp:lesion=direct",
+    "sp:lesion=associative",
+    "sp:lesion=right",
+    "baselines.neighbours:Neighbours",
+]
 NEEDS_OUTSIDE_HELP = {"arpa", "causal-lm", "masked-lm", "clauses", "clauses-floor"}
 needs_torch = pytest.mark.skipif(not find_spec("torch"), reason="the neural extra is not installed")
 
 
 def with_skips(names):
-    return [pytest.param(name, marks=needs_torch) if name.startswith("lstm") else name for name in names]
+    return [
+        pytest.param(name, marks=needs_torch) if name.startswith("lstm") else name for name in names
+    ]
 
 
 @pytest.fixture(scope="module", params=with_skips([*registry.BUILT_IN, *VARIANTS]))
@@ -70,7 +77,9 @@ def test_batching_changes_nothing(case):
 
 def test_training_again_gives_the_same_model(case):
     spec, model, train, test = case
-    np.testing.assert_array_equal(trained(spec, deepcopy(train)).log_probs(test), model.log_probs(test))
+    np.testing.assert_array_equal(
+        trained(spec, deepcopy(train)).log_probs(test), model.log_probs(test)
+    )
 
 
 def test_a_saved_model_scores_the_same_in_every_mode(case, tmp_path):
@@ -107,11 +116,15 @@ def test_a_curve_from_one_pass_equals_separate_fits(name):
     model, sizes = ModelSpec.of(name).build(), [30, 500, 777, 1100]
     assert isinstance(model, OnePass)
     for size, point in zip(sizes, model.fit_curve(train, sizes), strict=True):
-        np.testing.assert_array_equal(point.log_probs(test), trained(name, train[:size]).log_probs(test))
+        np.testing.assert_array_equal(
+            point.log_probs(test), trained(name, train[:size]).log_probs(test)
+        )
         assert len(point.training_trace()) == train.offsets[size]
 
 
-@pytest.mark.parametrize("name", with_skips(name for name in registry.BUILT_IN if name not in NEEDS_OUTSIDE_HELP))
+@pytest.mark.parametrize(
+    "name", with_skips(name for name in registry.BUILT_IN if name not in NEEDS_OUTSIDE_HELP)
+)
 @pytest.mark.parametrize(
     ("train", "test"),
     [

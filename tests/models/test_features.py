@@ -27,12 +27,19 @@ def features(text):
 
 
 def frequent(text, min_count):
-    return {name for name, count in Counter(f for slot in features(text) for f in slot).items() if count >= min_count}
+    return {
+        name
+        for name, count in Counter(f for slot in features(text) for f in slot).items()
+        if count >= min_count
+    }
 
 
 def scikit_learn(train, test, min_count, **settings):
     kept, vectorizer = frequent(train, min_count), DictVectorizer(sparse=False)
-    rows = [[dict.fromkeys(kept.intersection(slot), 1) for slot in features(text)] for text in (train, test)]
+    rows = [
+        [dict.fromkeys(kept.intersection(slot), 1) for slot in features(text)]
+        for text in (train, test)
+    ]
     solver = LogisticRegression(max_iter=5000, tol=1e-8, **settings).fit(
         vectorizer.fit_transform(rows[0]), train.tokens
     )
@@ -65,7 +72,8 @@ def test_one_class_equals_logreg(sentences):
     train, test = markov_texts()
     settings = "c=0.7,passes=6,min_count=2,seed=5"
     flat, factored = (
-        trained(spec, train[:sentences]) for spec in (f"logreg:{settings}", f"logreg-classes:classes=1,{settings}")
+        trained(spec, train[:sentences])
+        for spec in (f"logreg:{settings}", f"logreg-classes:classes=1,{settings}")
     )
     assert bool(len(flat.unseen_)) == (sentences == 4)
     np.testing.assert_allclose(factored.log_probs(test), flat.log_probs(test), atol=1e-5)
@@ -82,33 +90,47 @@ def factored_log_probs(model, train, test, word_classes, seed):
     def predict(slots, outcomes):
         if len(set(outcomes[slots])) == 1:
             return np.zeros((len(test.tokens), 1))
-        solver = LogisticRegression(C=model.c, solver="saga", max_iter=model.passes, tol=0, random_state=seed)
-        return solver.fit(indicators(train)[slots], outcomes[slots]).predict_log_proba(indicators(test))
+        solver = LogisticRegression(
+            C=model.c, solver="saga", max_iter=model.passes, tol=0, random_state=seed
+        )
+        return solver.fit(indicators(train)[slots], outcomes[slots]).predict_log_proba(
+            indicators(test)
+        )
 
     token_classes = word_classes[train.tokens]
     log_probs = predict(token_classes >= 0, token_classes)[:, word_classes]
     for word_class in set(word_classes):
-        log_probs[:, word_classes == word_class] += predict(token_classes == word_class, train.tokens)
+        log_probs[:, word_classes == word_class] += predict(
+            token_classes == word_class, train.tokens
+        )
     return log_probs
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.parametrize(
-    ("classes", "clusterings", "sizes"), [(2, 1, set()), (11, 1, {1, 2}), (6, 3, set()), (99, 1, {1})]
+    ("classes", "clusterings", "sizes"),
+    [(2, 1, set()), (11, 1, {1, 2}), (6, 3, set()), (99, 1, {1})],
 )
 def test_classes_equal_the_product_of_scikit_learns_predictions(classes, clusterings, sizes):
     train, test = markov_texts()
     model = trained(f"logreg-classes:classes={classes},clusterings={clusterings}", train)
     assert len(model.word_classes_) == clusterings
     assert sizes <= set(np.bincount(model.word_classes_[0]))
-    each = [factored_log_probs(model, train, test, found, seed) for seed, found in enumerate(model.word_classes_)]
-    np.testing.assert_allclose(model.log_probs(test), log_softmax(np.mean(each, axis=0), axis=1), atol=1e-4)
+    each = [
+        factored_log_probs(model, train, test, found, seed)
+        for seed, found in enumerate(model.word_classes_)
+    ]
+    np.testing.assert_allclose(
+        model.log_probs(test), log_softmax(np.mean(each, axis=0), axis=1), atol=1e-4
+    )
 
 
 def test_classes_give_unseen_words_the_share_that_logreg_does():
     train, test = markov_texts()
     unseen = train[:5].counts() == 0
-    flat, factored = (trained(spec, train[:5]).log_probs(test) for spec in ("logreg", "logreg-classes:classes=4"))
+    flat, factored = (
+        trained(spec, train[:5]).log_probs(test) for spec in ("logreg", "logreg-classes:classes=4")
+    )
     assert unseen.any()
     np.testing.assert_array_equal(factored[:, unseen], flat[:, unseen])
     np.testing.assert_allclose(np.exp(factored).sum(axis=1), 1, atol=1e-5)
@@ -128,11 +150,14 @@ def test_words_that_keep_the_same_company_share_a_class():
     text = text_of([" ".join(sentence) for sentence in product(*groups)])
     (word_classes,) = cluster_words(text, 3, 1, seed=0)
     words = np.array(text.vocabulary.words)[text.counts() > 0]
-    assert {frozenset(words[word_classes == each]) for each in range(3)} == set(map(frozenset, groups))
+    assert {frozenset(words[word_classes == each]) for each in range(3)} == set(
+        map(frozenset, groups)
+    )
 
 
 @pytest.mark.parametrize(
-    ("name", "remedy"), [("logreg", "use logreg-sgd .* logreg-classes"), ("logreg-classes", "use logreg-sgd")]
+    ("name", "remedy"),
+    [("logreg", "use logreg-sgd .* logreg-classes"), ("logreg-classes", "use logreg-sgd")],
 )
 def test_more_gradients_than_saga_can_index_are_refused(name, remedy, monkeypatch):
     monkeypatch.setattr(saga, "MAX_GRADIENTS", 1000)
@@ -159,7 +184,9 @@ def test_sgd_equals_the_delta_rule():
     weights = defaultdict(lambda: np.zeros(size))
     for t, (slot, word) in enumerate(zip(features(train), train.tokens, strict=True)):
         active = kept.intersection(slot)
-        error = np.eye(size)[word] - softmax(sum((weights[name] for name in active), np.zeros(size)))
+        error = np.eye(size)[word] - softmax(
+            sum((weights[name] for name in active), np.zeros(size))
+        )
         for name in active:
             weights[name] += 0.7 / (1 + 0.001 * t) * error
     expected = [log_softmax(sum(weights[name] for name in slot)) for slot in features(test)]
@@ -184,7 +211,9 @@ def test_sgd_keeps_the_most_frequent_features_that_fit():
     train, _ = markov_texts()
     model = trained(f"logreg-sgd:memory_gb={10.5 * 256 / 1e9:.12f}", train)
     counts = Counter(name for slot in features(train) for name in slot)
-    assert (model.feature_rows(train) >= 0).sum() == sum(count for _, count in counts.most_common(10))
+    assert (model.feature_rows(train) >= 0).sum() == sum(
+        count for _, count in counts.most_common(10)
+    )
     assert model.notes()[0].startswith("It kept 10 of the")
     assert model.weights_[:-1].nbytes == pytest.approx(10 * 256)
 

@@ -50,7 +50,9 @@ def by_the_equations(model, *sides):
     joined = layer("join", np.concatenate(features))
     gate = layer("gate", normalised(joined))
     joined = joined + layer("back", gate * expit(gate) * layer("value", normalised(joined)))
-    context = (normalised(joined) * weights["norm.weight"] + weights["norm.bias"]) / np.sqrt(len(joined))
+    context = (normalised(joined) * weights["norm.weight"] + weights["norm.bias"]) / np.sqrt(
+        len(joined)
+    )
     logits = vectors @ context + weights["biases"]
     return log_softmax(logits if len(sides) == 1 else logits[:-1])
 
@@ -64,17 +66,25 @@ def small_blocks(monkeypatch):
 def test_lstm_follows_its_equations(small_blocks):
     train, test = markov_texts(test=12)
     model = trained("lstm", train)
-    expected = np.array([by_the_equations(model, words[:i]) for words in test for i in range(len(words) + 1)])
+    expected = np.array(
+        [by_the_equations(model, words[:i]) for words in test for i in range(len(words) + 1)]
+    )
     np.testing.assert_allclose(model.next_log_probs(test), expected, atol=2e-5)
     targets = [word for words in test for word in [*words, -1]]
-    np.testing.assert_allclose(model.chain_log_probs(test), expected[np.arange(len(targets)), targets], atol=2e-5)
+    np.testing.assert_allclose(
+        model.chain_log_probs(test), expected[np.arange(len(targets)), targets], atol=2e-5
+    )
     assert model.context == "left"
 
 
 def test_lstm_both_follows_its_equations(small_blocks):
     train, test = markov_texts(test=12)
     model = trained("lstm-both", train)
-    expected = [by_the_equations(model, words[:i], words[:i:-1]) for words in test for i in range(len(words))]
+    expected = [
+        by_the_equations(model, words[:i], words[:i:-1])
+        for words in test
+        for i in range(len(words))
+    ]
     np.testing.assert_allclose(model.log_probs(test), expected, atol=2e-5)
     assert model.context == "both"
 
@@ -82,7 +92,10 @@ def test_lstm_both_follows_its_equations(small_blocks):
 def test_they_learn_a_dependency_beyond_the_nearest_words():
     train = text_of(["cat x x x purrs", "dog x x x barks"] * 10)
     test = train[:2]
-    models = [trained(f"{name}:passes=100,dropout=0,embedding_decay=0", train) for name in ("lstm", "lstm-both")]
+    models = [
+        trained(f"{name}:passes=100,dropout=0,embedding_decay=0", train)
+        for name in ("lstm", "lstm-both")
+    ]
     left, both = (np.exp(score_slots(model, test).log_prob).reshape(2, 5) for model in models)
     np.testing.assert_allclose(left[:, 0], 0.5, atol=0.1)
     assert left[:, 4].min() > 0.8
@@ -127,7 +140,9 @@ def test_a_pass_has_each_sentence_once_in_batches_of_bounded_size(lengths, cells
     lengths = np.array(lengths, int)
     groups = like_lengths(lengths, cells, np.random.RandomState(0))
     assert sorted(number for group in groups for number in group) == list(range(len(lengths)))
-    assert all(len(group) == 1 or len(group) * (lengths[group].max() + 1) <= cells for group in groups)
+    assert all(
+        len(group) == 1 or len(group) * (lengths[group].max() + 1) <= cells for group in groups
+    )
     assert len(groups) == len(like_lengths(lengths, cells))
 
 
@@ -168,11 +183,16 @@ def test_a_model_from_a_device_that_is_missing_here_scores_on_the_processor(name
 @BOTH_MODELS
 def test_cuda_repeats_itself_and_scores_as_the_processor_does(name):
     train, test = markov_texts()
-    model, again = (trained(f"{name}:device=cuda,units=256,embedding=128,sampled_words=10", train) for _ in range(2))
+    model, again = (
+        trained(f"{name}:device=cuda,units=256,embedding=128,sampled_words=10", train)
+        for _ in range(2)
+    )
     np.testing.assert_array_equal(model.log_probs(test), again.log_probs(test))
     moved = replace(model, device="cpu")
     moved.restore(model.state())
-    np.testing.assert_allclose(score_slots(moved, test).log_prob, score_slots(model, test).log_prob, atol=2e-5)
+    np.testing.assert_allclose(
+        score_slots(moved, test).log_prob, score_slots(model, test).log_prob, atol=2e-5
+    )
 
 
 @pytest.mark.parametrize(
@@ -201,7 +221,9 @@ def test_a_peaked_distribution_over_a_huge_vocabulary_sums_to_one():
     model = trained("lstm-both:units=2,embedding=2,passes=1", text)
     biases = -np.log(np.arange(1, words + 2, dtype=np.float32))
     biases[0] = 8
-    model.restore(model.state() | {"biases": biases, "embeddings": np.zeros((words + 1, 2), np.float32)})
+    model.restore(
+        model.state() | {"biases": biases, "embeddings": np.zeros((words + 1, 2), np.float32)}
+    )
     np.testing.assert_allclose(np.exp(model.log_probs(text), dtype=float).sum(axis=1), 1, atol=1e-5)
 
 
@@ -252,7 +274,10 @@ def test_the_audit_catches_a_bidirectional_lstm_of_two_layers_but_not_of_one():
 
 @pytest.mark.parametrize("spec", ["lstm", "baselines.own_torch:Gru"])
 def test_a_left_to_right_network_gets_both_perplexities_and_survives_saving(spec, tmp_path):
-    train, test = write(tmp_path / "train.txt", markov_lines(300, 1)), write(tmp_path / "test.txt", markov_lines(40, 2))
+    train, test = (
+        write(tmp_path / "train.txt", markov_lines(300, 1)),
+        write(tmp_path / "test.txt", markov_lines(40, 2)),
+    )
     data = {"train": train, "tokenized": True, "vocab_size": 22, "quiet": True, "jobs": 1}
     original = lmcompare.train(spec, out=tmp_path / "model", **data)
     loaded = lmcompare.load(tmp_path / "model")

@@ -9,6 +9,7 @@ from lmcompare.evaluation.evaluator import score_slots
 from lmcompare.models.pretrained.alignment import align
 from lmcompare.models.pretrained.masked import MaskedLM
 from lmcompare.models.specs import ModelSpec
+from lmcompare.stored_formats import MODEL
 from tests.models.literal_lms import TOLERANCE, LiteralMasked
 from tests.support import text_of, trained
 from tests.tiny_models import AWKWARD_ITEMS, byte_level_bpe, downloaded, tiny_model, typed_text
@@ -46,8 +47,12 @@ def test_words_match_the_literal_version_in_any_batch(tiny, tokenizer, window, i
     items = [item for item in AWKWARD_ITEMS if tokenizer != "sentencepiece" or "<mask>" not in item]
     model, literal = MaskedLM(tiny[tokenizer], window), LiteralMasked(tiny[tokenizer])
     for item, scores in zip(items, model.word_scores(items), strict=True):
-        np.testing.assert_allclose(scores.log_probs, literal.words(item, in_effect), atol=TOLERANCE, err_msg=item)
-    np.testing.assert_allclose(model.word_scores(items[-1:])[0].log_probs, scores.log_probs, atol=TOLERANCE)
+        np.testing.assert_allclose(
+            scores.log_probs, literal.words(item, in_effect), atol=TOLERANCE, err_msg=item
+        )
+    np.testing.assert_allclose(
+        model.word_scores(items[-1:])[0].log_probs, scores.log_probs, atol=TOLERANCE
+    )
 
 
 def test_only_the_rest_of_the_tokenisers_word_is_hidden(tiny_bert):
@@ -103,11 +108,22 @@ def test_a_word_that_the_tokeniser_drops_is_an_error_that_names_it(tiny_bert):
 
 def test_probabilities_follow_the_stated_rule(tiny_bert):
     train = text_of("w1 w2 w12 w12 w12 w34")
-    model, test = trained(f"masked-lm:name={tiny_bert}", train), text_of("w12 w34 w2 other", train.vocabulary)
-    fill = transformers.pipeline("fill-mask", str(tiny_bert), top_k=len(LiteralMasked(tiny_bert).tokenizer))
+    model, test = (
+        trained(f"masked-lm:name={tiny_bert}", train),
+        text_of("w12 w34 w2 other", train.vocabulary),
+    )
+    fill = transformers.pipeline(
+        "fill-mask", str(tiny_bert), top_k=len(LiteralMasked(tiny_bert).tokenizer)
+    )
     pieces = {guess["token_str"]: guess["score"] for guess in fill("w12 [MASK] w2 [UNK]")}
     rest = 1 - pieces["w1"] - pieces["w2"]
-    expected = {"w1": pieces["w1"], "w2": pieces["w2"], "w12": rest * 4 / 7, "w34": rest * 2 / 7, "<unk>": rest / 7}
+    expected = {
+        "w1": pieces["w1"],
+        "w2": pieces["w2"],
+        "w12": rest * 4 / 7,
+        "w34": rest * 2 / 7,
+        "<unk>": rest / 7,
+    }
     ours = np.exp(model.log_probs(test)[1])
     np.testing.assert_allclose(ours, [expected[word] for word in train.vocabulary.words], rtol=1e-4)
     assert "2 candidates are not one word piece" in model.notes()[1]
@@ -124,22 +140,31 @@ def test_probabilities_follow_the_stated_rule(tiny_bert):
         ("sentencepiece", "the", "▁The ▁cat", ", ▁don ' t", "▁the ▁The the"),
     ],
 )
-def test_a_slot_reads_the_text_as_typed_and_sums_spellings(tiny, tokenizer, words, left, right, spellings):
+def test_a_slot_reads_the_text_as_typed_and_sums_spellings(
+    tiny, tokenizer, words, left, right, spellings
+):
     literal = LiteralMasked(tiny[tokenizer])
     expected = literal.at_mask(literal.ids(left), literal.ids(right))[literal.ids(spellings)].sum()
-    assert slot_bits(tiny[tokenizer], "The cat the, don't", words)[2] == pytest.approx(-np.log2(expected), abs=1e-3)
+    assert slot_bits(tiny[tokenizer], "The cat the, don't", words)[2] == pytest.approx(
+        -np.log2(expected), abs=1e-3
+    )
 
 
 def test_candidates_with_the_same_piece_share_it_by_their_counts(tiny_bert):
     literal = LiteralMasked(tiny_bert)
     piece = literal.at_mask([], literal.ids("cat"))[literal.ids("the")].sum()
-    assert slot_bits(tiny_bert, "The cat", "the the The")[0] == pytest.approx(-np.log2(piece * 2 / 5), abs=1e-3)
+    assert slot_bits(tiny_bert, "The cat", "the the The")[0] == pytest.approx(
+        -np.log2(piece * 2 / 5), abs=1e-3
+    )
 
 
 @pytest.mark.parametrize(
     ("after", "space"),
     [
-        *[(after, "") for after in (".", ", the", "n't know", "’s hat", '" she', '".', ") a", "--the", "...")],
+        *[
+            (after, "")
+            for after in (".", ", the", "n't know", "’s hat", '" she', '".', ") a", "--the", "...")
+        ],
         *[(after, " ") for after in ("cat", '"the', "(the", "-- the", ".5", "'sat'")],
     ],
 )
@@ -148,7 +173,9 @@ def test_the_space_after_a_blank_depends_only_on_what_follows(tiny, after, space
     left, right = literal.tokenizer(["The", space + after], add_special_tokens=False).input_ids
     expected = np.log(literal.at_mask(left, right)[literal.ids("Ġcat")].sum())
     for gap in ("", " "):
-        assert model.blank_log_probs("The" + gap, gap + after)["cat"] == pytest.approx(expected, abs=1e-4)
+        assert model.blank_log_probs("The" + gap, gap + after)["cat"] == pytest.approx(
+            expected, abs=1e-4
+        )
 
 
 @pytest.mark.parametrize("tokenizer", ARCHITECTURES)
@@ -162,13 +189,19 @@ def test_a_slot_does_not_see_its_token_or_the_spaces_around_it(tiny, tokenizer):
 
 def test_a_sentence_longer_than_the_model_passes_the_audit(tiny_bert):
     text = text_of([" ".join(f"w{i * 37 % 150}" for i in range(90))])
-    assert np.isfinite(score_slots(trained(f"masked-lm:name={tiny_bert}", text), text).log_prob).all()
+    assert np.isfinite(
+        score_slots(trained(f"masked-lm:name={tiny_bert}", text), text).log_prob
+    ).all()
 
 
 def test_a_blank_offers_whole_words(tiny_bert):
     words, literal = MaskedLM(str(tiny_bert)).blank_log_probs("", " sat."), LiteralMasked(tiny_bert)
     row = literal.at_mask([], literal.ids("sat ."))
-    expected = {name: np.log(row[piece]) for name, piece in literal.tokenizer.vocab.items() if "##" not in name}
+    expected = {
+        name: np.log(row[piece])
+        for name, piece in literal.tokenizer.vocab.items()
+        if "##" not in name
+    }
     for special in literal.tokenizer.all_special_tokens:
         del expected[special]
     assert words == pytest.approx(expected, abs=1e-4)
@@ -177,8 +210,13 @@ def test_a_blank_offers_whole_words(tiny_bert):
 def test_a_state_in_the_first_layout_scores_as_a_new_one(tiny_bert):
     train, literal = text_of("w12 w12 w12 w1 w2 w34"), LiteralMasked(tiny_bert)
     assert train.vocabulary.words == ("w12", "w1", "w2", "w34", "<unk>")
-    old = ModelSpec.of({"name": "masked-lm", "settings": {"name": str(tiny_bert), "window": 128}}).build()
-    arrays = {"group_": np.array([0, 1, 2, 0, 0]), "log_share_": np.log([4 / 7, 1, 1, 2 / 7, 1 / 7])}
+    old = ModelSpec.of(
+        {"name": "masked-lm", "settings": {"name": str(tiny_bert), "window": 128}}
+    ).build()
+    arrays = {
+        "group_": np.array([0, 1, 2, 0, 0]),
+        "log_share_": np.log([4 / 7, 1, 1, 2 / 7, 1 / 7]),
+    }
     saved = {"spec": {"name": "masked-lm"}, "values": {"mask_": 4}, "members": []}
     MODEL.migrations[1]({"preprocessing": {}, "model": saved}, arrays)
     old.restore(saved["values"] | arrays)
@@ -225,7 +263,9 @@ def test_distilbert_reads_contractions_and_rare_words(one_thread):
     scores = MaskedLM(name).word_scores(items)
     hat, zeugma, trombonist = (-item.log_probs[-1] / np.log(2) for item in scores)
     assert min(zeugma, trombonist) > hat + 5 and abs(zeugma - trombonist) > 1
-    np.testing.assert_allclose(scores[1].log_probs, LiteralMasked(name).words(items[1], 128), atol=TOLERANCE)
+    np.testing.assert_allclose(
+        scores[1].log_probs, LiteralMasked(name).words(items[1], 128), atol=TOLERANCE
+    )
 
 
 def test_distilbert_sees_past_a_hyphen_and_a_chinese_character(one_thread):
@@ -240,4 +280,6 @@ def test_roberta_expects_punctuation_with_no_space_before_it(one_thread):
     bits = slot_bits(name, "However, we must act now.", "however , we must act now .")
     assert bits[[1, 6]].max() < 1
     (scores,) = MaskedLM(name).word_scores(["Zoë's 😀 中文"])
-    np.testing.assert_allclose(scores.log_probs, LiteralMasked(name).words("Zoë's 😀 中文", 128), atol=TOLERANCE)
+    np.testing.assert_allclose(
+        scores.log_probs, LiteralMasked(name).words("Zoë's 😀 中文", 128), atol=TOLERANCE
+    )

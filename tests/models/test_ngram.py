@@ -8,7 +8,15 @@ from hypothesis import strategies as st
 from scipy.special import log_softmax
 
 from lmcompare.errors import ModelError
-from lmcompare.models.ngram import arpa_writer, base, counting, hole_index, kenlm_check, kneser_ney, sizes
+from lmcompare.models.ngram import (
+    arpa_writer,
+    base,
+    counting,
+    hole_index,
+    kenlm_check,
+    kneser_ney,
+    sizes,
+)
 from lmcompare.models.ngram.excerpt import ANY_WORD, excerpt
 from lmcompare.models.specs import ModelSpec
 from lmcompare.numerics.threads import thread_allowance
@@ -16,8 +24,12 @@ from lmcompare.text.encoded import Text, offsets_of
 from lmcompare.text.vocabulary import Vocabulary
 from tests.support import markov_texts, text_of, trained
 
-needs_kenlm = pytest.mark.skipif(not kenlm_check.kenlm_is_installed(), reason="KenLM cannot be installed here")
-corpora = st.lists(st.lists(st.sampled_from("abcd"), min_size=1, max_size=7).map(" ".join), min_size=1, max_size=25)
+needs_kenlm = pytest.mark.skipif(
+    not kenlm_check.kenlm_is_installed(), reason="KenLM cannot be installed here"
+)
+corpora = st.lists(
+    st.lists(st.sampled_from("abcd"), min_size=1, max_size=7).map(" ".join), min_size=1, max_size=25
+)
 
 
 def ngrams_of(trie):
@@ -29,7 +41,9 @@ def ngrams_of(trie):
 
 def counted_by_dictionary(sentences, words, order):
     padded = [(words + 1, *sentence.tolist(), words) for sentence in sentences]
-    return Counter(s[i : i + n] for s in padded for n in range(1, order + 1) for i in range(len(s) - n + 1))
+    return Counter(
+        s[i : i + n] for s in padded for n in range(1, order + 1) for i in range(len(s) - n + 1)
+    )
 
 
 def zipf_text(tokens, words):
@@ -43,7 +57,9 @@ def check_counts(text, order):
     ngrams, expected = ngrams_of(trie), counted_by_dictionary(text, trie.words, order)
     del expected[trie.words + 1,]
     assert {ngram: count for ngram, count in zip(ngrams, counts, strict=True) if count} == expected
-    assert all(ngrams[suffix] == ngram[1:] for ngram, suffix in zip(ngrams, trie.suffix, strict=True))
+    assert all(
+        ngrams[suffix] == ngram[1:] for ngram, suffix in zip(ngrams, trie.suffix, strict=True)
+    )
     assert ngrams == sorted(set(ngrams), key=lambda ngram: (len(ngram), ngram))
 
 
@@ -87,8 +103,12 @@ def test_an_excerpt_holds_just_the_ngrams_that_the_sentences_touch(lines, test_l
     touched = counted_by_dictionary([*fillings, *others], words, order)
     test.tokens[0] = ANY_WORD
     part = excerpt(table, test.tokens, test.offsets)
-    whole = dict(zip(ngrams_of(table.trie), zip(table.log_prob, table.backoff, strict=True), strict=True))
-    kept = dict(zip(ngrams_of(part.trie), zip(part.log_prob, part.backoff, strict=True), strict=True))
+    whole = dict(
+        zip(ngrams_of(table.trie), zip(table.log_prob, table.backoff, strict=True), strict=True)
+    )
+    kept = dict(
+        zip(ngrams_of(part.trie), zip(part.log_prob, part.backoff, strict=True), strict=True)
+    )
     assert kept.items() <= whole.items()
     assert kept.keys() >= touched.keys() & whole.keys()
     # The hole also matches the markers, and nothing else is extra.
@@ -104,7 +124,8 @@ def test_every_history_has_a_proper_distribution(lines, spec, history):
     train = text_of([*lines, "a b c d e"])[:-1]  # e is in the vocabulary but never seen
     model, prefix = trained(spec, train), " ".join(history)
     following = [
-        model.chain_log_probs(text_of([f"{prefix} {word}"], train.vocabulary))[-2] for word in train.vocabulary.words
+        model.chain_log_probs(text_of([f"{prefix} {word}"], train.vocabulary))[-2]
+        for word in train.vocabulary.words
     ]
     ending = model.chain_log_probs(text_of([prefix], train.vocabulary))[-1]
     assert np.exp([*following, ending]).sum() == pytest.approx(1, abs=1e-5)
@@ -113,7 +134,9 @@ def test_every_history_has_a_proper_distribution(lines, spec, history):
 
 @needs_kenlm
 @pytest.mark.parametrize("family", ["kn", "gt"])
-@pytest.mark.parametrize(("order", "indexed"), [(2, 2), (3, 3), (4, 3), (4, 4), (5, 3), (5, 4), (5, 5), (6, 3), (6, 6)])
+@pytest.mark.parametrize(
+    ("order", "indexed"), [(2, 2), (3, 3), (4, 3), (4, 4), (5, 3), (5, 4), (5, 5), (6, 3), (6, 6)]
+)
 def test_slots_equal_brute_force_through_kenlm(family, order, indexed, tmp_path, monkeypatch):
     import kenlm
 
@@ -125,11 +148,17 @@ def test_slots_equal_brute_force_through_kenlm(family, order, indexed, tmp_path,
     with (tmp_path / "m.arpa").open("wb") as stream:
         left.write_arpa(stream)
     oracle = kenlm.Model(str(tmp_path / "m.arpa"))
-    frames = [(s.words()[:i], s.words()[i + 1 :]) for s in test.batches(1) for i in range(len(s.tokens))]
+    frames = [
+        (s.words()[:i], s.words()[i + 1 :]) for s in test.batches(1) for i in range(len(s.tokens))
+    ]
     whole = [[oracle.score(" ".join([*a, word, *b])) for word in left.words_] for a, b in frames]
-    so_far = [[oracle.score(" ".join([*a, word]), eos=False) for word in left.words_] for a, _ in frames]
+    so_far = [
+        [oracle.score(" ".join([*a, word]), eos=False) for word in left.words_] for a, _ in frames
+    ]
     for model, scores in ((both, whole), (left, so_far)):
-        np.testing.assert_allclose(model.log_probs(test), log_softmax(np.log(10) * np.array(scores), axis=1), atol=1e-4)
+        np.testing.assert_allclose(
+            model.log_probs(test), log_softmax(np.log(10) * np.array(scores), axis=1), atol=1e-4
+        )
 
 
 @needs_kenlm
@@ -145,7 +174,9 @@ def test_next_words_equal_kenlm(name, tmp_path):
     for history in (s.words()[:i] for s in test.batches(1) for i in range(len(s.tokens) + 1)):
         lines = [" ".join([*history, word]) for word in (*model.words_, "</s>")]
         expected.append([list(oracle.full_scores(line, eos=False))[-1][0] for line in lines])
-    np.testing.assert_allclose(model.next_log_probs(test), np.log(10) * np.array(expected), atol=1e-5)
+    np.testing.assert_allclose(
+        model.next_log_probs(test), np.log(10) * np.array(expected), atol=1e-5
+    )
     assert "scorer" not in vars(model)  # no index was built
 
 
@@ -185,14 +216,18 @@ def test_models_of_one_job_share_a_table_only_if_it_is_the_same():
 
 
 @needs_kenlm
-@pytest.mark.parametrize(("fault", "message"), [("word", "word probabilities"), ("slot", "two-sided")])
+@pytest.mark.parametrize(
+    ("fault", "message"), [("word", "word probabilities"), ("slot", "two-sided")]
+)
 @pytest.mark.parametrize("loaded_whole", [0, 10**6])
 def test_the_cross_check_catches_a_wrong_scorer(fault, message, loaded_whole, monkeypatch):
     monkeypatch.setattr(base, "_NGRAMS_LOADED_WHOLE", loaded_whole)
     train, test = markov_texts()
     model = trained("kn3-both", train)
     if fault == "word":
-        monkeypatch.setattr(model, "chain_log_probs", lambda text, right=model.chain_log_probs: right(text) + 0.01)
+        monkeypatch.setattr(
+            model, "chain_log_probs", lambda text, right=model.chain_log_probs: right(text) + 0.01
+        )
     else:
         model.scorer._index.dense[0, 0] += 0.01
     with pytest.raises(ModelError, match=message):
@@ -202,7 +237,9 @@ def test_the_cross_check_catches_a_wrong_scorer(fault, message, loaded_whole, mo
 @needs_kenlm
 @pytest.mark.parametrize("name", ["kn1", "gt3", "kn5-both", "gt6-both"])
 @pytest.mark.parametrize("sentences", [1, 30])
-def test_the_check_of_a_large_table_gives_the_same_figures_and_says_how(name, sentences, monkeypatch):
+def test_the_check_of_a_large_table_gives_the_same_figures_and_says_how(
+    name, sentences, monkeypatch
+):
     train, test = markov_texts(test=sentences)
     model = trained(name, train)
     whole, whole_note = model.checked_chain_log_probs(test)
@@ -217,7 +254,9 @@ def test_kenlm_loads_an_excerpt_with_empty_orders(monkeypatch):
     monkeypatch.setattr(base, "_NGRAMS_LOADED_WHOLE", 0)
     train = text_of("a b c d e / b c")
     model, test = trained("kn5", train), text_of("unseen", train.vocabulary)
-    np.testing.assert_allclose(model.checked_chain_log_probs(test)[0], model.chain_log_probs(test), atol=1e-5)
+    np.testing.assert_allclose(
+        model.checked_chain_log_probs(test)[0], model.chain_log_probs(test), atol=1e-5
+    )
 
 
 def test_without_kenlm_the_figure_is_ours_and_says_so(monkeypatch):

@@ -9,7 +9,9 @@ from tests.support import CORPORA, read_csv, tsv, write
 pytestmark = pytest.mark.usefixtures("one_thread")
 
 
-def test_score_defaults_to_words_and_fills_only_the_models_own_column(cli, tiny_gpt2, tiny_bert, tmp_path):
+def test_score_defaults_to_words_and_fills_only_the_models_own_column(
+    cli, tiny_gpt2, tiny_bert, tmp_path
+):
     items = write(tmp_path / "items.txt", ["The cat isn't here.", "Go."])
     causal = tsv(cli("score", f"causal-lm:name={tiny_gpt2},start=false", items))
     assert [(row["word"], bool(row["surprisal"]), row["slot_surprisal"]) for row in causal] == [
@@ -22,7 +24,9 @@ def test_score_defaults_to_words_and_fills_only_the_models_own_column(cli, tiny_
     masked = lmcompare.load(f"masked-lm:name={tiny_bert}")
     by_word, by_item = masked.score(items), masked.score(items, "item")
     assert by_word.surprisal.isna().all()
-    np.testing.assert_allclose(by_item.slot_surprisal, by_word.groupby("sentence_id").slot_surprisal.sum(), atol=1e-4)
+    np.testing.assert_allclose(
+        by_item.slot_surprisal, by_word.groupby("sentence_id").slot_surprisal.sum(), atol=1e-4
+    )
     assert "--by word" in cli("score", f"masked-lm:name={tiny_bert}", items, "--by", "token").err
 
 
@@ -30,7 +34,9 @@ def test_fill_offers_its_own_words_or_ranks_longer_choices(tiny_gpt2, tmp_path):
     lmcompare.load(f"causal-lm:name={tiny_gpt2},boundary=false").save(tmp_path / "saved")
     model = lmcompare.load(tmp_path / "saved")
     best = next(row for row in model.fill("The ___", top=99).itertuples() if row.word.isalpha())
-    assert model.score(f"The {best.word}").surprisal[1] == pytest.approx(-np.log2(best.probability), abs=1e-3)
+    assert model.score(f"The {best.word}").surprisal[1] == pytest.approx(
+        -np.log2(best.probability), abs=1e-3
+    )
     ranked = model.fill("The ___ is here.", choices=["old cat", "zebra"]).set_index("word")
     assert ranked.surprisal["old cat"] == pytest.approx(
         model.score("The old cat is here.", "item").surprisal[0], abs=1e-3
@@ -50,7 +56,9 @@ def test_both_kinds_take_part_in_every_task_that_suits_them(cli, tiny_gpt2, tiny
     outcome = cli("run", *flags, "--models", *models, "--tasks", *tasks)
     assert outcome.status == 0, outcome.err
     assert "after the start token &lt;|endoftext|&gt;" in (tmp_path / "r/report.html").read_text()
-    found = {(row["context"], row["task"], row["metric"]) for row in read_csv(tmp_path / "r/metrics.csv")}
+    found = {
+        (row["context"], row["task"], row["metric"]) for row in read_csv(tmp_path / "r/metrics.csv")
+    }
     assert {(context, metric) for context, task, metric in found if task == "left-to-right"} == {
         ("left", "word_perplexity"),
         ("left", "bits_per_byte"),

@@ -24,7 +24,9 @@ class Literal:
 
     def __init__(self, vocabulary, settings):
         self.settings, self.words = settings, len(vocabulary)
-        eligible = [w for w in range(self.words) if settings.paradigmatic_unk or w != vocabulary.unk]
+        eligible = [
+            w for w in range(self.words) if settings.paradigmatic_unk or w != vocabulary.unk
+        ]
         self.units = eligible[: settings.paradigmatic]
         self.first, self.second = 0, 0
 
@@ -48,14 +50,20 @@ class Literal:
         outputs = []
         for sentence in text:
             for t, word in enumerate(sentence):
-                inputs = np.concatenate([bank for d in self.settings.decay for bank in self.banks(sentence, t, d)])
+                inputs = np.concatenate(
+                    [bank for d in self.settings.decay for bank in self.banks(sentence, t, d)]
+                )
                 if self.settings.lesion != "direct":
                     unit = self.units.index(word) if learn and word in self.units else None
                     inputs, self.first = self.layer(self.first, inputs, unit, len(self.units))
                 if self.settings.lesion in ("none", "right"):
-                    associative = self.settings.associative_gain * sum(self.banks(sentence, t, self.settings.decay[0]))
+                    associative = self.settings.associative_gain * sum(
+                        self.banks(sentence, t, self.settings.decay[0])
+                    )
                     inputs = np.concatenate([inputs, associative])
-                output, self.second = self.layer(self.second, inputs, word if learn else None, self.words)
+                output, self.second = self.layer(
+                    self.second, inputs, word if learn else None, self.words
+                )
                 outputs.append(np.log(output))
         return np.array(outputs)
 
@@ -79,7 +87,9 @@ def test_the_blocked_kernel_equals_the_equations(settings):
     model.fit(train, None)
     literal = Literal(train.vocabulary, model)
     passes = [literal.run(train, learn=True) for _ in range(model.passes)]
-    np.testing.assert_allclose(model.training_trace(), passes[0][np.arange(len(train.tokens)), train.tokens], atol=2e-4)
+    np.testing.assert_allclose(
+        model.training_trace(), passes[0][np.arange(len(train.tokens)), train.tokens], atol=2e-4
+    )
     np.testing.assert_allclose(model.log_probs(test), literal.run(test, learn=False), atol=2e-4)
 
 
@@ -90,7 +100,10 @@ def test_weights_stay_within_the_bound_and_its_late_use_matters_little():
     literal = Literal(train.vocabulary, model)
     literal.run(train, learn=True)
     assert np.abs(model.weights_).max() == np.abs(model.first_weights_).max() == 2
-    ours, exact = (p[np.arange(len(p)), test.tokens].mean() for p in (model.log_probs(test), literal.run(test, False)))
+    ours, exact = (
+        p[np.arange(len(p)), test.tokens].mean()
+        for p in (model.log_probs(test), literal.run(test, False))
+    )
     assert ours == pytest.approx(exact, abs=0.01)
 
 
@@ -119,23 +132,44 @@ def test_slow_banks_fit_the_workspace_when_every_word_differs():
 def test_sp_plus_with_its_changes_undone_is_sp():
     train, test = markov_texts()
     neighbour = np.exp(-1)
-    off = {"direct_gain": 0, "bias": 0, "adaptation": 0, "averaging": 0, "passes": 1, "paradigmatic": 200}
-    plus = SPPlus((1.0,), (), 1.0, neighbour, associative_gain=neighbour, first_rate=1, rate=1, **off)
+    off = {
+        "direct_gain": 0,
+        "bias": 0,
+        "adaptation": 0,
+        "averaging": 0,
+        "passes": 1,
+        "paradigmatic": 200,
+    }
+    plus = SPPlus(
+        (1.0,), (), 1.0, neighbour, associative_gain=neighbour, first_rate=1, rate=1, **off
+    )
     plus.fit(train, None)
-    np.testing.assert_allclose(plus.log_probs(test), trained("sp", train).log_probs(test), atol=1e-4)
+    np.testing.assert_allclose(
+        plus.log_probs(test), trained("sp", train).log_probs(test), atol=1e-4
+    )
 
 
 def test_sp_plus_follows_its_adaptive_rule():
     """Direct connections, a bias, and each input's rate from its usage up to the end of the block."""
     train, _ = markov_texts(train=25)
     model = SPPlus(
-        direct_decay=(1.0,), associative_gain=0, paradigmatic=1, averaging=0, passes=1, adaptation=0.3, bound=1e9
+        direct_decay=(1.0,),
+        associative_gain=0,
+        paradigmatic=1,
+        averaging=0,
+        passes=1,
+        adaptation=0.3,
+        bound=1e9,
     )
     model.fit(train, None)
     banks = Literal(train.vocabulary, SP()).banks
     gain = model.direct_gain * np.e
     inputs = np.array(
-        [[1, *(gain * np.concatenate(banks(s, t, 1.0))), model.bias] for s in train for t in range(len(s))]
+        [
+            [1, *(gain * np.concatenate(banks(s, t, 1.0))), model.bias]
+            for s in train
+            for t in range(len(s))
+        ]
     )
     weights, counts = np.zeros((inputs.shape[1], len(train.vocabulary))), train.counts() + 1
     weights[-1] = np.log(counts / counts.mean()) / model.bias
@@ -149,7 +183,9 @@ def test_sp_plus_follows_its_adaptive_rule():
 def test_sp_plus_averages_its_last_snapshots():
     train, _ = markov_texts(train=40)
     averaged = trained("sp-plus:passes=5,averaging=1", train).weights_
-    first, last = (trained(f"sp-plus:passes={passes},averaging=0", train).weights_ for passes in (1, 5))
+    first, last = (
+        trained(f"sp-plus:passes={passes},averaging=0", train).weights_ for passes in (1, 5)
+    )
     np.testing.assert_allclose(averaged, (first + last) / 2, atol=1e-6)
 
 

@@ -26,7 +26,11 @@ class Loose(Unigram):
 
 
 def test_settings_with_no_annotation_are_not_left_as_text():
-    model = ModelSpec.of(Unannotated).with_settings({"flat": "false", "add": "0.5", "limit": "3", "name": "7"}).build()
+    model = (
+        ModelSpec.of(Unannotated)
+        .with_settings({"flat": "false", "add": "0.5", "limit": "3", "name": "7"})
+        .build()
+    )
     assert (model.flat, model.add, model.limit, model.name) == (False, 0.5, 3, "7")
 
 
@@ -38,7 +42,10 @@ def test_an_instance_whose_settings_would_be_lost_is_refused():
 def test_the_code_version_follows_imported_files(tmp_path, monkeypatch):
     (package := tmp_path / "lab").mkdir()
     write(package / "__init__.py", [])
-    write(package / "model.py", ["import numpy, lmcompare", "from . import parts", "class M(lmcompare.Model): pass"])
+    write(
+        package / "model.py",
+        ["import numpy, lmcompare", "from . import parts", "class M(lmcompare.Model): pass"],
+    )
     write(package / "parts.py", ["from lab_constants import ADD"])
     write(tmp_path / "lab_constants.py", ["ADD = 1"])
     monkeypatch.syspath_prepend(tmp_path)
@@ -87,12 +94,17 @@ def test_a_model_with_a_misspelt_context_or_no_scores_is_refused():
         def fit(self, train, dev):
             pass
 
-    for model, message in ((Misspelt, "its context is 'Left'"), (Silent, "log_probs or next_log_probs")):
+    for model, message in (
+        (Misspelt, "its context is 'Left'"),
+        (Silent, "log_probs or next_log_probs"),
+    ):
         with pytest.raises(InputError, match=message):
             Recipe(ModelSpec.of(model), text_of("a b"), 0)
 
 
 def test_an_upgraded_library_makes_results_stale(monkeypatch):
     before, installed = content_key(Unigram), keys.library_version
-    monkeypatch.setattr(keys, "library_version", lambda name: "99" if name == "scipy" else installed(name))
+    monkeypatch.setattr(
+        keys, "library_version", lambda name: "99" if name == "scipy" else installed(name)
+    )
     assert content_key(Unigram) != before

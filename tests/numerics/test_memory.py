@@ -5,8 +5,16 @@ import pytest
 from lmcompare.numerics import memory
 
 FREE = 10_000
-JOB = {"memory.max": "1000", "memory.current": "700", "memory.stat": "anon 400\nactive_file 100\ninactive_file 200"}
-OLD_JOB = {"memory.limit_in_bytes": "1000", "memory.usage_in_bytes": "700", "memory.stat": "total_inactive_file 50"}
+JOB = {
+    "memory.max": "1000",
+    "memory.current": "700",
+    "memory.stat": "anon 400\nactive_file 100\ninactive_file 200",
+}
+OLD_JOB = {
+    "memory.limit_in_bytes": "1000",
+    "memory.usage_in_bytes": "700",
+    "memory.stat": "total_inactive_file 50",
+}
 
 
 @pytest.mark.parametrize(
@@ -23,7 +31,9 @@ OLD_JOB = {"memory.limit_in_bytes": "1000", "memory.usage_in_bytes": "700", "mem
         ("4:memory:/", {"memory": {"memory.limit_in_bytes": "9223372036854771712"}}, FREE),
     ],
 )
-def test_the_tightest_limit_less_what_is_in_use(tmp_path, monkeypatch, membership, groups, expected):
+def test_the_tightest_limit_less_what_is_in_use(
+    tmp_path, monkeypatch, membership, groups, expected
+):
     monkeypatch.setattr(memory.psutil, "virtual_memory", lambda: SimpleNamespace(available=FREE))
     monkeypatch.setattr(memory, "_MEMBERSHIP", tmp_path / "cgroup")
     monkeypatch.setattr(memory, "_MOUNT", tmp_path)

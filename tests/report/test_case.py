@@ -10,20 +10,34 @@ from tests.support import CORPORA, read_csv
 
 
 def test_word_perplexities_are_kept_apart_by_case(cli, harbour, tmp_path):
-    models = {"folded": harbour("kn2"), "folded too": harbour("kn1"), "cased": harbour("kn2", keep_case=True)}
+    models = {
+        "folded": harbour("kn2"),
+        "folded too": harbour("kn1"),
+        "cased": harbour("kn2", keep_case=True),
+    }
     entries = [{"name": model, "label": label} for label, model in models.items()]
-    lmcompare.evaluate(entries, test=CORPORA / "island.txt", tasks="left-to-right", out="r", quiet=True)
+    lmcompare.evaluate(
+        entries, test=CORPORA / "island.txt", tasks="left-to-right", out="r", quiet=True
+    )
     tested = {(row["model"], row["against"]) for row in read_csv(tmp_path / "r/differences.csv")}
     assert tested == {("folded", "folded too")}
     table = (tmp_path / "r/table.md").read_text()
-    assert table.index("folds case") < table.index("| folded") < table.index("keeps case") < table.index("| cased")
+    assert (
+        table.index("folds case")
+        < table.index("| folded")
+        < table.index("keeps case")
+        < table.index("| cased")
+    )
     outcome = cli("check", "r", "--against", "a.json", "--update", "--expect", "folded beats cased")
     assert (outcome.status, "--keep-case" in outcome.out) == (1, True)
 
 
 def test_a_pretrained_model_folds_case_if_its_tokeniser_does(tmp_path):
     pytest.importorskip("transformers")
-    for name, make, folds in (("masked-lm", tiny_models.tiny_bert, True), ("causal-lm", tiny_models.tiny_gpt2, False)):
+    for name, make, folds in (
+        ("masked-lm", tiny_models.tiny_bert, True),
+        ("causal-lm", tiny_models.tiny_gpt2, False),
+    ):
         (tmp_path / name).mkdir()
         model = lmcompare.load(f"{name}:name={make(tmp_path / name)}").model
         assert folds_case(model, Tokenizer()) is folds

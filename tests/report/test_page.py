@@ -22,11 +22,17 @@ LABELS = ["<img src=x onerror=alert(1)>", "=1+1", r"$\frac$", "null"]
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("page")
-    lines = [" ".join(HOSTILE[int(word[1:]) % 6] for word in line.split()) for line in markov_lines(800, 1)]
-    models = [
-        {"name": name, "label": label} for name, label in zip(["kn2", "kn2-both", "sp", "kn1"], LABELS, strict=True)
+    lines = [
+        " ".join(HOSTILE[int(word[1:]) % 6] for word in line.split())
+        for line in markov_lines(800, 1)
     ]
-    lmcompare.compare(models, corpus=write(folder / "text.txt", lines), tokenized=True, out=folder, quiet=True)
+    models = [
+        {"name": name, "label": label}
+        for name, label in zip(["kn2", "kn2-both", "sp", "kn1"], LABELS, strict=True)
+    ]
+    lmcompare.compare(
+        models, corpus=write(folder / "text.txt", lines), tokenized=True, out=folder, quiet=True
+    )
     return folder
 
 
@@ -34,11 +40,15 @@ def test_labels_and_tokens_read_back(folder):
     results = Results(folder)
     assert list(results.record.models) == LABELS
     assert set(results.home.test.words()) == set(HOSTILE)
-    assert {row["model"] for row in read_csv(folder / "results.csv")} == {*LABELS, "'=1+1"} - {"=1+1"}
+    assert {row["model"] for row in read_csv(folder / "results.csv")} == {*LABELS, "'=1+1"} - {
+        "=1+1"
+    }
 
 
 def test_one_size_makes_no_curve(folder, tmp_path):
-    lmcompare.compare(["kn2"], corpus=folder / "text.txt", tokenized=True, sizes="all", out=tmp_path, quiet=True)
+    lmcompare.compare(
+        ["kn2"], corpus=folder / "text.txt", tokenized=True, sizes="all", out=tmp_path, quiet=True
+    )
     assert "Learning curves" not in (tmp_path / "report.html").read_text()
 
 
@@ -46,7 +56,9 @@ def test_one_size_makes_no_curve(folder, tmp_path):
 def test_the_page_in_chromium(folder, tmp_path):
     alone = shutil.copy(folder / "report.html", tmp_path)
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-quic"])
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=["--disable-quic"]
+        )
         page, events = browser.new_page(offline=True), []
         for event in ("dialog", "pageerror", "request"):
             page.on(event, lambda item: events.append(getattr(item, "url", item)))
@@ -56,10 +68,16 @@ def test_the_page_in_chromium(folder, tmp_path):
         page.evaluate("document.querySelectorAll('details').forEach(part => part.open = true)")
         frozen = [row for row in Results(folder).home.at_size() if row.mode == "frozen"]
         value, best = min((row.estimate("perplexity").value, row.model) for row in frozen)
-        assert f"{best} predicts hidden words best, with slot perplexity {value:.3f}" in page.inner_text("header")
+        assert (
+            f"{best} predicts hidden words best, with slot perplexity {value:.3f}"
+            in page.inner_text("header")
+        )
         assert all(text in page.inner_text("main") for text in [*HOSTILE, *LABELS, "<unk>"])
         assert page.locator("script").count() == 0
-        assert page.evaluate("[...document.images].map(image => image.naturalWidth)") == [1500, 1500]
+        assert page.evaluate("[...document.images].map(image => image.naturalWidth)") == [
+            1500,
+            1500,
+        ]
         for width, media in ((1280, "screen"), (390, "screen"), (680, "print")):
             page.set_viewport_size({"width": width, "height": 800})
             page.emulate_media(media=media)
@@ -67,11 +85,22 @@ def test_the_page_in_chromium(folder, tmp_path):
 
 
 def test_sample_slots_show_a_short_window_as_typed_with_unknown_words_marked(tmp_path):
-    lmcompare.compare(["kn2"], corpus=CORPORA / "harbour.txt", vocab_size=40, sizes="all", out=tmp_path, quiet=True)
-    quotes = re.findall(r"<blockquote.*?>(.*?)</blockquote>", (tmp_path / "report.html").read_text(), re.DOTALL)
+    lmcompare.compare(
+        ["kn2"],
+        corpus=CORPORA / "harbour.txt",
+        vocab_size=40,
+        sizes="all",
+        out=tmp_path,
+        quiet=True,
+    )
+    quotes = re.findall(
+        r"<blockquote.*?>(.*?)</blockquote>", (tmp_path / "report.html").read_text(), re.DOTALL
+    )
     source = " ".join((CORPORA / "harbour.txt").read_text().split())
     assert any('<span class="unknown">' in quote for quote in quotes)
-    assert all(html.unescape(re.sub("<.*?>", "", quote)).strip("… \n") in source for quote in quotes)
+    assert all(
+        html.unescape(re.sub("<.*?>", "", quote)).strip("… \n") in source for quote in quotes
+    )
 
 
 def test_a_label_in_another_script_is_never_drawn_as_boxes():

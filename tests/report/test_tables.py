@@ -22,14 +22,27 @@ def test_markdown_and_latex_keep_text_as_text():
 
 @pytest.mark.parametrize("delimiter", ",\t")
 def test_cells_read_back_and_formulas_are_disarmed(delimiter):
-    harmless, formulas = ['"', "null", "a,b\tc", "--", "=", "-1.5", "+3"], ["=1+1", "@SUM(A1)", "-2+3", "+cmd"]
-    (row,) = csv.reader(io.StringIO(delimited([harmless + formulas], delimiter)), delimiter=delimiter)
+    harmless, formulas = (
+        ['"', "null", "a,b\tc", "--", "=", "-1.5", "+3"],
+        ["=1+1", "@SUM(A1)", "-2+3", "+cmd"],
+    )
+    (row,) = csv.reader(
+        io.StringIO(delimited([harmless + formulas], delimiter)), delimiter=delimiter
+    )
     assert row == harmless + [f"'{cell}" for cell in formulas]
 
 
 def test_text_is_aligned_under_its_groups_and_numbers_stay_as_written():
-    table = Table(["Model", "n"], ["Left", ["kn5", "1.50"], "A long heading of a group", ["007", ""]])
-    assert table.text().split("\n") == ["  Model     n", "Left", "  kn5    1.50", "A long heading of a group", "  007"]
+    table = Table(
+        ["Model", "n"], ["Left", ["kn5", "1.50"], "A long heading of a group", ["007", ""]]
+    )
+    assert table.text().split("\n") == [
+        "  Model     n",
+        "Left",
+        "  kn5    1.50",
+        "A long heading of a group",
+        "  007",
+    ]
     assert Table(["a", "b"], []).text() == "a  b"
 
 

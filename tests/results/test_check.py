@@ -12,7 +12,9 @@ ORDERING = "kn2-both beats kn2, significantly"
 @pytest.fixture(scope="module")
 def finished(data, tmp_path_factory):
     folder = tmp_path_factory.mktemp("run")
-    process = start("run", *data, "--sizes", "all", "--models", "kn2", "kn2", "kn2-both", "--out", folder)
+    process = start(
+        "run", *data, "--sizes", "all", "--models", "kn2", "kn2", "kn2-both", "--out", folder
+    )
     process.communicate()
     assert process.returncode == 0
     return folder
@@ -21,7 +23,10 @@ def finished(data, tmp_path_factory):
 @pytest.fixture
 def check(cli, finished, tmp_path):
     """Checks a copy of the run, as on another machine, after an edit to its pinned results."""
-    assert cli("check", finished, "--against", "pins.json", "--update", "--expect", ORDERING).status == 0
+    assert (
+        cli("check", finished, "--against", "pins.json", "--update", "--expect", ORDERING).status
+        == 0
+    )
     shutil.copytree(finished, tmp_path / "moved")
 
     def run(edit=lambda pins: None, *flags):
@@ -55,16 +60,31 @@ def scale(metric, factor):
         (lambda pins: None, ["--expect", "`kn2` beats `sp`"], 1, "no result for sp"),
         (lambda pins: None, ["--expect", "kn2 wins"], 2, "A beats B"),
         (lambda pins: None, ["--tolerance", "speed=1"], 2, "speed"),
-        (lambda pins: pins["signature"].update(test="other"), [], 2, "They differ in: the test text."),
+        (
+            lambda pins: pins["signature"].update(test="other"),
+            [],
+            2,
+            "They differ in: the test text.",
+        ),
         (lambda pins: pins.update(results=[]), [], 2, "pins no results"),
         (lambda pins: pins["results"][0].update(metrics={}), [], 2, "metrics"),
-        (lambda pins: pins["results"][0].update(metrics={"perplexty": 9}), [], 2, "did you mean 'perplexity'"),
+        (
+            lambda pins: pins["results"][0].update(metrics={"perplexty": 9}),
+            [],
+            2,
+            "did you mean 'perplexity'",
+        ),
         (scale("perplexity", -1), [], 2, "cannot be -"),
         (scale("perplexity", 0), [], 2, "cannot be 0"),
         (scale("top1", 100), [], 2, "the top1 of kn2"),
         (lambda pins: pins.update(format_version=9), [], 2, "newer"),
         (lambda pins: pins.update(results="?"), [], 2, "edited.json: damaged"),
-        (lambda pins: pins["tolerances"].update(top1="1%"), [], 2, "tolerances.top1: input should be a valid number"),
+        (
+            lambda pins: pins["tolerances"].update(top1="1%"),
+            [],
+            2,
+            "tolerances.top1: input should be a valid number",
+        ),
         (lambda pins: pins.update(format_version="1"), [], 2, "no format_version"),
         (lambda pins: None, ["--junit", "pins.json"], 2, "not JUnit XML"),
     ],
@@ -79,7 +99,11 @@ def test_junit_and_repinning(check, cli, tmp_path):
     assert check(scale("perplexity", 1), "--junit", "out.xml").status == 0
     assert check(scale("perplexity", 0.5), "--junit", "out.xml").status == 1
     suite = ElementTree.parse(tmp_path / "out.xml").find("testsuite")
-    assert (suite.get("tests"), suite.get("failures"), len(suite.findall("testcase/failure"))) == ("16", "1", 1)
+    assert (suite.get("tests"), suite.get("failures"), len(suite.findall("testcase/failure"))) == (
+        "16",
+        "1",
+        1,
+    )
     assert cli("check", "moved", "--against", "edited.json", "--update").status == 0
     assert (tmp_path / "edited.json").read_text() == (tmp_path / "pins.json").read_text()
 
@@ -90,7 +114,9 @@ def test_results_with_an_empty_part_are_refused_and_junit_says_so(check, tmp_pat
     path.write_text(json.dumps(json.loads(path.read_text()) | {part: {}}))
     outcome = check(scale("perplexity", 1), "--junit", "out.xml")
     assert (outcome.status, "results.json: damaged" in outcome.err) == (2, True)
-    assert "damaged" in ElementTree.parse(tmp_path / "out.xml").find("testsuite/testcase/failure").get("message")
+    assert "damaged" in ElementTree.parse(tmp_path / "out.xml").find(
+        "testsuite/testcase/failure"
+    ).get("message")
 
 
 def test_a_failed_check_fails_also_into_a_closed_pipe(check, tmp_path):

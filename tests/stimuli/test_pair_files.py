@@ -22,15 +22,24 @@ def read(path, **settings):
 
 
 def table(*groups):
-    return ["good,bad,group", *(f"good {row},bad {row},{group}" for row, group in enumerate(groups))]
+    return [
+        "good,bad,group",
+        *(f"good {row},bad {row},{group}" for row, group in enumerate(groups)),
+    ]
 
 
 def test_each_file_of_a_folder_is_a_paradigm(tmp_path):
     (tmp_path / "set/more").mkdir(parents=True)
     write(tmp_path / "set/verbs.csv", ["good,bad", *(f"a {n},b {n}" for n in range(5))])
-    write(tmp_path / "set/verbs.jsonl", [json.dumps({"good": f"a {n}", "bad": f"b {n}"}) for n in range(5)])
+    write(
+        tmp_path / "set/verbs.jsonl",
+        [json.dumps({"good": f"a {n}", "bad": f"b {n}"}) for n in range(5)],
+    )
     write(tmp_path / "set/more/verbs.tsv", ["good\tbad", "c\td"])
-    for source in (tmp_path / "set", shutil.make_archive(tmp_path / "all", "zip", tmp_path / "set")):
+    for source in (
+        tmp_path / "set",
+        shutil.make_archive(tmp_path / "all", "zip", tmp_path / "set"),
+    ):
         assert [pair.group for pair in read(source)[0]] == ["more/verbs", *["verbs"] * 5]
         assert loaded(f"pairs:path={source},sample=2").items.summary == "3 pairs in 2 paradigms"
 
@@ -58,7 +67,8 @@ def test_group_names_are_filled_down_and_their_case_makes_no_difference(tmp_path
 
 
 @pytest.mark.parametrize(
-    ("groups", "message"), [(("", "verbs"), r"a\.csv:2: this row names no group"), (("Bb", "BB"), "only in case")]
+    ("groups", "message"),
+    [(("", "verbs"), r"a\.csv:2: this row names no group"), (("Bb", "BB"), "only in case")],
 )
 def test_doubtful_group_names_are_refused(tmp_path, groups, message):
     with pytest.raises(InputError, match=message):
@@ -66,7 +76,8 @@ def test_doubtful_group_names_are_refused(tmp_path, groups, message):
 
 
 @pytest.mark.parametrize(
-    "marked", ["*Seals barks.", "? Seals barks.", "?*Seals barks.", "#Seals barks.", "Seals *barks."]
+    "marked",
+    ["*Seals barks.", "? Seals barks.", "?*Seals barks.", "#Seals barks.", "Seals *barks."],
 )
 def test_a_mark_of_judgement_is_dropped(tmp_path, marked):
     path = write(tmp_path / "a.csv", ["good,bad", f"Seals bark.,{marked}"])
@@ -99,7 +110,10 @@ def test_pairs_on_adjacent_rows(tmp_path, name, heading, good, bad, settings):
 
 @pytest.mark.parametrize(
     ("rows", "message"),
-    [(["1\ta b", "0\ta c", "1\ta d"], r"a\.txt:3: .*no partner"), (["1\ta", "1\tb", "0\tc", "0\td"], "1 and 1")],
+    [
+        (["1\ta b", "0\ta c", "1\ta d"], r"a\.txt:3: .*no partner"),
+        (["1\ta", "1\tb", "0\tc", "0\td"], "1 and 1"),
+    ],
 )
 def test_rows_that_do_not_pair_up(tmp_path, rows, message):
     with pytest.raises(InputError, match=message):
@@ -112,13 +126,20 @@ def test_limits_on_what_a_file_unpacks_to(tmp_path, monkeypatch):
     with zipfile.ZipFile(tmp_path / "a.zip", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("a.csv", "good,bad\n" * 200)
     (tmp_path / "a.csv.gz").write_bytes(gzip.compress(b"a" * 2000))
-    for name, message in {"a.zip": "the limit is", "a.csv.gz": ":1: the line reaches the limit"}.items():
+    for name, message in {
+        "a.zip": "the limit is",
+        "a.csv.gz": ":1: the line reaches the limit",
+    }.items():
         with pytest.raises(InputError, match=message):
             read(tmp_path / name)
 
 
 def prepared(task, **settings):
-    return Run(load_experiment(None, {"corpus": CORPORA / "harbour.txt", "models": ["kn2"], "tasks": task, **settings}))
+    return Run(
+        load_experiment(
+            None, {"corpus": CORPORA / "harbour.txt", "models": ["kn2"], "tasks": task, **settings}
+        )
+    )
 
 
 def test_a_task_names_its_own_setting_for_an_encoding(tmp_path):
@@ -130,6 +151,8 @@ def test_a_task_names_its_own_setting_for_an_encoding(tmp_path):
 def test_pairs_that_differ_only_in_case_need_a_cased_model(tmp_path):
     rows = ["good,bad,group", "We met Bill.,We met bill.,names", "Seals bark.,Seals barks.,verbs"]
     task = f"pairs:path={write(tmp_path / 'a.csv', rows)}"
-    with pytest.raises(InputError, match=r"a\.csv, names: most items differ only in case.*--keep-case"):
+    with pytest.raises(
+        InputError, match=r"a\.csv, names: most items differ only in case.*--keep-case"
+    ):
         prepared(task)
     assert prepared(task, keep_case=True)

@@ -14,13 +14,20 @@ def read(path, **settings):
 
 
 def blimp_line(paradigm, term):
-    fields = {"sentence_good": "Owls nap.", "sentence_bad": "Owls naps.", "UID": paradigm, "linguistics_term": term}
+    fields = {
+        "sentence_good": "Owls nap.",
+        "sentence_bad": "Owls naps.",
+        "UID": paradigm,
+        "linguistics_term": term,
+    }
     return json.dumps({**fields, "simple_LM_method": True})
 
 
 def test_the_sample():
     pairs = read(CORPORA / "pairs.csv")
-    assert pairs[1] == Pair("The children are on the beach.", "The children is on the beach.", "agreement", "")
+    assert pairs[1] == Pair(
+        "The children are on the beach.", "The children is on the beach.", "agreement", ""
+    )
     assert list(Counter(pair.group for pair in pairs).values()) == [10] * 4
 
 
@@ -40,8 +47,15 @@ def test_blimp_from_a_zip_or_the_folder_that_it_unpacks_to(tmp_path):
 
 
 def test_columns_can_be_renamed_and_sentences_are_tidied(tmp_path):
-    path = str(write(tmp_path / "a.tsv", ["Right\tWrong\tSet", "A  cafe\u0301\u00a0shuts.\tA ca\u00adfé shut s.\tx"]))
-    assert read(path, good="right", bad="wrong") == [Pair("A café shuts.", "A café shut s.", "", "")]
+    path = str(
+        write(
+            tmp_path / "a.tsv",
+            ["Right\tWrong\tSet", "A  cafe\u0301\u00a0shuts.\tA ca\u00adfé shut s.\tx"],
+        )
+    )
+    assert read(path, good="right", bad="wrong") == [
+        Pair("A café shuts.", "A café shut s.", "", "")
+    ]
     assert read(path, good="right", bad="wrong", group="set")[0].group == "x"
     with pytest.raises(InputError, match=r"no column 'kind'.*group="):
         read(path, good="right", bad="wrong", group="kind")

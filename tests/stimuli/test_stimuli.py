@@ -39,7 +39,9 @@ def test_conditions_under_one_item_name(read):
     for item, noun in enumerate(["gull", "seal"]):
         rows += [f"{item},a,{word}" for word in f"The {noun} dives deep.".split()]
         rows += [f"{item},b,{word}" for word in f"The {noun} sings well.".split()]
-    with pytest.raises(InputError, match=r"a\.csv:2: the column 'kind' splits.*--item-field item\+kind"):
+    with pytest.raises(
+        InputError, match=r"a\.csv:2: the column 'kind' splits.*--item-field item\+kind"
+    ):
         read(rows, **WORDS)
     both = read(rows, word_field="word", item_field=("item", "kind"))
     assert texts(both)[:2] == ["The gull dives deep.", "The gull sings well."]
@@ -74,7 +76,12 @@ def test_sure_markup_is_read_with_a_notice(read):
 
 @pytest.mark.parametrize(
     ("marked", "mark"),
-    [("The gull / dives", "/"), ("The gull|dives", "|"), ("The *gull* dives", "*"), ("The_gull dives", "_")],
+    [
+        ("The gull / dives", "/"),
+        ("The gull|dives", "|"),
+        ("The *gull* dives", "*"),
+        ("The_gull dives", "_"),
+    ],
 )
 def test_markup_in_most_items_is_refused(read, marked, mark):
     with pytest.raises(InputError, match=r"a\.txt:1: 2 of 3 items .*--drop .*--as-typed"):
@@ -107,7 +114,9 @@ def test_cells_of_han_and_kana_get_no_space(read):
     assert read(rows, **WORDS).items[0].text.split() == ["猫", "が", "OK", "寝る", "。"]
 
 
-@pytest.mark.parametrize(("broken", "line"), [("2 Seals ? at night.", 6), ("2 Seals  at night.", 6), ("2 ? bark", 5)])
+@pytest.mark.parametrize(
+    ("broken", "line"), [("2 Seals ? at night.", 6), ("2 Seals  at night.", 6), ("2 ? bark", 5)]
+)
 def test_a_missing_word_is_cited_and_its_item_can_be_skipped(read, broken, line):
     rows = word_rows("1 The gull dives.", broken, "3 Fish swim.")
     with pytest.raises(InputError, match=rf"a\.csv:{line}: .*item '2'.*--skip-broken"):
@@ -126,12 +135,16 @@ def test_positions_that_run_on_and_then_start_again(read):
 def test_a_target_with_no_text_after_it_under_a_two_sided_model(cli, harbour, tmp_path):
     harbour("kn3-both").save("both")
     harbour("kn3").save("left")
-    path = write(tmp_path / "a.csv", ["before,word,after", "The,ferry,comes in.", "The ferry comes,in.,"])
+    path = write(
+        tmp_path / "a.csv", ["before,word,after", "The,ferry,comes in.", "The ferry comes,in.,"]
+    )
     flags = path, "--word-field", "word", "--context-field", "before"
     outcome = cli("score", "both", *flags)
     assert [bool(row["slot_surprisal"]) for row in tsv(outcome)] == [False, True]
     assert "--after-field" in outcome.err
-    assert all(row["slot_surprisal"] for row in tsv(cli("score", "both", *flags, "--after-field", "after")))
+    assert all(
+        row["slot_surprisal"] for row in tsv(cli("score", "both", *flags, "--after-field", "after"))
+    )
     assert all(row["surprisal"] for row in tsv(cli("score", "left", *flags)))
 
 
@@ -156,8 +169,18 @@ def test_tables_as_they_are_saved(read, name, lines, shape):
     [
         ("a.txt", ["Seals bark."], {"text_field": "sent"}, "no column 'sent'"),
         ("a.txt", ["1\tSeals bark.", "2\tGulls dive."], {}, "--text-field 2"),
-        ("items", ["# birds 1 a", "The gull said that", "it was late.", "? Was it late? Y"], {}, "a Linger file"),
-        ("a.txt", ["# birds 1 a", "The gull dives.", "", "# birds 1 b", "The gulls dive."], {}, "a Linger file"),
+        (
+            "items",
+            ["# birds 1 a", "The gull said that", "it was late.", "? Was it late? Y"],
+            {},
+            "a Linger file",
+        ),
+        (
+            "a.txt",
+            ["# birds 1 a", "The gull dives.", "", "# birds 1 b", "The gulls dive."],
+            {},
+            "a Linger file",
+        ),
         ("a.cha", ["*CHI:\tmore fish ."], {}, "a CHAT transcript"),
         ("a.txt", ["@UTF8", "@Begin", "*CHI:\tmore fish ."], {}, "a CHAT transcript"),
         ("a.tar.gz", ["x"], {}, "unpack it"),
@@ -178,7 +201,10 @@ def test_one_row_out_for_each_row_in_keeps_the_index(harbour):
     expected = model.score(frame, by="item").surprisal
     shuffled = frame.iloc[[2, 0]]
     for items in (shuffled, shuffled.text):
-        assert shuffled.assign(s=model.score(items, by="item").surprisal).s.tolist() == expected[[2, 0]].tolist()
+        assert (
+            shuffled.assign(s=model.score(items, by="item").surprisal).s.tolist()
+            == expected[[2, 0]].tolist()
+        )
 
 
 def test_other_shapes_in_python(harbour):
@@ -186,8 +212,17 @@ def test_other_shapes_in_python(harbour):
     assert model.score({"text": ["We are"]}).word.tolist() == ["We", "are"]
     assert model.score([{"text": "We are"}]).word.tolist() == ["We", "are"]
     frame = pd.DataFrame({"a": 1, "b": [1, 1, 2, 2], "word": ["We", "are", "We", "go"]})
-    assert model.score(frame, word_field="word", item_field=["a", "b"]).sentence_id.tolist() == [1, 1, 2, 2]
-    for call in (lambda: model.score([["We", "are"]]), lambda: model.score(7), lambda: model.fill(["We ___"])):
+    assert model.score(frame, word_field="word", item_field=["a", "b"]).sentence_id.tolist() == [
+        1,
+        1,
+        2,
+        2,
+    ]
+    for call in (
+        lambda: model.score([["We", "are"]]),
+        lambda: model.score(7),
+        lambda: model.fill(["We ___"]),
+    ):
         with pytest.raises(lmcompare.InputError):
             call()
 

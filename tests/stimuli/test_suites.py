@@ -89,9 +89,14 @@ def test_folders_and_zips(tmp_path):
     write(folder / "tiny.json", [SUITE])
     suites = read_suites(str(folder), "utf-8", Cleaner())
     assert [(suite.name, len(suite.items)) for suite in suites] == [("agreement", 12), ("tiny", 2)]
-    assert read_suites(shutil.make_archive(tmp_path / "all", "zip", folder), "utf-8", Cleaner()) == suites
+    assert (
+        read_suites(shutil.make_archive(tmp_path / "all", "zip", folder), "utf-8", Cleaner())
+        == suites
+    )
     write(folder / "twin.json", [SUITE])
-    with pytest.raises(InputError, match=r"twin.json: the suite is named 'tiny', as is .*tiny.json"):
+    with pytest.raises(
+        InputError, match=r"twin.json: the suite is named 'tiny', as is .*tiny.json"
+    ):
         read_suites(str(folder), "utf-8", Cleaner())
 
 
@@ -111,7 +116,11 @@ def test_folders_and_zips(tmp_path):
         ),
         ("(2;%clash", "(1;%clash", ": items.1: this item lacks region 1 of 'clash'"),
         ('"match"}', '"other"}', ": items.1: this item lacks the condition 'match'"),
-        ('"match"}', '"clash"}', ": items.1.conditions.1: the item has the condition 'clash' twice"),
+        (
+            '"match"}',
+            '"clash"}',
+            ": items.1.conditions.1: the item has the condition 'clash' twice",
+        ),
         (" < ", " <= ", ": predictions.0.formula: prediction 1: expected a number"),
         (
             '1, "content": "Old',
@@ -123,10 +132,18 @@ def test_folders_and_zips(tmp_path):
             '7, "content": "Old',
             ": items.0.conditions.0.regions.1: region 7 is not in region_meta",
         ),
-        ('"content": "runs"', '"text": "runs"', ": items.1.conditions.0.regions.0.content: field required"),
+        (
+            '"content": "runs"',
+            '"text": "runs"',
+            ": items.1.conditions.0.regions.0.content: field required",
+        ),
         ('"runs"', '" "', ": items.1.conditions.0: the condition 'clash' has no text"),
         ('"runs"', "runs", ":11: not JSON"),
-        ('"runs"', "[" * 200_000, ": not a SyntaxGym suite in JSON (its brackets are nested too deeply)"),
+        (
+            '"runs"',
+            "[" * 200_000,
+            ": not a SyntaxGym suite in JSON (its brackets are nested too deeply)",
+        ),
         (SUITE, "[]", ": not a SyntaxGym suite"),
     ],
     ids=lambda value: value[:20],

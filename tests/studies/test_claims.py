@@ -31,7 +31,10 @@ LOWER, HIGHER, LITTLE = {"below": 1}, {"above": 1}, {"above": 0.95, "below": 1.0
     ],
 )
 def test_the_verdict_rule(intervals, claimed, verdict):
-    evidence = [Evidence(f"m{i}", Estimate((a + b) / 2, a, b), **claimed) for i, (a, b) in enumerate(intervals, 1)]
+    evidence = [
+        Evidence(f"m{i}", Estimate((a + b) / 2, a, b), **claimed)
+        for i, (a, b) in enumerate(intervals, 1)
+    ]
     claim = Claim("", "", evidence)
     assert claim.verdict == verdict
     assert claim.ours.startswith(f"m{len(intervals)}:")
@@ -39,7 +42,9 @@ def test_the_verdict_rule(intervals, claimed, verdict):
 
 def test_steadiness_ignores_the_trend():
     random, trend = np.random.RandomState(0), np.log(np.arange(1, 2001))
-    _, low, high = steadiness(5 * trend + random.normal(0, 0.1, 2000), random.normal(0, 0.2, 2000), 0)
+    _, low, high = steadiness(
+        5 * trend + random.normal(0, 0.1, 2000), random.normal(0, 0.2, 2000), 0
+    )
     assert 0.4 < low < 0.5 < high < 0.6
 
 
@@ -51,4 +56,6 @@ def test_shuffled_scores_line_up_with_their_slots():
 
 
 def test_the_interval_over_seeds_is_students():
-    assert over_seeds([1, 2, 3]) == pytest.approx((2, 2 - 4.3027 / 3**0.5, 2 + 4.3027 / 3**0.5), abs=1e-4)
+    assert over_seeds([1, 2, 3]) == pytest.approx(
+        (2, 2 - 4.3027 / 3**0.5, 2 + 4.3027 / 3**0.5), abs=1e-4
+    )

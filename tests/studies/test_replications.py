@@ -11,14 +11,27 @@ def test_the_toy_gives_the_papers_patterns():
     printed, boosted = toy.train_toy(1), toy.train_toy(toy.GAIN)
     _, loves, mary = toy.patterns(*printed, "john loves mary", "Paradigmatic")
     assert (loves["loves"], mary["mary"]) == pytest.approx((0.42, 0.17), abs=0.01)
-    answers = [toy.patterns(*model, "who loves mary ? xxx", "Output")[-1] for model in (printed, boosted)]
+    answers = [
+        toy.patterns(*model, "who loves mary ? xxx", "Output")[-1] for model in (printed, boosted)
+    ]
     assert answers[0]["john"] < answers[0]["mike"]
     assert answers[1]["john"] == pytest.approx(0.28, abs=0.01)
 
 
 def test_the_sp_study_in_miniature(cli, tmp_path):
     corpus = write(tmp_path / "text.txt", markov_lines(1200, 1, longest=40))
-    arguments = "replicate", "sp", "--quick", "--corpus", corpus, "--tokenized", "--vocab-size", 22, "--out", "r"
+    arguments = (
+        "replicate",
+        "sp",
+        "--quick",
+        "--corpus",
+        corpus,
+        "--tokenized",
+        "--vocab-size",
+        22,
+        "--out",
+        "r",
+    )
     assert cli(*arguments).status == 0
     claims = read_csv(tmp_path / "r/claims.csv")
     assert list(claims[0]) == ["claim", "paper", "ours", "verdict"]
@@ -32,7 +45,8 @@ def test_the_sp_study_in_miniature(cli, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("settings", "least"), [({}, 0.85), ({"lexicon_rate": 0.1, "end_input": True, "clean_up": True}, 0.995)]
+    ("settings", "least"),
+    [({}, 0.85), ({"lexicon_rate": 0.1, "end_input": True, "clean_up": True}, 0.995)],
 )
 def test_the_clause_network_learns_the_language(settings, least):
     """With the paper's settings one seed gives anything from 85% to 99%; the study measures their mean."""

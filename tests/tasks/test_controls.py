@@ -22,7 +22,10 @@ def times():
 def task(tmp_path):
     def load(frame, settings="", **text):
         frame.to_csv(tmp_path / "a.csv", index=False)
-        return loaded(f"human:path={tmp_path / 'a.csv'},word_field=word,item_field=item,measures=rt{settings}", **text)
+        return loaded(
+            f"human:path={tmp_path / 'a.csv'},word_field=word,item_field=item,measures=rt{settings}",
+            **text,
+        )
 
     return load
 
@@ -37,14 +40,18 @@ def test_controls_add_to_the_defaults(task, times, harbour):
     spelt_out = times.assign(letters=times.word.str.len(), zipf=times.word.map(frequencies))
     expected = gain(task(spelt_out, ",only_controls=letters+position+zipf+block"), model)
     assert gain(task(times, ",controls=block"), model) == pytest.approx(expected)
-    assert gain(task(spelt_out, ",controls=block+Block+letters"), model) == pytest.approx(expected, abs=1e-5)
+    assert gain(task(spelt_out, ",controls=block+Block+letters"), model) == pytest.approx(
+        expected, abs=1e-5
+    )
     assert gain(task(times, ",only_controls=block"), model) > 2 * expected
 
 
 def test_times_of_zero_need_a_decision(task, times, harbour):
     skipped = times.index % 3 == 0
     with_zeros = times.assign(rt=times.rt.mask(skipped, 0))
-    with pytest.raises(InputError, match=r"a\.csv:2: 'rt' looks like milliseconds.*zeros=missing.*zeros=keep"):
+    with pytest.raises(
+        InputError, match=r"a\.csv:2: 'rt' looks like milliseconds.*zeros=missing.*zeros=keep"
+    ):
         task(with_zeros)
     without = task(times.assign(rt=times.rt.mask(skipped))).items.fingerprint
     assert task(with_zeros, ",zeros=missing").items.fingerprint == without
@@ -57,7 +64,19 @@ def test_cloze_counts_and_amplitudes_are_not_asked_about(task, times, values):
 
 
 def test_words_of_another_language_are_refused(task, times):
-    danish = ["Færgen", "sejler", "fra", "havnen", "tidligt", "hver", "morgen", "når", "solen", "står", "op"]
+    danish = [
+        "Færgen",
+        "sejler",
+        "fra",
+        "havnen",
+        "tidligt",
+        "hver",
+        "morgen",
+        "når",
+        "solen",
+        "står",
+        "op",
+    ]
     frame = times.assign(word=np.resize(danish, len(times)))
     with pytest.raises(InputError, match=r"have no frequency in the language 'en'.*--language"):
         task(frame)
@@ -65,7 +84,8 @@ def test_words_of_another_language_are_refused(task, times):
 
 
 @pytest.mark.parametrize(
-    ("language", "word"), [("no", "ikke"), ("nn", "og"), ("hr", "ali"), ("sr", "али"), ("bs", "ali"), ("tl", "ang")]
+    ("language", "word"),
+    [("no", "ikke"), ("nn", "og"), ("hr", "ali"), ("sr", "али"), ("bs", "ali"), ("tl", "ang")],
 )
 def test_languages_that_wordfreq_lists_under_other_codes(language, word):
     assert zipf_frequencies([word], language, "")[word] > 5
@@ -74,7 +94,9 @@ def test_languages_that_wordfreq_lists_under_other_codes(language, word):
 def test_a_two_sided_model_has_no_row_without_the_text_after_a_target(tmp_path, times, harbour):
     before = times.groupby("item").word.transform(lambda words: (words + " ").cumsum().shift())
     times.assign(before=before).to_csv(tmp_path / "a.csv")
-    task = loaded(f"human:path={tmp_path / 'a.csv'},word_field=word,context_field=before,measures=rt")
+    task = loaded(
+        f"human:path={tmp_path / 'a.csv'},word_field=word,context_field=before,measures=rt"
+    )
     assert "after_field=" in task.unable(Contender("", harbour("kn2-both").model, True, True))
     assert task.unable(Contender("", harbour("kn2").model, True, True)) is None
 
@@ -85,7 +107,9 @@ def test_spillover_has_a_limit(task, times):
 
 
 def numbers(tmp_path, delimiter, cells):
-    path = write(tmp_path / "a.csv", [f"w{delimiter}rt", *(f"a{delimiter}{cell}" for cell in cells)])
+    path = write(
+        tmp_path / "a.csv", [f"w{delimiter}rt", *(f"a{delimiter}{cell}" for cell in cells)]
+    )
     return column_of_numbers(list(read_records(path, "utf-8", {"rt": ""})), "rt")
 
 
@@ -99,5 +123,7 @@ def test_decimal_commas_between_tabs(tmp_path):
 
 @pytest.mark.parametrize("delimiter", [";", "\t"])
 def test_a_comma_among_whole_numbers_may_mark_thousands(tmp_path, delimiter):
-    with pytest.raises(InputError, match=r"a\.csv:3: .*'1,105', which may be a decimal or mark thousands"):
+    with pytest.raises(
+        InputError, match=r"a\.csv:3: .*'1,105', which may be a decimal or mark thousands"
+    ):
         numbers(tmp_path, delimiter, ["312", "1,105", "280"])

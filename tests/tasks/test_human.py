@@ -17,17 +17,28 @@ SHAPE = {"word_field": "word", "item_field": "item", "order_field": "position"}
 
 
 def human(path=SAMPLE, **settings):
-    return loaded({"name": "human", "settings": {"path": str(path), "measures": "made_up_rt", **SHAPE, **settings}})
+    return loaded(
+        {
+            "name": "human",
+            "settings": {"path": str(path), "measures": "made_up_rt", **SHAPE, **settings},
+        }
+    )
 
 
 @pytest.mark.parametrize("spillover", [0, 2])
 def test_the_figures_are_those_of_statsmodels(harbour, spillover):
     model = harbour("kn3")
     table = model.score(pd.read_csv(SAMPLE), **SHAPE)
-    table = table.assign(length=table.word.str.len(), frequency=[zipf_frequency(word, "en") for word in table.word])
+    table = table.assign(
+        length=table.word.str.len(), frequency=[zipf_frequency(word, "en") for word in table.word]
+    )
     controls, surprisals = ["position"], []
     for back in range(spillover + 1):
-        for name, columns in (("length", controls), ("frequency", controls), ("surprisal", surprisals)):
+        for name, columns in (
+            ("length", controls),
+            ("frequency", controls),
+            ("surprisal", surprisals),
+        ):
             table[f"{name}{back}"] = table.groupby("item")[name].shift(back)
             columns.append(f"{name}{back}")
     table = table[table.position > spillover + 1].dropna(subset="made_up_rt")
@@ -41,14 +52,17 @@ def test_the_figures_are_those_of_statsmodels(harbour, spillover):
         for number in range(10):
             fitted, own = fit(columns, fold != number), fold == number
             predicted = fitted.predict(sm.add_constant(table[columns])[own])
-            total += norm.logpdf(table.made_up_rt[own], predicted, np.sqrt(fitted.ssr / fitted.nobs)).sum()
+            total += norm.logpdf(
+                table.made_up_rt[own], predicted, np.sqrt(fitted.ssr / fitted.nobs)
+            ).sum()
         return total / len(table)
 
     found = figures(human(spillover=spillover), model)
     assert {metric: estimate.value for (metric, _), estimate in found.items()} == pytest.approx(
         {
             "correlation": table.surprisal.corr(table.made_up_rt),
-            "delta_log_likelihood": fit(controls + surprisals, fold >= 0).llf - fit(controls, fold >= 0).llf,
+            "delta_log_likelihood": fit(controls + surprisals, fold >= 0).llf
+            - fit(controls, fold >= 0).llf,
             "held_out_delta": held_out(controls + surprisals) - held_out(controls),
         },
         abs=1e-5,
@@ -56,12 +70,18 @@ def test_the_figures_are_those_of_statsmodels(harbour, spillover):
 
 
 def test_the_interval_of_a_correlation_covers_the_truth_though_sentences_differ():
-    random, bootstrap, sentences = np.random.RandomState(0), Bootstrap(np.arange(150), 0), np.arange(150).repeat(6)
+    random, bootstrap, sentences = (
+        np.random.RandomState(0),
+        Bootstrap(np.arange(150), 0),
+        np.arange(150).repeat(6),
+    )
     covered = []
     for _ in range(300):
         x, noise = (random.normal(size=150)[sentences] + random.normal(size=900) for _ in range(2))
         rows = np.column_stack([np.ones(900), x, 0.6 * x + 0.8 * noise])
-        values = regression.correlation(bootstrap.sums((rows[:, :, None] * rows[:, None])[:, None], sentences), 1)
+        values = regression.correlation(
+            bootstrap.sums((rows[:, :, None] * rows[:, None])[:, None], sentences), 1
+        )
         _, low, high = Estimate.of(values[0], values[1:])
         covered.append(low < 0.6 < high)
     assert 0.91 < np.mean(covered) < 0.98
@@ -72,7 +92,12 @@ def test_readers_are_averaged_in_any_order_and_missing_values_are_counted(harbou
     table.to_csv(tmp_path / "one.csv", index=False)
     readers = [table.assign(made_up_rt=table.made_up_rt + gap) for gap in (-30, 30, np.nan)]
     pd.concat(readers).sample(frac=1, random_state=0).sort_values("item", kind="stable").to_csv(
-        tmp_path / "many.csv", index=False, sep=";", decimal=",", encoding="utf-8-sig", lineterminator="\r\n"
+        tmp_path / "many.csv",
+        index=False,
+        sep=";",
+        decimal=",",
+        encoding="utf-8-sig",
+        lineterminator="\r\n",
     )
     one, many = (human(tmp_path / name, controls="own") for name in ("one.csv", "many.csv"))
     assert np.array(list(figures(many, harbour("kn3")).values())) == pytest.approx(
@@ -83,7 +108,11 @@ def test_readers_are_averaged_in_any_order_and_missing_values_are_counted(harbou
 
 
 def test_readers_who_repeat_a_whole_item_are_averaged_too(harbour, tmp_path):
-    items = pd.read_csv(SAMPLE).groupby("item").agg(text=("word", " ".join), made_up_rt=("made_up_rt", "sum"))
+    items = (
+        pd.read_csv(SAMPLE)
+        .groupby("item")
+        .agg(text=("word", " ".join), made_up_rt=("made_up_rt", "sum"))
+    )
     found = []
     for readers in (1, 20):
         pd.concat([items] * readers).to_csv(tmp_path / "items.csv", index=False)
@@ -98,7 +127,12 @@ def test_a_target_a_row_gives_what_a_word_a_row_does(harbour, tmp_path):
     table["before"] = [" ".join(words[row.item][: row.position - 1]) for row in table.itertuples()]
     table["after"] = [" ".join(words[row.item][row.position :]) for row in table.itertuples()]
     table.to_csv(tmp_path / "targets.csv", index=False)
-    shape = {"item_field": None, "order_field": None, "context_field": "before", "after_field": "after"}
+    shape = {
+        "item_field": None,
+        "order_field": None,
+        "context_field": "before",
+        "after_field": "after",
+    }
     assert figures(human(tmp_path / "targets.csv", **shape), harbour("kn3-both")) == figures(
         human(), harbour("kn3-both")
     )
@@ -110,7 +144,10 @@ def test_a_target_a_row_gives_what_a_word_a_row_does(harbour, tmp_path):
         (lambda lines: lines, {"measures": "rt"}, r"t\.csv.*no column 'rt'.*measures"),
         (lambda lines: [*lines[:3], "1,3,comes,slow,0.2", *lines[4:]], {}, r"t\.csv:4: .*'slow'"),
         (
-            lambda lines: [lines[0], *(",".join([*x.split(",")[:-2], "7", "7"]) for x in lines[1:])],
+            lambda lines: [
+                lines[0],
+                *(",".join([*x.split(",")[:-2], "7", "7"]) for x in lines[1:]),
+            ],
             {},
             r"t\.csv:2: .* is constant",
         ),
@@ -129,7 +166,17 @@ def test_the_gate_holds_each_metric_to_its_own_direction(cli, tmp_path):
         f"human:path={SAMPLE},{settings},measures=made_up_cloze,label=h",
         f"pairs:path={CORPORA / 'pairs.csv'},label=p",
     )
-    flags = "--corpus", CORPORA / "harbour.txt", "--sizes", "all", "--models", "kn3", "uniform", "--out", "r"
+    flags = (
+        "--corpus",
+        CORPORA / "harbour.txt",
+        "--sizes",
+        "all",
+        "--models",
+        "kn3",
+        "uniform",
+        "--out",
+        "r",
+    )
     assert cli("run", *flags, "--tasks", *tasks, "left-to-right").status == 0
     assert (tmp_path / "r/fit-1.png").exists()
     ordering = "kn3 beats uniform on h: made_up_cloze by correlation"
@@ -150,6 +197,9 @@ def test_the_gate_holds_each_metric_to_its_own_direction(cli, tmp_path):
         ("p", "accuracy"),
     ):
         assert (status(task, metric, 1.05), status(task, metric, 0.95)) == (1, 0)
-    assert (status("left-to-right", "bits_per_byte", 1.05), status("left-to-right", "bits_per_byte", 0.95)) == (0, 1)
+    assert (
+        status("left-to-right", "bits_per_byte", 1.05),
+        status("left-to-right", "bits_per_byte", 0.95),
+    ) == (0, 1)
     (tmp_path / "pins.json").write_text(pinned.replace('"p": "', '"p": "other'))
     assert "differ in: the items of p" in cli("check", "r", "--against", "pins.json").err

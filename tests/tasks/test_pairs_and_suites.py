@@ -18,7 +18,9 @@ def test_accuracy_is_the_mean_over_paradigms_of_whole_sentence_scores(harbour, s
     model, shares = harbour(spec), {}
     for row in read_csv(CORPORA / "pairs.csv"):
         good, bad = model.score([row["good"], row["bad"]], by="item", one_sentence=True)[column]
-        shares.setdefault(row["group"], []).append(0.5 if abs(good - bad) < 1e-4 else float(good < bad))
+        shares.setdefault(row["group"], []).append(
+            0.5 if abs(good - bad) < 1e-4 else float(good < bad)
+        )
     found = figures(loaded(f"pairs:path={CORPORA / 'pairs.csv'},sample=7"), model)
     expected = {group: sum(rights[:7]) / 7 for group, rights in shares.items()}
     assert {group: found["accuracy", group].value for group in expected} == pytest.approx(expected)
@@ -31,14 +33,36 @@ def test_blimp_by_name_has_categories_and_its_page_shows_them(cli, tmp_path, mon
     with zipfile.ZipFile(tmp_path / "blimp/BLiMP.zip", "w") as archive:
         for number, row in enumerate(read_csv(CORPORA / "pairs.csv")):
             fields = {"sentence_good": row["good"], "sentence_bad": row["bad"], "UID": row["group"]}
-            archive.writestr(f"{number}.jsonl", json.dumps(fields | {"linguistics_term": f"kind{number // 20}"}))
+            archive.writestr(
+                f"{number}.jsonl", json.dumps(fields | {"linguistics_term": f"kind{number // 20}"})
+            )
     publish()
-    flags = "--corpus", CORPORA / "harbour.txt", "--sizes", "all", "--models", "kn3", "kn1", "--out", "r"
+    flags = (
+        "--corpus",
+        CORPORA / "harbour.txt",
+        "--sizes",
+        "all",
+        "--models",
+        "kn3",
+        "kn1",
+        "--out",
+        "r",
+    )
     assert cli("run", *flags, "--tasks", "blimp").status == 0
-    rows = [row for row in read_csv(tmp_path / "r/metrics.csv") if (row["model"], row["metric"]) == ("kn3", "accuracy")]
-    assert [(row["group"], row["items"]) for row in rows[:3]] == [("", "40"), ("kind0", "20"), ("kind1", "20")]
+    rows = [
+        row
+        for row in read_csv(tmp_path / "r/metrics.csv")
+        if (row["model"], row["metric"]) == ("kn3", "accuracy")
+    ]
+    assert [(row["group"], row["items"]) for row in rows[:3]] == [
+        ("", "40"),
+        ("kind0", "20"),
+        ("kind1", "20"),
+    ]
     page = (tmp_path / "r/report.html").read_text()
-    assert all(text in page for text in ("Warstadt", "88.6%", "Only kn3 is right on", "With unknown words"))
+    assert all(
+        text in page for text in ("Warstadt", "88.6%", "Only kn3 is right on", "With unknown words")
+    )
     assert (tmp_path / "r/categories-1.png").exists()
 
 
@@ -62,7 +86,12 @@ def test_suites_by_hand(tmp_path):
     model = lmcompare.train("kn1", texts=["x x x x y"], tokenized=True)
     right, wrong = (["y ", "x", ""], ["x", " y", "x"]), (["", "x y", "x"], ["x", "x", ""])
     tied = ["y", "x y", "x"], ["x", "y x", "y"]
-    suite(tmp_path, "first", ["(2;%a%) < (2;%b%)", "(3;%a%) = 0"], [right, wrong, tied, (["x", "x", ""], right[1])])
+    suite(
+        tmp_path,
+        "first",
+        ["(2;%a%) < (2;%b%)", "(3;%a%) = 0"],
+        [right, wrong, tied, (["x", "x", ""], right[1])],
+    )
     suite(tmp_path, "second", ["[(1;%a%) - (1;%b%)] > 0"], [right])
     found = figures(loaded(f"suites:path={tmp_path}"), model)
     expected = {"": 0.75, "first": 0.5, "first (prediction 2)": 0.5, "second": 1}

@@ -57,7 +57,11 @@ def test_another_analysis_of_the_same_items_calls_no_model(harbour, tmp_path, ca
     harbour("kn3").save(tmp_path / "m")
     task = f"human:path={CORPORA / 'reading-times.csv'},word_field=word,item_field=item,measures="
     gains = set()
-    for analysis in ("made_up_rt", "made_up_rt,spillover=1", "made_up_cloze,only_controls=position"):
+    for analysis in (
+        "made_up_rt",
+        "made_up_rt,spillover=1",
+        "made_up_cloze,only_controls=position",
+    ):
         models = [lmcompare.load(tmp_path / "m"), "kn1"]
         text = {"corpus": CORPORA / "harbour.txt", "sizes": "all"}
         table = lmcompare.evaluate(models, tasks=task + analysis, **text, out=tmp_path / "r")

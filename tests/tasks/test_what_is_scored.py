@@ -33,7 +33,9 @@ class ByLength(Pretrained):
     def word_scores(self, items, plain=False):
         scored = []
         for item in items:
-            costs = [len(word) + (5 if word.endswith("s") and not plain else 0) for word in item.split()]
+            costs = [
+                len(word) + (5 if word.endswith("s") and not plain else 0) for word in item.split()
+            ]
             scored.append(WordScores(-np.array([np.nan, *costs[1:]]), np.zeros(len(costs), bool)))
         return scored
 
@@ -63,7 +65,10 @@ def test_each_row_of_ucl_gets_its_own_words_score(data_folder, publish):
     assert figures(loaded("ucl:measures=N400"), MODEL)["correlation", "N400"].value > 0.999
     added, spelt_out = (
         loaded(f"ucl:measures=N400,{controls}").items.fingerprint
-        for controls in ("controls=other+length", "only_controls=Subtlex_log10+length+context_length+other")
+        for controls in (
+            "controls=other+length",
+            "only_controls=Subtlex_log10+length+context_length+other",
+        )
     )
     assert added == spelt_out
 
@@ -71,14 +76,18 @@ def test_each_row_of_ucl_gets_its_own_words_score(data_folder, publish):
 def test_a_two_sided_model_pays_for_the_spelling_of_an_unknown_word(harbour):
     model = harbour("kn3-both")
     spelling = Speller(set(model.vocabulary.words) - {"<unk>"}).log_prob("qzx") / np.log(2)
-    nonsense, unknown = (model.score(f"The {word} comes in.").slot_surprisal[1] for word in ("qzx", "<unk>"))
+    nonsense, unknown = (
+        model.score(f"The {word} comes in.").slot_surprisal[1] for word in ("qzx", "<unk>")
+    )
     assert nonsense == pytest.approx(unknown - spelling, abs=1e-4)
 
 
 def test_pairs_and_suites_use_no_correction_for_a_words_end(tmp_path):
     pairs = write(tmp_path / "a.csv", ["good,bad", "it is,it were"])
     assert figures(loaded(f"pairs:path={pairs}"), MODEL)["accuracy", ""].value == 1
-    regions = [{"region_number": number, "content": text} for number, text in enumerate(["it", "is"], 1)]
+    regions = [
+        {"region_number": number, "content": text} for number, text in enumerate(["it", "is"], 1)
+    ]
     suite = {
         "predictions": [{"formula": f"(2;%a%) = {2 / np.log(2)}"}],
         "items": [{"conditions": [{"condition_name": "a", "regions": regions}]}],
@@ -94,7 +103,11 @@ def test_an_item_with_nothing_scored_is_refused(tmp_path):
 
 
 def test_a_first_word_with_no_score_is_not_counted(tmp_path):
-    text = {"corpus": [], "train": write(tmp_path / "a", ["x"]), "test": write(tmp_path / "b", ["Here we row"])}
+    text = {
+        "corpus": [],
+        "train": write(tmp_path / "a", ["x"]),
+        "test": write(tmp_path / "b", ["Here we row"]),
+    }
     found = figures(loaded("left-to-right", **text), MODEL)
     assert found["word_perplexity", ""].value == pytest.approx(np.exp(5 / 2))
     assert found["bits_per_byte", ""].value == pytest.approx(5 / np.log(2) / len("we row"))
@@ -106,7 +119,9 @@ def test_blimp_is_prose_even_for_a_model_of_tokens(data_folder, publish):
     model = lmcompare.train("kn2", texts=["\n".join(lines)], tokenized=True)
     (data_folder / "blimp").mkdir()
     with zipfile.ZipFile(data_folder / "blimp/BLiMP.zip", "w") as archive:
-        archive.writestr("a.jsonl", json.dumps({"sentence_good": "Owls nap.", "sentence_bad": "Owls naps."}))
+        archive.writestr(
+            "a.jsonl", json.dumps({"sentence_good": "Owls nap.", "sentence_bad": "Owls naps."})
+        )
     publish()
     assert figures(loaded("blimp"), model)["accuracy", ""].value == 1
     assert figures(loaded("blimp:raw=false"), model)["accuracy", ""].value == 0

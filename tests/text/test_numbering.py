@@ -19,7 +19,10 @@ sentences = st.lists(st.text("aAb'é中.\ud800 \t\x0c\xa0", max_size=12), max_si
 def test_batches_equal_tokenising_each_sentence(batches, tokenized):
     tokenizer, numbering, ids = Tokenizer(tokenized), Numbering(), {}
     for batch in batches:
-        expected = [[ids.setdefault(token, len(ids)) for token in tokenizer.tokens(sentence)] for sentence in batch]
+        expected = [
+            [ids.setdefault(token, len(ids)) for token in tokenizer.tokens(sentence)]
+            for sentence in batch
+        ]
         tokens, stops = numbering.encode(batch, tokenizer)
         assert [part.tolist() for part in np.split(tokens, stops)] == [*expected, []]
     assert numbering.ids == ids
@@ -36,8 +39,12 @@ def test_batches_leave_no_trace(characters, monkeypatch):
     monkeypatch.setattr("lmcompare.corpus.builder._BATCH_CHARACTERS", characters)
     builder = reading.TextBuilder(Tokenizer(), keep_typed=True)
     builder.add_document("prose", [Segment("It isn't  far. We   go.", 1)])
-    tokens = [tuple(FileToken(word, word) for word in line.split()) for line in ("It isn't", "far.")]
-    builder.add_document("tokens", [Segment(" ".join(form for form, _ in own), 1, tokens=own) for own in tokens])
+    tokens = [
+        tuple(FileToken(word, word) for word in line.split()) for line in ("It isn't", "far.")
+    ]
+    builder.add_document(
+        "tokens", [Segment(" ".join(form for form, _ in own), 1, tokens=own) for own in tokens]
+    )
     text = for_scoring(builder.text(), Tokenizer())
     assert text.words() == ["it", "is", "n't", "far", ".", "we", "go", ".", "it", "isn't", "far."]
     assert (text.offsets.tolist(), text.documents.tolist()) == ([0, 5, 8, 10, 11], [0, 2, 4])
@@ -47,7 +54,9 @@ def test_batches_leave_no_trace(characters, monkeypatch):
 def test_sentences_are_taken_in_pieces(monkeypatch):
     monkeypatch.setattr(encoded, "_RUNS_AT_ONCE", 7)
     text, order = text_of(markov_lines(30, 1)), np.random.RandomState(0).permutation(30)
-    assert [taken.tolist() for taken in text.take(order, text.documents)] == [text[int(i)].tolist() for i in order]
+    assert [taken.tolist() for taken in text.take(order, text.documents)] == [
+        text[int(i)].tolist() for i in order
+    ]
 
 
 def test_the_cache_keeps_what_was_typed(tmp_path, monkeypatch):

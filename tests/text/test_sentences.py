@@ -79,7 +79,9 @@ def read(path, **settings):
 
 
 def test_a_file_of_lines_is_found_and_tokenised_as_prose(tmp_path):
-    path = write(tmp_path / "talk.txt", [*SPEECH, "And then we all went down to the harbour to see it"])
+    path = write(
+        tmp_path / "talk.txt", [*SPEECH, "And then we all went down to the harbour to see it"]
+    )
     sentences, chosen = read(path)
     assert (len(sentences), sentences[2]) == (5, "well , it is n't there . look")
     assert chosen == ["sentences"]
@@ -95,7 +97,9 @@ def test_lines_of_one_length_with_no_punctuation(tmp_path):
 @pytest.mark.parametrize("width", [30, 50, 72, 110])
 def test_wrapped_prose_is_never_taken_for_lines(tmp_path, width):
     paragraphs = (CORPORA / "harbour.txt").read_text().split("\n\n")
-    wrapped = [textwrap.fill(" ".join(text.split()), width, break_on_hyphens=False) for text in paragraphs]
+    wrapped = [
+        textwrap.fill(" ".join(text.split()), width, break_on_hyphens=False) for text in paragraphs
+    ]
     path = write(tmp_path / "a.txt", ["\n\n".join(["A Title", *wrapped])])
     assert read(path) == (["a title", *read(CORPORA / "harbour.txt")[0]], ["wrapped"])
     assert len(read(path, lines=True)[0]) == sum(len(text.splitlines()) for text in wrapped) + 1
@@ -108,7 +112,9 @@ def test_headings_between_paragraphs_keep_their_sentences_apart(tmp_path):
 
 
 def test_the_choice_is_said(cli, tmp_path):
-    outcome = cli("train", "kn2", "--corpus", write(tmp_path / "talk.txt", SPEECH * 3), "--out", "m")
+    outcome = cli(
+        "train", "kn2", "--corpus", write(tmp_path / "talk.txt", SPEECH * 3), "--out", "m"
+    )
     assert "Read talk.txt as a sentence a line" in outcome.err
     assert "trained on 12 sentences" in outcome.out
 

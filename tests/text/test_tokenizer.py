@@ -47,14 +47,21 @@ def test_an_opening_quotation_mark_stays_with_its_sentence():
 @given(st.text(st.sampled_from("aB1é好 .,'’\"“-<>!?\n(n't"), max_size=60) | st.text(max_size=30))
 def test_no_character_is_lost_or_changed(paragraph):
     tokenizer = Tokenizer()
-    tokens = [token for words in tokenizer.sentences(paragraph) for word in words for token in tokenizer.split(word)]
+    tokens = [
+        token
+        for words in tokenizer.sentences(paragraph)
+        for word in words
+        for token in tokenizer.split(word)
+    ]
     assert "".join(tokens) == "".join(paragraph.split())
 
 
 GERMAN = "Sie kam am 3. Mai bzw. Juni. Dann ging sie."
 
 
-@pytest.mark.parametrize(("long", "short", "text"), [("deu", "de", GERMAN), ("ell", "el", "Τι κάνεις; Καλά είμαι.")])
+@pytest.mark.parametrize(
+    ("long", "short", "text"), [("deu", "de", GERMAN), ("ell", "el", "Τι κάνεις; Καλά είμαι.")]
+)
 def test_three_letter_codes(long, short, text):
     assert len(Tokenizer(language=long).sentences(text)) == 2 != len(Tokenizer().sentences(text))
     assert Tokenizer(language=long).signature() == Tokenizer(language=short).signature()
@@ -69,7 +76,12 @@ def test_a_language_without_rules_is_said_to_have_none():
 @pytest.mark.parametrize("language", ["tr", "tur", "az"])
 @pytest.mark.parametrize("tokenized", [False, True])
 def test_turkish_case(language, tokenized):
-    assert Tokenizer(tokenized, False, language).tokens("Ilık İyi I\u0307yi <UNK>") == ["ılık", "iyi", "iyi", "<unk>"]
+    assert Tokenizer(tokenized, False, language).tokens("Ilık İyi I\u0307yi <UNK>") == [
+        "ılık",
+        "iyi",
+        "iyi",
+        "<unk>",
+    ]
     assert Tokenizer(tokenized, True, language).tokens("Ilık İyi") == ["Ilık", "İyi"]
     assert Tokenizer(tokenized).tokens("Ill") == ["ill"]
 
@@ -80,11 +92,17 @@ def first_version(language, tokenized=False, keep_case=False):
 
 def test_stored_models_tokenise_as_they_did():
     turkish = Tokenizer.from_saved(first_version("tr") | {"version": 1})
-    assert turkish.tokens("Ilık İyi") == turkish.for_tokens().tokens("Ilık İyi") == ["ilık", "i\u0307yi"]
-    assert Tokenizer.from_saved(first_version("deu") | {"version": 1}).sentences(GERMAN) == Tokenizer().sentences(
-        GERMAN
+    assert (
+        turkish.tokens("Ilık İyi")
+        == turkish.for_tokens().tokens("Ilık İyi")
+        == ["ilık", "i\u0307yi"]
     )
-    assert Tokenizer.from_saved(first_version("de") | {"version": 1}) == Tokenizer(language="de", version=1)
+    assert Tokenizer.from_saved(first_version("deu") | {"version": 1}).sentences(
+        GERMAN
+    ) == Tokenizer().sentences(GERMAN)
+    assert Tokenizer.from_saved(first_version("de") | {"version": 1}) == Tokenizer(
+        language="de", version=1
+    )
     for tokenizer in (turkish, Tokenizer(language="tr"), Tokenizer(True, True, "deu")):
         assert Tokenizer.from_saved(json.loads(json.dumps(tokenizer.saved()))) == tokenizer
     with pytest.raises(ValueError, match="version 4; upgrade"):
@@ -115,7 +133,9 @@ def test_the_splitter_sees_a_long_run_in_windows_and_finds_the_same_sentences(mo
 
     monkeypatch.setattr(sentence_ends.sentencex, "segment", watched)
     sentences = [f"今天的天气很好{'啊' * (number % 30)}。" for number in range(900)]
-    assert Tokenizer(language="zh").sentences("".join(sentences)) == [[sentence] for sentence in sentences]
+    assert Tokenizer(language="zh").sentences("".join(sentences)) == [
+        [sentence] for sentence in sentences
+    ]
     assert Tokenizer().sentences("a" * 20_000) == [["a" * 20_000]]
     assert max(seen) == 3000
 

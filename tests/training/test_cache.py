@@ -16,7 +16,9 @@ from tests.support import markov_texts, read_csv, write
 TRAIN, TEST = markov_texts()
 
 
-def test_a_further_task_or_mixture_retrains_nothing_and_a_damaged_entry_is_retrained(cli, data, tmp_path):
+def test_a_further_task_or_mixture_retrains_nothing_and_a_damaged_entry_is_retrained(
+    cli, data, tmp_path
+):
     slow, log = f"tests.plugins:Slow:log={tmp_path / 'fits'}", tmp_path / "fits.txt"
     dev, pairs = (
         write(tmp_path / "dev", ["w1 w2 w3"]),
@@ -24,7 +26,10 @@ def test_a_further_task_or_mixture_retrains_nothing_and_a_damaged_entry_is_retra
     )
     run = "run", *data, "--dev", dev, "--sizes", "all", "--out", "r", "--models", slow
     assert cli(*run).status == 0
-    assert cli(*run, f"mixture:members=kn2+{slow}", "--tasks", "slots", f"pairs:path={pairs}").status == 0
+    assert (
+        cli(*run, f"mixture:members=kn2+{slow}", "--tasks", "slots", f"pairs:path={pairs}").status
+        == 0
+    )
     assert log.read_text() == "300\n"
     before = read_csv(tmp_path / "r/metrics.csv")
     for entry in (tmp_path / "r/jobs/models").iterdir():
@@ -51,7 +56,10 @@ def test_a_curve_comes_back_whole_and_serves_as_a_member(store, monkeypatch):
 
     def points():
         curve = Trainer(TRAIN, None, Tokenizer(), store).curve(sp, [50, 200])
-        return [(score_slots(point.model, TEST, "online").log_prob, point.trace, point.fit_seconds) for point in curve]
+        return [
+            (score_slots(point.model, TEST, "online").log_prob, point.trace, point.fit_seconds)
+            for point in curve
+        ]
 
     first = points()
     monkeypatch.setattr(sp.spec.model_class, "start", None)  # training would now fail

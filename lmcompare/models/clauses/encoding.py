@@ -14,7 +14,13 @@ SYMBOLS = (*NOUNS, *VERBS, "the", "who", ",", "_")
 BOUNDARY, BLANK = len(SYMBOLS) - 2, len(SYMBOLS) - 1
 ACTS, ROLES = 3, 3
 STYLES = ("complex", "simple")
-MODULES = ("act parser", "sentence parser", "complex generator", "simple generator", "act generator")
+MODULES = (
+    "act parser",
+    "sentence parser",
+    "complex generator",
+    "simple generator",
+    "act generator",
+)
 
 Symbols = list[int]
 Step = tuple[Symbols, Symbols, bool]  # input, target, whether the context is cleared first
@@ -22,12 +28,17 @@ Step = tuple[Symbols, Symbols, bool]  # input, target, whether the context is cl
 
 def symbols_of(words: Iterable[str]) -> Symbols:
     """A word outside the lexicon is read as the blank."""
-    return [BOUNDARY if word in MARKS else SYMBOLS.index(word) if word in SYMBOLS else BLANK for word in words]
+    return [
+        BOUNDARY if word in MARKS else SYMBOLS.index(word) if word in SYMBOLS else BLANK
+        for word in words
+    ]
 
 
 def fragments_of(symbols: Symbols) -> list[Symbols]:
     """Cut after each boundary."""
-    ends = [i + 1 for i, symbol in enumerate(symbols) if symbol == BOUNDARY or i == len(symbols) - 1]
+    ends = [
+        i + 1 for i, symbol in enumerate(symbols) if symbol == BOUNDARY or i == len(symbols) - 1
+    ]
     return [symbols[start:stop] for start, stop in zip([0, *ends], ends, strict=False)]
 
 
@@ -52,9 +63,14 @@ class Analysis(NamedTuple):
         roles = symbols_of(word for act in sentence.acts for word in act)
         fragments = {
             "complex": fragments_of(symbols_of(sentence.words)),
-            "simple": [symbols_of(["the", agent, verb, "the", patient, "."]) for agent, verb, patient in sentence.acts],
+            "simple": [
+                symbols_of(["the", agent, verb, "the", patient, "."])
+                for agent, verb, patient in sentence.acts
+            ],
         }
-        triples = {style: [triple_of(fragment) for fragment in fragments[style]] for style in STYLES}
+        triples = {
+            style: [triple_of(fragment) for fragment in fragments[style]] for style in STYLES
+        }
         return cls(roles + [BLANK] * (ACTS * ROLES - len(roles)), fragments, triples)
 
 
@@ -67,7 +83,10 @@ def _steps(analysis: Analysis, end_input: bool) -> list[list[Step]]:
         [([word], triple, i == 0) for fragment, triple in pairs for i, word in enumerate(fragment)],
         [(triple, analysis.internal, i == 0) for i, triple in enumerate(heard)],
         *(
-            [(analysis.internal, triple, i == 0) for i, triple in enumerate([*analysis.triples[style], stop])]
+            [
+                (analysis.internal, triple, i == 0)
+                for i, triple in enumerate([*analysis.triples[style], stop])
+            ]
             for style in STYLES
         ),
         [(triple, [word], i == 0) for fragment, triple in pairs for i, word in enumerate(fragment)],
@@ -76,8 +95,12 @@ def _steps(analysis: Analysis, end_input: bool) -> list[list[Step]]:
 
 def lessons_for(sentences: Sequence[Sentence], end_input: bool) -> tuple[Lessons, ...]:
     lessons = []
-    for by_sentence in zip(*(_steps(Analysis.of(sentence), end_input) for sentence in sentences), strict=True):
-        inputs, targets, clears = zip(*(step for steps in by_sentence for step in steps), strict=True)
+    for by_sentence in zip(
+        *(_steps(Analysis.of(sentence), end_input) for sentence in sentences), strict=True
+    ):
+        inputs, targets, clears = zip(
+            *(step for steps in by_sentence for step in steps), strict=True
+        )
         offsets = offsets_of([len(steps) for steps in by_sentence])
         lessons.append(Lessons(np.array(inputs), np.array(targets), np.array(clears), offsets))
     return tuple(lessons)

@@ -17,7 +17,9 @@ class Module(NamedTuple):
     output: np.ndarray  # (outputs, hidden units + 1)
 
     @classmethod
-    def random(cls, inputs: int, hidden: int, outputs: int, spread: float, random: np.random.RandomState) -> "Module":
+    def random(
+        cls, inputs: int, hidden: int, outputs: int, spread: float, random: np.random.RandomState
+    ) -> "Module":
         shapes = (hidden, inputs + hidden + 1), (outputs, hidden + 1)
         return cls(*(random.uniform(-spread, spread, shape).astype(np.float32) for shape in shapes))
 
@@ -65,7 +67,9 @@ def run(module: Module, inputs: np.ndarray) -> np.ndarray:
 
 
 @exact_kernel
-def _back(weights: np.ndarray, below: np.ndarray, deltas: np.ndarray, rate: float, signals: np.ndarray) -> None:
+def _back(
+    weights: np.ndarray, below: np.ndarray, deltas: np.ndarray, rate: float, signals: np.ndarray
+) -> None:
     """Pass the deltas down through the old weights, and update those."""
     signals[:] = 0
     for unit in range(len(weights)):
@@ -78,7 +82,12 @@ def _back(weights: np.ndarray, below: np.ndarray, deltas: np.ndarray, rate: floa
 
 @exact_kernel
 def learn(
-    module: Module, lessons: Lessons, sentence: int, lexicon: np.ndarray, rate: float, lexicon_rate: float
+    module: Module,
+    lessons: Lessons,
+    sentence: int,
+    lexicon: np.ndarray,
+    rate: float,
+    lexicon_rate: float,
 ) -> None:
     """Gradient descent on half the squared error after every step of a sentence, with no unfolding in time.
 
@@ -108,7 +117,9 @@ def learn(
         _back(module.hidden, below, hidden_deltas, rate, signals)
         for assembly, word in enumerate(lessons.inputs[step]):
             for i in range(size if word < len(lexicon) - 1 else 0):
-                lexicon[word, i] = min(max(lexicon[word, i] + lexicon_rate * signals[assembly * size + i], 0), 1)
+                lexicon[word, i] = min(
+                    max(lexicon[word, i] + lexicon_rate * signals[assembly * size + i], 0), 1
+                )
 
 
 @exact_kernel

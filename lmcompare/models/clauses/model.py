@@ -54,25 +54,44 @@ class Clauses(Explained):
     """Miikkulainen's (1990) relative-clause network. It fills a slot by how well each candidate is paraphrased."""
 
     word_units: Annotated[int, Field(ge=1, description="units in a word's vector")] = 12
-    act_hidden: Annotated[int, Field(ge=1, description="hidden units of the act parser and generator")] = 25
-    sentence_hidden: Annotated[int, Field(ge=1, description="hidden units of the sentence modules")] = 75
-    epochs: Annotated[tuple[PositiveInt, ...], Field(min_length=1, description="for each stage of training")] = (
+    act_hidden: Annotated[
+        int, Field(ge=1, description="hidden units of the act parser and generator")
+    ] = 25
+    sentence_hidden: Annotated[
+        int, Field(ge=1, description="hidden units of the sentence modules")
+    ] = 75
+    epochs: Annotated[
+        tuple[PositiveInt, ...], Field(min_length=1, description="for each stage of training")
+    ] = (
         100,
         25,
         25,
     )
-    rates: Annotated[tuple[PositiveFloat, ...], Field(description="learning rate at each stage")] = (0.1, 0.05, 0.025)
-    lexicon_rate: Annotated[float, Field(ge=0, description="the lexicon's rate, as a share of the weights'")] = 1.0
-    end_input: Annotated[bool, Field(description="tell the sentence parser when the sentence has ended")] = False
-    clean_up: Annotated[bool, Field(description="snap the sentence modules' outputs to words in paraphrases")] = False
-    spread: Annotated[float, Field(gt=0, description="weights start within plus and minus this")] = 0.3
+    rates: Annotated[
+        tuple[PositiveFloat, ...], Field(description="learning rate at each stage")
+    ] = (0.1, 0.05, 0.025)
+    lexicon_rate: Annotated[
+        float, Field(ge=0, description="the lexicon's rate, as a share of the weights'")
+    ] = 1.0
+    end_input: Annotated[
+        bool, Field(description="tell the sentence parser when the sentence has ended")
+    ] = False
+    clean_up: Annotated[
+        bool, Field(description="snap the sentence modules' outputs to words in paraphrases")
+    ] = False
+    spread: Annotated[
+        float, Field(gt=0, description="weights start within plus and minus this")
+    ] = 0.3
     seed: Annotated[
-        int, Field(ge=0, lt=2**32, description="of the initial weights and order; by default the run's")
+        int,
+        Field(ge=0, lt=2**32, description="of the initial weights and order; by default the run's"),
     ] = 0
 
     def __post_init__(self) -> None:
         if len(self.epochs) != len(self.rates):
-            raise ValueError(f"{len(self.epochs)} stages of epochs need as many rates, not {len(self.rates)}")
+            raise ValueError(
+                f"{len(self.epochs)} stages of epochs need as many rates, not {len(self.rates)}"
+            )
 
     def prepare(self, train: Text) -> str:
         sentences_in(train, "clauses")
@@ -94,7 +113,14 @@ class Clauses(Explained):
         modules = tuple(fgrep.Module.random(*shape, self.spread, random) for shape in shapes)
         lessons = lessons_for(sentences, self.end_input)
         for rate in np.repeat(self.rates, self.epochs).tolist():
-            fgrep.epoch(modules, lessons, random.permutation(len(sentences)), lexicon, rate, rate * self.lexicon_rate)
+            fgrep.epoch(
+                modules,
+                lessons,
+                random.permutation(len(sentences)),
+                lexicon,
+                rate,
+                rate * self.lexicon_rate,
+            )
         return Network(lexicon, modules, self.end_input, self.clean_up)
 
     def fit(self, train: Text, dev: Text | None) -> None:
@@ -113,7 +139,9 @@ class Clauses(Explained):
     @property
     def network(self) -> Network:
         state = vars(self)
-        modules = tuple(fgrep.Module(state[f"hidden{i}_"], state[f"output{i}_"]) for i in range(len(MODULES)))
+        modules = tuple(
+            fgrep.Module(state[f"hidden{i}_"], state[f"output{i}_"]) for i in range(len(MODULES))
+        )
         return Network(self.lexicon_, modules, self.end_input, self.clean_up)
 
     def _log_errors(self, sentences: Text) -> np.ndarray:
@@ -122,7 +150,10 @@ class Clauses(Explained):
         error = cache(lambda symbols: network.reconstruction_error(fragments_of(list(symbols))))
         return np.log(
             [
-                [error((*symbols[:slot], candidate, *symbols[slot + 1 :])) for candidate in range(BLANK)]
+                [
+                    error((*symbols[:slot], candidate, *symbols[slot + 1 :]))
+                    for candidate in range(BLANK)
+                ]
                 for symbols in (symbol_of[sentence].tolist() for sentence in sentences)
                 for slot in range(len(symbols))
             ]
@@ -132,7 +163,9 @@ class Clauses(Explained):
         """P(w) is proportional to E(w)^-sharpness: Gaussian noise whose unknown variance is integrated out."""
         vocabulary = sentences.vocabulary
         by_symbol = np.exp(log_softmax(-self.sharpness_ * self._log_errors(sentences), axis=1))
-        probabilities = np.pad(by_symbol, ((0, 0), (0, 1)), constant_values=FLOOR)[:, symbols_of(vocabulary.words)]
+        probabilities = np.pad(by_symbol, ((0, 0), (0, 1)), constant_values=FLOOR)[
+            :, symbols_of(vocabulary.words)
+        ]
         is_last = np.isin(np.arange(len(sentences.tokens)), sentences.offsets - 1)
         for mark, ruled_out in ((",", is_last), (".", ~is_last)):
             if mark in vocabulary.ids:
@@ -146,7 +179,11 @@ class Clauses(Explained):
         return Cost(2 + 2e-4 * len(train) * sum(self.epochs) + 1e-3 * len(test.tokens), 0)
 
     def parameters(self) -> int:
-        return sum(value.size for value in self.state().values() if isinstance(value, np.ndarray)) - self.word_units + 1
+        return (
+            sum(value.size for value in self.state().values() if isinstance(value, np.ndarray))
+            - self.word_units
+            + 1
+        )
 
     def notes(self) -> list[str]:
         return [

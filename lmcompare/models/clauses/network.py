@@ -5,7 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import nnls
 
-from lmcompare.models.clauses.encoding import ACTS, BLANK, BOUNDARY, MODULES, ROLES, SYMBOLS, Symbols
+from lmcompare.models.clauses.encoding import (
+    ACTS,
+    BLANK,
+    BOUNDARY,
+    MODULES,
+    ROLES,
+    SYMBOLS,
+    Symbols,
+)
 from lmcompare.models.clauses.fgrep import Module, run
 
 _MAX_FRAGMENTS = {"complex": 5, "simple": ACTS}
@@ -70,15 +78,25 @@ class Network:
         for triple in self.passed_on(self.generate_triples(internal, style, _MAX_FRAGMENTS[style])):
             if (self.nearest(triple) == BLANK).all():
                 break
-            words = self.nearest(self.generate_words(triple[None], [_MAX_FRAGMENT_WORDS])).ravel().tolist()
+            words = (
+                self.nearest(self.generate_words(triple[None], [_MAX_FRAGMENT_WORDS]))
+                .ravel()
+                .tolist()
+            )
             fragments.append(words[: words.index(BOUNDARY) + 1] if BOUNDARY in words else words)
         return fragments
 
     def reconstruction_error(self, fragments: list[Symbols]) -> float:
         """The summed squared error of the complex paraphrase, run for the input's own lengths."""
-        triples = self.generate_triples(self.parse_sentence(self.parse_acts(fragments)), "complex", len(fragments))
+        triples = self.generate_triples(
+            self.parse_sentence(self.parse_acts(fragments)), "complex", len(fragments)
+        )
         words = self.generate_words(triples, [len(fragment) for fragment in fragments])
-        return float(((words - self.lexicon[[word for fragment in fragments for word in fragment]]) ** 2).sum())
+        return float(
+            (
+                (words - self.lexicon[[word for fragment in fragments for word in fragment]]) ** 2
+            ).sum()
+        )
 
     def blend(self, assembly: np.ndarray) -> dict[str, float]:
         """The convex mixture of lexicon entries that is nearest to a pattern, largest share first."""

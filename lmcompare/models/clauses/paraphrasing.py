@@ -2,7 +2,15 @@
 
 from lmcompare.corpus import clause_language
 from lmcompare.errors import InputError
-from lmcompare.models.clauses.encoding import ACTS, BLANK, BOUNDARY, ROLES, SYMBOLS, fragments_of, symbols_of
+from lmcompare.models.clauses.encoding import (
+    ACTS,
+    BLANK,
+    BOUNDARY,
+    ROLES,
+    SYMBOLS,
+    fragments_of,
+    symbols_of,
+)
 from lmcompare.models.clauses.network import Network
 from lmcompare.text.tokenizer import Tokenizer
 
@@ -16,9 +24,14 @@ class Paraphrase:
         self._internal = network.understand(self._fragments)
 
     def warning(self) -> str | None:
-        if not any(sentence.words == tuple(self._words) for sentence in clause_language.sentences()):
+        if not any(
+            sentence.words == tuple(self._words) for sentence in clause_language.sentences()
+        ):
             return "this is not one of the language's 388 sentences, so expect mistakes"
-        if not self._network.end_input and self._network.speak(self._internal, "complex") != self._fragments:
+        if (
+            not self._network.end_input
+            and self._network.speak(self._internal, "complex") != self._fragments
+        ):
             return (
                 "with the paper's settings the network often slips or adds clauses; "
                 "clauses:lexicon_rate=0.1,end_input=true,clean_up=true seldom does"
@@ -31,13 +44,20 @@ class Paraphrase:
 
     def text(self, style: str) -> str:
         spoken = self._network.speak(self._internal, style)
-        parts = [" ".join(SYMBOLS[symbol] for symbol in fragment if symbol != BOUNDARY) for fragment in spoken]
+        parts = [
+            " ".join(SYMBOLS[symbol] for symbol in fragment if symbol != BOUNDARY)
+            for fragment in spoken
+        ]
         sentences = parts if style == "simple" else [", ".join(parts)]
         return " ".join(f"{sentence.capitalize()}." for sentence in sentences if sentence)
 
     def expectations(self) -> list[tuple[str, list[dict[str, float]]]]:
         """After each word, each role's pattern, read as a blend of words."""
-        triples = [triple for fragment in self._fragments for triple in self._network.expectations(fragment)]
+        triples = [
+            triple
+            for fragment in self._fragments
+            for triple in self._network.expectations(fragment)
+        ]
         return [
             (word, [self._network.blend(assembly) for assembly in triple.reshape(ROLES, -1)])
             for word, triple in zip(self._words, triples, strict=True)

@@ -28,7 +28,10 @@ def _keys(tokens: np.ndarray, offsets: np.ndarray, words: int) -> np.ndarray:
         start, stop = offsets[sentence], offsets[sentence + 1]
         for i in range(start, stop):
             w1, w2 = tokens[i - 2] if i - 2 >= start else edge, tokens[i - 1] if i > start else edge
-            w4, w5 = tokens[i + 1] if i + 1 < stop else edge, tokens[i + 2] if i + 2 < stop else edge
+            w4, w5 = (
+                tokens[i + 1] if i + 1 < stop else edge,
+                tokens[i + 2] if i + 2 < stop else edge,
+            )
             for kind, value in enumerate((w2, w4, w1 * base + w2, w4 * base + w5, w2 * base + w4)):
                 keys[i, kind] = value * FEATURES + kind
     return keys
@@ -40,7 +43,10 @@ def feature_keys(text: Text) -> np.ndarray:
 
 def frequent_features(text: Text, min_count: int) -> np.ndarray:
     """The keys seen at least `min_count` times, most frequent first."""
-    parts = [np.unique(feature_keys(batch), return_counts=True) for batch in text.batches(_COUNTING_BATCH)]
+    parts = [
+        np.unique(feature_keys(batch), return_counts=True)
+        for batch in text.batches(_COUNTING_BATCH)
+    ]
     keys, counts = parts[0]
     if len(parts) > 1:
         keys, which = np.unique(np.concatenate([keys for keys, _ in parts]), return_inverse=True)
@@ -90,7 +96,9 @@ def _look_up(table: np.ndarray, keys: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def net_input(weights: np.ndarray, rows: np.ndarray, slot: int, scores: np.ndarray, into: int) -> None:
+def net_input(
+    weights: np.ndarray, rows: np.ndarray, slot: int, scores: np.ndarray, into: int
+) -> None:
     """The bias, which is the last row of the weights, plus the rows of the slot's known features."""
     for column in range(0, weights.shape[1], WIDTH):
         net = load(weights, len(weights) - 1, column)

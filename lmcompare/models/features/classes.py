@@ -18,7 +18,14 @@ from lmcompare.models.contract import Cost
 from lmcompare.models.features.base import MinCount, expected_features
 from lmcompare.models.features.clustering import cluster_words
 from lmcompare.models.features.factors import Factors, empty_factors, fill, predict
-from lmcompare.models.features.saga import Passes, Penalty, SagaModel, Seed, saga_bytes, weighted_features
+from lmcompare.models.features.saga import (
+    Passes,
+    Penalty,
+    SagaModel,
+    Seed,
+    saga_bytes,
+    weighted_features,
+)
 from lmcompare.numerics.threads import thread_count
 from lmcompare.text.encoded import Text, offsets_of
 
@@ -29,7 +36,9 @@ class Question(NamedTuple):
     """What one factor predicts."""
 
     clustering: int
-    answers: np.ndarray  # for each word seen: its outcome, numbered from 0, or -1 if it is in another class
+    answers: (
+        np.ndarray
+    )  # for each word seen: its outcome, numbered from 0, or -1 if it is in another class
 
 
 @dataclass
@@ -39,8 +48,12 @@ class LogRegClasses(SagaModel):
     c: Penalty = 2.0
     passes: Passes = 10
     min_count: MinCount = 2
-    classes: Annotated[int, Field(ge=0, description="word classes; 0 is the square root of half the words")] = 0
-    clusterings: Annotated[int, Field(ge=1, description="sets of classes; their log-probabilities are averaged")] = 2
+    classes: Annotated[
+        int, Field(ge=0, description="word classes; 0 is the square root of half the words")
+    ] = 0
+    clusterings: Annotated[
+        int, Field(ge=1, description="sets of classes; their log-probabilities are averaged")
+    ] = 2
     seed: Seed = 0
 
     remedy = "lower its clusterings, raise its min_count, or use logreg-sgd or smaller --sizes"
@@ -49,10 +62,15 @@ class LogRegClasses(SagaModel):
         return min(self.classes or isqrt((words + 1) // 2), words)
 
     def fit_seen(self, train: Text, features: int) -> None:
-        found = cluster_words(train, self._class_count(len(self.seen_)), self.clusterings, self.seed)
+        found = cluster_words(
+            train, self._class_count(len(self.seen_)), self.clusterings, self.seed
+        )
         self.word_classes_ = np.unique(found, axis=0)  # a repeat would add nothing
         self.paths_, questions = _paths(self.word_classes_), _questions(self.word_classes_)
-        rows, words = self.feature_rows(train), self.seen_.searchsorted(train.tokens).astype(np.int32)
+        rows, words = (
+            self.feature_rows(train),
+            self.seen_.searchsorted(train.tokens).astype(np.int32),
+        )
 
         def examples(question: Question) -> tuple[np.ndarray, np.ndarray]:
             own = (question.answers >= 0)[words]
@@ -64,7 +82,9 @@ class LogRegClasses(SagaModel):
             fill(factors, index, self.regress(*examples(questions[index]), seed))
 
         widths = [int(question.answers.max()) + 1 for question in questions]
-        factors = empty_factors(widths, [weighted_features(*examples(question)) for question in questions], features)
+        factors = empty_factors(
+            widths, [weighted_features(*examples(question)) for question in questions], features
+        )
         _side_by_side(fit_factor, len(questions))
         vars(self).update({f"{name}_": array for name, array in factors._asdict().items()})
 
@@ -73,7 +93,9 @@ class LogRegClasses(SagaModel):
 
     def seen_log_probs(self, sentences: Text) -> np.ndarray:
         size, words = len(sentences.vocabulary), self.seen_.astype(np.uint32)
-        return predict(self._factors(), self.paths_, words, self.feature_rows(sentences), size)[:, :size]
+        return predict(self._factors(), self.paths_, words, self.feature_rows(sentences), size)[
+            :, :size
+        ]
 
     def cost(self, train: Text, test: Text) -> Cost:
         tokens, words = len(train.tokens), int(np.count_nonzero(train.counts()))
@@ -83,12 +105,18 @@ class LogRegClasses(SagaModel):
         gradients = 0.7 * tokens * words / classes
         weights = min(gradients * (3 / self.min_count) ** 0.6, features * words)
         # The class layers are fitted first. The largest classes hold about four times the mean.
-        class_layers = min(thread_count(), clusterings) * saga_bytes(tokens, tokens * classes, features * classes)
+        class_layers = min(thread_count(), clusterings) * saga_bytes(
+            tokens, tokens * classes, features * classes
+        )
         share_at_once = min(clusterings, 4 * thread_count() / classes)
-        word_layers = 4 * clusterings * weights + share_at_once * saga_bytes(tokens, gradients, weights)
+        word_layers = 4 * clusterings * weights + share_at_once * saga_bytes(
+            tokens, gradients, weights
+        )
         fitting = 5e-8 * self.passes * (tokens * classes + gradients)
         seconds = 3 + clusterings * (fitting + 8e-9 * words * len(test.tokens))
-        return Cost(seconds, max(class_layers, word_layers) + _SHARED_BYTES_A_TOKEN * tokens, self.remedy)
+        return Cost(
+            seconds, max(class_layers, word_layers) + _SHARED_BYTES_A_TOKEN * tokens, self.remedy
+        )
 
     def parameters(self) -> int:
         factors = self._factors()
@@ -132,5 +160,7 @@ def _paths(word_classes: np.ndarray) -> np.ndarray:
     paths = np.empty((clusterings, 2, words), np.uint32)
     for k, classes in enumerate(word_classes):
         paths[k, 0] = class_columns[k] + classes
-        paths[k, 1, np.argsort(classes, kind="stable")] = class_columns[-1] + k * words + np.arange(words)
+        paths[k, 1, np.argsort(classes, kind="stable")] = (
+            class_columns[-1] + k * words + np.arange(words)
+        )
     return paths

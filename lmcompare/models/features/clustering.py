@@ -21,7 +21,9 @@ def cluster_words(text: Text, classes: int, clusterings: int, seed: int) -> np.n
     random, found = np.random.RandomState(seed), []
     # Sums that are split among threads round differently, which could move a word.
     with threadpool_limits(1):
-        directions, strengths, _ = randomized_svd(profiles, _DIMENSIONS, n_iter=3, random_state=random)
+        directions, strengths, _ = randomized_svd(
+            profiles, _DIMENSIONS, n_iter=3, random_state=random
+        )
         points = normalize(directions * strengths)
         for _ in range(clusterings):
             means = KMeans(classes, n_init=1, random_state=random)
@@ -38,4 +40,6 @@ def _neighbour_counts(text: Text) -> csr_matrix:
     first = text.positions == 0
     before[first] = after[np.roll(first, -1)] = words
     ones, shape = np.ones(len(text.tokens)), (words, words + 1)
-    return hstack([csr_matrix((ones, (text.tokens, side)), shape) for side in (before, after)], "csr")
+    return hstack(
+        [csr_matrix((ones, (text.tokens, side)), shape) for side in (before, after)], "csr"
+    )

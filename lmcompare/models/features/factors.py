@@ -24,7 +24,9 @@ class Factors(NamedTuple):
     run_starts: np.ndarray  # in `weights`
 
 
-def empty_factors(widths: Sequence[int], features: Sequence[np.ndarray], feature_count: int) -> Factors:
+def empty_factors(
+    widths: Sequence[int], features: Sequence[np.ndarray], feature_count: int
+) -> Factors:
     """Room for factors with so many outcomes, and weights for those features. Each factor's runs lie together."""
     run_counts = [len(own) for own in features]
     run_features = np.concatenate(features)
@@ -43,8 +45,12 @@ def empty_factors(widths: Sequence[int], features: Sequence[np.ndarray], feature
 
 
 def fill(factors: Factors, index: int, fitted: Regression) -> None:
-    factors.biases[factors.column_offsets[index] : factors.column_offsets[index + 1]] = fitted.biases
-    factors.weights[factors.weight_offsets[index] : factors.weight_offsets[index + 1]] = fitted.weights.ravel()
+    factors.biases[factors.column_offsets[index] : factors.column_offsets[index + 1]] = (
+        fitted.biases
+    )
+    factors.weights[factors.weight_offsets[index] : factors.weight_offsets[index + 1]] = (
+        fitted.weights.ravel()
+    )
 
 
 @kernel
@@ -85,7 +91,9 @@ def _log_softmax_each(column_offsets: np.ndarray, work: np.ndarray) -> None:
 
 
 @kernel
-def predict(factors: Factors, paths: np.ndarray, words: np.ndarray, rows: np.ndarray, size: int) -> np.ndarray:
+def predict(
+    factors: Factors, paths: np.ndarray, words: np.ndarray, rows: np.ndarray, size: int
+) -> np.ndarray:
     """(slots, `size` padded) log-probabilities, with none for a word that is not in `words`.
 
     paths[k, 0, i] is the column of the class of words[i] in clustering k, and paths[k, 1, i] its column in that

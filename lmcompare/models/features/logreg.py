@@ -6,7 +6,14 @@ import numpy as np
 
 from lmcompare.models.contract import Cost
 from lmcompare.models.features.base import MinCount, expected_features, softmax_log_probs
-from lmcompare.models.features.saga import MAX_GRADIENTS, Passes, Penalty, SagaModel, Seed, saga_bytes
+from lmcompare.models.features.saga import (
+    MAX_GRADIENTS,
+    Passes,
+    Penalty,
+    SagaModel,
+    Seed,
+    saga_bytes,
+)
 from lmcompare.numerics.strips import aligned_zeros
 from lmcompare.text.encoded import Text
 
@@ -30,7 +37,9 @@ class LogReg(SagaModel):
         self.weights_[-1, self.unseen_] = -1e30
 
     def seen_log_probs(self, sentences: Text) -> np.ndarray:
-        return softmax_log_probs(self.weights_, self.feature_rows(sentences), len(sentences.vocabulary))
+        return softmax_log_probs(
+            self.weights_, self.feature_rows(sentences), len(sentences.vocabulary)
+        )
 
     def cost(self, train: Text, test: Text) -> Cost:
         tokens, classes = len(train.tokens), int(np.count_nonzero(train.counts()))

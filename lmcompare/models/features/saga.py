@@ -50,7 +50,9 @@ class SagaModel(FeatureModel):
         self.set_features(features)
         self.seen_ = np.flatnonzero(counts)
         self.unseen_ = np.flatnonzero(counts == 0)
-        self.unseen_probability_ = unseen_count(counts) / (counts.sum() + unseen_count(counts) * len(self.unseen_))
+        self.unseen_probability_ = unseen_count(counts) / (
+            counts.sum() + unseen_count(counts) * len(self.unseen_)
+        )
         # Set here, since all threads share the filters.
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)  # it goes in the notes
@@ -61,7 +63,10 @@ class SagaModel(FeatureModel):
         """One LogisticRegression, from slots' `feature_rows` to their outcomes."""
         from sklearn.linear_model import LogisticRegression
 
-        features, distinct = weighted_features(rows, outcomes), np.count_nonzero(np.bincount(outcomes))
+        features, distinct = (
+            weighted_features(rows, outcomes),
+            np.count_nonzero(np.bincount(outcomes)),
+        )
         if distinct == 1:
             return Regression(features, np.zeros((0, 1), np.float32), np.zeros(1, np.float32))
         if len(outcomes) * distinct > MAX_GRADIENTS:
@@ -69,7 +74,9 @@ class SagaModel(FeatureModel):
                 f"scikit-learn's SAGA cannot index {len(outcomes):,} tokens by {distinct:,} outcomes; {self.remedy}"
             )
         # No tolerance: it ignores the intercepts, which SAGA learns slowly from sparse input.
-        solver = LogisticRegression(C=self.c, solver="saga", max_iter=self.passes, tol=0, random_state=seed)
+        solver = LogisticRegression(
+            C=self.c, solver="saga", max_iter=self.passes, tol=0, random_state=seed
+        )
         with np.errstate(all="ignore"):
             solver.fit(_design_matrix(rows, features), outcomes)
         weights, biases = solver.coef_.T[: len(features)], solver.intercept_
@@ -87,7 +94,9 @@ class SagaModel(FeatureModel):
     def notes(self) -> list[str]:
         notes = [f"SAGA was stopped after {self.passes} passes, not run to convergence."]
         if len(self.unseen_):
-            notes.append("Words absent from the training text got a fixed Good-Turing share of the probability.")
+            notes.append(
+                "Words absent from the training text got a fixed Good-Turing share of the probability."
+            )
         return notes
 
 

@@ -42,9 +42,13 @@ class LogRegSgd(FeatureModel, OnePass):
         float | None,
         Field(gt=0, description="learning rate; by default, the best on development text"),
     ] = None
-    rate_decay: Annotated[float, Field(ge=0, description="the rate is divided by 1 + this * tokens learned")] = 0.0
+    rate_decay: Annotated[
+        float, Field(ge=0, description="the rate is divided by 1 + this * tokens learned")
+    ] = 0.0
     min_count: MinCount = 2
-    memory_gb: Annotated[float, Field(gt=0, description="keep the most frequent features whose weights fit")] = 1.5
+    memory_gb: Annotated[
+        float, Field(gt=0, description="keep the most frequent features whose weights fit")
+    ] = 1.5
 
     def __post_init__(self) -> None:
         self._trace: list[np.ndarray] = []  # not saved
@@ -102,7 +106,10 @@ class LogRegSgd(FeatureModel, OnePass):
         self.tokens_learned_ = self.sentences_learned_ = 0
         self._trace = []
         for size in sizes:
-            self._trace += [self._learn(batch) for batch in train[self.sentences_learned_ : size].batches(_BATCH)]
+            self._trace += [
+                self._learn(batch)
+                for batch in train[self.sentences_learned_ : size].batches(_BATCH)
+            ]
             self.sentences_learned_ = size
             yield self
 
@@ -123,7 +130,9 @@ class LogRegSgd(FeatureModel, OnePass):
 
     def cost(self, train: Text, test: Text) -> Cost:
         tokens, words = len(train.tokens), len(train.vocabulary)
-        weights = 4.0 * padded(words) * min(self._room(words), expected_features(train, self.min_count))
+        weights = (
+            4.0 * padded(words) * min(self._room(words), expected_features(train, self.min_count))
+        )
         slots = tokens + 3 * len(test.tokens)
         if self.rate is None:
             slots += _USUAL_TRIALS * (min(tokens, _TRIAL_TOKENS) + _JUDGING_TOKENS)
@@ -151,7 +160,9 @@ class LogRegSgd(FeatureModel, OnePass):
 
 
 @kernel
-def _delta_rule(weights: np.ndarray, rows: np.ndarray, tokens: np.ndarray, rates: np.ndarray, words: int) -> np.ndarray:
+def _delta_rule(
+    weights: np.ndarray, rows: np.ndarray, tokens: np.ndarray, rates: np.ndarray, words: int
+) -> np.ndarray:
     """W[feature] += rate * (one-hot - p) after every word. Returns each word's log-probability beforehand."""
     trace = np.empty(len(tokens), np.float32)
     step = np.empty((1, weights.shape[1]), np.float32)

@@ -11,7 +11,9 @@ class Reading(NamedTuple):
     """One direction. A sentence is a column: the boundary marker, its words, then padding that nothing uses."""
 
     inputs: np.ndarray  # (steps, sentences)
-    cells: np.ndarray  # for each prediction, the last input that it may see, as an index into the flattened inputs
+    cells: (
+        np.ndarray
+    )  # for each prediction, the last input that it may see, as an index into the flattened inputs
 
 
 class Batch(NamedTuple):
@@ -20,7 +22,9 @@ class Batch(NamedTuple):
     rows: np.ndarray  # each prediction's place among those of the whole text
 
 
-def like_lengths(lengths: np.ndarray, cells: int, random: np.random.RandomState | None = None) -> list[np.ndarray]:
+def like_lengths(
+    lengths: np.ndarray, cells: int, random: np.random.RandomState | None = None
+) -> list[np.ndarray]:
     """Groups of sentence numbers that pad to at most `cells` inputs; a longer sentence goes alone.
 
     With `random`, the groups' members and order are shuffled. Their number stays the same.

@@ -28,21 +28,37 @@ def _require_torch() -> None:
 @dataclass
 class _Recurrent(Explained):
     units: Annotated[int | None, Field(ge=1, description=f"in each LSTM; {_BY_SIZE}")] = None
-    embedding: Annotated[int | None, Field(ge=2, description=f"the width of a word's vector; {_BY_SIZE}")] = None
-    passes: Annotated[float | None, Field(gt=0, description=f"through the training text; {_BY_SIZE}")] = None
-    batch_tokens: Annotated[int | None, Field(ge=1, description=f"in each training step; {_BY_SIZE}")] = None
-    dropout: Annotated[float | None, Field(ge=0, lt=1, description=f"before and after the LSTM; {_BY_SIZE}")] = None
-    weight_decay: Annotated[float | None, Field(ge=0, description=f"of the layers; {_BY_SIZE}")] = None
-    embedding_decay: Annotated[float | None, Field(ge=0, description=f"of the words' vectors; {_BY_SIZE}")] = None
+    embedding: Annotated[
+        int | None, Field(ge=2, description=f"the width of a word's vector; {_BY_SIZE}")
+    ] = None
+    passes: Annotated[
+        float | None, Field(gt=0, description=f"through the training text; {_BY_SIZE}")
+    ] = None
+    batch_tokens: Annotated[
+        int | None, Field(ge=1, description=f"in each training step; {_BY_SIZE}")
+    ] = None
+    dropout: Annotated[
+        float | None, Field(ge=0, lt=1, description=f"before and after the LSTM; {_BY_SIZE}")
+    ] = None
+    weight_decay: Annotated[float | None, Field(ge=0, description=f"of the layers; {_BY_SIZE}")] = (
+        None
+    )
+    embedding_decay: Annotated[
+        float | None, Field(ge=0, description=f"of the words' vectors; {_BY_SIZE}")
+    ] = None
     rate: Annotated[float, Field(gt=0, description="the highest learning rate")] = 0.015
-    sampled_words: Annotated[int, Field(ge=1, description="about how many candidates a training step looks at")] = 768
+    sampled_words: Annotated[
+        int, Field(ge=1, description="about how many candidates a training step looks at")
+    ] = 768
     device: Annotated[str, Field(description="as PyTorch names it: cpu, cuda, cuda:1")] = "cpu"
     seed: Annotated[int, Field(ge=0, lt=2**32, description="follows the run's seed")] = 0
 
     two_sided: ClassVar[bool]
 
     def _plan(self, train: Text) -> Plan:
-        given = {name: getattr(self, name) for name in Plan._fields if getattr(self, name) is not None}
+        given = {
+            name: getattr(self, name) for name in Plan._fields if getattr(self, name) is not None
+        }
         return plan_for(len(train.tokens), self.two_sided)._replace(**given)
 
     def prepare(self, train: Text) -> str:

@@ -30,7 +30,9 @@ class Network(nn.Module):
             self.back = nn.Linear(2 * embedding, embedding, bias=False)
             self.norm = nn.LayerNorm(embedding)
 
-    def first_weights(self, counts: np.ndarray, random: np.random.RandomState) -> dict[str, np.ndarray]:
+    def first_weights(
+        self, counts: np.ndarray, random: np.random.RandomState
+    ) -> dict[str, np.ndarray]:
         """Random matrices, and the log unigram as output biases."""
         weights = {}
         for name, parameter in self.named_parameters():
@@ -43,7 +45,9 @@ class Network(nn.Module):
         weights["norm.weight"] += 2
         return weights
 
-    def load(self, weights: dict[str, np.ndarray], device: torch.device, dtype: torch.dtype) -> None:
+    def load(
+        self, weights: dict[str, np.ndarray], device: torch.device, dtype: torch.dtype
+    ) -> None:
         self.to_empty(device=device).to(dtype)
         self.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
 
@@ -55,7 +59,9 @@ class Network(nn.Module):
 
     def word_vectors(self, ids: Tensor | None = None) -> Tensor:
         """Of the given words, or of all."""
-        return _normalised(self.embeddings if ids is None else functional.embedding(ids, self.embeddings))
+        return _normalised(
+            self.embeddings if ids is None else functional.embedding(ids, self.embeddings)
+        )
 
     def forward(self, readings: Sequence[Reading], dropout: Dropout | None = None) -> Tensor:
         """A vector for each prediction. A word's logit is its bias plus the product of that with its own vector."""

@@ -20,12 +20,18 @@ def chances_of_drawing(counts: np.ndarray, expected: int) -> np.ndarray:
     if expected >= len(counts):
         return np.ones(len(counts))
     weights = counts**_FLATTENING
-    scale = brentq(lambda scale: np.minimum(1, scale * weights).sum() - expected, 0, 2 / weights.min())
+    scale = brentq(
+        lambda scale: np.minimum(1, scale * weights).sum() - expected, 0, 2 / weights.min()
+    )
     return np.minimum(1, scale * weights)
 
 
 def sampled_loss(
-    network: Network, contexts: Tensor, targets: np.ndarray, chances: np.ndarray, random: np.random.RandomState
+    network: Network,
+    contexts: Tensor,
+    targets: np.ndarray,
+    chances: np.ndarray,
+    random: np.random.RandomState,
 ) -> Tensor:
     """The summed cross-entropy of the targets."""
     drawn = np.flatnonzero(random.random_sample(len(chances)) < chances)
@@ -34,7 +40,10 @@ def sampled_loss(
     column_of[drawn] = np.arange(len(drawn))
     columns = network.tensor(column_of[targets])
 
-    biases = network.biases[: len(chances), None] - network.tensor(np.log(chances, dtype=np.float32))[:, None]
+    biases = (
+        network.biases[: len(chances), None]
+        - network.tensor(np.log(chances, dtype=np.float32))[:, None]
+    )
     rivals, true_words = network.tensor(drawn), network.tensor(targets)
     rival_vectors = functional.pad(network.word_vectors(rivals), (0, 0, 0, 1))
     # Unlike indexing, `embedding` adds up its gradients in a fixed order.

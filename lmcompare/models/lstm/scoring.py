@@ -21,7 +21,9 @@ _LOGITS_AT_ONCE = 2**21
 class Scorer:
     """Built once, so that a call on one short sentence costs little."""
 
-    def __init__(self, weights: dict[str, np.ndarray], plan: Plan, two_sided: bool, device_name: str) -> None:
+    def __init__(
+        self, weights: dict[str, np.ndarray], plan: Plan, two_sided: bool, device_name: str
+    ) -> None:
         try:
             device = find_device(device_name)
         except ModelError:  # it was trained on another machine
@@ -46,7 +48,9 @@ class Scorer:
         result = np.empty(self._predictions(text))
         with job_threads(text), torch.inference_mode():
             for rows, targets, log_probs in self._blocks(text):
-                result[rows] = log_probs.gather(1, self._network.tensor(targets)[:, None])[:, 0].cpu().numpy()
+                result[rows] = (
+                    log_probs.gather(1, self._network.tensor(targets)[:, None])[:, 0].cpu().numpy()
+                )
         return result
 
     def _predictions(self, text: Text) -> int:
@@ -61,5 +65,7 @@ class Scorer:
             for start in range(0, len(contexts), size):
                 block = slice(start, start + size)
                 logits = functional.linear(contexts[block], self._vectors, self._biases)
-                logits -= logits.logsumexp(dim=1, keepdim=True)  # `log_softmax` drops a large vocabulary's tail
+                logits -= logits.logsumexp(
+                    dim=1, keepdim=True
+                )  # `log_softmax` drops a large vocabulary's tail
                 yield batch.rows[block], batch.targets[block], logits.float()

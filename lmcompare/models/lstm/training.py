@@ -26,7 +26,14 @@ _REMEDY = "lower its rate, or any decay that you raised"
 
 
 def trained_weights(
-    text: Text, plan: Plan, two_sided: bool, *, rate: float, sampled_words: int, seed: int, device: str
+    text: Text,
+    plan: Plan,
+    two_sided: bool,
+    *,
+    rate: float,
+    sampled_words: int,
+    seed: int,
+    device: str,
 ) -> dict[str, np.ndarray]:
     random = np.random.RandomState(seed)
     counts = np.append(text.counts(), len(text)) + 1.0
@@ -42,7 +49,9 @@ def trained_weights(
     bar = training_bar(f"training an LSTM on {len(text):,} sentences", steps)
     with job_threads(text), keeping_freed_memory(), torch.enable_grad(), bar:
         for step, batch in enumerate(batches):
-            loss = sampled_loss(network, network(batch.readings, dropout), batch.targets, chances, random)
+            loss = sampled_loss(
+                network, network(batch.readings, dropout), batch.targets, chances, random
+            )
             losses.append(loss.item() / len(batch.targets))
             if not np.isfinite(losses[-1]):
                 raise ModelError(f"its loss diverged at step {step + 1:,} of {steps:,}; {_REMEDY}")
@@ -53,7 +62,9 @@ def trained_weights(
     # Layer normalisation can keep the loss finite though the weights have blown up.
     final_loss = np.mean(losses[-max(1, steps // 10) :])
     if final_loss > max(np.log(network.candidates), losses[0]) + _HOPELESS:
-        raise ModelError(f"its loss diverged to {final_loss:.3g} nats a word, worse than guessing; {_REMEDY}")
+        raise ModelError(
+            f"its loss diverged to {final_loss:.3g} nats a word, worse than guessing; {_REMEDY}"
+        )
     return network.weights()
 
 
@@ -63,7 +74,11 @@ class _Optimiser:
     def __init__(self, network: Network, plan: Plan) -> None:
         self._network = network
         vectors = [weight for weight in network.parameters() if weight.ndim == 1]
-        matrices = [weight for weight in network.parameters() if weight.ndim == 2 and weight is not network.embeddings]
+        matrices = [
+            weight
+            for weight in network.parameters()
+            if weight.ndim == 2 and weight is not network.embeddings
+        ]
         groups = [
             {"params": [network.embeddings], "weight_decay": plan.embedding_decay},
             {"params": vectors, "weight_decay": 0.0},
@@ -81,7 +96,9 @@ class _Optimiser:
         self._muon.step(rate)
 
 
-def _endless_batches(text: Text, cells: int, two_sided: bool, random: np.random.RandomState) -> Iterator[Batch]:
+def _endless_batches(
+    text: Text, cells: int, two_sided: bool, random: np.random.RandomState
+) -> Iterator[Batch]:
     while True:
         for sentences in like_lengths(text.lengths, cells, random):
             yield lay_out(text, sentences, two_sided)

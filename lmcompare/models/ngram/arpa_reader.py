@@ -18,7 +18,10 @@ from lmcompare.models.registry import MAX_ORDER
 from lmcompare.text.vocabulary import BOS, EOS, UNK
 
 _KENLM_BINARY = b"mmap lm http://kheafield.com/code"
-_IRSTLM_HEADERS = ("iARPA", "qARPA")  # interpolated and quantised: they look like ARPA, but the numbers differ
+_IRSTLM_HEADERS = (
+    "iARPA",
+    "qARPA",
+)  # interpolated and quantised: they look like ARPA, but the numbers differ
 _UPPER_UNK = UNK.upper()
 _LARGEST_SUM = 1.01  # files are rounded and pruned
 
@@ -40,7 +43,9 @@ def read_arpa(path: Path) -> ArpaFile:
     if path.is_file():
         with unreadable_input(path, "not an ARPA file"), path.open("rb") as stream:
             if stream.read(len(_KENLM_BINARY)) == _KENLM_BINARY:
-                raise InputError(f"{path}: this is a KenLM binary; give the ARPA file that it was built from")
+                raise InputError(
+                    f"{path}: this is a KenLM binary; give the ARPA file that it was built from"
+                )
     ids: dict[str, int] = {}
     sections = _parse(path, ids)
     for marker in (BOS, EOS):
@@ -48,7 +53,9 @@ def read_arpa(path: Path) -> ArpaFile:
             raise InputError(f"{path}: there is no unigram {marker}")
     warnings = []
     if _UPPER_UNK in ids and UNK in ids:
-        warnings.append(f"{path.name} lists both {UNK} and {_UPPER_UNK}. Only {UNK} is taken for the unknown word.")
+        warnings.append(
+            f"{path.name} lists both {UNK} and {_UPPER_UNK}. Only {UNK} is taken for the unknown word."
+        )
     elif _UPPER_UNK in ids:
         ids = {UNK if word == _UPPER_UNK else word: index for word, index in ids.items()}
     had_unk = UNK in ids
@@ -94,7 +101,9 @@ def _parse(path: Path, ids: dict[str, int]) -> list[_Section]:
         sizes.append(int(declared[1]))
         number, line = next(lines)
     if not 1 <= len(sizes) <= MAX_ORDER:
-        raise InputError(f"{path}:{number}: the header declares {len(sizes)} orders; 1 to {MAX_ORDER} are read")
+        raise InputError(
+            f"{path}:{number}: the header declares {len(sizes)} orders; 1 to {MAX_ORDER} are read"
+        )
     sections = []
     for order, size in enumerate(sizes, 1):
         _expect(path, number, line, f"\\{order}-grams:")
@@ -108,7 +117,9 @@ def _parse(path: Path, ids: dict[str, int]) -> list[_Section]:
                 raise InputError(f"{path}:{number}: {error}") from error
         if len(values) != 2 * size:
             cause = "the section ends" if line else "the file is cut short"
-            raise InputError(f"{path}:{number}: {cause} after {len(values) // 2} {order}-grams; {size} are declared")
+            raise InputError(
+                f"{path}:{number}: {cause} after {len(values) // 2} {order}-grams; {size} are declared"
+            )
         logs = np.maximum(np.array(values).reshape(size, 2) * np.log(10), NEVER)
         sections.append(_Section(np.array(ngrams).reshape(size, order), logs))
     _expect(path, number, line, "\\end\\")
@@ -119,7 +130,9 @@ def _skip_preamble(path: Path, lines: Iterator[tuple[int, str]]) -> None:
     for number, line in lines:
         if line == "\\data\\":
             return
-        if (kind := line.partition(" ")[0]) in _IRSTLM_HEADERS and re.fullmatch(r"[\d\s]*", line[len(kind) :]):
+        if (kind := line.partition(" ")[0]) in _IRSTLM_HEADERS and re.fullmatch(
+            r"[\d\s]*", line[len(kind) :]
+        ):
             raise InputError(
                 f"{path}:{number}: this is IRSTLM's {kind} format, whose numbers are not ARPA's; "
                 "convert it with compile-lm --text=yes"
@@ -161,7 +174,11 @@ def _number(field: str, role: str) -> float:
     try:
         return float(field)
     except ValueError:
-        remedy = "; ARPA files have decimal points, not commas" if re.fullmatch(r"-?\d+,\d\S*", field) else ""
+        remedy = (
+            "; ARPA files have decimal points, not commas"
+            if re.fullmatch(r"-?\d+,\d\S*", field)
+            else ""
+        )
         raise ValueError(f"the {role} {shortened(field)!r} is not a number{remedy}") from None
 
 
@@ -202,10 +219,14 @@ def _assemble(path: Path, sections: list[_Section]) -> BackoffTable:
         starts.append(len(values))
     values[starts[-2] :, 1] = 0  # the longest n-grams are never contexts
     parent, suffix, word = links.astype(np.int32)
-    return BackoffTable(Trie(parent, suffix, word, np.array(starts)), *np.array(values.T, np.float32, order="C"))
+    return BackoffTable(
+        Trie(parent, suffix, word, np.array(starts)), *np.array(values.T, np.float32, order="C")
+    )
 
 
 def _within_sentences(section: _Section, end: int) -> _Section:
     """Drop n-grams such as `</s> <s>`, which some tools count but no single sentence holds."""
-    crosses = (section.ngrams[:, :-1] == end).any(axis=1) | (section.ngrams[:, 1:] == end + 1).any(axis=1)
+    crosses = (section.ngrams[:, :-1] == end).any(axis=1) | (section.ngrams[:, 1:] == end + 1).any(
+        axis=1
+    )
     return _Section(section.ngrams[~crosses], section.values[~crosses])

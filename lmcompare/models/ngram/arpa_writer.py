@@ -30,12 +30,16 @@ def write_arpa(table: BackoffTable, words: Sequence[str], stream: IO[bytes]) -> 
     # KenLM refuses a file of unigrams alone, but loads one with an empty section of bigrams.
     starts = np.append(trie.starts, trie.starts[-1]) if trie.order == 1 else trie.starts
     sizes = np.diff(starts)[1:]
-    stream.write(("\\data\\\n" + "".join(f"ngram {k}={size}\n" for k, size in enumerate(sizes, 1))).encode())
+    stream.write(
+        ("\\data\\\n" + "".join(f"ngram {k}={size}\n" for k, size in enumerate(sizes, 1))).encode()
+    )
     for order in range(1, len(sizes) + 1):
         stream.write(f"\n\\{order}-grams:\n".encode())
         first, stop = int(starts[order]), int(starts[order + 1])
         runs = pairwise([*range(first, stop, _LINES_AT_ONCE), stop])
-        format_run = partial(_format_lines, trie, table.log_prob, table.backoff, letters, offsets, order)
+        format_run = partial(
+            _format_lines, trie, table.log_prob, table.backoff, letters, offsets, order
+        )
         for lines in in_order(format_run, runs):
             stream.write(lines.data)
     stream.write(b"\n\\end\\\n")

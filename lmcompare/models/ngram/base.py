@@ -39,15 +39,22 @@ class BackoffModel(Ngram):
         return self.scorer.log_probs(self.table_ids(sentences), sentences.offsets)
 
     def next_log_probs(self, sentences: Text) -> np.ndarray:
-        return left_to_right.next_log_probs(self.table, self.table_ids(sentences), sentences.offsets)
+        return left_to_right.next_log_probs(
+            self.table, self.table_ids(sentences), sentences.offsets
+        )
 
     def chain_log_probs(self, sentences: Text) -> np.ndarray:
-        return left_to_right.chain_log_probs(self.table, self.table_ids(sentences), sentences.offsets)
+        return left_to_right.chain_log_probs(
+            self.table, self.table_ids(sentences), sentences.offsets
+        )
 
     def checked_chain_log_probs(self, sentences: Text) -> tuple[np.ndarray, str]:
         ours = np.concatenate([self.chain_log_probs(batch) for batch in sentences.batches(100_000)])
         if not kenlm_check.kenlm_is_installed():
-            return ours, "Not cross-checked: KenLM is not installed (it needs Python 3.12 or older, not on Windows)."
+            return (
+                ours,
+                "Not cross-checked: KenLM is not installed (it needs Python 3.12 or older, not on Windows).",
+            )
         encoded = replace(sentences, tokens=self.table_ids(sentences))
         slots = _slots_to_check(encoded) if self.two_sided else []
         is_large = len(self.table.log_prob) > _NGRAMS_LOADED_WHOLE
@@ -85,13 +92,19 @@ class BackoffModel(Ngram):
 
 def _slots_to_check(sentences: Text) -> list[tuple[np.ndarray, int]]:
     slots = []
-    for share in np.linspace(0, 1, _TWO_SIDED_CHECKS):  # first and last slots too, where markers count
+    for share in np.linspace(
+        0, 1, _TWO_SIDED_CHECKS
+    ):  # first and last slots too, where markers count
         sentence = sentences[round(share * (len(sentences) - 1))][:50]
         slots.append((sentence, round(share * (len(sentence) - 1))))
     return slots
 
 
-def _touched_part(table: BackoffTable, sentences: Text, slots: list[tuple[np.ndarray, int]]) -> BackoffTable:
-    with_holes = [np.where(np.arange(len(sentence)) == slot, ANY_WORD, sentence) for sentence, slot in slots]
+def _touched_part(
+    table: BackoffTable, sentences: Text, slots: list[tuple[np.ndarray, int]]
+) -> BackoffTable:
+    with_holes = [
+        np.where(np.arange(len(sentence)) == slot, ANY_WORD, sentence) for sentence, slot in slots
+    ]
     asked = [*sentences, *with_holes]
     return excerpt(table, np.concatenate(asked), offsets_of([len(sentence) for sentence in asked]))

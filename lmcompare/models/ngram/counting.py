@@ -38,7 +38,9 @@ def count_ngrams(text: Text, order: int) -> tuple[Trie, np.ndarray]:
     node_at = with_markers(text.tokens, text.offsets, end)
     node_at += 1
     # Room for the worst case. Memory is taken only where it is written.
-    room = min(_MOST_NODES, 1 + sum(min(len(node_at), symbols**k) for k in range(2, order + 1)) + symbols)
+    room = min(
+        _MOST_NODES, 1 + sum(min(len(node_at), symbols**k) for k in range(2, order + 1)) + symbols
+    )
     parent, suffix, counts = (np.zeros(room, np.int32) for _ in range(3))
     word = np.zeros(room, np.uint16 if symbols <= 2**16 else np.int32)
     starts = [0, 1, 1 + symbols]
@@ -50,7 +52,9 @@ def count_ngrams(text: Text, order: int) -> tuple[Trie, np.ndarray]:
         for places, found in in_order(partial(_extend, node_at, word, counts, end), parts):
             first, stop = stop, stop + found.shape[1]
             if stop > room:
-                raise InputError(f"the text has more than {room:,} distinct n-grams; use less text or a lower order")
+                raise InputError(
+                    f"the text has more than {room:,} distinct n-grams; use less text or a lower order"
+                )
             parent[first:stop], suffix[first:stop], word[first:stop], counts[first:stop] = found
             extended.append(_Part(first, stop, places))
         parts = extended
@@ -66,8 +70,12 @@ def _first_parts(node_at: np.ndarray, counts: np.ndarray) -> list[_Part]:
     offsets = offsets_of(counts)
     places = np.empty(len(node_at), np.int32)
     _distribute(node_at, offsets.copy(), places)
-    cuts = sorted({1, *offsets.searchsorted(range(1, len(places), _PART_PLACES)).tolist(), len(counts)})
-    return [_Part(first, stop, places[offsets[first] : offsets[stop]]) for first, stop in pairwise(cuts)]
+    cuts = sorted(
+        {1, *offsets.searchsorted(range(1, len(places), _PART_PLACES)).tolist(), len(counts)}
+    )
+    return [
+        _Part(first, stop, places[offsets[first] : offsets[stop]]) for first, stop in pairwise(cuts)
+    ]
 
 
 @kernel

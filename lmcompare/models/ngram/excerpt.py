@@ -31,7 +31,9 @@ def excerpt(table: BackoffTable, tokens: np.ndarray, offsets: np.ndarray) -> Bac
             nodes = nodes[kept[trie.suffix[nodes]]]
             kept[nodes] = _occur(_words_by_place(trie, nodes, order), holes, wanted)
     nodes = np.flatnonzero(kept)
-    parent, suffix = (nodes.searchsorted(links[nodes]).astype(np.int32) for links in (trie.parent, trie.suffix))
+    parent, suffix = (
+        nodes.searchsorted(links[nodes]).astype(np.int32) for links in (trie.parent, trie.suffix)
+    )
     pruned = Trie(parent, suffix, trie.word[nodes], nodes.searchsorted(trie.starts))
     return BackoffTable(pruned, table.log_prob[nodes], table.backoff[nodes])
 

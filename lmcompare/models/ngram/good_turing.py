@@ -48,8 +48,13 @@ def good_turing(trie: Trie, counts: np.ndarray, min_count: int) -> tuple[Backoff
         factors = discount_factors(counts[level])
         if (factors == 1).all():
             undiscounted.append(order)
-        discounted = counts[level] * factors[np.minimum(counts[level], len(factors) - 1)] * kept[level]
-        total, used = trie.sum_by_context(order, counts[level]), trie.sum_by_context(order, discounted)
+        discounted = (
+            counts[level] * factors[np.minimum(counts[level], len(factors) - 1)] * kept[level]
+        )
+        total, used = (
+            trie.sum_by_context(order, counts[level]),
+            trie.sum_by_context(order, discounted),
+        )
         followers = trie.sum_by_context(order, kept[level])
         # A context followed by every word has nothing to back off to; any other must leave some mass.
         complete = followers == trie.words + 1
@@ -57,7 +62,9 @@ def good_turing(trie: Trie, counts: np.ndarray, min_count: int) -> tuple[Backoff
         probability[level] = discounted / total[context]
         shorter = trie.sum_by_context(order, probability[trie.suffix[level]] * kept[level])
         backs_off = (followers > 0) & ~complete
-        np.divide(1 - used / total, 1 - shorter, out=backoff[trie.level(order - 1)], where=backs_off)
+        np.divide(
+            1 - used / total, 1 - shorter, out=backoff[trie.level(order - 1)], where=backs_off
+        )
     new_id = (np.cumsum(kept) - 1).astype(np.int32)
     starts = np.append(0, new_id[trie.starts[1:] - 1] + 1).astype(np.int64)
     pruned = Trie(new_id[trie.parent[kept]], new_id[trie.suffix[kept]], trie.word[kept], starts)

@@ -26,7 +26,9 @@ _WEIGHTS_AT_ONCE = 2**18
 class HoleIndex(NamedTuple):
     """For each pattern, the entries grouped by the longer side's node and then by the other side's."""
 
-    patterns: np.ndarray  # rows of: words left of the hole, words right of it, where its `groups` begin
+    patterns: (
+        np.ndarray
+    )  # rows of: words left of the hole, words right of it, where its `groups` begin
     groups: np.ndarray  # by the longer side's node: its first group
     other_side: np.ndarray  # by group
     entries: np.ndarray  # by group: its first entry
@@ -63,12 +65,20 @@ def indexed_order(sizes: Sequence[float], two_sided: bool) -> int:
 
 def build_index(table: BackoffTable, two_sided: bool, up_to: int) -> HoleIndex:
     trie, sizes = table.trie, np.diff(table.trie.starts).tolist()
-    shapes = [(k - 1 - after, after) for k in range(2, up_to + 1) for after in range(k if two_sided else 1)]
+    shapes = [
+        (k - 1 - after, after)
+        for k in range(2, up_to + 1)
+        for after in range(k if two_sided else 1)
+    ]
     patterns = np.zeros((len(shapes), 3), np.int64)
     groups = np.zeros(sum(sizes[max(shape)] + 1 for shape in shapes), np.int32)
     # Room for the worst case. Memory is taken only where it is written.
     room = int(entries_up_to(up_to, sizes, two_sided)) + 1
-    other_side, node, weight = np.zeros(room, np.int32), np.zeros(room, np.int32), np.zeros(room, np.float32)
+    other_side, node, weight = (
+        np.zeros(room, np.int32),
+        np.zeros(room, np.int32),
+        np.zeros(room, np.float32),
+    )
     entries, word = np.zeros(room, np.uint32), np.zeros(room, np.uint32)
     weights = _weights(table, two_sided, trie.level(up_to).stop)
     sides_used = groups_used = entries_used = 0
@@ -81,7 +91,10 @@ def build_index(table: BackoffTable, two_sided: bool, up_to: int) -> HoleIndex:
         own_entries = slice(entries_used, entries_used + len(pattern.node))
         groups_by_side = np.bincount(pattern.longer_side[firsts], minlength=side.stop)[side]
         groups[own_sides] = np.cumsum(np.append(groups_used, groups_by_side))
-        other_side[own_groups], entries[own_groups] = pattern.other_side[firsts], entries_used + firsts
+        other_side[own_groups], entries[own_groups] = (
+            pattern.other_side[firsts],
+            entries_used + firsts,
+        )
         word[own_entries], weight[own_entries] = pattern.word, weights[pattern.node]
         if two_sided and before + 1 + after == up_to < trie.order:
             node[own_entries] = pattern.node
@@ -90,7 +103,9 @@ def build_index(table: BackoffTable, two_sided: bool, up_to: int) -> HoleIndex:
     entries[groups_used] = entries_used
     entries = entries[: groups_used + 1]
     dense_row, dense = _dense_rows(weights[1 : trie.words + 1], entries, word, weight)
-    return HoleIndex(patterns, groups, other_side[:groups_used], entries, dense_row, word, weight, node, dense)
+    return HoleIndex(
+        patterns, groups, other_side[:groups_used], entries, dense_row, word, weight, node, dense
+    )
 
 
 def _weights(table: BackoffTable, two_sided: bool, nodes: int) -> np.ndarray:

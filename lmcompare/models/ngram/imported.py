@@ -45,9 +45,13 @@ class ImportedArpa(BackoffModel, Imported):
         ours = set(train.vocabulary.words) - {UNK}
         if _is_upper_case(file.words) and not any(word != word.lower() for word in ours):
             warning = "The file is all in capitals, so it was matched in lower case."
-            file = file._replace(words=[word.lower() for word in file.words], warnings=[*file.warnings, warning])
+            file = file._replace(
+                words=[word.lower() for word in file.words], warnings=[*file.warnings, warning]
+            )
         if ours and not ours & set(file.words):
-            raise InputError(f"{self.path}: it has no word of this vocabulary; check its case and tokenising")
+            raise InputError(
+                f"{self.path}: it has no word of this vocabulary; check its case and tokenising"
+            )
         cased = [word for word in file.words if word.lower() != word and word.lower() in ours]
         if cased and all(word == word.lower() for word in ours):
             raise InputError(
@@ -66,7 +70,9 @@ class ImportedArpa(BackoffModel, Imported):
             self.prepare(train)
         self._map_onto(train.vocabulary)
         counts = train.counts()
-        self.lacking_share_ = float((counts[self.lacking_].sum() - counts[train.vocabulary.unk]) / max(1, counts.sum()))
+        self.lacking_share_ = float(
+            (counts[self.lacking_].sum() - counts[train.vocabulary.unk]) / max(1, counts.sum())
+        )
 
     def _map_onto(self, ours: Vocabulary) -> None:
         theirs = Vocabulary(tuple(self.words_))
@@ -85,7 +91,9 @@ class ImportedArpa(BackoffModel, Imported):
         ngrams = overlap.ngrams_of(text, trie.order)
         if trie.order < 2 or len(ngrams) < _FEWEST_TELLING_NGRAMS:
             return 0.0
-        held = overlap.longest_ngrams(trie) if other is None else overlap.ngrams_of(other, trie.order)
+        held = (
+            overlap.longest_ngrams(trie) if other is None else overlap.ngrams_of(other, trie.order)
+        )
         return float(np.isin(ngrams, held).mean())
 
     def table_ids(self, sentences: Text) -> np.ndarray:
@@ -105,8 +113,12 @@ class ImportedArpa(BackoffModel, Imported):
     def next_log_probs(self, sentences: Text) -> np.ndarray:
         rows = []
         for sentence in sentences.batches(1):
-            theirs = left_to_right.next_log_probs(self.table, self.table_ids(sentence), sentence.offsets)
-            rows.append(np.column_stack([self._as_ours(theirs, sentences.vocabulary.unk), theirs[:, -1]]))
+            theirs = left_to_right.next_log_probs(
+                self.table, self.table_ids(sentence), sentence.offsets
+            )
+            rows.append(
+                np.column_stack([self._as_ours(theirs, sentences.vocabulary.unk), theirs[:, -1]])
+            )
         return np.concatenate(rows)
 
     def _as_ours(self, theirs: np.ndarray, unk: int) -> np.ndarray:
@@ -124,7 +136,10 @@ class ImportedArpa(BackoffModel, Imported):
         path = user_path(self.path)
         is_compressed = extension(path) != path.suffix.lower()
         entries = path.stat().st_size * (_COMPRESSION if is_compressed else 1) / _BYTES_AN_ENTRY
-        return Cost(1 + 5e-5 * len(test.tokens), (200 if self.two_sided else 100) * entries + 12 * _SCORES_AT_ONCE)
+        return Cost(
+            1 + 5e-5 * len(test.tokens),
+            (200 if self.two_sided else 100) * entries + 12 * _SCORES_AT_ONCE,
+        )
 
     def notes(self) -> list[str]:
         return ["It was trained elsewhere, perhaps on some of the test text, at a size of its own."]
@@ -142,7 +157,9 @@ class ImportedArpa(BackoffModel, Imported):
     def warnings(self) -> list[str]:
         warnings = []
         if not self.had_unk_:
-            warnings.append("The file has no <unk>, so one was added with its rarest word's probability.")
+            warnings.append(
+                "The file has no <unk>, so one was added with its rarest word's probability."
+            )
         return [*warnings, *self.file_warnings_]
 
 

@@ -64,7 +64,10 @@ class KenLM:
         """A slot's distribution, by scoring each candidate with the words that share an n-gram with it."""
         reach = self._model.order - 1
         words = [self._words[token] for token in sentence.tolist()]
-        left, right = (" ".join(words[max(0, slot - reach) : slot]), " ".join(words[slot + 1 : slot + 1 + reach]))
+        left, right = (
+            " ".join(words[max(0, slot - reach) : slot]),
+            " ".join(words[slot + 1 : slot + 1 + reach]),
+        )
         begins, ends = slot < reach, slot + reach >= len(words)
         scores = [self._model.score(f"{left} {word} {right}", begins, ends) for word in self._words]
         natural_logs = np.log(10) * np.array(scores)
@@ -74,4 +77,6 @@ class KenLM:
 def require_agreement(ours: np.ndarray, theirs: np.ndarray, what: str) -> None:
     gap = np.abs(ours - theirs).max() / np.log(10)
     if not gap <= TOLERANCE_LOG10:
-        raise ModelError(f"our {what} differ from KenLM's by {gap:.2g} in log10; the limit is {TOLERANCE_LOG10:g}")
+        raise ModelError(
+            f"our {what} differ from KenLM's by {gap:.2g} in log10; the limit is {TOLERANCE_LOG10:g}"
+        )

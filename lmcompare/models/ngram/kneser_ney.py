@@ -30,14 +30,20 @@ def kneser_ney(trie: Trie, counts: np.ndarray) -> tuple[BackoffTable, list[list[
     `counts` is used up: each log-probability is written over the count that it came from.
     """
     _count_continuations(trie, counts)
-    discounts = [estimate_discounts(counts[trie.level(order)]) for order in range(1, trie.order + 1)]
+    discounts = [
+        estimate_discounts(counts[trie.level(order)]) for order in range(1, trie.order + 1)
+    ]
     log_prob, backoff = counts.view(np.float32), np.zeros(len(counts), np.float32)
-    shorter = np.array([1 / (trie.words + 1)])  # unigrams are interpolated with the uniform distribution
+    shorter = np.array(
+        [1 / (trie.words + 1)]
+    )  # unigrams are interpolated with the uniform distribution
     for order, found in enumerate(discounts, 1):
         level = trie.level(order)
         by_count = np.array([0, *(found or FALLBACK_DISCOUNTS)])
         probability = np.empty(level.stop - level.start if order < trie.order else 0)
-        work = partial(_interpolate, trie, order, counts, by_count, shorter, probability, log_prob, backoff)
+        work = partial(
+            _interpolate, trie, order, counts, by_count, shorter, probability, log_prob, backoff
+        )
         list(in_order(work, _whole_contexts(trie, order)))
         shorter = probability
     log_prob[0], backoff[0], log_prob[trie.words + 2] = 0, 0, NEVER

@@ -52,7 +52,9 @@ def _back_off(
 
 
 def nodes_ending(table: BackoffTable, stream: np.ndarray) -> np.ndarray:
-    return _match(stream, table.trie.word, table.child_starts, table.trie.order, table.trie.words + 1)
+    return _match(
+        stream, table.trie.word, table.child_starts, table.trie.order, table.trie.words + 1
+    )
 
 
 @kernel
@@ -67,15 +69,21 @@ def find(values: np.ndarray, low: int, stop: int, wanted: int) -> int:
 
 
 @kernel
-def _match(stream: np.ndarray, word: np.ndarray, child_starts: np.ndarray, order: int, begin: int) -> np.ndarray:
+def _match(
+    stream: np.ndarray, word: np.ndarray, child_starts: np.ndarray, order: int, begin: int
+) -> np.ndarray:
     """[i, k] is the node of the k-gram that ends at i, or -1."""
     nodes = np.full((len(stream), order + 1), -1, np.int32)
-    for i in range(len(stream)):  # assigning an array to a slice would take Numba seconds to compile
+    for i in range(
+        len(stream)
+    ):  # assigning an array to a slice would take Numba seconds to compile
         nodes[i, 0], nodes[i, 1] = 0, stream[i] + 1
     # Order by order, so that successive searches are independent and wait for memory together.
     for k in range(2, order + 1):
         for i in range(1, len(stream)):
             context = nodes[i - 1, k - 1]
             if stream[i] != begin and context >= 0 and nodes[i, k - 1] >= 0:
-                nodes[i, k] = find(word, child_starts[context], child_starts[context + 1], stream[i])
+                nodes[i, k] = find(
+                    word, child_starts[context], child_starts[context + 1], stream[i]
+                )
     return nodes

@@ -67,8 +67,17 @@ class EstimatedModel(BackoffModel, Estimated):
         ngrams, entries = sum(sizes), entries_up_to(indexed, sizes, self.two_sided)
         counting = 10 * tokens + 14 * ngrams
         indexing = 19 * ngrams + 20 * entries + 22 * sizes[indexed]
-        seconds = 0.2 + 8e-8 * tokens * self.order + 1.5e-7 * entries + len(test.tokens) * (1e-6 + 1.5e-9 * words)
-        return Cost(seconds, max(counting, self.smoothing_bytes * ngrams, indexing), "use less text or a lower order")
+        seconds = (
+            0.2
+            + 8e-8 * tokens * self.order
+            + 1.5e-7 * entries
+            + len(test.tokens) * (1e-6 + 1.5e-9 * words)
+        )
+        return Cost(
+            seconds,
+            max(counting, self.smoothing_bytes * ngrams, indexing),
+            "use less text or a lower order",
+        )
 
 
 @dataclass
@@ -93,7 +102,9 @@ class KneserNey(EstimatedModel):
 class GoodTuring(EstimatedModel):
     """Katz back-off n-grams with Good-Turing discounts. With -both, the exact two-sided distribution."""
 
-    min_count: Annotated[int, Field(ge=1, description="from order 3, drop n-grams seen less often")] = 2
+    min_count: Annotated[
+        int, Field(ge=1, description="from order 3, drop n-grams seen less often")
+    ] = 2
 
     smoothing_bytes = 70
 

@@ -38,7 +38,9 @@ class SlotScorer:
         up_to = indexed_order(np.diff(table.trie.starts).tolist(), two_sided)
         self._table = table
         self._index = build_index(table, two_sided, up_to)
-        self._unindexed = _Unindexed(table.trie, table.child_starts, table.log_prob, table.backoff, up_to, two_sided)
+        self._unindexed = _Unindexed(
+            table.trie, table.child_starts, table.log_prob, table.backoff, up_to, two_sided
+        )
 
     def log_probs(self, tokens: np.ndarray, offsets: np.ndarray) -> np.ndarray:
         """(tokens, the table's words), normalised over those words."""
@@ -61,18 +63,29 @@ def _matching_lists(slots: np.ndarray, nodes: np.ndarray, index: HoleIndex) -> n
 
     Each step is taken for all slots before the next, so that their waits for memory overlap.
     """
-    patterns, groups, other_side, entries = index.patterns, index.groups, index.other_side, index.entries
+    patterns, groups, other_side, entries = (
+        index.patterns,
+        index.groups,
+        index.other_side,
+        index.entries,
+    )
     lists = np.zeros((len(slots), len(patterns), 3), np.uint32)
     wanted = np.empty(len(slots), np.int64)
     group, candidates = np.empty_like(wanted), np.empty_like(wanted)
     for pattern in range(len(patterns)):
         before, after, base = patterns[pattern]
         for row, i in enumerate(slots):
-            left, right = nodes[i - 1, before], nodes[i + after, after] if i + after < len(nodes) else -1
+            left, right = (
+                nodes[i - 1, before],
+                nodes[i + after, after] if i + after < len(nodes) else -1,
+            )
             longer, wanted[row] = (left, right) if before >= after else (right, left)
             group[row] = candidates[row] = 0
             if left >= 0 and right >= 0:
-                group[row], candidates[row] = groups[base + longer], groups[base + longer + 1] - groups[base + longer]
+                group[row], candidates[row] = (
+                    groups[base + longer],
+                    groups[base + longer + 1] - groups[base + longer],
+                )
         while candidates.max() > 1:
             for row in range(len(slots)):
                 half = candidates[row] // 2
@@ -81,13 +94,18 @@ def _matching_lists(slots: np.ndarray, nodes: np.ndarray, index: HoleIndex) -> n
         for row in range(len(slots)):
             found = group[row]
             if candidates[row] and other_side[found] == wanted[row]:
-                lists[row, pattern, _FIRST], lists[row, pattern, _STOP] = entries[found], entries[found + 1]
+                lists[row, pattern, _FIRST], lists[row, pattern, _STOP] = (
+                    entries[found],
+                    entries[found + 1],
+                )
                 lists[row, pattern, _DENSE_ROW] = index.dense_row[found]
     return lists
 
 
 @kernel
-def _sum_lists(lists: np.ndarray, index: HoleIndex, words: int, scores: np.ndarray, normalise: bool) -> None:
+def _sum_lists(
+    lists: np.ndarray, index: HoleIndex, words: int, scores: np.ndarray, normalise: bool
+) -> None:
     """Normalising here is quicker than afterwards, since each row is still in the cache."""
     word, weight, dense = index.word.reshape(1, -1), index.weight.reshape(1, -1), index.dense
     dense_rows = np.empty(lists.shape[1], np.uint32)
@@ -149,13 +167,21 @@ def _add_unindexed(
             _add_weights(rest, matches[:count], fillers, scores[row])
             if rest.two_sided:
                 _add_continuations(
-                    rest, matches[:count], fillers, stream[slot + 1 : slot + order - before], scores[row]
+                    rest,
+                    matches[:count],
+                    fillers,
+                    stream[slot + 1 : slot + order - before],
+                    scores[row],
                 )
 
 
 @kernel
 def _add_continuations(
-    rest: _Unindexed, matches: np.ndarray, fillers: np.ndarray, following: np.ndarray, scores: np.ndarray
+    rest: _Unindexed,
+    matches: np.ndarray,
+    fillers: np.ndarray,
+    following: np.ndarray,
+    scores: np.ndarray,
 ) -> None:
     """Extend the matching n-grams by each following word in turn, adding the weights of those that go on."""
     word, child_starts, count = rest.trie.word, rest.child_starts, len(matches)
@@ -171,8 +197,15 @@ def _add_continuations(
 
 
 @kernel
-def _add_weights(rest: _Unindexed, matches: np.ndarray, fillers: np.ndarray, scores: np.ndarray) -> None:
-    parent, suffix, log_prob, backoff = rest.trie.parent, rest.trie.suffix, rest.log_prob, rest.backoff
+def _add_weights(
+    rest: _Unindexed, matches: np.ndarray, fillers: np.ndarray, scores: np.ndarray
+) -> None:
+    parent, suffix, log_prob, backoff = (
+        rest.trie.parent,
+        rest.trie.suffix,
+        rest.log_prob,
+        rest.backoff,
+    )
     for i, node in enumerate(matches):
         gain = np.float64(log_prob[node]) - backoff[parent[node]] - log_prob[suffix[node]]
         scores[fillers[i]] += gain + backoff[node] if rest.two_sided else gain

@@ -5,7 +5,9 @@ import numpy as np
 from lmcompare.numerics.jit import kernel
 from lmcompare.text.encoded import Text
 
-_ESTIMATED_FROM = 1_000_000  # tokens; below this, even the upper bound is small beside Python itself
+_ESTIMATED_FROM = (
+    1_000_000  # tokens; below this, even the upper bound is small beside Python itself
+)
 _BUCKET_BITS = 10  # for an error of about 3%
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
@@ -17,7 +19,9 @@ def ngram_sizes(text: Text, order: int) -> list[float]:
     if len(text.tokens) < _ESTIMATED_FROM or order == 1:
         return sizes
     # The least of m random fractions is about 1 / m, so each bucket's least hash tells how many it was given.
-    least = _least_hashes(text.tokens, text.offsets, symbols - 2, order) / 2.0 ** (64 - _BUCKET_BITS)
+    least = _least_hashes(text.tokens, text.offsets, symbols - 2, order) / 2.0 ** (
+        64 - _BUCKET_BITS
+    )
     estimates = 2**_BUCKET_BITS / least.mean(axis=1)
     return [*sizes[:2], *np.minimum(sizes[2:], estimates[2:]).tolist()]
 

@@ -24,15 +24,21 @@ class BackoffTable:
     backoff: np.ndarray
 
     @classmethod
-    def from_probabilities(cls, trie: Trie, probability: np.ndarray, backoff: np.ndarray) -> "BackoffTable":
+    def from_probabilities(
+        cls, trie: Trie, probability: np.ndarray, backoff: np.ndarray
+    ) -> "BackoffTable":
         with np.errstate(divide="ignore"):
-            log_prob, log_backoff = (np.log(values).astype(np.float32) for values in (probability, backoff))
+            log_prob, log_backoff = (
+                np.log(values).astype(np.float32) for values in (probability, backoff)
+            )
         log_prob[0], log_prob[trie.words + 2] = 0, NEVER
         return cls(trie, log_prob, log_backoff)
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, Any]) -> "BackoffTable":
-        return cls(Trie(*(arrays[name] for name in Trie._fields)), arrays["log_prob"], arrays["backoff"])
+        return cls(
+            Trie(*(arrays[name] for name in Trie._fields)), arrays["log_prob"], arrays["backoff"]
+        )
 
     def arrays(self) -> dict[str, np.ndarray]:
         return {**self.trie._asdict(), "log_prob": self.log_prob, "backoff": self.backoff}
@@ -49,7 +55,9 @@ class BackoffTable:
         those that end just before it.
         """
         context, shorter = self.trie.parent[nodes], self.trie.suffix[nodes]
-        gain = self.log_prob[nodes].astype(np.float64) - self.backoff[context] - self.log_prob[shorter]
+        gain = (
+            self.log_prob[nodes].astype(np.float64) - self.backoff[context] - self.log_prob[shorter]
+        )
         return gain.astype(np.float32)
 
     def parameters(self) -> int:

@@ -33,18 +33,24 @@ _SECONDS_A_WEIGHT_AND_NODE = 2e-11
 class HuggingFaceModel(Pretrained):
     """It holds settings and counts alone. The network belongs to the process, so copies of the model share it."""
 
-    name: Annotated[str, PATH_OR_NAME, Field(min_length=1, description="a model id, or a local folder")]
+    name: Annotated[
+        str, PATH_OR_NAME, Field(min_length=1, description="a model id, or a local folder")
+    ]
     _: KW_ONLY
     revision: Annotated[str, Field(description="a branch, tag or commit on the hub")] = "main"
     device: Annotated[str, Field(description="a torch device, such as cuda")] = "cpu"
-    dtype: Annotated[Literal["float32", "bfloat16", "float16"], Field(description="of the weights")] = "float32"
+    dtype: Annotated[
+        Literal["float32", "bfloat16", "float16"], Field(description="of the weights")
+    ] = "float32"
 
     kind: ClassVar[Kind]
     #: How many candidates are not one piece. It is None until the model is given our vocabulary.
     n_several_pieces_ = None
 
     @abstractmethod
-    def _in_blanks(self, blanks: Sequence[tuple[str, str]]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    def _in_blanks(
+        self, blanks: Sequence[tuple[str, str]]
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """A blank is the text before and after it. Gives some blanks' numbers with their pieces' log-probabilities."""
 
     @abstractmethod
@@ -69,13 +75,17 @@ class HuggingFaceModel(Pretrained):
 
     def prepare(self, train: Text) -> str:
         load_pieces(self._source)
-        load_network(self._source, "cpu", self.dtype)  # the device need only exist where the job runs
+        load_network(
+            self._source, "cpu", self.dtype
+        )  # the device need only exist where the job runs
         return self._source.fingerprint()
 
     def fit(self, train: Text, dev: Text | None) -> None:
         """Nothing is learned but the weights by which candidates share a piece's probability."""
         self.weights_ = train.counts() + 1.0
-        self.n_several_pieces_ = int(candidates_of(self._pieces, train.vocabulary).several_pieces.sum())
+        self.n_several_pieces_ = int(
+            candidates_of(self._pieces, train.vocabulary).several_pieces.sum()
+        )
 
     def log_probs(self, sentences: Text) -> np.ndarray:
         typed = sentences.as_typed()
@@ -115,7 +125,9 @@ class HuggingFaceModel(Pretrained):
 
     def slot_notes(self, test: Text) -> list[str]:
         share = candidates_of(self._pieces, test.vocabulary).several_pieces[test.tokens].mean()
-        return [f"Candidates of several word pieces are the true word in {share:.1%} of the test slots."]
+        return [
+            f"Candidates of several word pieces are the true word in {share:.1%} of the test slots."
+        ]
 
     def warnings(self) -> list[str]:
         if self.dtype == "float32":

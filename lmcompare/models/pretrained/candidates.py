@@ -19,7 +19,9 @@ class Candidates:
 
     def __init__(self, pieces: Pieces, vocabulary: Vocabulary) -> None:
         other_spellings = _other_spellings(pieces, vocabulary)
-        owned = [_single_pieces(pieces, [word, *other_spellings[word]]) for word in vocabulary.words]
+        owned = [
+            _single_pieces(pieces, [word, *other_spellings[word]]) for word in vocabulary.words
+        ]
         owned[vocabulary.unk] = set()
         #: Which candidates have no piece of their own. `<unk>` is not counted.
         self.several_pieces = np.array([not own for own in owned])
@@ -30,7 +32,11 @@ class Candidates:
         group = np.zeros(pieces.size, np.int64)
         group[in_use] = 1 + np.arange(len(in_use))
         self._members = _ones_at(group, np.arange(pieces.size), (1 + len(in_use), pieces.size))
-        pairs = [(word, owns) for word, own in enumerate(owned) for owns in (group[sorted(own)] if own else [0])]
+        pairs = [
+            (word, owns)
+            for word, own in enumerate(owned)
+            for owns in (group[sorted(own)] if own else [0])
+        ]
         words, groups = np.array(pairs).T
         self._owners = _ones_at(words, groups, (len(vocabulary), 1 + len(in_use)))
 
@@ -56,8 +62,14 @@ def _other_spellings(pieces: Pieces, vocabulary: Vocabulary) -> defaultdict[str,
 
 
 def _single_pieces(pieces: Pieces, spellings: list[str]) -> set[int]:
-    cuts = [pieces.cut_continuation(space + spelling) for spelling in spellings for space in ("", " ")]
-    return {cut[0] for cut in cuts if len(cut) == 1 and cut[0] not in pieces.special and pieces.texts[cut[0]].strip()}
+    cuts = [
+        pieces.cut_continuation(space + spelling) for spelling in spellings for space in ("", " ")
+    ]
+    return {
+        cut[0]
+        for cut in cuts
+        if len(cut) == 1 and cut[0] not in pieces.special and pieces.texts[cut[0]].strip()
+    }
 
 
 def _ones_at(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> sparse.csr_array:

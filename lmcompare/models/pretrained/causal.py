@@ -34,7 +34,11 @@ class CausalLM(HuggingFaceModel):
     """Any Hugging Face left-to-right language model, such as GPT-2, reading the text as typed."""
 
     window: Annotated[
-        int | None, Field(ge=2, description="at most this many pieces of context; by default, all that it can take")
+        int | None,
+        Field(
+            ge=2,
+            description="at most this many pieces of context; by default, all that it can take",
+        ),
     ] = None
     start: Annotated[
         bool | str,
@@ -43,7 +47,9 @@ class CausalLM(HuggingFaceModel):
             description="put a start token first, or name one; if false, a first word has no score",
         ),
     ] = True
-    boundary: Annotated[bool, Field(description="charge a word's end to that word, not to the next one")] = True
+    boundary: Annotated[
+        bool, Field(description="charge a word's end to that word, not to the next one")
+    ] = True
 
     kind = "causal-lm"
 
@@ -97,7 +103,9 @@ class CausalLM(HuggingFaceModel):
                 cause = "it shares the first piece, which has no score; leave out start=false"
                 raise unscorable(self._pieces, item, 1, cause)
 
-    def _item_windows(self, items: list[Aligned], offsets: np.ndarray, with_last_place: bool) -> list[_Window]:
+    def _item_windows(
+        self, items: list[Aligned], offsets: np.ndarray, with_last_place: bool
+    ) -> list[_Window]:
         opening, size = self._opening(), self._window_size()
         windows = []
         for item, offset in zip(items, offsets[:-1], strict=True):
@@ -106,11 +114,17 @@ class CausalLM(HuggingFaceModel):
             while place <= last_place:
                 first = _first_in_view(place, size, len(opening))
                 stop = min(first + size - len(opening), last_place)
-                windows.append(_Window((*opening, *item.pieces[first:stop]), offset + np.arange(place, stop + 1)))
+                windows.append(
+                    _Window(
+                        (*opening, *item.pieces[first:stop]), offset + np.arange(place, stop + 1)
+                    )
+                )
                 place = stop + 1
         return windows
 
-    def _in_blanks(self, blanks: Sequence[tuple[str, str]]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    def _in_blanks(
+        self, blanks: Sequence[tuple[str, str]]
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         pieces, opening, size = self._pieces, self._opening(), self._window_size()
         windows = []
         for number, (before, _) in enumerate(blanks):
@@ -121,13 +135,17 @@ class CausalLM(HuggingFaceModel):
         for numbers, rows, distributions in self._predictions(windows):
             yield numbers, distributions[rows]
 
-    def _predictions(self, windows: list[_Window]) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    def _predictions(
+        self, windows: list[_Window]
+    ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
         """Some answers, the row of each, and those rows: log-probabilities of the next piece."""
         network = self._network
         as_trees = len(windows) > 1 and network.reads_trees
         for layout in lay_out([window.pieces for window in windows], network.tree_nodes, as_trees):
             answers = np.concatenate([windows[index].answers for index in layout.paths])
-            wanted = np.concatenate([path[-len(windows[index].answers) :] for index, path in layout.paths.items()])
+            wanted = np.concatenate(
+                [path[-len(windows[index].answers) :] for index, path in layout.paths.items()]
+            )
             nodes, rows = np.unique(wanted, return_inverse=True)
             for part, distributions in network.log_probs(layout.pieces, nodes, layout.visible):
                 here = (part.start <= rows) & (rows < part.stop)

@@ -33,12 +33,19 @@ class Source:
     kind: Kind
     name: str
     revision: str
-    file_times: tuple[tuple[Path, int], ...]  # so that a folder which has been saved again is loaded again
+    file_times: tuple[
+        tuple[Path, int], ...
+    ]  # so that a folder which has been saved again is loaded again
 
     @classmethod
     def of(cls, kind: Kind, name: str, revision: str) -> "Source":
         files = sorted(Path(name).iterdir()) if Path(name).is_dir() else []
-        return cls(kind, name, revision, tuple((file, file.stat().st_mtime_ns) for file in files if file.is_file()))
+        return cls(
+            kind,
+            name,
+            revision,
+            tuple((file, file.stat().st_mtime_ns) for file in files if file.is_file()),
+        )
 
     def refusal(self, reason: str) -> InputError:
         return InputError(f"{self.kind}: {self.name} {reason}")
@@ -70,9 +77,13 @@ def load_config(source: Source) -> Any:
     config = _from_pretrained("AutoConfig", source)
     kind = _kind_of(config)
     if kind is None:
-        raise source.refusal(f"is a {config.model_type} model, which is neither causal nor masked; choose another")
+        raise source.refusal(
+            f"is a {config.model_type} model, which is neither causal nor masked; choose another"
+        )
     if kind != source.kind:
-        raise source.refusal(f"is a {kind.removesuffix('-lm')} language model; use {kind}:name={source.name}")
+        raise source.refusal(
+            f"is a {kind.removesuffix('-lm')} language model; use {kind}:name={source.name}"
+        )
     if _has_own_class(config, kind):
         raise source.refusal(_NEEDS_OWN_CODE)
     return config
@@ -83,15 +94,21 @@ def load_pieces(source: Source) -> Pieces:
     config = load_config(source)
     tokenizer = _from_pretrained("AutoTokenizer", source)
     if not tokenizer.is_fast:
-        raise source.refusal("has a tokeniser that gives no character offsets; choose a model with a tokenizer.json")
+        raise source.refusal(
+            "has a tokeniser that gives no character offsets; choose a model with a tokenizer.json"
+        )
     # Where the tokeniser's files are missing, transformers makes one of special pieces alone.
     if tokenizer.vocab_size <= len(tokenizer.all_special_ids) + 1:
         raise source.refusal("has no tokeniser; save one beside the weights, with save_pretrained")
     text_config = config.get_text_config()
     if tokenizer.vocab_size > text_config.vocab_size:
-        raise source.refusal("has more pieces in its tokeniser than in its network; save the tokeniser that it learned")
+        raise source.refusal(
+            "has more pieces in its tokeniser than in its network; save the tokeniser that it learned"
+        )
     if source.kind == "masked-lm" and tokenizer.mask_token_id is None:
-        raise source.refusal("has no mask token, so it is not a masked language model; choose another")
+        raise source.refusal(
+            "has no mask token, so it is not a masked language model; choose another"
+        )
     return Pieces(tokenizer, text_config, f"{source.kind}: {source.name}")
 
 
@@ -126,7 +143,9 @@ def load_network(source: Source, device: str, dtype: str) -> "Network":
     network = Network(module.to(found).eval())
     # In half precision, rounding alone could fail this probe.
     if source.kind == "causal-lm" and dtype == "float32" and network.sees_later_pieces():
-        raise source.refusal("sees the words after the one that it predicts; choose a left-to-right model")
+        raise source.refusal(
+            "sees the words after the one that it predicts; choose a left-to-right model"
+        )
     return network
 
 
@@ -146,7 +165,9 @@ def _skeleton(source: Source) -> Any:
     import transformers
 
     with torch.device("meta"):
-        module = getattr(transformers, _AUTO_CLASS[source.kind]).from_config(config, trust_remote_code=False)
+        module = getattr(transformers, _AUTO_CLASS[source.kind]).from_config(
+            config, trust_remote_code=False
+        )
     module.tie_weights()
     return module
 
@@ -204,7 +225,9 @@ def _from_pretrained(auto_class: str, source: Source, **options: Any) -> Any:
             remedy = "give a folder that save_pretrained wrote"
         else:
             remedy = "check the name and revision, and go online once to download it, or give a local folder"
-        raise InputError(f"{source.kind}: cannot load {source.name}: {remedy} ({_first_line(error)})") from error
+        raise InputError(
+            f"{source.kind}: cannot load {source.name}: {remedy} ({_first_line(error)})"
+        ) from error
 
 
 def _first_line(error: Exception) -> str:

@@ -45,7 +45,9 @@ class _Masked(NamedTuple):
 class MaskedLM(HuggingFaceModel):
     """Any Hugging Face masked language model, such as BERT, reading the text as typed."""
 
-    window: Annotated[int, Field(ge=1, description="at most this many word pieces on each side of the mask")] = 128
+    window: Annotated[
+        int, Field(ge=1, description="at most this many word pieces on each side of the mask")
+    ] = 128
 
     kind = "masked-lm"
 
@@ -71,13 +73,18 @@ class MaskedLM(HuggingFaceModel):
                     right = masks + item.pieces[word_stop : place + 1 + reach]
                     yield _Masked(item.pieces[max(0, place - reach) : place], right)
 
-    def _in_blanks(self, blanks: Sequence[tuple[str, str]]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    def _in_blanks(
+        self, blanks: Sequence[tuple[str, str]]
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Every blank gets exactly one mask, whatever its word."""
         pieces, reach = self._pieces, self._reach()
 
         def masked(before: str, after: str) -> _Masked:
             space = "" if not after or _JOINS_ON.match(after) else " "
-            left, right = _context(pieces, before, is_first=True), _context(pieces, space + after, is_first=False)
+            left, right = (
+                _context(pieces, before, is_first=True),
+                _context(pieces, space + after, is_first=False),
+            )
             return _Masked(left[-reach:], right[:reach])
 
         return self._predictions(masked(before, after) for before, after in blanks)
@@ -87,7 +94,10 @@ class MaskedLM(HuggingFaceModel):
         pieces, network = self._pieces, self._network
         for batch in _batches_of_one_length(inputs):
             rows = np.array(
-                [[*pieces.opening, *left, pieces.mask, *right, *pieces.closing] for left, right in batch.values()]
+                [
+                    [*pieces.opening, *left, pieces.mask, *right, *pieces.closing]
+                    for left, right in batch.values()
+                ]
             )
             columns = np.array([len(pieces.opening) + len(left) for left, _ in batch.values()])
             masks, numbers = rows.shape[1] * np.arange(len(rows)) + columns, np.array(list(batch))
@@ -105,7 +115,10 @@ class MaskedLM(HuggingFaceModel):
         return float((test.lengths * np.minimum(test.lengths + 5, 2 * self.window)).sum())
 
     def notes(self) -> list[str]:
-        return [*super().notes(), f"It sees at most {self._reach():,} word pieces on each side of the mask."]
+        return [
+            *super().notes(),
+            f"It sees at most {self._reach():,} word pieces on each side of the mask.",
+        ]
 
 
 def _hidden_together(item: Aligned) -> Iterator[tuple[int, int]]:
@@ -122,7 +135,10 @@ def _context(pieces: Pieces, text: str, is_first: bool) -> list[int]:
     first, *others = regex.split(f" ?{UNK}", text)
     context = pieces.cut(first) if is_first else pieces.cut_continuation(first)
     for part in others:
-        context += [pieces.mask if pieces.unknown is None else pieces.unknown, *pieces.cut_continuation(part)]
+        context += [
+            pieces.mask if pieces.unknown is None else pieces.unknown,
+            *pieces.cut_continuation(part),
+        ]
     return context
 
 

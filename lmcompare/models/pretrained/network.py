@@ -72,7 +72,12 @@ class Network:
             return states
         if self._finishes_logits:
             return self._finished_logits(states)
-        if type(layer) is torch.nn.Linear and layer.bias is None and states.is_cpu and states.dtype == torch.float32:
+        if (
+            type(layer) is torch.nn.Linear
+            and layer.bias is None
+            and states.is_cpu
+            and states.dtype == torch.float32
+        ):
             # NumPy asks for huge pages. Torch does not, and page faults then take a fifth of this product's time.
             logits = torch.from_numpy(np.empty((len(states), layer.out_features), np.float32))
             return torch.mm(states, layer.weight.T, out=logits)
@@ -135,7 +140,9 @@ class Network:
 
     def sees_later_pieces(self) -> bool:
         first, second, third = self._probe(3)
-        _, log_probs = next(self.log_probs(np.array([[first, second], [first, third]]), np.array([0, 2])))
+        _, log_probs = next(
+            self.log_probs(np.array([[first, second], [first, third]]), np.array([0, 2]))
+        )
         return bool(np.abs(log_probs[0] - log_probs[1]).max() > _PROBE_TOLERANCE)
 
     @cached_property
@@ -153,7 +160,10 @@ class Network:
             _, together = next(self.log_probs(tree.pieces, ends, tree.visible))
         except Exception:  # an architecture that takes no such mask can fail in any way
             return False
-        alone = [next(self.log_probs(np.array([pieces]), np.array([len(pieces) - 1])))[1] for pieces in sequences]
+        alone = [
+            next(self.log_probs(np.array([pieces]), np.array([len(pieces) - 1])))[1]
+            for pieces in sequences
+        ]
         return bool(np.abs(together - np.vstack(alone)).max() <= _PROBE_TOLERANCE)
 
     def _probe(self, length: int) -> np.ndarray:

@@ -32,11 +32,17 @@ class Pieces:
         self.mask: int = tokenizer.mask_token_id
         self.unknown: int | None = tokenizer.unk_token_id
         self._backend = tokenizer.backend_tokenizer
-        marked = {piece for piece, token in self._backend.get_added_tokens_decoder().items() if token.special}
+        marked = {
+            piece
+            for piece, token in self._backend.get_added_tokens_decoder().items()
+            if token.special
+        }
         self.special = marked | set(tokenizer.all_special_ids)
         self._read_plain_text_only()
         framed = self._backend.encode("a")
-        inside = [place for place, sequence in enumerate(framed.sequence_ids) if sequence is not None]
+        inside = [
+            place for place, sequence in enumerate(framed.sequence_ids) if sequence is not None
+        ]
         self.opening: list[int] = framed.ids[: inside[0]]
         self.closing: list[int] = framed.ids[inside[-1] + 1 :]
         predicted = {piece for piece in self.special if piece < self.size}
@@ -52,9 +58,16 @@ class Pieces:
         backend.encode_special_tokens = True
         if isinstance(backend.model, models.Unigram) and self.special:
             # It has the special pieces among its ordinary ones too, so cut each after its first character.
-            names = "|".join(regex.escape(backend.id_to_token(piece)) for piece in sorted(self.special))
-            steps = [backend.pre_tokenizer, pre_tokenizers.Split(Regex(f"(?={names})."), "merged_with_previous")]
-            backend.pre_tokenizer = pre_tokenizers.Sequence([step for step in steps if step is not None])
+            names = "|".join(
+                regex.escape(backend.id_to_token(piece)) for piece in sorted(self.special)
+            )
+            steps = [
+                backend.pre_tokenizer,
+                pre_tokenizers.Split(Regex(f"(?={names})."), "merged_with_previous"),
+            ]
+            backend.pre_tokenizer = pre_tokenizers.Sequence(
+                [step for step in steps if step is not None]
+            )
 
     def encode(self, text: str) -> Any:
         """The tokeniser's `Encoding` of text that starts an input, with no special pieces."""
@@ -99,7 +112,9 @@ class Pieces:
         earlier = self.cut("a")
         skipped = len(self._backend.decode(earlier, skip_special_tokens=False))
         return [
-            "" if piece in self.special else self._backend.decode([*earlier, piece], False)[skipped:]
+            ""
+            if piece in self.special
+            else self._backend.decode([*earlier, piece], False)[skipped:]
             for piece in range(self.size)
         ]
 
@@ -122,5 +137,7 @@ class Pieces:
             is_one_word = word.split() == [word] and BROKEN_CHARACTER not in word
             continues_a_word = word == text and any(map(str.isalnum, word)) and not needs_no_space
             if is_one_word and not continues_a_word:
-                words[word] = float(np.logaddexp(words[word], log_prob)) if word in words else log_prob
+                words[word] = (
+                    float(np.logaddexp(words[word], log_prob)) if word in words else log_prob
+                )
         return words

@@ -70,14 +70,18 @@ class TwoLayerModel(Paradigmatic):
         self.paradigmatic_words_ = self._paradigmatic_words(train)
         self.words_ = words
         first_inputs, inputs = self._wirings()
-        self.first_weights_ = aligned_zeros(first_inputs.bias_row + 1, len(self.paradigmatic_words_))
+        self.first_weights_ = aligned_zeros(
+            first_inputs.bias_row + 1, len(self.paradigmatic_words_)
+        )
         self.weights_ = aligned_zeros(inputs.bias_row + 1, words)
         self.usage_ = np.zeros(len(self.weights_))
         self._forget_views()
 
     def _wirings(self) -> tuple[Wiring, Wiring]:
         plan, units = self.architecture(), len(self.paradigmatic_words_)
-        return wire(plan.syntagmatic, self.words_, 0, plan.bias), wire(plan.direct, self.words_, units, plan.bias)
+        return wire(plan.syntagmatic, self.words_, 0, plan.bias), wire(
+            plan.direct, self.words_, units, plan.bias
+        )
 
     @cached_property
     def _network(self) -> blocks.Network:
@@ -86,7 +90,15 @@ class TwoLayerModel(Paradigmatic):
         unit_of_word[self.paradigmatic_words_] = np.arange(len(self.paradigmatic_words_))
         first_inputs, inputs = self._wirings()
         gain = float(self.architecture().paradigmatic_gain)
-        return blocks.Network(first_inputs, self.first_weights_, unit_of_word, inputs, self.weights_, self.usage_, gain)
+        return blocks.Network(
+            first_inputs,
+            self.first_weights_,
+            unit_of_word,
+            inputs,
+            self.weights_,
+            self.usage_,
+            gain,
+        )
 
     @cached_property
     def _space(self) -> tuple[blocks.Block, blocks.Block, blocks.Scratch]:
@@ -115,7 +127,16 @@ class TwoLayerModel(Paradigmatic):
         trace, arrivals = np.empty(len(text.tokens), np.float32), np.zeros(1, np.int64)
         worthwhile = len(trace) * self.words_ >= _THREADS_FROM_OUTPUTS
         threads = min(thread_count(), -(-self.words_ // _WORDS_A_THREAD)) if worthwhile else 1
-        shared = self._network, learning, text.tokens, text.offsets, self._space, self._net, trace, arrivals
+        shared = (
+            self._network,
+            learning,
+            text.tokens,
+            text.offsets,
+            self._space,
+            self._net,
+            trace,
+            arrivals,
+        )
         run_together(lambda thread: blocks.learn(*shared, thread, threads), threads)
         return trace
 
@@ -126,12 +147,16 @@ class TwoLayerModel(Paradigmatic):
 
     def paradigmatic_patterns(self, sentences: Text) -> np.ndarray:
         """(tokens, paradigmatic units). `paradigmatic_words_` gives the units' words."""
-        return blocks.paradigmatic_patterns(self._network, sentences.tokens, sentences.offsets, self._space[2])
+        return blocks.paradigmatic_patterns(
+            self._network, sentences.tokens, sentences.offsets, self._space[2]
+        )
 
     def _weight_count(self, words: int, units: int) -> int:
         plan = self.architecture()
         bias = plan.bias > 0
-        return (len(plan.syntagmatic) * words + bias) * units + (units + len(plan.direct) * words + bias) * words
+        return (len(plan.syntagmatic) * words + bias) * units + (
+            units + len(plan.direct) * words + bias
+        ) * words
 
     def parameters(self) -> int:
         return self._weight_count(self.words_, len(self.paradigmatic_words_))
@@ -139,8 +164,12 @@ class TwoLayerModel(Paradigmatic):
     def cost(self, train: Text, test: Text) -> Cost:
         plan, words = self.architecture(), len(train.vocabulary)
         units = min(plan.paradigmatic, words)
-        active = units + sum(min(16 / bank.decay, 12) * len(bank.sides) + 20 for bank in plan.direct)
-        seconds = (4e-6 + 5e-11 * words * active) * (self.passes * len(train.tokens) + 2.5 * len(test.tokens))
+        active = units + sum(
+            min(16 / bank.decay, 12) * len(bank.sides) + 20 for bank in plan.direct
+        )
+        seconds = (4e-6 + 5e-11 * words * active) * (
+            self.passes * len(train.tokens) + 2.5 * len(test.tokens)
+        )
         weights = 4 * self._weight_count(padded(words), padded(units))
         return Cost(seconds, weights, "use a smaller --vocab-size", online_bytes=weights)
 

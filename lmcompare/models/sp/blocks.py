@@ -18,7 +18,9 @@ from lmcompare.numerics.strips import WIDTH, load, multiply_add, splat, store
 from lmcompare.numerics.threads import barrier
 
 BLOCK = 48
-_NEGLIGIBLE = 1e-9  # smaller paradigmatic activations are zeroed, lest their products become denormal
+_NEGLIGIBLE = (
+    1e-9  # smaller paradigmatic activations are zeroed, lest their products become denormal
+)
 
 
 class Network(NamedTuple):
@@ -109,12 +111,22 @@ def _gather_inputs(
         start, stop = offsets[sentence], offsets[sentence + 1]
         if dense:
             bias_row = len(network.first_weights) - 1
-            count = active_units(network.first_inputs, bias_row, tokens, slot, start, stop, rows, values)
+            count = active_units(
+                network.first_inputs, bias_row, tokens, slot, start, stop, rows, values
+            )
             target = network.unit_of_word[tokens[slot]] if rate else -1
-            paradigmatic_step(network.first_weights, rows, values, count, dense, target, rate, bound, pattern)
+            paradigmatic_step(
+                network.first_weights, rows, values, count, dense, target, rate, bound, pattern
+            )
             for unit in range(dense):
-                inputs[unit, t] = network.paradigmatic_gain * pattern[0, unit] * (pattern[0, unit] > _NEGLIGIBLE)
-        for i in range(active_units(network.inputs, len(network.weights) - 1, tokens, slot, start, stop, rows, values)):
+                inputs[unit, t] = (
+                    network.paradigmatic_gain * pattern[0, unit] * (pattern[0, unit] > _NEGLIGIBLE)
+                )
+        for i in range(
+            active_units(
+                network.inputs, len(network.weights) - 1, tokens, slot, start, stop, rows, values
+            )
+        ):
             if place[rows[i]] < 0:
                 place[rows[i]], units[used] = used, rows[i]
                 inputs[used] = 0
@@ -137,8 +149,15 @@ def _prepare(
 ) -> None:
     """All that a block needs which does not depend on the output weights."""
     slots = min(BLOCK, len(tokens) - first)
-    used = _gather_inputs(network, tokens, offsets, first, slots, learning.first_rate, learning.bound, scratch)
-    inputs, scaled, units, count_up = scratch.inputs, scratch.scaled, scratch.units, scratch.count_up
+    used = _gather_inputs(
+        network, tokens, offsets, first, slots, learning.first_rate, learning.bound, scratch
+    )
+    inputs, scaled, units, count_up = (
+        scratch.inputs,
+        scratch.scaled,
+        scratch.units,
+        scratch.count_up,
+    )
     pack(inputs.T, slots, used, units, count_up, block.forward)
     block.sizes[0] = slots
     if not learning.rate:
@@ -165,11 +184,16 @@ def _prepare(
         for row in range(TILE):
             block.gram.targets[tile, row] = tile * TILE + row
             for s in range(tile * TILE):
-                block.gram.values[tile, s, row], block.gram.sources[tile, s] = (block.near[tile * TILE + row, s], s)
+                block.gram.values[tile, s, row], block.gram.sources[tile, s] = (
+                    block.near[tile * TILE + row, s],
+                    s,
+                )
 
 
 @kernel
-def _errors(block: Block, words: int, targets: np.ndarray, net: np.ndarray, trace: np.ndarray) -> None:
+def _errors(
+    block: Block, words: int, targets: np.ndarray, net: np.ndarray, trace: np.ndarray
+) -> None:
     """The sequential pass: turn each row of X W into that slot's error."""
     for t in range(block.sizes[0]):
         tile = t // TILE
@@ -212,8 +236,24 @@ def learn(
         slots = max(0, min(BLOCK, len(tokens) - first)) if first >= 0 else 0
         update_tiles = other.sizes[1] if first > 0 else 0
         for column in range(low, high, WIDTH):
-            multiply(other.update, np.int64(0), update_tiles, net, network.weights, column, learning.bound)
-            multiply(current.forward, np.int64(0), (slots + TILE - 1) // TILE, network.weights, net, column, REPLACE)
+            multiply(
+                other.update,
+                np.int64(0),
+                update_tiles,
+                net,
+                network.weights,
+                column,
+                learning.bound,
+            )
+            multiply(
+                current.forward,
+                np.int64(0),
+                (slots + TILE - 1) // TILE,
+                network.weights,
+                net,
+                column,
+                REPLACE,
+            )
         barrier(arrivals, threads)
         if thread == 0 and slots:
             _errors(current, network.inputs.words, tokens[first:], net, trace[first:])
@@ -224,7 +264,11 @@ def learn(
 
 @kernel
 def predict(
-    network: Network, tokens: np.ndarray, offsets: np.ndarray, space: tuple[Block, Block, Scratch], scores: np.ndarray
+    network: Network,
+    tokens: np.ndarray,
+    offsets: np.ndarray,
+    space: tuple[Block, Block, Scratch],
+    scores: np.ndarray,
 ) -> None:
     """Log-probabilities with the weights fixed. `scores` has a tile's spare rows."""
     block, _, scratch = space
@@ -238,7 +282,9 @@ def predict(
 
 
 @kernel
-def paradigmatic_patterns(network: Network, tokens: np.ndarray, offsets: np.ndarray, scratch: Scratch) -> np.ndarray:
+def paradigmatic_patterns(
+    network: Network, tokens: np.ndarray, offsets: np.ndarray, scratch: Scratch
+) -> np.ndarray:
     patterns = np.empty((len(tokens), network.inputs.first), np.float32)
     for slot in range(len(tokens)):
         _gather_inputs(network, tokens, offsets, slot, np.int64(1), 0.0, 0.0, scratch)

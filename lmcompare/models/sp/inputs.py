@@ -28,7 +28,9 @@ class Wiring(NamedTuple):
     first: int
     words: int
     bias: float  # the bias unit's constant activation; 0 for none
-    runs: np.ndarray  # one row for each side of each bank: the bank, the side, how many words it reaches
+    runs: (
+        np.ndarray
+    )  # one row for each side of each bank: the bank, the side, how many words it reaches
     activations: np.ndarray  # [run, d - 1]
 
     @property
@@ -38,7 +40,9 @@ class Wiring(NamedTuple):
     def rows_reached(self, tokens: np.ndarray) -> np.ndarray:
         """The rows of the weights that learning these tokens can change."""
         banks = np.arange(self.first, self.bias_row, self.words)
-        return np.concatenate([np.arange(self.first), np.add.outer(banks, np.unique(tokens)).ravel(), [self.bias_row]])
+        return np.concatenate(
+            [np.arange(self.first), np.add.outer(banks, np.unique(tokens)).ravel(), [self.bias_row]]
+        )
 
 
 def wire(banks: Sequence[Bank], words: int, first: int = 0, bias: float = 0.0) -> Wiring:

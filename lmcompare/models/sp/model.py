@@ -10,7 +10,16 @@ from pydantic import Field
 
 from lmcompare.models.bases import OnePass
 from lmcompare.models.contract import Context, Model
-from lmcompare.models.sp.base import CHUNK_SENTENCES, Architecture, Bound, Decay, Passes, TwoLayerModel, Units, chunks
+from lmcompare.models.sp.base import (
+    CHUNK_SENTENCES,
+    Architecture,
+    Bound,
+    Decay,
+    Passes,
+    TwoLayerModel,
+    Units,
+    chunks,
+)
 from lmcompare.models.sp.blocks import Learning
 from lmcompare.models.sp.inputs import Bank
 from lmcompare.text.encoded import Text
@@ -22,17 +31,26 @@ class SP(TwoLayerModel, OnePass):
 
     decay: Annotated[
         tuple[Decay, ...],
-        Field(min_length=1, description="a rate for each syntagmatic bank; the associative bank has the first"),
+        Field(
+            min_length=1,
+            description="a rate for each syntagmatic bank; the associative bank has the first",
+        ),
     ] = (1.0,)
     rate: Annotated[float, Field(gt=0, description="learning rate of both layers")] = 1.0
     paradigmatic: Units = 200
-    paradigmatic_unk: Annotated[bool, Field(description="whether <unk> may be one of those words")] = True
+    paradigmatic_unk: Annotated[
+        bool, Field(description="whether <unk> may be one of those words")
+    ] = True
     bound: Bound = 10.0
     passes: Passes = 1
-    associative_gain: Annotated[float, Field(gt=0, description="multiplies the associative activations")] = 1.0
+    associative_gain: Annotated[
+        float, Field(gt=0, description="multiplies the associative activations")
+    ] = 1.0
     lesion: Annotated[
         Literal["none", "direct", "associative", "right"],
-        Field(description="direct: syntagmatic banks straight to the output; associative, right: remove that"),
+        Field(
+            description="direct: syntagmatic banks straight to the output; associative, right: remove that"
+        ),
     ] = "none"
 
     curve_equals_fits = True
@@ -53,7 +71,11 @@ class SP(TwoLayerModel, OnePass):
         syntagmatic = [Bank(decay, 1.0, (side,)) for decay in self.decay for side in sides]
         if self.lesion == "direct":
             return Architecture([], syntagmatic, 0)
-        associative = [] if self.lesion == "associative" else [Bank(self.decay[0], self.associative_gain, sides)]
+        associative = (
+            []
+            if self.lesion == "associative"
+            else [Bank(self.decay[0], self.associative_gain, sides)]
+        )
         return Architecture(syntagmatic, associative, self.paradigmatic, self.paradigmatic_unk)
 
     def _pass(self, text: Text) -> list[np.ndarray]:
@@ -89,7 +111,11 @@ class SP(TwoLayerModel, OnePass):
     def _on_trial(self, text: Text) -> Iterator[None]:
         """Afterwards, undo the learning of `text`. Keeping only the rows that it reaches saves a copy of the model."""
         rows = self._wirings()[1].rows_reached(text.tokens)
-        first_weights, weights, trace = self.first_weights_.copy(), self.weights_[rows], list(self._trace)
+        first_weights, weights, trace = (
+            self.first_weights_.copy(),
+            self.weights_[rows],
+            list(self._trace),
+        )
         yield
         self.first_weights_[:], self.weights_[rows], self._trace = first_weights, weights, trace
 

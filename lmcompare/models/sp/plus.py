@@ -8,7 +8,15 @@ import numpy as np
 from pydantic import Field
 
 from lmcompare.models.contract import Cost
-from lmcompare.models.sp.base import Architecture, Bound, Decay, Passes, TwoLayerModel, Units, chunks
+from lmcompare.models.sp.base import (
+    Architecture,
+    Bound,
+    Decay,
+    Passes,
+    TwoLayerModel,
+    Units,
+    chunks,
+)
 from lmcompare.models.sp.blocks import Learning
 from lmcompare.models.sp.inputs import Bank
 from lmcompare.text.encoded import Text
@@ -21,24 +29,43 @@ class SPPlus(TwoLayerModel):
     """The SP model with direct connections, gains, biases, adaptive rates and averaged weights."""
 
     decay: Annotated[
-        tuple[Decay, ...], Field(min_length=1, description="a rate for each bank that feeds the paradigmatic layer")
+        tuple[Decay, ...],
+        Field(min_length=1, description="a rate for each bank that feeds the paradigmatic layer"),
     ] = (3.0, 0.7)
     direct_decay: Annotated[
-        tuple[Decay, ...], Field(description="a rate for each syntagmatic bank that feeds the output directly")
+        tuple[Decay, ...],
+        Field(description="a rate for each syntagmatic bank that feeds the output directly"),
     ] = (3.0, 0.7)
     associative_decay: Annotated[Decay, Field(description="the associative bank's rate")] = 0.15
-    first_gain: Annotated[float, Field(gt=0, description="a neighbour's activation in the first layer's banks")] = 1.0
-    direct_gain: Annotated[float, Field(ge=0, description="the same in the direct banks; 0 removes them")] = 0.7
-    associative_gain: Annotated[float, Field(ge=0, description="the same in the associative bank")] = 0.2
-    paradigmatic_gain: Annotated[float, Field(gt=0, description="multiplies the paradigmatic activations")] = 1.0
-    bias: Annotated[float, Field(ge=0, description="the bias unit's activation; 0 removes it")] = 0.6
-    first_rate: Annotated[float, Field(gt=0, description="the paradigmatic layer's learning rate")] = 0.4
+    first_gain: Annotated[
+        float, Field(gt=0, description="a neighbour's activation in the first layer's banks")
+    ] = 1.0
+    direct_gain: Annotated[
+        float, Field(ge=0, description="the same in the direct banks; 0 removes them")
+    ] = 0.7
+    associative_gain: Annotated[
+        float, Field(ge=0, description="the same in the associative bank")
+    ] = 0.2
+    paradigmatic_gain: Annotated[
+        float, Field(gt=0, description="multiplies the paradigmatic activations")
+    ] = 1.0
+    bias: Annotated[float, Field(ge=0, description="the bias unit's activation; 0 removes it")] = (
+        0.6
+    )
+    first_rate: Annotated[
+        float, Field(gt=0, description="the paradigmatic layer's learning rate")
+    ] = 0.4
     rate: Annotated[float, Field(gt=0, description="the output layer's learning rate")] = 1.8
     adaptation: Annotated[
-        float, Field(ge=0, description="an input's rate is rate / sqrt(1 + this * its summed squared activation)")
+        float,
+        Field(
+            ge=0,
+            description="an input's rate is rate / sqrt(1 + this * its summed squared activation)",
+        ),
     ] = 0.02
     averaging: Annotated[
-        float, Field(ge=0, le=1, description="the last share of training over which weights are averaged")
+        float,
+        Field(ge=0, le=1, description="the last share of training over which weights are averaged"),
     ] = 0.4
     paradigmatic: Units = 64
     bound: Bound = 10.0
@@ -48,11 +75,17 @@ class SPPlus(TwoLayerModel):
         def bank(decay: float, neighbour: float, *sides: int) -> Bank:
             return Bank(decay, neighbour * exp(decay) / decay, sides)
 
-        syntagmatic = [bank(decay, self.first_gain, side) for decay in self.decay for side in (-1, 1)]
-        direct = [bank(decay, self.direct_gain, side) for decay in self.direct_decay for side in (-1, 1)]
+        syntagmatic = [
+            bank(decay, self.first_gain, side) for decay in self.decay for side in (-1, 1)
+        ]
+        direct = [
+            bank(decay, self.direct_gain, side) for decay in self.direct_decay for side in (-1, 1)
+        ]
         direct.append(bank(self.associative_decay, self.associative_gain, -1, 1))
         used = [bank for bank in direct if bank.gain]
-        return Architecture(syntagmatic, used, self.paradigmatic, True, self.paradigmatic_gain, self.bias)
+        return Architecture(
+            syntagmatic, used, self.paradigmatic, True, self.paradigmatic_gain, self.bias
+        )
 
     def cost(self, train: Text, test: Text) -> Cost:
         """The sums for the average take as much as the online copy does later."""
@@ -60,7 +93,10 @@ class SPPlus(TwoLayerModel):
         return cost._replace(bytes=cost.bytes + cost.online_bytes, online_bytes=0)
 
     def partial_fit(self, sentences: Text) -> None:
-        self.learn(sentences, Learning(*map(float, (self.first_rate, self.rate, self.adaptation, self.bound))))
+        self.learn(
+            sentences,
+            Learning(*map(float, (self.first_rate, self.rate, self.adaptation, self.bound))),
+        )
 
     def fit(self, train: Text, dev: Text | None) -> None:
         self.start(train)

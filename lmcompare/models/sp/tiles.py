@@ -9,7 +9,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lmcompare.numerics.jit import kernel
-from lmcompare.numerics.strips import WIDTH, larger, load, multiply_add, prefetch, smaller, splat, store
+from lmcompare.numerics.strips import (
+    WIDTH,
+    larger,
+    load,
+    multiply_add,
+    prefetch,
+    smaller,
+    splat,
+    store,
+)
 
 TILE = 6
 REPLACE = -1.0  # in place of a bound: store the product instead of adding it
@@ -37,7 +46,13 @@ def empty_tiles(rows: int, columns: int) -> Tiles:
 
 @kernel
 def multiply(
-    tiles: Tiles, first: Any, stop: int, wide: np.ndarray, result: np.ndarray, column: int, bound: float
+    tiles: Tiles,
+    first: Any,
+    stop: int,
+    wide: np.ndarray,
+    result: np.ndarray,
+    column: int,
+    bound: float,
 ) -> None:
     """Add one strip of tiles[first:stop] x wide to `result`, and hold it within the bound."""
     values, sources, kept, targets = tiles
@@ -73,7 +88,14 @@ def multiply(
 
 
 @kernel
-def pack(matrix: np.ndarray, rows: int, columns: int, sources: np.ndarray, targets: np.ndarray, tiles: Tiles) -> int:
+def pack(
+    matrix: np.ndarray,
+    rows: int,
+    columns: int,
+    sources: np.ndarray,
+    targets: np.ndarray,
+    tiles: Tiles,
+) -> int:
     """Tile matrix[:rows, :columns], whose last tile must be filled out with zeros. Returns the tile count.
 
     Those spare rows repeat the last target, which they leave unchanged when added.

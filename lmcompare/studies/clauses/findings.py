@@ -31,7 +31,9 @@ _DENOMINATORS = {"right": "words", "close": "units", "error": "units", "exact": 
 def over_seeds(values: Sequence[float] | pd.Series) -> Estimate:
     """The mean, with Student's 95% interval."""
     mean = float(np.mean(values))
-    half = float(stats.t.ppf(0.975, len(values) - 1) * np.std(values, ddof=1) / np.sqrt(len(values)))
+    half = float(
+        stats.t.ppf(0.975, len(values) - 1) * np.std(values, ddof=1) / np.sqrt(len(values))
+    )
     return Estimate(mean, mean - half, mean + half)
 
 
@@ -57,7 +59,9 @@ class Findings:
     ) -> pd.Series:
         """A percentage for each seed."""
         counts = self._counts
-        chosen = counts[(counts.condition == condition) & (counts.stage == stage) & (counts.chained == chained)]
+        chosen = counts[
+            (counts.condition == condition) & (counts.stage == stage) & (counts.chained == chained)
+        ]
         if structures:
             chosen = chosen[chosen.structure.isin(structures)]
         sums = chosen.groupby("seed")[[what, _DENOMINATORS[what]]].sum()
@@ -66,7 +70,13 @@ class Findings:
     def paraphrases(self) -> Part:
         columns = [(what, style) for what in ("right", "exact") for style in STYLES]
         rows = [
-            [condition, *(_cell(self.rate(condition, f"act generator, {style}", what)) for what, style in columns)]
+            [
+                condition,
+                *(
+                    _cell(self.rate(condition, f"act generator, {style}", what))
+                    for what, style in columns
+                ),
+            ]
             for condition in (PAPER, DEPARTURES, NEW_SENTENCES, NEW_TEMPLATES)
         ]
         blocks: list[Block] = [
@@ -75,7 +85,9 @@ class Findings:
             "all 388 sentences, as the paper does. The departures are a lexicon rate of 0.1, an end-of-sentence input "
             "and clean-up. The last two rows have the paper's settings, and are scored on a fifth of each template's "
             "sentences, and on the doubly centre-embedded templates 16 and 17, when those are left out of training.",
-            Table(["", "Words, relative", "Words, simple", "Exact, relative", "Exact, simple"], rows),
+            Table(
+                ["", "Words, relative", "Words, simple", "Exact, relative", "Exact, simple"], rows
+            ),
         ]
 
         def words(condition: str, style: str = "complex") -> Estimate:
@@ -110,7 +122,9 @@ class Findings:
         for chained in (False, True):
             rows.append("In the chain" if chained else "Alone, on clean input")
             for stage in STAGES:
-                right, close, error = (self.rate(PAPER, stage, what, chained) for what in ("right", "close", "error"))
+                right, close, error = (
+                    self.rate(PAPER, stage, what, chained) for what in ("right", "close", "error")
+                )
                 rows.append([stage, _cell(right), _cell(close), f"{error.mean() / 100:.3f}"])
         blocks: list[Block] = [
             "The measures of the paper's table 3, whose own figures were not available to us. Blank roles count.",
@@ -142,17 +156,27 @@ class Findings:
     def embedding(self) -> Part:
         def cells(structures: list[str]) -> list[str]:
             return [
-                _cell(self.rate(condition, structures=structures)) for condition in (PAPER, DEPARTURES, NEW_SENTENCES)
+                _cell(self.rate(condition, structures=structures))
+                for condition in (PAPER, DEPARTURES, NEW_SENTENCES)
             ]
 
         rows: list[list[str] | str] = []
         for depth, structures in _DEPTHS.items():
-            rows += [depth.capitalize(), *([structure, *cells([structure])] for structure in structures)]
+            rows += [
+                depth.capitalize(),
+                *([structure, *cells([structure])] for structure in structures),
+            ]
             if len(structures) > 1:
                 rows.append([f"all of {depth}", *cells(structures)])
 
         def lead(measure: str, easier: list[str], harder: list[str]) -> list[Evidence]:
-            return [Evidence(measure, over_seeds(self.rate(structures=easier) - self.rate(structures=harder)), above=0)]
+            return [
+                Evidence(
+                    measure,
+                    over_seeds(self.rate(structures=easier) - self.rate(structures=harder)),
+                    above=0,
+                )
+            ]
 
         claims = [
             Claim(
@@ -177,15 +201,21 @@ class Findings:
             axes = figure.subplots()
             image = axes.imshow(self._lexicons[0][:-1], cmap="Greys", vmin=0, vmax=1, aspect="auto")
             axes.set_yticks(range(len(SYMBOLS) - 1), [*SYMBOLS[:-2], ", and ."])
-            axes.set_xticks(range(units := self._lexicons[0].shape[1]), [str(unit + 1) for unit in range(units)])
+            axes.set_xticks(
+                range(units := self._lexicons[0].shape[1]), [str(unit + 1) for unit in range(units)]
+            )
             axes.set_xlabel("Unit")
             axes.grid(False)
             figure.colorbar(image, label="Activation")
-            picture = Picture(png(figure), "The word vectors that the first seed learned with the paper's settings.")
+            picture = Picture(
+                png(figure),
+                "The word vectors that the first seed learned with the paper's settings.",
+            )
         closeness = over_seeds([_within_over_between(lexicon) for lexicon in self._lexicons])
         evidence = Evidence("distance within nouns or verbs / between them", closeness, below=1)
         return Part(
-            Section("Word vectors", [picture]), [Claim("Words used alike get similar vectors", "stated", [evidence])]
+            Section("Word vectors", [picture]),
+            [Claim("Words used alike get similar vectors", "stated", [evidence])],
         )
 
 

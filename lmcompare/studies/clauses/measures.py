@@ -14,11 +14,17 @@ CLOSE = 0.15
 STAGES = (
     "act parser",
     "sentence parser",
-    *(f"{module}, {style}" for style in STYLES for module in ("sentence generator", "act generator")),
+    *(
+        f"{module}, {style}"
+        for style in STYLES
+        for module in ("sentence generator", "act generator")
+    ),
 )
 
 
-def _outputs(network: Network, analysis: Analysis, chained: bool) -> Iterator[tuple[np.ndarray, Symbols]]:
+def _outputs(
+    network: Network, analysis: Analysis, chained: bool
+) -> Iterator[tuple[np.ndarray, Symbols]]:
     """Each stage's patterns and their targets. Alone, a module reads clean word vectors. Generators run for
     the right number of steps, and parsers are scored at their last."""
 
@@ -32,9 +38,14 @@ def _outputs(network: Network, analysis: Analysis, chained: bool) -> Iterator[tu
     yield internal, analysis.internal
     for style in STYLES:
         wanted, fragments = analysis.triples[style], analysis.fragments[style]
-        planned = network.generate_triples(handed_on(internal, analysis.internal), style, len(wanted))
+        planned = network.generate_triples(
+            handed_on(internal, analysis.internal), style, len(wanted)
+        )
         yield planned, list(chain(*wanted))
-        yield network.generate_words(handed_on(planned, wanted), list(map(len, fragments))), list(chain(*fragments))
+        yield (
+            network.generate_words(handed_on(planned, wanted), list(map(len, fragments))),
+            list(chain(*fragments)),
+        )
 
 
 def measure(network: Network, sentences: Sequence[Sentence]) -> pd.DataFrame:
@@ -43,9 +54,14 @@ def measure(network: Network, sentences: Sequence[Sentence]) -> pd.DataFrame:
     for sentence in sentences:
         analysis = Analysis.of(sentence)
         internal = network.understand(analysis.fragments["complex"])
-        exact = {f"act generator, {s}": network.speak(internal, s) == analysis.fragments[s] for s in STYLES}
+        exact = {
+            f"act generator, {s}": network.speak(internal, s) == analysis.fragments[s]
+            for s in STYLES
+        }
         for chained in (False, True):
-            for stage, (output, target) in zip(STAGES, _outputs(network, analysis, chained), strict=True):
+            for stage, (output, target) in zip(
+                STAGES, _outputs(network, analysis, chained), strict=True
+            ):
                 errors = np.abs(output.ravel() - network.patterns(target))
                 rows.append(
                     {

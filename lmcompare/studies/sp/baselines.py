@@ -42,19 +42,27 @@ def against_ngrams(results: SlotRanking) -> Part:
     for size, figure in ((small, ""), (large, " (the paper's figures 2 and 3)")):
         groups = {
             heading: [(found.name, results.estimate(found), _both_ways(found)) for found in rows]
-            for heading, rows in summary.grouped(results, [row(results, name, size) for name in names]).items()
+            for heading, rows in summary.grouped(
+                results, [row(results, name, size) for name in names]
+            ).items()
         }
         title = f"{size:,} training sentences ({row(results, 'sp', size).train_tokens:,} tokens)"
         picture = dot_plot(
-            groups, Quantity("Frozen slot perplexity with 95% interval (in brackets: without <unk>)"), title
+            groups,
+            Quantity("Frozen slot perplexity with 95% interval (in brackets: without <unk>)"),
+            title,
         )
         blocks.append(Picture(picture, f"SP and the n-grams after {size:,} sentences{figure}."))
     more_data = Evidence(
-        f"sp at {large:,} / at {small:,} sentences", ratio(results, sp, row(results, "sp", small)), below=1
+        f"sp at {large:,} / at {small:,} sentences",
+        ratio(results, sp, row(results, "sp", small)),
+        below=1,
     )
     claims = [
         *(
-            Claim(f"SP beats left-only {family} n-grams", "SP lower at orders 1 to 3", beats(models))
+            Claim(
+                f"SP beats left-only {family} n-grams", "SP lower at orders 1 to 3", beats(models)
+            )
             for family, models in LEFT_ONLY.items()
         ),
         Claim("SP beats two-sided n-grams", "not tried", beats(TWO_SIDED)),
@@ -82,7 +90,9 @@ def steadiness(first: np.ndarray, second: np.ndarray, seed: int) -> Estimate:
     squares = np.array([_wobble(first), _wobble(second)]) ** 2
     length = int(np.clip(squares.shape[1] // 20, 1, _WINDOWS_A_BLOCK))
     sums = np.add.reduceat(squares, np.arange(0, squares.shape[1], length), axis=1)
-    resampled = sums[:, np.random.RandomState(seed).randint(sums.shape[1], size=(RESAMPLES, sums.shape[1]))].sum(axis=2)
+    resampled = sums[
+        :, np.random.RandomState(seed).randint(sums.shape[1], size=(RESAMPLES, sums.shape[1]))
+    ].sum(axis=2)
     return Estimate.of(np.sqrt(sums[0].sum() / sums[1].sum()), np.sqrt(resampled[0] / resampled[1]))
 
 
@@ -107,7 +117,9 @@ def _rank_ratio(results: SlotRanking, sp: Row, features: Row) -> Estimate:
     """The geometric mean frequency rank of the words that SP predicts better, over the feature model's."""
     ranks, means = results.frequency_ranks, []
     for better, worse in ((sp, features), (features, sp)):
-        chosen = np.isin(np.arange(len(ranks)), comparisons.better_predicted(results, better, worse)) & (ranks > 0)
+        chosen = np.isin(
+            np.arange(len(ranks)), comparisons.better_predicted(results, better, worse)
+        ) & (ranks > 0)
         means.append(results.bootstrap.resample(np.log(np.maximum(ranks, 1)), chosen))
     return Estimate.of(means[0][0] - means[1][0], means[0][1] - means[1][1]).exp()
 
@@ -131,11 +143,18 @@ def against_features(results: SlotRanking) -> Part:
         "logreg is scikit-learn's, at the sizes that it can take. The paper's models had 12M words "
         f"to learn from, and these have {sp.train_tokens:,}. Its feature model was about 285 times SP's size; "
         f"ours is {(features.parameters or 0) / (sp.parameters or 1):.0f} times.",
-        [f"{FEATURES}: {note}" for note in row(results, FEATURES, results.record.experiment["sizes"][0]).notes],
+        [
+            f"{FEATURES}: {note}"
+            for note in row(results, FEATURES, results.record.experiment["sizes"][0]).notes
+        ],
         Picture(
-            summary.learning_curves(results), "Slot perplexity on test text against training size, with 95% intervals."
+            summary.learning_curves(results),
+            "Slot perplexity on test text against training size, with 95% intervals.",
         ),
-        Table(["Model", "Sentences", "Slot perplexity (without <unk>)", "95% interval", "Parameters"], sizes),
+        Table(
+            ["Model", "Sentences", "Slot perplexity (without <unk>)", "95% interval", "Parameters"],
+            sizes,
+        ),
         *_trace_picture(results, [sp, features]),
         *comparisons.token_contrast(results, sp, features),
         "The paper does not say how its feature model was trained. Ours takes SP's rule and rate, which need not suit "
@@ -143,7 +162,9 @@ def against_features(results: SlotRanking) -> Part:
         *comparisons.tuning_trials(results.record),
     ]
     spread = steadiness(
-        results.scores(sp).details["trace"], results.scores(features).details["trace"], results.first_seed
+        results.scores(sp).details["trace"],
+        results.scores(features).details["trace"],
+        results.first_seed,
     )
     tuned = row(results, sp.model + TUNED), row(results, FEATURES + TUNED)
     claims = [
@@ -171,13 +192,21 @@ def against_features(results: SlotRanking) -> Part:
                     ratio(results, sp, features, (ranks > 0) & (ranks <= edge)),
                     below=1,
                 ),
-                Evidence("sp / features, the rest", ratio(results, sp, features, ranks > edge), above=1),
+                Evidence(
+                    "sp / features, the rest", ratio(results, sp, features, ranks > edge), above=1
+                ),
             ],
         ),
         Claim(
             "SP's largest wins are on more frequent words than the feature model's",
             "table 1",
-            [Evidence("mean frequency rank of the wins, sp / features", _rank_ratio(results, sp, features), below=1)],
+            [
+                Evidence(
+                    "mean frequency rank of the wins, sp / features",
+                    _rank_ratio(results, sp, features),
+                    below=1,
+                )
+            ],
         ),
     ]
     return Part(Section("Against the feature model", blocks), claims)

@@ -18,7 +18,9 @@ def row(results: SlotRanking, name: str, size: int | None = None) -> Row:
     return found
 
 
-def ratio(results: SlotRanking, first: Row, second: Row, slots: np.ndarray | None = None) -> Estimate:
+def ratio(
+    results: SlotRanking, first: Row, second: Row, slots: np.ndarray | None = None
+) -> Estimate:
     return results.bootstrap.ratio(results.log_probs(first), results.log_probs(second), slots)
 
 

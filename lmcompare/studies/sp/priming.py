@@ -24,7 +24,9 @@ def priming(results: SlotRanking, shuffled: SlotRanking) -> Part:
     mixed = in_original_order(shuffled.test, shuffled.log_probs(row(shuffled, "sp (online)")))
     trace, trace_resampled = on_the_fly(results, sp)
     # Another seed, since these are different texts and their resamples must be independent.
-    test, test_resampled = Bootstrap.over(results.test, (results.first_seed + 1) % 2**32).resample(-frozen)
+    test, test_resampled = Bootstrap.over(results.test, (results.first_seed + 1) % 2**32).resample(
+        -frozen
+    )
     bars = {
         "Training text": [("on the fly, last 50,000 tokens", on_the_fly_perplexity(results, sp))],
         "Test text": [
@@ -33,8 +35,13 @@ def priming(results: SlotRanking, shuffled: SlotRanking) -> Part:
             ("online, sentences in order", bootstrap.perplexity(ordered)),
         ],
     }
-    groups = {name: [(label, e, numbers.perplexity(e.value)) for label, e in rows] for name, rows in bars.items()}
-    in_order, when_shuffled = (numbers.with_interval(bootstrap.mean(s - frozen)) for s in (ordered, mixed))
+    groups = {
+        name: [(label, e, numbers.perplexity(e.value)) for label, e in rows]
+        for name, rows in bars.items()
+    }
+    in_order, when_shuffled = (
+        numbers.with_interval(bootstrap.mean(s - frozen)) for s in (ordered, mixed)
+    )
     blocks: list[Block] = [
         "The paper sets the last 50,000 training tokens against frozen testing. Those are different texts, so the gap "
         "also reflects which is easier. The clean test keeps the text fixed. Shuffling the test sentences across "
@@ -56,7 +63,11 @@ def priming(results: SlotRanking, shuffled: SlotRanking) -> Part:
         Claim(
             "Priming helps, on the same text",
             "not tried",
-            [Evidence("online in order / online shuffled", bootstrap.ratio(ordered, mixed), below=1)],
+            [
+                Evidence(
+                    "online in order / online shuffled", bootstrap.ratio(ordered, mixed), below=1
+                )
+            ],
         ),
     ]
     return Part(Section("Priming", blocks), claims)

@@ -45,13 +45,20 @@ def experiments(flags: Mapping[str, Any], scale: Scale) -> dict[str, Run]:
     common = {"vocab_size": scale.vocabulary, **flags}
     dataset = load_dataset(load_experiment(None, common))
     if (large := min(len(dataset.train), scale.train)) < _SIZE_RATIO:
-        raise InputError(f"{dataset.settings.name}: the study needs at least {_SIZE_RATIO} training sentences")
+        raise InputError(
+            f"{dataset.settings.name}: the study needs at least {_SIZE_RATIO} training sentences"
+        )
     if dataset.test and len(dataset.test) > scale.test:
         common.setdefault("test_sentences", scale.test)
     words = dataset.settings.vocab_size
     curve = sorted({max(1, large >> halvings) for halvings in range(_CURVE_POINTS)})
-    ngrams = [*(name for family in baselines.LEFT_ONLY.values() for name in family), *baselines.TWO_SIDED]
-    lesioned = [{"name": f"sp:lesion={lesion}", "sizes": large} for lesion, _, _ in variations.LESIONS]
+    ngrams = [
+        *(name for family in baselines.LEFT_ONLY.values() for name in family),
+        *baselines.TWO_SIDED,
+    ]
+    lesioned = [
+        {"name": f"sp:lesion={lesion}", "sizes": large} for lesion, _, _ in variations.LESIONS
+    ]
     scikit_learn = {
         "name": "logreg",
         "sizes": [size for size in curve if size <= scale.scikit_learn] or scale.scikit_learn,
@@ -59,31 +66,44 @@ def experiments(flags: Mapping[str, Any], scale: Scale) -> dict[str, Run]:
     # 2 GB holds as many features as the paper's model had.
     features = {"name": baselines.FEATURES, "settings": {"memory_gb": 2, "rate": _PAPER_RATE}}
     rivals: list[dict[str, Any]] = [{"name": "sp"}, features]
-    tuned = [rival | {"label": rival["name"] + baselines.TUNED, "sizes": large, "tune": _TUNING} for rival in rivals]
+    tuned = [
+        rival | {"label": rival["name"] + baselines.TUNED, "sizes": large, "tune": _TUNING}
+        for rival in rivals
+    ]
     own: dict[str, dict[str, Any]] = {
         "main": {"models": ["sp", *ngrams, *lesioned], "sizes": [large // _SIZE_RATIO, large]},
         "shuffled": {"models": ["sp"], "sizes": large, "modes": "online", "shuffle_test": True},
         "features": {
             "models": [*rivals, scikit_learn, *tuned],
             "sizes": curve,
-            "vocab_size": min(len(dataset.train.vocabulary) - 1 if words == "all" else words, scale.feature_vocabulary),
+            "vocab_size": min(
+                len(dataset.train.vocabulary) - 1 if words == "all" else words,
+                scale.feature_vocabulary,
+            ),
             "contrasts": [("sp", baselines.FEATURES)],
         },
         "sweeps": {
-            "models": [{"name": "sp", "sweep": {name: values}} for name, values in variations.SWEEPS.items()],
+            "models": [
+                {"name": "sp", "sweep": {name: values}}
+                for name, values in variations.SWEEPS.items()
+            ],
             "sizes": min(large, scale.sweeps),
         },
     }
     return {name: Run(load_experiment(None, common | settings)) for name, settings in own.items()}
 
 
-def replicate_sp(flags: Mapping[str, Any], quick: bool, folder: Path, resources: Resources) -> list[Claim]:
+def replicate_sp(
+    flags: Mapping[str, Any], quick: bool, folder: Path, resources: Resources
+) -> list[Claim]:
     runs = experiments(flags, QUICK if quick else FULL)
     with claim_folder(folder, OUTPUTS) as claimed:
         claimed.set_sources(runs["main"].sources())
         done: dict[str, SlotRanking] = {}
         for number, (name, run) in enumerate(runs.items(), 1):
-            results = run_and_report(run, folder / name, resources, f"Part {number} of {len(runs)} ({name})")
+            results = run_and_report(
+                run, folder / name, resources, f"Part {number} of {len(runs)} ({name})"
+            )
             if failures := provenance.failures(results):
                 raise ModelError("; ".join(failures))
             done[name] = results.home
@@ -104,7 +124,11 @@ def replicate_sp(flags: Mapping[str, Any], quick: bool, folder: Path, resources:
         ]
         sections = [*(part.section for part in parts), Section("Data", data)]
         write_study(
-            claimed, "Replicating Dennis, Mehay and Yekollu (2009)", _caveats(main, sweeps, quick), claims, sections
+            claimed,
+            "Replicating Dennis, Mehay and Yekollu (2009)",
+            _caveats(main, sweeps, quick),
+            claims,
+            sections,
         )
     return claims
 

@@ -13,7 +13,14 @@ from lmcompare.text.encoded import Text
 from lmcompare.text.vocabulary import Vocabulary
 
 GAIN = 2.5
-_COUPLES = {"mike": "sue", "bert": "ellen", "gary": "bob", "adam": "eve", "todd": "sarah", "barak": "michelle"}
+_COUPLES = {
+    "mike": "sue",
+    "bert": "ellen",
+    "gary": "bob",
+    "adam": "eve",
+    "todd": "sarah",
+    "barak": "michelle",
+}
 _QUESTION, _STATEMENT = "who loves mary ? xxx", "john loves mary"
 _SMALLEST_SHOWN = 0.03
 
@@ -48,26 +55,49 @@ def train_toy(gain: float) -> tuple[SP, Vocabulary]:
         *([lover, "loves", beloved] for lover, beloved in _COUPLES.items()),
         *(["who", "loves", beloved, "?", lover] for lover, beloved in _COUPLES.items()),
     ]
-    vocabulary = Vocabulary.from_counts(Counter(word for sentence in sentences for word in sentence), 100)
+    vocabulary = Vocabulary.from_counts(
+        Counter(word for sentence in sentences for word in sentence), 100
+    )
     # The paper brings in the weight bound only for its corpus simulations.
-    model = SP(decay=(0.1,), rate=0.1, bound=np.inf, passes=2000, paradigmatic=len(vocabulary), associative_gain=gain)
+    model = SP(
+        decay=(0.1,),
+        rate=0.1,
+        bound=np.inf,
+        passes=2000,
+        paradigmatic=len(vocabulary),
+        associative_gain=gain,
+    )
     model.fit(Text.from_words(sentences, vocabulary), None)
     return model, vocabulary
 
 
-def patterns(model: SP, vocabulary: Vocabulary, sentence: str, layer: str) -> list[dict[str, float]]:
+def patterns(
+    model: SP, vocabulary: Vocabulary, sentence: str, layer: str
+) -> list[dict[str, float]]:
     text = Text.from_words([sentence.split()], vocabulary)
-    rows = model.paradigmatic_patterns(text) if layer == "Paradigmatic" else np.exp(model.log_probs(text))
+    rows = (
+        model.paradigmatic_patterns(text)
+        if layer == "Paradigmatic"
+        else np.exp(model.log_probs(text))
+    )
     return [dict(zip(vocabulary.words, row.tolist(), strict=True)) for row in rows]
 
 
 def _summarise(pattern: dict[str, float]) -> str:
     """Like the paper's lists, with the six lovers and the six beloved each as their mean."""
     groups = {"each lover": list(_COUPLES), "each beloved": list(_COUPLES.values())}
-    shown = {word: value for word, value in pattern.items() if not any(word in group for group in groups.values())}
-    shown |= {name: float(np.mean([pattern[word] for word in group])) for name, group in groups.items()}
+    shown = {
+        word: value
+        for word, value in pattern.items()
+        if not any(word in group for group in groups.values())
+    }
+    shown |= {
+        name: float(np.mean([pattern[word] for word in group])) for name, group in groups.items()
+    }
     ranked = sorted(shown.items(), key=lambda item: -item[1])
-    return ", ".join(f"{word} {100 * value:.0f}" for word, value in ranked if value >= _SMALLEST_SHOWN)
+    return ", ".join(
+        f"{word} {100 * value:.0f}" for word, value in ranked if value >= _SMALLEST_SHOWN
+    )
 
 
 def _answer(trained: tuple[SP, Vocabulary]) -> list[Evidence]:
@@ -82,15 +112,22 @@ def toy() -> Part:
     printed, boosted = train_toy(1.0), train_toy(GAIN)
     rows: list[list[str] | str] = []
     for (sentence, layer), published in _PAPER.items():
-        ours = (map(_summarise, patterns(*trained, sentence, layer)) for trained in (printed, boosted))
-        rows += [f"{layer} layer: {sentence}", *map(list, zip(sentence.split(), published, *ours, strict=True))]
+        ours = (
+            map(_summarise, patterns(*trained, sentence, layer)) for trained in (printed, boosted)
+        )
+        rows += [
+            f"{layer} layer: {sentence}",
+            *map(list, zip(sentence.split(), published, *ours, strict=True)),
+        ]
     blocks: list[Block] = [
         "Thirteen sentences, decay 0.1, rate 0.1, 2,000 passes, no weight bound. Activations are in hundredths, "
         "from 3 up. The lovers "
         f"are {', '.join(_COUPLES)}; the beloved are {', '.join(_COUPLES.values())}. The gain of {GAIN} is not in the "
         "paper: it was chosen to reproduce the paper's answer, so that outcome is no test of the model. Training is "
         "deterministic, so these figures have no intervals.",
-        Table(["Slot", "The paper", "As printed", f"Associative gain {GAIN}"], rows, text_columns=4),
+        Table(
+            ["Slot", "The paper", "As printed", f"Associative gain {GAIN}"], rows, text_columns=4
+        ),
     ]
     paper = "john 0.28, the next word 0.06"
     claims = [
