@@ -1,1 +1,1 @@
-"""The tokeniser, the vocabulary, and text as arrays of word ids."""
+"""This package holds the tokeniser, the vocabulary, and text as arrays of token ids."""

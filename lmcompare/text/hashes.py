@@ -1,7 +1,7 @@
-"""A hash for each sentence, which is the same however the sentence was tokenised or cased.
+"""Each sentence has a hash, which is the same however the sentence was tokenised or cased.
 
 It is a polynomial in the sentence's bytes without white space, modulo 2^64. So a sentence's hash
-follows from those of its words. Saved models hold these hashes, so the function must never change.
+follows from those of its tokens. Saved models hold these hashes, so the function must never change.
 """
 
 from collections.abc import Iterable
@@ -27,17 +27,18 @@ _PLAIN = str.maketrans(
 
 
 def hashes_of_strings(sentences: Iterable[str]) -> np.ndarray:
-    return _hashes_and_factors(sentences)[0]
+    hashes, _ = _hashes_and_factors(sentences)
+    return hashes
 
 
 def hashes_of_text(text: Text) -> np.ndarray:
-    """The text must still have every spelling: no word may have become `<unk>`."""
+    """Hash each sentence of a text in which no token has yet become `<unk>`."""
     hashes, factors = _hashes_and_factors(text.vocabulary.words)
     return _joined(text.tokens, text.offsets, hashes, factors)
 
 
 def _hashes_and_factors(strings: Iterable[str]) -> tuple[np.ndarray, np.ndarray]:
-    """Each string's hash, and what appending that string multiplies a hash by."""
+    """Return each string's hash, and what appending that string multiplies a hash by."""
     encoded = [_plain_bytes(string) for string in strings]
     lengths = np.array([len(letters) for letters in encoded], np.int64)
     letters = np.frombuffer(b"".join(encoded), np.uint8).astype(np.int32)
@@ -55,9 +56,10 @@ def _plain_bytes(string: str) -> bytes:
 def _joined(
     parts: np.ndarray, offsets: np.ndarray, hashes: np.ndarray, factors: np.ndarray
 ) -> np.ndarray:
-    """The hash of each run of parts, from hash(a b) = hash(a) factor(b) + hash(b)."""
+    """Return the hash of each run of parts, from hash(a b) = hash(a) factor(b) + hash(b)."""
     joined = np.zeros(len(offsets) - 1, np.uint64)
     for run in range(len(joined)):
         for place in range(offsets[run], offsets[run + 1]):
-            joined[run] = joined[run] * factors[parts[place]] + hashes[parts[place]]
+            part = parts[place]
+            joined[run] = joined[run] * factors[part] + hashes[part]
     return joined

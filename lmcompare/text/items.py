@@ -1,4 +1,4 @@
-"""Items as typed, cut into a model's tokens, with the word that each token came from."""
+"""Items are cut into a model's tokens here, and each token remembers the word that it came from."""
 
 from bisect import bisect_right
 from collections.abc import Sequence
@@ -15,14 +15,14 @@ NO_SPACE = "\x1f"
 
 
 class FileToken(NamedTuple):
-    """A token that a file brings, as CoNLL does."""
+    """This is a token that a file brings, as CoNLL does."""
 
     form: str
     surface: str  # its part of what was typed; none for `le` in `du`, which is `de le`
 
 
 class Item(NamedTuple):
-    """Text that is scored as one: clean, with a single space or NO_SPACE between its words."""
+    """An item is scored as one. Its text is clean, with one space or NO_SPACE between its words."""
 
     text: str
     one_sentence: bool = False
@@ -45,18 +45,21 @@ class Sentence(NamedTuple):
 
 
 def sentences_of(item: Item, tokenizer: Tokenizer) -> list[Sentence]:
+    """Cut an item into sentences, and those into tokens."""
     words = item.text.split()
     # Counted in characters, since a sentence can end inside a word, as it does in Chinese.
-    word_ends = list(accumulate(map(len, words)))
+    word_ends = list(accumulate(len(word) for word in words))
     if item.tokens:
         return [_with_file_tokens(item, word_ends, tokenizer.for_tokens())]
+    parts_by_sentence = [words] if item.one_sentence else tokenizer.sentences(item.text)
     sentences = []
     characters = 0
-    for parts in [words] if item.one_sentence else tokenizer.sentences(item.text):
+    for parts in parts_by_sentence:
         tokens = []
         for part in parts:
             word = bisect_right(word_ends, characters)
-            tokens += [Token(typed, spelling, word) for typed, spelling in tokenizer.spelt(part)]
+            for typed, spelling in tokenizer.spelt(part):
+                tokens.append(Token(typed, spelling, word))
             characters += len(part)
         sentences.append(Sentence(" ".join(parts), tokens))
     return sentences
@@ -77,7 +80,7 @@ def _with_file_tokens(item: Item, word_ends: list[int], tokenizer: Tokenizer) ->
 
 
 def items_of(text: Text, own_tokens: bool) -> list[Item]:
-    """Each sentence as typed. With `own_tokens`, its words are not cut any further."""
+    """Make an item of each sentence as typed. With `own_tokens`, no token is cut any further."""
     typed = text.as_typed()
     file_tokens = text.file_tokens()
     items = []
@@ -87,15 +90,16 @@ def items_of(text: Text, own_tokens: bool) -> list[Item]:
         forms = file_tokens[number].split()
         tokens: tuple[FileToken, ...] = ()
         if len(forms) == len(surfaces):
-            tokens = tuple(map(FileToken, forms, surfaces))
+            pairs = zip(forms, surfaces, strict=True)
+            tokens = tuple(FileToken(form, surface) for form, surface in pairs)
         elif own_tokens or forms:  # a sentence that was cut has more forms than tokens
-            tokens = tuple(map(FileToken, surfaces, surfaces))
+            tokens = tuple(FileToken(surface, surface) for surface in surfaces)
         items.append(Item(sentence, one_sentence=True, tokens=tokens))
     return items
 
 
 def sentence_numbers(item: Item, sentences: Sequence[Sentence]) -> list[int]:
-    """For each word of an item, the sentence in which it starts, from 0."""
+    """Return, for each word of an item, the sentence in which it starts, from 0."""
     numbers: dict[int, int] = {}
     for number, sentence in enumerate(sentences):
         for token in sentence.tokens:
@@ -105,19 +109,26 @@ def sentence_numbers(item: Item, sentences: Sequence[Sentence]) -> list[int]:
 
 
 def as_seen(item: Item, tokenizer: Tokenizer, vocabulary: Vocabulary | None) -> str:
-    """The item in a model's tokens, with `|` between sentences. Without a vocabulary, as typed."""
+    """Show an item in a model's tokens, with `|` between sentences.
+
+    A model with no vocabulary sees the item as typed.
+    """
     if vocabulary is None:
         return item.shown
     sentences = []
     for sentence in sentences_of(item, tokenizer):
         ids = vocabulary.encode(token.spelling for token in sentence.tokens)
-        sentences.append(" ".join(vocabulary.words[word] for word in ids))
+        sentences.append(" ".join(vocabulary.words[token] for token in ids))
     return " | ".join(sentences)
 
 
 def encoded(sentences: Sequence[Sentence], vocabulary: Vocabulary) -> Text:
-    """Sentences of more than MAX_SENTENCE_TOKENS are cut, so there may be more of them."""
-    spellings = [[token.spelling for token in sentence.tokens] for sentence in sentences]
-    as_typed = [[token.typed for token in sentence.tokens] for sentence in sentences]
-    typed = Typed.of([sentence.typed for sentence in sentences], as_typed)
-    return replace(Text.from_words(spellings, vocabulary), typed=typed).with_long_sentences_cut()
+    """Encode sentences as a text. It has more of them if any is over MAX_SENTENCE_TOKENS long."""
+    spellings = []
+    typed_tokens = []
+    for sentence in sentences:
+        spellings.append([token.spelling for token in sentence.tokens])
+        typed_tokens.append([token.typed for token in sentence.tokens])
+    typed = Typed.of([sentence.typed for sentence in sentences], typed_tokens)
+    text = Text.from_words(spellings, vocabulary)
+    return replace(text, typed=typed).with_long_sentences_cut()

@@ -1,11 +1,14 @@
-"""Language codes, and which of them have rules for sentences. The lists are from the source of sentencex 1.0.32."""
+"""A language's code decides its rules for sentences and for case.
+
+The lists are from the source of sentencex 1.0.32.
+"""
 
 from functools import cache
 
 _OWN_RULES = (
     "am ar bg bn ca da de el en es fi fr gu hi hy it ja kk kn ml mr my nl pa pl pt ru sk ta te uk"
 )
-# Two-letter codes that get another language's rules, as Czech gets Slovak's. The rest get English ones.
+# These get another language's rules, as Czech gets Slovak's. All other codes get English ones.
 _BORROWED_RULES = (
     "ab an av ay ba bm ce co cs cv gl gn ht kl kv lb li ln mg oc os qu rm sa sg tt ty wa wo"
 )
@@ -13,7 +16,7 @@ _BORROWED_RULES = (
 
 @cache
 def short_code(language: str) -> str:
-    """The two-letter code for a three-letter one, if there is one: `de` for `deu` and for `ger`."""
+    """Return the two-letter code for a three-letter one, if any: `de` for `deu` and for `ger`."""
     if not (len(language) == 3 and language.isascii() and language.isalpha()):
         return language
     from langcodes import Language
@@ -27,10 +30,13 @@ def has_own_rules(code: str) -> bool:
 
 
 def differs_from_english(code: str) -> bool:
-    """Whether the sentences of a language with this two-letter code are found by other rules than English ones."""
+    """Tell whether the language with this two-letter code ends sentences otherwise than English."""
     return code != "en" and (has_own_rules(code) or code in _BORROWED_RULES.split())
 
 
 def has_dotless_i(code: str) -> bool:
-    """Turkish and Azerbaijani pair I with ı and İ with i (Unicode's SpecialCasing.txt)."""
+    """Tell whether a language pairs I with ı and İ with i.
+
+    Turkish and Azerbaijani do, according to Unicode's SpecialCasing.txt.
+    """
     return code in ("tr", "az")

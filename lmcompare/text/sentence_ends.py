@@ -1,4 +1,4 @@
-"""Where the sentences of a paragraph end.
+"""This module finds where the sentences of a paragraph end.
 
 The library sentencex knows each language's abbreviations. But it ends no sentence between two
 quotation marks, and it takes apostrophes for them. So it is shown the text without those marks,
@@ -49,7 +49,7 @@ _NAMED_SPEAKER = regex.compile(
 
 
 def sentence_ends(language: str, text: str) -> Iterator[int]:
-    """The place after each sentence, in a paragraph with single spaces between its words."""
+    """Yield the place after each sentence, in a paragraph with single spaces between its words."""
     shown = _HIDDEN.sub(_stand_in, text)
     start = 0
     previous = 0
@@ -65,7 +65,10 @@ def sentence_ends(language: str, text: str) -> Iterator[int]:
 
 
 def _stand_in(hidden: regex.Match[str]) -> str:
-    """Every character keeps its place. An apostrophe becomes a letter, or `I'll.` would be `Ill.`"""
+    """Return what the library sees for hidden marks. Every character keeps its place.
+
+    An apostrophe becomes a letter, or `I'll.` would be taken for the abbreviation `Ill.`
+    """
     if hidden["aside"]:
         return _QUOTATION_MARK.sub(" ", hidden[0])
     return "x" if hidden["apostrophe"] else " "
@@ -80,9 +83,10 @@ def _after_closing_marks(text: str, stop: int) -> int:
 
 
 def _goes_on(text: str, start: int, stop: int, closed: int) -> bool:
-    """Whether the sentence from `start` goes on after its mark at `stop`, as `"Why?" he asked.` does.
+    """Tell whether a sentence goes on after its mark, as `"Why?" he asked.` does.
 
-    Its closing quotation marks and brackets reach to `closed`.
+    The sentence runs from `start` to the mark at `stop`. Its closing quotation marks and brackets
+    reach to `closed`.
     """
     is_quoted = closed > stop
     is_full_stop = text[stop - 1] == "." and text[stop - 2 : stop] != ".."
@@ -104,7 +108,7 @@ def _first_letter(text: str, start: int) -> str:
 
 
 def library_ends(language: str, text: str) -> Iterator[int]:
-    """The ends that sentencex finds by itself. Tokenisers before version 3 used these alone."""
+    """Yield the ends that sentencex finds by itself. Tokenisers before version 3 use no others."""
     if len(text) <= _LONGEST_RUN or max(map(len, text.split(" "))) <= _LONGEST_RUN:
         yield from _ends_in(language, text)
         return

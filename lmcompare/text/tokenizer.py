@@ -1,4 +1,4 @@
-"""Paragraphs into sentences, and sentences into Treebank-like tokens."""
+"""The tokeniser cuts paragraphs into sentences, and sentences into Treebank-like tokens."""
 
 from collections.abc import Container, Mapping
 from dataclasses import dataclass, field, replace
@@ -14,7 +14,8 @@ from lmcompare.text.vocabulary import UNK
 
 VERSION = 3
 
-_CURLY_SINGLE, _CURLY_DOUBLE = regex.compile("[‘’‚‛]"), regex.compile("[“”„‟]")
+_CURLY_SINGLE = regex.compile("[‘’‚‛]")
+_CURLY_DOUBLE = regex.compile("[“”„‟]")
 _SAME_MARK = {"``": '"', "''": '"', "—": "--", "…": "..."}
 _DOTLESS_I = str.maketrans("Iİ", "ıi")
 
@@ -29,24 +30,30 @@ _CLITIC = rf"(?:n't|'(?:s|re|ve|ll|d|m))(?!{_LETTER})"
 _TOKEN = regex.compile(
     rf"""(?V1xi)
       {UNK}
-    | (?:\p{{L}}\.){{2,32}}(?!{_LETTER})                      # U.S.; with no bound, a.a.a... takes cubic time
+      # As in U.S. With no bound, a.a.a... takes cubic time.
+    | (?:\p{{L}}\.){{2,32}}(?!{_LETTER})
     | (?:mrs?|ms|dr|prof|messrs|jr|sr|st|vs)\.(?!\.)
     | {_CLITIC}
+      # This has a bound, since the engine's memory grows with each part.
     | (?:(?!{_CLITIC})(?:
           (?-i:{_LETTER}+)(?<!(?={_CLITIC})n)                 # letters, but not those of a clitic
         | (?<={_LETTER})[-'&](?={_LETTER})                    # well-known, o'clock, R&D
         | (?<=\d)[.,:/](?=\d)                                 # 1,000.5
-      )){{1,100000}}                                          # the engine's memory grows with each of these parts
+      )){{1,100000}}
     | \.{{2,}} | -{{2,}} | `` | ''
-    | \p{{GCB=RI}}{{2}}(?![\p{{GCB=EX}}\p{{GCB=ZWJ}}\p{{GCB=SM}}])  # a flag; a row of them takes \X quadratic time
+      # A flag. The last alternative would take quadratic time on a row of them.
+    | \p{{GCB=RI}}{{2}}(?![\p{{GCB=EX}}\p{{GCB=ZWJ}}\p{{GCB=SM}}])
     | \X
     """
 )
 
 
 def _straighten(text: str) -> str:
-    """Straight quotation marks for curly ones. Every character keeps its place."""
-    return text if text.isascii() else _CURLY_DOUBLE.sub('"', _CURLY_SINGLE.sub("'", text))
+    """Replace curly quotation marks by straight ones. Every character keeps its place."""
+    if text.isascii():
+        return text
+    text = _CURLY_SINGLE.sub("'", text)
+    return _CURLY_DOUBLE.sub('"', text)
 
 
 def _without_italics(word: str) -> str:
@@ -62,7 +69,7 @@ def _split_word(word: str) -> tuple[str, ...]:
 
 
 def _split_italic_word(word: str) -> tuple[str, ...]:
-    """The tokens of the plain word, each with the underscores that stand beside it."""
+    """Return the tokens of the plain word, each with the underscores that stand beside it."""
     tokens = []
     start = 0
     for plain in _split_word(_without_italics(word)):
@@ -77,7 +84,7 @@ def _split_italic_word(word: str) -> tuple[str, ...]:
 
 @dataclass(frozen=True)
 class Tokenizer:
-    """All of the preprocessing. It is signed with results, and saved with models.
+    """A tokeniser does all of the preprocessing. It is signed with results, and saved with models.
 
     A saved model keeps the version that it was trained with. Version 2 added three-letter language
     codes and the Turkish I. Version 3 ends sentences inside quotations, and drops marks of italics.
@@ -101,7 +108,7 @@ class Tokenizer:
         return {**self._settings(), "version": self.version}
 
     def signature(self) -> dict[str, Any]:
-        """What pinned results must agree on. The text's own hashes show any other difference."""
+        """Return what pinned results must agree on. The text's hashes show any other difference."""
         settings = self._settings()
         if self._folds_dotless_i:
             return settings | {"language": self._code, "version": 2}
@@ -113,6 +120,7 @@ class Tokenizer:
         return {"tokenized": self.tokenized, "keep_case": self.keep_case, "language": self.language}
 
     def note(self) -> str | None:
+        """Return a note for the user if the language has no rules of its own for sentences."""
         if self.tokenized or has_own_rules(self._code):
             return None
         return (
@@ -133,11 +141,11 @@ class Tokenizer:
         return self.version >= 3 and not self.tokenized
 
     def for_tokens(self) -> "Tokenizer":
-        """The tokeniser for text that brings its own sentences and tokens."""
+        """Return the tokeniser for text that brings its own sentences and tokens."""
         return replace(self, tokenized=True, known=None)
 
     def for_model(self, known: Container[str] | None, raw: bool | None) -> "Tokenizer":
-        """The tokeniser for a model's items: as for prose if `raw`, and at spaces alone if not.
+        """Return the tokeniser for a model's items: as for prose if `raw`, at spaces alone if not.
 
         It cuts a word in the other way where only that gives tokens which the model knows.
         """
@@ -146,13 +154,13 @@ class Tokenizer:
         return replace(self, known=known, tokenized=self.tokenized and not raw)
 
     def without_markup(self, line: str) -> str:
-        """A line of a corpus as its reader saw it."""
+        """Return a line of a corpus as its reader saw it."""
         if self._drops_italics and "_" in line:
-            return " ".join(map(_without_italics, line.split()))
+            return " ".join([_without_italics(word) for word in line.split()])
         return line
 
     def sentences(self, paragraph: str) -> list[list[str]]:
-        """Each sentence's white-space-separated words, as typed. Line breaks mean nothing here."""
+        """Return each sentence's words, as typed. Line breaks mean nothing here."""
         words = paragraph.split()
         if not words:
             return []
@@ -171,7 +179,7 @@ class Tokenizer:
         return [sentence for sentence in sentences if sentence]
 
     def split(self, word: str) -> tuple[str, ...]:
-        """A word's tokens, as typed: `Isn’t,` gives `Is`, `n’t` and `,`."""
+        """Return a word's tokens, as typed: `Isn’t,` gives `Is`, `n’t` and `,`."""
         if self.tokenized:
             return (word,)
         if self._drops_italics and "_" in word:
@@ -179,7 +187,7 @@ class Tokenizer:
         return _split_word(word)
 
     def spelling(self, token: str) -> str:
-        """The form under which a token is counted."""
+        """Return the form under which a token is counted."""
         if self._drops_italics and "_" in token:
             token = _ITALIC_MARK.sub("", token)
         if not self.tokenized:
@@ -191,7 +199,7 @@ class Tokenizer:
         return token.lower()
 
     def spelt(self, word: str) -> list[tuple[str, str]]:
-        """A word's tokens, each as typed and as counted."""
+        """Return a word's tokens, each as typed and as counted."""
         tokens = [(typed, self.spelling(typed)) for typed in self.split(word)]
         if self.known is None or self._knows_all(tokens):
             return tokens
@@ -205,7 +213,10 @@ class Tokenizer:
         return all(spelling in self.known for _, spelling in tokens)
 
     def _joined_where_known(self, tokens: list[tuple[str, str]]) -> list[tuple[str, str]]:
-        """A file from another tool may have `didn't` whole, and no `n't`."""
+        """Join neighbouring tokens that the model knows only as one.
+
+        A file from another tool may have `didn't` whole, and no `n't`.
+        """
         joined = tokens[:1]
         for token in tokens[1:]:
             typed = joined[-1][0] + token[0]
@@ -217,4 +228,9 @@ class Tokenizer:
         return joined
 
     def tokens(self, text: str) -> list[str]:
-        return [spelling for word in clean(text).split() for _, spelling in self.spelt(word)]
+        """Return a text's tokens, as they are counted."""
+        tokens = []
+        for word in clean(text).split():
+            for _, spelling in self.spelt(word):
+                tokens.append(spelling)
+        return tokens

@@ -1,4 +1,4 @@
-"""The candidates for a slot."""
+"""A vocabulary holds the tokens that a model knows, which are the candidates for a slot."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -11,28 +11,33 @@ UNK = "<unk>"
 BOS = "<s>"
 EOS = "</s>"
 
-#: So many of the most frequent words, every word, or every word that was seen at least twice.
+#: So many of the most frequent tokens, every token, or every token that was seen at least twice.
 VocabularySize = int | Literal["all", "twice"]
 
 
 def _by_frequency(words: Iterable[str], counts: Mapping[str, int]) -> list[str]:
-    """Most frequent first. The sort is stable, also in reverse, so ties stay in order of code point."""
-    return sorted(sorted(words), key=counts.__getitem__, reverse=True)
+    """Put the most frequent first, and ties in order of code point."""
+    by_code_point = sorted(words)
+    # The sort is stable, also in reverse.
+    return sorted(by_code_point, key=counts.__getitem__, reverse=True)
 
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """Spellings by id, `<unk>` among them. Those of a saved model or a file may be in any order."""
+    """A vocabulary lists spellings by id, with `<unk>` among them.
+
+    Those of a saved model or a file may be in any order.
+    """
 
     words: tuple[str, ...]
-    #: How often each word occurs in the whole training text; empty where that is not known.
+    #: How often each token occurs in the whole training text; empty where that is not known.
     counts: tuple[int, ...] = field(default=(), compare=False, repr=False)
 
     @classmethod
     def from_counts(
         cls, counts: Mapping[str, int], size: VocabularySize, required: Iterable[str] = ()
     ) -> "Vocabulary":
-        """The words that `size` keeps (ties go by code point), the required ones, and `<unk>`."""
+        """Keep the tokens that `size` allows (ties go by code point), the required and `<unk>`."""
         least = 2 if size == "twice" else 1
         seen = [word for word, count in counts.items() if count >= least and word != UNK]
         if isinstance(size, int):
@@ -54,5 +59,6 @@ class Vocabulary:
         return self.ids[UNK]
 
     def encode(self, words: Iterable[str]) -> np.ndarray:
-        ids, unk = self.ids, self.unk
+        ids = self.ids
+        unk = self.unk
         return np.array([ids.get(word, unk) for word in words], np.int32)

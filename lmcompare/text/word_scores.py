@@ -1,4 +1,4 @@
-"""A model's scores for the words of items. Tasks on items are plain functions of these."""
+"""A model scores each word of an item, and tasks on items are plain functions of those scores."""
 
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
@@ -10,7 +10,7 @@ from lmcompare.text.encoded import offsets_of
 
 
 class WordScores(NamedTuple):
-    """One item's scores, with a value for each of its words."""
+    """These are one item's scores, with a value for each of its words."""
 
     #: Natural logs, and NaN for a word that gets no score.
     log_probs: np.ndarray
@@ -34,6 +34,7 @@ def as_arrays(by_item: Sequence[WordScores]) -> dict[str, np.ndarray]:
 
 
 def from_arrays(arrays: Mapping[str, np.ndarray]) -> list[WordScores]:
+    """Return each item's scores, from the form that is stored."""
     by_item = []
     for item, (start, stop) in enumerate(pairwise(arrays["offsets"].tolist())):
         log_probs = arrays["log_probs"][start:stop]
