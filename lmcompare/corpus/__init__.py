@@ -1,1 +1,1 @@
-"""Running text: its formats, its splits, and the built-in corpora."""
+"""This package reads running text in its many formats, splits it, and has the built-in corpora."""

@@ -1,4 +1,4 @@
-"""Streaming lines into a Text that keeps every spelling, and on request what was typed."""
+"""Lines stream into a Text that keeps every spelling and, on request, what was typed."""
 
 import re
 from array import array
@@ -27,7 +27,7 @@ _TYPED_SPAN = "typed_span"
 
 
 def without_markers(line: str, place: str) -> str:
-    """The cleaned line, less the sentence markers that wrap it."""
+    """Clean a line, and remove the sentence markers that wrap it."""
     line = clean(line)
     if not _MARKER.search(line):
         return line
@@ -41,7 +41,7 @@ def without_markers(line: str, place: str) -> str:
 
 
 class TextBuilder:
-    """Takes lines, and gives out ids in order of first appearance."""
+    """A builder takes lines, and gives out ids in order of first appearance."""
 
     def __init__(self, tokenizer: Tokenizer, keep_typed: bool = False) -> None:
         self._tokenizer = tokenizer
@@ -76,7 +76,7 @@ class TextBuilder:
         self._end_document()
 
     def text(self) -> Text:
-        """The text takes over the builder's memory, so nothing can be added afterwards."""
+        """Return the text. It takes over the builder's memory, so nothing can be added later."""
         self._encode_batch()
         text = Text(
             np.asarray(self._tokens),
@@ -95,13 +95,15 @@ class TextBuilder:
         if without_markers(forms, place) != forms:
             raise InputError(f"{place}: a word is a sentence marker, {BOS} or {EOS}; remove it")
         surfaces = " ".join(token.surface for token in segment.tokens)
-        self._add_sentence(forms, self._token_tokenizer, f"{segment.text}\n{forms}\n{surfaces}")
+        typed = f"{segment.text}\n{forms}\n{surfaces}"
+        self._add_sentence(forms, self._token_tokenizer, typed)
 
     def _add_line(self, line: str, place: str, line_breaks: LineBreaks) -> None:
         if not line.strip():
             self._end_paragraph()
             return
-        line = self._tokenizer.without_markup(without_markers(line, place))
+        line = without_markers(line, place)
+        line = self._tokenizer.without_markup(line)
         if self._tokenizer.tokenized or line_breaks == "sentences":
             self._add_sentence(line, self._tokenizer)
             return
@@ -152,13 +154,14 @@ class TextBuilder:
 
 
 def typed_arrays(text: Text) -> dict[str, np.ndarray]:
-    """What was typed, in arrays that can be stored."""
+    """Return what was typed, in arrays that can be stored."""
     if not len(text) or _TYPED not in text.labels:
         return {}
     return {_TYPED: text.labels[_TYPED][0], _TYPED_SPAN: text.labels[_TYPED_SPAN]}
 
 
 def with_typed_arrays(text: Text, arrays: Mapping[str, np.ndarray]) -> Text:
+    """Give a text back what `typed_arrays` returned for it."""
     if _TYPED not in arrays:
         return text
     references = np.empty(len(text), object)
@@ -167,7 +170,7 @@ def with_typed_arrays(text: Text, arrays: Mapping[str, np.ndarray]) -> Text:
 
 
 def for_training(text: Text) -> Text:
-    """The text as ids alone."""
+    """Return the text without what was typed."""
     labels = dict(text.labels)
     labels.pop(_TYPED, None)
     labels.pop(_TYPED_SPAN, None)
@@ -175,7 +178,7 @@ def for_training(text: Text) -> Text:
 
 
 def for_scoring(text: Text, tokenizer: Tokenizer) -> Text:
-    """Text that was read with `keep_typed`, with the place of each token in what was typed."""
+    """Find each token's place in what was typed, for text that was read with `keep_typed`."""
     if _TYPED not in text.labels:
         return text
     sentences = []
@@ -183,15 +186,24 @@ def for_scoring(text: Text, tokenizer: Tokenizer) -> Text:
     file_tokens = []
     spans = text.labels[_TYPED_SPAN].tolist()
     for letters, (start, stop) in zip(text.labels[_TYPED], spans, strict=True):
-        typed, *own = letters[start:stop].tobytes().decode(errors="surrogatepass").split("\n")
+        stored = letters[start:stop].tobytes().decode(errors="surrogatepass")
+        typed, *token_lines = stored.split("\n")
         words = typed.split()
         sentences.append(" ".join(words))
-        file_tokens.append(own[0] if own else "")
-        if own:
-            surfaces.append(own[1].split(" "))
+        if token_lines:
+            file_tokens.append(token_lines[0])
+            surfaces.append(token_lines[1].split(" "))
         else:
-            surfaces.append([token for word in words for token in tokenizer.split(word)])
+            file_tokens.append("")
+            surfaces.append(_typed_tokens(words, tokenizer))
     labels = dict(for_training(text).labels)
     if any(file_tokens):
         labels[FILE_TOKENS] = np.array(file_tokens, object)
     return replace(text, labels=labels, typed=Typed.of(sentences, surfaces))
+
+
+def _typed_tokens(words: list[str], tokenizer: Tokenizer) -> list[str]:
+    tokens: list[str] = []
+    for word in words:
+        tokens += tokenizer.split(word)
+    return tokens

@@ -1,5 +1,6 @@
-"""The 388 relative-clause sentences of Miikkulainen (1990), generated from its 17 templates."""
+"""Miikkulainen's (1990) 388 relative-clause sentences are generated here from his 17 templates."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import permutations, product
@@ -24,7 +25,8 @@ VERBS = tuple(AGENTS_AND_PATIENTS)
 MARKS = (",", ".")
 WORDS = (*NOUNS, *VERBS, "the", "who", *MARKS)
 
-# Letters are nouns, digits are verbs and w is "who". Then the acts, main act first; then the structure.
+# Each template has the sentence's shape, its acts with the main one first, and its structure.
+# Capitals stand for nouns, digits for verbs, and w for "who".
 _TEMPLATES = (
     ("A1B", "A1B", "one act"),
     ("A1B,w2C", "A1B B2C", "tail, depth 1"),
@@ -55,54 +57,87 @@ class Sentence:
 
 
 def is_allowed(act: Act) -> bool:
-    agents, patients = AGENTS_AND_PATIENTS[act[1]]
-    return act[0] in agents and act[2] in patients
+    agent, verb, patient = act
+    agents, patients = AGENTS_AND_PATIENTS[verb]
+    return agent in agents and patient in patients
 
 
 @cache
 def sentences() -> tuple[Sentence, ...]:
+    """Return every sentence of the language, in the order of the templates."""
     found = []
-    for number, (shape, act_shapes, structure) in enumerate(_TEMPLATES, 1):
-        count = len(act_shapes.split())
-        for nouns, verbs in product(permutations(NOUNS, count + 1), product(VERBS, repeat=count)):
-            word = dict(zip("ABCD", nouns, strict=False)) | dict(zip("123", verbs, strict=False))
-            acts = tuple(tuple(word[symbol] for symbol in act) for act in act_shapes.split())
-            if all(map(is_allowed, acts)):
-                phrase = (
-                    word
-                    | {n: f"the {word[n]}" for n in "ABCD"[: count + 1]}
-                    | {"w": "who", ",": ","}
-                )
-                words = " ".join(phrase[symbol] for symbol in shape).split()
-                found.append(Sentence((*words, "."), acts, number, structure))
+    for number, (shape, acts_shape, structure) in enumerate(_TEMPLATES, 1):
+        act_shapes = acts_shape.split()
+        for word_of in _castings(len(act_shapes)):
+            acts = tuple(_act(act_shape, word_of) for act_shape in act_shapes)
+            if all(is_allowed(act) for act in acts):
+                found.append(Sentence(_words(shape, word_of), acts, number, structure))
     return tuple(found)
 
 
+def _castings(acts: int) -> Iterator[dict[str, str]]:
+    """Yield each way to give words to the symbols of so many acts, with no noun used twice."""
+    for nouns in permutations(NOUNS, acts + 1):
+        noun_of = dict(zip("ABCD", nouns, strict=False))
+        for verbs in product(VERBS, repeat=acts):
+            verb_of = dict(zip("123", verbs, strict=False))
+            yield noun_of | verb_of
+
+
+def _act(shape: str, word_of: dict[str, str]) -> Act:
+    agent, verb, patient = list(shape)
+    return word_of[agent], word_of[verb], word_of[patient]
+
+
+def _words(shape: str, word_of: dict[str, str]) -> tuple[str, ...]:
+    words = []
+    for symbol in shape:
+        if symbol.isupper():
+            words += ["the", word_of[symbol]]
+        elif symbol.isdigit():
+            words.append(word_of[symbol])
+        elif symbol == "w":
+            words.append("who")
+        else:
+            words.append(symbol)
+    return (*words, ".")
+
+
 def clause_text() -> Text:
-    """Every sentence as its own document, labelled with its acts, template and embedding structure."""
+    """Return each sentence as a document, labelled with its acts, template and structure."""
     language = sentences()
     labels = {
-        "acts": np.array(
-            ["; ".join(" ".join(act) for act in sentence.acts) for sentence in language]
-        ),
+        "acts": np.array([_acts_label(sentence) for sentence in language]),
         "template": np.array([sentence.template for sentence in language]),
         "structure": np.array([sentence.structure for sentence in language]),
     }
-    text = Text.from_words((sentence.words for sentence in language), Vocabulary((*WORDS, UNK)))
+    vocabulary = Vocabulary((*WORDS, UNK))
+    text = Text.from_words([sentence.words for sentence in language], vocabulary)
     return replace(text, documents=np.arange(len(text) + 1), labels=labels)
 
 
+def _acts_label(sentence: Sentence) -> str:
+    return "; ".join(" ".join(act) for act in sentence.acts)
+
+
 def split_within_templates(text: Text, seed: int) -> Splits:
-    """70% of each template's sentences for training, 10% for development and 20% for testing."""
+    """Give 70% of each template's sentences to training, 10% to development and 20% to testing."""
     random = np.random.RandomState(seed)
-    shares = []
-    for template in np.unique(text.labels["template"]):
-        members = random.permutation(np.flatnonzero(text.labels["template"] == template))
-        test, dev = round(0.2 * len(members)), round(0.1 * len(members))
-        shares.append(np.split(members, [len(members) - test - dev, len(members) - test]))
-    # In template order, an online model would be primed with the very structure that it is tested on.
-    train, dev_text, test_text = (
-        text.take_documents(random.permutation(np.concatenate(part)))
-        for part in zip(*shares, strict=True)
-    )
-    return Splits(train, dev_text, test_text)
+    templates = text.labels["template"]
+    train = []
+    dev = []
+    test = []
+    for template in np.unique(templates):
+        members = random.permutation(np.flatnonzero(templates == template))
+        test_start = len(members) - round(0.2 * len(members))
+        dev_start = test_start - round(0.1 * len(members))
+        train.append(members[:dev_start])
+        dev.append(members[dev_start:test_start])
+        test.append(members[test_start:])
+
+    def shuffled(by_template: list[np.ndarray]) -> Text:
+        # In template order, an online model would be primed with the structure that is tested.
+        order = random.permutation(np.concatenate(by_template))
+        return text.take_documents(order)
+
+    return Splits(shuffled(train), shuffled(dev), shuffled(test))

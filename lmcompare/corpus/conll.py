@@ -1,4 +1,4 @@
-"""CoNLL-U, CoNLL-X, and CoNLL-U Plus, which names its own columns in a comment."""
+"""This module reads CoNLL-U, CoNLL-X, and CoNLL-U Plus, which names its columns in a comment."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -20,7 +20,7 @@ _NEW_DOCUMENT = re.compile(r"#\s*newdoc(_id)?\b")
 
 @dataclass
 class _Unit:
-    """What was typed as one token. It is several words where it has a range, as `du` is `de le`."""
+    """A unit was typed as one token. With a range it has several forms, as `du` is `de le`."""
 
     typed: str
     space_after: bool
@@ -29,21 +29,24 @@ class _Unit:
     def tokens(self) -> list[FileToken]:
         if "".join(self.forms) == self.typed:
             return [FileToken(form, form) for form in self.forms]
-        # The words are not all to be seen, so the first stands for what was typed.
+        # The forms are not all to be seen, so the first stands for what was typed.
         first, *others = self.forms
         surface = self.typed.split()[0]
-        return [FileToken(first, surface), *(FileToken(form, "") for form in others)]
+        unseen = [FileToken(form, "") for form in others]
+        return [FileToken(first, surface), *unseen]
 
 
 @dataclass
-class _Sentence:
+class _Block:
+    """A block is the lines of one sentence, as far as they have been read."""
+
     typed: str = ""
     units: list[_Unit] = field(default_factory=list)
     words: int = 0
     range_stop: int = 0
 
     def add(self, cells: dict[str, str]) -> None:
-        """Raises ValueError for a line that is out of place."""
+        """Add a line's cells, or raise ValueError for a line that is out of place."""
         word_id = cells.get("ID", str(self.words + 1))
         if not _ID.fullmatch(word_id):
             raise ValueError(f"a CoNLL line has an id such as 1, 1-2 or 1.1, not {word_id[:20]!r}")
@@ -58,7 +61,8 @@ class _Sentence:
         self.words += 1
         if int(word_id) != self.words:
             raise ValueError(
-                f"word {word_id} where {self.words} was due; blank lines go between sentences and nowhere else"
+                f"word {word_id} where {self.words} was due; "
+                "blank lines go between sentences and nowhere else"
             )
         if self.words > self.range_stop:
             self.units.append(_Unit(form, space_after))
@@ -68,10 +72,13 @@ class _Sentence:
         units = [unit for unit in self.units if unit.forms]
         rebuilt = "".join(unit.typed + " " * unit.space_after for unit in units)
         typed = " ".join(clean(self.typed).split())
-        if typed.replace(" ", "") != rebuilt.replace(" ", "") or not _holds_in_order(typed, units):
+        has_same_letters = typed.replace(" ", "") == rebuilt.replace(" ", "")
+        if not (has_same_letters and _holds_in_order(typed, units)):
             typed = rebuilt.strip()
-        tokens = tuple(token for unit in units for token in unit.tokens())
-        return Segment(typed, line, starts_document, tokens)
+        tokens = []
+        for unit in units:
+            tokens += unit.tokens()
+        return Segment(typed, line, starts_document, tuple(tokens))
 
 
 def _holds_in_order(typed: str, units: list[_Unit]) -> bool:
@@ -90,25 +97,31 @@ def is_conll_line(line: str) -> bool:
 
 
 def read_conll(path: Path, lines: Iterable[str]) -> Iterator[Segment]:
-    """What was typed is the comment `# text`, or else is rebuilt from ranges and `SpaceAfter`."""
+    """Yield each sentence with its tokens.
+
+    What was typed is the comment `# text`, or else is rebuilt from ranges and `SpaceAfter`.
+    """
     columns = _COLUMNS
-    sentence = _Sentence()
+    block = _Block()
     starts_document = False
     for number, line in enumerate(chain(lines, [""]), 1):
-        is_comment = line.startswith("#") and not (columns[0] == "FORM" and line.startswith("#\t"))
+        # Where the forms come first, a line may begin with the token #.
+        is_hash_token = columns[0] == "FORM" and line.startswith("#\t")
         try:
             if not line.strip():
-                if sentence.words:
-                    yield sentence.segment(number - 1, starts_document)
-                    sentence = _Sentence()
+                if block.words:
+                    yield block.segment(number - 1, starts_document)
+                    block = _Block()
                     starts_document = False
-            elif not is_comment:
-                sentence.add(_cells(line, columns))
+            elif is_hash_token or not line.startswith("#"):
+                block.add(_cells(line, columns))
             else:
                 columns = _declared_columns(line) or columns
-                starts_document |= bool(_NEW_DOCUMENT.match(line))
+                if _NEW_DOCUMENT.match(line):
+                    starts_document = True
                 text = _TEXT.match(line)
-                sentence.typed = text[1] if text else sentence.typed
+                if text:
+                    block.typed = text[1]
         except ValueError as error:
             raise InputError(f"{path}:{number}: {error}") from error
 

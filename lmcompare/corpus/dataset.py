@@ -1,4 +1,4 @@
-"""From a description of the data to splits over one vocabulary."""
+"""A description of the data becomes training, development and test text over one vocabulary."""
 
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -37,7 +37,10 @@ class ScreenedText(NamedTuple):
 
 @dataclass(frozen=True)
 class Dataset:
-    """`train` is in its original order. `ordered` gives the order in which models meet it."""
+    """A dataset is the text of a run.
+
+    `train` is in its original order, and `ordered` gives the order in which models meet it.
+    """
 
     settings: DataSettings
     train: Text
@@ -56,16 +59,18 @@ class Dataset:
     choices: list[str]
 
     def ordered(self, seed: int) -> Text:
+        """Return the training text in the order in which models meet it under this seed."""
         return self._in_order(self.train, seed)
 
     def first_sentences(self, count: int) -> SentenceSet:
-        """What a model of this size is trained on, under the settings' own seed."""
+        """Return what a model of this size is trained on, under the settings' own seed."""
         labelled = replace(self.train, labels={_HASH: self.hashes}, typed=None)
         hashes = self._in_order(labelled, self.settings.seed).labels[_HASH]
         return SentenceSet(np.unique(hashes[:count]))
 
     def _in_order(self, train: Text, seed: int) -> Text:
-        if not (self.settings.train or self.settings.built_in == "ptb"):
+        came_split = self.settings.train or self.settings.built_in == "ptb"
+        if not came_split:
             return shuffle_documents(train, seed)
         if seed == self.settings.seed:
             return train
@@ -73,26 +78,30 @@ class Dataset:
 
     @property
     def signature(self) -> dict[str, Any]:
-        """What must be equal for two results to be comparable."""
+        """Return what must be equal for two results to be comparable."""
         parts = {"train": self.ordered(self.settings.seed), "dev": self.dev, "test": self.test}
-        return {
-            **{name: text.fingerprint if text else None for name, text in parts.items()},
-            "vocabulary": digest(self.train.vocabulary.words),
-            "preprocessing": self.settings.tokenizer.signature(),
-        }
+        signature: dict[str, Any] = {}
+        for name, text in parts.items():
+            signature[name] = text.fingerprint if text else None
+        signature["vocabulary"] = digest(self.train.vocabulary.words)
+        signature["preprocessing"] = self.settings.tokenizer.signature()
+        return signature
 
     def further_test(self, source: str) -> ScreenedText:
-        """Another test text, read and screened as the test split is."""
+        """Read another test text, and screen it as the test split is screened."""
         reader = _reader(self.settings)
-        text = for_scoring(reader.files(files_of([source]), keep_typed=True), reader.tokenizer)
+        text = reader.files(files_of([source]), keep_typed=True)
+        text = for_scoring(text, reader.tokenizer)
         notices = _cutting_notes(text)
-        text, repeats, screened = _screened(_cut(text), self.text_screen, source, "test")
+        text, repeats, repeat_notices = _screened(_cut(text), self.text_screen, source, "test")
+        notices += repeat_notices
         read_as_lines = {file: way for file, way in reader.line_breaks.items() if way != "wrapped"}
-        notices += (*screened, *line_breaks.described(read_as_lines))
+        notices += tuple(line_breaks.described(read_as_lines))
         return ScreenedText(text.recoded(self.train.vocabulary), repeats, notices)
 
 
 def load_dataset(settings: DataSettings, needs: Needs | None = None) -> Dataset:
+    """Read the text, split it, screen it for repeats, and encode it over one vocabulary."""
     needs = needs or Needs()
     reader = _reader(settings)
     train, dev, test, notes = _prepared(read_splits(settings, needs, reader), settings, needs)
@@ -102,6 +111,7 @@ def load_dataset(settings: DataSettings, needs: Needs | None = None) -> Dataset:
     text_screen = Screen({**in_training, **needs.memories}, settings.keep_repeats)
     # Where no model learns from the run's text, that text has no bearing on the items.
     item_screen = text_screen if needs.training else Screen(needs.memories, settings.keep_repeats)
+
     test_repeats: dict[str, int] = {}
     if test and needs.test_split:
         name = ", ".join(settings.test) or settings.name
@@ -115,31 +125,30 @@ def load_dataset(settings: DataSettings, needs: Needs | None = None) -> Dataset:
     still_repeated = 0
     if test:
         test = _sampled(test, settings)
-        still_repeated = int(in_training[THIS_RUN].holds(spelt_sentences(test)).sum())
+        is_repeat = in_training[THIS_RUN].holds(spelt_sentences(test))
+        still_repeated = int(is_repeat.sum())
 
     choices = line_breaks.described(reader.line_breaks)
-    vocabulary = needs.vocabulary
-    if vocabulary is None and test and not train:
-        # The models bring words of their own, and this vocabulary only holds the test text.
+    if needs.vocabulary is not None:
+        vocabulary = _counted_in(train, needs.vocabulary)
+    elif test and not train:
+        # The models bring vocabularies of their own, and this one only holds the test text.
         vocabulary = Vocabulary.from_counts(_counts(test), "all")
-    elif vocabulary is None:
+    else:
         vocabulary, notices = _chosen_vocabulary(settings, train, reader)
         notes += notices
-    else:
-        counts = train.recoded(vocabulary).counts()
-        vocabulary = Vocabulary(vocabulary.words, tuple(counts.tolist()))
     return Dataset(
-        settings,
-        train.recoded(vocabulary),
-        dev.recoded(vocabulary) if dev else None,
-        test.recoded(vocabulary) if test else None,
-        hashes,
-        text_screen,
-        item_screen,
-        test_repeats,
-        still_repeated,
-        notes,
-        choices,
+        settings=settings,
+        train=train.recoded(vocabulary),
+        dev=dev.recoded(vocabulary) if dev else None,
+        test=test.recoded(vocabulary) if test else None,
+        hashes=hashes,
+        text_screen=text_screen,
+        item_screen=item_screen,
+        test_repeats=test_repeats,
+        test_sentences_in_train=still_repeated,
+        notes=notes,
+        choices=choices,
     )
 
 
@@ -148,7 +157,7 @@ def _reader(settings: DataSettings) -> TextReader:
 
 
 def _prepared(splits: Splits, settings: DataSettings, needs: Needs) -> Splits:
-    """The parts in their roles, as typed where that is needed, and with no overlong sentence."""
+    """Put the parts in their roles, as typed where that is needed, with no overlong sentence."""
     train, dev, test, notes = splits
     tokenizer = settings.tokenizer
     if settings.evaluate_on == "dev":
@@ -205,16 +214,28 @@ def _counts(text: Text) -> dict[str, int]:
     return dict(zip(text.vocabulary.words, text.counts().tolist(), strict=True))
 
 
+def _counted_in(train: Text, vocabulary: Vocabulary) -> Vocabulary:
+    """Return the vocabulary with its tokens' counts in the training text."""
+    counts = train.recoded(vocabulary).counts()
+    return Vocabulary(vocabulary.words, tuple(counts.tolist()))
+
+
 def _chosen_vocabulary(
     settings: DataSettings, train: Text, reader: TextReader
 ) -> tuple[Vocabulary, tuple[str, ...]]:
+    """Choose the vocabulary, and give notice of the --vocab words that training never sees."""
     counts = _counts(train)
-    required = reader.files(files_of(settings.vocab)).vocabulary.words if settings.vocab else ()
+    required: tuple[str, ...] = ()
+    if settings.vocab:
+        listed = reader.files(files_of(settings.vocab))
+        required = listed.vocabulary.words
     vocabulary = Vocabulary.from_counts(counts, settings.vocab_size, required)
     unseen = [word for word in required if not counts.get(word) and word != UNK]
     if not unseen:
         return vocabulary, ()
-    shown = " ".join(unseen[:_UNSEEN_SHOWN]) + (" ..." if len(unseen) > _UNSEEN_SHOWN else "")
+    shown = " ".join(unseen[:_UNSEEN_SHOWN])
+    if len(unseen) > _UNSEEN_SHOWN:
+        shown += " ..."
     notice = (
         f"{len(unseen):,} of the --vocab words never occur in training, "
         f"so only smoothing gives them a probability: {shown}"

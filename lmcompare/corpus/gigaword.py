@@ -1,4 +1,4 @@
-"""English Gigaword's SGML."""
+"""This module reads English Gigaword's SGML."""
 
 import html
 import re
@@ -8,7 +8,8 @@ from pathlib import Path
 from lmcompare.corpus.segments import Segment
 from lmcompare.errors import InputError, unreadable_input
 
-# Gigaword's text is not escaped with care, so only these three tags are markup. An HTML parser would swallow stories.
+# Gigaword's text is not escaped with care, so only these three tags are markup.
+# An HTML parser would swallow stories.
 _STORY_TAG = re.compile(r"<(/?)(DOC|TEXT|P)((?:\s+[\w:.-]+\s*=[^<>]*)?)\s*/?>", re.IGNORECASE)
 _STORY_TYPE = re.compile(r"""\s(?i:type)\s*=\s*["']?story(?![\w-])""")
 _DOC_END = re.compile(r"</DOC\s*>", re.IGNORECASE)
@@ -16,8 +17,12 @@ _COMMENT_OR_END_TAG = re.compile(r"<!--(?:(?!<!--).)*?-->|</[A-Za-z][\w:.-]*\s*>
 
 
 def read_gigaword(path: Path, lines: Iterable[str]) -> Iterator[Segment]:
-    """Each P inside the TEXT of a DOC of type story."""
-    in_document = in_story = in_text = in_paragraph = is_first = False
+    """Yield each P inside the TEXT of a DOC of type story."""
+    in_document = False
+    in_story = False
+    in_text = False
+    in_paragraph = False
+    is_first = False
     number = 0
     for number, before, tag in _story_tags(lines):
         if in_paragraph:
@@ -25,10 +30,14 @@ def read_gigaword(path: Path, lines: Iterable[str]) -> Iterator[Segment]:
                 text = html.unescape(_COMMENT_OR_END_TAG.sub("", before))
             yield Segment(" ".join(text.split()) + "\n\n", number, is_first)
             is_first = False
-        opens, name, attributes = not tag[1], tag[2].upper(), tag[3]
+        slash, name, attributes = tag.groups()
+        opens = not slash
+        name = name.upper()
         if name == "DOC":
-            in_document, in_text, is_first = opens, False, True
+            in_document = opens
             in_story = bool(_STORY_TYPE.search(attributes))
+            in_text = False
+            is_first = True
         elif name == "TEXT":
             in_text = opens and in_story
         in_paragraph = in_text and opens and name == "P"
@@ -37,10 +46,15 @@ def read_gigaword(path: Path, lines: Iterable[str]) -> Iterator[Segment]:
 
 
 def _story_tags(lines: Iterable[str]) -> Iterator[tuple[int, str, re.Match[str]]]:
-    """Each tag, with its line and the text before it. A tag may span lines, so a DOC is searched at a time."""
-    number, rest = 1, ""
+    """Yield each tag, with its line and the text before it.
+
+    A tag may span lines, so a whole DOC is searched at a time.
+    """
+    number = 1
+    rest = ""
     for document in _up_to_each_doc_end(lines):
-        text, position = rest + document, 0
+        text = rest + document
+        position = 0
         for tag in _STORY_TAG.finditer(text):
             number += text.count("\n", position, tag.end())
             yield number, text[position : tag.start()], tag

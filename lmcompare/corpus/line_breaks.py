@@ -1,4 +1,4 @@
-"""What the line breaks of a prose file mean, judged from its first lines."""
+"""What the line breaks of a prose file mean is judged from its first lines."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -30,10 +30,11 @@ _DESCRIPTIONS = {
 
 
 def judged(segments: Iterable[Segment], lines: bool | None) -> tuple[LineBreaks, Iterator[Segment]]:
-    """What the line breaks mean, unless `lines` says so, and all of the segments once more."""
+    """Judge what the line breaks mean, unless `lines` says so, and hand all the segments back."""
     rest = iter(segments)
     if lines is not None:
-        return "sentences" if lines else "wrapped", rest
+        meaning: LineBreaks = "sentences" if lines else "wrapped"
+        return meaning, rest
     first_segments = []
     first_lines = []
     characters = 0
@@ -67,14 +68,14 @@ def _meaning(lines: Sequence[str]) -> LineBreaks:
 
 
 def _stops_short(line: str, following: str, width: float) -> bool:
-    """Whether a line stops on a letter or digit, with ample room for the next word."""
+    """Tell whether a line stops on a letter or digit, with ample room for the next word."""
     next_word = following.split(maxsplit=1)[0][:_LONGEST_WORD]
     has_room = len(line) + len(next_word) < _WELL_SHORT * width
     return has_room and bool(regex.match(r"[\p{L}\p{M}\p{N}]", line[-1]))
 
 
 def described(by_file: Mapping[str, LineBreaks]) -> list[str]:
-    """A sentence for each way in which files were read."""
+    """Return a sentence for each way in which files were read."""
     files = defaultdict(list)
     for file, meaning in by_file.items():
         files[meaning].append(PurePath(file).name)

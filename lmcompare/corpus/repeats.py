@@ -1,7 +1,8 @@
-"""Keeping what a model was trained on out of what it is tested on."""
+"""What a model was trained on is kept out of what it is tested on."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -19,13 +20,14 @@ _EXAMPLE_CHARACTERS = 60
 
 
 class Memory(Protocol):
-    """The sentences of one training text."""
+    """A memory knows the sentences of one training text."""
 
     @property
     def coverage(self) -> float:
-        """The share of its sentences that it remembers."""
+        """Return the share of the text's sentences that are remembered."""
 
-    def holds(self, sentences: Sequence[str]) -> np.ndarray: ...
+    def holds(self, sentences: Sequence[str]) -> np.ndarray:
+        """Mark the sentences that are remembered."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +37,7 @@ class SentenceSet:
 
     @classmethod
     def of(cls, text: Text) -> "SentenceSet":
-        """The text must still have every spelling."""
+        """Remember every sentence of a text, which must still have every spelling."""
         return cls(np.unique(hashes_of_text(text)))
 
     def holds(self, sentences: Sequence[str]) -> np.ndarray:
@@ -44,7 +46,7 @@ class SentenceSet:
 
 
 class Screening(NamedTuple):
-    """Which sentences or items may be scored."""
+    """A screening says which sentences or items may be scored."""
 
     kept: np.ndarray
     #: How many were left out, by the label of the model that was trained on them.
@@ -54,22 +56,23 @@ class Screening(NamedTuple):
 
 @dataclass(frozen=True)
 class Screen:
-    """Leaves repeats out for all models alike, and refuses a text that is mostly repeats."""
+    """A screen leaves repeats out for all models alike, and refuses text that is mostly repeats."""
 
     memories: Mapping[str, Memory] = field(default_factory=dict)  # by a model's label
     keep_repeats: bool = False
 
     def sentences(self, text: Text, name: str, kind: str) -> Screening:
-        """The text must still have every spelling. Its short repeats are kept."""
+        """Screen a text, which must still have every spelling. Its short repeats are kept."""
         sentences = [[sentence] for sentence in spelt_sentences(text)]
         is_long = text.lengths >= LONG_SENTENCE_TOKENS
         described = f"{kind} sentences of {LONG_SENTENCE_TOKENS} tokens or more"
         return self._screened(sentences, text.lengths, is_long, name, described, f"{kind} text")
 
     def items(self, items: Sequence[Sequence[str]], name: str, kind: str) -> Screening:
-        """An item is some sentences, and is left out whole if one of them is a repeat."""
-        words = np.array([sum(len(sentence.split()) for sentence in item) for item in items])
-        return self._screened(items, words, np.ones(len(items), bool), name, kind, kind)
+        """Screen items, each of which is some sentences. One repeat leaves its whole item out."""
+        words = np.array([_count_words(item) for item in items])
+        may_go = np.ones(len(items), bool)
+        return self._screened(items, words, may_go, name, kind, kind)
 
     def _screened(
         self,
@@ -80,7 +83,11 @@ class Screen:
         kind: str,
         whole: str,
     ) -> Screening:
-        sentences = [sentence for item in items for sentence in item]
+        """Leave out the repeats that `may_go`. All repeats' `weights` count towards a refusal.
+
+        Messages call the source `name`, the items that may go `kind`, and all of them `whole`.
+        """
+        sentences = list(chain.from_iterable(items))
         item_of = np.repeat(np.arange(len(items)), [len(item) for item in items])
         is_repeat = np.zeros(len(items), bool)
         repeated_share = 0.0
@@ -101,17 +108,22 @@ class Screen:
             going = np.flatnonzero(is_new & may_go)
             if len(going):
                 counts[label] = len(going)
-                example = shortened(" / ".join(items[going[0]]), _EXAMPLE_CHARACTERS)
-                done = "Kept" if self.keep_repeats else "Left out"
-                notices.append(
-                    f"{done} the {kind} that are also in {source}: {len(going):,}, such as {example!r}."
-                )
+                notices.append(self._notice(kind, source, len(going), items[going[0]]))
         if self.keep_repeats:
             return Screening(np.ones(len(items), bool), {}, tuple(notices))
         return Screening(~(is_repeat & may_go), counts, tuple(notices))
 
+    def _notice(self, kind: str, source: str, count: int, first: Sequence[str]) -> str:
+        done = "Kept" if self.keep_repeats else "Left out"
+        example = shortened(" / ".join(first), _EXAMPLE_CHARACTERS)
+        return f"{done} the {kind} that are also in {source}: {count:,}, such as {example!r}."
+
+
+def _count_words(sentences: Sequence[str]) -> int:
+    return sum(len(sentence.split()) for sentence in sentences)
+
 
 def spelt_sentences(text: Text) -> list[str]:
-    """Each sentence as its tokens, with spaces between them."""
+    """Return each sentence as its tokens, with spaces between them."""
     words = np.array(text.vocabulary.words, object)
     return [" ".join(words[sentence]) for sentence in text]

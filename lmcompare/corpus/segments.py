@@ -1,4 +1,4 @@
-"""What every reader of a file format gives."""
+"""Every reader of a file format gives its text as segments."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -7,7 +7,7 @@ from lmcompare.text.items import FileToken
 
 
 class Segment(NamedTuple):
-    """A line, a record or a paragraph, as it was typed."""
+    """A segment is a line, a record or a paragraph, as it was typed."""
 
     text: str
     line: int
@@ -17,6 +17,9 @@ class Segment(NamedTuple):
     other_fields: Mapping[str, str] = {}
 
     def lines(self) -> list[str]:
-        """Unlike `str.splitlines`, this leaves form feeds and U+2028 as white space in a line."""
+        """Split the text into lines.
+
+        Unlike `str.splitlines`, this leaves form feeds and U+2028 as white space in a line.
+        """
         text = self.text.replace("\r\n", "\n").replace("\r", "\n")
         return text.removesuffix("\n").split("\n")

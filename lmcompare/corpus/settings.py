@@ -1,4 +1,4 @@
-"""The corpus flags: which text, and how it is read."""
+"""The corpus flags say which text is read, and how."""
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -31,13 +31,16 @@ PATH_KEYS = ("corpus", "train", "dev", "test", "vocab")
 def _as_list(paths: Any) -> Any:
     if isinstance(paths, str | Path):
         return [str(paths)]
-    return [str(path) for path in paths] if isinstance(paths, list | tuple) else paths
+    if isinstance(paths, list | tuple):
+        return [str(path) for path in paths]
+    return paths
 
 
 def _as_documents(texts: Any) -> Any:
     if isinstance(texts, str) or not isinstance(texts, Iterable):
         return [texts]
-    if not (documents := list(texts)):
+    documents = list(texts)
+    if not documents:
         raise ValueError("give at least one document")
     return documents
 
@@ -47,7 +50,7 @@ Seed = Annotated[int, Field(ge=0, lt=2**32)]
 
 
 class DataSettings(BaseModel):
-    """The corpus flags."""
+    """These settings are the corpus flags."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
@@ -75,19 +78,17 @@ class DataSettings(BaseModel):
     @model_validator(mode="wrap")
     @classmethod
     def _as_published(cls, values: Any, validate: Callable[[Any], Self]) -> Self:
-        """The Penn Treebank's figures are for its own tokens, and all of its words and text."""
-        if (
-            not isinstance(values, dict)
-            or _as_list(values.get("corpus")) != ["ptb"]
-            or Path("ptb").exists()
-        ):
+        """Give the Penn Treebank the defaults under which its figures were published.
+
+        Those figures are for its own tokens, and for all of its vocabulary and text.
+        """
+        names_ptb = isinstance(values, dict) and _as_list(values.get("corpus")) == ["ptb"]
+        if not names_ptb or Path("ptb").exists():
             return validate(values)
-        settings = validate(
-            {"tokenized": True, "vocab_size": "all", "keep_repeats": True, **values}
-        )
-        settings.model_fields_set.intersection_update(
-            values
-        )  # these are defaults, not the user's choice
+        defaults = {"tokenized": True, "vocab_size": "all", "keep_repeats": True}
+        settings = validate(defaults | values)
+        # The defaults must not count as the user's choice.
+        settings.model_fields_set.intersection_update(values)
         return settings
 
     @field_validator("language")
@@ -103,7 +104,7 @@ class DataSettings(BaseModel):
         return Tokenizer(self.tokenized, self.keep_case, self.language, self.tokenizer_version)
 
     def with_defaults(self, **defaults: Any) -> Self:
-        """These settings, with other values for those that the user did not choose."""
+        """Return these settings, with other values for those that the user did not choose."""
         chosen = self.model_fields_set
         unchosen = {name: value for name, value in defaults.items() if name not in chosen}
         changed = self.model_copy(update=unchosen)
@@ -111,9 +112,10 @@ class DataSettings(BaseModel):
         return changed
 
     def for_word_scores(self) -> Self:
-        """A small vocabulary suits slots alone: elsewhere it makes familiar words unknown.
+        """Return these settings with a large vocabulary, unless the user chose its size.
 
-        The words that were seen once are left out, so that `<unk>` is trained.
+        A small vocabulary suits slots alone: elsewhere it makes familiar words unknown. The tokens
+        that were seen once are left out, so that `<unk>` is trained.
         """
         return self if self.built_in == "ptb" else self.with_defaults(vocab_size="twice")
 
@@ -123,12 +125,20 @@ class DataSettings(BaseModel):
 
     @property
     def built_in(self) -> str | None:
-        name = "" if self.train or self.test or self.texts else " ".join(self.corpus) or "sotu"
+        """Return the name of the built-in corpus that is read, if one is."""
+        if self.train or self.test or self.texts:
+            return None
+        name = " ".join(self.corpus) or "sotu"
         is_users_own = name == "ptb" and Path(name).exists()
-        return name if name in BUILT_IN and not is_users_own else None
+        if is_users_own or name not in BUILT_IN:
+            return None
+        return name
 
     @property
     def name(self) -> str:
-        """The text's name, as reports and saved models give it."""
+        """Return the text's name, as reports and saved models give it."""
+        if self.built_in:
+            return self.built_in
         paths = self.corpus or self.train or self.test
-        return self.built_in or ", ".join(ShortPaths(paths).throughout(paths)) or "texts"
+        short_paths = ShortPaths(paths).throughout(paths)
+        return ", ".join(short_paths) or "texts"

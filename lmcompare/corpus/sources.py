@@ -1,4 +1,4 @@
-"""Where a run's training, development and test text come from."""
+"""This module decides where a run's training, development and test text come from."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -21,7 +21,7 @@ _PTB_FILES = {"train": "train", "dev": "valid", "test": "test"}
 
 @dataclass(frozen=True)
 class Needs:
-    """What the models and tasks ask of the text."""
+    """The needs are what the models and tasks ask of the text."""
 
     #: If false, only `sotu` and `ptb` have anything held out.
     test_split: bool = True
@@ -44,7 +44,7 @@ class Needs:
 
 
 def files_of(sources: Iterable[str | Path]) -> list[Path]:
-    """The files that some files, folders and globs name. A file that is named twice counts once."""
+    """List the files that some files, folders and globs name, each only once."""
     files: dict[Path, Path] = {}
     for source in sources:
         for file in find_files(str(source)):
@@ -53,7 +53,7 @@ def files_of(sources: Iterable[str | Path]) -> list[Path]:
 
 
 def read_splits(settings: DataSettings, needs: Needs, reader: TextReader) -> Splits:
-    """Each part still has all of its spellings."""
+    """Read the training, development and test text. Each still has all of its spellings."""
     has_parts = settings.train or settings.dev or settings.test
     if settings.texts and (settings.corpus or has_parts):
         raise InputError("give either texts, which are split for you, or files")
@@ -69,11 +69,17 @@ def read_splits(settings: DataSettings, needs: Needs, reader: TextReader) -> Spl
     if has_parts:
         raise InputError("--test and --dev need --train")
     if not (needs.any_text or settings.names_text):
-        return Splits(Text.from_words([], Vocabulary((UNK,))), None, None)
+        no_text = Text.from_words([], Vocabulary((UNK,)))
+        return Splits(no_text, None, None)
     if not settings.names_text:
         _require_english([settings.language, *needs.languages])
     if settings.built_in:
         return _built_in_splits(settings, needs, reader)
+    return _corpus_splits(settings, needs, reader)
+
+
+def _corpus_splits(settings: DataSettings, needs: Needs, reader: TextReader) -> Splits:
+    """Read the user's corpus or texts, and split them if test text is needed."""
     keep_typed = needs.test_split or needs.typed_training
     notes: tuple[str, ...] = ()
     if settings.texts:
@@ -110,6 +116,7 @@ def _built_in_splits(settings: DataSettings, needs: Needs, reader: TextReader) -
 
 
 def _given_splits(settings: DataSettings, needs: Needs, reader: TextReader) -> Splits:
+    """Read the parts that were given apart, as --train, --dev and --test."""
     if needs.test_split and not settings.test:
         raise InputError("--train needs --test; or give --corpus, which is split for you")
     dev_files = files_of(settings.dev)
@@ -121,16 +128,19 @@ def _given_splits(settings: DataSettings, needs: Needs, reader: TextReader) -> S
         )
     held_out: list[str | Path] = [*dev_files, *test_files, *needs.further_tests]
     train_files, notes = _training_files(settings.train, held_out)
-    train = reader.files(train_files, needs.typed_training and not dev_files)
+    tunes_on_typed_tail = needs.typed_training and not dev_files
+    train = reader.files(train_files, keep_typed=tunes_on_typed_tail)
     dev = reader.files(dev_files, keep_typed=True) if dev_files else None
     test = reader.files(test_files, keep_typed=True) if test_files else None
     if dev and test and _is_mostly_in(test, dev):
         raise InputError(
-            f"{settings.dev[0]}: --dev is mostly a copy of --test, but nothing may be tuned on test text"
+            f"{settings.dev[0]}: --dev is mostly a copy of --test, "
+            "but nothing may be tuned on test text"
         )
     if dev and dev.fingerprint == train.fingerprint:
         raise InputError(
-            f"{settings.dev[0]}: --dev is the training text; leave it out to tune on the last 5% of that"
+            f"{settings.dev[0]}: --dev is the training text; "
+            "leave it out to tune on the last 5% of that"
         )
     if len(settings.test) > 1:
         notes += (
@@ -142,7 +152,7 @@ def _given_splits(settings: DataSettings, needs: Needs, reader: TextReader) -> S
 def _training_files(
     sources: Sequence[str], held_out: Sequence[str | Path]
 ) -> tuple[list[Path], tuple[str, ...]]:
-    """The files that are no test or development text, and a notice of any that are."""
+    """Return the files that are no test or development text, and a notice of any that are."""
     forbidden = _resolved(files_of(held_out))
     files = files_of(sources)
     kept = [file for file in files if file.resolve() not in forbidden]
@@ -164,7 +174,10 @@ def _resolved(files: Iterable[Path]) -> set[Path]:
 
 
 def _is_mostly_in(text: Text, other: Text) -> bool:
-    """Short sentences recur by chance, so they count only in a whole copy."""
+    """Tell whether most of a text's tokens are in sentences that another text has too.
+
+    Short sentences recur by chance, so they count only in a whole copy.
+    """
     is_held = SentenceSet.of(other).holds(spelt_sentences(text))
     is_copied = is_held & (text.lengths >= LONG_SENTENCE_TOKENS)
     copied_tokens = int(text.lengths[is_copied].sum())

@@ -175,7 +175,8 @@ def test_pairs_in_the_training_text_are_left_out_whole(tmp_path):
 
 def test_the_items_of_suites_and_of_human_data_are_left_out_too(tmp_path):
     suite = f"suites:path={CORPORA / 'suite.json'}"
-    human = f"human:path={CORPORA / 'reading-times.csv'},word_field=word,item_field=item,measures=made_up_rt"
+    columns = "word_field=word,item_field=item,measures=made_up_rt"
+    human = f"human:path={CORPORA / 'reading-times.csv'},{columns}"
     for task in (suite, human):
         whole = loaded(task).items
         train = write(tmp_path / "a.txt", [whole.first[0].text])
@@ -193,8 +194,9 @@ def test_an_arpa_file_of_the_test_text_is_refused(tmp_path):
     assert prepared(**files, models=[f"arpa:path={tmp_path / 'train.arpa'}"])
     leaked = f"arpa:path={tmp_path / 'test.arpa'}"
     mixed = {"name": "mixture", "settings": {"members": ["kn2", leaked]}}
+    refusal = r"test\.arpa, on slots: it holds 100% .*--keep-repeats"
     for model in (leaked, mixed, lmcompare.load(tmp_path / "test.arpa")):
-        with pytest.raises(InputError, match=r"test\.arpa: it holds 100% .*--keep-repeats"):
+        with pytest.raises(InputError, match=refusal):
             prepared(**files, models=[model])
     assert prepared(**files, models=[leaked], keep_repeats=True)
 
