@@ -1,10 +1,11 @@
-"""SyntaxGym's predictions, such as `[(6;%match%) + (7;%match%)] < (6;%mismatch%)`.
+"""A formula is a prediction of SyntaxGym's, such as `(6;%match%) < (6;%mismatch%)`.
 
-The meaning is that of `prediction.py` in syntaxgym 0.6.0. From the tightest to the loosest, the operators are
-`+ -`, then `< > =`, then `& |`; each level groups from the left, so `&` binds no tighter than `|`.
-`(*;%name%)` is the whole sentence. Brackets may be round or square.
+The meaning is that of `prediction.py` in syntaxgym 0.6.0. From the tightest to the loosest, the
+operators are `+ -`, then `< > =`, then `& |`. Each level groups from the left, so `&` binds no
+tighter than `|`. `(*;%name%)` is the whole sentence. Brackets may be round or square.
 """
 
+import math
 import operator
 import re
 from collections import deque
@@ -28,20 +29,33 @@ class Region(NamedTuple):
     condition: str
 
     def surprisal(self, surprisals: Surprisals) -> float:
-        if self.number is None:
-            return sum(
-                bits for (_, condition), bits in surprisals.items() if condition == self.condition
-            )
-        return surprisals[self.number, self.condition]
+        if self.number is not None:
+            return surprisals[self.number, self.condition]
+        own = [bits for (_, condition), bits in surprisals.items() if condition == self.condition]
+        return sum(own)
+
+
+_Step = Region | float | str  # an operand, or an operator's symbol
 
 
 def _below(left: float, right: float) -> bool:
-    """An n-gram often gives two regions the same surprisal, and rounding must not decide between them."""
+    """Tell whether one amount is below another by more than rounding.
+
+    An n-gram often gives two regions the same surprisal, and rounding must not decide between them.
+    """
     return left < right - _ROUNDING_BITS
 
 
+def _above(left: float, right: float) -> bool:
+    return _below(right, left)
+
+
 def _about_equal(left: float, right: float) -> bool:
-    return left == right or abs(left - right) <= 1e-3 + 1e-5 * abs(right) < float("inf")
+    """Compare within SyntaxGym's tolerances. An infinite amount equals only itself."""
+    if math.isinf(right):
+        return left == right
+    tolerance = 1e-3 + 1e-5 * abs(right)
+    return abs(left - right) <= tolerance
 
 
 class _Level(NamedTuple):
@@ -50,21 +64,22 @@ class _Level(NamedTuple):
     gives: str
 
 
-_AMOUNT, _COMPARISON = "a surprisal or number", "a comparison"
+# These are the two kinds of value, as messages name them.
+_AMOUNT = "a surprisal or number"
+_COMPARISON = "a comparison"
+# The levels go from the loosest to the tightest.
 _LEVELS = (
     _Level({"&": operator.and_, "|": operator.or_}, takes=_COMPARISON, gives=_COMPARISON),
-    _Level(
-        {"<": _below, ">": lambda left, right: _below(right, left), "=": _about_equal},
-        takes=_AMOUNT,
-        gives=_COMPARISON,
-    ),
+    _Level({"<": _below, ">": _above, "=": _about_equal}, takes=_AMOUNT, gives=_COMPARISON),
     _Level({"+": operator.add, "-": operator.sub}, takes=_AMOUNT, gives=_AMOUNT),
 )
-_OPERATORS = {symbol: function for level in _LEVELS for symbol, function in level.operators.items()}
+_OPERATORS: dict[str, Callable[[Any, Any], Any]] = {}
+for _level in _LEVELS:
+    _OPERATORS.update(_level.operators)
 
 
 class Formula:
-    """A parsed prediction. Text that is not one raises ValueError."""
+    """A formula is a parsed prediction. Text that is not one raises ValueError."""
 
     def __init__(self, text: str) -> None:
         self.text = text.strip()
@@ -88,20 +103,27 @@ class Formula:
             elif isinstance(step, float):
                 stack.append(step)
             else:
-                right, left = stack.pop(), stack.pop()
+                right = stack.pop()
+                left = stack.pop()
                 stack.append(_OPERATORS[step](left, right))
         return bool(stack.pop())
 
 
 class _Parser:
-    """Recursive descent into postfix steps. Each method returns the kind of the value that it read."""
+    """The parser turns a formula into postfix steps, by recursive descent.
+
+    Each method that reads an expression or operand returns the kind of its value.
+
+    `pyparsing.infix_notation` is no substitute. It takes exponential time on nested brackets or,
+    with its cache, runs out of stack long before our limit on their depth.
+    """
 
     def __init__(self, text: str) -> None:
         self._symbols = deque(match[0] for match in _SYMBOL.finditer(text))
         self._symbols.append("")  # the end
-        self._steps: list[Region | float | str] = []
+        self._steps: list[_Step] = []
 
-    def parse(self) -> list[Region | float | str]:
+    def parse(self) -> list[_Step]:
         kind = self._expression(level=0, depth=0)
         if self._symbols[0]:
             raise self._expected("an operator")
@@ -126,17 +148,22 @@ class _Parser:
     def _operand(self, depth: int) -> str:
         if self._symbols[0] in _CLOSING:
             return self._bracketed(depth + 1)
-        sign = self._symbols.popleft() if self._symbols[0] in ("+", "-") else ""
-        if _NUMBER.fullmatch(self._symbols[0]):
-            self._steps.append(float(sign + self._symbols[0]))
-        elif not sign and (region := _REGION.fullmatch(self._symbols[0])):
-            self._steps.append(
-                Region(None if region[1] == "*" else int(region[1]), region[2].strip())
-            )
+        region = _REGION.fullmatch(self._symbols[0])
+        if region:
+            self._symbols.popleft()
+            number = None if region[1] == "*" else int(region[1])
+            self._steps.append(Region(number, region[2].strip()))
         else:
-            raise self._expected("a number" if sign else "a number or a region such as (2;%name%)")
-        self._symbols.popleft()
+            self._steps.append(self._signed_number())
         return _AMOUNT
+
+    def _signed_number(self) -> float:
+        sign = ""
+        if self._symbols[0] in ("+", "-"):
+            sign = self._symbols.popleft()
+        if not _NUMBER.fullmatch(self._symbols[0]):
+            raise self._expected("a number" if sign else "a number or a region such as (2;%name%)")
+        return float(sign + self._symbols.popleft())
 
     def _bracketed(self, depth: int) -> str:
         if depth > _MAX_DEPTH:
@@ -150,4 +177,5 @@ class _Parser:
 
     def _expected(self, wanted: str) -> ValueError:
         rest = shortened("".join(self._symbols), 30)
-        return ValueError(f"expected {wanted} {f'before {rest!r}' if rest else 'at the end'}")
+        place = f"before {rest!r}" if rest else "at the end"
+        return ValueError(f"expected {wanted} {place}")

@@ -1,4 +1,4 @@
-"""Test suites in SyntaxGym's JSON."""
+"""This module reads test suites in SyntaxGym's JSON."""
 
 import json
 import re
@@ -10,12 +10,11 @@ from pydantic import BaseModel, Field, ValidationError
 from lmcompare.errors import InputError, first_problem, shortened, suggestion, unreadable_input
 from lmcompare.files.characters import clean
 from lmcompare.files.opening import File, find_data_files, read_lines
-from lmcompare.stimuli.formulas import Formula
+from lmcompare.stimuli.formulas import Formula, Region
 from lmcompare.stimuli.markup import Cleaner, joined
 
-Conditions = dict[
-    str, dict[int, str]
-]  # each condition's regions, in order of number; a region may be empty
+#: Each condition's regions, in order of number. A region may be empty.
+Conditions = dict[str, dict[int, str]]
 _Route = tuple[str | int, ...]  # the keys and indexes that lead to a JSON value
 
 
@@ -30,34 +29,34 @@ class _Meta(BaseModel):
     metric: str | list[str] = "sum"
 
 
-class _Prediction(BaseModel):
+class _PredictionEntry(BaseModel):
     type: Literal["formula"] = "formula"
     formula: str
 
 
-class _Region(BaseModel):
+class _RegionEntry(BaseModel):
     region_number: int
     content: str
 
 
-class _Condition(BaseModel):
+class _ConditionEntry(BaseModel):
     condition_name: str
-    regions: list[_Region]
+    regions: list[_RegionEntry]
 
 
-class _Item(BaseModel):
-    conditions: list[_Condition] = Field(min_length=1)
+class _ItemEntry(BaseModel):
+    conditions: list[_ConditionEntry] = Field(min_length=1)
 
 
 class _SuiteFile(BaseModel):
     meta: _Meta = _Meta()
     region_meta: dict[int, object] = {}
-    predictions: list[_Prediction] = Field(min_length=1)
-    items: list[_Item] = Field(min_length=1)
+    predictions: list[_PredictionEntry] = Field(min_length=1)
+    items: list[_ItemEntry] = Field(min_length=1)
 
 
 class _Fault(Exception):
-    """What is wrong, and with which value of the file."""
+    """A fault says what is wrong, and with which value of the file."""
 
     def __init__(self, route: _Route, message: str) -> None:
         super().__init__(message)
@@ -65,7 +64,7 @@ class _Fault(Exception):
 
 
 def read_suites(source: str, encoding: str, cleaner: Cleaner) -> list[Suite]:
-    """The suites of a file, folder or zip, in order of file name, each with its different items."""
+    """Read the suites of a file, folder or zip, in order of file name, without repeated items."""
     suites: list[Suite] = []
     files: dict[str, File] = {}
     for file in find_data_files(source, (".json",)):
@@ -84,25 +83,30 @@ def sentence_of(regions: Mapping[int, str]) -> str:
 
 
 def _cleaned(suite: Suite, file: str, cleaner: Cleaner) -> Suite:
+    """Clean a suite's text, and leave out the items that repeat an earlier one."""
     items: dict[str, Conditions] = {}
+    texts = []
     for typed in suite.items:
         item = {name: _cleaned_regions(regions, file, cleaner) for name, regions in typed.items()}
-        if not all(map(sentence_of, item.values())):
+        sentences = [sentence_of(regions) for regions in item.values()]
+        if not all(sentences):
             raise InputError(f"{file}: a condition of item {len(items) + 1} has no text left")
         content = json.dumps(item, sort_keys=True)
         if content in items:
-            example = sentence_of(next(iter(item.values())))
-            cleaner.note("Left out the items that repeat an earlier one", example)
-        items.setdefault(content, item)
-    texts = [" · ".join(map(sentence_of, item.values())) for item in items.values()]
+            cleaner.note("Left out the items that repeat an earlier one", sentences[0])
+            continue
+        items[content] = item
+        texts.append(" · ".join(sentences))
     cleaner.refuse_markup(texts, [file] * len(texts))
     return suite._replace(items=list(items.values()))
 
 
 def _cleaned_regions(regions: Mapping[int, str], file: str, cleaner: Cleaner) -> dict[int, str]:
-    return {
-        number: " ".join(cleaner.words(text, file, judged=True)) for number, text in regions.items()
-    }
+    cleaned = {}
+    for number, text in regions.items():
+        words = cleaner.words(text, file, judged=True)
+        cleaned[number] = " ".join(words)
+    return cleaned
 
 
 def _read_suite(file: File, encoding: str) -> Suite:
@@ -115,35 +119,37 @@ def _read_suite(file: File, encoding: str) -> Suite:
             json.dumps(content, ensure_ascii=False).encode()  # refuses half of a surrogate pair
             return _suite(_SuiteFile.model_validate(content), file.stem)
         except json.JSONDecodeError as error:
-            raise InputError(
-                f"{file}:{error.lineno}: not JSON ({error.msg}, column {error.colno})"
-            ) from error
+            problem = f"not JSON ({error.msg}, column {error.colno})"
+            raise InputError(f"{file}:{error.lineno}: {problem}") from error
         except ValidationError as error:
-            problem = re.sub(r" or instance of _\w+", "", shortened(first_problem(error)))
+            problem = shortened(first_problem(error))
+            problem = re.sub(r" or instance of _\w+", "", problem)  # our classes mean nothing there
             raise InputError(f"{file}: {problem}") from error
         except _Fault as fault:
-            raise InputError(f"{file}: {'.'.join(map(str, fault.route))}: {fault}") from fault
+            route = ".".join(str(step) for step in fault.route)
+            raise InputError(f"{file}: {route}: {fault}") from fault
 
 
 def _suite(content: _SuiteFile, file_name: str) -> Suite:
-    if content.meta.metric not in ("sum", ["sum"]):
-        raise _Fault(
-            ("meta", "metric"), f"the metric is {content.meta.metric!r}; only 'sum' is supported"
-        )
-    items = [
-        _item(item, ("items", index), set(content.region_meta))
-        for index, item in enumerate(content.items)
-    ]
-    predictions = [
-        _prediction(entry.formula, index, items) for index, entry in enumerate(content.predictions)
-    ]
-    return Suite((content.meta.name or "").strip() or file_name, predictions, items)
+    metric = content.meta.metric
+    if metric not in ("sum", ["sum"]):
+        raise _Fault(("meta", "metric"), f"the metric is {metric!r}; only 'sum' is supported")
+    declared_regions = set(content.region_meta)
+    items = []
+    for index, item in enumerate(content.items):
+        items.append(_item(item, ("items", index), declared_regions))
+    predictions = []
+    for index, prediction in enumerate(content.predictions):
+        predictions.append(_prediction(prediction.formula, index, items))
+    name = (content.meta.name or "").strip()
+    return Suite(name or file_name, predictions, items)
 
 
-def _item(entry: _Item, route: _Route, declared_regions: set[int]) -> Conditions:
+def _item(entry: _ItemEntry, route: _Route, declared_regions: set[int]) -> Conditions:
     item: Conditions = {}
     for index, condition in enumerate(entry.conditions):
-        name, here = condition.condition_name.strip(), (*route, "conditions", index)
+        name = condition.condition_name.strip()
+        here = (*route, "conditions", index)
         if name in item:
             raise _Fault(here, f"the item has the condition {name!r} twice")
         item[name] = _regions(condition, here, declared_regions)
@@ -152,10 +158,11 @@ def _item(entry: _Item, route: _Route, declared_regions: set[int]) -> Conditions
     return item
 
 
-def _regions(condition: _Condition, route: _Route, declared: set[int]) -> dict[int, str]:
+def _regions(condition: _ConditionEntry, route: _Route, declared: set[int]) -> dict[int, str]:
     regions: dict[int, str] = {}
     for index, region in enumerate(condition.regions):
-        number, here = region.region_number, (*route, "regions", index)
+        number = region.region_number
+        here = (*route, "regions", index)
         if number in regions:
             raise _Fault(here, f"the condition has region {number} twice")
         if declared and number not in declared:
@@ -168,23 +175,33 @@ def _regions(condition: _Condition, route: _Route, declared: set[int]) -> dict[i
 
 def _prediction(text: str, index: int, items: list[Conditions]) -> Formula:
     """Parse a formula, and check that every item has all that it refers to."""
-    here, name = ("predictions", index, "formula"), f"prediction {index + 1}"
+    here = ("predictions", index, "formula")
+    name = f"prediction {index + 1}"
     try:
         formula = Formula(text)
     except ValueError as error:
         raise _Fault(here, f"{name}: {error}") from error
-    for number, condition in formula.regions:
-        lacking = [i for i, item in enumerate(items) if condition not in item]
-        needed = f"the condition {condition!r}"
-        if lacking:
-            needed += suggestion(
-                condition, items[lacking[0]].keys() - {used.condition for used in formula.regions}
-            )
-        elif number is not None:
-            lacking = [i for i, item in enumerate(items) if number not in item[condition]]
-            needed = f"region {number} of {condition!r}"
+    for region in formula.regions:
+        needed, lacking = _items_lacking(region, formula, items)
         if len(lacking) == len(items):
             raise _Fault(here, f"{name} needs {needed}, which no item has")
         if lacking:
             raise _Fault(("items", lacking[0]), f"this item lacks {needed}, which {name} needs")
     return formula
+
+
+def _items_lacking(
+    region: Region, formula: Formula, items: list[Conditions]
+) -> tuple[str, list[int]]:
+    """Describe what a formula's region needs, and list the indexes of the items that lack it."""
+    number, condition = region
+    needed = f"the condition {condition!r}"
+    lacking = [index for index, item in enumerate(items) if condition not in item]
+    if lacking:
+        used = {other.condition for other in formula.regions}
+        unused = items[lacking[0]].keys() - used
+        needed += suggestion(condition, unused)
+    elif number is not None:
+        needed = f"region {number} of {condition!r}"
+        lacking = [index for index, item in enumerate(items) if number not in item[condition]]
+    return needed, lacking

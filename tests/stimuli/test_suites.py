@@ -22,7 +22,8 @@ SUITE = """{
  {"conditions": [
   {"condition_name": "match", "regions": [
    {"region_number": 2, "content": " nap "}, {"region_number": 1, "content": "Old  owls"}]},
-  {"condition_name": "clash", "regions": [{"region_number": 1, "content": ""}, {"region_number": 2, "content": "x"}]}]},
+  {"condition_name": "clash", "regions": [\
+{"region_number": 1, "content": ""}, {"region_number": 2, "content": "x"}]}]},
  {"conditions": [
   {"condition_name": "clash", "regions": [{"region_number": 2, "content": "runs"}]},
   {"regions": [{"content": "run", "region_number": 2}], "condition_name": "match"}]}
@@ -107,7 +108,8 @@ def test_folders_and_zips(tmp_path):
         (
             "%clash%",
             "%clsh%",
-            ": predictions.0.formula: prediction 1 needs the condition 'clsh' (did you mean 'clash'?)",
+            ": predictions.0.formula: prediction 1 needs the condition 'clsh' "
+            "(did you mean 'clash'?)",
         ),
         (
             "(2;%clash",
