@@ -1,9 +1,10 @@
-"""A model's distribution for one blank."""
+"""A model fills one blank in a sentence from its distribution over the candidates."""
 
 import logging
 import re
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import compress
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -31,138 +32,145 @@ _log = logging.getLogger(__name__)
 
 
 class Blank:
-    """A model over our vocabulary sees only the sentence that holds the blank, as it did in training."""
+    """A blank is the `___` in a typed sentence, which one model is asked to fill.
+
+    A model over our vocabulary sees only the sentence that holds the blank, as it did in training.
+    """
 
     def __init__(self, scorer: ItemScorer, typed: str) -> None:
-        if len(_BLANKS.findall(typed)) != 1:
-            raise InputError(
-                f"the sentence needs exactly one {_BLANK}; it has {len(_BLANKS.findall(typed))}"
-            )
+        blanks = len(_BLANKS.findall(typed))
+        if blanks != 1:
+            raise InputError(f"the sentence needs exactly one {_BLANK}; it has {blanks}")
         if _WITHIN_A_WORD.search(typed):
             raise InputError(f"{_BLANK} stands for a whole token, so it cannot be part of a word")
         self._scorer = scorer
         for warning in warnings_of(scorer.model):
             _log.warning(warning)
-        self._before, self._after = _BLANKS.split(
-            " ".join(without_markers(typed, "the sentence").split())
-        )
+        sentence = _single_spaced(without_markers(typed, "the sentence"))
+        self._before, self._after = _BLANKS.split(sentence)
         if scorer.vocabulary:
             self._keep_one_sentence()
 
     def _keep_one_sentence(self) -> None:
         sentences = self._scorer.tokenizer.sentences(f"{self._before} {_STAND_IN} {self._after}")
-        if len(sentences) > 1:
-            before, after = " ".join(
-                next(words for words in sentences if _STAND_IN in words)
-            ).split(_STAND_IN)
-            self._before = before if self._before.endswith(" ") else before.rstrip()
-            self._after = after if self._after.startswith(" ") else after.lstrip()
-            _log.warning(
-                f"models see one sentence, so only this was used: {self._before}{_BLANK}{self._after}"
-            )
+        if len(sentences) <= 1:
+            return
+        with_blank = next(words for words in sentences if _STAND_IN in words)
+        before, after = " ".join(with_blank).split(_STAND_IN)
+        self._before = before if self._before.endswith(" ") else before.rstrip()
+        self._after = after if self._after.startswith(" ") else after.lstrip()
+        used = f"{self._before}{_BLANK}{self._after}"
+        _log.warning(f"models see one sentence, so only this was used: {used}")
 
     @cached_property
     def _slot(self) -> tuple[Text, int]:
+        """Return the sentence in the model's tokens, and the blank's place in it."""
         vocabulary = self._scorer.vocabulary
         assert vocabulary is not None
-        item = Item(
-            f"{self._before.strip()} {_STAND_IN} {self._after.strip()}".strip(), one_sentence=True
-        )
+        text = f"{self._before.strip()} {_STAND_IN} {self._after.strip()}"
+        item = Item(text.strip(), one_sentence=True)
         (sentence,) = sentences_of(item, self._scorer.tokenizer)
         tokens = [token.spelling for token in sentence.tokens]
         if len(tokens) > MAX_SENTENCE_TOKENS:
             raise InputError(
                 f"the sentence has {len(tokens):,} tokens; the limit is {MAX_SENTENCE_TOKENS:,}"
             )
-        if unknown := [
-            token for token in tokens if token not in vocabulary.ids and token != _STAND_IN
-        ]:
-            _log.warning(f"read as <unk>: {', '.join(dict.fromkeys(unknown))}")
+        unknown = [token for token in tokens if token not in vocabulary.ids and token != _STAND_IN]
+        if unknown:
+            _log.warning(f"read as <unk>: {_each_once(unknown)}")
         return encoded([sentence], vocabulary), tokens.index(_STAND_IN)
 
     @cached_property
     def _log_probs(self) -> "pd.Series":
-        """By candidate."""
+        """Return each candidate's log-probability, indexed by its spelling."""
         import pandas as pd
 
-        model, vocabulary = self._scorer.model, self._scorer.vocabulary
+        model = self._scorer.model
+        vocabulary = self._scorer.vocabulary
         if vocabulary:
-            return pd.Series(blank_distribution(model, *self._slot), vocabulary.words)
+            text, slot = self._slot
+            return pd.Series(blank_distribution(model, text, slot), vocabulary.words)
         assert isinstance(model, Pretrained)
         log_probs = pd.Series(model.blank_log_probs(self._before, self._after), dtype=float)
         require_distribution(log_probs.to_numpy(), whole=False)
         return log_probs
 
-    def _table(self, shown: Sequence[str], candidates: Sequence[str]) -> "pd.DataFrame":
+    def _table(self, shown: list[str], candidates: list[str]) -> "pd.DataFrame":
         import pandas as pd
 
-        ranks = self._log_probs.rank(method="min", ascending=False).astype(int)
-        probabilities = np.exp(self._log_probs[list(candidates)].to_numpy())
-        return pd.DataFrame(
-            {
-                "word": shown,
-                "probability": probabilities,
-                "rank": ranks[list(candidates)].to_numpy(),
-            }
-        )
+        probabilities = np.exp(self._log_probs[candidates].to_numpy())
+        ranks = _ranks(self._log_probs)[candidates].to_numpy()
+        return pd.DataFrame({"word": shown, "probability": probabilities, "rank": ranks})
 
     def best(self, top: int) -> "pd.DataFrame":
-        words = self._log_probs.sort_values(ascending=False, kind="stable").index[:top].tolist()
-        return self._table(words, words)
+        """Return the `top` most probable candidates, best first."""
+        best_first = self._log_probs.sort_values(ascending=False, kind="stable")
+        candidates = best_first.index[:top].tolist()
+        return self._table(candidates, candidates)
 
     def ranked(self, choices: Sequence[str]) -> "pd.DataFrame":
-        """Best first. Choices of one token each are read from the blank's distribution."""
-        choices = [" ".join(without_markers(choice, "--choices").split()) for choice in choices]
+        """Rank the choices, best first.
+
+        Choices of one token each are read from the blank's distribution. If any is longer, they
+        are all compared by the scores of their whole sentences.
+        """
+        choices = [_single_spaced(without_markers(choice, "--choices")) for choice in choices]
         if not all(choices):
             raise InputError("a choice is empty")
-        if self._scorer.vocabulary:
-            tokens = [self._scorer.tokenizer.tokens(choice) for choice in choices]
-            candidates = [own[0] for own in tokens if len(own) == 1]
-        else:
-            candidates = [choice for choice in choices if choice in self._log_probs]
+        candidates = self._single_tokens(choices)
         if len(candidates) < len(choices):
             return self._by_whole_sentence(list(dict.fromkeys(choices)))
+        return self._by_distribution(choices, candidates)
+
+    def _single_tokens(self, choices: list[str]) -> list[str]:
+        """Return the model's spelling of each choice that is one token to it."""
+        if not self._scorer.vocabulary:
+            return [choice for choice in choices if choice in self._log_probs]
+        by_choice = [self._scorer.tokenizer.tokens(choice) for choice in choices]
+        return [tokens[0] for tokens in by_choice if len(tokens) == 1]
+
+    def _by_distribution(self, choices: list[str], candidates: list[str]) -> "pd.DataFrame":
         shown: dict[str, str] = {}
         for choice, candidate in zip(choices, candidates, strict=True):
             if candidate not in self._log_probs:
                 raise InputError(
-                    f"the choice {choice!r} is not in the model's vocabulary; train with --vocab FILE to keep it, "
+                    f"the choice {choice!r} is not in the model's vocabulary; "
+                    "train with --vocab FILE to keep it, "
                     f"or give {UNK} for all unknown words together"
                 )
             shown.setdefault(candidate, choice)
         order = sorted(shown, key=lambda candidate: -self._log_probs[candidate])
         table = self._table([shown[candidate] for candidate in order], order)
-        return table.assign(among_choices=_shares(self._log_probs[order].to_numpy()))
+        shares = _shares(self._log_probs[order].to_numpy())
+        return table.assign(among_choices=shares)
 
     def _by_whole_sentence(self, choices: list[str]) -> "pd.DataFrame":
         import pandas as pd
 
         # A model of tokenised text would read `bread.` as one token.
         gap = " " if self._scorer.tokenizer.tokenized else ""
-        texts = [
-            " ".join(gap.join([self._before, choice, self._after]).split()) for choice in choices
-        ]
-        scored = self._scorer.word_scores(
-            [Item(text, one_sentence=True) for text in texts], plain=True
-        )
-        if unknown := [
-            w
-            for t, s in zip(texts, scored, strict=True)
-            for w in np.array(t.split())[s.unknown].tolist()
-        ]:
-            _log.warning(
-                f"unknown to the model, and charged for their spelling: {', '.join(dict.fromkeys(unknown))}"
-            )
-        totals = pd.Series([words.total for words in scored])
+        items = []
+        for choice in choices:
+            filled = gap.join([self._before, choice, self._after])
+            items.append(Item(_single_spaced(filled), one_sentence=True))
+        scored = self._scorer.word_scores(items, plain=True)
+        unknown: list[str] = []
+        for item, scores in zip(items, scored, strict=True):
+            unknown += compress(item.text.split(), scores.unknown)
+        if unknown:
+            listed = _each_once(unknown)
+            _log.warning(f"unknown to the model, and charged for their spelling: {listed}")
+        totals = pd.Series([scores.total for scores in scored])
         table = {
             "word": choices,
             self._scorer.own_kind: -totals / np.log(2),
-            "rank": totals.rank(method="min", ascending=False).astype(int),
+            "rank": _ranks(totals),
             "among_choices": _shares(totals.to_numpy()),
         }
         return pd.DataFrame(table).sort_values("rank", kind="stable", ignore_index=True)
 
     def paradigmatic(self, top: int) -> "pd.DataFrame":
+        """Return the `top` units of the paradigmatic layer that are most active at the blank."""
         import pandas as pd
 
         model = self._scorer.model
@@ -174,10 +182,23 @@ class Blank:
         pattern = model.paradigmatic_patterns(text)[slot]
         units = np.argsort(-pattern)[:top]
         words = [text.vocabulary.words[word] for word in model.paradigmatic_words_[units]]
-        return pd.DataFrame(
-            {"paradigmatic_unit": words, "activation": pattern[units].astype(float)}
-        )
+        activations = pattern[units].astype(float)
+        return pd.DataFrame({"paradigmatic_unit": words, "activation": activations})
+
+
+def _single_spaced(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _each_once(words: list[str]) -> str:
+    return ", ".join(dict.fromkeys(words))
+
+
+def _ranks(log_probs: "pd.Series") -> "pd.Series":
+    """Rank the most probable as 1. Ties share their best rank."""
+    return log_probs.rank(method="min", ascending=False).astype(int)
 
 
 def _shares(log_probs: np.ndarray) -> np.ndarray:
+    """Return the probabilities, scaled so that they sum to 1."""
     return np.exp(log_probs - np.logaddexp.reduce(log_probs))

@@ -1,4 +1,7 @@
-"""A trained model in one file, with its vocabulary and preprocessing: arrays and JSON, no pickle."""
+"""A trained model is saved in one file, with its vocabulary and preprocessing.
+
+The file holds arrays and JSON, and no pickle.
+"""
 
 import os
 from collections.abc import Sequence
@@ -29,7 +32,7 @@ _ARPA_OPENING_BYTES = 2**16
 
 @dataclass(eq=False, repr=False)
 class Contents:
-    """All that a model's file holds."""
+    """The contents are all that a model's file holds."""
 
     spec: ModelSpec
     model: Model
@@ -37,7 +40,7 @@ class Contents:
     vocabulary: Vocabulary | None
     tokenizer: Tokenizer
     members: Sequence["Contents"] = ()
-    #: The ids of the words that training never saw.
+    #: The ids of the tokens that training never saw.
     unseen: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
     train_sentences: int = 0
     train_tokens: int = 0
@@ -69,32 +72,34 @@ def write_model(path: Path, contents: Contents) -> None:
 
 
 def require_replaceable(path: Path) -> None:
-    """Only an earlier model may be replaced."""
+    """Refuse a path at which a saved model would replace anything but an earlier one."""
     if path.suffix.lower() == ".arpa":
         raise InputError(
-            f"{path}: --out writes lmcompare's own format; --arpa writes an ARPA file, under another name"
+            f"{path}: --out writes lmcompare's own format; "
+            "--arpa writes an ARPA file, under another name"
         )
     if _has_content(path):
         try:
             MODEL.require_archive(path)
         except InputError as error:
-            raise InputError(
-                f"{path}: this exists and is not a saved model; choose another name"
-            ) from error
+            problem = "this exists and is not a saved model; choose another name"
+            raise InputError(f"{path}: {problem}") from error
 
 
 def require_arpa_possible(path: Path, spec: ModelSpec) -> None:
-    """Only an earlier ARPA file may be replaced."""
+    """Refuse a model that has no ARPA form, and a path that is unfit for one.
+
+    Only an earlier ARPA file may be replaced.
+    """
     if not issubclass(spec.model_class, Ngram):
         raise InputError(f"--arpa: {spec.name} is not an n-gram model")
     if extension(path) != path.suffix.lower():
         raise InputError(f"{path}: --arpa writes plain text; compress it afterwards")
     if _has_content(path):
         with unreadable_input(path, "cannot read"), path.open("rb") as stream:
-            if b"\\data\\" not in stream.read(_ARPA_OPENING_BYTES).split():
-                raise InputError(
-                    f"{path}: this exists and is not an ARPA file; choose another --arpa"
-                )
+            opening = stream.read(_ARPA_OPENING_BYTES)
+        if b"\\data\\" not in opening.split():
+            raise InputError(f"{path}: this exists and is not an ARPA file; choose another --arpa")
 
 
 def _has_content(path: Path) -> bool:
@@ -107,9 +112,10 @@ def read_model(path: Path) -> Contents:
         words = header["vocabulary"]
         vocabulary = None if words is None else Vocabulary(tuple(words))
         tokenizer = Tokenizer.from_saved(header["preprocessing"])
+        home = path.resolve().parent
 
         def unpack(packed: dict[str, Any], folder: str) -> Contents:
-            spec = ModelSpec.of(_located(packed, path.resolve().parent)).without_defaults()
+            spec = ModelSpec.of(_located(packed, home)).without_defaults()
             members = []
             for number, member in enumerate(packed["members"]):
                 members.append(unpack(member, f"{folder}{number}/"))
@@ -134,8 +140,9 @@ def _arrays_in(folder: str, arrays: dict[str, np.ndarray]) -> dict[str, np.ndarr
     """Return one model's own arrays, without those of its members."""
     own = {}
     for name, array in arrays.items():
-        if name.startswith(folder) and "/" not in name.removeprefix(folder):
-            own[name.removeprefix(folder)] = array
+        attribute = name.removeprefix(folder)
+        if name.startswith(folder) and "/" not in attribute:
+            own[attribute] = array
     return own
 
 
@@ -147,7 +154,7 @@ def _memory(kind: str, hashes: np.ndarray, contents: Contents) -> SentenceSet | 
 
 
 def _located(packed: dict[str, Any], home: Path) -> dict[str, Any]:
-    """The model's table, with the paths that were saved as relative to its `home` folder."""
+    """Return a model's table, resolving the paths that were saved relative to its `home` folder."""
     settings = dict(packed["spec"].get("settings", {}))
     for name in packed["relative"]:
         settings[name] = os.path.normpath(home / settings[name])
@@ -157,22 +164,33 @@ def _located(packed: dict[str, Any], home: Path) -> dict[str, Any]:
 def _pack(
     contents: Contents, folder: str, arrays: dict[str, np.ndarray], home: Path
 ) -> dict[str, Any]:
-    state = State.of(contents.spec.name, contents.model) if contents.vocabulary else State({}, {})
-    arrays |= {folder + name: array for name, array in state.arrays.items()}
-    members = [
-        _pack(member, f"{folder}{index}/", arrays, home)
-        for index, member in enumerate(contents.members)
-    ]
+    """Return a model's part of the header, and add its arrays to `arrays`, under `folder`."""
+    state = State({}, {})
+    if contents.vocabulary:
+        state = State.of(contents.spec.name, contents.model)
+    for name, array in state.arrays.items():
+        arrays[folder + name] = array
+    members = []
+    for number, member in enumerate(contents.members):
+        members.append(_pack(member, f"{folder}{number}/", arrays, home))
+    table, relative = _portable_table(contents, home)
+    return {"spec": table, "relative": relative, "values": state.values, "members": members}
+
+
+def _portable_table(contents: Contents, home: Path) -> tuple[dict[str, Any], list[str]]:
+    """Return a model's table with short paths, and the settings that are relative to `home`."""
     table = contents.spec.table()
-    shortened = ShortPaths(table).throughout(table)
+    portable = ShortPaths(table).throughout(table)
+    if isinstance(contents.model, Imported):
+        return portable, []
     # A model may open its files again when it is loaded, so their paths must still lead to them.
+    settings = portable["settings"]
     relative = []
-    if not isinstance(contents.model, Imported):
-        for name, value in table["settings"].items():
-            is_shortened = shortened["settings"][name] != value
-            if is_shortened and isinstance(value, str) and os.path.exists(value):
-                shortened["settings"][name] = os.path.relpath(Path(value).resolve(), home)
-                relative.append(name)
-            elif not members:
-                shortened["settings"][name] = value
-    return {"spec": shortened, "relative": relative, "values": state.values, "members": members}
+    for name, value in table["settings"].items():
+        is_shortened = settings[name] != value
+        if is_shortened and isinstance(value, str) and os.path.exists(value):
+            settings[name] = os.path.relpath(Path(value).resolve(), home)
+            relative.append(name)
+        elif not contents.members:
+            settings[name] = value
+    return portable, relative

@@ -1,4 +1,4 @@
-"""What a model was trained on, kept so that it is never tested on that text."""
+"""A model remembers what it was trained on, so that it is never tested on that text."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ _BEYOND_CHANCE = 0.9
 
 @dataclass(frozen=True, eq=False)
 class SampleOfIds:
-    """What a model of format 2 remembers: the smallest hashes of its sentences' word ids."""
+    """A model of format 2 remembers only the smallest hashes of its sentences' token ids."""
 
     hashes: np.ndarray
     vocabulary: Vocabulary
@@ -26,7 +26,11 @@ class SampleOfIds:
 
     @property
     def coverage(self) -> float:
-        return float(self.hashes[-1]) / 2**64 if len(self.hashes) == _HASHES_IN_A_SAMPLE else 1.0
+        """Return the share of the training sentences that are remembered."""
+        if len(self.hashes) != _HASHES_IN_A_SAMPLE:
+            return 1.0
+        # Hashes spread evenly over 64 bits, so the largest that was kept gives the share.
+        return float(self.hashes[-1]) / 2**64
 
     def holds(self, sentences: Sequence[str]) -> np.ndarray:
         tokens = [self.tokenizer.tokens(sentence) for sentence in sentences]
@@ -53,10 +57,10 @@ class Origin:
 
     @property
     def short_name(self) -> str:
-        """The name with no absolute path, which a model of release 0.2 may have."""
+        """Return the name without the absolute paths that a model of release 0.2 may have."""
         paths = self.name.split(", ")
         return ", ".join(ShortPaths(paths).throughout(paths))
 
     def is_of(self, dataset: Dataset) -> bool:
-        """Whether this is the very text that the dataset trains on."""
+        """Tell whether this is the very text that the dataset trains on."""
         return self.fingerprint == dataset.train.fingerprint

@@ -1,4 +1,4 @@
-"""What a model has learned, as arrays and JSON values, and the proof that nothing is lost on the way."""
+"""What a model has learned is saved as arrays and JSON values, with proof that nothing is lost."""
 
 import json
 from copy import deepcopy
@@ -15,7 +15,10 @@ from lmcompare.models.contract import Model
 from lmcompare.text.encoded import Text
 
 _SENTENCES_COMPARED = 5
-_REMEDY = "keep what it learns as arrays or JSON values under names that end in _, or define state() and restore()"
+_REMEDY = (
+    "keep what it learns as arrays or JSON values under names that end in _, "
+    "or define state() and restore()"
+)
 
 
 class State(NamedTuple):
@@ -24,17 +27,20 @@ class State(NamedTuple):
 
     @classmethod
     def of(cls, name: str, model: Model) -> "State":
+        """Take a model's state, and refuse any part that is neither an array nor a JSON value."""
         state = cls({}, {})
         for attribute, value in model.state().items():
             if isinstance(value, np.ndarray) and value.dtype != object:
                 state.arrays[attribute] = value
                 continue
-            state.values[attribute] = value.item() if isinstance(value, np.generic) else value
-            if not _survives_json(state.values[attribute]):
+            plain = value.item() if isinstance(value, np.generic) else value
+            if not _survives_json(plain):
                 raise ModelError(f"{name}: cannot save {attribute!r}: {_REMEDY}")
+            state.values[attribute] = plain
         return state
 
     def restored_in(self, blank: Model, members: list[Model]) -> Model:
+        """Put this state into a model that has just been built, and return that model."""
         if isinstance(blank, Composite):
             blank.trained_members = members
         blank.restore(self.values | self.arrays)
@@ -42,7 +48,7 @@ class State(NamedTuple):
 
 
 def _survives_json(value: Any) -> bool:
-    """False also for what JSON would silently change, such as integer keys."""
+    """Tell whether JSON gives a value back as it was. Integer keys, for one, silently change."""
     try:
         return bool(json.loads(json.dumps(value)) == value)
     except (TypeError, ValueError):
@@ -50,26 +56,35 @@ def _survives_json(value: Any) -> bool:
 
 
 def is_built_in(model: Model) -> bool:
-    """The tests prove for these what `require_restorable` must find out for the rest."""
+    """Tell whether a model is one of ours.
+
+    The tests prove for those what `require_restorable` must find out for the rest.
+    """
     return type(model).__module__.startswith("lmcompare.")
 
 
 def require_restorable(name: str, model: Model, blank: Model, text: Text) -> None:
-    """A user's model may have learned something that its state leaves out. It would then come back as another."""
-    state, sample = State.of(name, model), text[:_SENTENCES_COMPARED]
+    """Refuse a model that scores otherwise once its state is restored.
+
+    A user's model may have learned something that its state leaves out. It would then come back as
+    another.
+    """
+    state = State.of(name, model)
+    sample = text[:_SENTENCES_COMPARED]
     expected = _behaviour(model, sample)
     try:
         restored = deepcopy(state).restored_in(blank, members_of(model))
         np.testing.assert_equal(_behaviour(restored, sample), expected)
     except Exception as error:  # a user's model can fail in any way
-        raise ModelError(
-            f"{name}: cannot save it, as it scores otherwise once loaded: {_REMEDY}"
-        ) from error
+        problem = "cannot save it, as it scores otherwise once loaded"
+        raise ModelError(f"{name}: {problem}: {_REMEDY}") from error
 
 
 def _behaviour(model: Model, text: Text) -> list[Any]:
+    """Return a model's scores of every kind, rounded, and its number of parameters."""
     modes: list[Mode] = ["frozen", "online"] if learns_online(type(model)) else ["frozen"]
     scores = [score_slots(model, text, mode).log_prob for mode in modes]
     if predicts_next(model):
         scores.append(chain_scores(model, text).log_probs)
-    return [*(np.round(values, 5) for values in scores), model.parameters()]
+    rounded = [np.round(values, 5) for values in scores]
+    return [*rounded, model.parameters()]
