@@ -1,6 +1,7 @@
-"""What minimal pairs and suites have in common."""
+"""Minimal pairs and suites score their sentences alike, and refuse the same unfair items."""
 
 from collections.abc import Mapping, Sequence
+from itertools import chain
 
 from lmcompare.errors import InputError
 from lmcompare.models.pretrained.contract import Pretrained
@@ -9,26 +10,39 @@ from lmcompare.text.items import Item
 
 
 def unsplit(sentence: str) -> Item:
-    """A grammar test's sentence is scored as one, whatever marks it holds."""
+    """Make an item that is scored as one sentence, whatever marks it holds."""
     return Item(sentence, one_sentence=True)
 
 
 def require_fair_items(contender: Contender, groups: Mapping[str, Sequence[Sequence[str]]]) -> None:
     """Refuse the items that the model could only tie on. Each item is its sentences."""
     model = contender.model
-    is_pretrained = isinstance(model, Pretrained)
+    skips_first_word = isinstance(model, Pretrained) and not model.scores_first_word
     for name, items in groups.items():
-        by_case = [item for item in items if _differs_only_in_case(item)]
-        if contender.folds_case and 2 * len(by_case) > len(items):
-            remedy = "use a cased model" if is_pretrained else "train it with --keep-case"
+        if contender.folds_case:
+            _refuse_contrasts_of_case(contender, name, items)
+        if skips_first_word:
+            _refuse_single_words(contender, name, items)
+
+
+def _refuse_contrasts_of_case(
+    contender: Contender, name: str, items: Sequence[Sequence[str]]
+) -> None:
+    by_case = [item for item in items if _differs_only_in_case(item)]
+    if 2 * len(by_case) > len(items):
+        is_pretrained = isinstance(contender.model, Pretrained)
+        remedy = "use a cased model" if is_pretrained else "train it with --keep-case"
+        raise InputError(
+            f"{name}: most items differ only in case, as {by_case[0][0]!r} does, "
+            f"and {contender.label} folds case; {remedy}"
+        )
+
+
+def _refuse_single_words(contender: Contender, name: str, items: Sequence[Sequence[str]]) -> None:
+    for sentence in chain.from_iterable(items):
+        if len(sentence.split()) < 2:
             raise InputError(
-                f"{name}: most items differ only in case, as {by_case[0][0]!r} does, "
-                f"and {contender.label} folds case; {remedy}"
-            )
-        one_word = [text for item in items for text in item if len(text.split()) < 2]
-        if one_word and isinstance(model, Pretrained) and not model.scores_first_word:
-            raise InputError(
-                f"{name}: {contender.label} scores no first word, so nothing of {one_word[0]!r} "
+                f"{name}: {contender.label} scores no first word, so nothing of {sentence!r} "
                 "would be scored; give it start=true"
             )
 

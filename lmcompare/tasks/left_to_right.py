@@ -1,4 +1,4 @@
-"""The perplexity that most papers report."""
+"""The task `left-to-right` gives the perplexity that most papers report."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from lmcompare.corpus.dataset import Dataset
+from lmcompare.corpus.settings import DataSettings
 from lmcompare.evaluation.chain import chain_scores
 from lmcompare.evaluation.evaluator import Mode
 from lmcompare.evaluation.metrics import Metric, Sums, perplexity_of
@@ -15,11 +16,13 @@ from lmcompare.models.pretrained.contract import Pretrained
 from lmcompare.storage import digest
 from lmcompare.tasks.contract import Contender, Items, Published, Scores
 from lmcompare.tasks.running_text import TextTask, chain_loss, knows_our_words
+from lmcompare.text.encoded import Text
 from lmcompare.text.items import items_of
 from lmcompare.text.vocabulary import UNK
 from lmcompare.trained.model import TrainedModel
 
 _FOOTNOTE = "A pretrained model pays for no sentence end."
+_STATISTICS = ("count", "loss", "known", "known_loss", "words", "bytes", "typed_loss")
 _PENN_TREEBANK = (
     Published("Kneser-Ney 5-gram", "perplexity", 141.2),
     Published("simple RNN", "perplexity", 124.7),
@@ -30,25 +33,27 @@ _PENN_TREEBANK = (
 
 @dataclass(kw_only=True)
 class LeftToRight(TextTask):
-    """Each token is predicted from those before it, and then the end of its sentence. Left-to-right perplexity is
-    the classic figure, over this run's vocabulary. Perplexity per word and bits per byte are over the text as typed,
-    with unknown words charged for their spelling, so they compare across vocabularies and with pretrained models."""
+    """Each token is predicted from those before it, and then the end of its sentence.
+
+    Left-to-right perplexity is the classic figure, over this run's vocabulary. Perplexity per word
+    and bits per byte are over the text as typed, with unknown words charged for their spelling, so
+    they compare across vocabularies and with pretrained models.
+    """
 
     aim = "predicts the next word"
 
     def metrics(self) -> Sequence[Metric]:
-        as_typed = (
-            perplexity_of(
-                "word_perplexity", "Left-to-right perplexity per word", "typed_loss", "words"
-            ),
-            Metric(
-                "bits_per_byte", "Bits per byte", _bits_per_byte, "lower", "ratio", count="words"
-            ),
+        per_word = perplexity_of(
+            "word_perplexity", "Left-to-right perplexity per word", "typed_loss", "words"
+        )
+        per_byte = Metric(
+            "bits_per_byte", "Bits per byte", _bits_per_byte, "lower", "ratio", count="words"
         )
         return (
             perplexity_of("perplexity", "Left-to-right perplexity", "loss", "count"),
             perplexity_of("perplexity_no_oov", "Without <unk>", "known_loss", "known"),
-            *(replace(metric, depends_on_case=True) for metric in as_typed),
+            replace(per_word, depends_on_case=True),
+            replace(per_byte, depends_on_case=True),
         )
 
     def load(self, dataset: Dataset) -> Items:
@@ -59,15 +64,11 @@ class LeftToRight(TextTask):
         notices = list(items.notices)
         if self._holds_unk:
             notices.append(
-                f"The test text holds a literal {UNK}, which is free for our models and not for pretrained ones, so "
-                "perplexity per word and bits per byte are withheld."
+                f"The test text holds a literal {UNK}, which is free for our models and not for "
+                "pretrained ones, so perplexity per word and bits per byte are withheld."
             )
-        settings = dataset.settings
-        self._is_tokenized = settings.tokenized
-        is_treebank = (
-            settings.built_in == "ptb" and settings.evaluate_on == "test" and not self.text
-        )
-        as_published = is_treebank and settings.vocab_size == "all" and settings.keep_repeats
+        self._is_tokenized = dataset.settings.tokenized
+        as_published = not self.text and _is_published_treebank(dataset.settings)
         footnotes = [] if self._holds_unk else [_FOOTNOTE]
         if as_published:
             footnotes.append("The published figures are for all of the training and test text.")
@@ -92,21 +93,14 @@ class LeftToRight(TextTask):
     def score(self, trained: TrainedModel, mode: Mode) -> Scores:
         text = self.sentences
         absent = np.full(len(text), np.nan)
-        statistics = dict.fromkeys(
-            ("count", "loss", "known", "known_loss", "words", "bytes", "typed_loss"), absent
-        )
+        statistics = dict.fromkeys(_STATISTICS, absent)
         scores = Scores(statistics)
         is_on_our_words = knows_our_words(trained, text)
         if is_on_our_words and trained.vocabulary and not isinstance(trained.model, Pretrained):
             chain = chain_scores(trained.model, text.recoded(trained.vocabulary), cross_check=True)
-            known = text.with_ends() != text.vocabulary.unk
-            statistics["count"], statistics["loss"] = (
-                text.lengths + 1,
-                chain_loss(text, chain.log_probs),
-            )
-            statistics["known"] = by_sentence(text, known[~text.is_end]) + 1
-            statistics["known_loss"] = chain_loss(text, chain.log_probs * known)
-            scores.notes, scores.warnings = chain.notes, chain.warnings
+            statistics |= _over_tokens(text, chain.log_probs)
+            scores.notes = chain.notes
+            scores.warnings = chain.warnings
         if not self._holds_unk:
             statistics |= self._as_typed(trained)
             has_capitals = any(sentence != sentence.lower() for sentence in self._typed)
@@ -114,18 +108,40 @@ class LeftToRight(TextTask):
         return scores
 
     def _as_typed(self, trained: TrainedModel) -> dict[str, np.ndarray]:
-        """A first word that a model leaves unscored is not counted either."""
+        """Return each sentence's loss, words and bytes, over the text as typed.
+
+        A first word that a model leaves unscored is not counted either.
+        """
         own_tokens = self._is_tokenized and trained.tokenizer.tokenized
         scored = trained.scorer().word_scores(items_of(self.sentences, own_tokens))
-        counted = [
-            sentence.split()[1:] if np.isnan(words.log_probs[0]) else sentence.split()
-            for sentence, words in zip(self._typed, scored, strict=True)
-        ]
+        counted = []
+        for sentence, scores in zip(self._typed, scored, strict=True):
+            words = sentence.split()
+            if np.isnan(scores.log_probs[0]):
+                words = words[1:]
+            counted.append(words)
         return {
-            "typed_loss": np.array([-words.total for words in scored]),
+            "typed_loss": np.array([-scores.total for scores in scored]),
             "words": np.array([len(words) for words in counted]),
             "bytes": np.array([len(" ".join(words).encode()) for words in counted]),
         }
+
+
+def _is_published_treebank(settings: DataSettings) -> bool:
+    """Tell whether the test split is the Penn Treebank's, read as for its published figures."""
+    is_treebank = settings.built_in == "ptb" and settings.evaluate_on == "test"
+    return is_treebank and settings.vocab_size == "all" and settings.keep_repeats
+
+
+def _over_tokens(text: Text, log_probs: np.ndarray) -> dict[str, np.ndarray]:
+    """Return each sentence's count and loss, with and without `<unk>`. Its end counts as one."""
+    is_known = text.with_ends() != text.vocabulary.unk
+    return {
+        "count": text.lengths + 1,
+        "loss": chain_loss(text, log_probs),
+        "known": by_sentence(text, is_known[~text.is_end]) + 1,
+        "known_loss": chain_loss(text, log_probs * is_known),
+    }
 
 
 def _bits_per_byte(sums: Sums) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""What the two tasks on running text have in common: their items are the sentences of a test text."""
+"""The two tasks on running text both take the sentences of a test text as their items."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -51,11 +51,13 @@ class TextTask(Task):
 
 
 def text_items(text: Text, notices: tuple[str, ...] = ()) -> Items:
+    """Return a text's sentences as items, with notices of what weakens its scores."""
     layout = text_layout(text)
     unknown = float((text.tokens == text.vocabulary.unk).mean())
     if 1 < layout.independent < _FEW_PASSAGES:
         notices += (
-            f"The test text has too few different sentences ({layout.distinct}) for trustworthy intervals.",
+            f"The test text has too few different sentences ({layout.distinct}) "
+            "for trustworthy intervals.",
         )
     if unknown > _MOSTLY:
         notices += (
@@ -78,11 +80,16 @@ def text_summary(tokens: int, unknown: float, candidates: int) -> str:
 
 
 def knows_our_words(trained: TrainedModel, text: Text) -> bool:
-    """Perplexities over tokens compare only where the models choose among the same words."""
-    own = trained.scorer().on_own_vocabulary()[1]
+    """Tell whether a model has just the tokens of the text's vocabulary.
+
+    Perplexities over tokens compare only where the models choose among the same candidates.
+    """
+    _, own, _ = trained.scorer().on_own_vocabulary()
     return own is not None and set(own.words) == set(text.vocabulary.words)
 
 
 def chain_loss(text: Text, log_probs: np.ndarray) -> np.ndarray:
-    """By sentence, from the scores of its tokens and its end."""
-    return by_sentence(text, -log_probs[~text.is_end]) - log_probs[text.is_end]
+    """Return each sentence's loss in nats, from the log-probabilities of its tokens and its end."""
+    is_end = text.is_end
+    token_loss = by_sentence(text, -log_probs[~is_end])
+    return token_loss - log_probs[is_end]

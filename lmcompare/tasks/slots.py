@@ -1,4 +1,4 @@
-"""The home task."""
+"""The task `slots` hides each token in turn, and asks a model what it was."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,9 +18,12 @@ _DIVERGED_NATS = 100  # much further, and perplexities overflow
 
 @dataclass(kw_only=True)
 class Slots(TextTask):
-    """Each test token is hidden in turn. Slot perplexity is the number of equally likely words that would leave a
-    model as unsure, so lower is better. It is not the left-to-right perplexity of most papers. A frozen model is
-    fixed; an online one scores each sentence and then learns from it."""
+    """Each test token is hidden in turn.
+
+    Slot perplexity is the number of equally likely words that would leave a model as unsure, so
+    lower is better. It is not the left-to-right perplexity of most papers. A frozen model is fixed;
+    an online one scores each sentence and then learns from it.
+    """
 
     aim = "predicts hidden words"
     scores_slots = True
@@ -37,7 +40,8 @@ class Slots(TextTask):
         slots = score_slots(model, text, mode)
         if slots.log_prob.mean() < -_DIVERGED_NATS:
             raise ModelError(
-                f"it has diverged: its perplexity is above e^{_DIVERGED_NATS}; try a lower learning rate"
+                f"it has diverged: its perplexity is above e^{_DIVERGED_NATS}; "
+                "try a lower learning rate"
             )
         statistics = slot_statistics(text, slots)
         scores = Scores(statistics, slots._asdict(), slot_notes_of(model, text))

@@ -7,13 +7,14 @@ from tests.support import CORPORA, figures, loaded, markov_lines, read_csv, writ
 
 
 def test_figures_by_hand(tmp_path):
-    """Add-one bigrams on `a b`. The candidates are a, b, <unk> and the end, so a seen pair has 2/5."""
+    """Add-one bigrams on `a b` choose among a, b, <unk> and the end, so a seen pair has 2/5."""
     train, test = write(tmp_path / "train", ["a b"]), write(tmp_path / "test", ["a b", "é"])
     settings = {"train": train, "tokenized": True, "vocab_size": "all", "keep_repeats": True}
     model = lmcompare.train(Bigram(add=1), **settings)
     found = figures(loaded("left-to-right", corpus=[], test=test, **settings), model)
     tokens = (2 / 5) ** 3 * (1 / 5) * (1 / 4)
-    # Of "a" and "b", by Witten-Bell: an unseen letter keeps 3/7 * 1/2^3 of the floor, and the end after it has 2/7.
+    # Of "a" and "b", by Witten-Bell: an unseen letter keeps 3/7 * 1/2^3 of the floor,
+    # and the end after it has 2/7.
     spelling = 3 / 7 / 8 / 0x110000 * (2 + 3 / 0x110000) / 7
     assert {metric: estimate.value for (metric, _), estimate in found.items()} == pytest.approx(
         {
@@ -66,7 +67,10 @@ def test_a_run_of_both_tasks_with_a_further_test_set(cli, data, tmp_path):
     )
     assert outcome.status == 0, outcome.err
     rows = read_csv(tmp_path / "r/metrics.csv")
-    columns = "task group metric model context mode seed train_sentences train_tokens items value low high"
+    columns = (
+        "task group metric model context mode seed train_sentences train_tokens items "
+        "value low high"
+    )
     assert list(rows[0]) == columns.split()
     value = {
         (r["task"], r["metric"], r["model"]): float(r["value"])
