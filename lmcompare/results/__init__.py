@@ -1,1 +1,1 @@
-"""What a run stores, pinned results, and the check of one against the other."""
+"""This package holds what a run stores, pinned results, and the check of one against the other."""

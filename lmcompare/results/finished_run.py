@@ -1,4 +1,4 @@
-"""A finished run, as reports, checks and studies read it."""
+"""Reports, checks and studies read a finished run through these classes."""
 
 import math
 from collections.abc import Iterable
@@ -13,13 +13,15 @@ from lmcompare.evaluation.metrics import WHOLE, Difference, Metric
 from lmcompare.evaluation.statistics import Bootstrap, Estimate
 from lmcompare.results import older_runs
 from lmcompare.results.layout import RESULTS_FILE, VERDICTS, Row, RunRecord, totals_name
-from lmcompare.results.store import Store
+from lmcompare.results.store import Store, Totals
 from lmcompare.stored_formats import RESULTS
 from lmcompare.tasks.contract import Scores
 from lmcompare.text.encoded import Text
 
 
 class Results:
+    """These are the results in a finished run's folder, with a ranking for each of its tables."""
+
     def __init__(self, folder: Path) -> None:
         path = folder / RESULTS_FILE
         if not path.exists():
@@ -28,29 +30,39 @@ class Results:
             )
         with RESULTS.reading(path):
             self.record = RunRecord.model_validate(RESULTS.read_json(path))
-        self.folder, self.rows, self.store = folder, self.record.results, Store(folder)
-        self.rankings = [
-            (SlotRanking if task.test_text else Ranking)(self, label, group)
-            for label, task in self.record.tasks.items()
-            for group in task.main_groups
-        ]
+        self.folder = folder
+        self.rows = self.record.results
+        self.store = Store(folder)
+        self.rankings: list[Ranking] = []
+        for label, task in self.record.tasks.items():
+            kind = SlotRanking if task.test_text else Ranking
+            self.rankings += [kind(self, label, group) for group in task.main_groups]
 
     @property
     def home(self) -> "SlotRanking":
-        """The slots of the test split, in a run that is known to have them."""
-        return next(r for r in self.rankings if isinstance(r, SlotRanking) and r.task.is_home)
+        """Return the slots of the test split, in a run that is known to have them."""
+        of_slots = [ranking for ranking in self.rankings if isinstance(ranking, SlotRanking)]
+        return next(ranking for ranking in of_slots if ranking.task.is_home)
 
     @cached_property
-    def totals(self) -> tuple[dict[str, np.ndarray], dict[str, list[str]]]:
-        """What the paired tests need of each figure, and each task's items in words."""
-        return self.store.load_totals(self.record.totals) if self.record.totals else ({}, {})
+    def totals(self) -> Totals:
+        """Load what the paired tests need. A run of release 0.1 stored none of it."""
+        if not self.record.totals:
+            return Totals(arrays={}, examples={})
+        return self.store.load_totals(self.record.totals)
 
 
 class Ranking:
-    """The rows of one task; or of one of its groups, such as a measure, if the task has no figure as a whole."""
+    """A ranking holds the rows of one task.
+
+    If the task has no figure as a whole, it is for one of the task's groups, such as a measure.
+    """
 
     def __init__(self, results: Results, label: str, group: str) -> None:
-        self.results, self.record, self.label, self.group = results, results.record, label, group
+        self.results = results
+        self.record = results.record
+        self.label = label
+        self.group = group
         self.task = results.record.tasks[label]
         self.rows = [row for row in results.rows if row.task == label]
         self.title = label if group == WHOLE else f"{label}: {group}"
@@ -60,56 +72,64 @@ class Ranking:
     def first_seed(self) -> int:
         return int(self.record.experiment["seeds"][0])
 
+    @property
+    def examples(self) -> list[str]:
+        """Return the task's items in words."""
+        return self.results.totals.examples.get(self.label, [])
+
+    def caveat(self, row: Row) -> str:
+        """Say why the row's model is not on equal terms with the others, if it is not."""
+        return self.record.models[row.model].caveat
+
+    def _came_trained(self, row: Row) -> bool:
+        return self.record.models[row.model].ready
+
     @cached_property
     def sizes(self) -> list[int]:
-        """At which the run trained its models, ascending."""
-        return sorted(
-            {row.train_sentences for row in self.rows if not self.record.models[row.model].ready}
-        )
+        """Return the sizes at which the run trained its models, ascending."""
+        return sorted({row.train_sentences for row in self.rows if not self._came_trained(row)})
 
     @property
     def largest_size(self) -> int:
         return max(self.sizes, default=0)
 
     def at_size(self, size: int | None = None) -> list[Row]:
-        """The first seed's rows at one size, by default the largest, and those that came trained."""
-        return [
-            row
-            for row in self.rows
-            if row.seed == self.first_seed
-            and (
-                row.train_sentences == (size or self.largest_size)
-                or self.record.models[row.model].ready
-            )
-        ]
+        """Return the first seed's rows at one size, by default the largest.
+
+        A model that came trained is included at any size.
+        """
+        size = size or self.largest_size
+        rows = [row for row in self.rows if row.seed == self.first_seed]
+        return [row for row in rows if row.train_sentences == size or self._came_trained(row)]
 
     def find(self, name: str, size: int | None = None) -> Row | None:
-        """By label, followed by ` (online)` for that mode."""
+        """Find a row by its label, which is followed by ` (online)` for that mode."""
         return next((row for row in self.at_size(size) if row.name == name), None)
 
     def common_metric(self, rows: Iterable[Row]) -> Metric:
-        """The task's first metric among those that most of these rows have."""
+        """Return the task's first metric among those that most of these rows have."""
         rows = list(rows)
-        directed = [metric for metric in self.task.metrics if metric.better] or self.task.metrics
-        return max(
-            directed,
-            key=lambda metric: sum(bool(row.figure(metric.name, self.group)) for row in rows),
-        )
+
+        def rows_with(metric: Metric) -> int:
+            return sum(row.figure(metric.name, self.group) is not None for row in rows)
+
+        return max(self.task.directed_metrics or self.task.metrics, key=rows_with)
 
     @cached_property
     def metric(self) -> Metric:
-        """The one that ranks the models."""
+        """Return the metric that ranks the models."""
         return self.common_metric(self.at_size())
 
     def estimate(self, row: Row, metric: Metric | None = None) -> Estimate:
         return row.estimate((metric or self.metric).name, self.group)
 
     def ranked(self, rows: Iterable[Row]) -> list[Row]:
-        """Best first."""
-        return sorted(
-            rows,
-            key=lambda row: np.nan_to_num(self.metric.loss(self.estimate(row).value), nan=math.inf),
-        )
+        """Sort rows with the best first, and those that lack the metric last."""
+        return sorted(rows, key=self._loss)
+
+    def _loss(self, row: Row) -> float:
+        loss = self.metric.loss(self.estimate(row).value)
+        return math.inf if math.isnan(loss) else loss
 
     def scores(self, row: Row) -> Scores:
         if row.job not in self._scores:
@@ -119,7 +139,7 @@ class Ranking:
     def difference(
         self, first: Row, second: Row, metric: Metric | None = None
     ) -> Difference | None:
-        """None if either lacks the metric, or if it does not compare between them."""
+        """Compare two rows. It is None if either lacks the metric, or if they are not alike."""
         metric = metric or self.metric
         if not self.are_alike(first, second, metric):
             return None
@@ -135,11 +155,16 @@ class Ranking:
         """Return 1 for each item that the model got right, if the task has such verdicts."""
         if self.task.bootstrapped_as:
             return self.scores(row).statistics.get("right")
-        return self.results.totals[0].get(totals_name(row, WHOLE, VERDICTS))
+        return self.results.totals.arrays.get(totals_name(row, WHOLE, VERDICTS))
 
     def are_alike(self, first: Row, second: Row, metric: Metric | None = None) -> bool:
-        """A model that folds case pays for no capitals, which flatters it beside one that does."""
-        return first.folds_case == second.folds_case or not (metric or self.metric).depends_on_case
+        """Say whether the metric compares between two rows.
+
+        A model that folds case pays for no capitals, which flatters it beside one that does.
+        """
+        if first.folds_case == second.folds_case:
+            return True
+        return not (metric or self.metric).depends_on_case
 
     @cached_property
     def mixes_cases(self) -> bool:
@@ -156,15 +181,14 @@ class Ranking:
 
     @cached_property
     def _outdated(self) -> older_runs.OutdatedTask:
-        examples = self.results.totals[1].get(self.label, [])
-        return older_runs.OutdatedTask(self.task, self.group, self.rows, self.scores, examples)
+        return older_runs.OutdatedTask(self.task, self.group, self.rows, self.scores, self.examples)
 
     def _values(self, row: Row, metric: Metric) -> np.ndarray | None:
-        return self.results.totals[0].get(totals_name(row, self.group, metric.name))
+        return self.results.totals.arrays.get(totals_name(row, self.group, metric.name))
 
 
 class SlotRanking(Ranking):
-    """The slots also keep their text and each slot's score."""
+    """A ranking of slots also has their text and each slot's score."""
 
     @cached_property
     def _stored_text(self) -> tuple[Text, np.ndarray]:
@@ -172,14 +196,18 @@ class SlotRanking(Ranking):
 
     @property
     def test(self) -> Text:
-        return self._stored_text[0]
+        text, _ = self._stored_text
+        return text
 
     @cached_property
     def frequency_ranks(self) -> np.ndarray:
-        """Each slot's word's rank in the training text, from 1; 0 for `<unk>`."""
-        counts = self._stored_text[1].astype(float)
-        counts[self.test.vocabulary.unk] = np.inf
-        return np.argsort(np.argsort(-counts, kind="stable"))[self.test.tokens]
+        """Return each slot's token's rank in the training text, from 1. It is 0 for `<unk>`."""
+        text, train_counts = self._stored_text
+        counts = train_counts.astype(float)
+        counts[text.vocabulary.unk] = np.inf
+        commonest_first = np.argsort(-counts, kind="stable")
+        ranks = np.argsort(commonest_first)
+        return ranks[text.tokens]
 
     @cached_property
     def bootstrap(self) -> Bootstrap:
@@ -190,7 +218,6 @@ class SlotRanking(Ranking):
 
     def _values(self, row: Row, metric: Metric) -> np.ndarray | None:
         if self.record.totals is None:
-            return older_runs.resampled_slots(
-                self.test, self.scores(row), metric.name, self.bootstrap
-            )
+            scores = self.scores(row)
+            return older_runs.resampled_slots(self.test, scores, metric.name, self.bootstrap)
         return super()._values(row, metric)

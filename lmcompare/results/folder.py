@@ -1,4 +1,4 @@
-"""A folder of results: who holds it, which run it is for, and which files in it are ours."""
+"""A folder of results knows who holds it, which run it is for, and which files in it are ours."""
 
 import hashlib
 import json
@@ -25,7 +25,7 @@ _EMBEDDED_PICTURE = re.compile(rb"base64,([A-Za-z0-9+/=]+)")
 
 
 class Folder:
-    """Its marker file has a hash of each path that its run read, and of each file written."""
+    """A folder's marker file has a hash of each path that its run read and each file written."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -36,22 +36,32 @@ class Folder:
             self._sources = marker["sources"]
             self._written = marker["written"]
         except (InputError, KeyError):
-            self._recover_marker()
+            # Releases before 0.3 kept no list of files or paths.
+            self._recover_pictures()
+            self._recover_sources()
 
-    def _recover_marker(self) -> None:
-        """Releases before 0.3 kept no list. Their page embeds its pictures, which tells those."""
+    def _recover_pictures(self) -> None:
+        """Count as ours each numbered picture that the folder's page embeds."""
         with suppress(OSError, ValueError):
             page = (self.path / "report.html").read_bytes()
             embedded = {_hash(b64decode(code)) for code in _EMBEDDED_PICTURE.findall(page)}
             for picture in self.path.glob("*.png"):
-                if _hash(picture.read_bytes()) in embedded and re.search(r"-\d+$", picture.stem):
-                    self._written[picture.name] = [_hash(picture.read_bytes())]
+                picture_hash = _hash(picture.read_bytes())
+                is_numbered = re.search(r"-\d+$", picture.stem)
+                if is_numbered and picture_hash in embedded:
+                    self._written[picture.name] = [picture_hash]
+
+    def _recover_sources(self) -> None:
+        """Take the paths of the run's text from its results."""
         with suppress(OSError, ValueError, LookupError, TypeError):
-            settings = json.loads((self.path / "results.json").read_bytes())["experiment"]
-            self._sources = self._hashed(text_sources(settings))
+            run = json.loads((self.path / "results.json").read_bytes())
+            self._sources = self._hashed(text_sources(run["experiment"]))
 
     def require_same_sources(self, sources: Sources) -> None:
-        """A default folder is named after one path's end, so other runs may get the same."""
+        """Refuse a run from other paths than those of the folder's run.
+
+        A default folder is named after one path's end, so other runs may get the same one.
+        """
         hashed = self._hashed(sources)
         for role, paths in self._sources.items():
             earlier = set(paths)
@@ -68,7 +78,7 @@ class Folder:
         self.save_marker()
 
     def _hashed(self, sources: Sources) -> dict[str, list[str]]:
-        """Paths are taken from this folder, so that a project may be moved as a whole."""
+        """Hash each path as seen from this folder, so that a project may be moved as a whole."""
         hashed = {}
         for role, paths in sources.items():
             resolved = [user_path(path).resolve() for path in paths]
@@ -76,14 +86,14 @@ class Folder:
         return hashed
 
     def is_free(self, name: str) -> bool:
-        """Whether there is no such file, or only one that is still as we wrote it."""
+        """Say whether there is no such file, or only one that is still as we wrote it."""
         path = self.path / name
         if not path.exists():
             return True
         return path.is_file() and _hash(path.read_bytes()) in self._written.get(name, ())
 
     def write(self, files: Mapping[str, str | bytes]) -> None:
-        """An earlier run's further files would pass for this one's, so they are deleted."""
+        """Write these files. Delete an earlier run's others, which would pass for this one's."""
         contents = {name: _as_bytes(content) for name, content in files.items()}
         hashes = {name: [_hash(content)] for name, content in contents.items()}
         # Recorded first, so that a run that is killed leaves no file that seems to be the user's.
@@ -112,7 +122,8 @@ def claim_folder(path: Path, outputs: Sequence[str]) -> Iterator[Folder]:
         for name in outputs:
             if (path / name).exists():
                 raise InputError(
-                    f"{path / name}: lmcompare did not write this, and would replace it; choose another --out"
+                    f"{path / name}: lmcompare did not write this, and would replace it; "
+                    "choose another --out"
                 )
         Folder(path).save_marker()
     try:
@@ -128,6 +139,7 @@ def claim_folder(path: Path, outputs: Sequence[str]) -> Iterator[Folder]:
 
 
 def text_sources(settings: Mapping[str, Sequence[str]]) -> dict[str, Sequence[str | Path]]:
+    """Return the paths of a run's text by their role, given the run's settings."""
     training = [*settings["corpus"], *settings["train"]]
     if not (training or settings["test"]):
         training = ["sotu"]

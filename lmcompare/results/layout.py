@@ -1,10 +1,10 @@
-"""The content of results.json."""
+"""These classes lay out the content of results.json."""
 
 import math
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
 
 from lmcompare.errors import InputError
 from lmcompare.evaluation.evaluator import Mode
@@ -32,16 +32,18 @@ _RUN_SETTINGS = {
 
 
 def result_name(label: str, mode: Mode) -> str:
-    """As users write it in `baseline`, `contrasts` and orderings."""
+    """Name a result as users write it in `baseline`, `contrasts` and orderings."""
     return label if mode == "frozen" else f"{label} (online)"
 
 
 def totals_name(row: "Row", group: str, name: str) -> str:
-    """Return the key under which the totals file has a row's array for a metric, or its VERDICTS."""
+    """Return the key in the totals file of a row's array for a metric, or for VERDICTS."""
     return digest(row.job, row.task, group, name)
 
 
 class Figure(BaseModel):
+    """A figure is one metric on one group of items, with its 95% interval if it has one."""
+
     model_config = ConfigDict(allow_inf_nan=False)
 
     group: str
@@ -53,7 +55,7 @@ class Figure(BaseModel):
 
 
 class Row(BaseModel):
-    """A finished cell."""
+    """A row is the result of one model, at one size, seed and mode, on one task."""
 
     task: str
     model: str
@@ -79,16 +81,19 @@ class Row(BaseModel):
         return result_name(self.model, self.mode)
 
     def figure(self, metric: str, group: str = WHOLE) -> Figure | None:
-        return next(
-            (figure for figure in self.figures if (figure.metric, figure.group) == (metric, group)),
-            None,
-        )
+        for figure in self.figures:
+            if figure.metric == metric and figure.group == group:
+                return figure
+        return None
 
     def estimate(self, metric: str, group: str = WHOLE) -> Estimate:
-        """NaN for whatever is absent."""
+        """Return a figure and its interval, with NaN for whatever is absent."""
         figure = self.figure(metric, group)
-        parts = (figure.value, figure.low, figure.high) if figure else (None, None, None)
-        return Estimate(*(math.nan if part is None else part for part in parts))
+        if figure is None:
+            return Estimate(math.nan, math.nan, math.nan)
+        low = math.nan if figure.low is None else figure.low
+        high = math.nan if figure.high is None else figure.high
+        return Estimate(figure.value, low, high)
 
 
 class TaskRecord(BaseModel):
@@ -115,14 +120,20 @@ class TaskRecord(BaseModel):
     published: list[Published] = []
     #: By label, why a model has no row.
     left_out: dict[str, str] = {}
-    #: For slots: the key of the stored test text, and whether that is the test split, whose rows are results.csv.
+    #: For slots, the key of the stored test text.
     test_text: str | None = None
+    #: Whether these are the slots of the test split, whose rows are results.csv.
     is_home: bool = False
 
     @property
     def main_groups(self) -> list[str]:
-        """Those that rank the models: the whole task, or each group if there is no whole."""
+        """Return the groups that rank the models: the whole task, or each if there is no whole."""
         return [WHOLE] if WHOLE in self.groups else self.groups
+
+    @property
+    def directed_metrics(self) -> list[Metric]:
+        """Return the metrics on which one figure can be better than another."""
+        return [metric for metric in self.metrics if metric.better]
 
 
 class ModelRecord(BaseModel):
@@ -168,18 +179,17 @@ class RunRecord(BaseModel):
     tasks: dict[str, TaskRecord] = Field(min_length=1)
     models: dict[str, ModelRecord]
     results: list[Row]
-    totals: (
-        str | None
-    )  # the key of the resampled figures; None in a run from before there were tasks
+    #: The key of the resampled figures. It is None in a run from before there were tasks.
+    totals: str | None
     failures: list[Failure]
     tuning: list[dict[str, Any]]
 
     @field_validator("signature", "experiment")
     @classmethod
-    def _is_whole(cls, content: dict[str, Any], about: Any) -> dict[str, Any]:
-        if missing := (_SIGNED if about.field_name == "signature" else _RUN_SETTINGS) - set(
-            content
-        ):
+    def _is_whole(cls, content: dict[str, Any], about: ValidationInfo) -> dict[str, Any]:
+        required = _SIGNED if about.field_name == "signature" else _RUN_SETTINGS
+        missing = required - set(content)
+        if missing:
             raise ValueError(f"it lacks {min(missing)!r}")
         return content
 
@@ -192,7 +202,7 @@ class RunRecord(BaseModel):
 
 
 def require_readable_results(folder: Path) -> None:
-    """A run never replaces results that it cannot read, such as a newer release's."""
+    """Refuse to replace results that cannot be read, such as a newer release's."""
     if (folder / RESULTS_FILE).exists():
         try:
             RESULTS.read_json(folder / RESULTS_FILE)

@@ -1,12 +1,13 @@
-"""Paired differences for the runs of earlier releases, made anew from their stored scores.
+"""Paired differences for the runs of earlier releases are made anew from their stored scores.
 
-Release 0.2 bootstrapped `pairs`, `suites` and `human`, which gives too small a p-value on few items.
-The figures and their intervals stay as they were stored.
+Release 0.2 bootstrapped `pairs`, `suites` and `human`, which gives too small a p-value on few
+items. The figures and their intervals stay as they were stored.
 """
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
@@ -34,13 +35,14 @@ def resampled_slots(
     text: Text, scores: Scores, metric: str, bootstrap: Bootstrap
 ) -> np.ndarray | None:
     """Return a figure on every resample, for a run of release 0.1, which stored no totals."""
-    slots = SlotScores(*(scores.details[name] for name in SlotScores._fields))
+    arrays = {name: scores.details[name] for name in SlotScores._fields}
+    slots = SlotScores(**arrays)
     measured = measure(SLOT_METRICS, text_layout(text), slot_statistics(text, slots), bootstrap)
     return next((figure.values for figure in measured if figure.metric == metric), None)
 
 
 class OutdatedTask:
-    """One table of such a run. Its layout was not stored, and is worked out from its figures."""
+    """This is one table of a run of release 0.2. Its layout is worked out from its figures."""
 
     def __init__(
         self,
@@ -64,7 +66,8 @@ class OutdatedTask:
     ) -> Difference:
         """Compare two rows, whose figures on the bootstrap's resamples are `resampled`."""
         if metric.method != "exact":
-            first, second = (self._fit(metric, row) for row in rows)
+            first = self._fit(metric, rows[0])
+            second = self._fit(metric, rows[1])
             return difference(metric, first, second, self._task.independent)
         if self._paradigms is not None:
             return self._exact_difference(metric, rows, self._paradigms)
@@ -81,14 +84,16 @@ class OutdatedTask:
         paradigms: np.ndarray,
     ) -> Difference:
         # A suite's further predictions have no example, and are no part of the total.
-        counted = np.unique(paradigms[np.array(self._examples) != ""]).tolist()
+        has_example = np.array(self._examples) != ""
+        counted = np.unique(paradigms[has_example]).tolist()
         layout = Layout(same_passage_if_equal(self._examples), paradigms, {WHOLE: counted})
-        first, second = (self._values(metric, _SHARES, layout, row) for row in rows)
+        first = self._values(metric, _SHARES, layout, rows[0])
+        second = self._values(metric, _SHARES, layout, rows[1])
         return difference(metric, first, second, first.shape[1])
 
     @cached_property
     def _paradigms(self) -> np.ndarray | None:
-        """Each item's paradigm, or one with the same weight. It is None if that cannot be told."""
+        """Return each item's paradigm, or one of the same weight, or None if it cannot be told."""
         groups = [group for group in self._task.groups if group != WHOLE]
         is_pairs = self._task.bootstrapped_as == "pairs"
         if is_pairs:
@@ -103,12 +108,16 @@ class OutdatedTask:
         for row in self._rows:
             right = self._scores(row).statistics["right"]
             stored = [row.estimate("accuracy", group).value for group in groups]
-            if not np.allclose(np.bincount(paradigms, right) / sizes, stored, rtol=0, atol=1e-8):
+            accuracies = np.bincount(paradigms, right) / sizes
+            if not np.allclose(accuracies, stored, rtol=0, atol=1e-8):
                 return None
         return paradigms
 
     def _fit(self, metric: Metric, row: Row) -> np.ndarray:
-        """Each measure's sentences follow the last one's, and end when its words are used up."""
+        """Return the array by which a row's fit to this table's measure is compared.
+
+        Each measure's sentences follow the last one's, and end when its words are used up.
+        """
         words = [self._items(group) for group in self._task.groups]
         words_so_far = np.cumsum(self._scores(row).statistics["count"])
         measures = np.searchsorted(np.cumsum(words), words_so_far)
@@ -118,7 +127,8 @@ class OutdatedTask:
         return self._values(metric, regression.fit_metrics(surprisals), layout, row)
 
     def _items(self, group: str) -> int:
-        figures = (figure for row in self._rows for figure in row.figures)
+        """Return how many items the group has, according to its first stored figure."""
+        figures = chain.from_iterable(row.figures for row in self._rows)
         return next(figure.items for figure in figures if figure.group == group)
 
     def _values(

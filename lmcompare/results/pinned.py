@@ -1,6 +1,7 @@
-"""Pinned results: the file that `check` holds a run to."""
+"""Pinned results are kept in a file, to which `check` holds later runs."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,8 @@ from lmcompare.stored_formats import PINNED
 
 
 class Pin(BaseModel):
+    """A pin holds the figures of one result on one group of items."""
+
     model_config = ConfigDict(allow_inf_nan=False)
 
     task: str
@@ -41,20 +44,25 @@ class PinnedResults(BaseModel):
     results: list[Pin] = []
 
     def amended(self, tolerances: Mapping[str, float], orderings: Sequence[str]) -> "PinnedResults":
-        stated = list(dict.fromkeys([*self.orderings, *orderings]))
-        return self.model_copy(
-            update={"tolerances": self.tolerances | dict(tolerances), "orderings": stated}
-        )
+        """Return a copy that also has these tolerances and orderings."""
+        all_tolerances = self.tolerances | dict(tolerances)
+        all_orderings = list(dict.fromkeys([*self.orderings, *orderings]))
+        return self.model_copy(update={"tolerances": all_tolerances, "orderings": all_orderings})
 
     def in_labels_of(self, results: Results) -> "PinnedResults":
-        """Pins may hold an absolute path, or more of one, where the run's labels have its end."""
+        """Return a copy that uses the run's labels.
+
+        Pins may hold an absolute path, or more of one, where the run's labels have its end.
+        """
         record = results.record
         labels = sorted([*record.models, *record.tasks], key=len, reverse=True)
         patterns = {label: with_longer_paths(label) for label in labels if "=" in label}
 
         def current(pinned: str) -> str:
+            if pinned in labels:
+                return pinned
             matches = (label for label, pattern in patterns.items() if pattern.fullmatch(pinned))
-            return pinned if pinned in labels else next(matches, pinned)
+            return next(matches, pinned)
 
         def reworded(ordering: str) -> str:
             if not patterns:
@@ -71,19 +79,19 @@ class PinnedResults(BaseModel):
         return self.model_copy(update={"results": pins, "tasks": tasks, "orderings": orderings})
 
     def pinning(self, results: Results) -> "PinnedResults":
-        """The run's figures, under these tolerances and orderings."""
+        """Pin the run's figures, under these tolerances and orderings."""
         record = results.record
         if record.failures:
+            model = record.failures[0].model
             raise InputError(
-                f"{results.folder}: {record.failures[0].model} failed in this run, so it cannot be pinned"
+                f"{results.folder}: {model} failed in this run, so it cannot be pinned"
             )
-        defaults = {
-            m.name: m.tolerance for task in record.tasks.values() for m in task.metrics if m.better
-        }
+        tolerances = {}
+        for task in record.tasks.values():
+            for metric in task.directed_metrics:
+                tolerances[metric.name] = self.tolerances.get(metric.name, metric.tolerance)
         return PinnedResults(
-            tolerances={
-                name: self.tolerances.get(name, default) for name, default in defaults.items()
-            },
+            tolerances=tolerances,
             orderings=self.orderings,
             signature=record.signature,
             tasks={label: task.signature for label, task in record.tasks.items() if task.signature},
@@ -100,12 +108,14 @@ def read_pinned(path: Path) -> PinnedResults:
 
 
 def pins_of(results: Results) -> Iterator[Pin]:
-    """Every figure that has a direction."""
+    """Yield a pin for each result and group, with every figure that has a direction."""
     for row in results.rows:
-        gated = {metric.name for metric in results.record.tasks[row.task].metrics if metric.better}
-        by_group: dict[str, dict[str, float]] = {}
+        task = results.record.tasks[row.task]
+        gated = {metric.name for metric in task.directed_metrics}
+        by_group: dict[str, dict[str, float]] = defaultdict(dict)
         for figure in row.figures:
             if figure.metric in gated:
-                by_group.setdefault(figure.group, {})[figure.metric] = figure.value
+                by_group[figure.group][figure.metric] = figure.value
+        shared_fields = row.model_dump(include=set(Pin.model_fields))
         for group, metrics in by_group.items():
-            yield Pin(**row.model_dump(include=set(Pin.model_fields)), group=group, metrics=metrics)
+            yield Pin(**shared_fields, group=group, metrics=metrics)

@@ -1,15 +1,12 @@
-"""Pinning a run in place of earlier pins, and saying what that changes."""
+"""This module pins a run in place of earlier pinned results, and says what that changes."""
 
 from pathlib import Path
 
 from lmcompare.errors import InputError
-from lmcompare.results.check import (
-    Finding,
-    differences_in_data,
-    figure_findings,
-    ordering_finding,
-)
+from lmcompare.results.check import differences_in_data, figure_findings
+from lmcompare.results.findings import Finding
 from lmcompare.results.finished_run import Results
+from lmcompare.results.orderings import ordering_finding
 from lmcompare.results.pinned import PinnedResults
 
 _AS_CHANGES = {"REGRESSED": "worse", "MISSING": "dropped"}
@@ -18,12 +15,14 @@ _AS_CHANGES = {"REGRESSED": "worse", "MISSING": "dropped"}
 def repinned(
     results: Results, earlier: PinnedResults, source: Path, replace: bool
 ) -> tuple[PinnedResults, list[Finding]]:
-    """The new pins, and what differs from the earlier ones. Pins are dropped only on `replace`."""
+    """Return the new pinned results, and what has changed. Pins are dropped only on `replace`."""
     changes = []
-    for part in differences_in_data(results, earlier) if earlier.results else ():
-        changes.append(Finding(part, "data", "", "", "changed"))
+    if earlier.results:
+        for part in differences_in_data(results, earlier):
+            changes.append(Finding(part, "data", "", "", "changed"))
     for finding in figure_findings(results, earlier):
-        changes.append(finding._replace(status=_AS_CHANGES.get(finding.status, finding.status)))
+        status = _AS_CHANGES.get(finding.status, finding.status)
+        changes.append(finding._replace(status=status))
     dropped = [change for change in changes if change.status == "dropped"]
     if dropped and not replace:
         raise InputError(
@@ -36,4 +35,5 @@ def repinned(
             changes.append(Finding(ordering, "ordering", "", "no result", "dropped"))
         else:
             orderings.append(ordering)
-    return earlier.model_copy(update={"orderings": orderings}).pinning(results), changes
+    kept = earlier.model_copy(update={"orderings": orderings})
+    return kept.pinning(results), changes

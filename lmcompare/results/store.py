@@ -1,10 +1,10 @@
-"""A run's folder: finished jobs, kept so that reports can be redrawn and a stopped run can resume."""
+"""A run's folder keeps finished jobs, so that reports can be redrawn and a run can resume."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from lmcompare.text.encoded import Text, Typed
 from lmcompare.text.vocabulary import Vocabulary
 
 _STATISTICS = "statistics/"
+_TOTALS_FILES = "totals-" + "[0-9a-f]" * 20 + ".npz"
 _FACTS = (
     "notes",
     "warnings",
@@ -27,87 +28,102 @@ _FACTS = (
 )
 
 
+class Totals(NamedTuple):
+    """With the totals, reports and checks need no task's code or data."""
+
+    #: What the paired tests need of each figure, such as its resamples, by its `totals_name`.
+    arrays: dict[str, np.ndarray]
+    #: Each task's items in words, by its label.
+    examples: dict[str, list[str]]
+
+
 class Store:
+    """A store has a file for each cell's scores, for each test text and for the totals."""
+
     def __init__(self, folder: Path) -> None:
         self._jobs = folder / "jobs"
 
     def has(self, key: str) -> bool:
-        """Whether the cell is finished. Its file is read whole, so damage is found before any training."""
-        if not (self._jobs / f"{key}.npz").exists():
+        """Say whether a cell is finished. Reading its whole file finds damage before training."""
+        if not self._path(key).exists():
             return False
         self.load(key)
         return True
 
     def save(self, key: str, scores: Scores) -> None:
-        arrays = {
-            **scores.details,
-            **{_STATISTICS + name: values for name, values in scores.statistics.items()},
-        }
-        header = {"key": key, "facts": {name: getattr(scores, name) for name in _FACTS}}
-        SCORES.write_archive(self._jobs / f"{key}.npz", header, arrays)
+        arrays = dict(scores.details)
+        for name, values in scores.statistics.items():
+            arrays[_STATISTICS + name] = values
+        facts = {name: getattr(scores, name) for name in _FACTS}
+        SCORES.write_archive(self._path(key), {"key": key, "facts": facts}, arrays)
 
     def load(self, key: str) -> Scores:
-        path = self._jobs / f"{key}.npz"
+        path = self._path(key)
         with _remedy(), SCORES.reading(path):
             header, arrays = SCORES.read_archive(path)
             if header["key"] != key:
                 raise ValueError("it holds another job's scores")
-            summed = [name for name in arrays if name.startswith(_STATISTICS)]
-            statistics = {name.removeprefix(_STATISTICS): arrays.pop(name) for name in summed}
-            return Scores(statistics, arrays, **{name: header["facts"][name] for name in _FACTS})
+            statistics = {}
+            details = {}
+            for name, values in arrays.items():
+                if name.startswith(_STATISTICS):
+                    statistics[name.removeprefix(_STATISTICS)] = values
+                else:
+                    details[name] = values
+            facts = {name: header["facts"][name] for name in _FACTS}
+            return Scores(statistics, details, **facts)
 
     def save_test_text(self, test: Text, train_counts: np.ndarray) -> str:
-        """What reports need beside the slots' scores. Returns its key."""
+        """Save what reports need beside the slots' scores, and return its key."""
         typed = test.as_typed()
         header = {"words": test.vocabulary.words, "typed": typed.sentences.tolist()}
-        return self._save_by_content(
-            "text",
-            TEST_TEXT,
-            header,
-            test.arrays() | {"train_counts": train_counts, "spans": typed.spans},
-        )
+        arrays = test.arrays() | {"train_counts": train_counts, "spans": typed.spans}
+        return self._save_by_content("text", TEST_TEXT, header, arrays)
 
     def load_test_text(self, key: str) -> tuple[Text, np.ndarray]:
-        path = self._jobs / f"{key}.npz"
+        """Return a test text, and how often the training text has each token of its vocabulary."""
+        path = self._path(key)
         with _remedy(), TEST_TEXT.reading(path):
             header, arrays = TEST_TEXT.read_archive(path)
-            typed = (
-                Typed(np.array(header["typed"], object), arrays["spans"])
-                if header["typed"]
-                else None
-            )
-            return replace(
-                Text.from_arrays(arrays, Vocabulary(tuple(header["words"]))), typed=typed
-            ), arrays["train_counts"]
+            typed = None
+            if header["typed"]:
+                typed = Typed(np.array(header["typed"], object), arrays["spans"])
+            vocabulary = Vocabulary(tuple(header["words"]))
+            text = Text.from_arrays(arrays, vocabulary)
+            return replace(text, typed=typed), arrays["train_counts"]
 
     def save_totals(
         self, resampled: Mapping[str, np.ndarray], examples: Mapping[str, Sequence[str]]
     ) -> str:
-        """Each figure on every resample, and each task's items in words: with these, reports and checks need
-        no task's code or data. Returns its key."""
+        """Save each figure on every resample and each task's items in words. Return their key."""
         return self._save_by_content("totals", TOTALS, {"examples": examples}, resampled)
 
-    def load_totals(self, key: str) -> tuple[dict[str, np.ndarray], dict[str, list[str]]]:
-        path = self._jobs / f"{key}.npz"
+    def load_totals(self, key: str) -> Totals:
+        path = self._path(key)
         with _remedy(), TOTALS.reading(path):
             header, arrays = TOTALS.read_archive(path)
-            return arrays, header["examples"]
+            return Totals(arrays, header["examples"])
 
     def forget_other_totals(self, key: str) -> None:
-        for path in self._jobs.glob("totals-" + "[0-9a-f]" * 20 + ".npz"):
+        for path in self._jobs.glob(_TOTALS_FILES):
             if path.stem != key:
                 path.unlink(missing_ok=True)
 
     def _save_by_content(
-        self, kind: str, layout: Format, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]
+        self, kind: str, form: Format, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]
     ) -> str:
+        """Save an archive under a key that is made from its content, and return that key."""
         key = f"{kind}-{digest(header, list(arrays), *arrays.values())}"
-        layout.write_archive(self._jobs / f"{key}.npz", header, arrays)
+        form.write_archive(self._path(key), header, arrays)
         return key
+
+    def _path(self, key: str) -> Path:
+        return self._jobs / f"{key}.npz"
 
 
 @contextmanager
 def _remedy() -> Iterator[None]:
+    """Add to the refusal of a stored file how to get that file back."""
     try:
         yield
     except InputError as error:
