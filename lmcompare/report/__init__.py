@@ -1,1 +1,1 @@
-"""Tables, plots and the page. It reads saved results only."""
+"""This package draws the tables, the plots and the page. It reads saved results only."""

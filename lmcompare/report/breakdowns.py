@@ -1,4 +1,4 @@
-"""Where each model does well: perplexity by kind of slot, and sample slots."""
+"""These blocks show where each model does well, by kind of slot and on sample slots."""
 
 from collections.abc import Mapping
 from itertools import pairwise
@@ -19,123 +19,147 @@ _MOST_LABEL_VALUES = 12
 _TOKENS_AROUND_A_SAMPLE = 8
 
 
-def _span(low: int, high: int) -> str:
-    return f"{high:,}" if high == low + 1 else f"{low + 1:,}–{high:,}"
+def _band_name(low: int, high: int) -> str:
+    """Name the whole numbers that are above `low`, up to and including `high`."""
+    if high == low + 1:
+        return f"{high:,}"
+    return f"{low + 1:,}–{high:,}"
 
 
 def by_frequency(ranking: SlotRanking) -> dict[str, np.ndarray]:
-    ranks, words = ranking.frequency_ranks, len(ranking.test.vocabulary) - 1
-    bands = {
-        _span(low, min(high, words)): (ranks > low) & (ranks <= high)
-        for low, high in pairwise(_RANK_EDGES)
-        if low < words
-    }
-    return bands | {"<unk>": ranks == 0}
+    """Return a mask of the slots for each band of frequency ranks, and one for `<unk>`."""
+    ranks = ranking.frequency_ranks
+    last_rank = len(ranking.test.vocabulary) - 1
+    bands = {}
+    for low, high in pairwise(_RANK_EDGES):
+        if low < last_rank:
+            name = _band_name(low, min(high, last_rank))
+            bands[name] = (ranks > low) & (ranks <= high)
+    bands["<unk>"] = ranks == 0
+    return bands
 
 
 def by_position(text: Text) -> dict[str, np.ndarray]:
+    """Return a mask of the slots for each band of positions, and one for sentences' last slots."""
     positions = text.positions
-    last = positions == np.repeat(text.lengths - 1, text.lengths)
-    bands = {
-        _span(low, high): (positions >= low) & (positions < high) & ~last
-        for low, high in pairwise(_POSITION_EDGES)
-    }
-    return bands | {
-        f"{_POSITION_EDGES[-1] + 1} on": (positions >= _POSITION_EDGES[-1]) & ~last,
-        "Last": last,
-    }
+    is_last = positions == np.repeat(text.lengths - 1, text.lengths)
+    bands = {}
+    for low, high in pairwise(_POSITION_EDGES):
+        bands[_band_name(low, high)] = (positions >= low) & (positions < high) & ~is_last
+    last_edge = _POSITION_EDGES[-1]
+    bands[f"{last_edge + 1} on"] = (positions >= last_edge) & ~is_last
+    bands["Last"] = is_last
+    return bands
+
+
+def _by_label(text: Text, labels: np.ndarray) -> dict[str, np.ndarray]:
+    """Return a mask of the slots for each value among the sentences' labels."""
+    return {str(value): np.repeat(labels == value, text.lengths) for value in np.unique(labels)}
 
 
 def bucket_table(ranking: SlotRanking, all_buckets: Mapping[str, np.ndarray]) -> Table:
-    """The best model on equal terms is bold in each column."""
+    """Tabulate each model's perplexity in each bucket. The best on equal terms is bold."""
     buckets = {name: slots for name, slots in all_buckets.items() if slots.any()}
-    rows: list[list[str] | str] = [["Slots", *(f"{slots.sum():,}" for slots in buckets.values())]]
+    slot_counts = [f"{slots.sum():,}" for slots in buckets.values()]
+    rows: list[list[str] | str] = [["Slots", *slot_counts]]
     contending = {}
     for heading, members in grouped(ranking).items():
         rows.append(heading)
         for row in members:
-            values = [
-                float(np.exp(-ranking.log_probs(row)[slots].mean())) for slots in buckets.values()
-            ]
-            if row.mode == "frozen" and not ranking.record.models[row.model].caveat:
-                contending[len(rows)] = values
-            rows.append([row.name, *map(numbers.perplexity, values)])
-    lowest = np.min(list(contending.values()), axis=0) if len(contending) > 1 else []
-    bold = {
-        (row, i + 1)
-        for row, values in contending.items()
-        for i, best in enumerate(lowest)
-        if values[i] == best
-    }
-    return Table(["Slot perplexity", *buckets], rows, bold=bold)
+            log_probs = ranking.log_probs(row)
+            perplexities = [float(np.exp(-log_probs[slots].mean())) for slots in buckets.values()]
+            if row.mode == "frozen" and not ranking.caveat(row):
+                contending[len(rows)] = perplexities
+            cells = [numbers.perplexity(value) for value in perplexities]
+            rows.append([row.name, *cells])
+    return Table(["Slot perplexity", *buckets], rows, bold=_lowest_cells(contending))
+
+
+def _lowest_cells(values_by_row: Mapping[int, list[float]]) -> set[tuple[int, int]]:
+    """Return the row and column of each column's lowest value. Column 0 holds the names."""
+    if len(values_by_row) < 2:
+        return set()
+    lowest = np.min(list(values_by_row.values()), axis=0)
+    cells = set()
+    for row, values in values_by_row.items():
+        for index, value in enumerate(values):
+            if value == lowest[index]:
+                cells.add((row, index + 1))
+    return cells
 
 
 def breakdowns(ranking: SlotRanking) -> list[Block]:
+    """Return tables of slot perplexity by frequency, by position and by the sentences' labels."""
     test = ranking.test
     blocks: list[Block] = [
-        "Slot perplexity by the hidden word's frequency rank in the training text. Bold marks the best frozen model "
-        "that was trained on this text.",
+        "Slot perplexity by the hidden word's frequency rank in the training text. Bold marks the "
+        "best frozen model that was trained on this text.",
         bucket_table(ranking, by_frequency(ranking)),
         "Slot perplexity by the slot's position in its sentence. Last slots are counted apart.",
         bucket_table(ranking, by_position(test)),
     ]
     for name, labels in test.labels.items():
-        if 2 <= len(values := np.unique(labels)) <= _MOST_LABEL_VALUES:
-            buckets = {str(value): np.repeat(labels == value, test.lengths) for value in values}
-            blocks += [f"Slot perplexity by the sentence's {name}.", bucket_table(ranking, buckets)]
+        if 2 <= len(np.unique(labels)) <= _MOST_LABEL_VALUES:
+            blocks.append(f"Slot perplexity by the sentence's {name}.")
+            blocks.append(bucket_table(ranking, _by_label(test, labels)))
     return blocks
 
 
 def samples(ranking: SlotRanking) -> list[Block]:
-    test = ranking.test
+    """Show a few slots in their sentences, each with every model's guesses."""
     blocks: list[Block] = [
-        "Slots drawn by a fixed rule, from frequent words to rare ones. Right guesses are bold. Words with a dotted "
-        "line are outside the vocabulary, so the models read them as <unk>."
+        "Slots drawn by a fixed rule, from frequent words to rare ones. Right guesses are bold. "
+        "Words with a dotted line are outside the vocabulary, so the models read them as <unk>."
     ]
-    for index, slot in enumerate(sample_slots(test)):
-        rows: list[list[str]] = []
-        bold = set()
-        for row in in_table_order(ranking):
-            details = ranking.scores(row).details
-            words, probabilities = (
-                details["guesses"][index],
-                np.exp(details["guess_log_probs"][index]),
-            )
-            bold |= {
-                (len(rows), int(rank) + 1) for rank in np.flatnonzero(words == test.tokens[slot])
-            }
-            guesses = [
-                f"{test.vocabulary.words[w]}\u2002{p:.1%}"
-                for w, p in zip(words, probabilities, strict=True)
-            ]
-            rows.append([row.name, *guesses, numbers.chance(np.exp(details["log_prob"][slot]))])
-        ordinals = ["First guess", "Second", "Third"][: len(rows[0]) - 2]
-        table = Table(["Model", *ordinals, "True word"], rows, len(ordinals) + 1, bold)
-        blocks.append(Slot(_window(*test.sentence_at(slot)), table))
+    for sample, slot in enumerate(sample_slots(ranking.test)):
+        sentence, place = ranking.test.sentence_at(slot)
+        blocks.append(Slot(_window(sentence, place), _guess_table(ranking, sample, slot)))
     return blocks
 
 
+def _guess_table(ranking: SlotRanking, sample: int, slot: int) -> Table:
+    """Tabulate the guesses for one slot, which is number `sample` among the sample slots."""
+    test = ranking.test
+    rows: list[list[str]] = []
+    bold = set()
+    for row in in_table_order(ranking):
+        details = ranking.scores(row).details
+        guesses = details["guesses"][sample]
+        probabilities = np.exp(details["guess_log_probs"][sample])
+        cells = [row.name]
+        for guess, probability in zip(guesses, probabilities, strict=True):
+            if guess == test.tokens[slot]:
+                bold.add((len(rows), len(cells)))
+            cells.append(f"{test.vocabulary.words[guess]}\u2002{probability:.1%}")
+        cells.append(numbers.chance(np.exp(details["log_prob"][slot])))
+        rows.append(cells)
+    guess_count = len(rows[0]) - 2
+    ordinals = ["First guess", "Second", "Third"][:guess_count]
+    return Table(["Model", *ordinals, "True word"], rows, len(ordinals) + 1, bold)
+
+
 def _window(sentence: Text, place: int) -> list[tuple[str, str]]:
-    """The tokens around a slot as they were typed, and the spaces between, each with its role."""
-    typed, length = sentence.as_typed(), len(sentence.tokens)
-    first, stop = (
-        max(0, place - _TOKENS_AROUND_A_SAMPLE),
-        min(length, place + 1 + _TOKENS_AROUND_A_SAMPLE),
-    )
-    string, pieces, done = (
-        typed.sentences[0],
-        [("… " if first else "", "plain")],
-        typed.spans[first, 0],
-    )
-    for token in range(first, stop):
-        start, end = typed.spans[token]
-        role = (
-            "hidden"
-            if token == place
-            else "unknown"
-            if sentence.tokens[token] == sentence.vocabulary.unk
-            else "plain"
-        )
-        pieces += [(string[done:start], "plain"), (string[start:end], role)]
-        done = end
-    return [*pieces, (" …" if stop < length else "", "plain")]
+    """Return the typed tokens around a slot, and the spaces between them, each with its role."""
+    typed = sentence.as_typed()
+    string = typed.sentences[0]
+    length = len(sentence.tokens)
+    first = max(0, place - _TOKENS_AROUND_A_SAMPLE)
+    stop = min(length, place + 1 + _TOKENS_AROUND_A_SAMPLE)
+
+    stretches = [("… " if first else "", "plain")]
+    shown_up_to = typed.spans[first, 0]
+    for position in range(first, stop):
+        start, end = typed.spans[position]
+        stretches.append((string[shown_up_to:start], "plain"))
+        stretches.append((string[start:end], _role(sentence, position, place)))
+        shown_up_to = end
+    stretches.append((" …" if stop < length else "", "plain"))
+    return stretches
+
+
+def _role(sentence: Text, position: int, hidden_position: int) -> str:
+    if position == hidden_position:
+        return "hidden"
+    if sentence.tokens[position] == sentence.vocabulary.unk:
+        return "unknown"
+    return "plain"

@@ -1,4 +1,4 @@
-"""The rows of the CSV files, which are also what Python gets."""
+"""These are the rows of the CSV files, which are also the tables that Python callers get."""
 
 import math
 from collections.abc import Iterator
@@ -6,7 +6,6 @@ from itertools import combinations
 from typing import Any
 
 from lmcompare.results.finished_run import Results
-from lmcompare.results.layout import Figure
 
 _CELL = ("model", "context", "mode", "seed", "train_sentences", "train_tokens")
 METRICS = ("task", "group", "metric", *_CELL, "items", "value", "low", "high")
@@ -26,13 +25,26 @@ RESULTS = (
     "score_seconds",
 )
 DIFFERENCES = (
-    *("model", "mode", "against", "against_mode", "train_sentences"),
-    *("difference", "difference_low", "difference_high", "ratio", "ratio_low", "ratio_high", "p"),
-    *("task", "group", "metric"),
+    "model",
+    "mode",
+    "against",
+    "against_mode",
+    "train_sentences",
+    "difference",
+    "difference_low",
+    "difference_high",
+    "ratio",
+    "ratio_low",
+    "ratio_high",
+    "p",
+    "task",
+    "group",
+    "metric",
 )
 
 
 def metrics_rows(results: Results) -> Iterator[list[Any]]:
+    """Yield a row of `METRICS` for every figure of the run."""
     for row in results.rows:
         for figure in row.figures:
             cells = dict(row) | dict(figure)
@@ -40,26 +52,37 @@ def metrics_rows(results: Results) -> Iterator[list[Any]]:
 
 
 def results_rows(results: Results) -> Iterator[list[Any]]:
-    """The slots of the test split alone."""
+    """Yield a row of `RESULTS` for each result on the slots of the test split."""
     for row in results.rows:
-        if results.record.tasks[row.task].is_home:
-            figures: dict[str, Figure] = {figure.metric: figure for figure in row.figures}
-            main, known = figures["perplexity"], figures.get("perplexity_no_oov")
-            cells = dict(row) | {metric: figure.value for metric, figure in figures.items()}
-            cells |= {"slots": main.items, "oov_slots": main.items - (known.items if known else 0)}
-            cells |= {"perplexity_low": main.low, "perplexity_high": main.high}
-            yield [cells.get(column) for column in RESULTS]
+        if not results.record.tasks[row.task].is_home:
+            continue
+        figures = {figure.metric: figure for figure in row.figures}
+        cells = dict(row)
+        for metric, figure in figures.items():
+            cells[metric] = figure.value
+        perplexity = figures["perplexity"]
+        without_unknown = figures.get("perplexity_no_oov")
+        known_slots = without_unknown.items if without_unknown else 0
+        cells["slots"] = perplexity.items
+        cells["oov_slots"] = perplexity.items - known_slots
+        cells["perplexity_low"] = perplexity.low
+        cells["perplexity_high"] = perplexity.high
+        yield [cells.get(column) for column in RESULTS]
 
 
 def differences_rows(results: Results) -> Iterator[list[Any]]:
-    """Every two rows of each table, on the first metric that both have."""
+    """Yield a row of `DIFFERENCES` for each pair in a table, on the first metric that both have."""
     for ranking in results.rankings:
         for first, second in combinations(ranking.at_size(), 2):
             metric = ranking.common_metric([first, second])
-            if found := ranking.difference(first, second, metric):
-                figures = [
-                    None if math.isnan(v) else float(f"{v:.8g}")
-                    for v in (*found.gap, *found.ratio, found.p)
-                ]
-                pair = [first.model, first.mode, second.model, second.mode, first.train_sentences]
-                yield [*pair, *figures, ranking.label, ranking.group, metric.name]
+            difference = ranking.difference(first, second, metric)
+            if difference is None:
+                continue
+            pair = [first.model, first.mode, second.model, second.mode, first.train_sentences]
+            values = [*difference.gap, *difference.ratio, difference.p]
+            figures = [_eight_digits(value) for value in values]
+            yield [*pair, *figures, ranking.label, ranking.group, metric.name]
+
+
+def _eight_digits(value: float) -> float | None:
+    return None if math.isnan(value) else float(f"{value:.8g}")

@@ -1,4 +1,4 @@
-"""Models set against each other: paired differences, token contrasts, sweeps and seeds."""
+"""These blocks set models against each other: by pairs, over sweeps, seeds and tuning trials."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from lmcompare.evaluation.methods import FEWEST_PASSAGES_TO_DIFFER
+from lmcompare.evaluation.metrics import Metric
 from lmcompare.models.settings import setting_text
 from lmcompare.report import numbers
 from lmcompare.report.page import Block, Picture
@@ -24,56 +25,63 @@ _TOKENS_SHOWN = 17
 
 
 def difference_table(ranking: Ranking, pairs: Iterable[tuple[Row, Row]]) -> Table:
-    metric, rows = ranking.metric, []
+    """Tabulate the paired difference of each pair that can be compared."""
+    metric = ranking.metric
     is_ratio = metric.scale == "ratio"
+    rows = []
     for first, second in pairs:
-        if difference := ranking.difference(first, second):
-            unlike = [
-                what
-                for what in ("context", "mode")
-                if getattr(first, what) != getattr(second, what)
-            ]
-            size = abs(ranking.estimate(second).value)
-            form = (
-                "+.1%"
-                if metric.scale == "share"
-                else "+.4f"
-                if size < 1
-                else "+.3f"
-                if size < 10
-                else "+.2f"
-            )
-            ratio = [numbers.with_interval(difference.ratio)] if is_ratio else []
-            p = numbers.ABSENT if np.isnan(difference.p) else difference.p_text.lstrip("p =")
-            rows.append(
-                [
-                    first.name,
-                    second.name,
-                    " and ".join(unlike),
-                    numbers.with_interval(difference.gap, form),
-                    *ratio,
-                    p,
-                ]
-            )
-    gap = f"Difference in {numbers.in_a_sentence(metric)}"
-    return Table(
-        ["Model", "Against", "They differ in", gap, *(["Ratio"] if is_ratio else []), "p"],
-        rows,
-        text_columns=3,
-    )
+        difference = ranking.difference(first, second)
+        if difference is None:
+            continue
+        form = _gap_format(metric, ranking.estimate(second).value)
+        cells = [first.name, second.name, _unequal_terms(first, second)]
+        cells.append(numbers.with_interval(difference.gap, form))
+        if is_ratio:
+            cells.append(numbers.with_interval(difference.ratio))
+        cells.append(numbers.ABSENT if np.isnan(difference.p) else difference.p_text.lstrip("p ="))
+        rows.append(cells)
+
+    headings = ["Model", "Against", "They differ in"]
+    headings.append(f"Difference in {numbers.in_a_sentence(metric)}")
+    if is_ratio:
+        headings.append("Ratio")
+    headings.append("p")
+    return Table(headings, rows, text_columns=3)
+
+
+def _unequal_terms(first: Row, second: Row) -> str:
+    terms = []
+    if first.context != second.context:
+        terms.append("context")
+    if first.mode != second.mode:
+        terms.append("mode")
+    return " and ".join(terms)
+
+
+def _gap_format(metric: Metric, value: float) -> str:
+    """Return the format for a difference from `value`. A smaller value gets more decimals."""
+    if metric.scale == "share":
+        return "+.1%"
+    if abs(value) < 1:
+        return "+.4f"
+    if abs(value) < 10:
+        return "+.3f"
+    return "+.2f"
 
 
 def paired_differences(ranking: Ranking) -> list[Block]:
+    """Compare each model with the baseline, and each online model with its frozen self."""
     rows = measured(ranking, in_table_order(ranking))
     if len(rows) < 2:
         return []
-    baseline = ranking.find(ranking.record.experiment["baseline"] or "") or contenders(ranking)[0]
+    named_baseline = ranking.record.experiment["baseline"] or ""
+    baseline = ranking.find(named_baseline) or contenders(ranking)[0]
     pairs = [(row, baseline) for row in rows if row is not baseline]
-    pairs += [
-        (row, frozen)
-        for row in rows
-        if row.mode == "online" and (frozen := ranking.find(row.model)) and frozen is not baseline
-    ]
+    for row in rows:
+        if row.mode == "online":
+            frozen = ranking.find(row.model)
+            if frozen and frozen is not baseline:
+                pairs.append((row, frozen))
     blocks: list[Block] = [
         "The two models are compared on the same items, so a difference can be significant even "
         "where their own intervals overlap. A difference is the first's figure less the second's, "
@@ -91,156 +99,169 @@ def paired_differences(ranking: Ranking) -> list[Block]:
 
 
 def better_predicted(ranking: SlotRanking, first: Row, second: Row) -> np.ndarray:
-    """The slots where the first's probability of the true word most exceeds the second's."""
+    """Return the slots where the first's probability of the true word most exceeds the second's."""
     lead = np.exp(ranking.log_probs(first)) - np.exp(ranking.log_probs(second))
     slots = np.argsort(-lead, kind="stable")[:LARGEST_DIFFERENCES]
     return slots[lead[slots] > 0]
 
 
 def token_contrast(ranking: SlotRanking, first: Row, second: Row) -> list[Block]:
-    words, columns = ranking.test.vocabulary.words, []
-    for better, worse in ((first, second), (second, first)):
-        tokens = Counter(ranking.test.tokens[better_predicted(ranking, better, worse)].tolist())
-        commonest = tokens.most_common(_TOKENS_SHOWN)
-        column = [[f"{count:,}", words[token]] for token, count in commonest]
-        if others := len(tokens) - len(commonest):
-            column.append(
-                [
-                    f"{tokens.total() - sum(count for _, count in commonest):,}",
-                    f"({others:,} other words)",
-                ]
-            )
-        columns.append(column)
+    """List the words that each of two models predicts better than the other does."""
+    for_first = _commonest_tokens(ranking, better_predicted(ranking, first, second))
+    for_second = _commonest_tokens(ranking, better_predicted(ranking, second, first))
+    side_by_side = zip_longest(for_first, for_second, fillvalue=["", ""])
+    rows = [[*left, *right] for left, right in side_by_side]
     headings = ["Slots", f"Better in {first.name}", "Slots", f"Better in {second.name}"]
     return [
-        f"Which words does {first.name} predict better than {second.name}, and the reverse? These are the "
-        f"commonest among the {LARGEST_DIFFERENCES:,} largest differences in probability, each way.",
-        Table(
-            headings,
-            [[*left, *right] for left, right in zip_longest(*columns, fillvalue=["", ""])],
-            text_columns=4,
-        ),
+        f"Which words does {first.name} predict better than {second.name}, and the reverse? These "
+        f"are the commonest among the {LARGEST_DIFFERENCES:,} largest differences in probability, "
+        "each way.",
+        Table(headings, rows, text_columns=4),
     ]
 
 
+def _commonest_tokens(ranking: SlotRanking, slots: np.ndarray) -> list[list[str]]:
+    """Return a count and a token for the commonest in these slots, and one row for the rest."""
+    test = ranking.test
+    counts = Counter(test.tokens[slots].tolist())
+    commonest = counts.most_common(_TOKENS_SHOWN)
+    rows = [[f"{count:,}", test.vocabulary.words[token]] for token, count in commonest]
+    other_tokens = len(counts) - len(commonest)
+    if other_tokens:
+        other_slots = counts.total() - sum(count for _, count in commonest)
+        rows.append([f"{other_slots:,}", f"({other_tokens:,} other words)"])
+    return rows
+
+
 def contrasts(ranking: Ranking) -> list[Block]:
+    """Compare each pair of models that the experiment lists as a contrast."""
     blocks: list[Block] = []
-    for names in ranking.record.experiment["contrasts"]:
-        for size in reversed(ranking.sizes or [0]):
-            first, second = (ranking.find(name, size) for name in names)
-            if first and second:
-                blocks += [
-                    f"At {size:,} training sentences:",
-                    difference_table(ranking, [(first, second)]),
-                ]
-                blocks += (
-                    token_contrast(ranking, first, second)
-                    if isinstance(ranking, SlotRanking)
-                    else []
-                )
-                break
-        else:
-            blocks.append(f"{names[0]} and {names[1]} have no results here at the same size.")
+    for first_name, second_name in ranking.record.experiment["contrasts"]:
+        blocks += _contrast(ranking, first_name, second_name)
     return blocks
 
 
+def _contrast(ranking: Ranking, first_name: str, second_name: str) -> list[Block]:
+    """Compare two models at the largest size that both have."""
+    for size in reversed(ranking.sizes or [0]):
+        first = ranking.find(first_name, size)
+        second = ranking.find(second_name, size)
+        if first is None or second is None:
+            continue
+        table = difference_table(ranking, [(first, second)])
+        blocks: list[Block] = [f"At {size:,} training sentences:", table]
+        if isinstance(ranking, SlotRanking):
+            blocks += token_contrast(ranking, first, second)
+        return blocks
+    return [f"{first_name} and {second_name} have no results here at the same size."]
+
+
 def sweep_plots(ranking: Ranking) -> dict[tuple[str, str], Picture]:
-    """By the swept model's label and the setting, at the largest size of each."""
+    """Plot each sweep at its largest size. The key is the swept model's label and the setting."""
     sweeps: dict[tuple[str, str], dict[str, Any]] = defaultdict(dict)
     for label, model in ranking.record.models.items():
         if model.sweep:
             sweeps[model.sweep["model"], model.sweep["setting"]][label] = model.sweep["value"]
     pictures = {}
-    for (model_label, setting), values in sweeps.items():
-        size = max((row.train_sentences for row in ranking.rows if row.model in values), default=0)
-        rows = [row for row in measured(ranking, ranking.at_size(size)) if row.model in values]
-        if not rows:
-            continue
-        present = {
-            label: value
-            for label, value in values.items()
-            if any(row.model == label for row in rows)
-        }
-        numeric = all(type(value) in (int, float) for value in present.values())
-        x = present if numeric else {label: index for index, label in enumerate(present)}
-        lines = [
-            Line(
-                mode,
-                [x[row.model] for row in points],
-                [ranking.estimate(row) for row in points],
-                style,
-                mode == "online",
-            )
-            for style, mode in enumerate(("frozen", "online"))
-            if (
-                points := sorted(
-                    (row for row in rows if row.mode == mode), key=lambda row: x[row.model]
-                )
-            )
-        ]
-        image = line_plot(
-            {f"{model_label}, {size:,} training sentences": lines},
-            setting,
-            Quantity.of(ranking.metric),
-            log_x=numeric and 0 < 8 * min(x.values()) <= max(x.values()),
-            x_names=[] if numeric else [setting_text(value) for value in present.values()],
-        )
-        pictures[model_label, setting] = Picture(
-            image, f"{ranking.metric.title} of {model_label} against {setting}, with 95% intervals."
-        )
+    for (swept, setting), values in sweeps.items():
+        picture = _sweep_plot(ranking, swept, setting, values)
+        if picture:
+            pictures[swept, setting] = picture
     return pictures
 
 
+def _sweep_plot(
+    ranking: Ranking, swept: str, setting: str, values: dict[str, Any]
+) -> Picture | None:
+    """Plot the metric against one setting, whose `values` are given by the models' labels."""
+    size = max((row.train_sentences for row in ranking.rows if row.model in values), default=0)
+    rows = [row for row in measured(ranking, ranking.at_size(size)) if row.model in values]
+    if not rows:
+        return None
+    finished = {row.model for row in rows}
+    values = {label: value for label, value in values.items() if label in finished}
+
+    if all(type(value) in (int, float) for value in values.values()):
+        places = values
+        names = []
+        log_x = 0 < 8 * min(places.values()) <= max(places.values())
+    else:
+        places = {label: index for index, label in enumerate(values)}
+        names = [setting_text(value) for value in values.values()]
+        log_x = False
+
+    panels = {f"{swept}, {size:,} training sentences": _sweep_lines(ranking, rows, places)}
+    image = line_plot(panels, setting, Quantity.of(ranking.metric), log_x=log_x, x_names=names)
+    caption = f"{ranking.metric.title} of {swept} against {setting}, with 95% intervals."
+    return Picture(image, caption)
+
+
+def _sweep_lines(ranking: Ranking, rows: list[Row], places: dict[str, float]) -> list[Line]:
+    """Return a line for each mode. `places` has each label's place on the x axis."""
+    lines = []
+    for style, mode in enumerate(("frozen", "online")):
+        points = [row for row in rows if row.mode == mode]
+        if not points:
+            continue
+        points.sort(key=lambda row: places[row.model])
+        across = [places[row.model] for row in points]
+        estimates = [ranking.estimate(row) for row in points]
+        lines.append(Line(mode, across, estimates, style, dashed=mode == "online"))
+    return lines
+
+
 def seed_spread(ranking: Ranking) -> list[Block]:
-    if len(seeds := ranking.record.experiment["seeds"]) < 2:
+    """Tabulate how each model's figure at the largest size varies over the run's seeds."""
+    seeds = ranking.record.experiment["seeds"]
+    if len(seeds) < 2:
         return []
-    metric, scores = ranking.metric, defaultdict(list)
+    metric = ranking.metric
+    values_of = defaultdict(list)
     for row in measured(ranking, ranking.rows):
         if row.train_sentences == ranking.largest_size:
-            scores[row.name].append(ranking.estimate(row).value)
+            values_of[row.name].append(ranking.estimate(row).value)
+
     rows = []
-    for name, values in sorted(scores.items(), key=lambda item: metric.loss(mean(item[1]))):
-        spread = (
-            mean(values),
-            stdev(values) if len(values) > 1 else np.nan,
-            min(values),
-            max(values),
-        )
-        rows.append([name, str(len(values)), *(numbers.figure(metric, value) for value in spread)])
-    headings = [
-        "Model",
-        "Seeds",
-        f"Mean {numbers.in_a_sentence(metric)}",
-        "Standard deviation",
-        "Lowest",
-        "Highest",
-    ]
+    best_first = sorted(values_of, key=lambda name: metric.loss(mean(values_of[name])))
+    for name in best_first:
+        values = values_of[name]
+        deviation = stdev(values) if len(values) > 1 else np.nan
+        spread = [mean(values), deviation, min(values), max(values)]
+        cells = [numbers.figure(metric, value) for value in spread]
+        rows.append([name, str(len(values)), *cells])
+
+    mean_heading = f"Mean {numbers.in_a_sentence(metric)}"
+    headings = ["Model", "Seeds", mean_heading, "Standard deviation", "Lowest", "Highest"]
     return [
-        f"The intervals above cover the choice of test items. This is the spread over training orders and initial "
-        f"weights (seeds {', '.join(map(str, seeds))}). The rest of the page shows seed {seeds[0]}.",
+        "The intervals above cover the choice of test items. This is the spread over training "
+        f"orders and initial weights (seeds {numbers.listed(seeds)}). The rest of the page shows "
+        f"seed {seeds[0]}.",
         Table(headings, rows),
     ]
 
 
 def tuning_trials(record: RunRecord) -> list[Block]:
+    """Describe each search for settings, and tabulate its trials."""
     blocks: list[Block] = []
     for search in record.tuning:
-        chosen = ", ".join(
-            f"{name}={setting_text(value)}" for name, value in search["chosen"].items()
+        blocks.append(
+            f"{search['model']}: a budget of {search['budget']} trials, each trained on "
+            f"{search['train_sentences']:,} sentences and scored frozen on {search['scored_on']}. "
+            f"Chosen: {numbers.settings(search['chosen'])}."
         )
-        rows = [
-            [
-                str(number),
-                *(setting_text(trial["settings"][name]) for name in search["space"]),
-                trial["failure"] or numbers.perplexity(trial["perplexity"]),
-            ]
-            for number, trial in enumerate(search["trials"], 1)
-        ]
-        best = [trial["settings"] for trial in search["trials"]].index(search["chosen"])
-        headings = ["Trial", *search["space"], "Development slot perplexity"]
-        blocks += [
-            f"{search['model']}: a budget of {search['budget']} trials, each trained on {search['train_sentences']:,} "
-            f"sentences and scored frozen on {search['scored_on']}. Chosen: {chosen}.",
-            Table(headings, rows, bold={(best, column) for column in range(len(headings))}),
-        ]
+        blocks.append(_trial_table(search))
     return blocks
+
+
+def _trial_table(search: dict[str, Any]) -> Table:
+    """Tabulate one search's trials. The chosen one is bold."""
+    rows = []
+    for number, trial in enumerate(search["trials"], 1):
+        settings = [setting_text(trial["settings"][name]) for name in search["space"]]
+        outcome = trial["failure"] or numbers.perplexity(trial["perplexity"])
+        rows.append([str(number), *settings, outcome])
+    headings = ["Trial", *search["space"], "Development slot perplexity"]
+    tried = [trial["settings"] for trial in search["trials"]]
+    chosen_row = tried.index(search["chosen"])
+    bold = {(chosen_row, column) for column in range(len(headings))}
+    return Table(headings, rows, bold=bold)

@@ -1,4 +1,4 @@
-"""The outcome of `check`, for people and for CI servers."""
+"""This module words the outcome of `check`, for people and for CI servers."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -10,25 +10,25 @@ from lmcompare.results.check import Finding
 
 
 def markdown(findings: Sequence[Finding]) -> str:
-    """What moved, and every ordering."""
-    failed, unmoved = sum(f.failed for f in findings), sum(f.status == "ok" for f in findings)
-    verdict = (
-        f"**Check failed**: {failed} of {len(findings)} checks." if failed else "**Check passed.**"
-    )
-    shown = sorted(
-        (f for f in findings if f.status != "ok"), key=lambda finding: not finding.failed
-    )
-    return f"{verdict} {unmoved} figures are within tolerance.\n{_table(shown)}"
+    """Give the verdict, and list what moved and every ordering, with the failures first."""
+    failed = [finding for finding in findings if finding.failed]
+    passed = [finding for finding in findings if not finding.failed]
+    notable = [finding for finding in passed if finding.status != "ok"]
+    unmoved = len(passed) - len(notable)
+    if failed:
+        verdict = f"**Check failed**: {len(failed)} of {len(findings)} checks."
+    else:
+        verdict = "**Check passed.**"
+    return f"{verdict} {unmoved} figures are within tolerance.\n{_table(failed + notable)}"
 
 
 def changes_markdown(changes: Sequence[Finding], orderings: Sequence[Finding]) -> str:
-    """What an update did to the pins, and whether the orderings hold."""
+    """Say what an update did to the pinned results, and whether the orderings hold."""
     counts = Counter(change.status for change in changes)
     unmoved = counts.pop("ok", 0)
     summary = ", ".join(f"{count:,} {status}" for status, count in counts.items()) or "no change"
-    lines = (
-        f"**Pins updated**: {summary}. {unmoved:,} figures moved by less than their tolerance.\n"
-    )
+    lines = f"**Pins updated**: {summary}. "
+    lines += f"{unmoved:,} figures moved by less than their tolerance.\n"
     broken = sum(ordering.failed for ordering in orderings)
     if broken:
         lines += f"\n**Check failed**: {broken} of {len(orderings)} orderings.\n"
@@ -42,40 +42,35 @@ def _table(findings: Sequence[Finding]) -> str:
 
 
 def refusal(cause: str) -> list[Finding]:
-    """For JUnit, where the check could not be made at all."""
+    """Return the findings that JUnit gets when the check could not be made at all."""
     return [Finding("the run and the baseline can be compared", "input", "", cause, "FAILED")]
 
 
 def may_replace(path: Path) -> bool:
-    """Only an earlier JUnit file is overwritten."""
+    """Say whether a JUnit file may go here. Only an empty or earlier JUnit file is overwritten."""
     try:
-        return (
-            not path.exists()
-            or not path.stat().st_size
-            or ElementTree.parse(path).getroot().tag == "testsuites"
-        )
+        if not path.exists() or not path.stat().st_size:
+            return True
+        return ElementTree.parse(path).getroot().tag == "testsuites"
     except (OSError, ElementTree.ParseError):
         return False
 
 
 def junit(findings: Sequence[Finding]) -> bytes:
-    counts = {
-        "tests": str(len(findings)),
-        "failures": str(sum(finding.failed for finding in findings)),
-    }
+    """Return a JUnit XML file that has a test case for each finding."""
+    failures = sum(finding.failed for finding in findings)
+    counts = {"tests": str(len(findings)), "failures": str(failures)}
     suites = ElementTree.Element("testsuites", counts)
     suite = ElementTree.SubElement(suites, "testsuite", counts, name="lmcompare check")
     for finding in findings:
-        subject, measure, pinned, now, status = (
-            "".join(filter(str.isprintable, text)) for text in finding
-        )
+        subject, measure, pinned, now, status = [_printable(text) for text in finding]
         case = ElementTree.SubElement(suite, "testcase", classname=measure, name=subject)
         if finding.failed:
-            ElementTree.SubElement(
-                case,
-                "failure",
-                type=status,
-                message=f"pinned {pinned}, now {now}" if pinned else now,
-            )
+            message = f"pinned {pinned}, now {now}" if pinned else now
+            ElementTree.SubElement(case, "failure", type=status, message=message)
     ElementTree.indent(suites)
     return ElementTree.tostring(suites, encoding="utf-8", xml_declaration=True)
+
+
+def _printable(text: str) -> str:
+    return "".join(character for character in text if character.isprintable())

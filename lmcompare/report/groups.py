@@ -1,4 +1,4 @@
-"""Looking inside a task: its groups, items that the best two models disagree on, and fit against perplexity."""
+"""These blocks look inside a task: at its groups, its items, and its fit against perplexity."""
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from lmcompare.report.plot_style import Quantity
 from lmcompare.report.plots import Point, category_plot, scatter_plot
 from lmcompare.report.tables import Table
 from lmcompare.results.finished_run import Ranking, Results
+from lmcompare.results.layout import Row
 
 _OVERALL = "Overall"
 _MOST_CATEGORIES = 40
@@ -17,91 +18,99 @@ _DISAGREEMENTS = 5  # each way
 
 
 def group_table(ranking: Ranking) -> list[Block]:
+    """Tabulate each model's figure on each of the task's groups."""
     if ranking.group != WHOLE or len(ranking.task.groups) < 2:
         return []
-    metric, models = ranking.metric, summary.in_table_order(ranking)
+    metric = ranking.metric
+    models = summary.in_table_order(ranking)
     rows = []
     for group in ranking.task.groups:
-        items = max(
-            (figure.items for row in models if (figure := row.figure(metric.name, group))),
-            default=0,
-        )
-        values = (numbers.figure(metric, row.estimate(metric.name, group).value) for row in models)
-        rows.append([group or _OVERALL, f"{items:,}", *values])
-    return [
-        "metrics.csv has the intervals.",
-        Table([metric.title, "Items", *(row.name for row in models)], rows),
-    ]
+        figures = [row.figure(metric.name, group) for row in models]
+        items = max((figure.items for figure in figures if figure), default=0)
+        values = [row.estimate(metric.name, group).value for row in models]
+        cells = [numbers.figure(metric, value) for value in values]
+        rows.append([group or _OVERALL, f"{items:,}", *cells])
+    names = [row.name for row in models]
+    return ["metrics.csv has the intervals.", Table([metric.title, "Items", *names], rows)]
 
 
 def category_picture(ranking: Ranking) -> Picture | None:
-    task, metric = ranking.task, ranking.metric
+    """Plot the best models' figures by category, if the task asks for that."""
+    task = ranking.task
+    metric = ranking.metric
     if "categories" not in task.plots or not 2 <= len(task.categories) <= _MOST_CATEGORIES:
         return None
-    best = ranking.ranked(summary.measured(ranking, ranking.at_size()))[:_MOST_MODELS]
     groups = [WHOLE, *task.categories]
-    series = {row.name: [row.estimate(metric.name, group) for group in groups] for row in best}
-    published = {
-        figure.model: figure.value for figure in task.published if figure.metric == metric.name
-    }
-    image = category_plot(
-        [group or _OVERALL for group in groups], series, Quantity.of(metric), task.chance, published
-    )
-    shown = (
-        f" The best {_MOST_MODELS} models are shown."
-        if len(ranking.at_size()) > _MOST_MODELS
-        else ""
-    )
-    return Picture(
-        image, f"{metric.title} on {ranking.title} by category, with 95% intervals.{shown}"
-    )
+    series = {}
+    for row in summary.best_first(ranking)[:_MOST_MODELS]:
+        series[row.name] = [row.estimate(metric.name, group) for group in groups]
+    published = {}
+    for figure in task.published:
+        if figure.metric == metric.name:
+            published[figure.model] = figure.value
+    names = [group or _OVERALL for group in groups]
+    image = category_plot(names, series, Quantity.of(metric), task.chance, published)
+
+    caption = f"{metric.title} on {ranking.title} by category, with 95% intervals."
+    if len(ranking.at_size()) > _MOST_MODELS:
+        caption += f" The best {_MOST_MODELS} models are shown."
+    return Picture(image, caption)
 
 
 def disagreements(ranking: Ranking) -> list[Block]:
-    examples = np.array(ranking.results.totals[1].get(ranking.label, []), object)
-    best = ranking.ranked(ranking.at_size())[:2]
-    if len(best) < 2 or not len(examples) or ranking.verdicts(best[0]) is None:
+    """List a sample of the items that only one of the best two models gets right."""
+    examples = np.array(ranking.examples, object)
+    ranked = ranking.ranked(ranking.at_size())
+    if len(ranked) < 2 or not len(examples) or ranking.verdicts(ranked[0]) is None:
         return []
+    best, second = ranked[:2]
     rows: list[list[str] | str] = []
-    for winner, loser in (best, best[::-1]):
-        right = np.asarray(ranking.verdicts(winner))
-        other = np.asarray(ranking.verdicts(loser))
-        items = np.flatnonzero((right == 1) & (other < 1) & (examples != ""))
+    for winner, loser in ((best, second), (second, best)):
+        winner_is_right = np.asarray(ranking.verdicts(winner)) == 1
+        loser_is_wrong = np.asarray(ranking.verdicts(loser)) < 1
+        items = np.flatnonzero(winner_is_right & loser_is_wrong & (examples != ""))
+        sample = np.random.RandomState(0).permutation(items)[:_DISAGREEMENTS]
         rows.append(f"Only {winner.name} is right on {len(items):,}")
-        rows += [
-            [examples[item]]
-            for item in np.sort(np.random.RandomState(0).permutation(items)[:_DISAGREEMENTS])
-        ]
+        rows += [[examples[item]] for item in np.sort(sample)]
     return [Table(["A seeded sample of the items"], rows)]
 
 
 def fit_pictures(results: Results, label: str) -> list[Picture]:
-    """For a task of several measures: each model's fit against each kind of perplexity that the run has."""
+    """Plot each model's fit to a task's measures against each kind of perplexity in the run."""
     fits = [ranking for ranking in results.rankings if ranking.label == label]
     if "fit" not in fits[0].task.plots:
         return []
-    perplexities: dict[str, Ranking] = {}
+    pictures = []
+    for against in _perplexity_rankings(results):
+        rows = summary.measured(against, against.at_size())
+        frozen = [row for row in rows if row.mode == "frozen"]
+        panels = {fit.group: _fit_points(fit, against, frozen) for fit in fits}
+        if not any(panels.values()):
+            continue
+        image = scatter_plot(panels, Quantity.of(against.metric), Quantity.of(fits[0].metric))
+        kind = numbers.in_a_sentence(against.metric)
+        caption = f"Fit to people against {kind} (task {against.label}), with 95% intervals."
+        pictures.append(Picture(image, caption))
+    return pictures
+
+
+def _perplexity_rankings(results: Results) -> list[Ranking]:
+    """Return the first ranking for each kind of perplexity, among those that do not mix cases."""
+    by_kind: dict[str, Ranking] = {}
     for ranking in results.rankings:
         if ranking.metric.scale == "ratio" and not ranking.mixes_cases:
-            perplexities.setdefault(ranking.metric.title, ranking)
-    pictures, styles = [], {model: style for style, model in enumerate(results.record.models)}
-    for against in perplexities.values():
-        rows = [row for row in summary.measured(against, against.at_size()) if row.mode == "frozen"]
-        panels = {
-            fit.group: [
-                Point(row.model, against.estimate(row).value, fit.estimate(own), styles[row.model])
-                for row in rows
-                if (own := fit.find(row.model))
-            ]
-            for fit in fits
-        }
-        if any(panels.values()):
-            image = scatter_plot(panels, Quantity.of(against.metric), Quantity.of(fits[0].metric))
-            kind = numbers.in_a_sentence(against.metric)
-            pictures.append(
-                Picture(
-                    image,
-                    f"Fit to people against {kind} (task {against.label}), with 95% intervals.",
-                )
-            )
-    return pictures
+            by_kind.setdefault(ranking.metric.title, ranking)
+    return list(by_kind.values())
+
+
+def _fit_points(fit: Ranking, against: Ranking, rows: list[Row]) -> list[Point]:
+    """Return a point for each of these rows of `against` whose model also has a fit."""
+    labels = list(fit.record.models)
+    points = []
+    for row in rows:
+        fitted = fit.find(row.model)
+        if fitted:
+            perplexity = against.estimate(row).value
+            style = labels.index(row.model)
+            points.append(Point(row.model, perplexity, fit.estimate(fitted), style))
+    return points

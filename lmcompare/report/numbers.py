@@ -1,19 +1,27 @@
-"""How figures are printed, the same everywhere."""
+"""These functions print figures and settings, so that they look the same everywhere."""
 
 import math
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from lmcompare.evaluation.metrics import Metric
 from lmcompare.evaluation.statistics import Estimate
+from lmcompare.models.settings import setting_text
 
 ABSENT = "–"
 
 
 def perplexity(value: float | None) -> str:
-    """Four significant digits, or all of the whole number."""
+    """Print at least four significant digits, or three and an exponent from a million up."""
     if value is None or math.isnan(value):
         return ABSENT
-    decimals = 3 if abs(value) < 10 else 2 if abs(value) < 100 else 1
-    return f"{value:,.{decimals}f}" if abs(value) < 1e6 else f"{value:.3g}"
+    if abs(value) < 10:
+        return f"{value:,.3f}"
+    if abs(value) < 100:
+        return f"{value:,.2f}"
+    if abs(value) < 1e6:
+        return f"{value:,.1f}"
+    return f"{value:.3g}"
 
 
 def figure(metric: Metric, value: float) -> str:
@@ -25,7 +33,7 @@ def figure(metric: Metric, value: float) -> str:
 
 
 def as_published(metric: Metric, value: float) -> str:
-    """With no more digits than its source gives."""
+    """Print someone else's figure with no more digits than its source gives."""
     return figure(metric, value) if metric.scale == "share" else f"{value:g}"
 
 
@@ -43,11 +51,9 @@ def figure_and_interval(metric: Metric, estimate: Estimate) -> str:
 
 def with_interval(estimate: Estimate, form: str = ".3f") -> str:
     value = f"{estimate.value:{form}}"
-    return (
-        value
-        if math.isnan(estimate.low)
-        else f"{value} ({estimate.low:{form}} to {estimate.high:{form}})"
-    )
+    if math.isnan(estimate.low):
+        return value
+    return f"{value} ({estimate.low:{form}} to {estimate.high:{form}})"
 
 
 def chance(probability: float) -> str:
@@ -60,5 +66,15 @@ def count(value: int | None) -> str:
     return f"{value / 1e6:,.1f}M" if value >= 1e6 else f"{value:,}"
 
 
+def listed(values: Iterable[int]) -> str:
+    return ", ".join(str(value) for value in values)
+
+
+def settings(values: Mapping[str, Any], sign: str = "=") -> str:
+    """List settings, with `sign` between each name and its value."""
+    return ", ".join(f"{name}{sign}{setting_text(value)}" for name, value in values.items())
+
+
 def in_a_sentence(metric: Metric) -> str:
+    """Return the metric's title without its opening capital."""
     return metric.title[0].lower() + metric.title[1:]

@@ -1,4 +1,4 @@
-"""A report as one self-contained HTML page."""
+"""A report is one self-contained HTML page, which is made of these blocks."""
 
 from base64 import b64encode
 from collections.abc import Sequence
@@ -23,14 +23,17 @@ class Notice(NamedTuple):
 
 
 class Folded(NamedTuple):
-    """Blocks that are shown on request."""
+    """These blocks are shown on request."""
 
     summary: str
     blocks: Sequence["Block"]
 
 
 class Slot(NamedTuple):
-    pieces: Sequence[tuple[str, str]]  # text, and whether it is plain, hidden or unknown
+    """A sample slot is shown in its sentence, above the models' guesses."""
+
+    #: Each stretch of the sentence comes with its role: plain, hidden or unknown.
+    stretches: Sequence[tuple[str, str]]
     guesses: Table
 
 
@@ -43,6 +46,7 @@ class Section(NamedTuple):
 
 
 def render(title: str, lead: Sequence[Block], sections: Sequence[Section]) -> str:
+    """Return the page as HTML. A section with no blocks is left out."""
     environment = Environment(
         loader=PackageLoader("lmcompare.report"),
         autoescape=True,

@@ -1,4 +1,4 @@
-"""What all plots share: the canvas, colours, fonts and axes."""
+"""All plots share this canvas, and these colours, fonts and axes."""
 
 import io
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocato
 
 from lmcompare.evaluation.metrics import Metric, Scale
 
-# Okabe and Ito's palette, less yellow. Markers and labels at the lines' ends repeat what colour says.
+# This is Okabe and Ito's palette, less yellow. Markers and labels repeat what colour says.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#B87D00", "#3A9AD0", "#222222")
 MARKERS = "osD^vPX<>"
 _WIDTH_INCHES = 10
@@ -36,16 +36,15 @@ _STYLE: dict[Any, Any] = {
 
 
 class Quantity(NamedTuple):
-    """What an axis shows."""
+    """A quantity is what an axis shows."""
 
     label: str
     scale: Scale = "ratio"
 
     @classmethod
     def of(cls, metric: Metric) -> "Quantity":
-        return cls(
-            metric.title + (f" ({metric.better} is better)" if metric.better else ""), metric.scale
-        )
+        direction = f" ({metric.better} is better)" if metric.better else ""
+        return cls(metric.title + direction, metric.scale)
 
     @property
     def axis_scale(self) -> str:
@@ -57,7 +56,7 @@ SLOT_PERPLEXITY = Quantity("Slot perplexity (lower is better)")
 
 @contextmanager
 def canvas(height_inches: float) -> Iterator[Figure]:
-    """A figure in the house style, whatever the user's own Matplotlib settings."""
+    """Yield a figure in the house style, whatever the user's own Matplotlib settings."""
     defaults = {key: value for key, value in matplotlib.rcParamsDefault.items() if key != "backend"}
     with matplotlib.rc_context(defaults | _STYLE):
         yield Figure((_WIDTH_INCHES, height_inches), layout="constrained")
@@ -69,15 +68,24 @@ def png(figure: Figure) -> bytes:
     return stream.getvalue()
 
 
+def colour_of(style: int) -> str:
+    return COLOURS[style % len(COLOURS)]
+
+
+def marker_of(style: int) -> str:
+    return MARKERS[style % len(MARKERS)]
+
+
 def short(label: str) -> str:
-    half = _LABEL_CHARACTERS // 2
-    return legible(
-        label if len(label) <= _LABEL_CHARACTERS else f"{label[: half - 1]}…{label[-half:]}"
-    )
+    """Make a label legible, and cut out its middle if it is long."""
+    if len(label) > _LABEL_CHARACTERS:
+        half = _LABEL_CHARACTERS // 2
+        label = f"{label[: half - 1]}…{label[-half:]}"
+    return legible(label)
 
 
 def legible(text: str) -> str:
-    """Call up an installed font for each character that needs one. Where there is none, its code stands in."""
+    """Call up an installed font for each character that needs one, or else show its code."""
     shown = []
     for character in text:
         family = _family_with(character)
@@ -89,31 +97,44 @@ def legible(text: str) -> str:
 
 @cache
 def _family_with(character: str) -> str | None:
+    """Return the name of an installed font that has the character, ours if possible."""
     upright = [font for font in font_manager.fontManager.ttflist if font.style == "normal"]
-    for font in sorted(upright, key=lambda font: (font.name != _FONT, font.name)):
-        # Last Resort has every character, as a box.
-        if not font.name.startswith("Last Resort") and font_manager.get_font(
-            font.fname
-        ).get_char_index(ord(character)):
+    ours_first = sorted(upright, key=lambda font: (font.name != _FONT, font.name))
+    for font in ours_first:
+        if font.name.startswith("Last Resort"):  # it has every character, as a box
+            continue
+        if font_manager.get_font(font.fname).get_char_index(ord(character)):
             return font.name
     return None
 
 
 def number(value: float, _: object = None) -> str:
+    """Print a tick's value. Matplotlib also passes the tick's position, which is ignored."""
     return f"{value:,.0f}" if value >= 1000 else f"{value:g}"
 
 
 def ticks(axis: Axis, quantity: Quantity, sparse: bool = False) -> None:
+    """Place and print an axis's ticks to suit its quantity. A narrow panel wants them sparse."""
     if quantity.scale == "share":
         axis.set_major_formatter(PercentFormatter(1, decimals=0))
     if quantity.scale != "ratio":
         return
     low, high = axis.get_view_interval()
-    steps = (1, 1.5, 2, 3, 5, 7) if high / low < 50 else (1, 2, 5) if high / low < 2000 else (1,)
-    if sparse:
-        steps = (1, 2, 5) if high / low < 30 else (1,)
-    axis.set_major_locator(
-        MaxNLocator(3 if sparse else 6) if high / low < 3 else LogLocator(subs=steps)
-    )
+    span = high / low
+    if span < 3:
+        axis.set_major_locator(MaxNLocator(3 if sparse else 6))
+    else:
+        axis.set_major_locator(LogLocator(subs=_steps_in_a_decade(span, sparse)))
     axis.set_minor_locator(NullLocator())
     axis.set_major_formatter(FuncFormatter(number))
+
+
+def _steps_in_a_decade(span: float, sparse: bool) -> tuple[float, ...]:
+    """Choose the ticks of a logarithmic axis whose top is `span` times its bottom."""
+    if sparse:
+        return (1, 2, 5) if span < 30 else (1,)
+    if span < 50:
+        return (1, 1.5, 2, 3, 5, 7)
+    if span < 2000:
+        return (1, 2, 5)
+    return (1,)

@@ -1,20 +1,22 @@
-"""The kinds of plot: labelled lines with bands, dots with intervals, categories, and one figure against another."""
+"""There are four kinds of plot: lines, dots, categories, and one figure against another."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, NullLocator
 
 from lmcompare.evaluation.statistics import Estimate
 from lmcompare.report.plot_style import (
-    COLOURS,
-    MARKERS,
     SLOT_PERPLEXITY,
     Quantity,
     canvas,
+    colour_of,
     legible,
+    marker_of,
     number,
     png,
     short,
@@ -47,9 +49,11 @@ def line_plot(
     log_x: bool = True,
     x_names: Sequence[str] = (),
 ) -> bytes:
-    """Panels side by side, on one y axis."""
-    most = max(map(len, panels.values()))
-    with canvas(max(4.4 if most > 3 else 3.6, 1.5 + 1.3 * _LABEL_INCHES * most)) as figure:
+    """Draw panels of labelled lines side by side, on one y axis."""
+    most_lines = max(len(lines) for lines in panels.values())
+    least_inches = 4.4 if most_lines > 3 else 3.6
+    inches_for_labels = 1.5 + 1.3 * _LABEL_INCHES * most_lines
+    with canvas(max(least_inches, inches_for_labels)) as figure:
         grid = figure.subplots(1, len(panels), sharey=True, squeeze=False)[0]
         for axes, (title, lines) in zip(grid, panels.items(), strict=True):
             axes.set(
@@ -58,33 +62,43 @@ def line_plot(
                 yscale=quantity.axis_scale,
                 xscale="log" if log_x else "linear",
             )
-            points = sorted({x for line in lines for x in line.x})
-            if len(points) == 1:
-                axes.set_xlim(
-                    (points[0] / 2, points[0] * 2) if log_x else (points[0] - 1, points[0] + 1)
-                )
-            for line in lines:
-                _draw(axes, line)
-            axes.xaxis.set_minor_locator(NullLocator())
-            if x_names or len(points) <= 8:
-                axes.set_xticks(points, list(map(legible, x_names)) or [number(x) for x in points])
-            else:
-                axes.xaxis.set_major_formatter(FuncFormatter(number))
+            _draw_lines(axes, lines, log_x, x_names)
         grid[0].set_ylabel(quantity.label)
         ticks(grid[0].yaxis, quantity)
+        panel_inches = figure.get_figheight() - 0.9
         for axes, lines in zip(grid, panels.values(), strict=True):
-            _label_ends(axes, lines, _LABEL_INCHES / (figure.get_figheight() - 0.9))
+            _label_ends(axes, lines, _LABEL_INCHES / panel_inches)
         return png(figure)
 
 
-def _draw(axes: Axes, line: Line) -> None:
+def _draw_lines(axes: Axes, lines: Sequence[Line], log_x: bool, x_names: Sequence[str]) -> None:
+    """Draw one panel's lines and the ticks of its x axis."""
+    distinct_places: set[float] = set()
+    for line in lines:
+        distinct_places.update(line.x)
+    places = sorted(distinct_places)
+    if len(places) == 1:
+        only = places[0]
+        axes.set_xlim((only / 2, only * 2) if log_x else (only - 1, only + 1))
+    for line in lines:
+        _draw_line(axes, line)
+    axes.xaxis.set_minor_locator(NullLocator())
+    if x_names:
+        axes.set_xticks(places, [legible(name) for name in x_names])
+    elif len(places) <= 8:
+        axes.set_xticks(places, [number(place) for place in places])
+    else:
+        axes.xaxis.set_major_formatter(FuncFormatter(number))
+
+
+def _draw_line(axes: Axes, line: Line) -> None:
     value, low, high = np.array(line.y).T
-    colour = COLOURS[line.style % len(COLOURS)]
+    colour = colour_of(line.style)
     axes.plot(
         line.x,
         value,
         color=colour,
-        marker=MARKERS[line.style % len(MARKERS)] if len(value) < 15 else None,
+        marker=marker_of(line.style) if len(value) < 15 else None,
         markersize=4.5,
         markerfacecolor="white" if line.dashed else colour,
         linestyle="--" if line.dashed else "-",
@@ -100,16 +114,20 @@ def _label_ends(axes: Axes, lines: Sequence[Line], gap: float) -> None:
     """Name each line at its end, at least `gap` of the panel's height from its neighbours."""
     last_x = max(line.x[-1] for line in lines)
     ordered = sorted(lines, key=lambda line: line.y[-1].value)
-    along = axes.yaxis.get_transform().transform
-    bottom, top = along(np.array(axes.get_ylim()))
-    wanted = (along(np.array([line.y[-1].value for line in ordered])) - bottom) / (top - bottom)
-    steps = gap * np.arange(len(ordered))
-    pushed_up = np.maximum.accumulate(wanted - steps)
-    pushed_down = np.minimum.accumulate((wanted - steps)[::-1])[::-1]
-    heights = np.clip((pushed_up + pushed_down) / 2, 0, 1 - steps[-1]) + steps
-    for line, height in zip(ordered, heights, strict=True):
-        colour = COLOURS[line.style % len(COLOURS)]
+    ends = np.array([line.y[-1].value for line in ordered])
+    along_the_axis = axes.yaxis.get_transform().transform
+    bottom, top = along_the_axis(np.array(axes.get_ylim()))
+    wanted = (along_the_axis(ends) - bottom) / (top - bottom)
+    for line, height in zip(ordered, _spread_out(wanted, gap), strict=True):
+        colour = colour_of(line.style)
         stops_early = line.x[-1] < last_x  # a leader to the edge would read as more of the curve
+        leader = {
+            "arrowstyle": "-",
+            "color": colour,
+            "linewidth": 0.6,
+            "linestyle": ":",
+            "relpos": (0, 0.5),
+        }
         axes.annotate(
             short(line.label),
             (line.x[-1], line.y[-1].value),
@@ -118,39 +136,30 @@ def _label_ends(axes: Axes, lines: Sequence[Line], gap: float) -> None:
             color=colour,
             fontsize=9.5,
             va="center",
-            arrowprops={
-                "arrowstyle": "-",
-                "color": colour,
-                "linewidth": 0.6,
-                "linestyle": ":",
-                "relpos": (0, 0.5),
-            },
+            arrowprops=leader,
         )
+
+
+def _spread_out(heights: np.ndarray, gap: float) -> np.ndarray:
+    """Move ascending heights until they are at least `gap` apart, and between 0 and 1."""
+    steps = gap * np.arange(len(heights))
+    pushed_up = np.maximum.accumulate(heights - steps)
+    pushed_down = np.minimum.accumulate((heights - steps)[::-1])[::-1]
+    return np.clip((pushed_up + pushed_down) / 2, 0, 1 - steps[-1]) + steps
 
 
 def dot_plot(
     groups: Mapping[str, Sequence[tuple[str, Estimate, str]]], quantity: Quantity, title: str = ""
 ) -> bytes:
-    """A row for each (label, estimate, printed value), under its group's heading."""
-    with canvas(1.0 + 0.25 * sum(len(rows) + 1 for rows in groups.values())) as figure:
+    """Draw a row for each label, estimate and printed value, under its group's heading."""
+    row_count = sum(len(rows) + 1 for rows in groups.values())
+    with canvas(1.0 + 0.25 * row_count) as figure:
         axes = figure.subplots()
         labels: list[str] = []
-        for index, (heading, rows) in enumerate(groups.items()):
+        for style, (heading, rows) in enumerate(groups.items()):
             labels.append(heading)
-            for label, (value, low, high), printed in rows:
-                colour = COLOURS[index % len(COLOURS)]
-                axes.hlines(len(labels), low, high, color=colour, linewidth=1.6)
-                axes.plot(
-                    value, len(labels), MARKERS[index % len(MARKERS)], color=colour, markersize=5
-                )
-                axes.annotate(
-                    printed,
-                    (np.fmax(value, high), len(labels)),
-                    (7, 0),
-                    textcoords="offset points",
-                    va="center",
-                    fontsize=9,
-                )
+            for label, estimate, printed in rows:
+                _draw_dot(axes, len(labels), estimate, printed, style)
                 labels.append(short(label))
         axes.set(
             xscale=quantity.axis_scale,
@@ -167,6 +176,15 @@ def dot_plot(
         return png(figure)
 
 
+def _draw_dot(axes: Axes, row: int, estimate: Estimate, printed: str, style: int) -> None:
+    value, low, high = estimate
+    colour = colour_of(style)
+    axes.hlines(row, low, high, color=colour, linewidth=1.6)
+    axes.plot(value, row, marker_of(style), color=colour, markersize=5)
+    right_end = (np.fmax(value, high), row)
+    axes.annotate(printed, right_end, (7, 0), textcoords="offset points", va="center", fontsize=9)
+
+
 def category_plot(
     categories: Sequence[str],
     series: Mapping[str, Sequence[Estimate]],
@@ -174,45 +192,27 @@ def category_plot(
     chance: float | None,
     published: Mapping[str, float],
 ) -> bytes:
-    """A band for each category, with a dot for each series. Published figures are marked above the first."""
+    """Draw a band for each category, with a dot for each series, below any published figures."""
     band_inches = max(0.25, 0.05 * len(series))
     with canvas(1.7 + band_inches * len(categories)) as figure:
-        axes, bands = figure.subplots(), np.arange(len(categories))
+        axes = figure.subplots()
+        bands = np.arange(len(categories))
         for style, (label, estimates) in enumerate(series.items()):
             heights = bands + 0.8 * ((style + 0.5) / len(series) - 0.5)
             value, low, high = np.array(estimates).T
-            colour = COLOURS[style % len(COLOURS)]
+            colour = colour_of(style)
+            marker = marker_of(style)
             axes.hlines(heights, low, high, color=colour, linewidth=0.9, alpha=0.45)
-            axes.plot(
-                value,
-                heights,
-                MARKERS[style % len(MARKERS)],
-                color=colour,
-                markersize=4,
-                label=short(label),
-            )
+            axes.plot(value, heights, marker, color=colour, markersize=4, label=short(label))
         for band in bands[::2]:
             axes.axhspan(band - 0.5, band + 0.5, color="#f1f4f6", zorder=0)
         if chance is not None:
             axes.axvline(chance, color=_GREY, linestyle="--", linewidth=1, label="chance")
-        for index, (model, value) in enumerate(published.items()):
-            axes.plot(
-                value, -0.5, "v", color=_GREY, clip_on=False, label=None if index else "published"
-            )
-            lift = 7 + 11 * (index % 2)  # so that neighbours' names do not collide
-            axes.annotate(
-                model,
-                (value, -0.5),
-                (0, lift),
-                textcoords="offset points",
-                ha="center",
-                color=_GREY,
-                size=8.5,
-            )
-        axes.set(
-            xlabel=quantity.label, xscale=quantity.axis_scale, ylim=(len(categories) - 0.5, -0.5)
-        )
-        axes.set_yticks(bands, list(map(short, categories)))
+        _mark_published(axes, published)
+
+        first_on_top = (len(categories) - 0.5, -0.5)
+        axes.set(xlabel=quantity.label, xscale=quantity.axis_scale, ylim=first_on_top)
+        axes.set_yticks(bands, [short(category) for category in categories])
         axes.get_yticklabels()[0].set_fontweight("bold")
         axes.tick_params(axis="y", length=0)
         axes.grid(False, axis="y")
@@ -221,30 +221,51 @@ def category_plot(
         return png(figure)
 
 
+def _mark_published(axes: Axes, published: Mapping[str, float]) -> None:
+    """Mark and name each published figure on the top edge of a plot of categories."""
+    for index, (model, value) in enumerate(published.items()):
+        in_legend = "published" if index == 0 else None
+        axes.plot(value, -0.5, "v", color=_GREY, clip_on=False, label=in_legend)
+        lift = 7 + 11 * (index % 2)  # so that neighbours' names do not collide
+        axes.annotate(
+            model,
+            (value, -0.5),
+            (0, lift),
+            textcoords="offset points",
+            ha="center",
+            color=_GREY,
+            size=8.5,
+        )
+
+
 def scatter_plot(panels: Mapping[str, Sequence[Point]], across: Quantity, up: Quantity) -> bytes:
-    """Up to four panels a row, with one legend."""
+    """Draw panels of points, up to four in a row, with one legend."""
     columns = min(len(panels), 4)
-    rows = -(-len(panels) // columns)
+    rows = math.ceil(len(panels) / columns)
     with canvas(0.9 + 2.6 * rows) as figure:
-        legend = {}
+        dots = {}
         for index, (title, points) in enumerate(panels.items(), 1):
-            axes = figure.add_subplot(
-                rows, columns, index, title=short(title), xscale=across.axis_scale
-            )
-            for label, x, (value, low, high), style in points:
-                colour = COLOURS[style % len(COLOURS)]
-                axes.vlines(x, low, high, color=colour, linewidth=1, alpha=0.5)
-                (legend[short(label)],) = axes.plot(
-                    x, value, MARKERS[style % len(MARKERS)], color=colour, markersize=6
-                )
-            across_values = [point.x for point in points] or [1]
-            axes.set_xlim(min(across_values) / 1.3, max(across_values) * 1.3)
+            heading = short(title)
+            axes = figure.add_subplot(rows, columns, index, title=heading, xscale=across.axis_scale)
+            for point in points:
+                dots[short(point.label)] = _draw_point(axes, point)
+            places = [point.x for point in points] or [1]
+            axes.set_xlim(min(places) / 1.3, max(places) * 1.3)
             axes.axhline(0, color=_GREY, linewidth=0.8)
             axes.tick_params(labelsize=8.5)
             ticks(axes.xaxis, across, sparse=columns > 2)
-        figure.supylabel(up.label.partition(" (")[0], fontsize=10)
+        without_direction = up.label.partition(" (")[0]
+        figure.supylabel(without_direction, fontsize=10)
         figure.supxlabel(across.label, fontsize=10)
-        figure.legend(
-            legend.values(), legend, loc="outside upper center", ncols=5, frameon=False, fontsize=9
-        )
+        on_top = "outside upper center"
+        figure.legend(dots.values(), dots, loc=on_top, ncols=5, frameon=False, fontsize=9)
         return png(figure)
+
+
+def _draw_point(axes: Axes, point: Point) -> Line2D:
+    """Draw a point with its interval, and return its dot for the legend."""
+    value, low, high = point.y
+    colour = colour_of(point.style)
+    axes.vlines(point.x, low, high, color=colour, linewidth=1, alpha=0.5)
+    (dot,) = axes.plot(point.x, value, marker_of(point.style), color=colour, markersize=6)
+    return dot

@@ -1,137 +1,146 @@
-"""What a reader needs in order to trust and repeat a run: data, settings, notes and signature."""
+"""A reader needs a run's data, settings, notes and signature in order to trust and repeat it."""
 
 from collections import defaultdict
 from collections.abc import Iterator
 
 from lmcompare.evaluation.methods import METHODS
-from lmcompare.models.settings import setting_text
+from lmcompare.report import numbers
 from lmcompare.report.page import Block
 from lmcompare.report.tables import Table
 from lmcompare.results.finished_run import Results
+from lmcompare.results.layout import RunRecord
 
 _SPLITS = {"train": "Training", "dev": "Development", "test": "Test"}
+_SHOWN_SETTINGS = ("sizes", "vocab_size", "seed", "test_sentences", "shuffle_test")
 
 
 def failures(results: Results) -> list[str]:
-    return [
-        f"{failure.model} failed"
-        + (
-            f" at {', '.join(map(str, failure.train_sentences))} sentences"
-            if failure.train_sentences
-            else ""
-        )
-        + (f" in {', '.join(failure.tasks)}" if failure.tasks else "")
-        + f": {failure.reason}"
-        for failure in results.record.failures
-    ]
+    """Say of each failure which model it befell, where, and why."""
+    lines = []
+    for failure in results.record.failures:
+        line = f"{failure.model} failed"
+        if failure.train_sentences:
+            line += f" at {numbers.listed(failure.train_sentences)} sentences"
+        if failure.tasks:
+            line += f" in {', '.join(failure.tasks)}"
+        lines.append(f"{line}: {failure.reason}")
+    return lines
 
 
 def notices(results: Results) -> list[str]:
-    """What must not be missed: failures, and warnings about the data or a model."""
-    warnings = (f"{row.model}. {warning}" for row in results.rows for warning in row.warnings)
-    bare = [reason for ranking in results.rankings for reason in ranking.why_no_intervals()]
-    others = dict.fromkeys([*warnings, *_too_small(results), *bare])
-    return [*failures(results), *results.record.notes, *others]
+    """Return what must not be missed: failures, and warnings about the data or a model."""
+    warnings = []
+    for row in results.rows:
+        warnings += [f"{row.model}. {warning}" for warning in row.warnings]
+    warnings += _not_at_the_largest_size(results)
+    for ranking in results.rankings:
+        warnings += ranking.why_no_intervals()
+    return [*failures(results), *results.record.notes, *dict.fromkeys(warnings)]
 
 
-def _too_small(results: Results) -> Iterator[str]:
+def _not_at_the_largest_size(results: Results) -> Iterator[str]:
     for ranking in results.rankings:
         shown = {row.model for row in ranking.at_size()}
-        if absent := ", ".join(
-            dict.fromkeys(row.model for row in ranking.rows if row.model not in shown)
-        ):
+        absent = dict.fromkeys(row.model for row in ranking.rows if row.model not in shown)
+        if absent:
             yield (
-                f"The main table and the paired differences are at {ranking.largest_size:,} training sentences, so "
-                f"they leave out {absent}. The learning curves and metrics.csv have every size."
+                f"The main table and the paired differences are at {ranking.largest_size:,} "
+                f"training sentences, so they leave out {', '.join(absent)}. The learning curves "
+                "and metrics.csv have every size."
             )
 
 
 def data_blocks(results: Results) -> list[Block]:
-    record, data = results.record, results.record.data
-    rows = [
-        [
-            _SPLITS[name],
-            *(f"{count:,}" for count in (split.documents, split.sentences, split.tokens)),
-            f"{split.unk_rate:.1%}",
-            record.signature[name],
-        ]
-        for name, split in data.splits.items()
-    ]
-    facts = list(data.choices)
-    if rows:
-        facts.append(f"The run's vocabulary has {data.candidates:,} candidates, <unk> included.")
-    train, test = data.splits.get("train"), data.splits.get("test")
+    """Describe the run's text, and say where its intervals come from."""
+    record = results.record
+    blocks: list[Block] = []
+    if record.data.splits:
+        blocks.append(record.data.credit or f"Text: {record.data.name}.")
+        blocks.append(_split_table(record))
+    blocks.append(" ".join(_data_facts(record)))
+    return blocks
+
+
+def _split_table(record: RunRecord) -> Table:
+    rows = []
+    for name, split in record.data.splits.items():
+        counts = [f"{count:,}" for count in (split.documents, split.sentences, split.tokens)]
+        rows.append([_SPLITS[name], *counts, f"{split.unk_rate:.1%}", record.signature[name]])
+    return Table(["Text", "Documents", "Sentences", "Tokens", "<unk> rate", "Hash"], rows)
+
+
+def _data_facts(record: RunRecord) -> Iterator[str]:
+    data = record.data
+    yield from data.choices
+    if data.splits:
+        yield f"The run's vocabulary has {data.candidates:,} candidates, <unk> included."
+    train = data.splits.get("train")
+    test = data.splits.get("test")
     if train and test:
-        facts.append(
-            f"{data.test_sentences_in_train:,} of the {test.sentences:,} test sentences also occur in the training "
-            f"text, where {data.repeated_train_sentences:,} sentences "
-            f"({data.repeated_train_sentences / train.sentences:.1%}) repeat an earlier one."
+        repeated = data.repeated_train_sentences
+        yield (
+            f"{data.test_sentences_in_train:,} of the {test.sentences:,} test sentences also occur "
+            f"in the training text, where {repeated:,} sentences "
+            f"({repeated / train.sentences:.1%}) repeat an earlier one."
         )
     for label, task in record.tasks.items():
         if not task.bootstrapped_as:
-            source = METHODS[task.metrics[0].method].source.format(passages=task.passages)
-            facts.append(f"The intervals of {label} come from {source}.")
-    blocks: list[Block] = []
-    if rows:
-        blocks.append(data.credit or f"Text: {data.name}.")
-        blocks.append(
-            Table(["Text", "Documents", "Sentences", "Tokens", "<unk> rate", "Hash"], rows)
-        )
-    return [*blocks, " ".join(facts)]
+            method = METHODS[task.metrics[0].method]
+            source = method.source.format(passages=task.passages)
+            yield f"The intervals of {label} come from {source}."
 
 
 def provenance(results: Results) -> list[Block]:
-    record = results.record
-    settings = [
-        [
-            label,
-            model.name,
-            ", ".join(f"{name}={setting_text(value)}" for name, value in model.settings.items()),
-        ]
-        for label, model in record.models.items()
-        if model.settings or label != model.name
-    ]
-    run = {
-        name: record.experiment[name]
-        for name in ("sizes", "vocab_size", "seed", "test_sentences", "shuffle_test")
-    }
-    facts = {
-        "Run": {name: value for name, value in run.items() if value is not None}
-        | record.signature["preprocessing"],
-        "Signature": {"vocabulary": record.signature["vocabulary"]}
-        | {f"{row.task} {row.mode}": row.signature for row in results.rows},
-        **{label: task.settings for label, task in record.tasks.items() if task.settings},
-        "Versions": record.versions,
-    }
-    return [
-        *data_blocks(results),
-        *([Table(["Label", "Model", "Settings"], settings, text_columns=3)] if settings else []),
-        [
-            "Every model in the tables passed the checks on its probabilities, and the audit.",
-            *_model_notes(results),
-            *(
-                f"{heading}: "
-                + ", ".join(f"{name} {setting_text(value)}" for name, value in values.items())
-                for heading, values in facts.items()
-            ),
-        ],
-    ]
+    """Describe the run's data, its models' settings and notes, and its signature."""
+    blocks = data_blocks(results)
+    rows = []
+    for label, model in results.record.models.items():
+        if model.settings or label != model.name:
+            rows.append([label, model.name, numbers.settings(model.settings)])
+    if rows:
+        blocks.append(Table(["Label", "Model", "Settings"], rows, text_columns=3))
+    checked = "Every model in the tables passed the checks on its probabilities, and the audit."
+    blocks.append([checked, *_model_notes(results), *_run_facts(results.record)])
+    return blocks
+
+
+def _run_facts(record: RunRecord) -> list[str]:
+    """Return a line each for the run's settings, its signature, its tasks and the versions."""
+    settings = {}
+    for name in _SHOWN_SETTINGS:
+        if record.experiment[name] is not None:
+            settings[name] = record.experiment[name]
+    settings |= record.signature["preprocessing"]
+    signature = {"vocabulary": record.signature["vocabulary"]}
+    for row in record.results:
+        signature[f"{row.task} {row.mode}"] = row.signature
+
+    facts = {"Run": settings, "Signature": signature}
+    for label, task in record.tasks.items():
+        if task.settings:
+            facts[label] = task.settings
+    facts["Versions"] = record.versions
+    return [f"{heading}: {numbers.settings(values, ' ')}" for heading, values in facts.items()]
 
 
 def _model_notes(results: Results) -> list[str]:
-    """Each note once, with its models and, unless it holds at all of them, its sizes."""
-    sizes: dict[str, dict[str, set[int]]] = defaultdict(lambda: defaultdict(set))
+    """Give each note once, with its models, and with their sizes unless it holds at them all."""
+    first_seed = results.record.experiment["seeds"][0]
     all_sizes = defaultdict(set)
+    noted_sizes: dict[str, dict[str, set[int]]] = {}
     for row in results.rows:
-        if row.seed == results.record.experiment["seeds"][0]:
-            all_sizes[row.model].add(row.train_sentences)
-            for note in row.notes:
-                sizes[note][row.model].add(row.train_sentences)
-    return [
-        ", ".join(
-            model if at == all_sizes[model] else f"{model} (at {', '.join(map(str, sorted(at)))})"
-            for model, at in models.items()
-        )
-        + f": {note}"
-        for note, models in sizes.items()
-    ]
+        if row.seed != first_seed:
+            continue
+        all_sizes[row.model].add(row.train_sentences)
+        for note in row.notes:
+            by_model = noted_sizes.setdefault(note, defaultdict(set))
+            by_model[row.model].add(row.train_sentences)
+
+    lines = []
+    for note, by_model in noted_sizes.items():
+        subjects = []
+        for model, sizes in by_model.items():
+            where = "" if sizes == all_sizes[model] else f" (at {numbers.listed(sorted(sizes))})"
+            subjects.append(model + where)
+        lines.append(f"{', '.join(subjects)}: {note}")
+    return lines

@@ -1,8 +1,7 @@
-"""Each task's headline: its finding, its table and its pictures; and the overview of them all."""
+"""Each task's headline is its finding, its main table and its pictures."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from itertools import product
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from lmcompare.evaluation.metrics import Metric
@@ -10,20 +9,23 @@ from lmcompare.report import numbers
 from lmcompare.report.plot_style import Quantity
 from lmcompare.report.plots import Line, dot_plot, line_plot
 from lmcompare.report.tables import Table
-from lmcompare.results.finished_run import Ranking, Results
+from lmcompare.results.finished_run import Ranking
 from lmcompare.results.layout import Row
+from lmcompare.tasks.contract import Published
 
 CONTEXTS = {"both": "Sees both sides", "left": "Sees the left only", "none": "Sees no context"}
 
 
 def grouped(ranking: Ranking, rows: Iterable[Row] | None = None) -> dict[str, list[Row]]:
-    """By the context that a model sees and by case, best first. By default, at the largest size."""
+    """Group rows by case and context, best first. The default is the largest size's rows."""
     ranked = ranking.ranked(ranking.at_size() if rows is None else rows)
-    groups: dict[str, list[Row]] = {}
-    for folds_case, (context, heading) in product((True, False), CONTEXTS.items()):
-        for row in ranked:
-            if (row.folds_case, row.context) == (folds_case, context):
-                groups.setdefault(heading + _case_words(ranking, row), []).append(row)
+    groups = {}
+    for folds_case in (True, False):
+        same_case = [row for row in ranked if row.folds_case == folds_case]
+        for context, heading in CONTEXTS.items():
+            members = [row for row in same_case if row.context == context]
+            if members:
+                groups[heading + _case_words(ranking, members[0])] = members
     return groups
 
 
@@ -34,48 +36,103 @@ def _case_words(ranking: Ranking, row: Row) -> str:
 
 
 def in_table_order(ranking: Ranking) -> list[Row]:
-    return [row for rows in grouped(ranking).values() for row in rows]
+    """Return the largest size's rows, in the order of the main table."""
+    rows = []
+    for members in grouped(ranking).values():
+        rows += members
+    return rows
 
 
 def measured(ranking: Ranking, rows: Iterable[Row]) -> list[Row]:
-    """Those that have the ranking's metric."""
+    """Return those of the rows that have the ranking's metric."""
     return [row for row in rows if row.figure(ranking.metric.name, ranking.group)]
 
 
+def best_first(ranking: Ranking) -> list[Row]:
+    """Return the largest size's rows that have the ranking's metric, best first."""
+    return ranking.ranked(measured(ranking, ranking.at_size()))
+
+
 def contenders(ranking: Ranking) -> list[Row]:
-    """The largest size's rows that are on equal terms, best first: frozen, and trained on this text alone."""
-    ranked = ranking.ranked(measured(ranking, ranking.at_size()))
-    fair = [row for row in ranked if not ranking.record.models[row.model].caveat]
-    chosen = [row for row in fair if row.mode == "frozen"] or fair or ranked
+    """Return the largest size's rows that are on equal terms, best first.
+
+    Those are the frozen models that were trained on this text alone, if there are any.
+    """
+    ranked = best_first(ranking)
+    fair = [row for row in ranked if not ranking.caveat(row)]
+    frozen = [row for row in fair if row.mode == "frozen"]
+    chosen = frozen or fair or ranked
+    if not chosen:
+        return []
     # The kind that is shown is the first model's, and not the one that its figures flatter.
-    first = next((row for row in ranking.rows if row in chosen), None)
-    return [row for row in chosen if first and ranking.are_alike(row, first)]
+    first = next(row for row in ranking.rows if row in chosen)
+    return [row for row in chosen if ranking.are_alike(row, first)]
+
+
+def marked_label(ranking: Ranking, row: Row) -> str:
+    """Return the model's label, with its caveat if it has one."""
+    caveat = ranking.caveat(row)
+    return f"{row.model} ({caveat})" if caveat else row.model
+
+
+def _printed(ranking: Ranking, row: Row) -> str:
+    """Print the row's figure on the ranking's metric."""
+    return numbers.figure(ranking.metric, ranking.estimate(row).value)
 
 
 def finding(ranking: Ranking) -> str:
-    if not contenders(ranking):
+    """Say in a sentence or two which model did best, and by how much."""
+    rows = contenders(ranking)
+    if not rows:
         return f"No model finished {ranking.title}."
-    metric, (best, *others) = ranking.metric, contenders(ranking)
-    estimate = ranking.estimate(best)
-    score = f"{numbers.in_a_sentence(metric)} {numbers.figure(metric, estimate.value)}"
-    if (interval := numbers.interval(metric, estimate)) != numbers.ABSENT:
-        score += f" (95% interval {interval})"
-    models = ranking.record.models
-    setting = [f"on {ranking.title}"] if len(ranking.results.rankings) > 1 else []
-    if best.train_sentences and not models[best.model].caveat:
-        setting.append(f"with {best.train_sentences:,} training sentences")
-    opening = ", ".join(setting)
-    subject = f"{opening[0].upper()}{opening[1:]}, {best.name}" if opening else best.name
-    if not others:
-        return f"{subject} has {score}.{_asides(ranking, best, others)}"
-    has_outsiders = not models[best.model].caveat and any(
-        models[row.model].caveat for row in ranking.at_size()
-    )
-    among = " of the models trained on this text" if has_outsiders else ""
-    if ranking.mixes_cases and metric.depends_on_case:
-        among = f" of the models that {'fold' if best.folds_case else 'keep'} case"
-    lead = _lead(ranking, best, others[0])
-    return f"{subject} {ranking.task.aim} best{among}, with {score}, {lead}.{_asides(ranking, best, others)}"
+    best, *others = rows
+    subject = _subject(ranking, best)
+    score = _score(ranking, best)
+    if others:
+        among = _among(ranking, best)
+        lead = _lead(ranking, best, others[0])
+        sentences = f"{subject} {ranking.task.aim} best{among}, with {score}, {lead}."
+    else:
+        sentences = f"{subject} has {score}."
+    asides = "; ".join(_asides(ranking, best, others))
+    if asides:
+        sentences += f" {_with_a_capital(asides)}."
+    return sentences
+
+
+def _with_a_capital(text: str) -> str:
+    return text[0].upper() + text[1:]
+
+
+def _subject(ranking: Ranking, best: Row) -> str:
+    """Name the best model, after its task and training size where those need saying."""
+    circumstances = []
+    if len(ranking.results.rankings) > 1:
+        circumstances.append(f"on {ranking.title}")
+    if best.train_sentences and not ranking.caveat(best):
+        circumstances.append(f"with {best.train_sentences:,} training sentences")
+    if not circumstances:
+        return best.name
+    return _with_a_capital(", ".join([*circumstances, best.name]))
+
+
+def _score(ranking: Ranking, row: Row) -> str:
+    score = f"{numbers.in_a_sentence(ranking.metric)} {_printed(ranking, row)}"
+    interval = numbers.interval(ranking.metric, ranking.estimate(row))
+    if interval == numbers.ABSENT:
+        return score
+    return f"{score} (95% interval {interval})"
+
+
+def _among(ranking: Ranking, best: Row) -> str:
+    """Say which models the best one is the best of, unless that is all of them."""
+    if ranking.mixes_cases and ranking.metric.depends_on_case:
+        verb = "fold" if best.folds_case else "keep"
+        return f" of the models that {verb} case"
+    has_outsiders = any(ranking.caveat(row) for row in ranking.at_size())
+    if has_outsiders and not ranking.caveat(best):
+        return " of the models trained on this text"
+    return ""
 
 
 def _lead(ranking: Ranking, best: Row, second: Row) -> str:
@@ -84,185 +141,154 @@ def _lead(ranking: Ranking, best: Row, second: Row) -> str:
     if not difference.significant:
         return f"though {second.name} is not significantly behind ({difference.p_text})"
     if ranking.metric.scale == "ratio" and ranking.metric.better == "lower":
-        return f"{1 - difference.ratio.value:.1%} below that of the next, {second.name} ({difference.p_text})"
+        saving = 1 - difference.ratio.value
+        return f"{saving:.1%} below that of the next, {second.name} ({difference.p_text})"
     return f"ahead of {second.name} ({difference.p_text})"
 
 
-def _asides(ranking: Ranking, best: Row, others: list[Row]) -> str:
-    def value(row: Row) -> str:
-        return numbers.figure(ranking.metric, ranking.estimate(row).value)
-
-    asides, models = [], ranking.record.models
-    ranked = ranking.ranked(measured(ranking, ranking.at_size()))
+def _asides(ranking: Ranking, best: Row, others: list[Row]) -> Iterator[str]:
+    """Yield a clause for the leader of each kind of model that is not on the best one's terms."""
+    ranked = best_first(ranking)
+    alike = [row for row in ranked if ranking.are_alike(row, best)]
     unlike = [row for row in ranked if not ranking.are_alike(row, best)]
-    ranked = [row for row in ranked if row not in unlike]
     if unlike:
-        does = "folds" if unlike[0].folds_case else "keeps"
-        asides.append(
-            f"the figure for {unlike[0].name}, which {does} case, does not compare with that"
-        )
-    if best.context == "both" and (
-        left := next((row for row in others if row.context == "left"), None)
-    ):
-        asides.append(f"the best model that sees only the left, {left.name}, has {value(left)}")
-    online = [row for row in ranked if row.mode == "online" and not models[row.model].caveat]
+        verb = "folds" if unlike[0].folds_case else "keeps"
+        yield f"the figure for {unlike[0].name}, which {verb} case, does not compare with that"
+
+    left_only = [row for row in others if row.context == "left"]
+    if left_only and best.context == "both":
+        figure = _printed(ranking, left_only[0])
+        yield f"the best model that sees only the left, {left_only[0].name}, has {figure}"
+
+    online = [row for row in alike if row.mode == "online" and not ranking.caveat(row)]
     if online and best.mode == "frozen":
-        asides.append(
-            f"learning from the test text as it goes, {online[0].model} reaches {value(online[0])}"
-        )
-    outsiders = [row for row in ranked if models[row.model].caveat]
-    if outsiders and not models[best.model].caveat:
-        asides.append(
-            f"the figure for {marked_label(ranking, outsiders[0])} is {value(outsiders[0])}"
-        )
-    aside = "; ".join(asides)
-    return f" {aside[0].upper()}{aside[1:]}." if aside else ""
+        figure = _printed(ranking, online[0])
+        yield f"learning from the test text as it goes, {online[0].model} reaches {figure}"
 
-
-def marked_label(ranking: Ranking, row: Row) -> str:
-    caveat = ranking.record.models[row.model].caveat
-    return f"{row.model} ({caveat})" if caveat else row.model
+    outsiders = [row for row in alike if ranking.caveat(row)]
+    if outsiders and not ranking.caveat(best):
+        figure = _printed(ranking, outsiders[0])
+        yield f"the figure for {marked_label(ranking, outsiders[0])} is {figure}"
 
 
 class _Column(NamedTuple):
     heading: str
-    cell: Callable[[Row], str]
-    metric: Metric | None = None  # if the cell is its value
+    cells: list[str]
+    metric: Metric | None = None  # if the cells are its values
 
 
-def _columns(ranking: Ranking) -> Iterator[_Column]:
-    def of_metric(metric: Metric, with_interval: bool) -> Iterator[_Column]:
-        yield _Column(
-            metric.title,
-            lambda row: numbers.figure(metric, ranking.estimate(row, metric).value),
-            metric,
-        )
-        if with_interval:
-            yield _Column(
-                "95% interval", lambda row: numbers.interval(metric, ranking.estimate(row, metric))
-            )
-
-    shown = ranking.at_size()
-    yield _Column("Model", lambda row: marked_label(ranking, row))
+def _columns(ranking: Ranking, rows: Sequence[Row]) -> Iterator[_Column]:
+    """Yield the main table's columns, each with a cell for each of the rows."""
+    yield _Column("Model", [marked_label(ranking, row) for row in rows])
     if ranking.task.test_text:
-        yield _Column("Mode", lambda row: row.mode)
-    metrics = [
-        m
-        for m in ranking.task.metrics
-        if m.in_table and any(r.figure(m.name, ranking.group) for r in shown)
-    ]
+        yield _Column("Mode", [row.mode for row in rows])
+    metrics = _tabled_metrics(ranking, rows)
     for metric in metrics:
-        yield from of_metric(metric, metric in (metrics[0], ranking.metric))
-    if all(row.unknown_share is not None for row in shown):
-        yield _Column("With unknown words", lambda row: f"{row.unknown_share:.1%}")
-    yield _Column("Parameters", lambda row: numbers.count(row.parameters))
+        estimates = [ranking.estimate(row, metric) for row in rows]
+        values = [numbers.figure(metric, estimate.value) for estimate in estimates]
+        yield _Column(metric.title, values, metric)
+        if metric in (metrics[0], ranking.metric):
+            intervals = [numbers.interval(metric, estimate) for estimate in estimates]
+            yield _Column("95% interval", intervals)
+    if all(row.unknown_share is not None for row in rows):
+        yield _Column("With unknown words", [f"{row.unknown_share:.1%}" for row in rows])
+    yield _Column("Parameters", [numbers.count(row.parameters) for row in rows])
+
+
+def _tabled_metrics(ranking: Ranking, rows: Sequence[Row]) -> list[Metric]:
+    metrics = []
+    for metric in ranking.task.metrics:
+        if metric.in_table and any(row.figure(metric.name, ranking.group) for row in rows):
+            metrics.append(metric)
+    return metrics
 
 
 def main_table(ranking: Ranking) -> Table:
-    columns = list(_columns(ranking))
+    """Tabulate the models at the largest size, and below them any published figures."""
+    shown = ranking.at_size()
+    columns = list(_columns(ranking, shown))
     rows: list[list[str] | str] = []
     for heading, members in grouped(ranking).items():
-        rows += [heading, *([column.cell(row) for column in columns] for row in members)]
+        rows.append(heading)
+        for member in members:
+            index = shown.index(member)
+            rows.append([column.cells[index] for column in columns])
     if ranking.task.published:
         rows.append("Published, not measured here")
-    for model, name, value in ranking.task.published:
-        cells = [
-            numbers.as_published(c.metric, value) if c.metric and c.metric.name == name else ""
-            for c in columns[1:]
-        ]
-        rows.append([model, *cells])
-    return Table(
-        [column.heading for column in columns],
-        rows,
-        text_columns=2 if ranking.task.test_text else 1,
-    )
+    for published in ranking.task.published:
+        cells = [_published_cell(published, column.metric) for column in columns[1:]]
+        rows.append([published.model, *cells])
+    headings = [column.heading for column in columns]
+    return Table(headings, rows, text_columns=2 if ranking.task.test_text else 1)
+
+
+def _published_cell(published: Published, metric: Metric | None) -> str:
+    if metric and metric.name == published.metric:
+        return numbers.as_published(metric, published.value)
+    return ""
 
 
 def caption(ranking: Ranking) -> str:
+    """Return the main table's caption, which names the task, the text and the size."""
     size = f"{ranking.largest_size:,} training sentences, " if ranking.largest_size else ""
     text = f"{ranking.record.data.name}: " if size or ranking.task.test_text else ""
     return f"{ranking.title}. {text}{size}{ranking.task.summary}"
 
 
 def left_out(ranking: Ranking) -> list[str]:
-    """Why some models have no row."""
-    labels = defaultdict(list)
+    """Say why some models have no row."""
+    by_reason = defaultdict(list)
     for label, reason in ranking.task.left_out.items():
-        labels[reason].append(label)
-    return [f"No row for {', '.join(own)}: {reason}." for reason, own in labels.items()]
-
-
-def overview(results: Results) -> Table:
-    """Models by tasks, frozen where there is a choice. The best in each column is bold."""
-    rankings = [ranking for ranking in results.rankings if ranking.at_size()]
-    labels: dict[str, dict[str, str]] = {heading: {} for heading in CONTEXTS.values()}
-    for ranking in rankings:
-        for row in in_table_order(ranking):
-            labels[CONTEXTS[row.context]].setdefault(row.model, marked_label(ranking, row))
-    rows: list[list[str] | str] = []
-    bold = set()
-    for heading, models in labels.items():
-        rows += [heading] if models else []
-        for model, shown in models.items():
-            cells = [_overview_cell(ranking, model) for ranking in rankings]
-            bold |= {(len(rows), column) for column, (_, is_best) in enumerate(cells, 1) if is_best}
-            rows.append([shown, *(text for text, _ in cells)])
-    headings = [
-        f"{ranking.title} ({numbers.in_a_sentence(ranking.metric)})" for ranking in rankings
-    ]
-    return Table(["Model", *headings], rows, bold=bold, stacked=True)
-
-
-def _overview_cell(ranking: Ranking, model: str) -> tuple[str, bool]:
-    """Its text, and whether it is the best of its mode."""
-    if (row := ranking.find(model) or ranking.find(f"{model} (online)")) is None:
-        return numbers.ABSENT, False
-    rivals = [other for other in ranking.ranked(ranking.at_size()) if ranking.are_alike(other, row)]
-    best = next(other for other in rivals if other.mode == row.mode)
-    text = numbers.figure_and_interval(ranking.metric, ranking.estimate(row))
-    if ranking.mixes_cases and ranking.metric.depends_on_case:
-        text += " folded" if row.folds_case else " cased"
-    return (text if row.mode == "frozen" else f"{text} online"), row is best
+        by_reason[reason].append(label)
+    return [f"No row for {', '.join(labels)}: {reason}." for reason, labels in by_reason.items()]
 
 
 def comparison_plot(ranking: Ranking) -> bytes:
-    def printed(row: Row) -> str:
-        return f"{numbers.figure(ranking.metric, ranking.estimate(row).value)}  {ranking.record.models[row.model].caveat}"
-
-    groups = {
-        heading: [(row.name, ranking.estimate(row), printed(row)) for row in rows]
-        for heading, rows in grouped(ranking, measured(ranking, ranking.at_size())).items()
-    }
+    """Draw the main table's leading figures as dots with intervals."""
+    dots = defaultdict(list)
+    for heading, rows in grouped(ranking, best_first(ranking)).items():
+        for row in rows:
+            printed = f"{_printed(ranking, row)}  {ranking.caveat(row)}"
+            dots[heading].append((row.name, ranking.estimate(row), printed))
     size = f", {ranking.largest_size:,} training sentences" if ranking.largest_size else ""
-    return dot_plot(groups, Quantity.of(ranking.metric), f"{ranking.title}{size}")
+    return dot_plot(dots, Quantity.of(ranking.metric), f"{ranking.title}{size}")
 
 
 def learning_curves(ranking: Ranking) -> bytes:
-    curves: dict[str, list[Row]] = defaultdict(list)
-    for row in measured(ranking, ranking.rows):
-        if row.seed == ranking.first_seed:
-            curves[row.name].append(row)
-    panels: dict[str, list[Line]] = {}
-    styles: dict[bool, dict[str, int]] = defaultdict(dict)
-    for name, rows in sorted(curves.items(), key=lambda curve: curve[1][0].context != "both"):
-        two_sided = rows[0].context == "both"
-        style = styles[two_sided].setdefault(rows[0].model, len(styles[two_sided]))
-        sizes = [row.train_sentences or ranking.largest_size or 1 for row in rows]
-        line = Line(
-            name, sizes, [ranking.estimate(row) for row in rows], style, rows[0].mode == "online"
-        )
-        title = CONTEXTS["both"] if two_sided else "Sees the left only, or nothing"
-        panels.setdefault(title + _case_words(ranking, rows[0]), []).append(line)
+    """Draw the first seed's figures against training size, with the two-sided models first."""
+    rows = [row for row in measured(ranking, ranking.rows) if row.seed == ranking.first_seed]
+    two_sided = [row for row in rows if row.context == "both"]
+    others = [row for row in rows if row.context != "both"]
+    panels = _curve_panels(ranking, two_sided, CONTEXTS["both"])
+    panels |= _curve_panels(ranking, others, "Sees the left only, or nothing")
     return line_plot(panels, "Training sentences", Quantity.of(ranking.metric))
 
 
-def curve_table(ranking: Ranking) -> Table:
-    def cell(name: str, size: int) -> str:
-        row = ranking.find(name, size)
-        return (
-            numbers.figure(ranking.metric, ranking.estimate(row).value) if row else numbers.ABSENT
-        )
+def _curve_panels(ranking: Ranking, rows: list[Row], title: str) -> dict[str, list[Line]]:
+    """Return these rows' lines, in a panel for each case. A model's two modes share a style."""
+    curves = defaultdict(list)
+    for row in rows:
+        curves[row.name].append(row)
+    labels = list(dict.fromkeys(row.model for row in rows))
+    panels = defaultdict(list)
+    for name, points in curves.items():
+        first = points[0]
+        sizes = [row.train_sentences or ranking.largest_size or 1 for row in points]
+        estimates = [ranking.estimate(row) for row in points]
+        style = labels.index(first.model)
+        line = Line(name, sizes, estimates, style, dashed=first.mode == "online")
+        panels[title + _case_words(ranking, first)].append(line)
+    return panels
 
-    names = dict.fromkeys(row.name for row in ranking.rows)
-    rows = [[name, *(cell(name, size) for size in ranking.sizes)] for name in names]
-    return Table([ranking.metric.title, *(f"{size:,}" for size in ranking.sizes)], rows)
+
+def curve_table(ranking: Ranking) -> Table:
+    """Tabulate each model's figure at each training size."""
+    rows = []
+    for name in dict.fromkeys(row.name for row in ranking.rows):
+        cells = [name]
+        for size in ranking.sizes:
+            row = ranking.find(name, size)
+            cells.append(_printed(ranking, row) if row else numbers.ABSENT)
+        rows.append(cells)
+    sizes = [f"{size:,}" for size in ranking.sizes]
+    return Table([ranking.metric.title, *sizes], rows)

@@ -1,4 +1,4 @@
-"""One table, written as plain text, Markdown, LaTeX or delimited cells. Users' text stays text in each."""
+"""A table is written as plain text, Markdown, LaTeX or CSV. A user's text stays text in each."""
 
 import csv
 import io
@@ -22,14 +22,14 @@ _LATEX = {
     "`": r"\textasciigrave{}",  # after ! or ? it would turn them upside down
     "–": "--",
 }
-_LIGATURE = re.compile(
-    "(?<=[-–])(?=[-–])|(?<=')(?=')|(?<=,)(?=,)"
-)  # between marks that TeX would join into one
+# This matches between two marks that TeX would join into one.
+_LIGATURE = re.compile("(?<=[-–])(?=[-–])|(?<=')(?=')|(?<=,)(?=,)")
 # pylatexenc knows many more, but those need further packages.
 _MATHEMATICAL = "ΑΒΓΔΕΖΗΘΙΚΛΜΝΞΟΠΡΣΤΥΦΧΨΩαβγδεζηθικλμνξοπρςστυφχψωϑϕϵ−≤≥≠≈∞∑√∈"
 _BEYOND_PDFLATEX = re.compile("[^\0-\u017f—‘’“”…]")
 _UNPADDED_PIPES = TableFormat(None, None, None, None, None, DataRow("| ", " | ", " |"), 0, None)
-# A spreadsheet runs a cell that starts with one of these, unless it is a number or marks alone, such as `--`.
+# A spreadsheet runs a cell that starts with =, +, @ or -, unless it is a number or marks alone,
+# such as `--`.
 _FORMULA = re.compile(r"\s*(?![-+]?[\d.,]+(e[-+]?\d+)?$)[=+@-].*\w", re.DOTALL)
 # After a sign, only these can call or refer to something: a bracket, | or !, a cell or a range.
 _REFERENCE = re.compile(
@@ -49,90 +49,91 @@ class Table:
 
     def text(self) -> str:
         # The headings go in as a row, since tabulate would pad them as headers.
-        cells = [self.headings, *(row for row in self.rows if not isinstance(row, str))]
+        rows = [self.headings, *self.rows]
+        cells = []
+        for row in rows:
+            if not isinstance(row, str):
+                cells.append([re.sub(r"[\r\n]", " ", cell) for cell in row])
         laid_out = tabulate(
-            [[re.sub(r"[\r\n]", " ", cell) for cell in row] for row in cells],
+            cells,
             tablefmt="plain",
             colalign=self._by_alignment("left", "right"),
             disable_numparse=True,
             preserve_whitespace=True,
         )
-        lines = iter(laid_out.split("\n"))
-        indent = "  " if len(cells) <= len(self.rows) else ""
-        return "\n".join(
-            row if isinstance(row, str) else (indent + next(lines)).rstrip()
-            for row in [self.headings, *self.rows]
-        )
+        aligned = iter(laid_out.split("\n"))
+        has_groups = len(cells) < len(rows)
+        indent = "  " if has_groups else ""
+        lines = []
+        for row in rows:
+            if isinstance(row, str):
+                lines.append(row)
+            else:
+                lines.append((indent + next(aligned)).rstrip())
+        return "\n".join(lines)
 
     def markdown(self) -> str:
-        def cells(row: Sequence[str] | str) -> list[str]:
-            if isinstance(row, str):
-                return [f"**{escaped_markdown(row)}**", *[""] * (len(self.headings) - 1)]
-            return [escaped_markdown(cell) for cell in row]
-
-        rows = [cells(self.headings), self._by_alignment("---", "---:"), *map(cells, self.rows)]
+        rows = [self._markdown_cells(self.headings), self._by_alignment("---", "---:")]
+        rows += [self._markdown_cells(row) for row in self.rows]
         return tabulate(rows, tablefmt=_UNPADDED_PIPES, stralign=None, disable_numparse=True) + "\n"
 
-    def latex(self) -> str:
-        def line(row: Sequence[str] | str) -> str:
-            if isinstance(row, str):
-                return (
-                    rf"\multicolumn{{{len(self.headings)}}}{{l}}{{\emph{{{line([row])[:-3]}}}}} \\"
-                )
-            return " & ".join(map(_latex, row)) + r" \\"
+    def _markdown_cells(self, row: Sequence[str] | str) -> list[str]:
+        if isinstance(row, str):
+            blanks = [""] * (len(self.headings) - 1)
+            return [f"**{escaped_markdown(row)}**", *blanks]
+        return [escaped_markdown(cell) for cell in row]
 
+    def latex(self) -> str:
         columns = "".join(self._by_alignment("l", "r"))
-        body = "\n".join(
-            [
-                rf"\begin{{tabular}}{{{columns}}}",
-                r"\toprule",
-                line(self.headings),
-                r"\midrule",
-                *map(line, self.rows),
-                r"\bottomrule",
-                "\\end{tabular}\n",
-            ]
-        )
-        fonts = (
-            ", and XeLaTeX or LuaLaTeX with a font for its script"
-            if _BEYOND_PDFLATEX.search(body)
-            else ""
-        )
-        return f"% Needs \\usepackage{{booktabs}}{fonts}\n{body}"
+        lines = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule"]
+        lines += [self._latex_line(self.headings), r"\midrule"]
+        lines += [self._latex_line(row) for row in self.rows]
+        lines += [r"\bottomrule", r"\end{tabular}"]
+        body = "\n".join(lines)
+        needs = r"\usepackage{booktabs}"
+        if _BEYOND_PDFLATEX.search(body):
+            needs += ", and XeLaTeX or LuaLaTeX with a font for its script"
+        return f"% Needs {needs}\n{body}\n"
+
+    def _latex_line(self, row: Sequence[str] | str) -> str:
+        if isinstance(row, str):
+            heading = rf"\emph{{{_escaped_latex(row)}}}"
+            return rf"\multicolumn{{{len(self.headings)}}}{{l}}{{{heading}}} \\"
+        return " & ".join(_escaped_latex(cell) for cell in row) + r" \\"
 
     def _by_alignment(self, left: str, right: str) -> list[str]:
-        return [
-            left if column < self.text_columns else right for column in range(len(self.headings))
-        ]
+        """Return `left` for each column of text, and `right` for each column of figures."""
+        columns = range(len(self.headings))
+        return [left if column < self.text_columns else right for column in columns]
 
 
 def escaped_markdown(cell: str) -> str:
     return re.sub(r"([\\`*_<>|$\[\]&~])", r"\\\1", " ".join(cell.split()))
 
 
-def _latex(cell: str) -> str:
-    return "{}".join(
-        part.translate(_latex_characters()) for part in _LIGATURE.split(" ".join(cell.split()))
-    )
+def _escaped_latex(cell: str) -> str:
+    on_one_line = " ".join(cell.split())
+    parts = _LIGATURE.split(on_one_line)
+    return "{}".join(part.translate(_latex_characters()) for part in parts)
 
 
 @cache
 def _latex_characters() -> dict[int, str]:
-    """Greek letters and mathematical signs are set as mathematics. Other scripts stay as typed."""
+    """Map characters to LaTeX. Greek and signs become mathematics; other scripts stay as typed."""
     from pylatexenc.latexencode import get_builtin_uni2latex_dict
 
     macros = get_builtin_uni2latex_dict()
-    symbols = {code: macros[code] for code in map(ord, _MATHEMATICAL)}
+    symbols = {ord(symbol): macros[ord(symbol)] for symbol in _MATHEMATICAL}
     return symbols | str.maketrans(_LATEX)
 
 
 def spreadsheet_safe(cell: object) -> object:
-    """An apostrophe before text that a spreadsheet would run as a formula."""
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
     return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
 
 def safe_for_programs(cell: object) -> object:
-    """The same for output that R or pandas will read: a sign before plain words stays as it is."""
+    """Disarm a formula in output for R or pandas. A sign before plain words stays as it is."""
     return spreadsheet_safe(cell) if isinstance(cell, str) and _REFERENCE.search(cell) else cell
 
 
@@ -141,8 +142,9 @@ def delimited(
     delimiter: str = ",",
     made_safe: Callable[[object], object] | None = spreadsheet_safe,
 ) -> str:
-    """CSV or TSV, quoted as spreadsheets, R and pandas expect."""
+    """Return the rows as CSV or TSV, quoted as spreadsheets, R and pandas expect."""
     stream = io.StringIO()
     writer = csv.writer(stream, delimiter=delimiter, lineterminator="\n")
-    writer.writerows((map(made_safe, row) for row in rows) if made_safe else rows)
+    for row in rows:
+        writer.writerow(map(made_safe, row) if made_safe else row)
     return stream.getvalue()
