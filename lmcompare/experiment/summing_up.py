@@ -1,4 +1,4 @@
-"""Summing stored scores up into results.json."""
+"""This module sums a run's stored scores up into results.json."""
 
 import math
 import platform
@@ -13,7 +13,7 @@ import numpy as np
 from lmcompare.corpus.dataset import Dataset
 from lmcompare.corpus.settings import BUILT_IN
 from lmcompare.evaluation.methods import measure
-from lmcompare.evaluation.metrics import WHOLE
+from lmcompare.evaluation.metrics import WHOLE, Measured
 from lmcompare.evaluation.statistics import Bootstrap
 from lmcompare.experiment import leaks
 from lmcompare.experiment.grid import Cell, Material
@@ -38,7 +38,8 @@ from lmcompare.results.layout import (
 from lmcompare.results.store import Store
 from lmcompare.storage import digest
 from lmcompare.stored_formats import RESULTS
-from lmcompare.tasks.contract import Task
+from lmcompare.tasks.contract import Scores, Task
+from lmcompare.text.encoded import Text
 from lmcompare.trained.model import TrainedModel
 from lmcompare.training.keys import library_version
 from lmcompare.version import __version__
@@ -58,6 +59,8 @@ _LIBRARIES = (
 
 @dataclass
 class SummingUp:
+    """It measures the stored scores of a run's cells, and describes the run around them."""
+
     folder: Path
     experiment: Experiment
     dataset: Dataset
@@ -66,7 +69,8 @@ class SummingUp:
 
     def __post_init__(self) -> None:
         self.tasks = self.materials[0].tasks
-        self._store, self._signature = Store(self.folder), self.dataset.signature
+        self._store = Store(self.folder)
+        self._signature = self.dataset.signature
         self._offsets = {material.seed: material.train.offsets for material in self.materials}
         self._totals: dict[str, np.ndarray] = {}
 
@@ -81,70 +85,60 @@ class SummingUp:
         introductions: Mapping[str, str],
         paths: ShortPaths,
     ) -> None:
-        largest = max(
-            (cell.size for cell in cells if cell.label in self.models.entries), default=None
-        )
+        """Write results.json, and the totals that the paired tests need."""
+        finished = [cell for cell in cells if cell.key not in failures]
         tasks: dict[str, TaskRecord] = {}
         rows = []
         for label, task in self.tasks.items():
-            bootstrap = Bootstrap(
-                np.arange(task.items.layout.passages.max() + 1), self.experiment.seed
-            )
-            tasks[label] = self._task_record(task, bootstrap, left_out.get(label, {}), tasks)
-            tasks[label].introduction = introductions[label]
-            for cell in cells:
-                if cell.task == label and cell.key not in failures:
-                    if (row := self._row(cell, tasks[label], bootstrap)).figures:
-                        rows.append(row)
-                    else:
-                        tasks[label].left_out[cell.label] = "none of these figures applies to it"
+            passages = np.arange(task.items.layout.passages.max() + 1)
+            bootstrap = Bootstrap(passages, self.experiment.seed)
+            task_record = self._task_record(task, bootstrap, earlier=tasks)
+            task_record.left_out = dict(left_out.get(label, {}))
+            task_record.introduction = introductions[label]
+            tasks[label] = task_record
+            of_task = [cell for cell in finished if cell.task == label]
+            rows += self._rows(of_task, task_record, bootstrap)
+
         examples = {label: list(task.items.examples) for label, task in self.tasks.items()}
-        resolved = {
-            "sizes": self.experiment.sizes_within(len(self.dataset.train)),
-            "seeds": self.experiment.run_seeds,
-        }
+        totals_key = self._store.save_totals(self._totals, examples)
         record = RunRecord(
-            experiment=self.experiment.model_dump(mode="json", exclude={"models", "tasks"})
-            | resolved,
+            experiment=self._settings(),
             signature=self._signature,
             versions=_versions(),
             data=self._data(),
             notes=[*self.dataset.notes, *leaks.doubts(self.models.trained), *self._task_notices()],
             tasks=tasks,
-            models={
-                cell.label: self._model_record(cell, largest)
-                for cell in cells
-                if cell.seed == self.materials[0].seed
-            },
+            models=self._model_records(cells),
             results=rows,
-            totals=self._store.save_totals(self._totals, examples),
+            totals=totals_key,
             failures=self._failures(cells, failures, failed_searches),
             tuning=tuning,
         )
         content = paths.throughout(record.model_dump(mode="json"))
         RESULTS.write_json(self.folder / RESULTS_FILE, content)
-        self._store.forget_other_totals(str(record.totals))
+        self._store.forget_other_totals(totals_key)
+
+    def _settings(self) -> dict[str, Any]:
+        """Return the experiment's settings, with the sizes and seeds that they came to."""
+        settings = self.experiment.model_dump(mode="json", exclude={"models", "tasks"})
+        settings["sizes"] = self.experiment.sizes_within(len(self.dataset.train))
+        settings["seeds"] = self.experiment.run_seeds
+        return settings
 
     def _task_record(
-        self,
-        task: Task,
-        bootstrap: Bootstrap,
-        left_out: Mapping[str, str],
-        earlier: Mapping[str, TaskRecord],
+        self, task: Task, bootstrap: Bootstrap, earlier: Mapping[str, TaskRecord]
     ) -> TaskRecord:
-        record = describe_task(task, bootstrap.passages)
-        record.left_out = dict(left_out)
+        """Describe a task, and store its text if it scores slots."""
+        record = _describe_task(task, bootstrap.passages)
         if task.scores_slots and task.items.text:
-            record.test_text = self._store.save_test_text(
-                task.items.text, self.dataset.train.counts()
-            )
-            record.is_home = task.needs_test_split and not any(
-                other.is_home for other in earlier.values()
-            )
+            train_counts = self.dataset.train.counts()
+            record.test_text = self._store.save_test_text(task.items.text, train_counts)
+            has_home = any(other.is_home for other in earlier.values())
+            record.is_home = task.needs_test_split and not has_home
         return record
 
     def _task_notices(self) -> list[str]:
-        """Each once, with the tasks that it is about, unless that is all of them."""
+        """Give each notice once, with the tasks that it is about, unless that is all of them."""
         about = defaultdict(list)
         for label, task in self.tasks.items():
             for notice in task.items.notices:
@@ -152,16 +146,42 @@ class SummingUp:
             if task.items.layout.independent < 2:
                 notice = "There is only one different item, so there are no intervals or p-values."
                 about[notice].append(label)
-        return [
-            notice if len(labels) == len(self.tasks) else f"{', '.join(labels)}: {notice}"
-            for notice, labels in about.items()
-        ]
+        notices = []
+        for notice, labels in about.items():
+            is_about_all = len(labels) == len(self.tasks)
+            notices.append(notice if is_about_all else f"{', '.join(labels)}: {notice}")
+        return notices
+
+    def _rows(self, cells: Sequence[Cell], record: TaskRecord, bootstrap: Bootstrap) -> list[Row]:
+        """Measure one task's cells. A model with no figure is noted in `record` as left out."""
+        rows = []
+        for cell in cells:
+            row = self._row(cell, record, bootstrap)
+            if row.figures:
+                rows.append(row)
+            else:
+                record.left_out[cell.label] = "none of these figures applies to it"
+        return rows
 
     def _row(self, cell: Cell, record: TaskRecord, bootstrap: Bootstrap) -> Row:
+        """Measure one cell. At the first seed, keep what the paired tests need among the totals."""
         task = self.tasks[cell.task]
         scores = task.analysed(self._store.load(cell.key))
+        row = self._row_without_figures(cell, record, scores)
+        is_first_seed = cell.seed == self.experiment.run_seeds[0]
+        for measured in measure(task.metrics(), task.items.layout, scores.statistics, bootstrap):
+            row.figures.append(_figure(measured))
+            if is_first_seed and measured.group in record.main_groups:
+                self._totals[totals_name(row, measured.group, measured.metric)] = measured.values
+        if is_first_seed and task.verdict:
+            self._totals[totals_name(row, WHOLE, VERDICTS)] = scores.statistics[task.verdict]
+        return row
+
+    def _row_without_figures(self, cell: Cell, record: TaskRecord, scores: Scores) -> Row:
         train_sentences, train_tokens = self._size(cell)
-        row = Row(
+        data = digest(self._signature)
+        signature = f"data:{data}|task:{record.signature}|mode:{cell.mode}|lmcompare:{__version__}"
+        return Row(
             task=cell.task,
             model=cell.label,
             context=cell.recipe.model.context,
@@ -176,22 +196,10 @@ class SummingUp:
             fit_seconds=scores.fit_seconds,
             score_seconds=scores.score_seconds,
             job=cell.key,
-            signature=f"data:{digest(self._signature)}|task:{record.signature}|mode:{cell.mode}|lmcompare:{__version__}",
+            signature=signature,
             notes=scores.notes,
             warnings=scores.warnings,
         )
-        for group, metric, items, estimate, values in measure(
-            task.metrics(), task.items.layout, scores.statistics, bootstrap
-        ):
-            value, low, high = map(_tidy, estimate)
-            row.figures.append(
-                Figure(group=group, metric=metric, items=items, value=value, low=low, high=high)
-            )
-            if group in record.main_groups and cell.seed == self.experiment.run_seeds[0]:
-                self._totals[totals_name(row, group, metric)] = values
-        if task.verdict and cell.seed == self.experiment.run_seeds[0]:
-            self._totals[totals_name(row, WHOLE, VERDICTS)] = scores.statistics[task.verdict]
-        return row
 
     def _size(self, cell: Cell) -> tuple[int, int]:
         """Return how many sentences and tokens the cell's model was trained on."""
@@ -200,8 +208,14 @@ class SummingUp:
             return trained.train_sentences, trained.train_tokens
         return cell.size, int(self._offsets[cell.seed][cell.size])
 
+    def _model_records(self, cells: Sequence[Cell]) -> dict[str, ModelRecord]:
+        sizes = [cell.size for cell in cells if cell.label in self.models.entries]
+        largest_size = max(sizes, default=None)
+        at_first_seed = [cell for cell in cells if cell.seed == self.materials[0].seed]
+        return {cell.label: self._model_record(cell, largest_size) for cell in at_first_seed}
+
     def _model_record(self, cell: Cell, largest_size: int | None) -> ModelRecord:
-        """A model inherits its members' caveats."""
+        """Describe the cell's model, which inherits its members' caveats."""
         caveats = [caveat_of(recipe.model) for recipe in cell.recipe.family()]
         trained = self.models.trained.get(cell.label)
         sweep = None
@@ -211,9 +225,10 @@ class SummingUp:
             entry = self.models.entries[cell.label]
             for setting, (value,) in entry.sweep.items():
                 sweep = {"model": entry.swept_from, "setting": setting, "value": value}
+        distinct_caveats = dict.fromkeys(caveat for caveat in caveats if caveat)
         return ModelRecord(
             **cell.recipe.spec.table(),
-            caveat="; ".join(dict.fromkeys(filter(None, caveats))),
+            caveat="; ".join(distinct_caveats),
             sweep=sweep,
             ready=trained is not None,
         )
@@ -234,41 +249,29 @@ class SummingUp:
     def _failures(
         self, cells: Sequence[Cell], failures: Mapping[str, str], failed_searches: Mapping[str, str]
     ) -> list[Failure]:
-        found = [
-            Failure(model=label, train_sentences=[], reason=why)
-            for label, why in failed_searches.items()
-        ]
-        failed = defaultdict(list)
+        """Return a failure for each failed search, and one for each model and reason."""
+        found = []
+        for label, reason in failed_searches.items():
+            found.append(Failure(model=label, train_sentences=[], reason=reason))
+        by_model_and_reason = defaultdict(list)
         for cell in cells:
             if cell.key in failures:
-                failed[cell.label, failures[cell.key]].append(cell)
-        for (label, reason), own in failed.items():
-            tasks = list(dict.fromkeys(cell.task for cell in own))
-            in_all = set(tasks) == {cell.task for cell in cells if cell.label == label}
-            sizes = sorted({cell.size for cell in own if label in self.models.entries})
-            found.append(
-                Failure(
-                    model=label, train_sentences=sizes, reason=reason, tasks=[] if in_all else tasks
-                )
-            )
+                by_model_and_reason[cell.label, failures[cell.key]].append(cell)
+        for (label, reason), failed in by_model_and_reason.items():
+            failure = Failure(model=label, train_sentences=[], reason=reason)
+            if label in self.models.entries:
+                failure.train_sentences = sorted({cell.size for cell in failed})
+            failed_tasks = list(dict.fromkeys(cell.task for cell in failed))
+            all_its_tasks = {cell.task for cell in cells if cell.label == label}
+            if set(failed_tasks) != all_its_tasks:
+                failure.tasks = failed_tasks
+            found.append(failure)
         return found
 
     def _data(self) -> Data:
         dataset = self.dataset
-        splits = {
-            name: Split(
-                documents=len(text.documents) - 1,
-                sentences=len(text),
-                tokens=len(text.tokens),
-                unk_rate=text.counts()[text.vocabulary.unk] / len(text.tokens),
-            )
-            for name, text in (
-                ("train", dataset.train),
-                ("dev", dataset.dev),
-                ("test", dataset.test),
-            )
-            if text
-        }
+        texts = {"train": dataset.train, "dev": dataset.dev, "test": dataset.test}
+        splits = {name: _describe_split(text) for name, text in texts.items() if text}
         return Data(
             name=dataset.settings.name if splits else "",
             credit=BUILT_IN.get(dataset.settings.built_in or "") if splits else None,
@@ -280,7 +283,16 @@ class SummingUp:
         )
 
 
-def describe_task(task: Task, passages: int) -> TaskRecord:
+def _describe_split(text: Text) -> Split:
+    return Split(
+        documents=len(text.documents) - 1,
+        sentences=len(text),
+        tokens=len(text.tokens),
+        unk_rate=text.counts()[text.vocabulary.unk] / len(text.tokens),
+    )
+
+
+def _describe_task(task: Task, passages: int) -> TaskRecord:
     items = task.items
     return TaskRecord(
         settings={name: setting_text(value) for name, value in task.settings().items()},
@@ -302,13 +314,29 @@ def describe_task(task: Task, passages: int) -> TaskRecord:
     )
 
 
+def _figure(measured: Measured) -> Figure:
+    return Figure(
+        group=measured.group,
+        metric=measured.metric,
+        items=measured.items,
+        value=_tidy(measured.estimate.value),
+        low=_tidy(measured.estimate.low),
+        high=_tidy(measured.estimate.high),
+    )
+
+
 def _tidy(value: float) -> Any:
-    """Ten digits, or None. The rest are rounding, and would make a uniform model score 1000.9999999999."""
+    """Round to ten digits, or return None for a value that is not finite.
+
+    Further digits are rounding error, and would make a uniform model score 1000.9999999999.
+    """
     return float(f"{value:.10g}") if math.isfinite(value) else None
 
 
 def _versions() -> dict[str, str]:
-    installed = {
-        library: version for library in _LIBRARIES if (version := library_version(library))
-    }
-    return {"lmcompare": __version__, "python": platform.python_version(), **installed}
+    versions = {"lmcompare": __version__, "python": platform.python_version()}
+    for library in _LIBRARIES:
+        version = library_version(library)
+        if version:
+            versions[library] = version
+    return versions
