@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -25,6 +25,7 @@ from lmcompare.report.plot_style import (
 
 _LABEL_INCHES = 0.165
 _GREY = "#5b6670"
+_LEGEND_STYLE: dict[str, Any] = {"ncols": 5, "frameon": False, "fontsize": 9}
 
 
 class Point(NamedTuple):
@@ -217,7 +218,7 @@ def category_plot(
         axes.tick_params(axis="y", length=0)
         axes.grid(False, axis="y")
         ticks(axes.xaxis, quantity)
-        figure.legend(loc="outside lower center", ncols=5, frameon=False, fontsize=9)
+        figure.legend(loc="outside lower center", **_LEGEND_STYLE)
         return png(figure)
 
 
@@ -257,8 +258,7 @@ def scatter_plot(panels: Mapping[str, Sequence[Point]], across: Quantity, up: Qu
         without_direction = up.label.partition(" (")[0]
         figure.supylabel(without_direction, fontsize=10)
         figure.supxlabel(across.label, fontsize=10)
-        on_top = "outside upper center"
-        figure.legend(dots.values(), dots, loc=on_top, ncols=5, frameon=False, fontsize=9)
+        figure.legend(dots.values(), dots, loc="outside upper center", **_LEGEND_STYLE)
         return png(figure)
 
 
