@@ -1,1 +1,1 @@
-"""From a model's settings to a trained model: recipes, their keys, the trainer and the cache."""
+"""This package turns a spec into a trained model, by way of recipes, the trainer and the cache."""

@@ -1,4 +1,4 @@
-"""Trained models that a run keeps in its folder, so that a further task or mixture retrains nothing slow."""
+"""A run keeps slow models in its folder, so that a further task or mixture retrains none."""
 
 import os
 from contextlib import suppress
@@ -25,7 +25,7 @@ _BYTES_A_SECOND = 5e7
 
 @dataclass
 class ModelCache:
-    """Each file holds one model's own state, without its members. Any of them may be deleted at any time."""
+    """Each file holds one model's state, without its members, and may be deleted at any time."""
 
     folder: Path
     budget: float  # bytes
@@ -44,8 +44,9 @@ class ModelCache:
                 if header["key"] != key:
                     raise ValueError("it holds another model")
                 trace = arrays.pop(_TRACE)
-                model = State(header["values"], arrays).restored_in(deepcopy(recipe.model), members)
-                os.utime(path)
+                state = State(header["values"], arrays)
+                model = state.restored_in(deepcopy(recipe.model), members)
+                os.utime(path)  # so that it counts as just used
                 return model, header["seconds"], trace
         except InputError:
             self.notices.append(f"{path} was damaged, so {recipe.spec.name} was trained again.")
@@ -55,25 +56,28 @@ class ModelCache:
     def keep(
         self, key: str, recipe: Recipe, model: Model, seconds: float, trace: np.ndarray, train: Text
     ) -> None:
+        """Save a model, if it was slow to train and is within the budget."""
         if seconds < _QUICK_SECONDS:
             return
         # A model that cannot be saved, or a full disk, only means training again next time.
         with suppress(Exception):
             state = State.of(recipe.spec.name, model)
             size = sum(array.nbytes for array in state.arrays.values())
-            if seconds < _QUICK_SECONDS + size / _BYTES_A_SECOND or size >= self.budget:
+            is_quick = seconds < _QUICK_SECONDS + size / _BYTES_A_SECOND
+            if is_quick or size >= self.budget:
                 return
             if not is_built_in(model):
                 require_restorable(recipe.spec.name, model, deepcopy(recipe.model), train)
             self._make_room(size)
             header = {"key": key, "values": state.values, "seconds": seconds}
-            _FORMAT.write_archive(
-                self.folder / f"{key}.npz", header, state.arrays | {_TRACE: trace}, durable=False
-            )
+            arrays = state.arrays | {_TRACE: trace}
+            _FORMAT.write_archive(self.folder / f"{key}.npz", header, arrays, durable=False)
 
     def _make_room(self, size: float) -> None:
-        """Those that were used longest ago go first."""
-        for path in sorted(self.folder.glob(_OUR_FILES), key=os.path.getmtime, reverse=True):
-            size += path.stat().st_size
-            if size > self.budget:
+        """Delete the files that were used longest ago, until `size` more bytes fit the budget."""
+        newest_first = sorted(self.folder.glob(_OUR_FILES), key=os.path.getmtime, reverse=True)
+        total = size
+        for path in newest_first:
+            total += path.stat().st_size
+            if total > self.budget:
                 path.unlink(missing_ok=True)

@@ -1,4 +1,4 @@
-"""The one rule for reusing anything that is stored: the same content, the same code and the same libraries."""
+"""Anything that is stored is reused only for the same content, code and libraries."""
 
 import ast
 import os
@@ -33,55 +33,74 @@ _OUR_LIBRARIES = (
 
 
 def content_key(owner: type, *content: Any) -> str:
-    """A hash of the content, of all of this package's source, of the source of a user's model or task class, and
-    of the versions of the libraries that they use. With no source to go by, as in a notebook, it never repeats."""
+    """Hash the content, with the code and the libraries' versions that its results depend on.
+
+    The code is all of this package's, and that of `owner` if it is a user's model or task class.
+    With no source to go by, as in a notebook, the key never repeats.
+    """
     modules: dict[str, Path] = {}
     for base in owner.__mro__:
-        if base.__module__.partition(".")[0] not in ("lmcompare", *sys.stdlib_module_names):
-            # A class made by a function differs by that function's arguments.
-            if (
-                base.__module__ == "__main__"
-                or not _file(base.__module__)
-                or "<locals>" in base.__qualname__
-            ):
-                return uuid.uuid4().hex
-            modules |= own_modules(base.__module__)
-    packages = {
-        name.partition(".")[0]
-        for module, file in modules.items()
-        for name in _imports(module, file)
-    }
-    imported = [library for package in packages for library in _distributions().get(package, [])]
-    libraries = sorted({*_OUR_LIBRARIES, *imported})
-    code = source_digest("**/*.py"), [file_digest(file) for file in modules.values()]
-    return digest(code, [(library, library_version(library)) for library in libraries], *content)
+        package = _package_of(base.__module__)
+        if package == "lmcompare" or package in sys.stdlib_module_names:
+            continue
+        if not _is_fixed_by_its_source(base):
+            return uuid.uuid4().hex
+        modules |= own_modules(base.__module__)
+    our_code = source_digest("**/*.py")
+    users_code = [file_digest(file) for file in modules.values()]
+    versions = [(library, library_version(library)) for library in _libraries_of(modules)]
+    return digest((our_code, users_code), versions, *content)
+
+
+def _is_fixed_by_its_source(owner: type) -> bool:
+    if owner.__module__ == "__main__" or not _file(owner.__module__):
+        return False
+    # A class made by a function differs by that function's arguments.
+    return "<locals>" not in owner.__qualname__
+
+
+def _libraries_of(modules: dict[str, Path]) -> list[str]:
+    """Return the libraries that these modules import, together with our own, sorted."""
+    libraries = set(_OUR_LIBRARIES)
+    for module, file in modules.items():
+        for imported in _imports(module, file):
+            libraries.update(_distributions().get(_package_of(imported), []))
+    return sorted(libraries)
 
 
 def named_files_key(setting: Any) -> list[Any]:
-    """A hash of each file that a setting names. A folder's files count by their sizes and times."""
+    """Hash each file that a setting names. A folder's files count by their sizes and times."""
     if isinstance(setting, dict):
         setting = list(setting.values())
     if isinstance(setting, list):
-        return [key for value in setting for key in named_files_key(value)]
+        keys = []
+        for value in setting:
+            keys += named_files_key(value)
+        return keys
     if not (isinstance(setting, str) and setting.strip("/\\")):
         return []
     path = user_path(setting)
     if os.path.isfile(path):
         return [file_digest(path)]
+    if not os.path.isdir(path):
+        return []
     states = []
     with suppress(InputError, OSError):  # an empty folder, or one that cannot be listed
-        for file in find_files(setting) if os.path.isdir(path) else ():
-            states.append((str(file), file.stat().st_size, file.stat().st_mtime_ns))
+        for file in find_files(setting):
+            status = file.stat()
+            states.append((str(file), status.st_size, status.st_mtime_ns))
     return states
 
 
 def text_key(text: Text | None) -> str | None:
-    """A signature leaves out the document boundaries and what was typed, but a model may read them."""
+    """Hash a text with its document boundaries and what was typed.
+
+    A signature leaves those out, but a model may read them.
+    """
     if not text:
         return None
-    return digest(
-        text.fingerprint, text.documents, text.typed.sentences.tolist() if text.typed else None
-    )
+    typed = text.typed.sentences.tolist() if text.typed else None
+    return digest(text.fingerprint, text.documents, typed)
 
 
 @cache
@@ -96,40 +115,60 @@ _distributions = cache(packages_distributions)
 
 
 def own_modules(module: str) -> dict[str, Path]:
-    """The module and all that it imports, directly or not, from its own package or from uninstalled files."""
+    """Find the files of a module and of all that it imports, directly or not.
+
+    Only the module's own package and files that are not installed are followed.
+    """
     found: dict[str, Path] = {}
 
     def visit(name: str) -> None:
-        package = name.partition(".")[0]
-        if name in found or package == "lmcompare" or not (root := _file(package) or _file(name)):
+        package = _package_of(name)
+        if name in found or package == "lmcompare":
             return
-        if (package == module.partition(".")[0] or not is_installed(root)) and (
-            file := _file(name)
-        ):
-            found[name] = file
-            for imported in _imports(name, file):
-                visit(imported)
+        root = _file(package) or _file(name)
+        if root is None:
+            return
+        if package != _package_of(module) and is_installed(root):
+            return
+        file = _file(name)
+        if file is None:
+            return
+        found[name] = file
+        for imported in _imports(name, file):
+            visit(imported)
 
     visit(module)
     return found
 
 
 def is_installed(file: Path) -> bool:
-    return any(map(file.is_relative_to, _INSTALLED))
+    return any(file.is_relative_to(folder) for folder in _INSTALLED)
+
+
+def _package_of(module: str) -> str:
+    return module.partition(".")[0]
 
 
 def _file(module: str) -> Path | None:
     with suppress(ImportError, ValueError, AttributeError):  # a name that is no module
-        if (spec := find_spec(module)) and spec.origin and Path(spec.origin).is_file():
+        spec = find_spec(module)
+        if spec and spec.origin and Path(spec.origin).is_file():
             return Path(spec.origin)
     return None
 
 
 def _imports(module: str, file: Path) -> Iterator[str]:
+    """Yield the full name of all that a module imports. Some of the names are not modules."""
+    if file.suffix != ".py":
+        return
     package = module if file.stem == "__init__" else module.rpartition(".")[0]
-    for node in ast.walk(ast.parse(file.read_bytes())) if file.suffix == ".py" else ():
+    for node in ast.walk(ast.parse(file.read_bytes())):
         if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
+            for alias in node.names:
+                yield alias.name
         elif isinstance(node, ast.ImportFrom) and (package or not node.level):
-            source = resolve_name("." * node.level + (node.module or ""), package)
-            yield from (source, *(f"{source}.{alias.name}" for alias in node.names))
+            as_written = "." * node.level + (node.module or "")
+            source = resolve_name(as_written, package)
+            yield source
+            for alias in node.names:
+                yield f"{source}.{alias.name}"

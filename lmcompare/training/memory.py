@@ -1,4 +1,4 @@
-"""Refusing, before any training, a model that cannot fit in the memory."""
+"""A model that cannot fit in the memory is refused before any training."""
 
 from lmcompare.errors import InputError
 from lmcompare.models.contract import Cost
@@ -14,7 +14,7 @@ _VOCABULARY_SIZES = (50_000, 20_000, 10_000, 5000, 2000, 1000, 500, 200, 100, 50
 def require_memory(
     label: str, recipe: Recipe, train: Text, test: Text, memory: float, online: bool = False
 ) -> float:
-    """The bytes that a model and its members need."""
+    """Return the bytes that a model and its members need, or refuse it if they cannot be had."""
     needed, largest = _bytes_needed(recipe, train, test, online)
     if needed <= memory and largest.is_possible:
         return needed
@@ -26,30 +26,33 @@ def require_memory(
     if needed <= memory:
         raise InputError(f"{label} cannot hold {sizes}; {remedy}")
     raise InputError(
-        f"{label} needs about {needed / 1e9:.1f} GB for {sizes}, but {memory / 1e9:.1f} GB is available; {remedy}"
+        f"{label} needs about {needed / 1e9:.1f} GB for {sizes}, "
+        f"but {memory / 1e9:.1f} GB is available; {remedy}"
     )
 
 
 def _bytes_needed(recipe: Recipe, train: Text, test: Text, online: bool) -> tuple[float, Cost]:
-    """Also gives the cost of the largest model in the family."""
+    """Return the bytes that a model and its members need, and the cost of the largest of them."""
     costs = {relative.key: relative.model.cost(train, test) for relative in recipe.family()}
     text_bytes = _TEXT_BYTES_A_TOKEN * (len(train.tokens) + 4 * len(test.tokens))
     needed = _PROCESS_BYTES + text_bytes + sum(cost.bytes for cost in costs.values())
     if online or recipe.members:  # a model may tune itself on online copies of its members
         needed += sum(costs[relative.key].online_bytes for relative in recipe.family())
-    return needed, max(costs.values(), key=lambda cost: cost.bytes)
+    largest = max(costs.values(), key=lambda cost: cost.bytes)
+    return needed, largest
 
 
 def _vocabulary_that_fits(
     recipe: Recipe, train: Text, test: Text, memory: float, online: bool
 ) -> int | None:
+    """Return the largest round size of vocabulary with which the model would fit, if any."""
     counts = dict(zip(train.vocabulary.words, train.counts().tolist(), strict=True))
     for size in _VOCABULARY_SIZES:
         if size < len(train.vocabulary) - 1:
             smaller = Vocabulary.from_counts(counts, size)
-            needed, largest = _bytes_needed(
-                recipe, train.recoded(smaller), test.recoded(smaller), online
-            )
+            recoded_train = train.recoded(smaller)
+            recoded_test = test.recoded(smaller)
+            needed, largest = _bytes_needed(recipe, recoded_train, recoded_test, online)
             if needed <= memory and largest.is_possible:
                 return size
     return None

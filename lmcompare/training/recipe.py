@@ -1,4 +1,4 @@
-"""A model that has accepted its training text, with the key under which its results are stored."""
+"""A recipe is a model that has accepted its training text, with the key for its results."""
 
 from lmcompare.models.bases import OnePass
 from lmcompare.models.contract import Model
@@ -14,7 +14,7 @@ from lmcompare.training.keys import content_key, named_files_key, text_key
 
 
 class Recipe:
-    """An untrained model, and likewise its members. Making one may refuse the text."""
+    """A recipe has an untrained model and its members' recipes. Making one may refuse the text."""
 
     def __init__(self, spec: ModelSpec, train: Text, seed: int) -> None:
         self.spec = spec.seeded(seed)
@@ -29,12 +29,16 @@ class Recipe:
 
     def family(self) -> list["Recipe"]:
         """Return this recipe and all that it is built on, members first."""
-        return [*(recipe for member in self.members for recipe in member.family()), self]
+        relatives = []
+        for member in self.members:
+            relatives += member.family()
+        return [*relatives, self]
 
     def own_vocabulary(self) -> Vocabulary | None:
         """Return the words in which it reads items. A pretrained model has pieces instead."""
         if isinstance(self.model, Imported):
-            return self.model.on_own_vocabulary()[1]
+            _, vocabulary = self.model.on_own_vocabulary()
+            return vocabulary
         return None if isinstance(self.model, Pretrained) else self.vocabulary
 
     def trained_key(self, train: Text, dev: Text | None, whole_curve: Text | None) -> str:
@@ -47,7 +51,7 @@ class Recipe:
 
 
 class FinishedRecipe(Recipe):
-    """It stands for a model that is already trained, which no text changes."""
+    """A finished recipe stands for a model that is already trained, which no text changes."""
 
     def __init__(self, trained: TrainedModel) -> None:
         self.trained = trained

@@ -1,4 +1,4 @@
-"""From recipes to trained models."""
+"""The trainer turns recipes into trained models."""
 
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
@@ -23,7 +23,7 @@ TRACE_WINDOW = 1000  # tokens
 
 
 class Trainer:
-    """Trains on one text. It trains no recipe twice while that is kept, nor one that is cached."""
+    """A trainer has one text. It trains no recipe that it still keeps, nor one that is cached."""
 
     def __init__(
         self, train: Text, dev: Text | None, tokenizer: Tokenizer, cache: ModelCache | None = None
@@ -80,6 +80,11 @@ class Trainer:
         return self._finish(recipe, model, self._train, perf_counter() - started)
 
     def _fit_composite(self, model: Composite, recipe: Recipe, members: list[Model]) -> None:
+        """Fit a model that has members.
+
+        With no development text, it is fitted on the training text's tail, with members that were
+        trained on the head. Then it is given the members that were trained on the whole.
+        """
         if self._dev is not None:
             model.take_members(members, self._train)
             model.fit(self._train, self._dev)
@@ -103,9 +108,8 @@ class Trainer:
         return [member.model for member in self._members(recipe)]
 
     def _finish(self, recipe: Recipe, model: Model, train: Text, seconds: float) -> TrainedModel:
-        by_token = np.asarray(model.training_trace() if isinstance(model, OnePass) else [])
-        whole_windows = by_token[len(by_token) % TRACE_WINDOW :].reshape(-1, TRACE_WINDOW)
-        trace = whole_windows.mean(axis=1, dtype=float)
+        """Offer a newly fitted model to the cache, and return it as a trained model."""
+        trace = _trace(model)
         if self._cache:
             key = recipe.trained_key(train, self._dev, self._train)
             self._cache.keep(key, recipe, model, seconds, trace, train)
@@ -116,7 +120,10 @@ class Trainer:
             return None
         key = recipe.trained_key(train, self._dev, self._train)
         found = self._cache.find(key, recipe, self._member_models(recipe))
-        return self._as_trained(recipe, train, *found) if found else None
+        if found is None:
+            return None
+        model, seconds, trace = found
+        return self._as_trained(recipe, train, model, seconds, trace)
 
     def _as_trained(
         self, recipe: Recipe, train: Text, model: Model, seconds: float, trace: np.ndarray
@@ -134,3 +141,11 @@ class Trainer:
             fit_seconds=seconds + sum(member.fit_seconds for member in members),
             trace=trace,
         )
+
+
+def _trace(model: Model) -> np.ndarray:
+    """Average a one-pass model's training trace over windows, of which the last ends with it."""
+    by_token = np.asarray(model.training_trace() if isinstance(model, OnePass) else [])
+    left_over = len(by_token) % TRACE_WINDOW
+    windows = by_token[left_over:].reshape(-1, TRACE_WINDOW)
+    return windows.mean(axis=1, dtype=float)
