@@ -1,1 +1,1 @@
-"""The experiment file, the grid of results to make, and the jobs and workers that make them."""
+"""This package turns an experiment into a grid of results to make, and has workers make them."""

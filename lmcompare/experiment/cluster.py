@@ -1,13 +1,15 @@
-"""Workers on a Dask cluster. They need lmcompare installed, and none of the user's files."""
+"""Jobs can run on a Dask cluster. Its workers need lmcompare, but none of the user's files."""
 
 import logging
 import sys
 import threading
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from time import monotonic
+from types import ModuleType
 
 import cloudpickle
 from distributed import Client, WorkerPlugin, get_worker
@@ -27,8 +29,8 @@ _USABLE_MEMORY = 0.8  # of its limit: there Dask pauses a worker, and at 95% it 
 _one_job_at_a_time = threading.Lock()  # thread limits and memory estimates are for a whole process
 
 
-class _Corpus(WorkerPlugin):
-    """Dask hands a plug-in once to every worker, also to one that joins later to replace another."""
+class _PackedMaterial(WorkerPlugin):
+    """Dask hands a plug-in once to every worker, also to one that joins later."""
 
     def __init__(self, packed: bytes) -> None:
         self.packed = packed
@@ -38,13 +40,11 @@ def _code_version() -> str:
     return source_digest("**/*.py")
 
 
-def _work(packed_job: bytes, corpus: str) -> Finished:
+def _work(packed_job: bytes, plugin_name: str) -> Finished:
     worker = get_worker()
     with _one_job_at_a_time:
-        job, material = (
-            cloudpickle.loads(packed_job),
-            cloudpickle.loads(worker.plugins[corpus].packed),
-        )
+        job = cloudpickle.loads(packed_job)
+        material = cloudpickle.loads(worker.plugins[plugin_name].packed)
         return run_job(job, material, lambda: worker.state.nthreads)
 
 
@@ -63,20 +63,23 @@ class ClusterWorkers:
             self._client.close()
             raise InputError(f"--scheduler {address}: {str(error).splitlines()[0]}") from error
         self.slots = len(limits)
-        self.job_memory, self.total_memory = memory or min(limits), float("inf")
+        self.job_memory = memory or min(limits)
+        self.total_memory = float("inf")
         self._executor = self._client.get_executor(pure=False)
-        self._corpora: dict[str, str] = {}
+        self._plugin_names: dict[str, str] = {}  # by the material's key
         self._address = address
         self._deserted_since: float | None = None
 
     def _memory_limits(self) -> list[float]:
+        """Wait for workers that have this version of lmcompare, and return each one's bytes."""
         try:
             self._client.wait_for_workers(1, timeout=3 * _WAIT_SECONDS)
         except TimeoutError as error:
             raise InputError(
                 f"no worker joined in {3 * _WAIT_SECONDS} s; start one with `dask worker`"
             ) from error
-        if set(self._client.run(_code_version).values()) != {_code_version()}:
+        versions = self._client.run(_code_version)
+        if set(versions.values()) != {_code_version()}:
             raise InputError(
                 "a worker has a different version of lmcompare; install the same on every machine"
             )
@@ -84,18 +87,21 @@ class ClusterWorkers:
         return [_USABLE_MEMORY * limit if limit else float("inf") for limit in limits.values()]
 
     def submit(self, job: Job, material: Material) -> "Future[Finished]":
-        if material.key not in self._corpora:
-            self._corpora[material.key] = name = f"lmcompare-{material.key}-{uuid.uuid4().hex}"
-            corpus = _Corpus(cloudpickle.dumps(material))
-            with self._reaching_the_scheduler():
-                self._client.register_plugin(corpus, name=name)
-        models = (recipe.spec.model_class for cell in job.cells for recipe in cell.recipe.family())
-        packed = _packed(job, models)
+        if material.key not in self._plugin_names:
+            self._send(material)
+        packed = _packed(job)
         with self._reaching_the_scheduler():
-            return self._executor.submit(_work, packed, self._corpora[material.key])
+            return self._executor.submit(_work, packed, self._plugin_names[material.key])
+
+    def _send(self, material: Material) -> None:
+        name = f"lmcompare-{material.key}-{uuid.uuid4().hex}"
+        self._plugin_names[material.key] = name
+        plugin = _PackedMaterial(cloudpickle.dumps(material))
+        with self._reaching_the_scheduler():
+            self._client.register_plugin(plugin, name=name)
 
     def balance(self) -> None:
-        """Each worker keeps its own threads."""
+        """Do nothing, since each worker keeps its own threads."""
 
     def require_alive(self) -> None:
         """Give up on a cluster that stays without workers, for which Dask would wait for ever."""
@@ -114,6 +120,7 @@ class ClusterWorkers:
 
     @contextmanager
     def _reaching_the_scheduler(self) -> Iterator[None]:
+        """Turn a lost connection into an InputError."""
         try:
             yield
         except Exception as error:  # what Dask raises depends on how much it has noticed
@@ -125,7 +132,7 @@ class ClusterWorkers:
     def close(self) -> None:
         if self._client.status == "running":
             with suppress(InputError), self._reaching_the_scheduler():
-                for name in self._corpora.values():
+                for name in self._plugin_names.values():
                     self._client.unregister_worker_plugin(name)
         # A client that is closed while it tries to reconnect logs a traceback.
         dask_log = logging.getLogger("distributed.client")
@@ -137,19 +144,25 @@ class ClusterWorkers:
             dask_log.setLevel(level)
 
 
-def _packed(content: object, owners: Iterable[type]) -> bytes:
-    """With whatever code these classes need that is not part of an installed package."""
-    classes = {base for owner in owners for base in owner.__mro__}
-    files = {name: file for base in classes for name, file in own_modules(base.__module__).items()}
-    loose = [
-        sys.modules[name]
-        for name, file in files.items()
-        if name in sys.modules and not is_installed(file)
-    ]
+def _packed(job: Job) -> bytes:
+    """Pickle a job, with whatever code its models need that is not in an installed package."""
+    loose = _uninstalled_modules(job)
     for module in loose:
         cloudpickle.register_pickle_by_value(module)
     try:
-        return cloudpickle.dumps(content)
+        return cloudpickle.dumps(job)
     finally:
         for module in loose:
             cloudpickle.unregister_pickle_by_value(module)
+
+
+def _uninstalled_modules(job: Job) -> list[ModuleType]:
+    classes: set[type] = set()
+    for cell in job.cells:
+        for recipe in cell.recipe.family():
+            classes.update(recipe.spec.model_class.__mro__)
+    files: dict[str, Path] = {}
+    for model_class in classes:
+        files |= own_modules(model_class.__module__)
+    loaded = [name for name in files if name in sys.modules]
+    return [sys.modules[name] for name in loaded if not is_installed(files[name])]

@@ -1,4 +1,4 @@
-"""The grid of a run: a cell for each model, size, task and mode."""
+"""The grid of a run has a cell for each model, size, task and mode."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -24,7 +24,7 @@ from lmcompare.training.recipe import FinishedRecipe, Recipe
 
 @dataclass(frozen=True)
 class Material:
-    """What jobs work on under one seed: the text, in training order, and the loaded tasks."""
+    """Jobs work on the material of one seed: the text, in training order, and the loaded tasks."""
 
     train: Text
     dev: Text | None
@@ -34,14 +34,14 @@ class Material:
     _prefixes: dict[int, Text] = field(default_factory=dict, init=False)
 
     def prefix(self, size: int) -> Text:
-        """Return the same object each time, since it remembers its hash."""
+        """Return the first sentences. It is the same object each time, which remembers its hash."""
         if size not in self._prefixes:
             self._prefixes[size] = self.train[:size] if size < len(self.train) else self.train
         return self._prefixes[size]
 
     @cached_property
     def task_keys(self) -> dict[str, str]:
-        """By a task's label, a hash of all that it asks of a model."""
+        """Map each task's label to a hash of all that the task asks of a model."""
         keys = {}
         for label, task in self.tasks.items():
             content = task.question(), text_key(task.items.text), self.tokenizer.saved()
@@ -55,7 +55,7 @@ class Material:
 
 @dataclass(frozen=True)
 class Cell:
-    """One result to make. Its key names the file of its scores."""
+    """A cell is one result to make. Its key names the file of its scores."""
 
     key: str
     label: str
@@ -83,16 +83,18 @@ class Grid:
     left_out: dict[str, dict[str, str]] = field(default_factory=lambda: defaultdict(dict))
 
     def add_entry(self, entry: Entry, material: Material) -> None:
-        """Raises InputError if the model refuses the text."""
+        """Add the cells of a model that the run trains. Raise InputError if it refuses the text."""
         recipe = Recipe(entry.spec, material.train, material.seed)
         sizes = [int(size) for size in entry.sizes]
         if recipe.members and sizes[0] < 2 and not material.dev:
             raise InputError(
-                f"{entry.label}: one training sentence leaves none to tune on; give --dev or larger --sizes"
+                f"{entry.label}: one training sentence leaves none to tune on; "
+                "give --dev or larger --sizes"
             )
         self._add(str(entry.label), recipe, material.tokenizer, sizes, material)
 
     def add_trained(self, label: str, trained: TrainedModel, material: Material) -> None:
+        """Add the cells of a model that is already trained."""
         sizes = [len(material.train)]
         self._add(label, FinishedRecipe(trained), trained.tokenizer, sizes, material)
 

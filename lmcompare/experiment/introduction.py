@@ -1,4 +1,4 @@
-"""What a run says of each task before it scores, so that a misread file is seen at once."""
+"""A run introduces each task before it scores, so that a misread file is seen at once."""
 
 from collections.abc import Sequence
 
@@ -27,4 +27,5 @@ def _first_as_seen(task: Task, cell: Cell) -> str:
     vocabulary = cell.recipe.own_vocabulary()
     known = vocabulary.ids if vocabulary and not task.items.text else None
     tokenizer = cell.tokenizer.for_model(known, task.settings().get("raw"))
-    return " / ".join(shortened(as_seen(item, tokenizer, vocabulary)) for item in task.items.first)
+    seen = [as_seen(item, tokenizer, vocabulary) for item in task.items.first]
+    return " / ".join(shortened(text) for text in seen)

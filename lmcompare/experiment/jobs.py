@@ -1,4 +1,4 @@
-"""A job: cells whose models are trained and scored together. This is all that runs in a worker."""
+"""A job's cells are trained and scored together. This module is all that runs in a worker."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -22,22 +22,23 @@ from lmcompare.training.trainer import Trainer
 class Job:
     size: int  # training sentences; for a one-pass curve, the most
     cells: list[Cell]
-    seconds: float
-    bytes: float
+    seconds: float  # estimated
+    bytes: float  # estimated, at the peak
     runs_alone: bool = False
 
     @property
     def title(self) -> str:
         labels = list(dict.fromkeys(cell.label for cell in self.cells))
-        names = (
-            ", ".join(labels) if len(labels) <= 3 else f"{labels[-1]} and {len(labels) - 1} more"
-        )
-        return f"{names} ({'up to ' if self.cells[0].curve_size else ''}{self.size:,} sentences)"
+        names = ", ".join(labels)
+        if len(labels) > 3:
+            names = f"{labels[-1]} and {len(labels) - 1} more"
+        up_to = "up to " if self.cells[0].curve_size else ""
+        return f"{names} ({up_to}{self.size:,} sentences)"
 
 
 @dataclass
 class Finished:
-    """By cell key."""
+    """A finished job has either scores or a reason for failure under each cell's key."""
 
     scores: dict[str, Scores] = field(default_factory=dict)
     failures: dict[str, str] = field(default_factory=dict)
@@ -45,6 +46,7 @@ class Finished:
 
 
 def by_model(cells: Iterable[Cell]) -> list[list[Cell]]:
+    """Group the cells that have the same recipe."""
     grouped: dict[str, list[Cell]] = {}
     for cell in cells:
         grouped.setdefault(cell.recipe.key, []).append(cell)
@@ -58,8 +60,10 @@ def run_job(
     cache: ModelCache | None = None,
     quiet: bool = True,
 ) -> Finished:
+    """Train and score the job's models in turn. `threads` gives its share of the cores just now."""
     trainer = Trainer(material.prefix(job.size), material.dev, material.tokenizer, cache)
-    finished, waiting = Finished(), by_model(job.cells)
+    finished = Finished()
+    waiting = by_model(job.cells)
     with (
         thread_allowance(threads),
         threadpool_limits(threads()),
@@ -75,21 +79,30 @@ def run_job(
 def _train_and_score(
     cells: Sequence[Cell], trainer: Trainer, material: Material, finished: Finished
 ) -> None:
-    recipe, is_curve = cells[0].recipe, cells[0].curve_size is not None
+    """Train the one model that these cells share, and put their outcomes in `finished`."""
+    recipe = cells[0].recipe
     try:
-        sizes = sorted({cell.size for cell in cells})
-        for trained in trainer.curve(recipe, sizes) if is_curve else [trainer.trained(recipe)]:
-            for cell in cells:
-                if is_curve and cell.size != trained.train_sentences:
-                    continue
-                try:
-                    finished.scores[cell.key] = _score(trained, material.tasks[cell.task], cell)
-                except Exception as error:  # one task's failure need not cost the others
-                    finished.failures[cell.key] = explain(error)
+        if cells[0].curve_size is None:
+            _score_each(cells, trainer.trained(recipe), material, finished)
+        else:
+            sizes = sorted({cell.size for cell in cells})
+            for trained in trainer.curve(recipe, sizes):
+                at_size = [cell for cell in cells if cell.size == trained.train_sentences]
+                _score_each(at_size, trained, material, finished)
     except Exception as error:
-        finished.failures |= {
-            cell.key: explain(error) for cell in cells if cell.key not in finished.scores
-        }
+        for cell in cells:
+            if cell.key not in finished.scores:
+                finished.failures[cell.key] = explain(error)
+
+
+def _score_each(
+    cells: Sequence[Cell], trained: TrainedModel, material: Material, finished: Finished
+) -> None:
+    for cell in cells:
+        try:
+            finished.scores[cell.key] = _score(trained, material.tasks[cell.task], cell)
+        except Exception as error:  # one task's failure need not cost the others
+            finished.failures[cell.key] = explain(error)
 
 
 def _score(trained: TrainedModel, task: Task, cell: Cell) -> Scores:

@@ -1,4 +1,4 @@
-"""Models that were trained elsewhere, held to the test text as far as that can be done."""
+"""These checks look, as far as they can, for test text in models that were trained elsewhere."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -40,7 +40,8 @@ def check_imported_files(
     cells: Sequence[Cell], tasks: Mapping[str, Task], dataset: Dataset, needs: Needs
 ) -> None:
     """Refuse an ARPA file that would be read in the wrong case, or was made from the test text."""
-    for cell in {(cell.label, cell.task): cell for cell in cells}.values():
+    by_model_and_task = {(cell.label, cell.task): cell for cell in cells}
+    for cell in by_model_and_task.values():
         text = tasks[cell.task].items.text
         for recipe in cell.recipe.family():
             file = recipe.model
@@ -57,7 +58,8 @@ def check_imported_files(
 def _refuse_if_made_from(
     name: str, file: Imported, tokenizer: Tokenizer, text: Text, dataset: Dataset, needs: Needs
 ) -> None:
-    vocabulary = file.on_own_vocabulary()[1]
+    """Refuse a file that has nearly all of the text's n-grams, if the training text has few."""
+    _, vocabulary = file.on_own_vocabulary()
     tokenizer = tokenizer.for_model(vocabulary.ids, raw=None)
     sentences = []
     for item in items_of(text, own_tokens=dataset.settings.tokenized):

@@ -1,4 +1,4 @@
-"""Progress on stderr: a bar in a terminal, and a line for each finished job in a log."""
+"""Progress goes to stderr, as a bar in a terminal, or as a line for each finished job in a log."""
 
 import sys
 from time import monotonic
@@ -8,23 +8,27 @@ from tqdm import tqdm
 from lmcompare.experiment.jobs import Job
 from lmcompare.experiment.workers import Workers
 
+_LAYOUT = "{desc} {percentage:3.0f}%|{bar}| {elapsed}{postfix}"
+_PRIOR_SECONDS = 5.0  # so that the first short job does not sway the pace
+
 
 class Progress:
-    """Work is measured in the jobs' estimated seconds, corrected by how long finished jobs really took."""
+    """Work is measured in the jobs' estimated seconds, corrected by what finished jobs took."""
 
     def __init__(self, jobs: list[Job], workers: Workers, title: str, quiet: bool) -> None:
-        self._waiting, self._workers, self._quiet = list(jobs), workers, quiet
-        self._count, self._began = len(jobs), monotonic()
-        self._running: dict[Job, float] = {}  # when each began
-        self._taken = self._estimated = (
-            5.0  # a prior, so that the first short job does not sway the pace
-        )
-        layout = "{desc} {percentage:3.0f}%|{bar}| {elapsed}{postfix}"
+        self._workers = workers
         self._title = title
+        self._quiet = quiet
+        self._count = len(jobs)
+        self._waiting = list(jobs)
+        self._running: dict[Job, float] = {}  # when each began
+        self._began = monotonic()
+        self._seconds_taken = _PRIOR_SECONDS
+        self._seconds_estimated = _PRIOR_SECONDS
         self._bar = tqdm(
             total=1.0,
             desc=title,
-            bar_format=layout,
+            bar_format=_LAYOUT,
             disable=quiet or None,
             leave=False,
             dynamic_ncols=True,
@@ -36,13 +40,11 @@ class Progress:
 
     def finished(self, job: Job) -> None:
         taken = monotonic() - self._running.pop(job)
-        self._taken, self._estimated = self._taken + taken, self._estimated + job.seconds
+        self._seconds_taken += taken
+        self._seconds_estimated += job.seconds
         if self._bar.disable and not self._quiet:
-            print(
-                f"{self._title} {self._status()}: {job.title} took {taken:.0f} s",
-                file=sys.stderr,
-                flush=True,
-            )
+            line = f"{self._title} {self._status()}: {job.title} took {taken:.0f} s"
+            print(line, file=sys.stderr, flush=True)
 
     def refresh(self) -> None:
         elapsed = monotonic() - self._began
@@ -53,15 +55,23 @@ class Progress:
         self._bar.close()
 
     def _seconds_left(self) -> float:
-        pace, now = self._taken / self._estimated, monotonic()
+        pace = self._seconds_taken / self._seconds_estimated
+        now = monotonic()
         left = {job: pace * job.seconds for job in self._waiting}
         for job, began in self._running.items():
-            left[job] = max(pace * job.seconds - (now - began), 0.1 * (now - began))
-        in_turn = {job for job in left if job.runs_alone and self._workers.is_one_machine}
-        together = [seconds for job, seconds in left.items() if job not in in_turn]
-        return sum(left[job] for job in in_turn) + max(
-            [sum(together) / self._workers.slots, *together]
-        )
+            so_far = now - began
+            left[job] = max(pace * job.seconds - so_far, 0.1 * so_far)
+
+        in_turn = []
+        together = []
+        for job, seconds in left.items():
+            if job.runs_alone and self._workers.is_one_machine:
+                in_turn.append(seconds)
+            else:
+                together.append(seconds)
+        evenly_shared = sum(together) / self._workers.slots
+        longest = max(together, default=0)
+        return sum(in_turn) + max(evenly_shared, longest)
 
     def _status(self) -> str:
         done = self._count - len(self._waiting) - len(self._running)

@@ -1,5 +1,6 @@
-"""Choosing settings with Optuna. Nothing here is ever handed the test text."""
+"""A search chooses settings with Optuna. Nothing here is ever handed the test text."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -18,40 +19,60 @@ from lmcompare.tasks.slots import Slots
 _TRIALS_A_ROUND = 2
 
 
+@dataclass
+class _Trial:
+    """A trial that is under way has either a cell to score or a reason why it was refused."""
+
+    asked: Any  # Optuna's own trial; None for the first, which keeps the entry's settings
+    settings: dict[str, Any]
+    cell: Cell | None = None
+    refusal: str | None = None
+
+
 class Search:
-    """One entry's search. Its first trial keeps the entry's own settings, so tuning can only help there."""
+    """A search tunes one entry.
+
+    Its first trial keeps the entry's own settings, so on the text that judges the trials,
+    tuning can only help.
+    """
 
     def __init__(self, entry: Entry, material: Material) -> None:
-        import optuna
-
-        tuning = entry.tune
-        assert tuning is not None
+        assert entry.tune is not None
         self.entry = entry
-        self._tuning = tuning
-        train, dev, seed = material.train, material.dev, material.seed
-        if tuning.size and tuning.size > len(train):
+        self.trials: list[dict[str, Any]] = []
+        self._tuning = entry.tune
+        self._source = (
+            "the development text" if material.dev else "the last 5% of the training text"
+        )
+        self._material = self._trial_material(material)
+        self._distributions = {}
+        for name, space in self._tuning.space.items():
+            self._distributions[name] = self._distribution(name, space)
+        self._study = _new_study(material.seed, self._tuning.trials)
+
+    def _trial_material(self, material: Material) -> Material:
+        """Return the text that trials train on, with one task: the slots that judge them."""
+        size = self._tuning.size
+        if size and size > len(material.train):
             raise InputError(
-                f"{entry.label}: the tuning size {tuning.size} is larger than the training text"
+                f"{self.entry.label}: the tuning size {size} is larger than the training text"
             )
-        train = train[: tuning.size or int(entry.sizes[-1])]
-        train, target = (train, dev) if dev else hold_out_tail(train)
-        self._source = "the development text" if dev else "the last 5% of the training text"
-        # With no `dev` of its own, a mixture cannot fit its weights on the text that judges it.
+        train = material.train[: size or int(self.entry.sizes[-1])]
+        if material.dev:
+            target = material.dev
+        else:
+            train, target = hold_out_tail(train)
         slots = Slots(label="slots")
         slots.items = text_items(target)
-        self._material = Material(train, None, {slots.label: slots}, material.tokenizer, seed)
-        self._distributions = {
-            name: self._distribution(name, space) for name, space in tuning.space.items()
-        }
-        optuna.logging.set_verbosity(optuna.logging.WARNING)
-        sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=max(2, tuning.trials // 3))
-        self._study = optuna.create_study(sampler=sampler)
-        self.trials: list[dict[str, Any]] = []
+        # With no `dev` of its own, a mixture cannot fit its weights on the text that judges it.
+        return Material(train, None, {slots.label: slots}, material.tokenizer, material.seed)
 
     def _distribution(self, name: str, space: Range | list[Any]) -> Any:
+        """Return Optuna's distribution for a setting. For a list, it draws an index."""
         from optuna import distributions
 
-        for value in (space.low, space.high) if isinstance(space, Range) else space:
+        must_build = [space.low, space.high] if isinstance(space, Range) else space
+        for value in must_build:
             self.entry.spec.with_settings({name: value}).build()
         if not isinstance(space, Range):
             return distributions.CategoricalDistribution(range(len(space)))
@@ -73,33 +94,42 @@ class Search:
         return False
 
     def run(self, scheduler: Scheduler, models: LineUp) -> None:
-        while (left := self._tuning.trials - len(self.trials)) > 0:
-            numbers = range(len(self.trials), len(self.trials) + min(left, _TRIALS_A_ROUND))
-            asked = [self._study.ask(self._distributions) if number else None for number in numbers]
-            tried = [self._settings(trial.params) if trial else {} for trial in asked]
-            cells: dict[int, Cell] = {}
-            refusals: dict[int, str] = {}
-            for number, settings in zip(numbers, tried, strict=True):
-                try:
-                    cell = self._cell(number, settings, models)
-                    make_jobs([cell], [self._material], scheduler.workers.job_memory)
-                    cells[number] = cell
-                except InputError as error:  # a failed trial, and not the end of the run
-                    refusals[number] = str(error)
-            title = f"Tuning {self.entry.label}"
-            failures = scheduler.run(list(cells.values()), [self._material], title)
-            for number, trial, settings in zip(numbers, asked, tried, strict=True):
-                failure = refusals.get(number) or failures.get(cells[number].key)
-                loss = np.inf
-                if not failure:
-                    loss = -scheduler.store.load(cells[number].key).details["log_prob"].mean()
-                if trial:
-                    self._study.tell(trial, loss)
-                shown = self._own_settings(models) | settings
-                perplexity = None if failure else float(np.exp(loss))
-                self.trials.append(
-                    {"settings": shown, "perplexity": perplexity, "failure": failure}
-                )
+        """Make all of the trials, a round at a time."""
+        budget = self._tuning.trials
+        for first in range(0, budget, _TRIALS_A_ROUND):
+            numbers = range(first, min(first + _TRIALS_A_ROUND, budget))
+            trials = [self._ask(number, scheduler, models) for number in numbers]
+            cells = [trial.cell for trial in trials if trial.cell]
+            failures = scheduler.run(cells, [self._material], f"Tuning {self.entry.label}")
+            for trial in trials:
+                self._tell(trial, failures, scheduler, models)
+
+    def _ask(self, number: int, scheduler: Scheduler, models: LineUp) -> _Trial:
+        """Draw a trial's settings, and see whether its model accepts the text and would fit."""
+        asked = self._study.ask(self._distributions) if number else None
+        settings = self._settings(asked.params) if asked else {}
+        try:
+            cell = self._cell(number, settings, models)
+            make_jobs([cell], [self._material], scheduler.workers.job_memory)
+        except InputError as error:  # a failed trial, and not the end of the run
+            return _Trial(asked, settings, refusal=str(error))
+        return _Trial(asked, settings, cell)
+
+    def _tell(
+        self, trial: _Trial, failures: dict[str, str], scheduler: Scheduler, models: LineUp
+    ) -> None:
+        """Report a trial's loss to Optuna, and record the trial."""
+        failure = failures.get(trial.cell.key) if trial.cell else trial.refusal
+        loss = np.inf
+        perplexity = None
+        if trial.cell and not failure:
+            scores = scheduler.store.load(trial.cell.key)
+            loss = -scores.details["log_prob"].mean()
+            perplexity = float(np.exp(loss))
+        if trial.asked:
+            self._study.tell(trial.asked, loss)
+        settings = self._own_settings(models) | trial.settings
+        self.trials.append({"settings": settings, "perplexity": perplexity, "failure": failure})
 
     def _own_settings(self, models: LineUp) -> dict[str, Any]:
         """Return the values that the entry itself gives to the settings that are searched."""
@@ -108,37 +138,40 @@ class Search:
         return {name: own[name] for name in self._tuning.space}
 
     def _settings(self, drawn: dict[str, Any]) -> dict[str, Any]:
-        """Three digits of a number are enough, and can be typed again."""
+        """Turn what Optuna drew into the model's settings."""
         settings = {}
         for name, value in drawn.items():
             space = self._tuning.space[name]
-            if isinstance(space, Range):
-                settings[name] = (
-                    value
-                    if isinstance(value, int)
-                    else min(max(float(f"{value:.3g}"), space.low), space.high)
-                )
-            else:
+            if not isinstance(space, Range):
                 settings[name] = space[value]
+            elif isinstance(value, int):
+                settings[name] = value
+            else:
+                # Three digits are enough, and can be typed again.
+                rounded = float(f"{value:.3g}")
+                settings[name] = min(max(rounded, space.low), space.high)
         return settings
 
     def _cell(self, number: int, settings: dict[str, Any], models: LineUp) -> Cell:
-        trial = self.entry.with_settings(
-            settings, label=f"trial {number + 1}", sizes=[len(self._material.train)]
-        )
+        sizes = [len(self._material.train)]
+        trial = self.entry.with_settings(settings, label=f"trial {number + 1}", sizes=sizes)
         grid = Grid(modes=["frozen"])
         grid.add_entry(models.with_members(trial), self._material)
         return grid.cells[0]
 
     def chosen(self) -> dict[str, Any]:
-        if not (finished := [trial for trial in self.trials if trial["failure"] is None]):
+        """Return the settings of the trial with the lowest perplexity."""
+        finished = [trial for trial in self.trials if trial["failure"] is None]
+        if not finished:
             raise ModelError(f"every tuning trial failed; the first: {self.trials[0]['failure']}")
-        return min(finished, key=lambda trial: trial["perplexity"])["settings"]
+        best = min(finished, key=lambda trial: trial["perplexity"])
+        return best["settings"]
 
     def tuned_entry(self) -> Entry:
         return self.entry.with_settings(self.chosen())
 
     def record(self) -> dict[str, Any]:
+        """Describe the search for results.json."""
         return {
             "model": self.entry.label,
             "budget": self._tuning.trials,
@@ -148,3 +181,11 @@ class Search:
             "trials": self.trials,
             "chosen": self.chosen(),
         }
+
+
+def _new_study(seed: int, trials: int) -> Any:
+    import optuna
+
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=max(2, trials // 3))
+    return optuna.create_study(sampler=sampler)

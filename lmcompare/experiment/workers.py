@@ -1,4 +1,4 @@
-"""Worker processes on this machine."""
+"""Workers run jobs. Those of this module are processes on this machine."""
 
 import os
 import shutil
@@ -30,6 +30,8 @@ _cores = 1  # in a worker: its share
 
 
 class Workers(Protocol):
+    """The scheduler asks this much of workers, whether they are here or on a cluster."""
+
     slots: int  # jobs at once
     is_one_machine: bool
     tries: int  # for a job whose worker is lost
@@ -37,22 +39,22 @@ class Workers(Protocol):
     total_memory: float  # bytes for all that run at once
 
     def submit(self, job: Job, material: Material) -> "Future[Finished]":
-        """The future raises if the worker died."""
+        """Start a job. Its future raises if the worker died."""
 
     def balance(self) -> None:
-        """Called whenever jobs have started or ended."""
+        """Share out the cores anew. This is called whenever jobs have started or ended."""
 
     def require_alive(self) -> None:
-        """Raise InputError if no worker is left to finish the jobs, and none is to be expected."""
+        """Raise InputError if no worker is left for the jobs, and none is to be expected."""
 
     def close(self) -> None: ...
 
 
 class _Worker:
-    """One process in a pool of its own, so that if it dies it takes no other job with it."""
+    """Each process has a pool of its own, so that if it dies it takes no other job with it."""
 
     def __init__(self) -> None:
-        # Loky replaces a worker that has kept much memory after a job. That is welcome, and nothing to warn of.
+        # Loky replaces a worker that has kept much memory after a job. That needs no warning.
         warnings.filterwarnings("ignore", "A worker (was restarted|stopped)", module="loky")
         receiver, self._sender = Pipe(duplex=False)
         self._cores = 1
@@ -67,7 +69,10 @@ class _Worker:
         try:
             packed = cloudpickle.dumps(job)
         except Exception as error:  # a user's model can hold anything
-            reason = f"it cannot be sent to a worker ({error}); make such things in fit, not in the constructor"
+            reason = (
+                f"it cannot be sent to a worker ({error}); "
+                "make such things in fit, not in the constructor"
+            )
             self.future.set_result(Finished(failures={cell.key: reason for cell in job.cells}))
             return self.future
         try:
@@ -77,7 +82,12 @@ class _Worker:
             self.future.set_exception(error)
         return self.future
 
+    @property
+    def is_dead(self) -> bool:
+        return self.future.done() and self.future.exception() is not None
+
     def allow(self, cores: int) -> None:
+        """Tell the process how many cores it may use from now on."""
         if cores != self._cores:
             self._cores = cores
             with suppress(OSError):
@@ -95,36 +105,44 @@ class LocalWorkers:
     def __init__(
         self, cores: int | None, memory: float | None, folder: Path, cache: ModelCache, quiet: bool
     ) -> None:
-        self._mapped, self._cache, self._quiet = folder / ".mapped", cache, quiet
+        self._mapped = folder / ".mapped"
+        self._cache = cache
+        self._quiet = quiet
         self._packed: dict[str, tuple[bytes, Path]] = {}
         self.slots = cores or cpu_count()
-        self.job_memory = self.total_memory = memory or available_memory()
+        self.total_memory = memory or available_memory()
+        self.job_memory = self.total_memory
         self._cores = min(self.slots, cpu_count())
         self._workers: list[_Worker] = []
 
     def submit(self, job: Job, material: Material) -> "Future[Finished]":
-        packed = self._pack(material)
-        for dead in [
-            worker for worker in self._workers if worker.future.done() and worker.future.exception()
-        ]:
-            self._workers.remove(dead)
-            dead.stop()
-        idle = [worker for worker in self._workers if worker.future.done()]
-        if not idle:
-            self._workers.append(_Worker())
+        packed, ids_file = self._pack(material)
         cores = self._cores if job.runs_alone else None
-        return (idle or self._workers)[-1].start(job, *packed, self._cache, cores, self._quiet)
+        worker = self._idle_worker()
+        return worker.start(job, packed, ids_file, self._cache, cores, self._quiet)
+
+    def _idle_worker(self) -> _Worker:
+        """Return a living worker that has no job, which is a new one if need be."""
+        dead = [worker for worker in self._workers if worker.is_dead]
+        for worker in dead:
+            self._workers.remove(worker)
+            worker.stop()
+        for worker in reversed(self._workers):
+            if worker.future.done():
+                return worker
+        worker = _Worker()
+        self._workers.append(worker)
+        return worker
 
     def _pack(self, material: Material) -> tuple[bytes, Path]:
-        """The training text's ids go to disk once, where every worker maps them."""
+        """Pickle the material without its training ids, which go once to a file for all to map."""
         if material.key not in self._packed:
             path = self._mapped / f"{material.key}.npy"
             with atomic_file(path, durable=False) as stream:
                 np.save(stream, material.train.tokens)
-            without_ids = replace(
-                material, train=replace(material.train, tokens=np.zeros(0, np.int32))
-            )
-            self._packed[material.key] = cloudpickle.dumps(without_ids), path
+            without_ids = replace(material.train, tokens=np.zeros(0, np.int32))
+            packed = cloudpickle.dumps(replace(material, train=without_ids))
+            self._packed[material.key] = (packed, path)
         return self._packed[material.key]
 
     def balance(self) -> None:
@@ -133,7 +151,7 @@ class LocalWorkers:
             worker.allow(max(1, self._cores // len(running)))
 
     def require_alive(self) -> None:
-        """A worker that has died is replaced when the next job is submitted."""
+        """Do nothing, since a worker that has died is replaced when the next job is submitted."""
 
     def close(self) -> None:
         for worker in self._workers:
@@ -143,7 +161,7 @@ class LocalWorkers:
 
 @contextmanager
 def _ctrl_c_held_back() -> Iterator[None]:
-    """A worker that is started here is deaf to Ctrl-C even while it is still importing."""
+    """Block Ctrl-C, so that a worker that is started meanwhile is deaf to it as it imports."""
     if not hasattr(signal, "pthread_sigmask"):  # Windows
         yield
         return
@@ -173,15 +191,19 @@ def _listen(parent: Connection) -> None:
 
 
 def _work(
-    job: bytes, packed: bytes, ids: Path, cache: ModelCache, cores: int | None, quiet: bool
+    packed_job: bytes,
+    packed_material: bytes,
+    ids_file: Path,
+    cache: ModelCache,
+    cores: int | None,
+    quiet: bool,
 ) -> Finished:
-    """Each job unpacks text of its own, and the map is copy-on-write, so no model can change another's."""
-    material = cloudpickle.loads(packed)
-    train = replace(material.train, tokens=np.asarray(np.load(ids, mmap_mode="c")))
-    return run_job(
-        cloudpickle.loads(job),
-        replace(material, train=train),
-        lambda: cores or _cores,
-        cache,
-        quiet,
-    )
+    """Run a job in a worker, on a fixed number of cores or else on the worker's changing share.
+
+    Each job unpacks its own text, and the map is copy-on-write, so no model can change another's.
+    """
+    material = cloudpickle.loads(packed_material)
+    ids = np.asarray(np.load(ids_file, mmap_mode="c"))
+    train = replace(material.train, tokens=ids)
+    job = cloudpickle.loads(packed_job)
+    return run_job(job, replace(material, train=train), lambda: cores or _cores, cache, quiet)

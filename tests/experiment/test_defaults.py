@@ -83,7 +83,10 @@ def test_each_task_says_what_it_read(cli, tmp_path):
         "--tasks",
         PAIRS,
     )
-    said = "read 40 pairs in 4 paradigms. The first, as the models see it: the ferry leaves the harbour at noon . /"
+    said = (
+        "read 40 pairs in 4 paradigms. "
+        "The first, as the models see it: the ferry leaves the harbour at noon . /"
+    )
     assert said in outcome.err
     assert outcome.err.index(said) < outcome.err.index("took")
     assert said in (tmp_path / "reports/harbour/report.html").read_text()

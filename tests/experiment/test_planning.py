@@ -69,10 +69,9 @@ def test_a_mixture_with_nothing_to_tune_on_is_refused():
 
 def test_logreg_at_the_papers_size_is_refused_with_the_figure_and_the_remedy():
     dataset = load_dataset(DataSettings(vocab_size=5006))
-    with pytest.raises(
-        InputError,
-        match=r"logreg needs about \d\d\.\d GB .* 8\.0 GB is available; .*--vocab-size 500, or else use logreg-sgd",
-    ):
+    figure = r"logreg needs about \d\d\.\d GB .* 8\.0 GB is available"
+    remedy = "--vocab-size 500, or else use logreg-sgd"
+    with pytest.raises(InputError, match=f"{figure}; .*{remedy}"):
         jobs_for(["logreg"], [len(dataset.train)], texts=(dataset.train, dataset.test))
 
 
@@ -88,7 +87,8 @@ def test_jobs_that_do_not_fit_together_run_in_turn(tmp_path):
 
 def test_a_model_that_uses_all_cores_goes_first_and_alone(tmp_path):
     class Greedy(Unigram):
-        uses_all_cores = True
+        def cost(self, train, test):
+            return super().cost(train, test)._replace(runs_alone=True)
 
     greedy, other = jobs_for(["kn3", Greedy], [10])
     scheduler = Scheduler(LocalWorkers(2, 8e9, tmp_path, None, True), None, True)

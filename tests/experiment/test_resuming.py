@@ -21,7 +21,7 @@ def job_files(folder):
 
 @pytest.fixture
 def gated(data, tmp_path):
-    """A run that has stored its two quick models and waits in the third: its arguments, process and worker."""
+    """Give the arguments, process and worker of a run that waits in the last of three models."""
     arguments = ["run", *data, "--sizes", "all", "--jobs", 1, "--models", "uniform", "kn2"]
     arguments.append(f"tests.plugins:Gated:folder={tmp_path}")
     process = start(*arguments, "--out", tmp_path / "stopped")

@@ -50,7 +50,7 @@ def run_on_harbour(folder, task):
 
 
 def as_the_last_release(run, folder, task):
-    """It bootstrapped every metric, stored no method, and kept statistics in place of word scores."""
+    """That release bootstrapped every metric, and kept statistics but no method or word scores."""
     with pytest.MonkeyPatch.context() as patch:
         for kind in (PairsTask, SuitesTask, HumanTask):
 
