@@ -1,5 +1,7 @@
 """A recipe is a model that has accepted its training text, with the key for its results."""
 
+from typing import Any
+
 from lmcompare.models.bases import OnePass
 from lmcompare.models.contract import Model
 from lmcompare.models.ngram.contract import Imported
@@ -26,6 +28,10 @@ class Recipe:
         self.key: str = _key(self.spec, self.model, prepared, member_keys)
         #: The vocabulary over which it chooses among the slots' candidates.
         self.vocabulary: Vocabulary | None = train.vocabulary
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave the vocabulary out of each job that is sent, since a worker has it in its text."""
+        return {name: value for name, value in vars(self).items() if name != "vocabulary"}
 
     def family(self) -> list["Recipe"]:
         """Return this recipe and all that it is built on, members first."""

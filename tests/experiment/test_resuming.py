@@ -66,7 +66,8 @@ def test_ctrl_c_says_one_line_though_a_model_has_a_progress_bar(data, tmp_path):
     process = start("run", *data, "--sizes", "all", "--models", model, "--quiet", cwd=tmp_path)
     wait_until(lambda: list(tmp_path.glob("*.pid")))
     os.killpg(process.pid, signal.SIGINT)
-    (line,) = process.communicate()[1].splitlines()
+    introduction, line = process.communicate()[1].splitlines()
+    assert introduction.startswith("lmcompare: slots: read")
     assert "interrupted" in line
 
 
