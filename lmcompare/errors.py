@@ -1,4 +1,4 @@
-"""The two kinds of failure that a user is told about in one line."""
+"""A user is told about two kinds of failure, each in one line."""
 
 import lzma
 import re
@@ -16,8 +16,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from pydantic import ValidationError
 
-# What parsers and unpackers raise on bad content. RuntimeError covers deep nesting and a zip member that is marked
-# as encrypted; the last two come from the header of a NumPy array.
+# Parsers and unpackers raise these on bad content. RuntimeError covers deep nesting and a zip
+# member that is marked as encrypted; the last two come from the header of a NumPy array.
 BAD_CONTENT = (
     ValueError,
     LookupError,
@@ -40,12 +40,12 @@ class InputError(Exception):
 
 
 class ModelError(Exception):
-    """A model broke an evaluation rule or could not be trained. The command line exits with status 1."""
+    """A model broke a rule or could not be trained. The command line exits with status 1."""
 
 
 @contextmanager
 def unreadable_input(place: object, fault: str) -> Iterator[None]:
-    """Put this around any parsing of a user's file: what goes wrong inside becomes `place: fault (cause)`."""
+    """Turn what goes wrong while a user's file is parsed into `place: fault (cause)`."""
     try:
         yield
     except OSError as error:
@@ -56,20 +56,25 @@ def unreadable_input(place: object, fault: str) -> Iterator[None]:
 
 @contextmanager
 def flags_as_settings(settings: Iterable[str]) -> Iterator[None]:
-    """Readers name their remedies as flags. In a TASK or in Python, `--as-typed` is `as_typed=`."""
+    """Reword the flags that an error names as remedies into settings.
+
+    Readers name flags, but in a TASK or in Python, `--as-typed` is `as_typed=`.
+    """
     try:
         yield
     except InputError as error:
         message = str(error)
         for setting in settings:
             flag = "--" + setting.replace("_", "-")
-            message = re.sub(rf"{flag} (?=['\d]|\S+\+|\S+$)", f"{setting}=", message)
-            message = re.sub(rf"{flag}(?![\w-])", f"{setting}=", message)
+            before_its_value = rf"{flag} (?=['\d]|\S+\+|\S+$)"
+            alone = rf"{flag}(?![\w-])"
+            message = re.sub(before_its_value, f"{setting}=", message)
+            message = re.sub(alone, f"{setting}=", message)
         raise InputError(message) from error
 
 
 def cause_of(error: Exception) -> str:
-    """A parser's complaint as one short line, without advice that is meant for programmers."""
+    """Return a parser's complaint as one short line, without its advice for programmers."""
     from pydantic import ValidationError
 
     if isinstance(error, ValidationError):
@@ -80,44 +85,50 @@ def cause_of(error: Exception) -> str:
         return f"a number has more than {sys.get_int_max_str_digits():,} digits"
     if "is encrypted" in str(error):
         return "a file in it is marked as encrypted"
-    return shortened(str(error).partition("\n")[0])
+    first_line = str(error).partition("\n")[0]
+    return shortened(first_line)
 
 
 def shortened(text: str, limit: int = _SHOWN_CHARACTERS) -> str:
-    """As much of a user's text as belongs in a message."""
+    """Return as much of a user's text as belongs in a message."""
     return text if len(text) <= limit else f"{text[:limit]}..."
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + ("" if count == 1 else "s")
+    """Write a count with its noun, as in `1 word` or `2,000 words`."""
+    ending = "" if count == 1 else "s"
+    return f"{count:,} {noun}{ending}"
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:
-    """A hint to append to a message about a misspelt name; empty if nothing is close."""
+    """Return a hint to append to a message about a misspelt name, or nothing if none is close."""
     close = get_close_matches(name, list(known), n=1)
     return f" (did you mean {close[0]!r}?)" if close else ""
 
 
 def first_problem(error: "ValidationError") -> str:
-    """A validation failure as one line."""
+    """Describe a validation's first failure in one line."""
     problem = error.errors()[0]
-    place = ".".join(
-        str(part) for part in problem["loc"] if str(part).isidentifier() or isinstance(part, int)
-    )
+    keys = [part for part in problem["loc"] if isinstance(part, int) or part.isidentifier()]
+    place = ".".join(str(key) for key in keys)
     if problem["type"] == "extra_forbidden":
         return f"unknown key {place!r}"
     message = problem["msg"].removeprefix("Value error, ")
+    message = message[0].lower() + message[1:]
+    if place:
+        message = f"{place}: {message}"
     value = problem["input"]
-    given = f" (given: {value!r})" if isinstance(value, str | int | float) else ""
-    return f"{place + ': ' if place else ''}{message[0].lower()}{message[1:]}{given}"
+    if isinstance(value, str | int | float):
+        message += f" (given: {value!r})"
+    return message
 
 
 def explain(error: Exception) -> str:
-    """Why a model failed, in one line. A user's model can fail in any way."""
+    """Say in one line why a model failed. A user's model can fail in any way."""
     if isinstance(error, ModelError | InputError):
         return str(error)
-    place = traceback.extract_tb(error.__traceback__)[-1]
-    file = (
-        place.name if place.filename.startswith("<") else Path(place.filename).name
-    )  # sent code has no file
-    return " ".join(f"{type(error).__name__}: {error} ({file}:{place.lineno})".split())
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    has_file = not frame.filename.startswith("<")  # code that was sent to a worker has none
+    source = Path(frame.filename).name if has_file else frame.name
+    message = f"{type(error).__name__}: {error} ({source}:{frame.lineno})"
+    return " ".join(message.split())

@@ -1,4 +1,4 @@
-"""Short names for absolute paths, which must not reach the files that people share."""
+"""Absolute paths get short names here, since they must not reach the files that people share."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -6,43 +6,51 @@ from pathlib import PurePath
 from typing import Any
 
 _SETTING_VALUE = re.compile(r"=(.+?)(?=,\s*[\w-]+=|$)")
+_MATCHES_NOTHING = "(?!)"
 
 
 class ShortPaths:
     """Each absolute path becomes as much of its end as tells it from the other paths."""
 
     def __init__(self, settings: Any) -> None:
-        """`settings` holds the paths, in lists, dictionaries and SPECs of any depth."""
+        """Find the paths in `settings`, which may nest lists, dictionaries and specs."""
         paths = {typed: PurePath(typed) for typed in _values(settings)}
-        self._short = {
-            typed: _distinct_end(path, set(paths.values()))
-            for typed, path in paths.items()
-            if path.is_absolute() and path.name
-        }
+        all_paths = set(paths.values())
+        self._short: dict[str, str] = {}
+        for typed, path in paths.items():
+            if path.is_absolute() and path.name:
+                self._short[typed] = _distinct_end(path, all_paths)
         longest_first = sorted(self._short, key=len, reverse=True)
-        alternatives = "|".join(map(re.escape, longest_first)) or "(?!)"
-        self._pattern = re.compile(rf"(?<![\w./\\-])(?:{alternatives})")
+        any_path = "|".join(re.escape(typed) for typed in longest_first) or _MATCHES_NOTHING
+        self._pattern = re.compile(rf"(?<![\w./\\-])(?:{any_path})")
 
     def throughout(self, content: Any) -> Any:
-        """A string, or JSON values, with the short names."""
+        """Return a string, or JSON values, with the short names in place of the paths."""
         if isinstance(content, str):
             return self._pattern.sub(self._replacement, content)
         if isinstance(content, Mapping):
             return {self.throughout(key): self.throughout(value) for key, value in content.items()}
         if isinstance(content, list | tuple):
-            return type(content)(map(self.throughout, content))
+            parts = [self.throughout(part) for part in content]
+            return type(content)(parts)
         return content
 
     def _replacement(self, found: re.Match[str]) -> str:
-        names_a_file_in_it = found[0].endswith("/") and found.string[found.end() :][:1].isalnum()
-        return self._short[found[0]] + ("/" if names_a_file_in_it else "")
+        typed = found[0]
+        next_character = found.string[found.end() : found.end() + 1]
+        if typed.endswith("/") and next_character.isalnum():  # a file in that folder is named
+            return self._short[typed] + "/"
+        return self._short[typed]
 
 
 def _values(settings: Any) -> Iterator[str]:
+    """Yield each string that may be a path, both as it was typed and in its normal form."""
     if isinstance(settings, str | PurePath):
         values = _SETTING_VALUE.findall(str(settings))
         is_a_spec = values and not PurePath(settings).is_absolute()
-        for typed in values if is_a_spec else [str(settings)]:
+        if not is_a_spec:
+            values = [str(settings)]
+        for typed in values:
             yield typed
             yield str(PurePath(typed))
     elif isinstance(settings, Mapping):
@@ -53,6 +61,7 @@ def _values(settings: Any) -> Iterator[str]:
 
 
 def _distinct_end(path: PurePath, all_paths: set[PurePath]) -> str:
+    """Return the shortest end of a path that no other path ends with."""
     others = all_paths - {path}
     for length in range(1, len(path.parts)):
         end = path.parts[-length:]
@@ -62,6 +71,10 @@ def _distinct_end(path: PurePath, all_paths: set[PurePath]) -> str:
 
 
 def with_longer_paths(label: str) -> re.Pattern[str]:
-    """What a label may have been where its paths were absolute, or less short."""
-    parts = map(re.escape, label.split("="))
-    return re.compile(r"=(?:[^=]*[/\\])?".join(parts) + ("/?" if "=" in label else ""))
+    """Return a pattern for what a label may have been with absolute or longer paths."""
+    parts = [re.escape(part) for part in label.split("=")]
+    equals_and_any_folders = r"=(?:[^=]*[/\\])?"
+    pattern = equals_and_any_folders.join(parts)
+    if "=" in label:
+        pattern += "/?"
+    return re.compile(pattern)

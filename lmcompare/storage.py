@@ -1,4 +1,7 @@
-"""Versioned files that are written whole or not at all: JSON, and archives of arrays with a JSON header."""
+"""Stored files have versions, and are written whole or not at all.
+
+Each is either JSON, or an archive of arrays with a JSON header.
+"""
 
 import hashlib
 import json
@@ -41,15 +44,19 @@ def writing(place: object) -> Iterator[None]:
 
 @contextmanager
 def atomic_file(path: Path, durable: bool = True) -> Iterator[IO[bytes]]:
-    """A stream whose content replaces `path` only once all of it is on disk. A file that can be made again need not
-    be `durable`, and then nothing waits for the disk."""
+    """Give a stream whose content replaces `path` only once all of it is on disk.
+
+    A file that can be made again need not be `durable`, and then nothing waits for the disk.
+    """
     partial = path.parent / f".{path.name}.{os.getpid()}@{_MACHINE}.partial"
     with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         sweep_partial_files(path.parent)
         try:
-            with partial.open("wb") as stream, _synced(stream) if durable else nullcontext():
-                yield stream
+            with partial.open("wb") as stream:
+                syncing = _synced(stream) if durable else nullcontext()
+                with syncing:
+                    yield stream
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
@@ -57,7 +64,9 @@ def atomic_file(path: Path, durable: bool = True) -> Iterator[IO[bytes]]:
 
 @contextmanager
 def _synced(stream: IO[bytes]) -> Iterator[None]:
-    """The disk takes a large file while it is still being made, so that the wait at the end is short."""
+    """Have the disk take a file while it is still being made, and wait for the rest at the end."""
+    # For an ARPA file of 570 MB, the thread cut the last wait from 0.7 s to 0.2 s, and the whole
+    # save from 2.2 s to 1.9 s (medians of nine). An archive is made too quickly to gain.
     finished = Event()
 
     def sync_meanwhile() -> None:
@@ -76,16 +85,27 @@ def _synced(stream: IO[bytes]) -> Iterator[None]:
 
 
 def sweep_partial_files(folder: Path) -> None:
-    """Remove what killed writers left. On a shared disk, another machine's writer is taken for dead after a day."""
-    with suppress(OSError):
-        for writer in filter(None, map(_PARTIAL.fullmatch, os.listdir(folder))):
-            partial = folder / writer.string
-            has_died = writer["machine"] == _MACHINE and not psutil.pid_exists(
-                int(writer["process"])
-            )
-            with suppress(OSError):
-                if has_died or time.time() - partial.stat().st_mtime > _ABANDONED_SECONDS:
-                    partial.unlink()
+    """Remove the files that killed writers left."""
+    try:
+        names = os.listdir(folder)
+    except OSError:
+        return
+    for name in names:
+        writer = _PARTIAL.fullmatch(name)
+        if not writer:
+            continue
+        partial = folder / name
+        with suppress(OSError):
+            if _is_abandoned(partial, writer["machine"], int(writer["process"])):
+                partial.unlink()
+
+
+def _is_abandoned(partial: Path, machine: str, process: int) -> bool:
+    """Tell whether a file's writer is dead. Another machine's is taken for dead after a day."""
+    if machine == _MACHINE and not psutil.pid_exists(process):
+        return True
+    age = time.time() - partial.stat().st_mtime
+    return age > _ABANDONED_SECONDS
 
 
 def write_file(path: Path, content: str | bytes) -> None:
@@ -94,7 +114,7 @@ def write_file(path: Path, content: str | bytes) -> None:
 
 
 def _utf8(text: str) -> bytes:
-    """Bytes of a file name that are not UTF-8 become escapes, which JSON reads back as they were."""
+    """Encode text. A file name's bytes that are not UTF-8 become escapes, which JSON reads back."""
     return text.encode(errors="backslashreplace")
 
 
@@ -104,7 +124,7 @@ Arrays = dict[str, np.ndarray]
 
 @dataclass(frozen=True)
 class Format:
-    """One kind of stored file. Every file names its format and version, and readers check both."""
+    """A format is one kind of stored file. Each file names its format and version."""
 
     name: str
     version: int
@@ -116,7 +136,8 @@ class Format:
 
     def read_json(self, path: Path) -> Header:
         with self.reading(path):
-            return self._migrated(self._checked(path, json.loads(path.read_bytes())), {})
+            content = self._checked(path, path.read_bytes())
+            return self._migrated(content, {})
 
     def write_archive(
         self,
@@ -134,30 +155,31 @@ class Format:
     def require_archive(self, path: Path) -> None:
         """Raise InputError unless the file is an archive of this format."""
         with self.reading(path), zipfile.ZipFile(path) as archive:
-            self._checked(path, json.loads(archive.read(_HEADER)))
+            self._checked(path, archive.read(_HEADER))
 
     def read_archive(self, path: Path) -> tuple[Header, Arrays]:
         with self.reading(path), zipfile.ZipFile(path) as archive:
-            header = self._checked(path, json.loads(archive.read(_HEADER)))
+            header = self._checked(path, archive.read(_HEADER))
             # We write no comment, and a damaged one can hide the members after it.
             if any(member.comment for member in archive.infolist()):
                 raise ValueError("its list of contents is broken")
             arrays = {}
             for name in archive.namelist():
                 if name != _HEADER:
-                    arrays[name.removesuffix(".npy")] = np.load(
-                        archive.open(name), allow_pickle=False
-                    )
+                    array = np.load(archive.open(name), allow_pickle=False)
+                    arrays[name.removesuffix(".npy")] = array
             return self._migrated(header, arrays), arrays
 
     def archive_digest(self, path: Path) -> str:
         """Return a hash of an archive's content, from the checksums that its list already holds."""
         with self.reading(path), zipfile.ZipFile(path) as archive:
-            return digest([(one.filename, one.file_size, one.CRC) for one in archive.infolist()])
+            members = archive.infolist()
+            return digest([(member.filename, member.file_size, member.CRC) for member in members])
 
     def _migrated(self, header: Header, arrays: Arrays) -> Header:
         del header["format"]
-        for version in range(header.pop("format_version"), self.version):
+        written_as = header.pop("format_version")
+        for version in range(written_as, self.version):
             self.migrations[version](header, arrays)
         return header
 
@@ -169,27 +191,26 @@ class Format:
         stamped = {"format": self.name, "format_version": self.version, **content}
         return json.dumps(stamped, indent=1, ensure_ascii=False)
 
-    def _checked(self, path: Path, content: Any) -> dict[str, Any]:
-        if not (
-            isinstance(content, dict)
-            and content.get("format")
-            and isinstance(content.get("format_version"), int)
-        ):
+    def _checked(self, path: Path, encoded: bytes) -> Header:
+        """Parse a header, and refuse it unless this release can read it as this format."""
+        header = json.loads(encoded)
+        stamp = header if isinstance(header, dict) else {}
+        name = stamp.get("format")
+        version = stamp.get("format_version")
+        if not name or not isinstance(version, int):
             raise ValueError("it names no format, or no format_version")
-        if content["format"] != self.name:
+        if name != self.name:
+            raise InputError(f"{path}: this is an {name} file, not an {self.name} file")
+        if version > self.version:
             raise InputError(
-                f"{path}: this is an {content['format']} file, not an {self.name} file"
-            )
-        if content["format_version"] > self.version:
-            raise InputError(
-                f"{path}: format version {content['format_version']} is newer than this release reads "
+                f"{path}: format version {version} is newer than this release reads "
                 f"({self.version}); upgrade lmcompare"
             )
-        return content
+        return header
 
 
 def digest(*parts: Any) -> str:
-    """A short hash of arrays and JSON values, the same on every machine."""
+    """Return a short hash of arrays and JSON values, which is the same on every machine."""
     state = hashlib.sha256()
     for part in parts:
         if isinstance(part, np.ndarray):
@@ -206,7 +227,10 @@ def file_digest(path: Path) -> str:
 
 
 @cache
-def source_digest(*parts: str) -> str:
-    """A hash of the package's own modules that match the given globs: the code version of a result."""
+def source_digest(*globs: str) -> str:
+    """Return a hash of the package's modules that match the globs, as a version of that code."""
     package = Path(__file__).parent
-    return digest([file_digest(path) for part in parts for path in sorted(package.glob(part))])
+    paths = []
+    for glob in globs:
+        paths += sorted(package.glob(glob))
+    return digest([file_digest(path) for path in paths])

@@ -1,4 +1,4 @@
-"""Every kind of file that a release stores, and how each earlier version becomes the next.
+"""This module lists every kind of file that a release stores, and how each version migrates.
 
 A migration changes a file's header and arrays in place, as they are read. It uses no other part of
 the program, so that it goes on meaning the same however those parts change.
@@ -49,7 +49,8 @@ def _results_1_to_2(run: Header, _: Arrays) -> None:
     """Version 1 had only the slots, with a key for each figure, and no totals."""
     data = run["data"]
     test = data["splits"]["test"]
-    summary = f"{test['tokens']:,} test tokens ({test['unk_rate']:.1%} <unk>), {data['candidates']:,} candidates"
+    tokens = f"{test['tokens']:,} test tokens ({test['unk_rate']:.1%} <unk>)"
+    summary = f"{tokens}, {data['candidates']:,} candidates"
     slots = {
         "aim": "predicts hidden words",
         "description": _SLOTS_DESCRIPTION,
@@ -76,7 +77,8 @@ def _slot_figures(row: Header, sentences: int) -> list[Header]:
         "chain_perplexity": row["slots"] + sentences,
     }
     figures = []
-    for name in (metric["name"] for metric in _SLOT_METRICS):
+    for metric in _SLOT_METRICS:
+        name = metric["name"]
         if row[name] is not None:
             figure = {"group": "", "metric": name, "items": items.get(name, row["slots"])}
             interval = {"low": row.get(f"{name}_low"), "high": row.get(f"{name}_high")}
@@ -163,8 +165,10 @@ def _model_1_to_2(saved: Header, arrays: Arrays) -> None:
             model["values"]["file_warnings_"] = []
         if f"{folder}log_share_" in arrays:
             # `masked-lm` kept each candidate's share of its group of pieces. Group 0 held <unk>.
-            arrays[f"{folder}weights_"] = np.exp(arrays.pop(f"{folder}log_share_"))
-            in_first_group = int((arrays.pop(f"{folder}group_") == 0).sum())
+            log_shares = arrays.pop(f"{folder}log_share_")
+            groups = arrays.pop(f"{folder}group_")
+            arrays[f"{folder}weights_"] = np.exp(log_shares)
+            in_first_group = int((groups == 0).sum())
             model["values"]["n_several_pieces_"] = in_first_group - 1
 
 

@@ -1,6 +1,7 @@
-"""Files as each format version wrote them. They must open in every later release, so never regenerate them.
+"""Files as each format version wrote them must open in every later release.
 
-Beside each model is what `score` printed for sentences.txt when the model was saved.
+Never regenerate them. Beside each model is what `score` printed for sentences.txt when the
+model was saved.
 """
 
 import io
