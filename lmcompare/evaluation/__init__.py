@@ -1,1 +1,4 @@
-"""Checked scores, the audit, metrics and the bootstrap. It knows the model contract and no model."""
+"""This package checks and audits a model's scores, and turns them into metrics with intervals.
+
+It knows the models' contracts, and no model.
+"""

@@ -1,4 +1,4 @@
-"""The check that the hidden word is hidden."""
+"""The audit checks that the hidden word is hidden from the model."""
 
 from collections.abc import Iterator, Sequence
 
@@ -18,77 +18,99 @@ _RANDOM_SLOTS = 5
 
 
 def agree(first: np.ndarray, second: np.ndarray, tolerance: float = TOLERANCE) -> bool:
+    """Tell whether two sets of log-probabilities differ only by rounding."""
     return bool(np.allclose(first, second, atol=tolerance, rtol=_RELATIVE_TOLERANCE))
 
 
 def audit_slots(text: Text) -> np.ndarray:
-    """A few at random, and one of each kind that invites a leak: first, last, unknown and repeated words."""
+    """Choose a few slots at random, and one of each kind that invites a leak."""
+    sentence_of = np.repeat(np.arange(len(text)), text.lengths)
+    _, first_uses = np.unique(sentence_of * len(text.vocabulary) + text.tokens, return_index=True)
+    first = text.offsets[:-1]
+    last = text.offsets[1:] - 1
+    unknown = np.flatnonzero(text.tokens == text.vocabulary.unk)
+    repeated = np.delete(np.arange(len(text.tokens)), first_uses)
+
     random = np.random.RandomState(0)
-    sentence = np.repeat(np.arange(len(text)), text.lengths)
-    _, first_uses = np.unique(sentence * len(text.vocabulary) + text.tokens, return_index=True)
-    kinds = [
-        text.offsets[:-1],
-        text.offsets[1:] - 1,
-        np.flatnonzero(text.tokens == text.vocabulary.unk),
-        np.delete(np.arange(len(text.tokens)), first_uses),
-    ]
-    special = [random.choice(slots) for slots in kinds if len(slots)]
-    return np.unique([*special, *random.randint(len(text.tokens), size=_RANDOM_SLOTS)])
+    chosen = []
+    for slots in (first, last, unknown, repeated):
+        if len(slots):
+            chosen.append(random.choice(slots))
+    chosen.extend(random.randint(len(text.tokens), size=_RANDOM_SLOTS))
+    return np.unique(chosen)
 
 
 def audit(model: Model, batch: Text, slot: int, scored: np.ndarray) -> None:
-    """`scored` is the distribution that was counted for a slot of the batch. Changed copies of its sentence
-    are scored alone, so a model that looks at other sentences of the batch is caught too."""
+    """Raise ModelError if a slot's distribution changes with a word that the model may not see.
+
+    `scored` is the distribution that was counted for that slot of the batch. Changed copies of its
+    sentence are scored alone, so a model that looks at the batch's other sentences is caught too.
+    """
     sentence, place = batch.sentence_at(slot)
     tolerance = PRETRAINED_TOLERANCE if _is_pretrained(model) else TOLERANCE
     for change, changed in _variants(sentence, place, model.context):
-        if not agree(ask(model, changed)[place], scored, tolerance):
+        again = ask(model, changed)[place]
+        if not agree(again, scored, tolerance):
             fault = f"{change} changed its distribution for the slot {describe_slot(batch, slot)}"
             raise ModelError(f"it peeks: {fault}{rounding_hint(model)}")
 
 
 def rounding_hint(model: Model) -> str:
-    """What to append to a failed check of a model that runs in low precision, or has such a member."""
+    """Return what to add to a failed check, if the model or a member runs in low precision."""
     if isinstance(model, Pretrained):
         return model.rounding_hint()
-    return max(map(rounding_hint, members_of(model)), default="")
+    hints = [rounding_hint(member) for member in members_of(model)]
+    return max(hints, default="")
 
 
 def _is_pretrained(model: Model) -> bool:
-    return isinstance(model, Pretrained) or any(map(_is_pretrained, members_of(model)))
+    if isinstance(model, Pretrained):
+        return True
+    return any(_is_pretrained(member) for member in members_of(model))
 
 
 def rewritten(sentence: Text, start: int, stop: int, new: Sequence[int] | np.ndarray) -> Text:
-    """One sentence with other words in place of its tokens from `start` up to `stop`, in the ids and in what was
-    typed. They get a space on each side, since the spacing of `do|n't` would give a hidden word away."""
-    typed = sentence.as_typed()
-    string, spans = typed.sentences[0], typed.spans.tolist()
-    pieces = [string[begin:end] for begin, end in spans]
-    spelt = [sentence.vocabulary.words[word] for word in new]
+    """Return one sentence with new tokens in place of those from `start` up to `stop`.
+
+    Both the ids and what was typed are changed.
+    """
+    tokens = np.concatenate([sentence.tokens[:start], new, sentence.tokens[stop:]]).astype(np.int32)
+    spellings = [sentence.vocabulary.words[token] for token in new]
+    typed = _retyped(sentence.as_typed(), start, stop, spellings)
+    one_sentence = offsets_of([len(tokens)])
+    one_document = offsets_of([1])
+    return Text(tokens, one_sentence, one_document, sentence.vocabulary, typed=typed)
+
+
+def _retyped(typed: Typed, start: int, stop: int, new: list[str]) -> Typed:
+    """Put spaces around the new tokens, since the spacing of `do|n't` would give a word away."""
+    string = typed.sentences[0]
+    spans = typed.spans.tolist()
     before = string[: spans[start - 1][1]] if start else ""
     after = string[spans[stop][0] :] if stop < len(spans) else ""
-    tokens = np.concatenate([sentence.tokens[:start], new, sentence.tokens[stop:]]).astype(np.int32)
-    retyped = Typed.of(
-        [" ".join([before, *spelt, after]).strip()], [[*pieces[:start], *spelt, *pieces[stop:]]]
-    )
-    return Text(
-        tokens, offsets_of([len(tokens)]), offsets_of([1]), sentence.vocabulary, typed=retyped
-    )
+    new_string = " ".join([before, *new, after]).strip()
+    old = [string[begin:end] for begin, end in spans]
+    new_tokens = old[:start] + new + old[stop:]
+    return Typed.of([new_string], [new_tokens])
 
 
 def _variants(sentence: Text, place: int, context: str) -> Iterator[tuple[str, Text]]:
-    tokens, words = sentence.tokens, len(sentence.vocabulary)
-    if words < 2:
+    """Yield the changes that must not matter to a slot, each in words and as a sentence."""
+    tokens = sentence.tokens
+    candidates = len(sentence.vocabulary)
+    if candidates < 2:
         return
-    others = (tokens + np.random.RandomState(place).randint(1, words, len(tokens))) % words
-    # A frequent word as well as a random one: they differ in length, in word pieces and in n-grams seen.
-    for word in {int(others[place]), int(tokens[place] == 0)}:
+    shifts = np.random.RandomState(place).randint(1, candidates, len(tokens))
+    others = (tokens + shifts) % candidates
+    # A random word and a frequent one differ in length, in pieces and in the n-grams seen.
+    random_word = int(others[place])
+    frequent_word = 1 if tokens[place] == 0 else 0
+    for word in {random_word, frequent_word}:
         yield "swapping the hidden word", rewritten(sentence, place, place + 1, [word])
     if context != "both":
-        changed = rewritten(sentence, place + 1, len(tokens), [*others[place + 1 :], others[0]])
+        longer_ending = [*others[place + 1 :], others[0]]
+        changed = rewritten(sentence, place + 1, len(tokens), longer_ending)
         yield f"though its context is {context!r}, changing the later words", changed
     if context == "none":
-        yield (
-            "though its context is 'none', changing the earlier words",
-            rewritten(sentence, 0, place, others[:place]),
-        )
+        changed = rewritten(sentence, 0, place, others[:place])
+        yield "though its context is 'none', changing the earlier words", changed

@@ -1,4 +1,4 @@
-"""Left-to-right scores: each token given those before it, and then each sentence's end."""
+"""A left-to-right score is of a token given those before it, or of a sentence's end."""
 
 from typing import NamedTuple
 
@@ -30,7 +30,10 @@ class Chain(NamedTuple):
 
 
 def chain_scores(model: Model, text: Text, cross_check: bool = False) -> Chain:
-    """Raises ModelError if the model breaks a rule. `cross_check` asks for its independent scorer too."""
+    """Score a text from left to right, and raise ModelError if the model breaks a rule.
+
+    With `cross_check`, an n-gram model is also held to its independent scorer.
+    """
     is_file = isinstance(model, Imported)
     if isinstance(model, Imported):
         model, vocabulary = model.on_own_vocabulary()
@@ -38,32 +41,38 @@ def chain_scores(model: Model, text: Text, cross_check: bool = False) -> Chain:
     notes = []
     if cross_check and isinstance(model, Ngram):
         given, note = model.checked_chain_log_probs(handed_over(text))
-        values, notes = _checked_values(given, text), [str(note)]
-    elif isinstance(model, QuickChain):
-        values = np.concatenate(
-            [_true_values(model, batch) for batch in text.batches(_CHAIN_BATCH)]
-        )
+        values = _checked_values(given, text)
+        notes.append(str(note))
     else:
-        values = np.concatenate(
-            [_from_distributions(model, batch) for batch in text.batches(batch_slots(text))]
-        )
+        values = _in_batches(model, text)
     masses = _audit(model, text, values)
+    return Chain(values, notes, _judge_masses(masses, is_file))
+
+
+def _in_batches(model: Model, text: Text) -> np.ndarray:
+    if isinstance(model, QuickChain):
+        by_batch = [_true_values(model, batch) for batch in text.batches(_CHAIN_BATCH)]
+    else:
+        by_batch = [_from_distributions(model, batch) for batch in text.batches(batch_slots(text))]
+    return np.concatenate(by_batch)
+
+
+def _judge_masses(masses: list[float], is_file: bool) -> list[str]:
+    """Refuse a model whose distributions do not sum to 1, or return warnings if it is a file."""
     furthest = max(masses, key=lambda mass: abs(mass - 1))
+    error = abs(furthest - 1)
     # A file was checked as it was read, and one that leaves probability unspent only harms itself.
-    if not is_file and abs(furthest - 1) > SUM_TOLERANCE:
+    if not is_file and error > SUM_TOLERANCE:
         raise ModelError(f"its probabilities for the next word sum to {furthest:.6g}, not 1")
-    if abs(furthest - 1) > _FILE_TOLERANCE:
-        return Chain(
-            values, notes, [f"Its probabilities for a next word sum to {furthest:.3g}, not 1."]
-        )
-    return Chain(values, notes, [])
+    if error > _FILE_TOLERANCE:
+        return [f"Its probabilities for a next word sum to {furthest:.3g}, not 1."]
+    return []
 
 
 def _checked_values(given: np.ndarray, text: Text) -> np.ndarray:
     values = np.array(given, float)
-    require_shape(
-        values, (len(text.tokens) + len(text),), "chain_log_probs", "(tokens + sentences,)"
-    )
+    predictions = len(text.tokens) + len(text)
+    require_shape(values, (predictions,), "chain_log_probs", "(tokens + sentences,)")
     if not np.isfinite(values).all():
         raise ModelError("its left-to-right scores hold NaN, or give a true word probability zero")
     if values.max() > SUM_TOLERANCE:
@@ -79,7 +88,8 @@ def _true_values(model: QuickChain, text: Text) -> np.ndarray:
 
 def _distributions(model: Model, text: Text) -> np.ndarray:
     rows = np.asarray(model.next_log_probs(handed_over(text)))
-    wanted = len(text.tokens) + len(text), len(text.vocabulary) + 1
+    predictions = len(text.tokens) + len(text)
+    wanted = (predictions, len(text.vocabulary) + 1)
     require_shape(rows, wanted, "next_log_probs", "(tokens + sentences, candidates + 1)")
     return rows
 
@@ -87,26 +97,35 @@ def _distributions(model: Model, text: Text) -> np.ndarray:
 def _from_distributions(model: Model, batch: Text) -> np.ndarray:
     rows = _distributions(model, batch)
     masses = masses_of(rows)
-    if (bad := ~(np.abs(masses - 1) <= SUM_TOLERANCE)).any():
-        mass = masses[bad.argmax()]
+    sums_to_one = np.abs(masses - 1) <= SUM_TOLERANCE
+    if not sums_to_one.all():
+        mass = masses[sums_to_one.argmin()]
         fault = "holds NaN" if np.isnan(mass) else f"sums to {mass:.6g}, not 1"
         raise ModelError(f"its distribution for the next word {fault}")
-    return _checked_values(rows[np.arange(len(rows)), batch.with_ends()], batch)
+    true_values = rows[np.arange(len(rows)), batch.with_ends()]
+    return _checked_values(true_values, batch)
 
 
 def _audit(model: Model, text: Text, values: np.ndarray) -> list[float]:
-    """Ask again for a few of the values, with all that follows them changed. Returns those distributions' sums."""
-    masses, end = [], len(text.vocabulary)
+    """Ask again for a few values, with the words from there on changed.
+
+    Return the sums of the distributions that were asked for.
+    """
+    end = len(text.vocabulary)
     token_rows = np.flatnonzero(~text.is_end)
-    slots = audit_slots(text).tolist()
-    for slot in slots:
+    masses = []
+    for slot in audit_slots(text).tolist():
         sentence, place = text.sentence_at(slot)
-        length, first_row = len(sentence.tokens), token_rows[slot] - place
-        for at, word in ((place, int(sentence.tokens[place])), (length, end)):
-            row = _distributions(model, rewritten(sentence, at, length, [(word + 1) % end, 0]))[at]
-            again = row[word]
-            masses.append(float(np.nan_to_num(masses_of(row), nan=np.inf)))
-            if not agree(again, values[first_row + at]):
+        length = len(sentence.tokens)
+        first_row = token_rows[slot] - place
+        true_at = {place: int(sentence.tokens[place]), length: end}
+        for position, true in true_at.items():
+            other_ending = [(true + 1) % end, 0]
+            changed = rewritten(sentence, position, length, other_ending)
+            row = _distributions(model, changed)[position]
+            mass = np.nan_to_num(masses_of(row), nan=np.inf)
+            masses.append(float(mass))
+            if not agree(row[true], values[first_row + position]):
                 raise ModelError(
                     "it peeks, or disagrees with its own distributions: a left-to-right score near "
                     f"{describe_slot(text, slot)} changed with the words from there on"

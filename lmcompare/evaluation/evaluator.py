@@ -1,4 +1,4 @@
-"""Slots: every model's distributions become scores here."""
+"""Every model's distributions for the slots become scores here."""
 
 from collections.abc import Iterator
 from copy import deepcopy
@@ -34,39 +34,41 @@ class SlotScores(NamedTuple):
     guess_log_probs: np.ndarray
 
     def accuracy(self, top: int) -> np.ndarray:
-        """Each slot's chance of being right within `top` guesses, were ties broken at random."""
+        """Return each slot's chance of being right in `top` guesses, with ties broken at random."""
         return np.clip((top - self.above) / self.tied, 0, 1)
 
 
 def sample_slots(text: Text) -> np.ndarray:
-    """Slots to show in reports: known words in short sentences, spread from frequent words to rare ones."""
-    short = np.repeat(text.lengths <= _SAMPLE_SENTENCE_TOKENS, text.lengths)
-    pool = np.flatnonzero(short & (text.tokens != text.vocabulary.unk))
-    pool = np.random.RandomState(0).permutation(pool if len(pool) else len(text.tokens))
+    """Choose the slots that reports show: known words in short sentences, from frequent to rare."""
+    in_short_sentence = np.repeat(text.lengths <= _SAMPLE_SENTENCE_TOKENS, text.lengths)
+    is_known = text.tokens != text.vocabulary.unk
+    pool = np.flatnonzero(in_short_sentence & is_known)
+    if not len(pool):
+        pool = np.arange(len(text.tokens))
+    pool = np.random.RandomState(0).permutation(pool)
     by_frequency = pool[np.argsort(text.tokens[pool], kind="stable")]
-    return np.unique(by_frequency[(np.linspace(0.2, 0.98, _SAMPLES) * len(pool)).astype(int)])
+    places = np.linspace(0.2, 0.98, _SAMPLES) * len(pool)
+    return np.unique(by_frequency[places.astype(int)])
 
 
-class Batch(NamedTuple):
+class CheckedBatch(NamedTuple):
     start: int  # its first slot in the whole text
     log_probs: np.ndarray  # valid until the next batch
     ranked: Ranked
 
 
-def checked_batches(model: Model, text: Text, online: bool = False) -> Iterator[Batch]:
-    """The distributions of every slot, auditing the model on the way. Raises ModelError if it breaks a rule."""
-    audited, start = audit_slots(text).tolist(), 0
+def checked_batches(model: Model, text: Text, online: bool = False) -> Iterator[CheckedBatch]:
+    """Yield every slot's distribution, and raise ModelError if a check or the audit fails."""
+    audited = audit_slots(text).tolist()
+    start = 0
     for batch in text.batches(1 if online else batch_slots(text)):
         stop = start + len(batch.tokens)
         log_probs = ask(model, batch)
-        # Copied first, since a model may write each answer into the same array.
-        to_audit = [
-            (slot - start, log_probs[slot - start].copy())
-            for slot in audited
-            if start <= slot < stop
-        ]
-        yield Batch(start, log_probs, rank_true_words(log_probs, batch))
-        for slot, scored in to_audit:
+        own_audited = [slot - start for slot in audited if start <= slot < stop]
+        # These are copied first, since a model may write each answer into the same array.
+        to_audit = {slot: log_probs[slot].copy() for slot in own_audited}
+        yield CheckedBatch(start, log_probs, rank_true_words(log_probs, batch))
+        for slot, scored in to_audit.items():
             audit(model, batch, slot, scored)
         if online:
             model.partial_fit(batch)
@@ -74,33 +76,36 @@ def checked_batches(model: Model, text: Text, online: bool = False) -> Iterator[
 
 
 def score_slots(model: Model, text: Text, mode: Mode = "frozen") -> SlotScores:
-    """Score every slot. Online, a copy of the model scores each sentence and only then learns from it."""
+    """Score every slot. Online, a copy of the model learns from each sentence after scoring it."""
     online = mode == "online"
     if online:
         model = deepcopy(model)
-    slots, samples = len(text.tokens), sample_slots(text).tolist()
+    slots = len(text.tokens)
+    samples = sample_slots(text).tolist()
     guesses = min(_GUESSES, len(text.vocabulary))
     scores = SlotScores(
-        np.empty(slots),
-        np.empty(slots, np.int32),
-        np.empty(slots, np.int32),
-        np.empty((len(samples), guesses), np.int32),
-        np.empty((len(samples), guesses)),
+        log_prob=np.empty(slots),
+        above=np.empty(slots, np.int32),
+        tied=np.empty(slots, np.int32),
+        guesses=np.empty((len(samples), guesses), np.int32),
+        guess_log_probs=np.empty((len(samples), guesses)),
     )
     for start, log_probs, ranked in checked_batches(model, text, online):
         stop = start + len(log_probs)
-        scores.log_prob[start:stop], scores.above[start:stop], scores.tied[start:stop] = ranked
+        scores.log_prob[start:stop] = ranked.log_prob
+        scores.above[start:stop] = ranked.above
+        scores.tied[start:stop] = ranked.tied
         for index, slot in enumerate(samples):
             if start <= slot < stop:
-                scores.guesses[index] = np.argsort(-log_probs[slot - start], kind="stable")[
-                    :guesses
-                ]
-                scores.guess_log_probs[index] = log_probs[slot - start, scores.guesses[index]]
+                row = log_probs[slot - start]
+                likeliest = np.argsort(-row, kind="stable")[:guesses]
+                scores.guesses[index] = likeliest
+                scores.guess_log_probs[index] = row[likeliest]
     return scores
 
 
 def blank_distribution(model: Model, sentence: Text, slot: int) -> np.ndarray:
-    """One slot's distribution, checked and audited, where there is no true word."""
+    """Return the checked and audited distribution of a slot that has no true word."""
     log_probs = ask(model, sentence)[slot].astype(float)
     require_distribution(log_probs, whole=True)
     audit(model, sentence, slot, log_probs)
@@ -108,6 +113,8 @@ def blank_distribution(model: Model, sentence: Text, slot: int) -> np.ndarray:
 
 
 def require_distribution(log_probs: np.ndarray, whole: bool) -> None:
+    """Refuse probabilities that sum to more than 1, or to less if they should be `whole`."""
     mass = float(masses_of(log_probs))
-    if not (1 - SUM_TOLERANCE if whole else 0) <= mass <= 1 + SUM_TOLERANCE:
+    least = 1 - SUM_TOLERANCE if whole else 0
+    if not least <= mass <= 1 + SUM_TOLERANCE:
         raise ModelError(f"its distribution for the blank sums to {mass:.6g}, not 1")

@@ -1,4 +1,4 @@
-"""Intervals and tests for correlations and for gains in log-likelihood, by the jackknife.
+"""The jackknife gives intervals and tests for correlations and for gains in log-likelihood.
 
 Each of these figures is a function of a correlation's Fisher z, which is close to normal even where
 the figure is not: a gain is about half of z squared, so it is skewed and cannot fall below 0. The
@@ -27,7 +27,7 @@ Curve = Callable[[np.ndarray], np.ndarray]  # a figure's size, from the size of 
 
 
 class Fit(NamedTuple):
-    """One model's figure, and what the jackknife needs of it."""
+    """This holds one model's figure, and what the jackknife needs to know of it."""
 
     value: float
     rows: float
@@ -47,7 +47,7 @@ class Fit(NamedTuple):
 
     @property
     def deviations(self) -> np.ndarray:
-        """Each block's influence, scaled so that the squares sum to the variance of z."""
+        """Return each block's influence, scaled so that the squares sum to the variance of z."""
         blocks = len(self.z_without)
         return (self.z_without - self.z_without.mean()) * np.sqrt((blocks - 1) / blocks)
 
@@ -57,7 +57,8 @@ def sums_without(values: np.ndarray, passages: np.ndarray) -> np.ndarray:
     present, ranks = np.unique(passages, return_inverse=True)
     count = min(len(present), _MOST_BLOCKS)
     by_block = np.zeros((count, *values.shape[1:]))
-    for block, value in zip(ranks * count // len(present), values, strict=True):
+    blocks = ranks * count // len(present)
+    for block, value in zip(blocks, values, strict=True):
         by_block[block] += value
     total = by_block.sum(axis=0, keepdims=True)
     return np.concatenate([total, total - by_block])
@@ -73,7 +74,9 @@ def correlation_estimate(fit: Fit) -> Estimate:
         return Estimate.bare(fit.value)
     deviations = fit.deviations
     reach = _critical_t(_freedom(deviations)) * np.linalg.norm(deviations)
-    return Estimate(fit.value, float(np.tanh(fit.z - reach)), float(np.tanh(fit.z + reach)))
+    low = float(np.tanh(fit.z - reach))
+    high = float(np.tanh(fit.z + reach))
+    return Estimate(fit.value, low, high)
 
 
 def held_out_estimate(fit: Fit) -> Estimate:
@@ -106,7 +109,7 @@ def _critical_t(freedom: float) -> float:
 
 
 class _Lead:
-    """The least that one model's figure can be ahead of another's, within t standard errors."""
+    """This finds the least that one figure can be ahead of another, within t standard errors."""
 
     def __init__(self, first: Fit, second: Fit, curve: Curve, held_out: bool) -> None:
         self._first_z = first.z
@@ -157,7 +160,7 @@ class _Lead:
 
 
 class _Pair:
-    """Two models' figures on the same passages."""
+    """This compares two models' figures on the same passages."""
 
     def __init__(self, first: Fit, second: Fit, curve: Curve, held_out: bool) -> None:
         self._gap = first.value - second.value
@@ -168,7 +171,9 @@ class _Pair:
 
     def estimate(self) -> Estimate:
         t = _critical_t(self._freedom)
-        return Estimate(self._gap, self._ahead.least(t), 0.0 - self._behind.least(t))
+        low = self._ahead.least(t)
+        high = 0.0 - self._behind.least(t)  # a bare minus sign would turn 0 into -0
+        return Estimate(self._gap, low, high)
 
     def p(self) -> float:
         t = max(self._ahead.t(), self._behind.t())

@@ -1,4 +1,4 @@
-"""Measuring metrics and comparing models, each metric by the method that it names."""
+"""Each metric is measured, and models are compared on it, by the method that it names."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
@@ -28,7 +28,7 @@ _NO_RATIO = Estimate.bare(np.nan)
 
 
 class Part:
-    """One model's statistics on one part of a task. Each kind of sum is made when first needed."""
+    """This holds one model's statistics on one part of a task, and sums them when first needed."""
 
     def __init__(self, statistics: Sums, passages: Array, bootstrap: Bootstrap) -> None:
         self.statistics = statistics
@@ -51,7 +51,7 @@ class Part:
 
     @cached_property
     def resampled_weight(self) -> Array:
-        """Its weight in a mean over parts, on the items themselves and then in each resample."""
+        """Return its weight in a mean over parts, on the items and then in each resample."""
         passages = np.unique(self.passages)
         drawn = self._bootstrap.sums(np.ones(len(passages)), passages)
         # A part of one passage has the same value in every resample, so it counts as often as it
@@ -84,7 +84,7 @@ def _count(metric: Metric, parts: Sequence[Part]) -> int:
 
 
 class Method(ABC):
-    """A way to give a metric its interval and its paired test.
+    """A method gives a metric its interval and its paired test.
 
     `independent` is the number of separate pieces of evidence in the whole task.
     """
@@ -104,13 +104,14 @@ class Method(ABC):
 
 
 class _Resampling(Method):
-    """The percentile bootstrap. Its array is the figure, and then the figure on each resample."""
+    """This is the percentile bootstrap. Its array is the figure, then that of each resample."""
 
     source = f"{RESAMPLES:,} resamples of {{passages:,}} whole passages"
 
     def measure(self, metric: Metric, parts: Sequence[Part], independent: int) -> _Figure:
         weights = np.array([part.resampled_weight for part in parts])
-        by_part = np.where(weights > 0, [part.resampled(metric) for part in parts], 0)
+        resampled = [part.resampled(metric) for part in parts]
+        by_part = np.where(weights > 0, resampled, 0)
         with np.errstate(all="ignore"):
             values = (weights * by_part).sum(axis=0) / weights.sum(axis=0)
         value = float(values[0])
@@ -120,7 +121,8 @@ class _Resampling(Method):
         if metric.scale == "share" and value in (0, 1):
             # Every resample agrees, which proves little. This is the exact binomial bound.
             bound = (LEVEL / 2) ** (1 / _count(metric, parts))
-            return (Estimate(1, bound, 1) if value else Estimate(0, 0, 1 - bound)), values
+            estimate = Estimate(1, bound, 1) if value else Estimate(0, 0, 1 - bound)
+            return estimate, values
         return Estimate.of(value, values[1:]), values
 
     def compare(self, metric: Metric, first: Array, second: Array, independent: int) -> Difference:
@@ -131,22 +133,27 @@ class _Resampling(Method):
         gaps = first - second
         tested = np.log(first / second) if is_ratio else gaps.copy()
         tested[np.abs(tested) < 1e-12] = 0  # rounding is no evidence
-        # n passages agree in sign by chance once in 2^(n - 1), however the resamples fall.
-        least_p = 2.0 ** (1 - independent)
         # Where nothing can be significant, an interval that left out 0 would contradict the test.
         resamples = slice(1, None) if independent >= FEWEST_PASSAGES_TO_DIFFER else slice(0)
         gap = Estimate.of(gaps[0], gaps[resamples])
         ratio = Estimate.of(tested[0], tested[resamples]).exp() if is_ratio else _NO_RATIO
-        defined = tested[1:][np.isfinite(tested[1:])]
-        if independent < 2 or not len(defined):
-            return Difference(gap, ratio, np.nan)
-        fewer_side = min((defined <= 0).sum(), (defined >= 0).sum())
-        p = 2 * (1 + int(fewer_side)) / (len(defined) + 1)
-        return Difference(gap, ratio, min(1.0, max(p, least_p)))
+        return Difference(gap, ratio, _bootstrap_p(tested[1:], independent))
+
+
+def _bootstrap_p(resampled_gaps: Array, independent: int) -> float:
+    """Return the two-sided p-value of a gap of 0, or NaN if there is too little evidence."""
+    defined = resampled_gaps[np.isfinite(resampled_gaps)]
+    if independent < 2 or not len(defined):
+        return np.nan
+    fewer_side = min((defined <= 0).sum(), (defined >= 0).sum())
+    p = 2 * (1 + int(fewer_side)) / (len(defined) + 1)
+    # n passages agree in sign by chance once in 2^(n - 1), however the resamples fall.
+    least_p = 2.0 ** (1 - independent)
+    return min(1.0, max(p, least_p))
 
 
 class _Exact(Method):
-    """The method of `shares.py`. Its array has a row of the passages' scores and one of weights."""
+    """This applies `shares.py`. Its array has a row of the passages' scores and one of weights."""
 
     source = "Clopper and Pearson's exact method, extended to weights and half points"
 
@@ -169,7 +176,7 @@ class _Exact(Method):
 
 
 class _Jackknife(Method):
-    """The methods of `jackknife.py`, for groups of one part. The array is a packed `Fit`."""
+    """These apply `jackknife.py` to groups of one part. The array is a packed `Fit`."""
 
     source = "a jackknife over the sentences, with Student's t"
     why_no_interval = (
@@ -208,7 +215,7 @@ class _Correlation(_Jackknife):
 
 
 class _HeldOutGain(_Jackknife):
-    """A gain in log-likelihood per row, by cross-validation."""
+    """This is for a gain in log-likelihood per row, found by cross-validation."""
 
     def _estimate(self, fit: jackknife.Fit) -> Estimate:
         return jackknife.held_out_estimate(fit)
@@ -218,9 +225,10 @@ class _HeldOutGain(_Jackknife):
 
 
 class _FittedGain(_Jackknife):
-    """A total gain on the rows that were fitted. Noise has one too, so it never has an interval.
+    """This is for a total gain on the rows that were fitted.
 
-    Two models fit the same number of weights, so their difference can be tested.
+    Noise has such a gain too, so it never has an interval. Two models fit the same number of
+    weights, so their difference can be tested.
     """
 
     why_no_interval = ""
@@ -251,12 +259,7 @@ def measure(
     bootstrap: Bootstrap,
 ) -> Iterator[Measured]:
     """Measure every metric on every group, but for those whose statistics are NaN."""
-    numbers = np.zeros(len(layout.passages), int) if layout.parts is None else layout.parts
-    parts = {}
-    for number in np.unique(numbers).tolist():
-        own = numbers == number
-        own_statistics = {name: values[own] for name, values in statistics.items()}
-        parts[number] = Part(own_statistics, layout.passages[own], bootstrap)
+    parts = _parts(layout, statistics, bootstrap)
     independent = layout.independent
     for group, members in layout.groups.items():
         own_parts = [parts[number] for number in members]
@@ -264,6 +267,17 @@ def measure(
             estimate, values = METHODS[metric.method].measure(metric, own_parts, independent)
             if np.isfinite(estimate.value):
                 yield Measured(group, metric.name, _count(metric, own_parts), estimate, values)
+
+
+def _parts(layout: Layout, statistics: Sums, bootstrap: Bootstrap) -> dict[int, Part]:
+    """Share the items' statistics out among the parts, by number."""
+    numbers = np.zeros(len(layout.passages), int) if layout.parts is None else layout.parts
+    parts = {}
+    for number in np.unique(numbers).tolist():
+        own = numbers == number
+        own_statistics = {name: values[own] for name, values in statistics.items()}
+        parts[number] = Part(own_statistics, layout.passages[own], bootstrap)
+    return parts
 
 
 def difference(metric: Metric, first: Array, second: Array, independent: int) -> Difference:

@@ -20,6 +20,8 @@ WHOLE = ""  # the group that is the whole task
 
 @dataclass(frozen=True)
 class Metric:
+    """A metric is a figure that a task gives, with the way to compute, judge and show it."""
+
     name: str
     title: str
     compute: Statistic | None = field(default=None, repr=False)  # None once stored
@@ -39,7 +41,7 @@ class Metric:
     fisher_z: Annotated[Statistic | None, Field(exclude=True)] = field(default=None, repr=False)
 
     def loss(self, value: float) -> float:
-        """The value, turned so that lower is better."""
+        """Return the value, turned so that lower is better."""
         if self.better == "lower":
             return value
         if self.better == "larger":
@@ -48,6 +50,7 @@ class Metric:
 
 
 def mean_of(name: str, count: str = "count") -> Callable[[Sums], np.ndarray]:
+    """Return the function that divides one statistic's sum by another's."""
     return lambda sums: sums[name] / sums[count]
 
 
@@ -57,25 +60,22 @@ def share_of(name: str, title: str, score: str, better: Direction | None = "high
 
 
 def perplexity_of(name: str, title: str, loss: str, count: str, in_table: bool = True) -> Metric:
-    """exp of the mean `loss`, which is in nats."""
-    return Metric(
-        name,
-        title,
-        lambda sums: np.exp(sums[loss] / sums[count]),
-        "lower",
-        "ratio",
-        count=count,
-        in_table=in_table,
-    )
+    """Return the metric that is the exponential of the mean `loss`, which is in nats."""
+
+    def perplexity(sums: Sums) -> np.ndarray:
+        return np.exp(sums[loss] / sums[count])
+
+    return Metric(name, title, perplexity, "lower", "ratio", count=count, in_table=in_table)
 
 
 @dataclass(frozen=True)
 class Layout:
-    """How a task's items are summed and resampled."""
+    """A layout says how a task's items are summed and resampled."""
 
     #: For each item, its passage: the items that are one piece of evidence, numbered from 0.
     passages: np.ndarray
-    #: For each item, its part, such as a paradigm. A metric is computed on each part. By default there is one.
+    #: For each item, its part, such as a paradigm. A metric is computed on each part.
+    #: By default there is one part.
     parts: np.ndarray | None = None
     #: A group's figure is the mean over its parts.
     groups: Mapping[str, Sequence[int]] = field(default_factory=lambda: {WHOLE: [0]})
@@ -84,7 +84,7 @@ class Layout:
 
     @property
     def independent(self) -> int:
-        """How many separate pieces of evidence there are, at most."""
+        """Return how many separate pieces of evidence there are, at most."""
         passages = int(self.passages.max()) + 1
         return min(passages, self.distinct or passages)
 
@@ -92,7 +92,12 @@ class Layout:
 def same_passage_if_equal(items: Sequence[Hashable]) -> np.ndarray:
     """Number the items' passages so that copies of an item share one, and add no evidence."""
     numbers: dict[Hashable, int] = {}
-    return np.array([numbers.setdefault(item, len(numbers)) for item in items])
+    passages = []
+    for item in items:
+        if item not in numbers:
+            numbers[item] = len(numbers)
+        passages.append(numbers[item])
+    return np.array(passages)
 
 
 class Measured(NamedTuple):
@@ -104,7 +109,7 @@ class Measured(NamedTuple):
 
 
 class Difference(NamedTuple):
-    """One model against another on the same items."""
+    """A difference sets one model against another on the same items."""
 
     gap: Estimate  # the first's less the second's
     ratio: Estimate  # NaN unless the metric is a ratio

@@ -1,7 +1,7 @@
-"""Correlation and Gaussian regression from summed cross products, and the metrics that they give.
+"""Correlation and Gaussian regression are computed here from summed cross products.
 
-A moment matrix is Z'Z, where Z's columns are: 1, the controls, the surprisals (the word's own first), the measure.
-Arrays of them are shaped (samples, folds, columns, columns).
+A moment matrix is Z'Z, where Z's columns are: 1, the controls, the surprisals (the word's own
+first), the measure. Arrays of them are shaped (samples, folds, columns, columns).
 """
 
 from collections.abc import Callable
@@ -12,7 +12,8 @@ import numpy as np
 from lmcompare.evaluation.metrics import Metric, Statistic
 
 FOLDS = 10
-_RIDGE = 1e-10  # a row; the columns are standardised, so this only settles those that are collinear
+# This is per row. The columns are standardised, so it only settles those that are collinear.
+_RIDGE = 1e-10
 
 FITTED_GAIN_NOTE = (
     "Only the held-out gain can show that surprisal adds to the controls. The gain in "
@@ -54,35 +55,38 @@ def fit_metrics(surprisals: int) -> tuple[Metric, ...]:
 
 
 def standardised(columns: np.ndarray) -> np.ndarray:
-    """No figure here depends on a column's origin or unit, but their rounding does. A constant becomes 0."""
+    """Give each column a mean of 0 and a variance of 1. A constant column becomes 0.
+
+    No figure here depends on a column's origin or unit, but their rounding does.
+    """
     centred = columns - columns.mean(axis=0)
     spread = centred.std(axis=0)
-    return np.divide(
-        centred,
-        spread,
-        out=np.zeros_like(centred),
-        where=spread > 1e-9 * np.abs(columns).max(axis=0),
-    )
+    varies = spread > 1e-9 * np.abs(columns).max(axis=0)
+    return np.divide(centred, spread, out=np.zeros_like(centred), where=varies)
 
 
 def correlation(moments: np.ndarray, surprisals: int) -> np.ndarray:
-    """Pearson's, of the word's own surprisal with the measure."""
+    """Return Pearson's correlation of the word's own surprisal with the measure."""
     total = moments.sum(axis=1)
-    rows, own = total[:, 0, 0], -1 - surprisals
+    rows = total[:, 0, 0]
+    measure = -1
+    own = measure - surprisals
 
     def covariance(first: int, second: int) -> np.ndarray:
         return total[:, first, second] - total[:, 0, first] * total[:, 0, second] / rows
 
-    return covariance(own, -1) / np.sqrt(covariance(own, own) * covariance(-1, -1))
+    spreads = np.sqrt(covariance(own, own) * covariance(measure, measure))
+    return covariance(own, measure) / spreads
 
 
 def delta_log_likelihood(moments: np.ndarray, surprisals: int) -> np.ndarray:
-    """What the surprisals add to the maximised log-likelihood: n/2 log(RSS without / RSS with)."""
-    total, columns = moments.sum(axis=1), moments.shape[-1] - 1
-    without, with_them = (
-        _squared_error(total, _fit(total, used)) for used in (columns - surprisals, columns)
-    )
-    return total[:, 0, 0] / 2 * np.log(without / with_them)
+    """Return the surprisals' gain in maximised log-likelihood: n/2 log(RSS without / RSS with)."""
+    total = moments.sum(axis=1)
+    rows = total[:, 0, 0]
+    columns = moments.shape[-1] - 1
+    without = _squared_error(total, _fit(total, columns - surprisals))
+    with_them = _squared_error(total, _fit(total, columns))
+    return rows / 2 * np.log(without / with_them)
 
 
 def correlation_z(moments: np.ndarray, surprisals: int) -> np.ndarray:
@@ -107,30 +111,37 @@ def partial_z(moments: np.ndarray, surprisals: int) -> np.ndarray:
 
 
 def held_out_delta(moments: np.ndarray, surprisals: int) -> np.ndarray:
-    """That gain per row, with each fold scored by the weights and the variance that the others give."""
-    others, columns = moments.sum(axis=1, keepdims=True) - moments, moments.shape[-1] - 1
+    """Return the surprisals' gain in log-likelihood per row, by cross-validation.
+
+    Each fold is scored by the weights and the variance that the other folds give.
+    """
+    others = moments.sum(axis=1, keepdims=True) - moments
+    columns = moments.shape[-1] - 1
     rows = moments[..., 0, 0]
 
     def log_likelihood(used: int) -> np.ndarray:
         weights = _fit(others, used)
         variance = _squared_error(others, weights) / others[..., 0, 0]
-        return (
-            -(
-                rows * np.log(2 * np.pi * variance) + _squared_error(moments, weights) / variance
-            ).sum(axis=1)
-            / 2
-        )
+        held_out_error = _squared_error(moments, weights)
+        deviance = rows * np.log(2 * np.pi * variance) + held_out_error / variance
+        return -deviance.sum(axis=1) / 2
 
-    return (log_likelihood(columns) - log_likelihood(columns - surprisals)) / rows.sum(axis=1)
+    gain = log_likelihood(columns) - log_likelihood(columns - surprisals)
+    return gain / rows.sum(axis=1)
 
 
 def _fit(moments: np.ndarray, used: int) -> np.ndarray:
-    """Least squares on the first `used` columns, as weights over all columns that give the residual."""
-    ridge = _RIDGE * np.maximum(moments[..., :1, :1], 1) * np.eye(used)
+    """Fit the measure to the first `used` columns by least squares.
+
+    Return the weights over all of the columns that give the residual.
+    """
+    rows = moments[..., :1, :1]
+    ridge = _RIDGE * np.maximum(rows, 1) * np.eye(used)
+    among_predictors = moments[..., :used, :used] + ridge
+    with_measure = moments[..., :used, -1:]
+    coefficients = np.linalg.solve(among_predictors, with_measure)[..., 0]
     weights = np.zeros(moments.shape[:-1])
-    weights[..., :used] = -np.linalg.solve(
-        moments[..., :used, :used] + ridge, moments[..., :used, -1:]
-    )[..., 0]
+    weights[..., :used] = -coefficients
     weights[..., -1] = 1
     return weights
 

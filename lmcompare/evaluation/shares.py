@@ -1,4 +1,4 @@
-"""Intervals and tests for a weighted mean of bounded scores, such as an accuracy over paradigms.
+"""A weighted mean of bounded scores, such as an accuracy, gets its interval and its test here.
 
 Clopper and Pearson's lower limit is a quantile of the mean that results when each item's weight is
 multiplied by an exponential variable and one more item is added with the worst score. That recipe
@@ -26,7 +26,7 @@ _MOST_SET_ASIDE = 0.15  # of the weight; with much more, even a lead on every it
 
 
 class _Tally(NamedTuple):
-    """All the items that have one score."""
+    """A tally sums up all the items that have one score."""
 
     score: float
     weight: float
@@ -44,7 +44,7 @@ def _heaviest_kept(weights: np.ndarray) -> float:
 
 
 class _LowerTail:
-    """The evidence that the true mean of some scores, none below `worst`, is above a value."""
+    """This weighs the evidence that a true mean of scores, none below `worst`, is above a value."""
 
     def __init__(self, scores: np.ndarray, weights: np.ndarray, worst: float) -> None:
         heaviest = _heaviest_kept(weights)
@@ -95,7 +95,8 @@ def by_passage(scores: np.ndarray, weights: np.ndarray, passages: np.ndarray) ->
     """
     _, which = np.unique(passages, return_inverse=True)
     totals = np.bincount(which, weights)
-    return np.array([np.bincount(which, weights * scores) / totals, totals])
+    means = np.bincount(which, weights * scores) / totals
+    return np.array([means, totals])
 
 
 def estimate(value: float, scores: np.ndarray, weights: np.ndarray) -> Estimate:

@@ -1,4 +1,4 @@
-"""The metrics of the slots, and how running text is summed and resampled."""
+"""This module gives the slots their metrics, and says how running text is summed and resampled."""
 
 import numpy as np
 
@@ -34,11 +34,13 @@ def slot_statistics(text: Text, slots: SlotScores) -> dict[str, np.ndarray]:
 
 
 def by_sentence(text: Text, by_token: np.ndarray) -> np.ndarray:
+    """Sum the tokens' values within each sentence."""
     return np.add.reduceat(by_token.astype(float), text.offsets[:-1])
 
 
 def text_layout(text: Text) -> Layout:
-    """Neighbouring sentences are correlated, so they are resampled in passages."""
+    """Group the sentences into passages for resampling, since neighbours are correlated."""
     lengths = np.diff(passage_offsets(len(text)))
     passages = np.repeat(np.arange(len(lengths)), lengths)
-    return Layout(passages, distinct=len(np.unique(text.sentence_hashes())))
+    distinct = len(np.unique(text.sentence_hashes()))
+    return Layout(passages, distinct=distinct)

@@ -1,4 +1,4 @@
-"""What it costs to spell a word that is outside a model's vocabulary."""
+"""A word that is outside a model's vocabulary pays for its spelling."""
 
 import math
 import sys
@@ -10,11 +10,14 @@ _EDGE = " "  # no token holds one
 
 
 class Speller:
-    """A character n-gram model of a vocabulary, each word counted once, with Witten-Bell interpolation:
+    """This is a character n-gram model of a vocabulary, with each word counted once.
+
+    It uses Witten-Bell interpolation:
 
         p(c | h) = (count(h c) + types(h) p(c | shorter h)) / (count(h) + types(h))
 
-    Below the empty history all of Unicode is equally likely, which is the floor for an unseen character.
+    Below the empty history all of Unicode is equally likely, which is the floor for an unseen
+    character.
     """
 
     def __init__(self, words: Iterable[str]) -> None:
@@ -22,24 +25,28 @@ class Speller:
         for word in words:
             padded = _padded(word)
             for place in range(_ORDER - 1, len(padded)):
+                character = padded[place]
                 for length in range(_ORDER):
-                    following[padded[place - length : place]][padded[place]] += 1
-        self._following = {
-            history: (counts, counts.total()) for history, counts in following.items()
-        }
+                    history = padded[place - length : place]
+                    following[history][character] += 1
+        self._following = dict(following)
+        self._times_seen = {history: counts.total() for history, counts in following.items()}
 
     def log_prob(self, word: str) -> float:
-        """Of its characters and its end, as a natural log."""
-        padded, total = _padded(word), 0.0
+        """Return the natural log of the probability of a word's characters and its end."""
+        padded = _padded(word)
+        total = 0.0
         for place in range(_ORDER - 1, len(padded)):
+            character = padded[place]
             probability = 1 / (sys.maxunicode + 1)
             for length in range(_ORDER):
-                if (found := self._following.get(padded[place - length : place])) is None:
+                history = padded[place - length : place]
+                counts = self._following.get(history)
+                if counts is None:
                     break
-                counts, seen = found
-                probability = (counts[padded[place]] + len(counts) * probability) / (
-                    seen + len(counts)
-                )
+                types = len(counts)
+                seen = self._times_seen[history]
+                probability = (counts[character] + types * probability) / (seen + types)
             total += math.log(probability)
         return total
 

@@ -1,5 +1,6 @@
-"""An estimate with its interval, and the seeded bootstrap over passages."""
+"""An estimate has an interval, which the seeded bootstrap over passages can give it."""
 
+import math
 from functools import cached_property
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ _MAX_PASSAGES = 4000  # past this, neighbours are merged, which bounds the memor
 
 
 class Estimate(NamedTuple):
-    """A value and its 95% interval."""
+    """An estimate is a value and its 95% interval."""
 
     value: float
     low: float
@@ -22,8 +23,11 @@ class Estimate(NamedTuple):
 
     @classmethod
     def of(cls, value: float, resampled: np.ndarray) -> "Estimate":
+        """Return a value with the percentile interval of those resamples that are defined."""
         defined = resampled[np.isfinite(resampled)]
-        low, high = np.percentile(defined, [2.5, 97.5]) if len(defined) else (np.nan, np.nan)
+        if not len(defined):
+            return cls.bare(value)
+        low, high = np.percentile(defined, [2.5, 97.5])
         return cls(float(value), float(low), float(high))
 
     @classmethod
@@ -32,62 +36,48 @@ class Estimate(NamedTuple):
         return cls(float(value), np.nan, np.nan)
 
     def exp(self) -> "Estimate":
-        return Estimate(*np.exp(self).tolist())
+        value, low, high = np.exp(self).tolist()
+        return Estimate(value, low, high)
 
 
 class Bootstrap:
-    """Resamples whole passages, the same ones for every statistic, so that any two are paired."""
+    """This resamples whole passages, the same for every statistic, so that any two are paired."""
 
     def __init__(self, starts: np.ndarray, seed: int) -> None:
-        """`starts` gives each passage's first slot."""
-        self._merged = -(-len(starts) // _MAX_PASSAGES)
-        self._starts = starts[:: self._merged]
-        self.passages = len(self._starts)
+        """Take the first slot of each passage, and the seed of the draws."""
+        self.starts = starts
+        self._merged = math.ceil(len(starts) / _MAX_PASSAGES)
+        #: How many passages are drawn from, once any neighbours have been merged.
+        self.passages = math.ceil(len(starts) / self._merged)
         self._seed = seed
-
-    @cached_property
-    def _times_drawn(self) -> np.ndarray:
-        random = np.random.RandomState(self._seed)
-        draws = (random.randint(self.passages, size=self.passages) for _ in range(RESAMPLES))
-        return np.array([np.bincount(draw, minlength=self.passages) for draw in draws], float)
 
     @classmethod
     def over(cls, text: Text, seed: int) -> "Bootstrap":
-        return cls(text.offsets[passage_offsets(len(text))[:-1]], seed)
+        """Return the bootstrap over the passages of a running text."""
+        first_sentences = passage_offsets(len(text))[:-1]
+        return cls(text.offsets[first_sentences], seed)
+
+    @cached_property
+    def _times_drawn(self) -> np.ndarray:
+        """Return how often each resample draws each passage, shaped (resamples, passages)."""
+        random = np.random.RandomState(self._seed)
+        times = np.empty((RESAMPLES, self.passages))
+        for resample in range(RESAMPLES):
+            drawn = random.randint(self.passages, size=self.passages)
+            times[resample] = np.bincount(drawn, minlength=self.passages)
+        return times
 
     def sums(self, values: np.ndarray, passages: np.ndarray) -> np.ndarray:
-        """Given each item's values and passage: their sum, and then their sum in each resample."""
+        """Return the sum of the items' values, and then their sum in each resample.
+
+        `passages` gives the passage of each item.
+        """
         present, which = np.unique(passages // self._merged, return_inverse=True)
         by_passage = np.zeros((len(present), *values.shape[1:]))
         np.add.at(by_passage, which, values)
-        weights = (
-            self._times_drawn if len(present) == self.passages else self._times_drawn[:, present]
-        )
-        return np.concatenate(
-            [by_passage.sum(axis=0, keepdims=True), np.tensordot(weights, by_passage, 1)]
-        )
-
-    def resample(
-        self, values: np.ndarray, where: np.ndarray | None = None
-    ) -> tuple[float, np.ndarray]:
-        """The mean over slots, and the same in each resample. NaN where there are no slots."""
-        counted = np.ones(len(values)) if where is None else where.astype(float)
-        sums, counts = (
-            np.add.reduceat(by_slot, self._starts) for by_slot in (values * counted, counted)
-        )
-        with np.errstate(invalid="ignore"):
-            return sums.sum() / counts.sum(), (self._times_drawn @ sums) / (
-                self._times_drawn @ counts
-            )
-
-    def mean(self, values: np.ndarray, where: np.ndarray | None = None) -> Estimate:
-        return Estimate.of(*self.resample(values, where))
-
-    def perplexity(self, log_probs: np.ndarray, where: np.ndarray | None = None) -> Estimate:
-        return self.mean(-log_probs, where).exp()
-
-    def ratio(
-        self, first: np.ndarray, second: np.ndarray, where: np.ndarray | None = None
-    ) -> Estimate:
-        """The first's perplexity over the second's, from their log-probabilities."""
-        return self.mean(second - first, where).exp()
+        weights = self._times_drawn
+        if len(present) != self.passages:
+            weights = weights[:, present]
+        total = by_passage.sum(axis=0, keepdims=True)
+        resampled = np.tensordot(weights, by_passage, 1)
+        return np.concatenate([total, resampled])

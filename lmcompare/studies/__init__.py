@@ -1,1 +1,1 @@
-"""The two papers' experiments and claims. No ordinary run passes through here."""
+"""The studies test two papers' claims. No ordinary run passes through here."""

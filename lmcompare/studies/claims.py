@@ -1,6 +1,7 @@
-"""A paper's claims, our evidence, and the one rule that turns evidence into a verdict."""
+"""One rule turns our evidence on a paper's claims into verdicts, which a report then shows."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from itertools import count
 from typing import Literal, NamedTuple
@@ -15,14 +16,15 @@ Verdict = Literal["holds", "does not hold", "unclear"]
 
 OUTPUTS = ("report.html", "claims.csv")
 RULE = (
-    "Each claim names one or more measures and the range in which it says that they lie. It holds if every 95% "
-    "interval is inside its range, does not hold if any is wholly outside, and is otherwise unclear."
+    "Each claim names one or more measures and the range in which it says that they lie. "
+    "It holds if every 95% interval is inside its range, does not hold if any is wholly outside, "
+    "and is otherwise unclear."
 )
 _MOST_SHOWN = 2
 
 
 class Evidence(NamedTuple):
-    """A measure, and the open range in which the claim puts it."""
+    """Evidence is a measure, with the open range in which the claim puts it."""
 
     measure: str
     estimate: Estimate
@@ -43,8 +45,12 @@ class Evidence(NamedTuple):
 
     @property
     def claimed(self) -> str:
-        ends = (("above", self.above), ("below", self.below))
-        return " and ".join(f"{side} {end:g}" for side, end in ends if math.isfinite(end))
+        limits = []
+        if math.isfinite(self.above):
+            limits.append(f"above {self.above:g}")
+        if math.isfinite(self.below):
+            limits.append(f"below {self.below:g}")
+        return " and ".join(limits)
 
     @property
     def figure(self) -> str:
@@ -52,87 +58,101 @@ class Evidence(NamedTuple):
         if math.isnan(value):
             return "too little data"
         form = ".3f" if abs(value) < 10 else ".1f"
-        return f"{value:{form}}" if low == high else numbers.with_interval(self.estimate, form)
+        if low == high:
+            return format(value, form)
+        return numbers.with_interval(self.estimate, form)
 
 
 class Claim(NamedTuple):
+    """A claim is a statement, with what the paper found and our evidence on it."""
+
     claim: str
     paper: str
     evidence: Sequence[Evidence]
 
     @property
     def verdict(self) -> Verdict:
-        verdicts = {item.verdict for item in self.evidence}
-        return (
-            "does not hold"
-            if "does not hold" in verdicts
-            else "holds"
-            if verdicts == {"holds"}
-            else "unclear"
-        )
+        verdicts = {evidence.verdict for evidence in self.evidence}
+        if "does not hold" in verdicts:
+            return "does not hold"
+        if verdicts == {"holds"}:
+            return "holds"
+        return "unclear"
 
     @property
     def ours(self) -> str:
+        """Return our figures, or only the least favourable if there are many."""
         if len(self.evidence) <= _MOST_SHOWN:
-            return "; ".join(f"{item.measure}: {item.figure}" for item in self.evidence)
-        weakest = min(
-            (item for item in self.evidence if item.verdict == self.verdict),
-            key=lambda item: item.margin,
-        )
+            return "; ".join(f"{evidence.measure}: {evidence.figure}" for evidence in self.evidence)
+        deciding = [evidence for evidence in self.evidence if evidence.verdict == self.verdict]
+        weakest = min(deciding, key=lambda evidence: evidence.margin)
         return f"{weakest.measure}: {weakest.figure}, the least favourable of {len(self.evidence)}"
 
 
+class Chapter(NamedTuple):
+    """A chapter is one section of a study's report, with the claims that it tests."""
+
+    section: Section
+    claims: list[Claim]
+
+
 def claims_table(claims: Sequence[Claim]) -> Table:
+    headings = ["Claim", "The paper", "Ours (95% interval)", "Verdict"]
     rows = [[claim.claim, claim.paper, claim.ours, claim.verdict] for claim in claims]
-    bold = {(row, 3) for row in range(len(rows))}
-    return Table(
-        ["Claim", "The paper", "Ours (95% interval)", "Verdict"], rows, text_columns=4, bold=bold
-    )
+    verdict_cells = {(row, headings.index("Verdict")) for row in range(len(rows))}
+    return Table(headings, rows, text_columns=4, bold=verdict_cells)
 
 
 def _evidence_table(claims: Sequence[Claim]) -> Table:
+    headings = ["Measure", "Claimed to be", "Verdict", "Ours (95% interval)"]
     rows: list[list[str] | str] = []
     for claim in claims:
-        rows += [
-            claim.claim,
-            *([item.measure, item.claimed, item.verdict, item.figure] for item in claim.evidence),
-        ]
-    return Table(
-        ["Measure", "Claimed to be", "Verdict", "Ours (95% interval)"], rows, text_columns=3
-    )
+        rows.append(claim.claim)
+        for evidence in claim.evidence:
+            rows.append([evidence.measure, evidence.claimed, evidence.verdict, evidence.figure])
+    return Table(headings, rows, text_columns=3)
 
 
 def write_study(
     folder: Folder,
     title: str,
     caveats: Sequence[Block],
-    claims: Sequence[Claim],
-    sections: Sequence[Section],
-) -> None:
-    table, verdicts = claims_table(claims), [claim.verdict for claim in claims]
-    tally = (
-        f"Of {len(claims)} claims, {verdicts.count('holds')} hold, {verdicts.count('does not hold')} do not, "
-        f"and {verdicts.count('unclear')} are unclear."
-    )
-    pages = [
+    chapters: Sequence[Chapter],
+) -> list[Claim]:
+    """Write a study's report, its table of claims and its pictures, and return the claims."""
+    claims = []
+    for chapter in chapters:
+        claims += chapter.claims
+    table = claims_table(claims)
+    sections = [
         Section("Claims", [table, RULE]),
-        *sections,
+        *(chapter.section for chapter in chapters),
         Section("All the evidence", [_evidence_table(claims)]),
     ]
     files: dict[str, str | bytes] = {
         "claims.csv": delimited([["claim", "paper", "ours", "verdict"], *table.rows]),
-        "report.html": render(title, [tally, *caveats], pages),
+        "report.html": render(title, [_tally(claims), *caveats], sections),
     }
-    pictures = [
-        block for section in sections for block in section.blocks if isinstance(block, Picture)
-    ]
-    names = filter(folder.is_free, (f"figure-{number}.png" for number in count(1)))
-    files |= {name: picture.png for picture, name in zip(pictures, names, strict=False)}
+    files.update(_picture_files(folder, sections))
     folder.write(files)
+    return claims
 
 
-class Part(NamedTuple):
-    """One experiment of a study."""
+def _tally(claims: Sequence[Claim]) -> str:
+    verdicts = Counter(claim.verdict for claim in claims)
+    return (
+        f"Of {len(claims)} claims, {verdicts['holds']} hold, {verdicts['does not hold']} do not, "
+        f"and {verdicts['unclear']} are unclear."
+    )
 
-    section: Section
-    claims: list[Claim]
+
+def _picture_files(folder: Folder, sections: Sequence[Section]) -> dict[str, bytes]:
+    """Number the pictures, passing over any name that one of the user's files has."""
+    names = (f"figure-{number}.png" for number in count(1))
+    free_names = filter(folder.is_free, names)
+    files = {}
+    for section in sections:
+        for block in section.blocks:
+            if isinstance(block, Picture):
+                files[next(free_names)] = block.png
+    return files

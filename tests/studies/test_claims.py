@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 
 from lmcompare.corpus.splits import shuffle_sentences
-from lmcompare.evaluation.statistics import Estimate
+from lmcompare.evaluation.statistics import Bootstrap, Estimate
 from lmcompare.studies.claims import Claim, Evidence
 from lmcompare.studies.clauses.findings import over_seeds
-from lmcompare.studies.sp.baselines import steadiness
 from lmcompare.studies.sp.priming import in_original_order
+from lmcompare.studies.sp.resampling import resampled_mean
+from lmcompare.studies.sp.traces import steadiness
 from tests.support import markov_texts
 
 LOWER, HIGHER, LITTLE = {"below": 1}, {"above": 1}, {"above": 0.95, "below": 1.05}
@@ -59,3 +60,12 @@ def test_the_interval_over_seeds_is_students():
     assert over_seeds([1, 2, 3]) == pytest.approx(
         (2, 2 - 4.3027 / 3**0.5, 2 + 4.3027 / 3**0.5), abs=1e-4
     )
+
+
+def test_a_mean_over_chosen_slots_is_resampled_by_passage():
+    by_slot = np.array([1.0, 3.0, 99.0, 8.0])
+    is_chosen = np.array([True, True, False, True])
+    means = resampled_mean(Bootstrap(np.array([0, 3]), seed=0), by_slot, is_chosen)
+    assert means[0] == 4
+    # A resample has the first passage twice, each passage once, or the second twice.
+    assert set(means[1:]) == {2, 4, 8}

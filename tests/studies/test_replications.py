@@ -4,6 +4,7 @@ from lmcompare.corpus import clause_language
 from lmcompare.models.clauses.model import Clauses
 from lmcompare.studies.clauses.measures import measure
 from lmcompare.studies.sp import toy
+from lmcompare.studies.sp.study import QUICK, experiments
 from tests.support import markov_lines, read_csv, write
 
 
@@ -44,12 +45,19 @@ def test_the_sp_study_in_miniature(cli, tmp_path):
     assert "only orders and ratios compare" in (tmp_path / "r/report.html").read_text()
 
 
+def test_the_sp_study_takes_the_words_seen_twice(tmp_path):
+    lines = [f"a b c once{number}" for number in range(400)]
+    corpus = write(tmp_path / "text.txt", lines)
+    runs = experiments({"corpus": corpus, "tokenized": True, "vocab_size": "twice"}, QUICK)
+    assert runs["features"].experiment.vocab_size == 3
+
+
 @pytest.mark.parametrize(
     ("settings", "least"),
     [({}, 0.85), ({"lexicon_rate": 0.1, "end_input": True, "clean_up": True}, 0.995)],
 )
 def test_the_clause_network_learns_the_language(settings, least):
-    """With the paper's settings one seed gives anything from 85% to 99%; the study measures their mean."""
+    """With the paper's settings a seed gives from 85% to 99%; the study measures their mean."""
     sentences = clause_language.sentences()
     counts = measure(Clauses(**settings).train_network(sentences), sentences)
     sums = counts[counts.chained].groupby("stage")[["right", "words"]].sum()

@@ -1,1 +1,1 @@
-"""The experiments of Miikkulainen (1990)."""
+"""This study repeats the experiments of Miikkulainen (1990)."""

@@ -1,4 +1,4 @@
-"""The study's tables, pictures and claims, from the measures of every condition and seed."""
+"""The measures of every condition and seed become the study's tables, pictures and claims."""
 
 from collections.abc import Sequence
 from itertools import combinations
@@ -10,14 +10,17 @@ from scipy import stats
 from lmcompare.corpus.clause_language import NOUNS, VERBS
 from lmcompare.evaluation.statistics import Estimate
 from lmcompare.models.clauses.encoding import STYLES, SYMBOLS
-from lmcompare.report.page import Block, Picture, Section
+from lmcompare.report.page import Picture, Section
 from lmcompare.report.plot_style import canvas, png
 from lmcompare.report.tables import Table
-from lmcompare.studies.claims import Claim, Evidence, Part
+from lmcompare.studies.claims import Chapter, Claim, Evidence
 from lmcompare.studies.clauses.measures import CLOSE, STAGES
 
-PAPER, DEPARTURES = "The paper's settings", "With the departures"
-NEW_SENTENCES, NEW_TEMPLATES = "Held-out sentences", "Held-out templates"
+PAPER = "The paper's settings"
+DEPARTURES = "With the departures"
+NEW_SENTENCES = "Held-out sentences"
+NEW_TEMPLATES = "Held-out templates"
+
 _GOOD = 95  # per cent of words: what "about 97%" is taken to require
 _SAME_LEVEL = 5  # percentage points
 _DEPTHS = {
@@ -29,199 +32,200 @@ _DENOMINATORS = {"right": "words", "close": "units", "error": "units", "exact": 
 
 
 def over_seeds(values: Sequence[float] | pd.Series) -> Estimate:
-    """The mean, with Student's 95% interval."""
+    """Return the mean, with Student's 95% interval."""
+    seeds = len(values)
     mean = float(np.mean(values))
-    half = float(
-        stats.t.ppf(0.975, len(values) - 1) * np.std(values, ddof=1) / np.sqrt(len(values))
-    )
-    return Estimate(mean, mean - half, mean + half)
+    critical_t = stats.t.ppf(0.975, seeds - 1)
+    reach = float(critical_t * np.std(values, ddof=1) / np.sqrt(seeds))
+    return Estimate(mean, mean - reach, mean + reach)
 
 
 def _percentage(values: pd.Series) -> Estimate:
-    return Estimate(*np.clip(over_seeds(values), 0, 100).tolist())
+    mean, low, high = np.clip(over_seeds(values), 0, 100).tolist()
+    return Estimate(mean, low, high)
 
 
 def _cell(values: pd.Series) -> str:
-    return "–" if values.empty else "{:.1f} ({:.1f}–{:.1f})".format(*_percentage(values))
+    if values.empty:
+        return "–"
+    mean, low, high = _percentage(values)
+    return f"{mean:.1f} ({low:.1f}–{high:.1f})"
 
 
-class Findings:
-    def __init__(self, counts: pd.DataFrame, lexicons: Sequence[np.ndarray]) -> None:
-        self._counts, self._lexicons = counts, lexicons
+def _rate(
+    counts: pd.DataFrame,
+    condition: str = PAPER,
+    stage: str = "act generator, complex",
+    what: str = "right",
+    chained: bool = True,
+    structures: Sequence[str] = (),
+) -> pd.Series:
+    """Return a percentage for each seed."""
+    chosen = counts[counts.condition == condition]
+    chosen = chosen[chosen.stage == stage]
+    chosen = chosen[chosen.chained == chained]
+    if structures:
+        chosen = chosen[chosen.structure.isin(structures)]
+    out_of = _DENOMINATORS[what]
+    sums = chosen.groupby("seed")[[what, out_of]].sum()
+    return 100 * sums[what] / sums[out_of]
 
-    def rate(
-        self,
-        condition: str = PAPER,
-        stage: str = "act generator, complex",
-        what: str = "right",
-        chained: bool = True,
-        structures: Sequence[str] = (),
-    ) -> pd.Series:
-        """A percentage for each seed."""
-        counts = self._counts
-        chosen = counts[
-            (counts.condition == condition) & (counts.stage == stage) & (counts.chained == chained)
-        ]
-        if structures:
-            chosen = chosen[chosen.structure.isin(structures)]
-        sums = chosen.groupby("seed")[[what, _DENOMINATORS[what]]].sum()
-        return 100 * sums[what] / sums[_DENOMINATORS[what]]
 
-    def paraphrases(self) -> Part:
-        columns = [(what, style) for what in ("right", "exact") for style in STYLES]
-        rows = [
-            [
-                condition,
-                *(
-                    _cell(self.rate(condition, f"act generator, {style}", what))
-                    for what, style in columns
-                ),
-            ]
-            for condition in (PAPER, DEPARTURES, NEW_SENTENCES, NEW_TEMPLATES)
-        ]
-        blocks: list[Block] = [
-            "Percentages through the whole chain. Words, punctuation included, are scored with each generator run for "
-            "the right number of steps; exact sentences are generated freely. The first two rows train and test on "
-            "all 388 sentences, as the paper does. The departures are a lexicon rate of 0.1, an end-of-sentence input "
-            "and clean-up. The last two rows have the paper's settings, and are scored on a fifth of each template's "
-            "sentences, and on the doubly centre-embedded templates 16 and 17, when those are left out of training.",
-            Table(
-                ["", "Words, relative", "Words, simple", "Exact, relative", "Exact, simple"], rows
-            ),
-        ]
+def paraphrases(counts: pd.DataFrame) -> Chapter:
+    """Report how well the whole chain says a sentence again, in each condition."""
+    explanation = (
+        "Percentages through the whole chain. Words, punctuation included, are scored with each "
+        "generator run for the right number of steps; exact sentences are generated freely. The "
+        "first two rows train and test on all 388 sentences, as the paper does. The departures are "
+        "a lexicon rate of 0.1, an end-of-sentence input and clean-up. The last two rows have the "
+        "paper's settings, and are scored on a fifth of each template's sentences, and on the "
+        "doubly centre-embedded templates 16 and 17, when those are left out of training."
+    )
+    section = Section("Paraphrases", [explanation, _paraphrase_table(counts)])
 
-        def words(condition: str, style: str = "complex") -> Estimate:
-            return _percentage(self.rate(condition, f"act generator, {style}"))
+    def words_right(condition: str, style: str = "complex", **limits: float) -> list[Evidence]:
+        rates = _rate(counts, condition, f"act generator, {style}")
+        return [Evidence("% of words", _percentage(rates), **limits)]
 
-        claims = [
-            Claim(
-                "The chain reproduces relative-clause sentences",
-                "about 97% of words",
-                [Evidence("% of words", words(PAPER), above=_GOOD)],
-            ),
-            Claim(
-                "It paraphrases them as simple sentences",
-                "about 97% of words",
-                [Evidence("% of words", words(PAPER, "simple"), above=_GOOD)],
-            ),
-            Claim(
-                "It does as well on new sentences",
-                "not tried",
-                [Evidence("% of words", words(NEW_SENTENCES), above=_GOOD)],
-            ),
-            Claim(
-                "It does not generalise to new structures",
-                "stated, not tried",
-                [Evidence("% of words", words(NEW_TEMPLATES), below=_GOOD)],
-            ),
-        ]
-        return Part(Section("Paraphrases", blocks), claims)
+    reproduced = words_right(PAPER, above=_GOOD)
+    simplified = words_right(PAPER, "simple", above=_GOOD)
+    new_sentences = words_right(NEW_SENTENCES, above=_GOOD)
+    new_structures = words_right(NEW_TEMPLATES, below=_GOOD)
+    claims = [
+        Claim("The chain reproduces relative-clause sentences", "about 97% of words", reproduced),
+        Claim("It paraphrases them as simple sentences", "about 97% of words", simplified),
+        Claim("It does as well on new sentences", "not tried", new_sentences),
+        Claim("It does not generalise to new structures", "stated, not tried", new_structures),
+    ]
+    return Chapter(section, claims)
 
-    def modules(self) -> Part:
-        rows: list[list[str] | str] = []
-        for chained in (False, True):
-            rows.append("In the chain" if chained else "Alone, on clean input")
-            for stage in STAGES:
-                right, close, error = (
-                    self.rate(PAPER, stage, what, chained) for what in ("right", "close", "error")
-                )
-                rows.append([stage, _cell(right), _cell(close), f"{error.mean() / 100:.3f}"])
-        blocks: list[Block] = [
-            "The measures of the paper's table 3, whose own figures were not available to us. Blank roles count.",
-            Table(["Module", "Words right, %", f"Units within {CLOSE}, %", "Mean error"], rows),
-        ]
-        losses = [
-            Evidence(
-                f"points lost by the {stage}",
-                over_seeds(self.rate(stage=stage, chained=False) - self.rate(stage=stage)),
-                below=_SAME_LEVEL,
-            )
-            for stage in STAGES[1:]
-        ]
-        leads = [
-            Evidence(
-                f"points behind the {stage}",
-                over_seeds(self.rate(stage=stage) - self.rate(stage="sentence parser")),
-                above=0,
-            )
-            for stage in STAGES
-            if stage != "sentence parser"
-        ]
-        claims = [
-            Claim("Errors do not build up along the chain", "about the same level", losses),
-            Claim("The sentence parser scores lowest", "somewhat lower", leads),
-        ]
-        return Part(Section("Modules", blocks), claims)
 
-    def embedding(self) -> Part:
-        def cells(structures: list[str]) -> list[str]:
-            return [
-                _cell(self.rate(condition, structures=structures))
-                for condition in (PAPER, DEPARTURES, NEW_SENTENCES)
-            ]
+def _paraphrase_table(counts: pd.DataFrame) -> Table:
+    headings = ["", "Words, relative", "Words, simple", "Exact, relative", "Exact, simple"]
+    rows = []
+    for condition in (PAPER, DEPARTURES, NEW_SENTENCES, NEW_TEMPLATES):
+        row = [condition]
+        for what in ("right", "exact"):
+            for style in STYLES:
+                rates = _rate(counts, condition, f"act generator, {style}", what)
+                row.append(_cell(rates))
+        rows.append(row)
+    return Table(headings, rows)
 
-        rows: list[list[str] | str] = []
-        for depth, structures in _DEPTHS.items():
-            rows += [
-                depth.capitalize(),
-                *([structure, *cells([structure])] for structure in structures),
-            ]
-            if len(structures) > 1:
-                rows.append([f"all of {depth}", *cells(structures)])
 
-        def lead(measure: str, easier: list[str], harder: list[str]) -> list[Evidence]:
-            return [
-                Evidence(
-                    measure,
-                    over_seeds(self.rate(structures=easier) - self.rate(structures=harder)),
-                    above=0,
-                )
-            ]
+def modules(counts: pd.DataFrame) -> Chapter:
+    """Report how well each module does, alone and in the chain."""
+    explanation = (
+        "The measures of the paper's table 3, whose own figures were not available to us. "
+        "Blank roles count."
+    )
+    section = Section("Modules", [explanation, _module_table(counts)])
 
-        claims = [
-            Claim(
-                "Deeper recursion is harder",
-                "it degrades",
-                lead("points, depth 1 less depth 2", _DEPTHS["depth 1"], _DEPTHS["depth 2"]),
-            ),
-            Claim(
-                "Tail embedding is easier than centre embedding",
-                "easier",
-                lead("points, tail less centre at depth 2", ["tail, depth 2"], ["centre, depth 2"]),
-            ),
-        ]
-        blocks: list[Block] = [
-            "Per cent of words right in the relative-clause paraphrase. Depth is how far clauses nest.",
-            Table(["Structure", PAPER, DEPARTURES, NEW_SENTENCES], rows),
-        ]
-        return Part(Section("Embedding", blocks), claims)
+    in_chain = {stage: _rate(counts, stage=stage) for stage in STAGES}
+    losses = []
+    for stage in STAGES[1:]:
+        alone = _rate(counts, stage=stage, chained=False)
+        loss = over_seeds(alone - in_chain[stage])
+        losses.append(Evidence(f"points lost by the {stage}", loss, below=_SAME_LEVEL))
+    leads = []
+    for stage in STAGES:
+        if stage != "sentence parser":
+            lead = over_seeds(in_chain[stage] - in_chain["sentence parser"])
+            leads.append(Evidence(f"points behind the {stage}", lead, above=0))
+    claims = [
+        Claim("Errors do not build up along the chain", "about the same level", losses),
+        Claim("The sentence parser scores lowest", "somewhat lower", leads),
+    ]
+    return Chapter(section, claims)
 
-    def lexicon(self) -> Part:
-        with canvas(3.6) as figure:
-            axes = figure.subplots()
-            image = axes.imshow(self._lexicons[0][:-1], cmap="Greys", vmin=0, vmax=1, aspect="auto")
-            axes.set_yticks(range(len(SYMBOLS) - 1), [*SYMBOLS[:-2], ", and ."])
-            axes.set_xticks(
-                range(units := self._lexicons[0].shape[1]), [str(unit + 1) for unit in range(units)]
-            )
-            axes.set_xlabel("Unit")
-            axes.grid(False)
-            figure.colorbar(image, label="Activation")
-            picture = Picture(
-                png(figure),
-                "The word vectors that the first seed learned with the paper's settings.",
-            )
-        closeness = over_seeds([_within_over_between(lexicon) for lexicon in self._lexicons])
-        evidence = Evidence("distance within nouns or verbs / between them", closeness, below=1)
-        return Part(
-            Section("Word vectors", [picture]),
-            [Claim("Words used alike get similar vectors", "stated", [evidence])],
-        )
+
+def _module_table(counts: pd.DataFrame) -> Table:
+    headings = ["Module", "Words right, %", f"Units within {CLOSE}, %", "Mean error"]
+    rows: list[list[str] | str] = []
+    for chained in (False, True):
+        rows.append("In the chain" if chained else "Alone, on clean input")
+        for stage in STAGES:
+            right = _rate(counts, PAPER, stage, "right", chained)
+            close = _rate(counts, PAPER, stage, "close", chained)
+            error = _rate(counts, PAPER, stage, "error", chained).mean() / 100
+            rows.append([stage, _cell(right), _cell(close), f"{error:.3f}"])
+    return Table(headings, rows)
+
+
+def embedding(counts: pd.DataFrame) -> Chapter:
+    """Report how the depth and the kind of embedding affect the paraphrase."""
+    explanation = (
+        "Per cent of words right in the relative-clause paraphrase. Depth is how far clauses nest."
+    )
+    section = Section("Embedding", [explanation, _embedding_table(counts)])
+
+    def lead(measure: str, easier: list[str], harder: list[str]) -> Evidence:
+        gaps = _rate(counts, structures=easier) - _rate(counts, structures=harder)
+        return Evidence(measure, over_seeds(gaps), above=0)
+
+    by_depth = lead("points, depth 1 less depth 2", _DEPTHS["depth 1"], _DEPTHS["depth 2"])
+    by_kind = lead("points, tail less centre at depth 2", ["tail, depth 2"], ["centre, depth 2"])
+    claims = [
+        Claim("Deeper recursion is harder", "it degrades", [by_depth]),
+        Claim("Tail embedding is easier than centre embedding", "easier", [by_kind]),
+    ]
+    return Chapter(section, claims)
+
+
+def _embedding_table(counts: pd.DataFrame) -> Table:
+    conditions = (PAPER, DEPARTURES, NEW_SENTENCES)
+
+    def row(name: str, structures: list[str]) -> list[str]:
+        cells = [name]
+        for condition in conditions:
+            rates = _rate(counts, condition, structures=structures)
+            cells.append(_cell(rates))
+        return cells
+
+    rows: list[list[str] | str] = []
+    for depth, structures in _DEPTHS.items():
+        rows.append(depth.capitalize())
+        for structure in structures:
+            rows.append(row(structure, [structure]))
+        if len(structures) > 1:
+            rows.append(row(f"all of {depth}", structures))
+    return Table(["Structure", *conditions], rows)
+
+
+def word_vectors(lexicons: Sequence[np.ndarray]) -> Chapter:
+    """Report on the word vectors that each seed learned with the paper's settings."""
+    section = Section("Word vectors", [_lexicon_picture(lexicons[0])])
+    closeness = over_seeds([_within_over_between(lexicon) for lexicon in lexicons])
+    evidence = Evidence("distance within nouns or verbs / between them", closeness, below=1)
+    return Chapter(section, [Claim("Words used alike get similar vectors", "stated", [evidence])])
+
+
+def _lexicon_picture(lexicon: np.ndarray) -> Picture:
+    caption = "The word vectors that the first seed learned with the paper's settings."
+    # The last row, the blank, is left out. The one before it is for both punctuation marks.
+    vectors = lexicon[:-1]
+    names = [*SYMBOLS[:-2], ", and ."]
+    units = range(lexicon.shape[1])
+    with canvas(3.6) as figure:
+        axes = figure.subplots()
+        image = axes.imshow(vectors, cmap="Greys", vmin=0, vmax=1, aspect="auto")
+        axes.set_yticks(range(len(names)), names)
+        axes.set_xticks(units, [str(unit + 1) for unit in units])
+        axes.set_xlabel("Unit")
+        axes.grid(False)
+        figure.colorbar(image, label="Activation")
+        return Picture(png(figure), caption)
 
 
 def _within_over_between(lexicon: np.ndarray) -> float:
-    distances: dict[bool, list[float]] = {True: [], False: []}
-    for a, b in combinations((*NOUNS, *VERBS), 2):
-        gap = lexicon[SYMBOLS.index(a)] - lexicon[SYMBOLS.index(b)]
-        distances[(a in NOUNS) == (b in NOUNS)].append(float(np.linalg.norm(gap)))
-    return float(np.mean(distances[True]) / np.mean(distances[False]))
+    """Return the mean distance within the nouns or the verbs, over that from a noun to a verb."""
+    within = []
+    between = []
+    for first, second in combinations((*NOUNS, *VERBS), 2):
+        gap = lexicon[SYMBOLS.index(first)] - lexicon[SYMBOLS.index(second)]
+        distance = float(np.linalg.norm(gap))
+        if (first in NOUNS) == (second in NOUNS):
+            within.append(distance)
+        else:
+            between.append(distance)
+    return float(np.mean(within) / np.mean(between))

@@ -1,7 +1,8 @@
-"""How well a trained network does on each sentence."""
+"""These measures say how well a trained network does on each sentence."""
 
 from collections.abc import Iterator, Sequence
 from itertools import chain
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,68 +15,90 @@ CLOSE = 0.15
 STAGES = (
     "act parser",
     "sentence parser",
-    *(
-        f"{module}, {style}"
-        for style in STYLES
-        for module in ("sentence generator", "act generator")
-    ),
+    "sentence generator, complex",
+    "act generator, complex",
+    "sentence generator, simple",
+    "act generator, simple",
 )
 
 
+def measure(network: Network, sentences: Sequence[Sentence]) -> pd.DataFrame:
+    """Return counts for each sentence and stage, both alone and in the chain.
+
+    The column `exact` is only for the chained act generators, running freely.
+    """
+    rows = []
+    for sentence in sentences:
+        analysis = Analysis.of(sentence)
+        exact_stages = _exact_stages(network, analysis)
+        for chained in (False, True):
+            for stage, output, target in _outputs(network, analysis, chained):
+                row = {
+                    "template": sentence.template,
+                    "structure": sentence.structure,
+                    "stage": stage,
+                    "chained": chained,
+                    **_counts(network, output.ravel(), target),
+                    "sentences": 1,
+                    "exact": int(chained and stage in exact_stages),
+                }
+                rows.append(row)
+    return pd.DataFrame(rows)
+
+
+def _exact_stages(network: Network, analysis: Analysis) -> set[str]:
+    """Return the act generators that say the whole sentence right when they run freely."""
+    internal = network.understand(analysis.fragments["complex"])
+    stages = set()
+    for style in STYLES:
+        if network.speak(internal, style) == analysis.fragments[style]:
+            stages.add(f"act generator, {style}")
+    return stages
+
+
 def _outputs(
-    network: Network, analysis: Analysis, chained: bool
-) -> Iterator[tuple[np.ndarray, Symbols]]:
-    """Each stage's patterns and their targets. Alone, a module reads clean word vectors. Generators run for
-    the right number of steps, and parsers are scored at their last."""
+    network: Network,
+    analysis: Analysis,
+    chained: bool,
+) -> Iterator[tuple[str, np.ndarray, Symbols]]:
+    """Yield each stage's name, its patterns and their targets.
+
+    Alone, a module reads clean word vectors. Generators run for the right number of steps, and
+    parsers are scored at their last.
+    """
 
     def handed_on(output: np.ndarray, target: Symbols | list[Symbols]) -> np.ndarray:
         return network.passed_on(output) if chained else network.patterns(target)
 
     heard = analysis.triples["complex"]
     triples = network.parse_acts(analysis.fragments["complex"])
-    yield triples, list(chain(*heard))
+    yield "act parser", triples, _joined(heard)
+
     internal = network.parse_sentence(triples if chained else network.patterns(heard))
-    yield internal, analysis.internal
+    yield "sentence parser", internal, analysis.internal
+
     for style in STYLES:
-        wanted, fragments = analysis.triples[style], analysis.fragments[style]
-        planned = network.generate_triples(
-            handed_on(internal, analysis.internal), style, len(wanted)
-        )
-        yield planned, list(chain(*wanted))
-        yield (
-            network.generate_words(handed_on(planned, wanted), list(map(len, fragments))),
-            list(chain(*fragments)),
-        )
+        wanted = analysis.triples[style]
+        meaning = handed_on(internal, analysis.internal)
+        planned = network.generate_triples(meaning, style, len(wanted))
+        yield f"sentence generator, {style}", planned, _joined(wanted)
+
+        fragments = analysis.fragments[style]
+        lengths = [len(fragment) for fragment in fragments]
+        spoken = network.generate_words(handed_on(planned, wanted), lengths)
+        yield f"act generator, {style}", spoken, _joined(fragments)
 
 
-def measure(network: Network, sentences: Sequence[Sentence]) -> pd.DataFrame:
-    """Counts by sentence, stage and chaining. `exact` is for the chained act generators, running freely."""
-    rows = []
-    for sentence in sentences:
-        analysis = Analysis.of(sentence)
-        internal = network.understand(analysis.fragments["complex"])
-        exact = {
-            f"act generator, {s}": network.speak(internal, s) == analysis.fragments[s]
-            for s in STYLES
-        }
-        for chained in (False, True):
-            for stage, (output, target) in zip(
-                STAGES, _outputs(network, analysis, chained), strict=True
-            ):
-                errors = np.abs(output.ravel() - network.patterns(target))
-                rows.append(
-                    {
-                        "template": sentence.template,
-                        "structure": sentence.structure,
-                        "stage": stage,
-                        "chained": chained,
-                        "words": len(target),
-                        "right": (network.nearest(output.ravel()) == target).sum(),
-                        "units": len(errors),
-                        "close": (errors < CLOSE).sum(),
-                        "error": errors.sum(),
-                        "sentences": 1,
-                        "exact": int(chained and exact.get(stage, False)),
-                    }
-                )
-    return pd.DataFrame(rows)
+def _joined(groups: list[Symbols]) -> Symbols:
+    return list(chain.from_iterable(groups))
+
+
+def _counts(network: Network, output: np.ndarray, target: Symbols) -> dict[str, Any]:
+    errors = np.abs(output - network.patterns(target))
+    return {
+        "words": len(target),
+        "right": (network.nearest(output) == target).sum(),
+        "units": len(errors),
+        "close": (errors < CLOSE).sum(),
+        "error": errors.sum(),
+    }

@@ -1,9 +1,9 @@
-"""The whole study: the network trained under four conditions, over several seeds."""
+"""The study trains the network under four conditions, over several seeds."""
 
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,7 @@ from joblib import Parallel, delayed
 from tqdm import tqdm
 
 from lmcompare.corpus import clause_language
+from lmcompare.corpus.clause_language import Sentence
 from lmcompare.errors import InputError
 from lmcompare.experiment.scheduling import Resources
 from lmcompare.experiment.settings import load_experiment
@@ -18,13 +19,8 @@ from lmcompare.models.clauses.model import Clauses, sentences_in
 from lmcompare.report.page import Block, Notice
 from lmcompare.results.folder import claim_folder
 from lmcompare.studies.claims import OUTPUTS, Claim, write_study
-from lmcompare.studies.clauses.findings import (
-    DEPARTURES,
-    NEW_SENTENCES,
-    NEW_TEMPLATES,
-    PAPER,
-    Findings,
-)
+from lmcompare.studies.clauses import findings
+from lmcompare.studies.clauses.findings import DEPARTURES, NEW_SENTENCES, NEW_TEMPLATES, PAPER
 from lmcompare.studies.clauses.measures import measure
 
 # With the paper's settings about one seed in ten falls far behind, so its mean needs many.
@@ -34,32 +30,45 @@ _QUICK_EPOCHS = (20, 5, 5)
 _HELD_OUT_TEMPLATES = (16, 17)
 
 
-def _trial(model: Clauses, condition: str) -> tuple[pd.DataFrame, np.ndarray]:
-    train = test = list(clause_language.sentences())
-    if condition == DEPARTURES:
-        model = replace(model, lexicon_rate=0.1, end_input=True, clean_up=True)
-    elif condition == NEW_TEMPLATES:
-        test = [sentence for sentence in train if sentence.template in _HELD_OUT_TEMPLATES]
-    elif condition == NEW_SENTENCES:
-        held_out = clause_language.split_within_templates(
-            clause_language.clause_text(), model.seed
-        ).test
-        assert held_out is not None
-        test = sentences_in(held_out, "clauses")
-    network = model.train_network(
-        train if test is train else [sentence for sentence in train if sentence not in test]
-    )
-    return measure(network, test).assign(condition=condition, seed=model.seed), network.lexicon
+class _Trial(NamedTuple):
+    """A trial is one network, trained under one condition with one seed."""
+
+    condition: str
+    counts: pd.DataFrame
+    lexicon: np.ndarray
 
 
 def replicate_clauses(
-    flags: Mapping[str, Any], quick: bool, folder: Path, resources: Resources
+    flags: Mapping[str, Any],
+    quick: bool,
+    folder: Path,
+    resources: Resources,
 ) -> list[Claim]:
-    unusable = [
-        name
-        for name, value in flags.items()
-        if name != "seed" and (name, value) != ("corpus", ("clauses",))
-    ]
+    """Run the study, write its report into the folder, and return its claims."""
+    _refuse_unusable(flags, resources)
+    first_seed = load_experiment(None, flags).seed
+    seeds = dict.fromkeys(_SEEDS, _QUICK_SEEDS) if quick else _SEEDS
+    model = Clauses(epochs=_QUICK_EPOCHS) if quick else Clauses()
+    with claim_folder(folder, OUTPUTS) as claimed:
+        trials = _run_trials(model, seeds, first_seed, resources)
+        counts = pd.concat([trial.counts for trial in trials])
+        lexicons = [trial.lexicon for trial in trials if trial.condition == PAPER]
+        chapters = [
+            findings.paraphrases(counts),
+            findings.modules(counts),
+            findings.embedding(counts),
+            findings.word_vectors(lexicons),
+        ]
+        caveats = _caveats(model, seeds, first_seed, quick)
+        return write_study(claimed, "Replicating Miikkulainen (1990)", caveats, chapters)
+
+
+def _refuse_unusable(flags: Mapping[str, Any], resources: Resources) -> None:
+    unusable = []
+    for name, value in flags.items():
+        is_own_corpus = name == "corpus" and value == ("clauses",)
+        if name != "seed" and not is_own_corpus:
+            unusable.append(name)
     if resources.scheduler:
         unusable.append("scheduler")
     if unusable:
@@ -67,47 +76,60 @@ def replicate_clauses(
         raise InputError(
             f"--{flag} does not apply: the clauses study runs on this machine, on its own language"
         )
-    first = load_experiment(None, flags).seed
-    seeds = dict.fromkeys(_SEEDS, _QUICK_SEEDS) if quick else _SEEDS
-    model = Clauses(epochs=_QUICK_EPOCHS) if quick else Clauses()
-    trials = [
-        (condition, (first + step) % 2**32)
-        for condition, count in seeds.items()
-        for step in range(count)
-    ]
-    with claim_folder(folder, OUTPUTS) as claimed:
-        # Threads will do: the compiled training releases the interpreter.
-        pool = Parallel(resources.jobs or -1, prefer="threads", return_as="generator")
-        finishing = pool(
-            delayed(_trial)(replace(model, seed=seed), condition) for condition, seed in trials
-        )
-        counts, lexicons = zip(
-            *tqdm(finishing, "Training", len(trials), leave=False, disable=resources.quiet or None),
-            strict=True,
-        )
-        findings = Findings(pd.concat(counts), lexicons[: seeds[PAPER]])
-        parts = [
-            findings.paraphrases(),
-            findings.modules(),
-            findings.embedding(),
-            findings.lexicon(),
-        ]
-        claims = [claim for part in parts for claim in part.claims]
-        caveats: list[Block] = [
-            f"Means and Student's 95% intervals after {sum(model.epochs)} epochs, over {seeds[PAPER]} seeds for the "
-            f"paper's own test and {seeds[DEPARTURES]} for the others, counted from {first}. "
-            "The language's verb restrictions are deduced from the paper's examples and counts. The handling of "
-            "punctuation, the initial weights and the shuffling are inferred, as the paper leaves them open.",
-        ]
-        if quick:
-            caveats.append(
-                Notice("This is a quick run, with too little training to judge the paper by.")
-            )
-        write_study(
-            claimed,
-            "Replicating Miikkulainen (1990)",
-            caveats,
-            claims,
-            [part.section for part in parts],
-        )
-    return claims
+
+
+def _run_trials(
+    model: Clauses,
+    seeds: Mapping[str, int],
+    first_seed: int,
+    resources: Resources,
+) -> list[_Trial]:
+    """Train as many networks for each condition as `seeds` asks for."""
+    calls = []
+    for condition, count in seeds.items():
+        for step in range(count):
+            seeded = replace(model, seed=(first_seed + step) % 2**32)
+            calls.append(delayed(_trial)(seeded, condition))
+    # Threads will do: the compiled training releases the interpreter.
+    pool = Parallel(resources.jobs or -1, prefer="threads", return_as="generator")
+    hidden = resources.quiet or None  # None hides the bar only where there is no terminal
+    return list(tqdm(pool(calls), "Training", len(calls), leave=False, disable=hidden))
+
+
+def _trial(model: Clauses, condition: str) -> _Trial:
+    if condition == DEPARTURES:
+        model = replace(model, lexicon_rate=0.1, end_input=True, clean_up=True)
+    sentences = clause_language.sentences()
+    held_out = _held_out(condition, model.seed)
+    train = [sentence for sentence in sentences if sentence not in held_out]
+    test = held_out or sentences
+    network = model.train_network(train)
+    counts = measure(network, test).assign(condition=condition, seed=model.seed)
+    return _Trial(condition, counts, network.lexicon)
+
+
+def _held_out(condition: str, seed: int) -> list[Sentence]:
+    """Return the sentences that a condition leaves out of training. The paper left out none."""
+    if condition == NEW_TEMPLATES:
+        sentences = clause_language.sentences()
+        return [sentence for sentence in sentences if sentence.template in _HELD_OUT_TEMPLATES]
+    if condition == NEW_SENTENCES:
+        splits = clause_language.split_within_templates(clause_language.clause_text(), seed)
+        assert splits.test is not None
+        return sentences_in(splits.test, "clauses")
+    return []
+
+
+def _caveats(model: Clauses, seeds: Mapping[str, int], first_seed: int, quick: bool) -> list[Block]:
+    method = (
+        f"Means and Student's 95% intervals after {sum(model.epochs)} epochs, over {seeds[PAPER]} "
+        f"seeds for the paper's own test and {seeds[DEPARTURES]} for the others, counted from "
+        f"{first_seed}. The language's verb restrictions are deduced from the paper's examples and "
+        "counts. The handling of punctuation, the initial weights and the shuffling are inferred, "
+        "as the paper leaves them open."
+    )
+    caveats: list[Block] = [method]
+    if quick:
+        warning = "This is a quick run, with too little training to judge the paper by."
+        caveats.append(Notice(warning))
+    return caveats

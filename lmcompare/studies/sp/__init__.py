@@ -1,1 +1,1 @@
-"""The experiments of Dennis, Mehay and Yekollu (2009)."""
+"""This study repeats the experiments of Dennis, Mehay and Yekollu (2009)."""

@@ -1,41 +1,35 @@
-"""Measures that several of the study's experiments use."""
+"""Several of the study's experiments read a finished run in these ways."""
 
 import numpy as np
 
-from lmcompare.evaluation.statistics import Bootstrap, Estimate
+from lmcompare.evaluation.statistics import Estimate
+from lmcompare.report import numbers
 from lmcompare.results.finished_run import SlotRanking
 from lmcompare.results.layout import Row
-from lmcompare.training.trainer import TRACE_WINDOW
-
-ON_THE_FLY_TOKENS = 50_000
-NO_ESTIMATE = Estimate(np.nan, np.nan, np.nan)
-_FEWEST_WINDOWS = 5
+from lmcompare.studies.sp.resampling import perplexity_ratio
 
 
 def row(results: SlotRanking, name: str, size: int | None = None) -> Row:
+    """Return a model's result at one size, which by default is the largest."""
     found = results.find(name, size)
     assert found is not None, f"the study planned {name}, and stops if any model fails"
     return found
 
 
 def ratio(
-    results: SlotRanking, first: Row, second: Row, slots: np.ndarray | None = None
+    results: SlotRanking,
+    first: Row,
+    second: Row,
+    slots: np.ndarray | None = None,
 ) -> Estimate:
-    return results.bootstrap.ratio(results.log_probs(first), results.log_probs(second), slots)
+    """Return the first result's perplexity over the second's, on the chosen slots or on all."""
+    ours = results.log_probs(first)
+    theirs = results.log_probs(second)
+    return perplexity_ratio(results.bootstrap, ours, theirs, slots)
 
 
-def known_slots(results: SlotRanking) -> np.ndarray:
-    return results.test.tokens != results.test.vocabulary.unk
-
-
-def on_the_fly(results: SlotRanking, scored: Row) -> tuple[float, np.ndarray]:
-    """The paper's measure, as a mean negative log-probability and its resamples: each of the last 50,000
-    training tokens, scored just before it is learned. Windows are resampled alike for every model."""
-    windows = results.scores(scored).details["trace"][-ON_THE_FLY_TOKENS // TRACE_WINDOW :]
-    if len(windows) < _FEWEST_WINDOWS:
-        return np.nan, np.full(1, np.nan)
-    return Bootstrap(np.arange(len(windows)), results.first_seed).resample(-windows)
-
-
-def on_the_fly_perplexity(results: SlotRanking, scored: Row) -> Estimate:
-    return Estimate.of(*on_the_fly(results, scored)).exp()
+def both_perplexities(scored: Row) -> str:
+    """Write a result's slot perplexity, and in brackets that without `<unk>`."""
+    every = scored.estimate("perplexity").value
+    known = scored.estimate("perplexity_no_oov").value
+    return f"{numbers.perplexity(every)} ({numbers.perplexity(known)})"

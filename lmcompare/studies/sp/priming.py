@@ -1,4 +1,6 @@
-"""Priming: the paper's comparison (figure 5), and a cleaner one."""
+"""Priming is tested by the paper's comparison (its figure 5), and by a cleaner one."""
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,66 +10,95 @@ from lmcompare.report.page import Block, Picture, Section
 from lmcompare.report.plot_style import Quantity
 from lmcompare.report.plots import dot_plot
 from lmcompare.results.finished_run import SlotRanking
-from lmcompare.studies.claims import Claim, Evidence, Part
-from lmcompare.studies.sp.measures import on_the_fly, on_the_fly_perplexity, row
+from lmcompare.results.layout import Row
+from lmcompare.studies.claims import Chapter, Claim, Evidence
+from lmcompare.studies.sp.measures import row
+from lmcompare.studies.sp.resampling import (
+    estimate_of,
+    perplexity,
+    perplexity_ratio,
+    resampled_mean,
+)
+from lmcompare.studies.sp.traces import on_the_fly, on_the_fly_perplexity
 from lmcompare.text.encoded import Text, ranges
 
 
+class _TestScores(NamedTuple):
+    """These are SP's log-probabilities for the same slots, in three conditions."""
+
+    frozen: np.ndarray
+    in_order: np.ndarray  # online
+    shuffled: np.ndarray  # online
+
+
 def in_original_order(shuffled: Text, by_slot: np.ndarray) -> np.ndarray:
+    """Put the values for a shuffled text's slots back in the order of the original text."""
     sentences = np.argsort(shuffled.labels["origin"])
     return by_slot[ranges(shuffled.offsets[sentences], shuffled.lengths[sentences])]
 
 
-def priming(results: SlotRanking, shuffled: SlotRanking) -> Part:
-    bootstrap, sp = results.bootstrap, row(results, "sp")
-    frozen, ordered = results.log_probs(sp), results.log_probs(row(results, "sp (online)"))
-    mixed = in_original_order(shuffled.test, shuffled.log_probs(row(shuffled, "sp (online)")))
-    trace, trace_resampled = on_the_fly(results, sp)
-    # Another seed, since these are different texts and their resamples must be independent.
-    test, test_resampled = Bootstrap.over(results.test, (results.first_seed + 1) % 2**32).resample(
-        -frozen
-    )
-    bars = {
-        "Training text": [("on the fly, last 50,000 tokens", on_the_fly_perplexity(results, sp))],
-        "Test text": [
-            ("frozen", bootstrap.perplexity(frozen)),
-            ("online, sentences shuffled", bootstrap.perplexity(mixed)),
-            ("online, sentences in order", bootstrap.perplexity(ordered)),
-        ],
-    }
-    groups = {
-        name: [(label, e, numbers.perplexity(e.value)) for label, e in rows]
-        for name, rows in bars.items()
-    }
-    in_order, when_shuffled = (
-        numbers.with_interval(bootstrap.mean(s - frozen)) for s in (ordered, mixed)
+def priming(results: SlotRanking, shuffled: SlotRanking) -> Chapter:
+    """Test priming, from a run on the test text in order and one on its sentences shuffled."""
+    sp = row(results, "sp")
+    as_shuffled = shuffled.log_probs(row(shuffled, "sp (online)"))
+    scores = _TestScores(
+        frozen=results.log_probs(sp),
+        in_order=results.log_probs(row(results, "sp (online)")),
+        shuffled=in_original_order(shuffled.test, as_shuffled),
     )
     blocks: list[Block] = [
-        "The paper sets the last 50,000 training tokens against frozen testing. Those are different texts, so the gap "
-        "also reflects which is easier. The clean test keeps the text fixed. Shuffling the test sentences across "
-        "documents leaves an online model just as much to learn from, but takes away the recency.",
-        Picture(
-            dot_plot(groups, Quantity("SP's slot perplexity with 95% interval")),
-            "Priming (the paper's figure 5, and the clean test).",
-        ),
-        f"Online, SP gains {in_order} nats a slot on the sentences in order, and {when_shuffled} on them shuffled. "
-        f"What is left for priming is {numbers.with_interval(bootstrap.mean(ordered - mixed))}.",
+        "The paper sets the last 50,000 training tokens against frozen testing. Those are "
+        "different texts, so the gap also reflects which is easier. The clean test keeps the text "
+        "fixed. Shuffling the test sentences across documents leaves an online model just as much "
+        "to learn from, but takes away the recency.",
+        _picture(results, sp, scores),
+        _gains_in_words(results.bootstrap, scores),
     ]
-    unpaired = Estimate.of(trace - test, trace_resampled - test_resampled).exp()
+    unpaired = _on_the_fly_over_frozen(results, sp)
+    paired = perplexity_ratio(results.bootstrap, scores.in_order, scores.shuffled)
+    papers_test = Evidence("on the fly / frozen, different texts", unpaired, below=1)
+    clean_test = Evidence("online in order / online shuffled", paired, below=1)
     claims = [
         Claim(
-            "Priming helps, by the paper's test",
-            "on the fly is lower than frozen",
-            [Evidence("on the fly / frozen, different texts", unpaired, below=1)],
+            "Priming helps, by the paper's test", "on the fly is lower than frozen", [papers_test]
         ),
-        Claim(
-            "Priming helps, on the same text",
-            "not tried",
-            [
-                Evidence(
-                    "online in order / online shuffled", bootstrap.ratio(ordered, mixed), below=1
-                )
-            ],
-        ),
+        Claim("Priming helps, on the same text", "not tried", [clean_test]),
     ]
-    return Part(Section("Priming", blocks), claims)
+    return Chapter(Section("Priming", blocks), claims)
+
+
+def _on_the_fly_over_frozen(results: SlotRanking, sp: Row) -> Estimate:
+    # These are different texts, so their resamples must be independent.
+    other_seed = (results.first_seed + 1) % 2**32
+    bootstrap = Bootstrap.over(results.test, other_seed)
+    frozen_loss = resampled_mean(bootstrap, -results.log_probs(sp))
+    return estimate_of(on_the_fly(results, sp) - frozen_loss).exp()
+
+
+def _picture(results: SlotRanking, sp: Row, scores: _TestScores) -> Picture:
+    def dot(label: str, estimate: Estimate) -> tuple[str, Estimate, str]:
+        return label, estimate, numbers.perplexity(estimate.value)
+
+    on_training_text = [dot("on the fly, last 50,000 tokens", on_the_fly_perplexity(results, sp))]
+    on_test_text = [
+        dot("frozen", perplexity(results.bootstrap, scores.frozen)),
+        dot("online, sentences shuffled", perplexity(results.bootstrap, scores.shuffled)),
+        dot("online, sentences in order", perplexity(results.bootstrap, scores.in_order)),
+    ]
+    groups = {"Training text": on_training_text, "Test text": on_test_text}
+    plot = dot_plot(groups, Quantity("SP's slot perplexity with 95% interval"))
+    return Picture(plot, "Priming (the paper's figure 5, and the clean test).")
+
+
+def _gains_in_words(bootstrap: Bootstrap, scores: _TestScores) -> str:
+    def gain(better: np.ndarray, worse: np.ndarray) -> str:
+        nats = resampled_mean(bootstrap, better - worse)
+        return numbers.with_interval(estimate_of(nats))
+
+    in_order = gain(scores.in_order, scores.frozen)
+    shuffled = gain(scores.shuffled, scores.frozen)
+    from_priming = gain(scores.in_order, scores.shuffled)
+    return (
+        f"Online, SP gains {in_order} nats a slot on the sentences in order, and {shuffled} on "
+        f"them shuffled. What is left for priming is {from_priming}."
+    )

@@ -1,4 +1,4 @@
-"""The whole study: four ordinary experiments, the toy, and one report."""
+"""The study runs four ordinary experiments and the toy, and writes one report."""
 
 import sys
 from collections.abc import Mapping
@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from lmcompare.api import run_and_report
-from lmcompare.corpus.dataset import load_dataset
+from lmcompare.corpus.dataset import Dataset, load_dataset
 from lmcompare.errors import InputError, ModelError
 from lmcompare.experiment.runner import Run
 from lmcompare.experiment.scheduling import Resources
@@ -15,8 +15,10 @@ from lmcompare.report import provenance
 from lmcompare.report.page import Block, Notice, Section
 from lmcompare.results.finished_run import SlotRanking
 from lmcompare.results.folder import claim_folder
-from lmcompare.studies.claims import OUTPUTS, Claim, write_study
-from lmcompare.studies.sp import baselines, variations
+from lmcompare.studies.claims import OUTPUTS, Chapter, Claim, write_study
+from lmcompare.studies.sp import variations
+from lmcompare.studies.sp.against_features import FEATURES, TUNED, against_features
+from lmcompare.studies.sp.against_ngrams import GOOD_TURING, KNESER_NEY, TWO_SIDED, against_ngrams
 from lmcompare.studies.sp.priming import priming
 from lmcompare.studies.sp.toy import toy
 
@@ -26,8 +28,11 @@ _PAPER_RATE = 1
 _TUNING = {"trials": 6, "space": {"rate": {"low": 0.05, "high": 2, "log": True}}}
 
 
-class Scale(NamedTuple):
-    """Vocabulary sizes, and upper limits in sentences."""
+_Settings = dict[str, Any]
+
+
+class Limits(NamedTuple):
+    """These bound the study's size. The vocabularies are in words, and the rest in sentences."""
 
     vocabulary: int
     feature_vocabulary: int
@@ -37,109 +42,136 @@ class Scale(NamedTuple):
     test: int
 
 
-FULL = Scale(5006, 1000, sys.maxsize, 20_000, 9000, sys.maxsize)
-QUICK = Scale(1000, 300, 3000, 1500, 800, 400)
+FULL = Limits(
+    vocabulary=5006,
+    feature_vocabulary=1000,
+    train=sys.maxsize,
+    sweeps=20_000,
+    scikit_learn=9000,
+    test=sys.maxsize,
+)
+QUICK = Limits(
+    vocabulary=1000,
+    feature_vocabulary=300,
+    train=3000,
+    sweeps=1500,
+    scikit_learn=800,
+    test=400,
+)
 
 
-def experiments(flags: Mapping[str, Any], scale: Scale) -> dict[str, Run]:
-    common = {"vocab_size": scale.vocabulary, **flags}
+def experiments(flags: Mapping[str, Any], limits: Limits) -> dict[str, Run]:
+    """Plan the four runs, each under the name of its folder."""
+    common = {"vocab_size": limits.vocabulary, **flags}
     dataset = load_dataset(load_experiment(None, common))
-    if (large := min(len(dataset.train), scale.train)) < _SIZE_RATIO:
+    large = min(len(dataset.train), limits.train)
+    if large < _SIZE_RATIO:
         raise InputError(
             f"{dataset.settings.name}: the study needs at least {_SIZE_RATIO} training sentences"
         )
-    if dataset.test and len(dataset.test) > scale.test:
-        common.setdefault("test_sentences", scale.test)
-    words = dataset.settings.vocab_size
-    curve = sorted({max(1, large >> halvings) for halvings in range(_CURVE_POINTS)})
-    ngrams = [
-        *(name for family in baselines.LEFT_ONLY.values() for name in family),
-        *baselines.TWO_SIDED,
-    ]
-    lesioned = [
-        {"name": f"sp:lesion={lesion}", "sizes": large} for lesion, _, _ in variations.LESIONS
-    ]
-    scikit_learn = {
-        "name": "logreg",
-        "sizes": [size for size in curve if size <= scale.scikit_learn] or scale.scikit_learn,
-    }
-    # 2 GB holds as many features as the paper's model had.
-    features = {"name": baselines.FEATURES, "settings": {"memory_gb": 2, "rate": _PAPER_RATE}}
-    rivals: list[dict[str, Any]] = [{"name": "sp"}, features]
-    tuned = [
-        rival | {"label": rival["name"] + baselines.TUNED, "sizes": large, "tune": _TUNING}
-        for rival in rivals
-    ]
-    own: dict[str, dict[str, Any]] = {
-        "main": {"models": ["sp", *ngrams, *lesioned], "sizes": [large // _SIZE_RATIO, large]},
+    if dataset.test and len(dataset.test) > limits.test:
+        common.setdefault("test_sentences", limits.test)
+    own: dict[str, _Settings] = {
+        "main": _main_settings(large),
         "shuffled": {"models": ["sp"], "sizes": large, "modes": "online", "shuffle_test": True},
-        "features": {
-            "models": [*rivals, scikit_learn, *tuned],
-            "sizes": curve,
-            "vocab_size": min(
-                len(dataset.train.vocabulary) - 1 if words == "all" else words,
-                scale.feature_vocabulary,
-            ),
-            "contrasts": [("sp", baselines.FEATURES)],
-        },
-        "sweeps": {
-            "models": [
-                {"name": "sp", "sweep": {name: values}}
-                for name, values in variations.SWEEPS.items()
-            ],
-            "sizes": min(large, scale.sweeps),
-        },
+        "features": _feature_settings(large, dataset, limits),
+        "sweeps": _sweep_settings(min(large, limits.sweeps)),
     }
     return {name: Run(load_experiment(None, common | settings)) for name, settings in own.items()}
 
 
+def _main_settings(large: int) -> _Settings:
+    models: list[str | _Settings] = ["sp", *GOOD_TURING, *KNESER_NEY, *TWO_SIDED]
+    for lesion in variations.LESIONS:
+        models.append({"name": f"sp:lesion={lesion.setting}", "sizes": large})
+    return {"models": models, "sizes": [large // _SIZE_RATIO, large]}
+
+
+def _feature_settings(large: int, dataset: Dataset, limits: Limits) -> _Settings:
+    curve = sorted({max(1, large // 2**halvings) for halvings in range(_CURVE_POINTS)})
+    small_enough = [size for size in curve if size <= limits.scikit_learn]
+    scikit_learn = {"name": "logreg", "sizes": small_enough or limits.scikit_learn}
+    rivals: list[_Settings] = [
+        {"name": "sp"},
+        # 2 GB holds as many features as the paper's model had.
+        {"name": FEATURES, "settings": {"memory_gb": 2, "rate": _PAPER_RATE}},
+    ]
+    tuned = []
+    for rival in rivals:
+        tuned.append(rival | {"label": rival["name"] + TUNED, "sizes": large, "tune": _TUNING})
+    words = dataset.settings.vocab_size
+    if isinstance(words, str):  # "all" or "twice"
+        words = len(dataset.train.vocabulary) - 1
+    return {
+        "models": [*rivals, scikit_learn, *tuned],
+        "sizes": curve,
+        "vocab_size": min(words, limits.feature_vocabulary),
+        "contrasts": [("sp", FEATURES)],
+    }
+
+
+def _sweep_settings(size: int) -> _Settings:
+    models = [{"name": "sp", "sweep": {name: values}} for name, values in variations.SWEEPS.items()]
+    return {"models": models, "sizes": size}
+
+
 def replicate_sp(
-    flags: Mapping[str, Any], quick: bool, folder: Path, resources: Resources
+    flags: Mapping[str, Any],
+    quick: bool,
+    folder: Path,
+    resources: Resources,
 ) -> list[Claim]:
+    """Run the study, write its reports into the folder, and return its claims."""
     runs = experiments(flags, QUICK if quick else FULL)
     with claim_folder(folder, OUTPUTS) as claimed:
         claimed.set_sources(runs["main"].sources())
-        done: dict[str, SlotRanking] = {}
-        for number, (name, run) in enumerate(runs.items(), 1):
-            results = run_and_report(
-                run, folder / name, resources, f"Part {number} of {len(runs)} ({name})"
-            )
-            if failures := provenance.failures(results):
-                raise ModelError("; ".join(failures))
-            done[name] = results.home
-        main, sweeps = done["main"], done["sweeps"]
-        parts = [
+        done = _carry_out(runs, folder, resources)
+        chapters = [
             toy(),
-            baselines.against_ngrams(main),
-            baselines.against_features(done["features"]),
-            priming(main, done["shuffled"]),
-            variations.learning_rate(sweeps),
-            variations.architecture(sweeps),
-            variations.lesions(main),
+            against_ngrams(done["main"]),
+            against_features(done["features"]),
+            priming(done["main"], done["shuffled"]),
+            variations.learning_rate(done["sweeps"]),
+            variations.architecture(done["sweeps"]),
+            variations.lesions(done["main"]),
+            _data(done),
         ]
-        claims = [claim for part in parts for claim in part.claims]
-        data = [
-            *provenance.data_blocks(main.results),
-            f"Each experiment has its own report, in the folders {', '.join(done)}.",
-        ]
-        sections = [*(part.section for part in parts), Section("Data", data)]
-        write_study(
-            claimed,
-            "Replicating Dennis, Mehay and Yekollu (2009)",
-            _caveats(main, sweeps, quick),
-            claims,
-            sections,
-        )
-    return claims
+        title = "Replicating Dennis, Mehay and Yekollu (2009)"
+        caveats = _caveats(done["main"], done["sweeps"], quick)
+        return write_study(claimed, title, caveats, chapters)
+
+
+def _carry_out(runs: dict[str, Run], folder: Path, resources: Resources) -> dict[str, SlotRanking]:
+    """Carry out each run in a folder of its own, and stop if any model fails."""
+    done = {}
+    for number, (name, run) in enumerate(runs.items(), 1):
+        heading = f"Part {number} of {len(runs)} ({name})"
+        results = run_and_report(run, folder / name, resources, heading)
+        failures = provenance.failures(results)
+        if failures:
+            raise ModelError("; ".join(failures))
+        done[name] = results.home
+    return done
+
+
+def _data(done: dict[str, SlotRanking]) -> Chapter:
+    blocks = [
+        *provenance.data_blocks(done["main"].results),
+        f"Each experiment has its own report, in the folders {', '.join(done)}.",
+    ]
+    return Chapter(Section("Data", blocks), claims=[])
 
 
 def _caveats(main: SlotRanking, sweeps: SlotRanking, quick: bool) -> list[Block]:
-    trained = main.at_size()[0]
-    text = (
-        f"The paper used 2.4M to 27M words of newspaper text from Gigaword. This run used {main.record.data.name} "
-        f"({trained.train_tokens:,} training tokens; {sweeps.at_size()[0].train_tokens:,} in the sweeps). The corpus "
-        "differs from the paper's, so only orders and ratios compare, not perplexities. Ratios are of frozen slot "
-        "perplexities on test text unless they say otherwise."
-    )
-    warnings = ["This is a quick run, too small to judge the paper by."] if quick else []
-    return [text, *map(Notice, warnings + main.record.notes)]
+    tokens = main.at_size()[0].train_tokens
+    sweep_tokens = sweeps.at_size()[0].train_tokens
+    caveats: list[Block] = [
+        "The paper used 2.4M to 27M words of newspaper text from Gigaword. This run used "
+        f"{main.record.data.name} ({tokens:,} training tokens; {sweep_tokens:,} in the sweeps). "
+        "The corpus differs from the paper's, so only orders and ratios compare, not perplexities. "
+        "Ratios are of frozen slot perplexities on test text unless they say otherwise."
+    ]
+    if quick:
+        caveats.append(Notice("This is a quick run, too small to judge the paper by."))
+    caveats += [Notice(note) for note in main.record.notes]
+    return caveats

@@ -1,6 +1,7 @@
-"""The paper's toy corpus: who loves mary?"""
+"""SP learns the paper's toy corpus, and is asked who loves mary."""
 
 from collections import Counter
+from itertools import chain
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from lmcompare.evaluation.statistics import Estimate
 from lmcompare.models.sp.model import SP
 from lmcompare.report.page import Block, Section
 from lmcompare.report.tables import Table
-from lmcompare.studies.claims import Claim, Evidence, Part
+from lmcompare.studies.claims import Chapter, Claim, Evidence
 from lmcompare.text.encoded import Text
 from lmcompare.text.vocabulary import Vocabulary
 
@@ -21,10 +22,12 @@ _COUPLES = {
     "todd": "sarah",
     "barak": "michelle",
 }
-_QUESTION, _STATEMENT = "who loves mary ? xxx", "john loves mary"
+_QUESTION = "who loves mary ? xxx"
+_STATEMENT = "john loves mary"
 _SMALLEST_SHOWN = 0.03
 
-# The paper's activations, in hundredths, slot by slot. It prints no output pattern for the statement.
+# These are the paper's activations, in hundredths, slot by slot. It prints no output pattern for
+# the statement.
 _PAPER = {
     (_QUESTION, "Paradigmatic"): [
         "who 92, loves 3",
@@ -49,15 +52,17 @@ _PAPER = {
 }
 
 
-def train_toy(gain: float) -> tuple[SP, Vocabulary]:
-    sentences = [
-        _STATEMENT.split(),
-        *([lover, "loves", beloved] for lover, beloved in _COUPLES.items()),
-        *(["who", "loves", beloved, "?", lover] for lover, beloved in _COUPLES.items()),
-    ]
-    vocabulary = Vocabulary.from_counts(
-        Counter(word for sentence in sentences for word in sentence), 100
-    )
+_Trained = tuple[SP, Vocabulary]
+_Pattern = dict[str, float]  # each word's activation
+
+
+def train_toy(gain: float) -> _Trained:
+    """Train SP on the toy corpus, with that gain on its associative bank."""
+    statements = [[lover, "loves", beloved] for lover, beloved in _COUPLES.items()]
+    questions = [["who", "loves", beloved, "?", lover] for lover, beloved in _COUPLES.items()]
+    sentences = [_STATEMENT.split(), *statements, *questions]
+    counts = Counter(chain.from_iterable(sentences))
+    vocabulary = Vocabulary.from_counts(counts, 100)
     # The paper brings in the weight bound only for its corpus simulations.
     model = SP(
         decay=(0.1,),
@@ -71,67 +76,67 @@ def train_toy(gain: float) -> tuple[SP, Vocabulary]:
     return model, vocabulary
 
 
-def patterns(
-    model: SP, vocabulary: Vocabulary, sentence: str, layer: str
-) -> list[dict[str, float]]:
+def patterns(model: SP, vocabulary: Vocabulary, sentence: str, layer: str) -> list[_Pattern]:
+    """Return the activations of one layer, for each slot of a sentence."""
     text = Text.from_words([sentence.split()], vocabulary)
-    rows = (
-        model.paradigmatic_patterns(text)
-        if layer == "Paradigmatic"
-        else np.exp(model.log_probs(text))
-    )
+    if layer == "Paradigmatic":
+        rows = model.paradigmatic_patterns(text)
+    else:
+        rows = np.exp(model.log_probs(text))
     return [dict(zip(vocabulary.words, row.tolist(), strict=True)) for row in rows]
 
 
-def _summarise(pattern: dict[str, float]) -> str:
-    """Like the paper's lists, with the six lovers and the six beloved each as their mean."""
+def _summarise(pattern: _Pattern) -> str:
+    """List activations as the paper does, with a mean for the lovers and one for the beloved."""
     groups = {"each lover": list(_COUPLES), "each beloved": list(_COUPLES.values())}
-    shown = {
-        word: value
-        for word, value in pattern.items()
-        if not any(word in group for group in groups.values())
-    }
-    shown |= {
-        name: float(np.mean([pattern[word] for word in group])) for name, group in groups.items()
-    }
-    ranked = sorted(shown.items(), key=lambda item: -item[1])
-    return ", ".join(
-        f"{word} {100 * value:.0f}" for word, value in ranked if value >= _SMALLEST_SHOWN
-    )
+    shown = dict(pattern)
+    for name, words in groups.items():
+        shown[name] = float(np.mean([pattern[word] for word in words]))
+        for word in words:
+            del shown[word]
+    ranked = sorted(shown.items(), key=lambda entry: -entry[1])
+    listed = [f"{word} {100 * value:.0f}" for word, value in ranked if value >= _SMALLEST_SHOWN]
+    return ", ".join(listed)
 
 
-def _answer(trained: tuple[SP, Vocabulary]) -> list[Evidence]:
+def _answer(trained: _Trained) -> list[Evidence]:
     pattern = patterns(*trained, _QUESTION, "Output")[-1]
     john = pattern.pop("john")
-    ratio = john / max(pattern.values())
-    measure = f"john ({john:.2f}) over the best other word ({max(pattern.values()):.2f})"
+    best_other = max(pattern.values())
+    ratio = john / best_other
+    measure = f"john ({john:.2f}) over the best other word ({best_other:.2f})"
     return [Evidence(measure, Estimate(ratio, ratio, ratio), above=1)]
 
 
-def toy() -> Part:
-    printed, boosted = train_toy(1.0), train_toy(GAIN)
+def _table(printed: _Trained, boosted: _Trained) -> Table:
+    headings = ["Slot", "The paper", "As printed", f"Associative gain {GAIN}"]
     rows: list[list[str] | str] = []
     for (sentence, layer), published in _PAPER.items():
-        ours = (
-            map(_summarise, patterns(*trained, sentence, layer)) for trained in (printed, boosted)
-        )
-        rows += [
-            f"{layer} layer: {sentence}",
-            *map(list, zip(sentence.split(), published, *ours, strict=True)),
-        ]
+        rows.append(f"{layer} layer: {sentence}")
+        as_printed = patterns(*printed, sentence, layer)
+        with_gain = patterns(*boosted, sentence, layer)
+        for slot, word in enumerate(sentence.split()):
+            ours = [_summarise(as_printed[slot]), _summarise(with_gain[slot])]
+            rows.append([word, published[slot], *ours])
+    return Table(headings, rows, text_columns=4)
+
+
+def toy() -> Chapter:
+    printed = train_toy(1.0)
+    boosted = train_toy(GAIN)
+    lovers = ", ".join(_COUPLES)
+    beloved = ", ".join(_COUPLES.values())
     blocks: list[Block] = [
-        "Thirteen sentences, decay 0.1, rate 0.1, 2,000 passes, no weight bound. Activations are in hundredths, "
-        "from 3 up. The lovers "
-        f"are {', '.join(_COUPLES)}; the beloved are {', '.join(_COUPLES.values())}. The gain of {GAIN} is not in the "
-        "paper: it was chosen to reproduce the paper's answer, so that outcome is no test of the model. Training is "
-        "deterministic, so these figures have no intervals.",
-        Table(
-            ["Slot", "The paper", "As printed", f"Associative gain {GAIN}"], rows, text_columns=4
-        ),
+        "Thirteen sentences, decay 0.1, rate 0.1, 2,000 passes, no weight bound. Activations are "
+        f"in hundredths, from 3 up. The lovers are {lovers}; the beloved are {beloved}. The gain "
+        f"of {GAIN} is not in the paper: it was chosen to reproduce the paper's answer, so that "
+        "outcome is no test of the model. Training is deterministic, so these figures have no "
+        "intervals.",
+        _table(printed, boosted),
     ]
     paper = "john 0.28, the next word 0.06"
     claims = [
         Claim("The toy answers john, with the equations as printed", paper, _answer(printed)),
         Claim(f"The toy answers john, with an associative gain of {GAIN}", paper, _answer(boosted)),
     ]
-    return Part(Section("The toy corpus", blocks), claims)
+    return Chapter(Section("The toy corpus", blocks), claims)

@@ -1,0 +1,66 @@
+"""SP is set against the n-grams, as in the paper's figures 2 and 3."""
+
+from collections.abc import Sequence
+
+from lmcompare.evaluation.statistics import Estimate
+from lmcompare.report import summary
+from lmcompare.report.page import Block, Picture, Section
+from lmcompare.report.plot_style import Quantity
+from lmcompare.report.plots import dot_plot
+from lmcompare.results.finished_run import SlotRanking
+from lmcompare.results.layout import Row
+from lmcompare.studies.claims import Chapter, Claim, Evidence
+from lmcompare.studies.sp.measures import both_perplexities, ratio, row
+
+GOOD_TURING = ("gt1", "gt2", "gt3")
+KNESER_NEY = ("kn1", "kn2", "kn3")
+TWO_SIDED = ("gt2-both", "gt3-both", "kn2-both", "kn3-both", "kn5-both")
+
+
+def against_ngrams(results: SlotRanking) -> Chapter:
+    small, large = results.record.experiment["sizes"]
+    blocks: list[Block] = [
+        "The paper compared SP, which sees both sides, with n-grams that see only the left. The "
+        "two-sided n-grams are the same n-gram models, given the words after the slot too. "
+        "Verdicts use the larger size.",
+        _picture(results, small, ""),
+        _picture(results, large, " (the paper's figures 2 and 3)"),
+    ]
+    gain = ratio(results, row(results, "sp"), row(results, "sp", small))
+    more_data = Evidence(f"sp at {large:,} / at {small:,} sentences", gain, below=1)
+    lower = "SP lower at orders 1 to 3"
+    claims = [
+        Claim("SP beats left-only Good-Turing n-grams", lower, _beats(results, GOOD_TURING)),
+        Claim("SP beats left-only Kneser-Ney n-grams", lower, _beats(results, KNESER_NEY)),
+        Claim("SP beats two-sided n-grams", "not tried", _beats(results, TWO_SIDED)),
+        Claim("More data helps", "28.31 after 27M words, 45.46 after 2.4M", [more_data]),
+    ]
+    return Chapter(Section("Against n-grams", blocks), claims)
+
+
+def _beats(results: SlotRanking, names: Sequence[str]) -> list[Evidence]:
+    """Return the evidence that SP beats each model, both with and without `<unk>`."""
+    sp = row(results, "sp")
+    is_known = results.test.tokens != results.test.vocabulary.unk
+    evidence = []
+    for name in names:
+        ngram = row(results, name)
+        on_all = ratio(results, sp, ngram)
+        on_known = ratio(results, sp, ngram, is_known)
+        evidence.append(Evidence(f"sp / {name}", on_all, below=1))
+        evidence.append(Evidence(f"sp / {name}, without <unk>", on_known, below=1))
+    return evidence
+
+
+def _picture(results: SlotRanking, size: int, in_the_paper: str) -> Picture:
+    def dot(scored: Row) -> tuple[str, Estimate, str]:
+        return scored.name, results.estimate(scored), both_perplexities(scored)
+
+    rows = [row(results, name, size) for name in ("sp", *TWO_SIDED, *GOOD_TURING, *KNESER_NEY)]
+    groups = {}
+    for heading, members in summary.grouped(results, rows).items():
+        groups[heading] = [dot(scored) for scored in members]
+    quantity = Quantity("Frozen slot perplexity with 95% interval (in brackets: without <unk>)")
+    title = f"{size:,} training sentences ({rows[0].train_tokens:,} tokens)"
+    caption = f"SP and the n-grams after {size:,} sentences{in_the_paper}."
+    return Picture(dot_plot(groups, quantity, title), caption)
