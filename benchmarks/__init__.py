@@ -1,1 +1,1 @@
-"""Speed and growth, measured side by side in one run."""
+"""These programs measure speed, memory and the coverage of intervals."""

@@ -1,11 +1,11 @@
-"""Whole n-gram commands beside KenLM's `lmplz`: start-up, reading and writing included.
+"""Whole n-gram commands are timed beside KenLM's `lmplz`, with start-up, reading and writing.
 
 Ours always tokenises its text afresh, as `lmplz` must. Its kernels are compiled beforehand.
 """
 
+import math
 import os
 import shutil
-import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -23,12 +23,12 @@ _SHORT_ROUNDS = 5
 
 class Target(NamedTuple):
     ratio: float  # the other's seconds over ours
-    peak_gb: float = float("inf")
+    peak_gb: float = math.inf
 
     def __str__(self) -> str:
-        return f"{self.ratio:g}x" + (
-            f", {self.peak_gb:g} GB" if self.peak_gb < float("inf") else ""
-        )
+        if self.peak_gb == math.inf:
+            return f"{self.ratio:g}x"
+        return f"{self.ratio:g}x, {self.peak_gb:g} GB"
 
 
 class Comparison(NamedTuple):
@@ -48,47 +48,39 @@ class Comparison(NamedTuple):
         return self.ratio >= self.floor.ratio and self.ours.peak_gb <= self.floor.peak_gb
 
     def cells(self) -> list[str]:
-        usages = [
-            f"{usage.seconds:.1f} s, {usage.peak_gb:.2f} GB" for usage in (self.ours, self.theirs)
-        ]
-        return [
-            self.work,
-            self.beside,
-            *usages,
-            f"{self.ratio:.2f}x",
-            str(self.floor),
-            str(self.aim),
-        ]
+        ours = _described(self.ours)
+        theirs = _described(self.theirs)
+        ratio = f"{self.ratio:.2f}x"
+        return [self.work, self.beside, ours, theirs, ratio, str(self.floor), str(self.aim)]
+
+
+def _described(usage: Usage) -> str:
+    return f"{usage.seconds:.1f} s, {usage.peak_gb:.2f} GB"
 
 
 class Workshop:
-    """Generated texts with one vocabulary, and the commands that read them."""
+    """A workshop generates texts with one vocabulary, and times the commands that read them."""
 
     def __init__(self, folder: Path, types: int) -> None:
-        self._folder, self._types, self._walk = folder, types, BigramWalk(types)
+        self._folder = folder
+        self._types = types
+        self._walk = BigramWalk(types)
         self._test = self._text(20_000, seed=1)
         self._warm_up()
 
     def lmplz(self, order: int, tokens: int) -> Usage:
         with tempfile.TemporaryDirectory(dir=self._folder) as scratch:
-            files = [
-                "--text",
-                self._text(tokens),
-                "--arpa",
-                Path(scratch, "arpa"),
-                "-T",
-                f"{scratch}/",
-            ]
-            return _measure(["lmplz", "-o", order, "-S", "2G", *files], scratch)
+            files = ["--text", self._text(tokens), "--arpa", Path(scratch, "arpa")]
+            room = ["-S", "2G", "-T", f"{scratch}/"]
+            return _measure(["lmplz", "-o", order, *room, *files], scratch)
 
     def train(self, order: int, tokens: int) -> Usage:
         return self._ours(["train", f"kn{order}", "--arpa", "model.arpa"], tokens)
 
     def run(self, tokens: int) -> Usage:
-        tested = ["--test", self._test, "--test-sentences", _TEST_SENTENCES]
-        return self._ours(
-            ["run", "--models", "kn5-both", "--sizes", "all", *tested, "--out", "run"], tokens
-        )
+        models = ["--models", "kn5-both", "--sizes", "all"]
+        test = ["--test", self._test, "--test-sentences", _TEST_SENTENCES]
+        return self._ours(["run", *models, *test, "--out", "run"], tokens)
 
     def _ours(self, arguments: Sequence[object], tokens: int) -> Usage:
         data = ["--train", self._text(tokens), "--tokenized", "--vocab-size", self._types]
@@ -96,7 +88,7 @@ class Workshop:
             return _measure([sys.executable, "-m", "lmcompare", *arguments, *data], scratch)
 
     def _warm_up(self) -> None:
-        """Enough text to reach the kernels that only large tables need."""
+        """Compile the kernels, on enough text to reach those that only large tables need."""
         self.train(3, 20_000)
         self.run(5 * _MILLION)
 
@@ -108,56 +100,63 @@ class Workshop:
 
 
 def _measure(command: Sequence[object], scratch: str) -> Usage:
+    arguments = [str(argument) for argument in command]
+    environment = os.environ | {"LMCOMPARE_CACHE": scratch}
     log = Path(scratch, "log")
     with log.open("wb") as stream:
-        environment = os.environ | {"LMCOMPARE_CACHE": scratch}
-        usage = watch(
-            list(map(str, command)),
-            cwd=scratch,
-            env=environment,
-            stdout=stream,
-            stderr=subprocess.STDOUT,
-        )
+        usage = watch(arguments, cwd=scratch, env=environment, stdout=stream, stderr=stream)
     if usage.status:
-        raise SystemExit(f"{' '.join(map(str, command))} failed:\n{log.read_text()}")
+        raise SystemExit(f"{' '.join(arguments)} failed:\n{log.read_text()}")
     return usage
 
 
 def _typical(usages: Sequence[Usage]) -> Usage:
-    return Usage(
-        0, median(usage.seconds for usage in usages), max(usage.peak_gb for usage in usages)
-    )
+    """Return the median time with the highest peak."""
+    seconds = median(usage.seconds for usage in usages)
+    peak_gb = max(usage.peak_gb for usage in usages)
+    return Usage(0, seconds, peak_gb)
 
 
 def lmplz() -> Iterator[Comparison]:
     if not shutil.which("lmplz"):
         raise SystemExit("put KenLM's lmplz on the PATH, or name the other benchmarks in ARGS")
     with tempfile.TemporaryDirectory() as folder:
-        workshop, short, long = Workshop(Path(folder), 30_000), 2 * _MILLION, 20 * _MILLION
-        turns = [(workshop.train(3, short), workshop.lmplz(3, short)) for _ in range(_SHORT_ROUNDS)]
-        ours, theirs = map(_typical, zip(*turns, strict=True))
-        yield Comparison(
-            "Order 3, 2M tokens, text to ARPA", "lmplz", ours, theirs, Target(1), Target(2)
-        )
-        ours, theirs = workshop.train(5, long), workshop.lmplz(5, long)
-        yield Comparison(
-            "Order 5, 20M tokens, text to ARPA", "lmplz", ours, theirs, Target(2, 2), Target(3, 1)
-        )
-        ours = workshop.run(long)
-        yield Comparison(
-            "run of kn5-both, 20M tokens",
-            "lmplz, as above",
-            ours,
-            theirs,
-            Target(1, 3),
-            Target(2, 2),
-        )
+        workshop = Workshop(Path(folder), 30_000)
+        yield _on_short_text(workshop)
+        yield from _on_long_text(workshop)
+
+
+def _on_short_text(workshop: Workshop) -> Comparison:
+    tokens = 2 * _MILLION
+    ours = []
+    theirs = []
+    for _ in range(_SHORT_ROUNDS):
+        ours.append(workshop.train(3, tokens))
+        theirs.append(workshop.lmplz(3, tokens))
+    work = "Order 3, 2M tokens, text to ARPA"
+    return Comparison(work, "lmplz", _typical(ours), _typical(theirs), Target(1), Target(2))
+
+
+def _on_long_text(workshop: Workshop) -> Iterator[Comparison]:
+    tokens = 20 * _MILLION
+    training = workshop.train(5, tokens)
+    theirs = workshop.lmplz(5, tokens)
+    work = "Order 5, 20M tokens, text to ARPA"
+    yield Comparison(work, "lmplz", training, theirs, Target(2, 2), Target(3, 1))
+
+    whole_run = workshop.run(tokens)
+    work = "run of kn5-both, 20M tokens"
+    yield Comparison(work, "lmplz, as above", whole_run, theirs, Target(1, 3), Target(2, 2))
 
 
 def large() -> Iterator[Comparison]:
-    """Five times the text may take five times as long, with a quarter more for a table that outgrows the caches."""
+    """Check that five times the text takes five times as long.
+
+    A quarter more is allowed, for a table that outgrows the processor's caches.
+    """
     with tempfile.TemporaryDirectory() as folder:
         workshop = Workshop(Path(folder), 50_000)
-        fifth, whole = workshop.run(20 * _MILLION), workshop.run(100 * _MILLION)
+        fifth = workshop.run(20 * _MILLION)
+        whole = workshop.run(100 * _MILLION)
         work = "run of kn5-both, 100M tokens, 50,000 words"
         yield Comparison(work, "the same on 20M", whole, fifth, Target(0.16, 15), Target(0.2, 8))

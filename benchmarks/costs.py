@@ -1,4 +1,4 @@
-"""The memory that a refusal quotes for each family, against the measured peak of the worker.
+"""This sets the memory that a refusal quotes for each family against the worker's measured peak.
 
 python -m benchmarks.costs [MODEL ...]
 """
@@ -47,19 +47,25 @@ _CASES = [
 
 
 def compare(case: Case, **extra: Any) -> None:
-    settings: dict[str, Any] = case._asdict() | {
-        "modes": list(case.modes),
-        "test_sentences": _TEST_SENTENCES,
-    }
-    lmcompare.compare([settings.pop("model")], quiet=True, **settings, **extra)
+    lmcompare.compare(
+        [case.model],
+        corpus=case.corpus,
+        vocab_size=case.vocab_size,
+        sizes=case.sizes,
+        modes=list(case.modes),
+        test_sentences=_TEST_SENTENCES,
+        quiet=True,
+        **extra,
+    )
 
 
 def estimate_gb(case: Case) -> float:
-    """What a user is told, who has no memory to spare."""
+    """Return the figure that a user is told, who has no memory to spare."""
     try:
         compare(case, memory_gb=1e-3)
     except lmcompare.InputError as refusal:
-        if figure := re.search(r"needs about ([\d.]+) GB", str(refusal)):
+        figure = re.search(r"needs about ([\d.]+) GB", str(refusal))
+        if figure:
             return float(figure[1])
         raise
     raise SystemExit(f"{case.model} was not refused")
@@ -85,15 +91,21 @@ def peak_gb(case: Case) -> float:
     return peak.result()
 
 
+def measured_cells(case: Case) -> list[str]:
+    estimate = estimate_gb(case)
+    peak = peak_gb(case)
+    sizes = ", ".join(str(size) for size in case.sizes)
+    settings = [f"`{case.model}`", f"{case.vocab_size:,}", sizes, ", ".join(case.modes)]
+    return [*settings, f"{estimate:.1f}", f"{peak:.2f}", f"{estimate / peak:.2f}"]
+
+
 def main(names: list[str]) -> None:
     print("| Model | Words | Sentences | Modes | Estimate, GB | Peak, GB | Ratio |")
     print("| --- | ---: | ---: | --- | ---: | ---: | ---: |")
     for case in _CASES:
-        if names and case.model.partition(":")[0] not in names:
-            continue
-        estimate, peak = estimate_gb(case), peak_gb(case)
-        what = f"`{case.model}` | {case.vocab_size:,} | {', '.join(map(str, case.sizes))} | {', '.join(case.modes)}"
-        print(f"| {what} | {estimate:.1f} | {peak:.2f} | {estimate / peak:.2f} |", flush=True)
+        family = case.model.partition(":")[0]
+        if not names or family in names:
+            print("|", " | ".join(measured_cells(case)), "|", flush=True)
 
 
 if __name__ == "__main__":

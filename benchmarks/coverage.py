@@ -1,4 +1,4 @@
-"""How often the 95% intervals of `pairs`, `suites` and `human` hold the truth, by simulation.
+"""This simulates how often the 95% intervals of `pairs`, `suites` and `human` hold the truth.
 
 python -m benchmarks.coverage [--cells]
 
@@ -7,7 +7,7 @@ The scores are made up, but the metrics are the tasks' own and are measured as a
 """
 
 import sys
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -35,13 +35,14 @@ WITHHELD = "No interval"
 
 
 class Outcomes:
-    """What happened in the runs of one cell: for each kind of event, how often in how many."""
+    """This counts how often each kind of event happened in the runs of one cell."""
 
     def __init__(self, design: str, setting: str) -> None:
         self.design = design
         self.setting = setting
         # A kind, such as coverage, is counted apart for each subject, such as a model.
-        self._counts: dict[tuple[str, str], list[int]] = defaultdict(lambda: [0, 0])
+        self._events: Counter[tuple[str, str]] = Counter()
+        self._runs: Counter[tuple[str, str]] = Counter()
 
     def add_interval(self, subject: str, found: Estimate, truth: float, times: int = 1) -> None:
         withheld = bool(np.isnan(found.low))
@@ -65,12 +66,17 @@ class Outcomes:
         self._add(CONTRADICTIONS, subject, holds_zero == found.significant, times)
 
     def _add(self, kind: str, subject: str, happened: bool, times: int) -> None:
-        counts = self._counts[kind, subject]
-        counts[0] += times * bool(happened)
-        counts[1] += times
+        self._runs[kind, subject] += times
+        if happened:
+            self._events[kind, subject] += times
 
     def rates(self, kind: str) -> list[float]:
-        return [events / runs for (own, _), (events, runs) in self._counts.items() if own == kind]
+        """Return how often that kind of event happened to each subject."""
+        rates = []
+        for (own_kind, subject), runs in self._runs.items():
+            if own_kind == kind:
+                rates.append(self._events[kind, subject] / runs)
+        return rates
 
     @property
     def misses(self) -> bool:
@@ -87,7 +93,7 @@ def measured(metrics: Sequence[Metric], layout: Layout, statistics: Sums) -> lis
 
 
 class Grammar(NamedTuple):
-    """A test whose items are right, wrong or tied."""
+    """This describes a test whose items are right, wrong or tied."""
 
     name: str
     sizes: tuple[int, ...]  # of its paradigms or suites
@@ -126,7 +132,8 @@ def grammar_cell(design: Grammar, accuracy: float, runs: int) -> Outcomes:
     paradigms = len(design.sizes)
     parts = np.repeat(np.arange(paradigms), design.sizes)
     layout = Layout(np.arange(len(parts)), parts, {WHOLE: range(paradigms)})
-    metric = (SyntaxGym() if design.is_suite else Blimp()).metrics()[0]
+    task = SyntaxGym() if design.is_suite else Blimp()
+    metric = task.metrics()[0]
     chances = _paradigm_accuracies(accuracy, paradigms)
     difficulty = random.rand(runs, len(parts))
     model = _verdicts(random, difficulty, chances[parts], design.ties)
@@ -182,8 +189,8 @@ def _different_runs(scores: np.ndarray, sizes: np.ndarray) -> Iterator[tuple[int
     yield from zip(firsts.tolist(), counts.tolist(), strict=True)
 
 
-class Reading(NamedTuple):
-    """A table of reading times."""
+class ReadingTimes(NamedTuple):
+    """This describes a table of reading times."""
 
     name: str
     sentences: tuple[int, ...]
@@ -194,16 +201,17 @@ class Reading(NamedTuple):
 READING_RUNS = 1000
 EFFECTS = (0, 0.25, 0.8)  # the weight in the measure of what the good models know
 READINGS = (
-    Reading("3 to 14 words each", (5, 10, 20, 60, 200), (3, 14)),
-    Reading("3 to 14 words each, spillover 2", (5, 30), (3, 14), spillover=2),
-    Reading("one word each", (7, 15, 40), (1, 1)),
+    ReadingTimes("3 to 14 words each", (5, 10, 20, 60, 200), (3, 14)),
+    ReadingTimes("3 to 14 words each, spillover 2", (5, 30), (3, 14), spillover=2),
+    ReadingTimes("one word each", (7, 15, 40), (1, 1)),
 )
 _CONTROLS = 3
+_FIRST_CONTROL = 0
 # The independent causes of a word's columns are the controls and then these.
 _KNOWN, _GOOD, _EQUAL, _NOISE, _RESIDUAL = range(_CONTROLS, _CONTROLS + 5)
 
 
-def reading_cells(design: Reading, sentences: int, effect: float, runs: int) -> list[Outcomes]:
+def reading_cells(design: ReadingTimes, sentences: int, effect: float, runs: int) -> list[Outcomes]:
     """Simulate a good model, its equal and pure noise, and return each metric's outcomes."""
     seed = [SEED, 100 + READINGS.index(design), sentences, round(100 * effect)]
     random = np.random.RandomState(seed)
@@ -270,11 +278,16 @@ def _mix(model: str, effect: float, spillover: int) -> np.ndarray:
     if model == "noise":
         surprisal[_NOISE] = 1
     else:
-        surprisal[[0, _KNOWN, _GOOD if model == "good" else _EQUAL], 0] = 0.5, 1, 0.5
+        own_error = _GOOD if model == "good" else _EQUAL
+        surprisal[_FIRST_CONTROL] = 0.5
+        surprisal[_KNOWN] = 1
+        surprisal[own_error] = 0.5
     each_word = np.eye(1 + spillover)
     controls = np.kron(each_word, np.eye(_RESIDUAL + 1, _CONTROLS))
     time = np.zeros(len(controls))
-    time[[0, _KNOWN, _RESIDUAL]] = 0.4, effect, 1
+    time[_FIRST_CONTROL] = 0.4
+    time[_KNOWN] = effect
+    time[_RESIDUAL] = 1
     return np.column_stack([controls, np.kron(each_word, surprisal), time])
 
 
@@ -287,7 +300,9 @@ def _truths(mix: np.ndarray, spillover: int) -> dict[str, float]:
         shared = covariance[:used, -1]
         return covariance[-1, -1] - shared @ np.linalg.solve(covariance[:used, :used], shared)
 
-    gain = round(np.log(unexplained(controls) / unexplained(len(covariance) - 1)) / 2, 12)
+    without = unexplained(controls)
+    with_surprisals = unexplained(len(covariance) - 1)
+    gain = round(np.log(without / with_surprisals) / 2, 12)
     spreads = np.sqrt(np.diag(covariance))
     correlation = covariance[controls, -1] / (spreads[controls] * spreads[-1])
     return {"held_out_delta": gain, "correlation": correlation, "delta_log_likelihood": gain}
@@ -296,7 +311,8 @@ def _truths(mix: np.ndarray, spillover: int) -> dict[str, float]:
 def sentence_moments(columns: np.ndarray, lengths: np.ndarray, folds: np.ndarray) -> Sums:
     """Return what `human` stores: each sentence's cross products, filed under its fold."""
     rows = np.column_stack([np.ones(len(columns)), regression.standardised(columns)])
-    products = np.add.reduceat(rows[:, :, None] * rows[:, None, :], np.cumsum(lengths) - lengths)
+    first_rows = np.cumsum(lengths) - lengths
+    products = np.add.reduceat(rows[:, :, None] * rows[:, None, :], first_rows)
     moments = np.zeros((len(lengths), regression.FOLDS, *products.shape[1:]))
     moments[np.arange(len(lengths)), folds] = products
     return {"moments": moments, "count": lengths}
@@ -316,7 +332,8 @@ def table(cells: Sequence[Outcomes], every_cell: bool) -> str:
     """Return the lowest coverage and the highest of each other rate, by design or by cell."""
     groups = defaultdict(list)
     for cell in cells:
-        groups[f"{cell.design}: {cell.setting}" if every_cell else cell.design].append(cell)
+        name = f"{cell.design}: {cell.setting}" if every_cell else cell.design
+        groups[name].append(cell)
     kinds = [COVERAGE, GAP_COVERAGE, FALSE_POSITIVES]
     if every_cell:
         kinds += [POWER, WITHHELD, CONTRADICTIONS]
@@ -324,7 +341,9 @@ def table(cells: Sequence[Outcomes], every_cell: bool) -> str:
     for name, members in groups.items():
         row = [name]
         for kind in kinds:
-            rates = [rate for cell in members for rate in cell.rates(kind)]
+            rates = []
+            for cell in members:
+                rates += cell.rates(kind)
             worst = min if kind in (COVERAGE, GAP_COVERAGE) else max
             row.append(f"{worst(rates):.3f}" if rates else "–")
         rows.append(row)

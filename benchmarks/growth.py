@@ -1,4 +1,4 @@
-"""Time and memory as the text, the vocabulary and the test set grow, on synthetic Zipf text.
+"""This measures time and memory as the texts and the vocabulary grow, on synthetic Zipf text.
 
 python -m benchmarks.growth
 """
@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,81 +18,90 @@ from lmcompare.results.finished_run import Results
 
 _TYPES = 50_000
 _SENTENCE_TOKENS = 25
-# Model, training tokens, vocabulary, test tokens; a test text of one line has its length negated.
-_CASES = [
-    *(("logreg-sgd:rate=1", tokens, 20_000, 20_000) for tokens in (2_000_000, 20_000_000)),
-    *(("sp", tokens, 200, 20_000) for tokens in (2_000_000, 20_000_000)),
-    *(("sp", tokens, 20_000, 20_000) for tokens in (50_000, 500_000)),
-    *(("kn3-both", 200_000, 20_000, tokens) for tokens in (100_000, 1_000_000, -100_000)),
+_HEADINGS = [
+    "Model",
+    "Training tokens",
+    "Vocabulary",
+    "Test tokens",
+    "Fit, s",
+    "Score, s",
+    "Command, s",
+    "Peak, GB",
 ]
 
 
-def zipf_file(folder: Path, tokens: int, seed: int) -> Path:
-    path, words = (
-        folder / f"{tokens}-{seed}.txt",
-        np.array([f"w{rank}" for rank in range(_TYPES)], object),
-    )
-    if not path.exists():
-        chances = 1 / np.arange(1, _TYPES + 1)
-        drawn = np.random.default_rng(seed).choice(_TYPES, abs(tokens), p=chances / chances.sum())
-        with path.open("w") as stream:
-            for sentence in drawn.reshape(-1, _SENTENCE_TOKENS if tokens > 0 else -tokens):
-                stream.write(" ".join(words[sentence]) + "\n")
+class Workload(NamedTuple):
+    model: str
+    train_tokens: int
+    vocab_size: int
+    test_tokens: int = 20_000
+    test_is_one_line: bool = False
+
+
+_WORKLOADS = [
+    Workload("logreg-sgd:rate=1", 2_000_000, 20_000),
+    Workload("logreg-sgd:rate=1", 20_000_000, 20_000),
+    Workload("sp", 2_000_000, 200),
+    Workload("sp", 20_000_000, 200),
+    Workload("sp", 50_000, 20_000),
+    Workload("sp", 500_000, 20_000),
+    Workload("kn3-both", 200_000, 20_000, test_tokens=100_000),
+    Workload("kn3-both", 200_000, 20_000, test_tokens=1_000_000),
+    Workload("kn3-both", 200_000, 20_000, test_tokens=100_000, test_is_one_line=True),
+]
+
+
+def zipf_file(folder: Path, tokens: int, seed: int, one_line: bool = False) -> Path:
+    """Return a file of independent words with Zipf's frequencies, writing it if it is new."""
+    line_length = tokens if one_line else _SENTENCE_TOKENS
+    path = folder / f"{tokens}-{line_length}-{seed}.txt"
+    if path.exists():
+        return path
+    words = np.array([f"w{rank}" for rank in range(_TYPES)], object)
+    chances = 1 / np.arange(1, _TYPES + 1)
+    drawn = np.random.default_rng(seed).choice(_TYPES, tokens, p=chances / chances.sum())
+    with path.open("w") as stream:
+        for line in drawn.reshape(-1, line_length):
+            stream.write(" ".join(words[line]) + "\n")
     return path
+
+
+def measured_cells(workload: Workload, texts: Path, out: Path) -> list[str]:
+    """Run one workload as a whole command, and return its row of the table."""
+    train = zipf_file(texts, workload.train_tokens, seed=0)
+    test = zipf_file(texts, workload.test_tokens, seed=1, one_line=workload.test_is_one_line)
+    command = [sys.executable, "-m", "lmcompare", "run", "--out", str(out)]
+    command += ["--train", str(train), "--test", str(test), "--tokenized"]
+    command += ["--vocab-size", str(workload.vocab_size)]
+    command += ["--models", workload.model, "--sizes", "all", "--modes", "frozen"]
+    environment = os.environ | {"LMCOMPARE_CACHE": str(out / "cache")}
+    usage = watch(command, env=environment, stdout=subprocess.DEVNULL)
+    if usage.status:
+        raise SystemExit(usage.status)
+
+    (row,) = Results(out).rows
+    test_tokens = f"{workload.test_tokens:,}"
+    if workload.test_is_one_line:
+        test_tokens += " in one line"
+    return [
+        workload.model,
+        f"{workload.train_tokens:,}",
+        f"{workload.vocab_size:,}",
+        test_tokens,
+        f"{row.fit_seconds:.1f}",
+        f"{row.score_seconds:.1f}",
+        f"{usage.seconds:.1f}",
+        f"{usage.peak_gb:.2f}",
+    ]
 
 
 def main() -> None:
     rows = []
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        for number, (model, train, vocabulary, test) in enumerate(_CASES):
-            out = folder / f"run{number}"
-            data = [
-                "--train",
-                zipf_file(folder, train, 0),
-                "--test",
-                zipf_file(folder, test, 1),
-                "--tokenized",
-            ]
-            flags = [
-                "--models",
-                model,
-                "--vocab-size",
-                vocabulary,
-                "--sizes",
-                "all",
-                "--modes",
-                "frozen",
-                "--out",
-                out,
-            ]
-            command = [sys.executable, "-m", "lmcompare", "run", *map(str, data + flags)]
-            usage = watch(
-                command,
-                env=os.environ | {"LMCOMPARE_CACHE": str(out / "cache")},
-                stdout=subprocess.DEVNULL,
-            )
-            if usage.status:
-                raise SystemExit(usage.status)
-            (row,) = Results(out).rows
-            tested = f"{-test:,} in one line" if test < 0 else f"{test:,}"
-            seconds = (
-                f"{value:.1f}" for value in (row.fit_seconds, row.score_seconds, usage.seconds)
-            )
-            rows.append(
-                [model, f"{train:,}", f"{vocabulary:,}", tested, *seconds, f"{usage.peak_gb:.2f}"]
-            )
-    headings = [
-        "Model",
-        "Training tokens",
-        "Vocabulary",
-        "Test tokens",
-        "Fit, s",
-        "Score, s",
-        "Command, s",
-        "Peak, GB",
-    ]
-    print(Table(headings, rows).markdown())
+        for number, workload in enumerate(_WORKLOADS):
+            rows.append(measured_cells(workload, folder, folder / f"run{number}"))
+    print(Table(_HEADINGS, rows).markdown())
 
 
 if __name__ == "__main__":

@@ -1,6 +1,9 @@
-"""GPT-2 on a sample of BLiMP, beside minicons: python -m benchmarks.pairs
+"""This times GPT-2 on a sample of BLiMP, beside minicons.
 
-It needs the `hf` and `bench` extras. It exits with status 1 if the totals differ, or the speed is under the floor.
+python -m benchmarks.pairs
+
+It needs the `hf` and `bench` extras. It exits with status 1 if the totals differ, or if the speed
+is under the floor.
 """
 
 import sys
@@ -21,7 +24,8 @@ from lmcompare.stimuli.pairs import PairsShape, read_pairs
 MODEL = "openai-community/gpt2"
 PAIRS_A_PARADIGM = 10
 MINICONS_BATCH = 32
-FLOOR, AIM = 2.0, 3.0
+FLOOR = 2.0
+AIM = 3.0
 TOLERANCE = 1e-3  # nats, in a sentence's total
 
 Scorer = Callable[[list[str]], np.ndarray]
@@ -34,32 +38,54 @@ class Timing(NamedTuple):
 
 
 def read_sentences() -> list[str]:
-    """Good and bad in turn, for the first pairs of each paradigm."""
+    """Return the good and the bad sentence in turn, for the first pairs of each paradigm."""
     all_pairs, _ = read_pairs(str(fetch("blimp")), PairsShape())
-    paradigms = groupby(all_pairs, key=lambda pair: pair.group)
-    sample = [pair for _, pairs in paradigms for pair in islice(pairs, PAIRS_A_PARADIGM)]
-    return [sentence for pair in sample for sentence in (pair.good, pair.bad)]
+    sentences = []
+    for _, pairs in groupby(all_pairs, key=lambda pair: pair.group):
+        for pair in islice(pairs, PAIRS_A_PARADIGM):
+            sentences += [pair.good, pair.bad]
+    return sentences
 
 
 def our_totals(model: CausalLM, threads: int, sentences: list[str]) -> np.ndarray:
     with thread_allowance(lambda: threads):
-        return np.array([item.log_probs.sum() for item in model.word_scores(sentences, plain=True)])
+        by_sentence = model.word_scores(sentences, plain=True)
+    return np.array([scores.log_probs.sum() for scores in by_sentence])
 
 
 def minicons_totals(scorer: Any, sentences: list[str]) -> np.ndarray:
+    def total(by_piece: Any) -> float:
+        return by_piece.sum().item()
+
     totals = []
     for start in range(0, len(sentences), MINICONS_BATCH):
         batch = sentences[start : start + MINICONS_BATCH]
-        totals += scorer.sequence_score(
-            batch, reduction=lambda pieces: pieces.sum().item(), bos_token=True
-        )
+        totals += scorer.sequence_score(batch, reduction=total, bos_token=True)
     return np.array(totals)
 
 
 def timed(score: Scorer, sentences: list[str]) -> Timing:
-    wall, cpu = time.perf_counter(), time.process_time()
+    started = time.perf_counter()
+    cpu_started = time.process_time()
     totals = score(sentences)
-    return Timing(time.perf_counter() - wall, time.process_time() - cpu, totals)
+    seconds = time.perf_counter() - started
+    cpu_seconds = time.process_time() - cpu_started
+    return Timing(seconds, cpu_seconds, totals)
+
+
+def best_timings(
+    scorers: dict[str, Scorer], sentences: list[str], rounds: int
+) -> dict[str, Timing]:
+    """Time the scorers in turn, and return the quickest round of each."""
+    for score in scorers.values():
+        score(sentences[:MINICONS_BATCH])  # loading is not timed
+    best: dict[str, Timing] = {}
+    for _ in range(rounds):
+        for name, score in scorers.items():
+            timing = timed(score, sentences)
+            if name not in best or timing.seconds < best[name].seconds:
+                best[name] = timing
+    return best
 
 
 @click.command()
@@ -85,15 +111,7 @@ def main(rounds: int, threads: int) -> None:
         "lmcompare": partial(our_totals, CausalLM(MODEL), threads),
         "minicons": partial(minicons_totals, IncrementalLMScorer(MODEL, "cpu")),
     }
-    for score in scorers.values():
-        score(sentences[:MINICONS_BATCH])  # loading is not timed
-    turns = [
-        {name: timed(score, sentences) for name, score in scorers.items()} for _ in range(rounds)
-    ]
-    best = {
-        name: min((turn[name] for turn in turns), key=lambda timing: timing.seconds)
-        for name in scorers
-    }
+    best = best_timings(scorers, sentences, rounds)
 
     print(f"{MODEL}, {len(sentences):,} sentences, {threads} threads, best of {rounds}")
     for name, (seconds, cpu_seconds, totals) in best.items():
@@ -102,7 +120,8 @@ def main(rounds: int, threads: int) -> None:
     ratio = best["minicons"].seconds / best["lmcompare"].seconds
     difference = np.abs(best["minicons"].totals - best["lmcompare"].totals).max()
     print(
-        f"{ratio:.2f} times as fast (floor {FLOOR:g}, aim {AIM:g}); totals differ by at most {difference:.1e} nats"
+        f"{ratio:.2f} times as fast (floor {FLOOR:g}, aim {AIM:g}); "
+        f"totals differ by at most {difference:.1e} nats"
     )
     sys.exit(0 if ratio >= FLOOR and difference <= TOLERANCE else 1)
 

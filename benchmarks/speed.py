@@ -1,4 +1,4 @@
-"""Each speed claim as a ratio of two things timed in turn in one run.
+"""Each speed claim is measured as a ratio of two things, which are timed in turn.
 
 python -m benchmarks.speed [sp] [slots] [sgd] [start] [lmplz] [large]
 
@@ -9,7 +9,6 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from functools import cache, partial
-from statistics import median
 from time import perf_counter
 from typing import Any, NamedTuple
 
@@ -31,6 +30,9 @@ from lmcompare.report.tables import Table
 from lmcompare.text.encoded import Text
 
 _ROUNDS = 3
+_SP_UNITS = 200
+_MATRIX_SIDE = 2048
+_MATRIX_PRODUCTS = 10
 
 
 class Ratio(NamedTuple):
@@ -39,24 +41,18 @@ class Ratio(NamedTuple):
     ours: str
     theirs: str
     value: float
-    must: float
+    floor: float
     aim: float
 
     @property
     def reaches_floor(self) -> bool:
-        return self.value >= self.must
+        return self.value >= self.floor
 
     def cells(self) -> list[str]:
         value = f"{self.value:,.2f}x" if self.value < 10 else f"{self.value:,.0f}x"
-        return [
-            self.work,
-            self.beside,
-            self.ours,
-            self.theirs,
-            value,
-            f"{self.must:g}x",
-            f"{self.aim:g}x",
-        ]
+        floor = f"{self.floor:g}x"
+        aim = f"{self.aim:g}x"
+        return [self.work, self.beside, self.ours, self.theirs, value, floor, aim]
 
 
 @cache
@@ -64,130 +60,171 @@ def sotu(vocabulary: int = 5006) -> Dataset:
     return load_dataset(DataSettings(vocab_size=vocabulary))
 
 
-def in_turn(*pieces: Callable[[], Any], rounds: int = _ROUNDS) -> list[float]:
-    """Median seconds of each. Taking turns spreads a busy neighbour's effect over all of them."""
-
-    def timed(piece: Callable[[], Any]) -> float:
-        started = perf_counter()
-        piece()
-        return perf_counter() - started
-
-    return [
-        median(times)
-        for times in zip(*([timed(piece) for piece in pieces] for _ in range(rounds)), strict=True)
-    ]
+def in_turn(*calls: Callable[[], Any], rounds: int = _ROUNDS) -> list[float]:
+    """Return each call's median seconds. Taking turns spreads a busy neighbour's effect evenly."""
+    seconds = np.empty((rounds, len(calls)))
+    for turn in range(rounds):
+        for index, call in enumerate(calls):
+            started = perf_counter()
+            call()
+            seconds[turn, index] = perf_counter() - started
+    return np.median(seconds, axis=0).tolist()
 
 
-def _rate(count: float, seconds: float, unit: str = "tokens") -> str:
-    return f"{count / seconds:,.0f} {unit}/s"
+def _of_rates(
+    work: str,
+    beside: str,
+    ours: float,
+    theirs: float,
+    unit: str,
+    floor: float,
+    aim: float,
+) -> Ratio:
+    """Compare two amounts of work per second."""
+    our_rate = f"{ours:,.0f} {unit}/s"
+    their_rate = f"{theirs:,.0f} {unit}/s"
+    return Ratio(work, beside, our_rate, their_rate, ours / theirs, floor, aim)
 
 
-def _useful_operations(text: Text, units: int) -> float:
-    """Only what the method needs: two products over the non-zero inputs, and the correction within blocks."""
-    active = sum(
-        len(set(s[max(0, t - 16) : t]) | set(s[t + 1 : t + 17]))
-        for s in text
-        for t in range(len(s))
-    )
-    return len(text.vocabulary) * (
-        4.0 * (units * len(text.tokens) + active) + BLOCK * len(text.tokens)
-    )
+def _useful_operations(text: Text) -> float:
+    """Count only what SP needs: two products over the active inputs, and the blocks' correction."""
+    active_words = 0
+    for sentence in text:
+        for slot in range(len(sentence)):
+            before = sentence[max(0, slot - word_by_word.REACH) : slot]
+            after = sentence[slot + 1 : slot + 1 + word_by_word.REACH]
+            active_words += len(set(before) | set(after))
+    slots = len(text.tokens)
+    products = 4.0 * (_SP_UNITS * slots + active_words)
+    correction = BLOCK * slots
+    return len(text.vocabulary) * (products + correction)
+
+
+def _multiply(square: np.ndarray) -> None:
+    for _ in range(_MATRIX_PRODUCTS):
+        np.matmul(square, square)
 
 
 def sp() -> Iterator[Ratio]:
-    """Both continue from the same warm weights, so neither pays for first touching its memory."""
-    train, model = sotu().ordered(0), SP()
+    """Time SP's training beside a plain loop, and beside large matrix products.
+
+    The kernel and the loop go on from the same warm weights, so neither pays for first touching
+    its memory.
+    """
+    train = sotu().ordered(0)
+    short = train[2000:2400]
+    long = train[2000:4000]
+    model = SP()
     model.fit(train[:2000], None)
-    short, long, words = train[2000:2400], train[2000:4000], len(train.vocabulary)
-    first, second = model.first_weights_[:, :200].copy(), model.weights_[:, :words].copy()
+    first = model.first_weights_[:, :_SP_UNITS].copy()
+    second = model.weights_[:, : len(train.vocabulary)].copy()
     loop = partial(word_by_word.train, short.tokens, short.offsets, first, second)
-    if abs(loop() - np.concatenate(model._pass(short)).mean()) > 0.02:
+
+    model.fit(train[:2400], None)
+    kernels_mean = model.training_trace()[-len(short.tokens) :].mean()
+    if abs(loop() - kernels_mean) > 0.02:
         raise SystemExit("the loop and the kernel do not learn the same thing")
-    square, products = np.ones((2048, 2048), np.float32), 10
+
+    learn = partial(model.partial_fit, long)
+    multiply = partial(_multiply, np.ones((_MATRIX_SIDE, _MATRIX_SIDE), np.float32))
     with threadpool_limits(cpu_count()):
-        ours, looped, multiplied = in_turn(
-            lambda: model.partial_fit(long),
-            loop,
-            lambda: [square @ square for _ in range(products)],
-            rounds=5,
-        )
-    rates = _rate(len(long.tokens), ours), _rate(len(short.tokens), looped)
-    faster = len(long.tokens) / ours / (len(short.tokens) / looped)
-    yield Ratio(
-        "SP training, all cores", "a compiled word-by-word loop, one core", *rates, faster, 4, 8
+        our_seconds, loop_seconds, matrix_seconds = in_turn(learn, loop, multiply, rounds=5)
+    yield _of_rates(
+        work="SP training, all cores",
+        beside="a compiled word-by-word loop, one core",
+        ours=len(long.tokens) / our_seconds,
+        theirs=len(short.tokens) / loop_seconds,
+        unit="tokens",
+        floor=4,
+        aim=8,
     )
-    flops = _useful_operations(long, 200) / ours / 1e9, products * 2 * 2048**3 / multiplied / 1e9
-    rates = f"{flops[0]:.0f} GFLOP/s", f"{flops[1]:.0f} GFLOP/s"
-    yield Ratio(
-        "SP training, all cores",
-        "OpenBLAS on large matrices, all cores",
-        *rates,
-        flops[0] / flops[1],
-        0.5,
-        0.8,
+    matrix_operations = _MATRIX_PRODUCTS * 2 * _MATRIX_SIDE**3
+    yield _of_rates(
+        work="SP training, all cores",
+        beside="OpenBLAS on large matrices, all cores",
+        ours=_useful_operations(long) / our_seconds / 1e9,
+        theirs=matrix_operations / matrix_seconds / 1e9,
+        unit="GFLOP",
+        floor=0.5,
+        aim=0.8,
     )
 
 
 def slots() -> Iterator[Ratio]:
-    model, test = KneserNey(5, True), sotu().test
+    """Time two-sided n-gram scoring beside asking KenLM about each candidate."""
+    test = sotu().test
     assert test is not None
+    model = KneserNey(5, True)
     model.fit(sotu().train, None)
-    score_slots(model, test[:50])
-    oracle, asked = (
-        KenLM(model.table, model.words_),
-        [(s, slot) for s in test[100:108] for slot in range(len(s))],
-    )
-    ours, theirs = in_turn(
-        lambda: score_slots(model, test),
-        lambda: [oracle.two_sided(*item) for item in asked],
-        rounds=5,
-    )
-    rates = _rate(len(test.tokens), ours, "slots"), _rate(len(asked), theirs, "slots")
-    faster = len(test.tokens) / ours / (len(asked) / theirs)
-    yield Ratio(
-        "Two-sided 5-gram slots, through the evaluator",
-        "asking KenLM for each candidate",
-        *rates,
-        faster,
-        200,
-        1000,
+    score_slots(model, test[:50])  # compiling is not timed
+    oracle = KenLM(model.table, model.words_)
+    few = test[100:108]
+
+    def ask_kenlm() -> None:
+        for sentence in few:
+            for slot in range(len(sentence)):
+                oracle.two_sided(sentence, slot)
+
+    our_seconds, their_seconds = in_turn(partial(score_slots, model, test), ask_kenlm, rounds=5)
+    yield _of_rates(
+        work="Two-sided 5-gram slots, through the evaluator",
+        beside="asking KenLM for each candidate",
+        ours=len(test.tokens) / our_seconds,
+        theirs=len(few.tokens) / their_seconds,
+        unit="slots",
+        floor=200,
+        aim=1000,
     )
 
 
 def sgd() -> Iterator[Ratio]:
-    """Whole fits, with the same features."""
-    train, models = sotu(1000).ordered(0)[:4000], (LogRegSgd(rate=1, min_count=3), LogReg(passes=1))
-    for model in models:
-        model.fit(train[:50], None)
-    ours, theirs = in_turn(*(partial(model.fit, train, None) for model in models))
-    rates = _rate(len(train.tokens), ours), _rate(len(train.tokens), theirs)
-    yield Ratio(
-        "logreg-sgd training, vocabulary 1,000", "one pass of SAGA", *rates, theirs / ours, 5, 15
+    """Time whole fits of the two feature models, with the same features."""
+    train = sotu(1000).ordered(0)[:4000]
+    fits = []
+    for model in (LogRegSgd(rate=1, min_count=3), LogReg(passes=1)):
+        model.fit(train[:50], None)  # compiling is not timed
+        fits.append(partial(model.fit, train, None))
+    our_seconds, their_seconds = in_turn(*fits)
+    yield _of_rates(
+        work="logreg-sgd training, vocabulary 1,000",
+        beside="one pass of SAGA",
+        ours=len(train.tokens) / our_seconds,
+        theirs=len(train.tokens) / their_seconds,
+        unit="tokens",
+        floor=5,
+        aim=15,
     )
 
 
 def start() -> Iterator[Ratio]:
+    """Time a command that does nothing but start."""
     command = [sys.executable, "-m", "lmcompare", "--help"]
     (ours,) = in_turn(partial(subprocess.run, command, check=True, capture_output=True))
-    yield Ratio("--help", "half a second", f"{ours:.2f} s", "0.5 s", 0.5 / ours, 1, 1)
+    yield Ratio("--help", "half a second", f"{ours:.2f} s", "0.5 s", 0.5 / ours, floor=1, aim=1)
+
+
+_BENCHMARKS: dict[str, Callable[[], Iterator[Ratio | commands.Comparison]]] = {
+    "lmplz": commands.lmplz,
+    "large": commands.large,
+    "sp": sp,
+    "slots": slots,
+    "sgd": sgd,
+    "start": start,
+}
 
 
 def main() -> int:
-    benchmarks: dict[str, Callable[[], Iterator[Ratio | commands.Comparison]]] = {
-        benchmark.__name__: benchmark
-        for benchmark in (commands.lmplz, commands.large, sp, slots, sgd, start)
-    }
-    names = sys.argv[1:] or [name for name in benchmarks if name != "large"]
-    if unknown := set(names) - set(benchmarks):
-        raise SystemExit(f"no benchmark {min(unknown)!r}; choose from {', '.join(benchmarks)}")
-    results = [result for name in names for result in benchmarks[name]()]
+    names = sys.argv[1:] or [name for name in _BENCHMARKS if name != "large"]
+    unknown = set(names) - set(_BENCHMARKS)
+    if unknown:
+        raise SystemExit(f"no benchmark {min(unknown)!r}; choose from {', '.join(_BENCHMARKS)}")
+    results: list[Ratio | commands.Comparison] = []
+    for name in names:
+        results += _BENCHMARKS[name]()
+    headings = ["Work", "Beside", "Ours", "Theirs", "Ratio", "Must reach", "Aim"]
     rows = [result.cells() for result in results]
-    print(
-        Table(
-            ["Work", "Beside", "Ours", "Theirs", "Ratio", "Must reach", "Aim"], rows, 2
-        ).markdown()
-    )
-    return int(not all(result.reaches_floor for result in results))
+    print(Table(headings, rows, text_columns=2).markdown())
+    return 0 if all(result.reaches_floor for result in results) else 1
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Wall-clock time and peak memory of a command and all of its workers.
+"""This measures the wall-clock time and the peak memory of a command and all of its workers.
 
 python -m benchmarks.watch lmcompare run baselines/full.toml
 """
@@ -21,18 +21,17 @@ class Usage(NamedTuple):
 
 
 def watch(command: Sequence[str], **popen: Any) -> Usage:
-    started, peak = monotonic(), 0
+    """Run a command to its end, and return what it used."""
+    started = monotonic()
+    peak = 0
     with subprocess.Popen(command, **popen) as child, ThreadPoolExecutor(1) as pool:
-        process, status = (
-            psutil.Process(child.pid),
-            pool.submit(child.wait),
-        )  # so that its end is seen at once
+        process = psutil.Process(child.pid)
+        status = pool.submit(child.wait)  # in a thread, so that its end is seen at once
         while not wait([status], timeout=0.1).done:
             with suppress(psutil.Error):  # a worker can end between the listing and the reading
-                peak = max(
-                    peak,
-                    sum(p.memory_info().rss for p in [process, *process.children(recursive=True)]),
-                )
+                family = [process, *process.children(recursive=True)]
+                resident = sum(member.memory_info().rss for member in family)
+                peak = max(peak, resident)
         return Usage(status.result(), monotonic() - started, peak / 1e9)
 
 

@@ -1,16 +1,20 @@
-"""The SP model as a plain compiled loop: what the blocked kernel is measured against."""
+"""This is the SP model as a plain compiled loop, which the blocked kernel is timed against."""
 
 import numpy as np
 from numba import njit
+
+REACH = 16  # how many words on each side of a slot are active
 
 
 @njit(fastmath=True)
 def _layer(
     weights: np.ndarray, rows: np.ndarray, values: np.ndarray, target: int, output: np.ndarray
 ) -> None:
+    """Put a layer's softmax in `output`, and learn the target if the layer has a unit for it."""
     output[:] = 0
-    for i in range(len(rows)):
-        row, value = weights[rows[i]], values[i]
+    for active in range(len(rows)):
+        row = weights[rows[active]]
+        value = values[active]
         for unit in range(len(output)):
             output[unit] += value * row[unit]
     # The floor keeps denormals out, as in the kernel.
@@ -19,27 +23,37 @@ def _layer(
     if target < len(output):
         error = -output
         error[target] += 1
-        for i in range(len(rows)):
-            row, value = weights[rows[i]], values[i]
+        for active in range(len(rows)):
+            row = weights[rows[active]]
+            value = values[active]
             for unit in range(len(output)):
-                row[unit] = min(
-                    max(row[unit] + value * error[unit], np.float32(-10)), np.float32(10)
-                )
+                weight = row[unit] + value * error[unit]
+                row[unit] = min(max(weight, np.float32(-10)), np.float32(10))
 
 
 @njit
 def train(tokens: np.ndarray, offsets: np.ndarray, first: np.ndarray, second: np.ndarray) -> float:
-    """One pass at the paper's settings. Returns the mean log-probability of the words before learning."""
-    units, words, total = first.shape[1], second.shape[1], 0.0
-    pattern, output = np.empty(units, np.float32), np.empty(words, np.float32)
+    """Make one pass at the paper's settings, with the weights of the two layers.
+
+    Return the mean log-probability of the words, each just before it was learned.
+    """
+    units = first.shape[1]
+    words = second.shape[1]
+    pattern = np.empty(units, np.float32)
+    output = np.empty(words, np.float32)
+    total = 0.0
     for sentence in range(len(offsets) - 1):
-        start, stop = offsets[sentence], offsets[sentence + 1]
+        start = offsets[sentence]
+        stop = offsets[sentence + 1]
         for slot in range(start, stop):
-            near = np.arange(max(start, slot - 16), min(stop, slot + 17))
+            target = tokens[slot]
+            near = np.arange(max(start, slot - REACH), min(stop, slot + REACH + 1))
             near = near[near != slot]
             values = np.exp(-np.abs(near - slot)).astype(np.float32)
-            _layer(first, tokens[near] + words * (near > slot), values, tokens[slot], pattern)
-            rows = np.concatenate((np.arange(units), units + tokens[near].astype(np.int64)))
-            _layer(second, rows, np.concatenate((pattern, values)), tokens[slot], output)
-            total += np.log(output[tokens[slot]])
+            first_rows = tokens[near] + words * (near > slot)
+            _layer(first, first_rows, values, target, pattern)
+            second_rows = np.concatenate((np.arange(units), units + tokens[near].astype(np.int64)))
+            second_values = np.concatenate((pattern, values))
+            _layer(second, second_rows, second_values, target, output)
+            total += np.log(output[target])
     return total / len(tokens)
