@@ -21,7 +21,7 @@ def job_files(folder):
 
 @pytest.fixture
 def gated(data, tmp_path):
-    """A run that has stored its two quick models and waits in the third: its arguments, process and worker."""
+    """Give the arguments, process and worker of a run that waits in the last of three models."""
     arguments = ["run", *data, "--sizes", "all", "--jobs", 1, "--models", "uniform", "kn2"]
     arguments.append(f"tests.plugins:Gated:folder={tmp_path}")
     process = start(*arguments, "--out", tmp_path / "stopped")
@@ -66,7 +66,8 @@ def test_ctrl_c_says_one_line_though_a_model_has_a_progress_bar(data, tmp_path):
     process = start("run", *data, "--sizes", "all", "--models", model, "--quiet", cwd=tmp_path)
     wait_until(lambda: list(tmp_path.glob("*.pid")))
     os.killpg(process.pid, signal.SIGINT)
-    (line,) = process.communicate()[1].splitlines()
+    introduction, line = process.communicate()[1].splitlines()
+    assert introduction.startswith("lmcompare: slots: read")
     assert "interrupted" in line
 
 
