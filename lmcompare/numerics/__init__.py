@@ -1,1 +1,1 @@
-"""Compilation, vector instructions and threads, shared by the models and the evaluator."""
+"""The models and the evaluator share this code for compiling, vector instructions and threads."""

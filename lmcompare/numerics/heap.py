@@ -1,4 +1,4 @@
-"""Keeping freed memory for a loop that asks for the same large blocks at every step."""
+"""A loop that asks for the same large blocks at every step is quicker if freed memory is kept."""
 
 import ctypes
 import platform
@@ -6,16 +6,21 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 # From glibc's malloc.h.
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_MMAP_MAX = -1, -3, -4
+_M_TRIM_THRESHOLD = -1
+_M_MMAP_THRESHOLD = -3
+_M_MMAP_MAX = -4
 _NEVER = -1
 _DEFAULT_MAPS = 65536
-# glibc raises its threshold by itself up to this many bytes, but no longer once `mallopt` has been called.
+# glibc raises its threshold by itself up to this many bytes, but only until `mallopt` is called.
 _SETTLED_THRESHOLD = 32 * 2**20
 
 
 @contextmanager
 def keeping_freed_memory() -> Iterator[None]:
-    """glibc hands each large block back to the kernel, which must zero its pages again for the next step."""
+    """Stop glibc from handing each large block back to the operating system.
+
+    The system would have to zero the block's pages again for the next step.
+    """
     if platform.libc_ver()[0] != "glibc":
         yield
         return

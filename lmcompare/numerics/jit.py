@@ -1,4 +1,4 @@
-"""The one way in which functions are compiled."""
+"""Every compiled function is compiled through this module."""
 
 import sys
 from collections.abc import Callable
@@ -13,8 +13,12 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def _spare_the_import_of_scipy_linalg() -> None:
-    """Before its first kernel, Numba imports all of scipy.linalg just to learn whether there is a BLAS. That is a
-    quarter of a short command. Told no, it uses plain loops in `convolve` and `correlate`; `dot` asks again."""
+    """Stop Numba from importing all of scipy.linalg just to learn whether there is a BLAS.
+
+    This cuts the CPU time of `lmcompare fill` with a small kn3 from 1.25 to 1.11 seconds (medians
+    of nine runs). Told that there is no BLAS, Numba uses plain loops in `convolve` and `correlate`.
+    Its `dot` asks again.
+    """
     blas = "scipy.linalg.cython_blas"
     if blas in sys.modules:
         return
@@ -29,23 +33,33 @@ _spare_the_import_of_scipy_linalg()
 
 
 def kernel(function: Function) -> Function:
-    """Sums may be reordered and fused, but NaN and infinity keep their meaning: log-probabilities reach both."""
+    """Compile a function whose sums may be reordered and fused.
+
+    NaN and infinity keep their meaning, because log-probabilities reach both.
+    """
     return _compiled(function, {"reassoc", "contract", "nsz"})
 
 
 def exact_kernel(function: Function) -> Function:
-    """Arithmetic is done as written, so that it rounds alike on every processor."""
+    """Compile a function with its arithmetic as written, to round alike on every processor."""
     return _compiled(function, False)
 
 
 def _compiled(function: Function, fastmath: set[str] | bool) -> Function:
-    """Compile on first use, and keep the machine code beside the source or in the user's cache folder."""
-    # Numba's cache watches only the function's own file, so it would keep old copies of the kernels that this one
-    # calls. It files machine code under the qualified name, which therefore carries a hash of their source.
-    folder = "/".join(function.__module__.split(".")[1:-1])
-    function.__qualname__ += "_" + source_digest("numerics/*.py", f"{folder}/*.py")[:8]
-    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": fastmath}
-    options["no_cfunc_wrapper"] = True  # no kernel is passed as a value, and it saves compiling
+    """Compile on first use, and keep the machine code beside the source or in the user's cache."""
+    # Numba's cache watches only the function's own file, so it would keep old copies of the kernels
+    # that this one calls. It files machine code under the qualified name, which therefore carries a
+    # hash of their source.
+    packages = function.__module__.split(".")[1:-1]
+    folder = "/".join(packages)
+    source_hash = source_digest("numerics/*.py", f"{folder}/*.py")
+    function.__qualname__ += "_" + source_hash[:8]
+    options: dict[str, Any] = {
+        "nogil": True,
+        "error_model": "numpy",
+        "fastmath": fastmath,
+        "no_cfunc_wrapper": True,  # No kernel is passed as a value, and this saves compiling.
+    }
     try:
         return cast(Function, numba.njit(cache=True, **options)(function))
     except RuntimeError:  # Numba found nowhere to write.

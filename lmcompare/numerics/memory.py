@@ -1,4 +1,4 @@
-"""How much memory this process may still take."""
+"""This module finds how much memory the process may still take."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -11,33 +11,45 @@ _MEMBERSHIP = Path("/proc/self/cgroup")
 _MOUNT = Path("/sys/fs/cgroup")
 
 
-class _Layout(NamedTuple):
+class _GroupFiles(NamedTuple):
+    """One version of Linux's control groups keeps a group's figures in these files."""
+
     folder: str
     limit: str
     usage: str
-    file_cache: tuple[str, str]  # entries of memory.stat: counted as in use, but given up on demand
+    #: These entries of memory.stat are counted as in use, but are given up on demand.
+    file_cache: tuple[str, str]
 
 
-_VERSION_1 = _Layout(
-    "memory",
-    "memory.limit_in_bytes",
-    "memory.usage_in_bytes",
-    ("total_active_file", "total_inactive_file"),
+_VERSION_1 = _GroupFiles(
+    folder="memory",
+    limit="memory.limit_in_bytes",
+    usage="memory.usage_in_bytes",
+    file_cache=("total_active_file", "total_inactive_file"),
 )
-_VERSION_2 = _Layout("", "memory.max", "memory.current", ("active_file", "inactive_file"))
+_VERSION_2 = _GroupFiles(
+    folder="",
+    limit="memory.max",
+    usage="memory.current",
+    file_cache=("active_file", "inactive_file"),
+)
 
 
 def available_memory() -> float:
-    """Free bytes, or less if a container, SLURM or systemd has set a limit."""
-    room = [float(psutil.virtual_memory().available)]
-    for folder, layout in _control_groups():
-        with suppress(OSError, ValueError):  # no such file, or a limit of "max"
-            room.append(int((folder / layout.limit).read_text()) - _in_use(folder, layout))
-    return max(0.0, float(min(room)))
+    """Return the free bytes, or fewer if a container, SLURM or systemd has set a limit."""
+    room = float(psutil.virtual_memory().available)
+    for folder, files in _control_groups():
+        with suppress(OSError, ValueError):  # There is no such file, or the limit is "max".
+            limit = int((folder / files.limit).read_text())
+            room = min(room, limit - _in_use(folder, files))
+    return max(0.0, float(room))
 
 
-def _control_groups() -> Iterator[tuple[Path, _Layout]]:
-    """This process's groups and all above them: SLURM limits the job, and a container sees its own as the root."""
+def _control_groups() -> Iterator[tuple[Path, _GroupFiles]]:
+    """Yield this process's control groups, and all the groups above them.
+
+    SLURM sets its limit on the whole job, and a container sees its own group as the root.
+    """
     try:
         lines = _MEMBERSHIP.read_text(errors="surrogateescape").splitlines()
     except OSError:  # not Linux
@@ -46,18 +58,18 @@ def _control_groups() -> Iterator[tuple[Path, _Layout]]:
         _, controllers, path = line.split(":", 2)
         if controllers and "memory" not in controllers.split(","):
             continue
-        layout = _VERSION_1 if controllers else _VERSION_2
+        files = _VERSION_1 if controllers else _VERSION_2
         group = PurePosixPath(path.lstrip("/"))
         for ancestor in (group, *group.parents):
-            yield _MOUNT / layout.folder / ancestor, layout
+            yield _MOUNT / files.folder / ancestor, files
 
 
-def _in_use(folder: Path, layout: _Layout) -> int:
+def _in_use(folder: Path, files: _GroupFiles) -> int:
+    """Return the bytes that a control group uses, less its cache of files."""
     used = 0
     with suppress(OSError, ValueError):
-        used = int((folder / layout.usage).read_text())
-        statistics = dict(
-            line.split() for line in (folder / "memory.stat").read_text().splitlines()
-        )
-        used -= sum(int(statistics.get(name, 0)) for name in layout.file_cache)
+        used = int((folder / files.usage).read_text())
+        lines = (folder / "memory.stat").read_text().splitlines()
+        statistics = dict(line.split() for line in lines)
+        used -= sum(int(statistics.get(name, 0)) for name in files.file_cache)
     return max(0, used)

@@ -1,4 +1,4 @@
-"""Softmax over the rows of padded float32 matrices, whose first `count` columns are real."""
+"""These kernels take softmaxes of padded float32 rows, whose first `count` columns are real."""
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from lmcompare.numerics.strips import WIDTH, exp, larger, largest, load, splat, 
 
 @kernel
 def _peak(scores: np.ndarray, row: int, count: int) -> float:
-    """The row's largest score, after sinking its padding so that padding gets no probability."""
+    """Sink a row's padding, so that it gets no probability, and return the row's largest score."""
     for column in range(count, scores.shape[1]):
         scores[row, column] = -1e30
     best = splat(-np.inf)
@@ -19,7 +19,7 @@ def _peak(scores: np.ndarray, row: int, count: int) -> float:
 
 @kernel
 def softmax_row(scores: np.ndarray, row: int, count: int, word: int, scale: float) -> float:
-    """Replace a row by `scale` times its softmax, and return the natural log of `word`'s probability."""
+    """Replace a row by `scale` times its softmax. Return the natural log-probability of `word`."""
     peak = _peak(scores, row, count)
     word_score = scores[row, word] - peak
     mass = splat(0)
@@ -35,13 +35,13 @@ def softmax_row(scores: np.ndarray, row: int, count: int, word: int, scale: floa
 
 @kernel
 def log_softmax_row(scores: np.ndarray, row: int, count: int) -> None:
+    """Replace a row of scores by their natural log-probabilities."""
     peak = splat(_peak(scores, row, count))
     mass = splat(0)
     for column in range(0, scores.shape[1], WIDTH):
         shifted = load(scores, row, column) - peak
-        store(
-            scores, row, column, shifted
-        )  # else the compiler merges both subtractions, and digits are lost
+        # Without this store, the compiler merges both subtractions, and digits are lost.
+        store(scores, row, column, shifted)
         mass = mass + exp(shifted)
     log_mass = splat(np.log(total(mass)))
     for column in range(0, scores.shape[1], WIDTH):

@@ -1,4 +1,4 @@
-"""How many threads a kernel may use, and how its threads meet."""
+"""This module says how many threads a kernel may use, and lets those threads meet."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -15,19 +15,20 @@ from numba.extending import intrinsic
 from lmcompare.numerics.jit import kernel
 
 _allowance: ContextVar[Callable[[], int]] = ContextVar("thread_allowance", default=cpu_count)
-_yield_core = types.ExternalFunction(
-    "SwitchToThread" if os.name == "nt" else "sched_yield", types.int32()
-)
+_YIELD_FUNCTION = "SwitchToThread" if os.name == "nt" else "sched_yield"
+_yield_core = types.ExternalFunction(_YIELD_FUNCTION, types.int32())
 _SPINS_BEFORE_YIELDING = 2000
 
 
 def thread_count() -> int:
-    return max(1, _allowance.get()())
+    """Return how many threads the next step of work may use."""
+    count = _allowance.get()
+    return max(1, count())
 
 
 @contextmanager
 def thread_allowance(count: Callable[[], int]) -> Iterator[None]:
-    """`count` is asked afresh for each piece of work, so a job can take over cores that fall idle."""
+    """Ask `count` afresh for each step of work, so that a job can take over idle cores."""
     token = _allowance.set(count)
     try:
         yield
@@ -66,7 +67,8 @@ def _atomic_read(_: Any, counter: Any) -> Any:
 @kernel
 def barrier(arrivals: np.ndarray, threads: int) -> None:
     """Wait for the whole team. It spins: teams meet every millisecond, too often to sleep."""
-    everyone = (_atomic_add(arrivals, 1) // threads + 1) * threads
+    meetings_so_far = _atomic_add(arrivals, 1) // threads
+    everyone = (meetings_so_far + 1) * threads
     spins = 0
     while _atomic_read(arrivals) < everyone:
         spins += 1
