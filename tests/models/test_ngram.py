@@ -181,7 +181,10 @@ def test_next_words_equal_kenlm(name, tmp_path):
 
 
 def test_kneser_ney_by_hand():
-    """Discounts 0.5, 1, 1.5. Continuation counts: a 1, b 1, </s> 2, <unk> 0, so p(b) = 0.5/4 + 2/4 * 1/4."""
+    """The discounts are 0.5, 1 and 1.5.
+
+    Continuation counts: a 1, b 1, </s> 2, <unk> 0, so p(b) = 0.5/4 + 2/4 * 1/4.
+    """
     train = text_of("a b / a")
     probabilities = np.exp(trained("kn2", train).chain_log_probs(train[:1]))
     np.testing.assert_allclose(

@@ -1,4 +1,4 @@
-"""Writing a back-off table as an ARPA file that KenLM and SRILM load."""
+"""This module writes a back-off table as an ARPA file that KenLM and SRILM load."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -17,37 +17,45 @@ from lmcompare.text.vocabulary import BOS, EOS
 _LINES_AT_ONCE = 2**15
 _DECIMALS = 7
 _NUMBER_BYTES = 16  # at most, with the white space beside it
-_TAB, _NEWLINE, _SPACE, _MINUS, _POINT, _ZERO = b"\t\n -.0"
-# Positions in the buffer are unsigned, which spares Numba a test for negative indices at every byte.
-_ONE, _TEN = np.uint64(1), np.uint64(10)
+_TAB = ord("\t")
+_NEWLINE = ord("\n")
+_SPACE = ord(" ")
+_MINUS = ord("-")
+_POINT = ord(".")
+_ZERO = ord("0")
+# Positions in the buffer are unsigned, which spares Numba a test for a negative index at each byte.
+_ONE = np.uint64(1)
+_TEN = np.uint64(10)
 
 
 def write_arpa(table: BackoffTable, words: Sequence[str], stream: IO[bytes]) -> None:
     trie = table.trie
     spellings = [word.encode() for word in (*words, EOS, BOS)]
     letters = np.frombuffer(b"".join(spellings), np.uint8)
-    offsets = offsets_of([len(spelling) for spelling in spellings]).astype(np.uint64)
+    lengths = [len(spelling) for spelling in spellings]
+    offsets = offsets_of(lengths).astype(np.uint64)
+    format_lines = partial(_format_lines, trie, table.log_prob, table.backoff, letters, offsets)
     # KenLM refuses a file of unigrams alone, but loads one with an empty section of bigrams.
     starts = np.append(trie.starts, trie.starts[-1]) if trie.order == 1 else trie.starts
     sizes = np.diff(starts)[1:]
-    stream.write(
-        ("\\data\\\n" + "".join(f"ngram {k}={size}\n" for k, size in enumerate(sizes, 1))).encode()
-    )
+    stream.write(b"\\data\\\n")
+    for order, size in enumerate(sizes, 1):
+        stream.write(f"ngram {order}={size}\n".encode())
     for order in range(1, len(sizes) + 1):
         stream.write(f"\n\\{order}-grams:\n".encode())
-        first, stop = int(starts[order]), int(starts[order + 1])
-        runs = pairwise([*range(first, stop, _LINES_AT_ONCE), stop])
-        format_run = partial(
-            _format_lines, trie, table.log_prob, table.backoff, letters, offsets, order
-        )
-        for lines in in_order(format_run, runs):
+        first = int(starts[order])
+        stop = int(starts[order + 1])
+        cuts = [*range(first, stop, _LINES_AT_ONCE), stop]
+        for lines in in_order(partial(format_lines, order), pairwise(cuts)):
             stream.write(lines.data)
     stream.write(b"\n\\end\\\n")
 
 
 @kernel
 def _format_log10(natural_log: np.float32, buffer: np.ndarray, at: np.uint64) -> np.uint64:
-    digits = np.uint64(abs(np.float64(natural_log)) / np.log(10.0) * 10**_DECIMALS + 0.5)
+    """Write a natural log as a base-10 log at buffer[at], and return the position after it."""
+    magnitude = abs(np.float64(natural_log)) / np.log(10.0)
+    digits = np.uint64(magnitude * 10**_DECIMALS + 0.5)
     if natural_log < 0:
         buffer[at] = _MINUS
         at += _ONE
@@ -73,7 +81,7 @@ def _format_lines(
     order: int,
     run: tuple[int, int],
 ) -> np.ndarray:
-    """The bytes of the lines for a run of nodes."""
+    """Return the bytes of the lines for a run of nodes."""
     parent, _, word, _ = trie
     first, stop = run
     ngrams = np.empty((stop - first, order), np.uint32)
@@ -84,7 +92,8 @@ def _format_lines(
             ngrams[node - first, place] = word[prefix]
             room += np.int64(offsets[word[prefix] + 1] - offsets[word[prefix]])
             prefix = parent[prefix]
-    buffer, at = np.empty(room, np.uint8), np.uint64(0)
+    buffer = np.empty(room, np.uint8)
+    at = np.uint64(0)
     for node in range(first, stop):
         at = _format_log10(min(log_prob[node], np.float32(0)), buffer, at)
         for place in range(order):

@@ -1,4 +1,4 @@
-"""What estimated and imported n-gram models have in common."""
+"""Estimated and imported n-gram models share this way of scoring, checking and saving."""
 
 from dataclasses import replace
 from functools import cached_property
@@ -14,11 +14,16 @@ from lmcompare.models.ngram.table import BackoffTable
 from lmcompare.text.encoded import Text, offsets_of
 
 _TWO_SIDED_CHECKS = 6
+_LONGEST_CHECKED_SENTENCE = 50
 _NGRAMS_LOADED_WHOLE = 500_000
+_TOKENS_AT_ONCE = 100_000
+_NOT_CHECKED = (
+    "Not cross-checked: KenLM is not installed (it needs Python 3.12 or older, not on Windows)."
+)
 
 
 class BackoffModel(Ngram):
-    """Scores slots from `table`, whose words are spelt `words_`."""
+    """This model scores slots from `table`, whose words are spelt as in `words_`."""
 
     two_sided: bool
     table: BackoffTable
@@ -29,6 +34,7 @@ class BackoffModel(Ngram):
         return "both" if self.two_sided else "left"
 
     def table_ids(self, sentences: Text) -> np.ndarray:
+        """Return the id that the table gives to each token."""
         return sentences.tokens
 
     @cached_property
@@ -39,22 +45,18 @@ class BackoffModel(Ngram):
         return self.scorer.log_probs(self.table_ids(sentences), sentences.offsets)
 
     def next_log_probs(self, sentences: Text) -> np.ndarray:
-        return left_to_right.next_log_probs(
-            self.table, self.table_ids(sentences), sentences.offsets
-        )
+        ids = self.table_ids(sentences)
+        return left_to_right.next_log_probs(self.table, ids, sentences.offsets)
 
     def chain_log_probs(self, sentences: Text) -> np.ndarray:
-        return left_to_right.chain_log_probs(
-            self.table, self.table_ids(sentences), sentences.offsets
-        )
+        ids = self.table_ids(sentences)
+        return left_to_right.chain_log_probs(self.table, ids, sentences.offsets)
 
     def checked_chain_log_probs(self, sentences: Text) -> tuple[np.ndarray, str]:
-        ours = np.concatenate([self.chain_log_probs(batch) for batch in sentences.batches(100_000)])
+        batches = sentences.batches(_TOKENS_AT_ONCE)
+        ours = np.concatenate([self.chain_log_probs(batch) for batch in batches])
         if not kenlm_check.kenlm_is_installed():
-            return (
-                ours,
-                "Not cross-checked: KenLM is not installed (it needs Python 3.12 or older, not on Windows).",
-            )
+            return ours, _NOT_CHECKED
         encoded = replace(sentences, tokens=self.table_ids(sentences))
         slots = _slots_to_check(encoded) if self.two_sided else []
         is_large = len(self.table.log_prob) > _NGRAMS_LOADED_WHOLE
@@ -71,7 +73,8 @@ class BackoffModel(Ngram):
         return theirs, note
 
     def _check_two_sided(self, oracle: kenlm_check.KenLM, sentence: np.ndarray, slot: int) -> None:
-        ours = self.scorer.log_probs(sentence, np.array([0, len(sentence)]))[slot]
+        offsets = np.array([0, len(sentence)])
+        ours = self.scorer.log_probs(sentence, offsets)[slot]
         possible = ours > -100  # KenLM's float32 sums lose the tolerance beside a log of -99
         theirs = oracle.two_sided(sentence, slot)
         kenlm_check.require_agreement(ours[possible], theirs[possible], "two-sided probabilities")
@@ -86,25 +89,29 @@ class BackoffModel(Ngram):
         return super().state() | self.table.arrays()
 
     def restore(self, state: dict[str, Any]) -> None:
-        super().restore({name: value for name, value in state.items() if name.endswith("_")})
+        learned = {name: value for name, value in state.items() if name.endswith("_")}
+        super().restore(learned)
         self.table = BackoffTable.from_arrays(state)
 
 
 def _slots_to_check(sentences: Text) -> list[tuple[np.ndarray, int]]:
+    """Choose a few sentences and a slot in each, with a first and a last, where markers count."""
     slots = []
-    for share in np.linspace(
-        0, 1, _TWO_SIDED_CHECKS
-    ):  # first and last slots too, where markers count
-        sentence = sentences[round(share * (len(sentences) - 1))][:50]
-        slots.append((sentence, round(share * (len(sentence) - 1))))
+    for share in np.linspace(0, 1, _TWO_SIDED_CHECKS):
+        number = round(share * (len(sentences) - 1))
+        sentence = sentences[number][:_LONGEST_CHECKED_SENTENCE]
+        slot = round(share * (len(sentence) - 1))
+        slots.append((sentence, slot))
     return slots
 
 
 def _touched_part(
     table: BackoffTable, sentences: Text, slots: list[tuple[np.ndarray, int]]
 ) -> BackoffTable:
-    with_holes = [
-        np.where(np.arange(len(sentence)) == slot, ANY_WORD, sentence) for sentence, slot in slots
-    ]
-    asked = [*sentences, *with_holes]
-    return excerpt(table, np.concatenate(asked), offsets_of([len(sentence) for sentence in asked]))
+    """Return the part of a table that the sentences touch, and every candidate for the slots."""
+    asked = list(sentences)
+    for sentence, slot in slots:
+        is_hole = np.arange(len(sentence)) == slot
+        asked.append(np.where(is_hole, ANY_WORD, sentence))
+    offsets = offsets_of([len(sentence) for sentence in asked])
+    return excerpt(table, np.concatenate(asked), offsets)

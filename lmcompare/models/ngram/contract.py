@@ -1,4 +1,4 @@
-"""What the rest of the program knows of n-gram models. Importing this compiles nothing."""
+"""The rest of the program knows n-gram models by these classes, which compile nothing."""
 
 from abc import abstractmethod
 from typing import IO, Any
@@ -12,7 +12,7 @@ from lmcompare.text.vocabulary import Vocabulary
 
 
 class Ngram(Explained, QuickChain):
-    """Any back-off model."""
+    """Every back-off model can be checked against KenLM, and written as an ARPA file."""
 
     @abstractmethod
     def checked_chain_log_probs(self, sentences: Text) -> tuple[np.ndarray, str]:
@@ -24,7 +24,7 @@ class Ngram(Explained, QuickChain):
 
 
 class Estimated(Ngram):
-    """A model that we estimate. Those of one size are trained in one job, to share their tables."""
+    """We estimate these models. Those of one size are trained in one job, to share their tables."""
 
     @abstractmethod
     def fit_sharing(self, train: Text, shared: dict[str, Any]) -> None:
@@ -32,7 +32,7 @@ class Estimated(Ngram):
 
 
 class Imported(Ngram):
-    """A file from elsewhere, which `prepare` reads. For the slots it is mapped onto our words."""
+    """This model is someone else's file, which `prepare` reads. Slots map it onto our words."""
 
     caveat = "trained elsewhere"
 

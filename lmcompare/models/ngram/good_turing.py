@@ -1,4 +1,4 @@
-"""Katz back-off with Good-Turing discounts, following SRILM's defaults."""
+"""This is Katz back-off with Good-Turing discounts, following SRILM's defaults."""
 
 import numpy as np
 
@@ -11,7 +11,7 @@ _NO_MASS = 3e-6  # SRILM's threshold for a probability that counts as zero
 
 
 def discount_factors(counts: np.ndarray) -> np.ndarray:
-    """Factors for the counts 0 to 8; the last serves all larger counts.
+    """Return factors for the counts 0 to 8. The last serves all larger counts.
 
     d_r = (r* / r - A) / (1 - A), where r* = (r + 1) n_{r+1} / n_r and A = (k + 1) n_{k+1} / n_1.
     """
@@ -20,52 +20,72 @@ def discount_factors(counts: np.ndarray) -> np.ndarray:
     factors = np.ones(k + 2)
     while k > 0 and n[k + 1] == 0:
         k -= 1
-    if n[1] == 0 or (a := (k + 1) * n[k + 1] / n[1]) == 1:
+    if n[1] == 0:
+        return factors
+    a = (k + 1) * n[k + 1] / n[1]
+    if a == 1:
         return factors
     for r in range(1, k + 1):
         if n[r]:
             ratio = (r + 1) * n[r + 1] / (r * n[r])
             factor = (ratio - a) / (1 - a)
-            factors[r] = factor if _NO_MASS < factor <= 1 and ratio <= 1 else 1
+            if _NO_MASS < factor <= 1 and ratio <= 1:
+                factors[r] = factor
     return factors
 
 
 def good_turing(trie: Trie, counts: np.ndarray, min_count: int) -> tuple[BackoffTable, list[int]]:
-    """The table, and the orders above 1 that could not be discounted.
+    """Return the table, and the orders above 1 that could not be discounted.
 
-    From order 3, n-grams seen fewer than `min_count` times are dropped but count in their context's total.
+    From order 3, n-grams seen fewer than `min_count` times are dropped, but they still count in
+    their context's total.
     """
-    probability, backoff = np.ones(len(counts)), np.ones(len(counts))
+    probability = np.ones(len(counts))
+    backoff = np.ones(len(counts))
     kept = counts >= min_count
-    kept[: trie.starts[min(3, trie.order + 1)]] = True
-    # With k = 1 the formula leaves unigrams as they are, so only unseen words take mass from them.
+    first_droppable = trie.starts[min(3, trie.order + 1)]
+    kept[:first_droppable] = True
     words = slice(1, trie.words + 2)
-    credited = np.where(counts[words] > 0, counts[words], unseen_count(counts[words]))
-    probability[words] = credited / credited.sum()
+    probability[words] = _unigram_probabilities(counts[words])
+
     undiscounted = []
     for order in range(2, trie.order + 1):
-        level, context = trie.level(order), trie.context_of(order)
+        level = trie.level(order)
         factors = discount_factors(counts[level])
         if (factors == 1).all():
             undiscounted.append(order)
-        discounted = (
-            counts[level] * factors[np.minimum(counts[level], len(factors) - 1)] * kept[level]
-        )
-        total, used = (
-            trie.sum_by_context(order, counts[level]),
-            trie.sum_by_context(order, discounted),
-        )
+        largest = len(factors) - 1
+        discounted = counts[level] * factors[np.minimum(counts[level], largest)] * kept[level]
+
+        total = trie.sum_by_context(order, counts[level])
+        used = trie.sum_by_context(order, discounted)
         followers = trie.sum_by_context(order, kept[level])
-        # A context followed by every word has nothing to back off to; any other must leave some mass.
+        # A context that every word follows has nothing to back off to. Any other must leave mass.
         complete = followers == trie.words + 1
-        total = np.where(complete, used, total + (total - used <= _NO_MASS * total))
-        probability[level] = discounted / total[context]
+        leaves_no_mass = total - used <= _NO_MASS * total
+        total = np.where(complete, used, total + leaves_no_mass)
+        probability[level] = discounted / total[trie.context_of(order)]
+
         shorter = trie.sum_by_context(order, probability[trie.suffix[level]] * kept[level])
         backs_off = (followers > 0) & ~complete
-        np.divide(
-            1 - used / total, 1 - shorter, out=backoff[trie.level(order - 1)], where=backs_off
-        )
+        contexts = trie.level(order - 1)
+        np.divide(1 - used / total, 1 - shorter, out=backoff[contexts], where=backs_off)
+
+    table = BackoffTable.from_probabilities(_pruned(trie, kept), probability[kept], backoff[kept])
+    return table, undiscounted
+
+
+def _unigram_probabilities(counts: np.ndarray) -> np.ndarray:
+    # With k = 1 the formula leaves unigrams as they are, so only unseen words take mass from them.
+    credited = np.where(counts > 0, counts, unseen_count(counts))
+    return credited / credited.sum()
+
+
+def _pruned(trie: Trie, kept: np.ndarray) -> Trie:
+    """Return the trie of the nodes that are kept, numbered afresh."""
     new_id = (np.cumsum(kept) - 1).astype(np.int32)
-    starts = np.append(0, new_id[trie.starts[1:] - 1] + 1).astype(np.int64)
-    pruned = Trie(new_id[trie.parent[kept]], new_id[trie.suffix[kept]], trie.word[kept], starts)
-    return BackoffTable.from_probabilities(pruned, probability[kept], backoff[kept]), undiscounted
+    last_of_each_order = trie.starts[1:] - 1
+    starts = np.append(0, new_id[last_of_each_order] + 1).astype(np.int64)
+    parent = new_id[trie.parent[kept]]
+    suffix = new_id[trie.suffix[kept]]
+    return Trie(parent, suffix, trie.word[kept], starts)

@@ -1,7 +1,8 @@
-"""An index of the n-grams that match the words around a hole.
+"""This index lists the n-grams that match the words around a hole.
 
-A pattern is a number of words before the hole and a number after it. For each pattern, the n-grams of that
-length are grouped by the words on both sides, and a group lists the words that fill the hole, with their weights.
+A pattern is a number of words before the hole and a number after it. For each pattern, the n-grams
+of that length are grouped by the words on both sides, and a group lists the words that fill the
+hole, with their weights.
 """
 
 from collections.abc import Sequence
@@ -24,11 +25,9 @@ _WEIGHTS_AT_ONCE = 2**18
 
 
 class HoleIndex(NamedTuple):
-    """For each pattern, the entries grouped by the longer side's node and then by the other side's."""
+    """Each pattern's entries are grouped by the longer side's node, and then by the other's."""
 
-    patterns: (
-        np.ndarray
-    )  # rows of: words left of the hole, words right of it, where its `groups` begin
+    patterns: np.ndarray  # rows of: words before the hole, words after it, where its `groups` begin
     groups: np.ndarray  # by the longer side's node: its first group
     other_side: np.ndarray  # by group
     entries: np.ndarray  # by group: its first entry
@@ -40,7 +39,7 @@ class HoleIndex(NamedTuple):
 
 
 class _Pattern(NamedTuple):
-    """One pattern's n-grams, in index order."""
+    """These are one pattern's n-grams, in the order of the index."""
 
     node: np.ndarray
     word: np.ndarray  # in the hole
@@ -49,12 +48,21 @@ class _Pattern(NamedTuple):
 
 
 def entries_up_to(order: int, sizes: Sequence[float], two_sided: bool) -> float:
-    """`sizes[k]` is the number of k-grams. Two-sided, each of an n-gram's words can be the hole."""
-    return sum(sizes[k] * (k if two_sided else 1) for k in range(2, order + 1))
+    """Count the entries of an index up to `order`, where `sizes[k]` is the number of k-grams.
+
+    Two-sided, each of an n-gram's words can be the hole.
+    """
+    lengths = range(2, order + 1)
+    if two_sided:
+        return sum(sizes[length] * length for length in lengths)
+    return sum(sizes[length] for length in lengths)
 
 
 def indexed_order(sizes: Sequence[float], two_sided: bool) -> int:
-    """Left-only slots need just the children of their contexts, which the trie gives nearly as quickly."""
+    """Return the highest order that is worth indexing.
+
+    Left-only slots need just the children of their contexts, which the trie gives nearly as fast.
+    """
     order = len(sizes) - 1
     if not two_sided:
         return min(order, _ALWAYS_INDEXED)
@@ -64,68 +72,118 @@ def indexed_order(sizes: Sequence[float], two_sided: bool) -> int:
 
 
 def build_index(table: BackoffTable, two_sided: bool, up_to: int) -> HoleIndex:
-    trie, sizes = table.trie, np.diff(table.trie.starts).tolist()
-    shapes = [
-        (k - 1 - after, after)
-        for k in range(2, up_to + 1)
-        for after in range(k if two_sided else 1)
-    ]
-    patterns = np.zeros((len(shapes), 3), np.int64)
-    groups = np.zeros(sum(sizes[max(shape)] + 1 for shape in shapes), np.int32)
-    # Room for the worst case. Memory is taken only where it is written.
+    """Index a table's n-grams of the orders from 2 to `up_to`."""
+    trie = table.trie
+    sizes = np.diff(trie.starts).tolist()
+    shapes = _pattern_shapes(two_sided, up_to)
+    sides = sum(sizes[max(shape)] + 1 for shape in shapes)
     room = int(entries_up_to(up_to, sizes, two_sided)) + 1
-    other_side, node, weight = (
-        np.zeros(room, np.int32),
-        np.zeros(room, np.int32),
-        np.zeros(room, np.float32),
-    )
-    entries, word = np.zeros(room, np.uint32), np.zeros(room, np.uint32)
     weights = _weights(table, two_sided, trie.level(up_to).stop)
-    sides_used = groups_used = entries_used = 0
-    for row, (before, after) in enumerate(shapes):
-        pattern, side = _sorted_pattern(trie, before, after), trie.level(max(before, after))
-        patterns[row] = before, after, sides_used - side.start
+    builder = _IndexBuilder(trie, weights, sides, room)
+    for before, after in shapes:
+        order = before + 1 + after
+        leads_to_unindexed = two_sided and order == up_to and up_to < trie.order
+        builder.add_pattern(before, after, keep_nodes=leads_to_unindexed)
+    return builder.finish()
+
+
+def _pattern_shapes(two_sided: bool, up_to: int) -> list[tuple[int, int]]:
+    """Return each pattern's number of words before the hole, and its number after it."""
+    shapes = []
+    for order in range(2, up_to + 1):
+        most_after = order - 1 if two_sided else 0
+        for after in range(most_after + 1):
+            shapes.append((order - 1 - after, after))
+    return shapes
+
+
+class _IndexBuilder:
+    """This fills the arrays of a `HoleIndex`, one pattern after another."""
+
+    def __init__(self, trie: Trie, node_weights: np.ndarray, sides: int, room: int) -> None:
+        self.trie = trie
+        self.node_weights = node_weights
+        self.patterns: list[tuple[int, int, int]] = []
+        self.groups = np.zeros(sides, np.int32)
+        # There is room for the worst case. Memory is taken only where it is written.
+        self.other_side = np.zeros(room, np.int32)
+        self.node = np.zeros(room, np.int32)
+        self.weight = np.zeros(room, np.float32)
+        self.entries = np.zeros(room, np.uint32)
+        self.word = np.zeros(room, np.uint32)
+        self.sides_used = 0
+        self.groups_used = 0
+        self.entries_used = 0
+
+    def add_pattern(self, before: int, after: int, keep_nodes: bool) -> None:
+        pattern = _sorted_pattern(self.trie, before, after)
         firsts = _first_of_each_group(pattern)
-        own_sides = slice(sides_used, sides_used + side.stop - side.start + 1)
-        own_groups = slice(groups_used, groups_used + len(firsts))
-        own_entries = slice(entries_used, entries_used + len(pattern.node))
+        side = self.trie.level(max(before, after))
+        self.patterns.append((before, after, self.sides_used - side.start))
+
         groups_by_side = np.bincount(pattern.longer_side[firsts], minlength=side.stop)[side]
-        groups[own_sides] = np.cumsum(np.append(groups_used, groups_by_side))
-        other_side[own_groups], entries[own_groups] = (
-            pattern.other_side[firsts],
-            entries_used + firsts,
+        own_sides = slice(self.sides_used, self.sides_used + len(groups_by_side) + 1)
+        self.groups[own_sides] = np.cumsum(np.append(self.groups_used, groups_by_side))
+
+        own_groups = slice(self.groups_used, self.groups_used + len(firsts))
+        self.other_side[own_groups] = pattern.other_side[firsts]
+        self.entries[own_groups] = self.entries_used + firsts
+
+        own_entries = slice(self.entries_used, self.entries_used + len(pattern.node))
+        self.word[own_entries] = pattern.word
+        self.weight[own_entries] = self.node_weights[pattern.node]
+        if keep_nodes:
+            self.node[own_entries] = pattern.node
+
+        self.sides_used = own_sides.stop
+        self.groups_used = own_groups.stop
+        self.entries_used = own_entries.stop
+
+    def finish(self) -> HoleIndex:
+        self.entries[self.groups_used] = self.entries_used
+        entries = self.entries[: self.groups_used + 1]
+        unigram_weights = self.node_weights[1 : self.trie.words + 1]
+        dense_row, dense = _dense_rows(unigram_weights, entries, self.word, self.weight)
+        return HoleIndex(
+            patterns=np.array(self.patterns, np.int64).reshape(-1, 3),
+            groups=self.groups,
+            other_side=self.other_side[: self.groups_used],
+            entries=entries,
+            dense_row=dense_row,
+            word=self.word,
+            weight=self.weight,
+            node=self.node,
+            dense=dense,
         )
-        word[own_entries], weight[own_entries] = pattern.word, weights[pattern.node]
-        if two_sided and before + 1 + after == up_to < trie.order:
-            node[own_entries] = pattern.node
-        sides_used, groups_used, entries_used = own_sides.stop, own_groups.stop, own_entries.stop
-        del pattern, firsts  # before the next are made
-    entries[groups_used] = entries_used
-    entries = entries[: groups_used + 1]
-    dense_row, dense = _dense_rows(weights[1 : trie.words + 1], entries, word, weight)
-    return HoleIndex(
-        patterns, groups, other_side[:groups_used], entries, dense_row, word, weight, node, dense
-    )
 
 
 def _weights(table: BackoffTable, two_sided: bool, nodes: int) -> np.ndarray:
-    """What each of the first nodes adds to a slot's score. Two-sided, it is also the next word's context."""
+    """Return what each of the first nodes adds to a slot's score.
+
+    Two-sided, a node is also the next word's context, so it adds its back-off weight too.
+    """
     weights = np.empty(nodes, np.float32)
     for first in range(0, nodes, _WEIGHTS_AT_ONCE):
         run = slice(first, min(nodes, first + _WEIGHTS_AT_ONCE))
-        weights[run] = table.gain(run) + table.backoff[run] if two_sided else table.gain(run)
+        weights[run] = table.gain(run)
+        if two_sided:
+            weights[run] += table.backoff[run]
     return weights
 
 
 def _sorted_pattern(trie: Trie, before: int, after: int) -> _Pattern:
     level = trie.level(before + 1 + after)
-    hole = right = np.arange(level.start, level.stop, dtype=np.int32)
+    # Each n-gram is cut down to the part that ends at the hole, and to the part after the hole.
+    hole = np.arange(level.start, level.stop, dtype=np.int32)
+    right = hole
     for _ in range(after):
         hole = trie.parent[hole]
     for _ in range(before + 1):
         right = trie.suffix[right]
-    left, word = trie.parent[hole], trie.word[hole]
-    longer, other = (left, right) if before >= after else (right, left)
+    left = trie.parent[hole]
+    word = trie.word[hole]
+    longer = left if before >= after else right
+    other = right if before >= after else left
     ordered = np.flatnonzero(word < trie.words).astype(np.int32)
     if after:  # the trie's own order already suits a hole at the end
         ordered = _counting_sort(ordered, other, trie.starts[min(before, after) + 1])
@@ -135,7 +193,7 @@ def _sorted_pattern(trie: Trie, before: int, after: int) -> _Pattern:
 
 @kernel
 def _counting_sort(items: np.ndarray, keys: np.ndarray, key_count: int) -> np.ndarray:
-    """`items` in stable order of keys[item]."""
+    """Return `items` in stable order of keys[item]."""
     item_keys = np.empty(len(items), np.int32)
     for i, item in enumerate(items):
         item_keys[i] = keys[item]
@@ -160,9 +218,12 @@ def _first_of_each_group(pattern: _Pattern) -> np.ndarray:
 def _dense_rows(
     unigram_weights: np.ndarray, entries: np.ndarray, word: np.ndarray, weight: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
+    """Spread each long group's weights over a whole row. Return each group's row, and the rows."""
     words = len(unigram_weights)
-    long_groups = np.flatnonzero(np.diff(entries) >= max(_DENSE_FROM, words // _DENSE_SHARE))
-    dense_row, dense = np.zeros(len(entries), np.int32), aligned_zeros(len(long_groups) + 1, words)
+    shortest = max(_DENSE_FROM, words // _DENSE_SHARE)
+    long_groups = np.flatnonzero(np.diff(entries) >= shortest)
+    dense_row = np.zeros(len(entries), np.int32)
+    dense = aligned_zeros(len(long_groups) + 1, words)
     dense[0, :words] = unigram_weights
     for row, group in enumerate(long_groups, 1):
         members = slice(entries[group], entries[group + 1])

@@ -1,4 +1,4 @@
-"""Someone else's ARPA model, scored on our slots."""
+"""This module scores someone else's ARPA model on our slots."""
 
 from copy import copy
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from lmcompare.errors import InputError
 from lmcompare.files.opening import extension, user_path
 from lmcompare.models.contract import Cost, Model
 from lmcompare.models.ngram import left_to_right, overlap
-from lmcompare.models.ngram.arpa_reader import read_arpa
+from lmcompare.models.ngram.arpa_reader import ArpaFile, read_arpa
 from lmcompare.models.ngram.base import BackoffModel
 from lmcompare.models.ngram.contract import Imported
 from lmcompare.storage import digest, file_digest
@@ -36,28 +36,14 @@ class ImportedArpa(BackoffModel, Imported):
         self.words_ = []  # until the file has been read
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        """Copies share the file's table, which may be large, and which none of them changes."""
+        """Share the file's table between copies. It may be large, and none of them changes it."""
         return copy(self)
 
     def prepare(self, train: Text) -> str:
         path = user_path(self.path)
-        fingerprint, file = file_digest(path), read_arpa(path)
+        fingerprint = file_digest(path)
         ours = set(train.vocabulary.words) - {UNK}
-        if _is_upper_case(file.words) and not any(word != word.lower() for word in ours):
-            warning = "The file is all in capitals, so it was matched in lower case."
-            file = file._replace(
-                words=[word.lower() for word in file.words], warnings=[*file.warnings, warning]
-            )
-        if ours and not ours & set(file.words):
-            raise InputError(
-                f"{self.path}: it has no word of this vocabulary; check its case and tokenising"
-            )
-        cased = [word for word in file.words if word.lower() != word and word.lower() in ours]
-        if cased and all(word == word.lower() for word in ours):
-            raise InputError(
-                f"{self.path}: it has words with capitals, such as {cased[0]!r}, but this text is read in lower case; "
-                "give --keep-case"
-            )
+        file = self._matched(read_arpa(path), ours)
         self.table = file.table
         self.words_ = file.words
         self.had_unk_ = file.had_unk
@@ -65,14 +51,32 @@ class ImportedArpa(BackoffModel, Imported):
         # The case in which the file is matched changes its scores, so it is part of the hash.
         return digest(fingerprint, file.warnings)
 
+    def _matched(self, file: ArpaFile, ours: set[str]) -> ArpaFile:
+        """Return the file in the case that matches our words, or refuse it if none does."""
+        ours_are_lower_case = all(word == word.lower() for word in ours)
+        if ours_are_lower_case and _is_upper_case(file.words):
+            lowered = [word.lower() for word in file.words]
+            warning = "The file is all in capitals, so it was matched in lower case."
+            file = file._replace(words=lowered, warnings=[*file.warnings, warning])
+        if ours and ours.isdisjoint(file.words):
+            raise InputError(
+                f"{self.path}: it has no word of this vocabulary; check its case and tokenising"
+            )
+        cased = [word for word in file.words if word.lower() != word and word.lower() in ours]
+        if cased and ours_are_lower_case:
+            raise InputError(
+                f"{self.path}: it has words with capitals, such as {cased[0]!r}, "
+                "but this text is read in lower case; give --keep-case"
+            )
+        return file
+
     def fit(self, train: Text, dev: Text | None) -> None:
         if not self.words_:
             self.prepare(train)
         self._map_onto(train.vocabulary)
         counts = train.counts()
-        self.lacking_share_ = float(
-            (counts[self.lacking_].sum() - counts[train.vocabulary.unk]) / max(1, counts.sum())
-        )
+        lacking_tokens = counts[self.lacking_].sum() - counts[train.vocabulary.unk]
+        self.lacking_share_ = float(lacking_tokens / max(1, counts.sum()))
 
     def _map_onto(self, ours: Vocabulary) -> None:
         theirs = Vocabulary(tuple(self.words_))
@@ -91,9 +95,10 @@ class ImportedArpa(BackoffModel, Imported):
         ngrams = overlap.ngrams_of(text, trie.order)
         if trie.order < 2 or len(ngrams) < _FEWEST_TELLING_NGRAMS:
             return 0.0
-        held = (
-            overlap.longest_ngrams(trie) if other is None else overlap.ngrams_of(other, trie.order)
-        )
+        if other is None:
+            held = overlap.longest_ngrams(trie)
+        else:
+            held = overlap.ngrams_of(other, trie.order)
         return float(np.isin(ngrams, held).mean())
 
     def table_ids(self, sentences: Text) -> np.ndarray:
@@ -102,57 +107,66 @@ class ImportedArpa(BackoffModel, Imported):
     def log_probs(self, sentences: Text) -> np.ndarray:
         ids = self.table_ids(sentences)
         result = np.empty((len(ids), len(sentences.vocabulary)), np.float32)
-        step, reach = max(16, _SCORES_AT_ONCE // len(self.words_)), self.table.trie.order
-        for start in range(0, len(ids), step):  # the file's vocabulary may dwarf ours
-            low, high = max(0, start - reach), min(len(ids), start + step + reach)
+        # The file's vocabulary may dwarf ours, so only a few slots are scored at once.
+        step = max(16, _SCORES_AT_ONCE // len(self.words_))
+        reach = self.table.trie.order
+        for start in range(0, len(ids), step):
+            stop = start + step
+            low = max(0, start - reach)
+            high = min(len(ids), stop + reach)
             offsets = np.unique(np.clip(sentences.offsets, low, high)) - low
-            theirs = self.scorer.log_probs(ids[low:high], offsets)[start - low :][:step]
-            result[start : start + step] = self._as_ours(theirs, sentences.vocabulary.unk)
+            theirs = self.scorer.log_probs(ids[low:high], offsets)[start - low : stop - low]
+            result[start:stop] = self._as_ours(theirs, sentences.vocabulary.unk)
         return result
 
     def next_log_probs(self, sentences: Text) -> np.ndarray:
         rows = []
         for sentence in sentences.batches(1):
-            theirs = left_to_right.next_log_probs(
-                self.table, self.table_ids(sentence), sentence.offsets
-            )
-            rows.append(
-                np.column_stack([self._as_ours(theirs, sentences.vocabulary.unk), theirs[:, -1]])
-            )
+            ids = self.table_ids(sentence)
+            theirs = left_to_right.next_log_probs(self.table, ids, sentence.offsets)
+            words = self._as_ours(theirs, sentences.vocabulary.unk)
+            end = theirs[:, -1]
+            rows.append(np.column_stack([words, end]))
         return np.concatenate(rows)
 
     def _as_ours(self, theirs: np.ndarray, unk: int) -> np.ndarray:
-        """The file's `<unk>` is shared equally among the candidates that it lacks and our `<unk>`, which
-        also collects all of the file's words that are outside our vocabulary."""
+        """Turn log-probabilities over the file's words into ones over our vocabulary.
+
+        The file's `<unk>` is shared equally among the candidates that it lacks and our `<unk>`,
+        which also collects all of the file's words that are outside our vocabulary.
+        """
         from scipy.special import logsumexp
 
         ours = theirs[:, self.their_ids_]
         ours[:, self.lacking_] -= np.log(len(self.lacking_))
         if len(self.extra_):
-            ours[:, unk] = np.logaddexp(ours[:, unk], logsumexp(theirs[:, self.extra_], axis=1))
+            outside = logsumexp(theirs[:, self.extra_], axis=1)
+            ours[:, unk] = np.logaddexp(ours[:, unk], outside)
         return ours
 
     def cost(self, train: Text, test: Text) -> Cost:
         path = user_path(self.path)
         is_compressed = extension(path) != path.suffix.lower()
-        entries = path.stat().st_size * (_COMPRESSION if is_compressed else 1) / _BYTES_AN_ENTRY
-        return Cost(
-            1 + 5e-5 * len(test.tokens),
-            (200 if self.two_sided else 100) * entries + 12 * _SCORES_AT_ONCE,
-        )
+        expansion = _COMPRESSION if is_compressed else 1
+        entries = path.stat().st_size * expansion / _BYTES_AN_ENTRY
+        memory_an_entry = 200 if self.two_sided else 100
+        memory = memory_an_entry * entries + 12 * _SCORES_AT_ONCE
+        seconds = 1 + 5e-5 * len(test.tokens)
+        return Cost(seconds, memory)
 
     def notes(self) -> list[str]:
         return ["It was trained elsewhere, perhaps on some of the test text, at a size of its own."]
 
     def slot_notes(self, test: Text) -> list[str]:
-        notes = []
-        if len(self.lacking_) > 1 or len(self.extra_):
-            notes.append(
-                f"The vocabularies differ. The file lacks {len(self.lacking_) - 1:,} of our words "
-                f"({self.lacking_share_:.1%} of training tokens), which share its <unk> probability equally with "
-                f"our <unk>. Its {len(self.extra_):,} other words count towards our <unk>."
-            )
-        return notes
+        lacking = len(self.lacking_) - 1  # Our <unk> is always among them.
+        extra = len(self.extra_)
+        if lacking <= 0 and extra == 0:
+            return []
+        return [
+            f"The vocabularies differ. The file lacks {lacking:,} of our words "
+            f"({self.lacking_share_:.1%} of training tokens), which share its <unk> probability "
+            f"equally with our <unk>. Its {extra:,} other words count towards our <unk>."
+        ]
 
     def warnings(self) -> list[str]:
         warnings = []
@@ -164,5 +178,6 @@ class ImportedArpa(BackoffModel, Imported):
 
 
 def _is_upper_case(words: list[str]) -> bool:
+    """Say whether the words are all in capitals, and would all still differ in lower case."""
     letters = "".join(word for word in words if word != UNK)
     return letters.isupper() and len({word.lower() for word in words}) == len(words)

@@ -1,4 +1,4 @@
-"""KenLM as the independent check on our scorer."""
+"""KenLM serves as the independent check on our scorer."""
 
 import os
 import sys
@@ -26,7 +26,7 @@ def kenlm_is_installed() -> bool:
 
 @contextmanager
 def _silenced_stderr() -> Iterator[None]:
-    """KenLM's C++ advises on binary files at every load, and its Python module cannot turn that off."""
+    """Hide KenLM's advice on binary files, which its Python module cannot turn off."""
     sys.stderr.flush()
     saved = os.dup(2)
     try:
@@ -39,7 +39,7 @@ def _silenced_stderr() -> Iterator[None]:
 
 
 class KenLM:
-    """A table, written as ARPA and loaded by KenLM. Results are natural logs."""
+    """This writes a table as ARPA and has KenLM load it. Its scores are natural logs."""
 
     def __init__(self, table: BackoffTable, words: Sequence[str]) -> None:
         import kenlm
@@ -57,18 +57,19 @@ class KenLM:
     def chain_log_probs(self, tokens: np.ndarray, offsets: np.ndarray) -> np.ndarray:
         spelt = np.array(self._words, object)[tokens].tolist()
         lines = (" ".join(spelt[start:stop]) for start, stop in pairwise(offsets.tolist()))
-        scores = chain.from_iterable(map(self._model.full_scores, lines))
-        return np.log(10) * np.fromiter(map(itemgetter(0), scores), float)
+        # Iterators keep the loop over tokens out of Python. Each score starts with its log10.
+        scores = chain.from_iterable(self._model.full_scores(line) for line in lines)
+        log10s = np.fromiter(map(itemgetter(0), scores), float)
+        return np.log(10) * log10s
 
     def two_sided(self, sentence: np.ndarray, slot: int) -> np.ndarray:
-        """A slot's distribution, by scoring each candidate with the words that share an n-gram with it."""
+        """Return a slot's distribution, by scoring each candidate among the words in its reach."""
         reach = self._model.order - 1
         words = [self._words[token] for token in sentence.tolist()]
-        left, right = (
-            " ".join(words[max(0, slot - reach) : slot]),
-            " ".join(words[slot + 1 : slot + 1 + reach]),
-        )
-        begins, ends = slot < reach, slot + reach >= len(words)
+        left = " ".join(words[max(0, slot - reach) : slot])
+        right = " ".join(words[slot + 1 : slot + 1 + reach])
+        begins = slot < reach
+        ends = slot + reach >= len(words)
         scores = [self._model.score(f"{left} {word} {right}", begins, ends) for word in self._words]
         natural_logs = np.log(10) * np.array(scores)
         return natural_logs - np.logaddexp.reduce(natural_logs)
@@ -78,5 +79,6 @@ def require_agreement(ours: np.ndarray, theirs: np.ndarray, what: str) -> None:
     gap = np.abs(ours - theirs).max() / np.log(10)
     if not gap <= TOLERANCE_LOG10:
         raise ModelError(
-            f"our {what} differ from KenLM's by {gap:.2g} in log10; the limit is {TOLERANCE_LOG10:g}"
+            f"our {what} differ from KenLM's by {gap:.2g} in log10; "
+            f"the limit is {TOLERANCE_LOG10:g}"
         )

@@ -1,11 +1,14 @@
-"""Interpolated modified Kneser-Ney smoothing (Chen and Goodman, 1998), with the conventions of `lmplz`."""
+"""This is interpolated modified Kneser-Ney smoothing (Chen and Goodman, 1998).
+
+It follows the conventions of `lmplz`.
+"""
 
 from functools import partial
 from itertools import pairwise
 
 import numpy as np
 
-from lmcompare.models.ngram.parallel import in_order
+from lmcompare.models.ngram.parallel import for_each
 from lmcompare.models.ngram.table import NEVER, BackoffTable
 from lmcompare.models.ngram.trie import Trie
 from lmcompare.numerics.jit import kernel
@@ -15,7 +18,10 @@ _NODES_AT_ONCE = 2**18
 
 
 def estimate_discounts(counts: np.ndarray) -> list[float] | None:
-    """D_j = j - (j + 1) Y n_{j+1} / n_j with Y = n_1 / (n_1 + 2 n_2); None if one is not in (0, j]."""
+    """Return the three discounts, or None if any D_j is not in (0, j].
+
+    D_j = j - (j + 1) Y n_{j+1} / n_j, where Y = n_1 / (n_1 + 2 n_2).
+    """
     n = {j: int(np.count_nonzero(counts == j)) for j in (1, 2, 3, 4)}
     if not (n[1] and n[2] and n[3]):
         return None
@@ -25,33 +31,36 @@ def estimate_discounts(counts: np.ndarray) -> list[float] | None:
 
 
 def kneser_ney(trie: Trie, counts: np.ndarray) -> tuple[BackoffTable, list[list[float] | None]]:
-    """The table, and each order's discounts: None where the fallback ones were used.
+    """Return the table, and each order's discounts, with None where the fallback ones were used.
 
     `counts` is used up: each log-probability is written over the count that it came from.
     """
     _count_continuations(trie, counts)
-    discounts = [
-        estimate_discounts(counts[trie.level(order)]) for order in range(1, trie.order + 1)
-    ]
-    log_prob, backoff = counts.view(np.float32), np.zeros(len(counts), np.float32)
-    shorter = np.array(
-        [1 / (trie.words + 1)]
-    )  # unigrams are interpolated with the uniform distribution
+    orders = range(1, trie.order + 1)
+    discounts = [estimate_discounts(counts[trie.level(order)]) for order in orders]
+    log_prob = counts.view(np.float32)
+    backoff = np.zeros(len(counts), np.float32)
+    # Unigrams are interpolated with the uniform distribution.
+    shorter = np.array([1 / (trie.words + 1)])
     for order, found in enumerate(discounts, 1):
         level = trie.level(order)
-        by_count = np.array([0, *(found or FALLBACK_DISCOUNTS)])
-        probability = np.empty(level.stop - level.start if order < trie.order else 0)
-        work = partial(
+        used = found or FALLBACK_DISCOUNTS
+        by_count = np.array([0, *used])
+        needed_later = level.stop - level.start if order < trie.order else 0
+        probability = np.empty(needed_later)
+        interpolate = partial(
             _interpolate, trie, order, counts, by_count, shorter, probability, log_prob, backoff
         )
-        list(in_order(work, _whole_contexts(trie, order)))
+        for_each(interpolate, _whole_contexts(trie, order))
         shorter = probability
-    log_prob[0], backoff[0], log_prob[trie.words + 2] = 0, 0, NEVER
+    log_prob[0] = 0
+    backoff[0] = 0
+    log_prob[trie.words + 2] = NEVER  # `<s>` is never predicted.
     return BackoffTable(trie, log_prob, backoff), discounts
 
 
 def _count_continuations(trie: Trie, counts: np.ndarray) -> None:
-    """Below the top order, an n-gram counts the different words that precede it.
+    """Below the top order, replace an n-gram's count by how many different words precede it.
 
     Those that begin with `<s>` have none, and keep their raw counts. They come last in their order.
     """
@@ -60,7 +69,7 @@ def _count_continuations(trie: Trie, counts: np.ndarray) -> None:
         counts[trie.starts[order] : first_with_marker] = 0
         first_with_marker = np.int32(trie.parent.searchsorted(first_with_marker))
     suffixes = [trie.suffix[trie.level(order)] for order in range(trie.order, 1, -1)]
-    list(in_order(partial(_tally, counts), suffixes))
+    for_each(partial(_tally, counts), suffixes)
 
 
 @kernel
@@ -70,7 +79,7 @@ def _tally(counts: np.ndarray, nodes: np.ndarray) -> None:
 
 
 def _whole_contexts(trie: Trie, order: int) -> list[tuple[int, int]]:
-    """Runs of an order's nodes that do not divide any context's followers."""
+    """Cut an order's nodes into runs that do not divide any context's followers."""
     level = trie.level(order)
     parents = trie.parent[level]
     cuts = level.start + parents.searchsorted(parents[::_NODES_AT_ONCE])
@@ -89,9 +98,11 @@ def _interpolate(
     backoff: np.ndarray,
     run: tuple[int, int],
 ) -> None:
-    """p(w | h) = (c(h w) - D(c(h w))) / c(h) + gamma(h) p(w | shorter h), where gamma(h) = sum of D / c(h).
+    """Compute a run's log-probabilities, and the back-off weights of its contexts.
 
-    `shorter` and `probability` hold the order below and this one in full precision; the top order needs none.
+    p(w | h) = (c(h w) - D(c(h w))) / c(h) + gamma(h) p(w | shorter h), where gamma(h) is the sum
+    of D / c(h). `shorter` and `probability` hold the order below and this one in full precision.
+    The top order needs no `probability`.
     """
     parent, suffix, _, starts = trie
     start, stop = run
@@ -100,7 +111,9 @@ def _interpolate(
         backed_off[node - start] = shorter[suffix[node] - starts[order - 1]]
     first = start
     while first < stop:
-        last, total, freed = first, 0.0, 0.0
+        last = first
+        total = 0.0
+        freed = 0.0
         while last < stop and parent[last] == parent[first]:
             total += counts[last]
             freed += discounts[min(counts[last], 3)]

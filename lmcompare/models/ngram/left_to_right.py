@@ -1,4 +1,4 @@
-"""Left-to-right probabilities from a back-off table. They need nothing but its trie."""
+"""Left-to-right probabilities come straight from a back-off table's trie, with no index."""
 
 import numpy as np
 
@@ -8,16 +8,22 @@ from lmcompare.numerics.jit import kernel
 
 
 def chain_log_probs(table: BackoffTable, tokens: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """log p(word | history) for each sentence's words and its `</s>`."""
+    """Return log p(word | history) for each sentence's words and its `</s>`."""
     stream = with_markers(tokens, offsets, table.trie.words)
     nodes = nodes_ending(table, stream)[:, 1:]
-    gains = np.where(nodes >= 0, table.gain(nodes), 0).sum(1, np.float64)
-    backoffs = np.where(nodes >= 0, table.backoff[nodes], 0).sum(1, np.float64)
-    return (gains[1:] + backoffs[:-1])[stream[1:] != table.trie.words + 1]
+    is_found = nodes >= 0
+    gains = np.where(is_found, table.gain(nodes), 0).sum(1, np.float64)
+    backoffs = np.where(is_found, table.backoff[nodes], 0).sum(1, np.float64)
+    log_probs = gains[1:] + backoffs[:-1]
+    begin = table.trie.words + 1
+    return log_probs[stream[1:] != begin]
 
 
 def next_log_probs(table: BackoffTable, tokens: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """p(. | history) over the table's words and then `</s>`, with a row for each value of `chain_log_probs`."""
+    """Return log p(. | history) over the table's words and then `</s>`.
+
+    There is a row for each value of `chain_log_probs`.
+    """
     words = table.trie.words
     stream = with_markers(tokens, offsets, words)
     histories = nodes_ending(table, stream)[stream != words]
@@ -35,8 +41,9 @@ def _back_off(
     backoff: np.ndarray,
     rows: np.ndarray,
 ) -> None:
-    """From the shortest context up, each one's followers overwrite what backing off gave them."""
-    order, columns = histories.shape[1] - 1, rows.shape[1]
+    """Fill each row from the shortest context up. Followers overwrite what backing off gave."""
+    order = histories.shape[1] - 1
+    columns = rows.shape[1]
     for row, contexts in enumerate(histories):
         skipped = 0.0  # the back-off weights of all longer contexts
         for context in contexts[1:order]:
@@ -52,14 +59,15 @@ def _back_off(
 
 
 def nodes_ending(table: BackoffTable, stream: np.ndarray) -> np.ndarray:
-    return _match(
-        stream, table.trie.word, table.child_starts, table.trie.order, table.trie.words + 1
-    )
+    """Return a matrix whose [i, k] is the node of the k-gram that ends at stream[i], or -1."""
+    trie = table.trie
+    begin = trie.words + 1
+    return _match(stream, trie.word, table.child_starts, trie.order, begin)
 
 
 @kernel
 def find(values: np.ndarray, low: int, stop: int, wanted: int) -> int:
-    """Where `wanted` is in the sorted values[low:stop], or -1."""
+    """Return where `wanted` is in the sorted values[low:stop], or -1."""
     size = stop - low
     while size > 1:
         half = size // 2
@@ -72,18 +80,17 @@ def find(values: np.ndarray, low: int, stop: int, wanted: int) -> int:
 def _match(
     stream: np.ndarray, word: np.ndarray, child_starts: np.ndarray, order: int, begin: int
 ) -> np.ndarray:
-    """[i, k] is the node of the k-gram that ends at i, or -1."""
     nodes = np.full((len(stream), order + 1), -1, np.int32)
-    for i in range(
-        len(stream)
-    ):  # assigning an array to a slice would take Numba seconds to compile
-        nodes[i, 0], nodes[i, 1] = 0, stream[i] + 1
-    # Order by order, so that successive searches are independent and wait for memory together.
-    for k in range(2, order + 1):
+    # Assigning an array to a slice instead would take Numba seconds to compile.
+    for i in range(len(stream)):
+        nodes[i, 0] = 0
+        nodes[i, 1] = stream[i] + 1
+    # Go order by order, so that successive searches are independent and wait for memory together.
+    for length in range(2, order + 1):
         for i in range(1, len(stream)):
-            context = nodes[i - 1, k - 1]
-            if stream[i] != begin and context >= 0 and nodes[i, k - 1] >= 0:
-                nodes[i, k] = find(
-                    word, child_starts[context], child_starts[context + 1], stream[i]
-                )
+            context = nodes[i - 1, length - 1]
+            if stream[i] != begin and context >= 0 and nodes[i, length - 1] >= 0:
+                first = child_starts[context]
+                stop = child_starts[context + 1]
+                nodes[i, length] = find(word, first, stop, stream[i])
     return nodes

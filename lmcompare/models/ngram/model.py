@@ -1,4 +1,4 @@
-"""The n-gram models that we estimate."""
+"""These are the n-gram models that we estimate."""
 
 from abc import abstractmethod
 from dataclasses import dataclass, replace
@@ -23,7 +23,7 @@ _LATEST = "latest n-gram table"
 
 
 class _Estimate(NamedTuple):
-    """What `kn3` and `kn3-both` have in common: they differ only in scoring."""
+    """Models such as `kn3` and `kn3-both` share one estimate, as they differ only in scoring."""
 
     source: object  # the settings and the text that it was made from
     table: BackoffTable
@@ -44,7 +44,7 @@ class EstimatedModel(BackoffModel, Estimated):
 
     @abstractmethod
     def smooth(self, trie: Trie, counts: np.ndarray) -> tuple[BackoffTable, Any]:
-        """The table, and what is recorded of its discounts."""
+        """Return the table, and what is recorded of its discounts."""
 
     def fit(self, train: Text, dev: Text | None) -> None:
         self.fit_sharing(train, {})
@@ -54,30 +54,35 @@ class EstimatedModel(BackoffModel, Estimated):
         source = replace(self, two_sided=False), train
         if _LATEST not in shared or shared[_LATEST].source != source:
             shared.pop(_LATEST, None)  # so that its memory can serve the new one
-            table, discounts = self.smooth(*count_ngrams(train, self.order))
+            trie, counts = count_ngrams(train, self.order)
+            table, discounts = self.smooth(trie, counts)
             shared[_LATEST] = _Estimate(source, table, discounts)
-        _, self.table, self.discounts_ = shared[_LATEST]
+        estimate = shared[_LATEST]
+        self.table = estimate.table
+        self.discounts_ = estimate.discounts
         vars(self).pop("scorer", None)
 
     def cost(self, train: Text, test: Text) -> Cost:
-        """The peak is that of counting, of smoothing, or of the table with its index. The rates are measured."""
-        tokens, words = len(train.tokens) + 2 * len(train), len(train.vocabulary)
+        """Estimate the cost from measured rates.
+
+        The peak of memory is that of counting, of smoothing, or of the table with its index.
+        """
+        tokens = len(train.tokens) + 2 * len(train)
         sizes = ngram_sizes(train, self.order)
         indexed = indexed_order(sizes, self.two_sided)
-        ngrams, entries = sum(sizes), entries_up_to(indexed, sizes, self.two_sided)
+        ngrams = sum(sizes)
+        entries = entries_up_to(indexed, sizes, self.two_sided)
+
         counting = 10 * tokens + 14 * ngrams
+        smoothing = self.smoothing_bytes * ngrams
         indexing = 19 * ngrams + 20 * entries + 22 * sizes[indexed]
-        seconds = (
-            0.2
-            + 8e-8 * tokens * self.order
-            + 1.5e-7 * entries
-            + len(test.tokens) * (1e-6 + 1.5e-9 * words)
-        )
-        return Cost(
-            seconds,
-            max(counting, self.smoothing_bytes * ngrams, indexing),
-            "use less text or a lower order",
-        )
+        memory = max(counting, smoothing, indexing)
+
+        estimating_seconds = 8e-8 * tokens * self.order
+        indexing_seconds = 1.5e-7 * entries
+        scoring_seconds = len(test.tokens) * (1e-6 + 1.5e-9 * len(train.vocabulary))
+        seconds = 0.2 + estimating_seconds + indexing_seconds + scoring_seconds
+        return Cost(seconds, memory, "use less text or a lower order")
 
 
 @dataclass
@@ -92,7 +97,8 @@ class KneserNey(EstimatedModel):
     def notes(self) -> list[str]:
         fallback = ", ".join(f"{discount:g}" for discount in FALLBACK_DISCOUNTS)
         return [
-            f"Order {order} used the fallback discounts {fallback}: its counts of counts gave none in range."
+            f"Order {order} used the fallback discounts {fallback}: "
+            "its counts of counts gave none in range."
             for order, discounts in enumerate(self.discounts_, 1)
             if discounts is None
         ]
@@ -100,7 +106,7 @@ class KneserNey(EstimatedModel):
 
 @dataclass
 class GoodTuring(EstimatedModel):
-    """Katz back-off n-grams with Good-Turing discounts. With -both, the exact two-sided distribution."""
+    """Katz back-off n-grams with Good-Turing discounts. With -both, exactly two-sided."""
 
     min_count: Annotated[
         int, Field(ge=1, description="from order 3, drop n-grams seen less often")
@@ -113,6 +119,7 @@ class GoodTuring(EstimatedModel):
 
     def notes(self) -> list[str]:
         return [
-            f"Order {order} could not be discounted; its contexts back off by adding 1 to their totals."
+            f"Order {order} could not be discounted; "
+            "its contexts back off by adding 1 to their totals."
             for order in self.discounts_
         ]

@@ -1,10 +1,11 @@
-"""Whole slot distributions from a back-off table.
+"""This module gives whole slot distributions from a back-off table.
 
-A sentence's log-probability is the sum, over the n-grams in it that the table has, of their gains and
-back-off weights (see `BackoffTable.gain`). Only those that cover a slot depend on its word. So a slot's
-scores are the unigram weights plus, for each order and each place of the slot within the n-gram, the weights
-of the few entries that match the other words. An index lists them. In a large table it holds only the lower
-orders, and the longer n-grams are found in the trie, as children of the shorter ones that match.
+A sentence's log-probability is the sum, over the n-grams in it that the table has, of their gains
+and back-off weights (see `BackoffTable.gain`). Only those that cover a slot depend on its word. So
+a slot's scores are the unigram weights plus, for each order and each place of the slot within the
+n-gram, the weights of the few entries that match the other words. An index lists them. In a large
+table it holds only the lower orders, and the longer n-grams are found in the trie, as children of
+the shorter ones that match.
 """
 
 from typing import NamedTuple
@@ -19,11 +20,14 @@ from lmcompare.numerics.jit import kernel
 from lmcompare.numerics.softmax import log_softmax_row, log_softmax_rows
 from lmcompare.numerics.strips import WIDTH, load, prefetch, store
 
-_FIRST, _STOP, _DENSE_ROW = range(3)
+# These are the three numbers that describe a matching list.
+_FIRST = 0
+_STOP = 1
+_DENSE_ROW = 2
 
 
 class _Unindexed(NamedTuple):
-    """What it takes to score the orders above `indexed_order`."""
+    """This holds what it takes to score the orders above `indexed_order`."""
 
     trie: Trie
     child_starts: np.ndarray
@@ -35,7 +39,8 @@ class _Unindexed(NamedTuple):
 
 class SlotScorer:
     def __init__(self, table: BackoffTable, two_sided: bool) -> None:
-        up_to = indexed_order(np.diff(table.trie.starts).tolist(), two_sided)
+        sizes = np.diff(table.trie.starts).tolist()
+        up_to = indexed_order(sizes, two_sided)
         self._table = table
         self._index = build_index(table, two_sided, up_to)
         self._unindexed = _Unindexed(
@@ -43,10 +48,11 @@ class SlotScorer:
         )
 
     def log_probs(self, tokens: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-        """(tokens, the table's words), normalised over those words."""
+        """Return natural logs shaped (tokens, the table's words), normalised over those words."""
         words = self._table.trie.words
         stream = with_markers(tokens, offsets, words)
-        slots, nodes = np.flatnonzero(stream < words), nodes_ending(self._table, stream)
+        slots = np.flatnonzero(stream < words)
+        nodes = nodes_ending(self._table, stream)
         lists = _matching_lists(slots, nodes, self._index)
         scores = np.empty((len(tokens), self._index.dense.shape[1]), np.float32)
         is_all_indexed = self._unindexed.indexed_order == self._table.trie.order
@@ -59,45 +65,46 @@ class SlotScorer:
 
 @kernel
 def _matching_lists(slots: np.ndarray, nodes: np.ndarray, index: HoleIndex) -> np.ndarray:
-    """[slot, pattern] holds the matching list's first entry, its end and its dense row; zeros for none.
+    """Find the list of entries that matches each slot in each pattern.
 
-    Each step is taken for all slots before the next, so that their waits for memory overlap.
+    [slot, pattern] of the result holds the list's first entry, its end and its dense row, or zeros
+    if none matches. Each step is taken for all slots before the next, so that their waits for
+    memory overlap.
     """
-    patterns, groups, other_side, entries = (
-        index.patterns,
-        index.groups,
-        index.other_side,
-        index.entries,
-    )
+    patterns = index.patterns
+    groups = index.groups
+    other_side = index.other_side
+    entries = index.entries
     lists = np.zeros((len(slots), len(patterns), 3), np.uint32)
+    # Each slot searches `remaining` groups, from `group` on, for the other side that is `wanted`.
     wanted = np.empty(len(slots), np.int64)
-    group, candidates = np.empty_like(wanted), np.empty_like(wanted)
+    group = np.empty_like(wanted)
+    remaining = np.empty_like(wanted)
     for pattern in range(len(patterns)):
         before, after, base = patterns[pattern]
-        for row, i in enumerate(slots):
-            left, right = (
-                nodes[i - 1, before],
-                nodes[i + after, after] if i + after < len(nodes) else -1,
-            )
-            longer, wanted[row] = (left, right) if before >= after else (right, left)
-            group[row] = candidates[row] = 0
+        for row, slot in enumerate(slots):
+            left = nodes[slot - 1, before]
+            right = nodes[slot + after, after] if slot + after < len(nodes) else -1
+            longer = left if before >= after else right
+            wanted[row] = right if before >= after else left
+            group[row] = 0
+            remaining[row] = 0
             if left >= 0 and right >= 0:
-                group[row], candidates[row] = (
-                    groups[base + longer],
-                    groups[base + longer + 1] - groups[base + longer],
-                )
-        while candidates.max() > 1:
+                first = groups[base + longer]
+                stop = groups[base + longer + 1]
+                group[row] = first
+                remaining[row] = stop - first
+        while remaining.max() > 1:
             for row in range(len(slots)):
-                half = candidates[row] // 2
-                group[row] += half * (other_side[group[row] + half] <= wanted[row] if half else 0)
-                candidates[row] -= half
+                half = remaining[row] // 2
+                goes_up = other_side[group[row] + half] <= wanted[row] if half else 0
+                group[row] += half * goes_up
+                remaining[row] -= half
         for row in range(len(slots)):
             found = group[row]
-            if candidates[row] and other_side[found] == wanted[row]:
-                lists[row, pattern, _FIRST], lists[row, pattern, _STOP] = (
-                    entries[found],
-                    entries[found + 1],
-                )
+            if remaining[row] and other_side[found] == wanted[row]:
+                lists[row, pattern, _FIRST] = entries[found]
+                lists[row, pattern, _STOP] = entries[found + 1]
                 lists[row, pattern, _DENSE_ROW] = index.dense_row[found]
     return lists
 
@@ -106,8 +113,13 @@ def _matching_lists(slots: np.ndarray, nodes: np.ndarray, index: HoleIndex) -> n
 def _sum_lists(
     lists: np.ndarray, index: HoleIndex, words: int, scores: np.ndarray, normalise: bool
 ) -> None:
-    """Normalising here is quicker than afterwards, since each row is still in the cache."""
-    word, weight, dense = index.word.reshape(1, -1), index.weight.reshape(1, -1), index.dense
+    """Set each slot's scores to the unigram weights plus the weights in its lists.
+
+    Normalising here is quicker than afterwards, since each row is still in the cache.
+    """
+    word = index.word.reshape(1, -1)
+    weight = index.weight.reshape(1, -1)
+    dense = index.dense
     dense_rows = np.empty(lists.shape[1], np.uint32)
     for row in range(len(lists)):
         count = 0
@@ -142,37 +154,42 @@ def _add_unindexed(
     rest: _Unindexed,
     scores: np.ndarray,
 ) -> None:
-    """Each n-gram above the indexed orders either continues an entry of the highest of them to the right, or
-    has too many words before the hole for that, and is or continues a child of those words."""
-    order, words = len(rest.trie.starts) - 2, rest.trie.starts[2] - 3
-    matches, fillers = np.empty(words, np.int32), np.empty(words, np.int32)
+    """Add the weights of the n-grams above the indexed orders.
+
+    Each either continues an entry of the highest indexed order to the right, or has too many words
+    before the hole for that, and is or continues a child of those words.
+    """
+    order = len(rest.trie.starts) - 2
+    words = rest.trie.starts[2] - 3
+    matches = np.empty(words, np.int32)  # the nodes that match around the hole
+    fillers = np.empty(words, np.int32)  # the word that each of them has in the hole
     for row, slot in enumerate(slots):
         for pattern in range(len(index.patterns)):
-            before, after = index.patterns[pattern, 0], index.patterns[pattern, 1]
+            before = index.patterns[pattern, 0]
+            after = index.patterns[pattern, 1]
             if rest.two_sided and before + 1 + after == rest.indexed_order:
-                first, count = lists[row, pattern, _FIRST], 0
-                for entry in range(first, lists[row, pattern, _STOP]):
-                    matches[count], fillers[count] = index.node[entry], index.word[entry]
+                count = 0
+                for entry in range(lists[row, pattern, _FIRST], lists[row, pattern, _STOP]):
+                    matches[count] = index.node[entry]
+                    fillers[count] = index.word[entry]
                     count += 1
                 following = stream[slot + after + 1 : slot + order - before]
                 _add_continuations(rest, matches[:count], fillers, following, scores[row])
         for before in range(rest.indexed_order, order):
-            context, count = nodes[slot - 1, before], 0
+            context = nodes[slot - 1, before]
             if context < 0:
                 break
+            count = 0
             for child in range(rest.child_starts[context], rest.child_starts[context + 1]):
-                if rest.trie.word[child] < words:
-                    matches[count], fillers[count] = child, rest.trie.word[child]
+                filler = rest.trie.word[child]
+                if filler < words:
+                    matches[count] = child
+                    fillers[count] = filler
                     count += 1
             _add_weights(rest, matches[:count], fillers, scores[row])
             if rest.two_sided:
-                _add_continuations(
-                    rest,
-                    matches[:count],
-                    fillers,
-                    stream[slot + 1 : slot + order - before],
-                    scores[row],
-                )
+                following = stream[slot + 1 : slot + order - before]
+                _add_continuations(rest, matches[:count], fillers, following, scores[row])
 
 
 @kernel
@@ -183,14 +200,17 @@ def _add_continuations(
     following: np.ndarray,
     scores: np.ndarray,
 ) -> None:
-    """Extend the matching n-grams by each following word in turn, adding the weights of those that go on."""
-    word, child_starts, count = rest.trie.word, rest.child_starts, len(matches)
+    """Extend the matches by each following word in turn, adding the weights of those that go on."""
+    word = rest.trie.word
+    child_starts = rest.child_starts
+    count = len(matches)
     for wanted in following:
         kept = 0
         for i in range(count):
             child = find(word, child_starts[matches[i]], child_starts[matches[i] + 1], wanted)
             if child >= 0:
-                matches[kept], fillers[kept] = child, fillers[i]
+                matches[kept] = child
+                fillers[kept] = fillers[i]
                 kept += 1
         count = kept
         _add_weights(rest, matches[:count], fillers, scores)
@@ -200,12 +220,11 @@ def _add_continuations(
 def _add_weights(
     rest: _Unindexed, matches: np.ndarray, fillers: np.ndarray, scores: np.ndarray
 ) -> None:
-    parent, suffix, log_prob, backoff = (
-        rest.trie.parent,
-        rest.trie.suffix,
-        rest.log_prob,
-        rest.backoff,
-    )
+    """Add each matching n-gram's weight to the score of the word that it has in the hole."""
+    parent = rest.trie.parent
+    suffix = rest.trie.suffix
+    log_prob = rest.log_prob
+    backoff = rest.backoff
     for i, node in enumerate(matches):
         gain = np.float64(log_prob[node]) - backoff[parent[node]] - log_prob[suffix[node]]
         scores[fillers[i]] += gain + backoff[node] if rest.two_sided else gain

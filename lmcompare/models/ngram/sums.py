@@ -1,4 +1,4 @@
-"""What a back-off table's probabilities sum to, after every context."""
+"""This module finds what a back-off table's probabilities sum to, after every context."""
 
 import numpy as np
 
@@ -8,8 +8,9 @@ _ROUNDING = 2e-4  # of a file with four decimals, which a large back-off weight 
 
 
 def largest_sum(table: BackoffTable, left_out: int | None) -> float:
-    """Over every word but `<s>` and the one that is `left_out`. With h' for h less its first word,
+    """Return the largest sum of the probabilities that follow any context.
 
+    The sum is over every word but `<s>` and `left_out`. With h' for h less its first word,
     sum(h) = Σ p(w | h) + backoff(h) (sum(h') - Σ p(w | h')), where Σ is over the entries h w.
     """
     trie = table.trie
@@ -26,7 +27,8 @@ def largest_sum(table: BackoffTable, left_out: int | None) -> float:
         own = trie.sum_by_context(order, probability[entries])
         shorter = trie.sum_by_context(order, probability[trie.suffix[entries]])
         weight = np.exp(table.backoff[contexts].astype(float))
-        sums[contexts] = own + weight * np.maximum(sums[trie.suffix[contexts]] - shorter, 0)
+        unlisted = np.maximum(sums[trie.suffix[contexts]] - shorter, 0)
+        sums[contexts] = own + weight * unlisted
         can_go_on = trie.word[contexts] != end
         least_possible = sums[contexts] - _ROUNDING * weight
         largest = max(largest, least_possible[can_go_on].max(initial=0))

@@ -1,4 +1,4 @@
-"""The back-off table: what an ARPA file holds."""
+"""A back-off table is what an ARPA file holds."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,9 +14,10 @@ NEVER = -99 * np.log(10)  # ARPA's way of writing log 0
 
 @dataclass(frozen=True, eq=False)
 class BackoffTable:
-    """p(w | h) is `log_prob` of the node h w if there is one, or else `backoff` of h plus p(w | shorter h).
+    """A table gives each node of a trie two natural logs, as float32.
 
-    Both arrays hold natural logs, as float32.
+    log p(w | h) is `log_prob` of the node h w if there is one. Otherwise it is `backoff` of h plus
+    log p(w | shorter h).
     """
 
     trie: Trie
@@ -28,36 +29,37 @@ class BackoffTable:
         cls, trie: Trie, probability: np.ndarray, backoff: np.ndarray
     ) -> "BackoffTable":
         with np.errstate(divide="ignore"):
-            log_prob, log_backoff = (
-                np.log(values).astype(np.float32) for values in (probability, backoff)
-            )
-        log_prob[0], log_prob[trie.words + 2] = 0, NEVER
+            log_prob = np.log(probability).astype(np.float32)
+            log_backoff = np.log(backoff).astype(np.float32)
+        log_prob[0] = 0
+        log_prob[trie.words + 2] = NEVER  # `<s>` is never predicted.
         return cls(trie, log_prob, log_backoff)
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, Any]) -> "BackoffTable":
-        return cls(
-            Trie(*(arrays[name] for name in Trie._fields)), arrays["log_prob"], arrays["backoff"]
-        )
+        trie = Trie(arrays["parent"], arrays["suffix"], arrays["word"], arrays["starts"])
+        return cls(trie, arrays["log_prob"], arrays["backoff"])
 
     def arrays(self) -> dict[str, np.ndarray]:
         return {**self.trie._asdict(), "log_prob": self.log_prob, "backoff": self.backoff}
 
     @cached_property
     def child_starts(self) -> np.ndarray:
-        """Below the top order, the children of node i are those from child_starts[i] up to child_starts[i + 1]."""
-        return _child_starts(self.trie.parent, self.trie.level(self.trie.order).start)
+        """Below the top order, node i's children run from child_starts[i] up to the next start."""
+        contexts = self.trie.level(self.trie.order).start
+        return _child_starts(self.trie.parent, contexts)
 
     def gain(self, nodes: np.ndarray | slice) -> np.ndarray:
-        """What each of these n-grams' own entry adds to the log-probability that backing off would have given.
+        """Return what each n-gram's own entry adds to the log-probability that backing off gives.
 
-        So log p(w | h) is a plain sum: the gains of the n-grams that end at w, and the back-off weights of
-        those that end just before it.
+        So log p(w | h) is a plain sum: the gains of the n-grams that end at w, and the back-off
+        weights of those that end just before it.
         """
-        context, shorter = self.trie.parent[nodes], self.trie.suffix[nodes]
-        gain = (
-            self.log_prob[nodes].astype(np.float64) - self.backoff[context] - self.log_prob[shorter]
-        )
+        context = self.trie.parent[nodes]
+        shorter = self.trie.suffix[nodes]
+        gain = self.log_prob[nodes].astype(np.float64)
+        gain -= self.backoff[context]
+        gain -= self.log_prob[shorter]
         return gain.astype(np.float32)
 
     def parameters(self) -> int:

@@ -1,4 +1,4 @@
-"""The n-grams of a text as a trie held in flat arrays."""
+"""The n-grams of a text form a trie, which is held in flat arrays."""
 
 from typing import NamedTuple
 
@@ -6,9 +6,10 @@ import numpy as np
 
 
 class Trie(NamedTuple):
-    """Node 0 is the empty n-gram, node 1 + w is the word w, and nodes are sorted by (parent, word).
+    """Node 0 is the empty n-gram, node 1 + w is the word w, and nodes sort by (parent, word).
 
-    With V words, `</s>` is word V and `<s>` is word V + 1. Both shorter forms of every n-gram are nodes.
+    With V words, `</s>` is word V and `<s>` is word V + 1. Both shorter forms of every n-gram are
+    nodes.
     """
 
     parent: np.ndarray  # the n-gram without its last word
@@ -22,27 +23,33 @@ class Trie(NamedTuple):
 
     @property
     def words(self) -> int:
-        """V, which leaves out the markers."""
+        """Return the number of words, which leaves out the two markers."""
         return int(self.starts[2]) - 3
 
     def level(self, order: int) -> slice:
+        """Return the nodes of one order."""
         return slice(int(self.starts[order]), int(self.starts[order + 1]))
 
     def sum_by_context(self, order: int, values: np.ndarray) -> np.ndarray:
-        """For each node one order down, the sum of its children's values."""
+        """Return the sum of its children's values for each node one order down."""
         contexts = self.level(order - 1)
         return np.bincount(self.context_of(order), values, minlength=contexts.stop - contexts.start)
 
     def context_of(self, order: int) -> np.ndarray:
+        """Return the parent of each node of one order, counted from the start of its own order."""
         return self.parent[self.level(order)] - self.starts[order - 1]
 
 
 def with_markers(tokens: np.ndarray, offsets: np.ndarray, words: int) -> np.ndarray:
-    """All sentences in one stream, each as `<s>`, its words, `</s>`."""
-    stream = np.full(len(tokens) + 2 * (len(offsets) - 1), words, np.int32)
+    """Join all sentences into one stream, each as `<s>`, its tokens and `</s>`."""
+    sentences = len(offsets) - 1
+    stream = np.full(len(tokens) + 2 * sentences, words, np.int32)  # `</s>`, unless overwritten
     edges = offsets + 2 * np.arange(len(offsets))
+    begins = edges[:-1]
+    ends = edges[1:] - 1
     inside = np.ones(len(stream), bool)
-    inside[edges[:-1]] = inside[edges[1:] - 1] = False
-    stream[edges[:-1]] = words + 1
+    inside[begins] = False
+    inside[ends] = False
+    stream[begins] = words + 1
     stream[inside] = tokens
     return stream
