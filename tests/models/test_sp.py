@@ -150,7 +150,7 @@ def test_sp_plus_with_its_changes_undone_is_sp():
 
 
 def test_sp_plus_follows_its_adaptive_rule():
-    """Direct connections, a bias, and each input's rate from its usage up to the end of the block."""
+    """Direct connections, a bias, and rates from each input's usage up to the block's end."""
     train, _ = markov_texts(train=25)
     model = SPPlus(
         direct_decay=(1.0,),

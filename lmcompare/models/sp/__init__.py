@@ -1,1 +1,1 @@
-"""The syntagmatic-paradigmatic model of Dennis, Mehay and Yekollu (2009), and an improved variant."""
+"""This is the syntagmatic-paradigmatic model (Dennis, Mehay and Yekollu, 2009), and a variant."""

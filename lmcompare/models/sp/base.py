@@ -1,9 +1,10 @@
-"""What the paper's model and the improved one have in common: two layers on the blocked kernel."""
+"""The paper's model and the improved one both run two layers on the blocked kernel."""
 
 from abc import abstractmethod
 from collections.abc import Iterator
 from copy import deepcopy
-from functools import cached_property
+from functools import cached_property, partial
+from math import ceil
 from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
@@ -44,7 +45,8 @@ class TwoLayerModel(Paradigmatic):
     passes: int
 
     @abstractmethod
-    def architecture(self) -> Architecture: ...
+    def architecture(self) -> Architecture:
+        """Return the banks and units that the settings call for."""
 
     def _paradigmatic_words(self, train: Text) -> np.ndarray:
         """Return the ids of the most frequent words, with ties in order of spelling.
@@ -70,34 +72,35 @@ class TwoLayerModel(Paradigmatic):
         self.paradigmatic_words_ = self._paradigmatic_words(train)
         self.words_ = words
         first_inputs, inputs = self._wirings()
-        self.first_weights_ = aligned_zeros(
-            first_inputs.bias_row + 1, len(self.paradigmatic_words_)
-        )
+        units = len(self.paradigmatic_words_)
+        self.first_weights_ = aligned_zeros(first_inputs.bias_row + 1, units)
         self.weights_ = aligned_zeros(inputs.bias_row + 1, words)
         self.usage_ = np.zeros(len(self.weights_))
         self._forget_views()
 
     def _wirings(self) -> tuple[Wiring, Wiring]:
-        plan, units = self.architecture(), len(self.paradigmatic_words_)
-        return wire(plan.syntagmatic, self.words_, 0, plan.bias), wire(
-            plan.direct, self.words_, units, plan.bias
-        )
+        """Return the inputs of the first layer, and those of the output layer."""
+        plan = self.architecture()
+        units = len(self.paradigmatic_words_)
+        first_inputs = wire(plan.syntagmatic, self.words_, 0, plan.bias)
+        inputs = wire(plan.direct, self.words_, units, plan.bias)
+        return first_inputs, inputs
 
     @cached_property
     def _network(self) -> blocks.Network:
-        self.first_weights_, self.weights_ = aligned(self.first_weights_), aligned(self.weights_)
+        self.first_weights_ = aligned(self.first_weights_)
+        self.weights_ = aligned(self.weights_)
         unit_of_word = np.full(self.words_, -1)
         unit_of_word[self.paradigmatic_words_] = np.arange(len(self.paradigmatic_words_))
         first_inputs, inputs = self._wirings()
-        gain = float(self.architecture().paradigmatic_gain)
         return blocks.Network(
-            first_inputs,
-            self.first_weights_,
-            unit_of_word,
-            inputs,
-            self.weights_,
-            self.usage_,
-            gain,
+            first_inputs=first_inputs,
+            first_weights=self.first_weights_,
+            unit_of_word=unit_of_word,
+            inputs=inputs,
+            weights=self.weights_,
+            usage=self.usage_,
+            paradigmatic_gain=float(self.architecture().paradigmatic_gain),
         )
 
     @cached_property
@@ -123,11 +126,12 @@ class TwoLayerModel(Paradigmatic):
         return copy
 
     def learn(self, text: Text, learning: blocks.Learning) -> np.ndarray:
-        """One pass. Returns each token's log-probability just before it was learned."""
-        trace, arrivals = np.empty(len(text.tokens), np.float32), np.zeros(1, np.int64)
-        worthwhile = len(trace) * self.words_ >= _THREADS_FROM_OUTPUTS
-        threads = min(thread_count(), -(-self.words_ // _WORDS_A_THREAD)) if worthwhile else 1
-        shared = (
+        """Make one pass, and return each token's log-probability just before it was learned."""
+        trace = np.empty(len(text.tokens), np.float32)
+        arrivals = np.zeros(1, np.int64)
+        threads = self._threads_for(len(text.tokens))
+        learn_share = partial(
+            blocks.learn,
             self._network,
             learning,
             text.tokens,
@@ -136,9 +140,15 @@ class TwoLayerModel(Paradigmatic):
             self._net,
             trace,
             arrivals,
+            threads,
         )
-        run_together(lambda thread: blocks.learn(*shared, thread, threads), threads)
+        run_together(learn_share, threads)
         return trace
+
+    def _threads_for(self, slots: int) -> int:
+        if slots * self.words_ < _THREADS_FROM_OUTPUTS:
+            return 1
+        return min(thread_count(), ceil(self.words_ / _WORDS_A_THREAD))
 
     def log_probs(self, sentences: Text) -> np.ndarray:
         scores = np.empty((len(sentences.tokens) + TILE, padded(self.words_)), np.float32)
@@ -146,33 +156,34 @@ class TwoLayerModel(Paradigmatic):
         return scores[:-TILE, : self.words_]
 
     def paradigmatic_patterns(self, sentences: Text) -> np.ndarray:
-        """(tokens, paradigmatic units). `paradigmatic_words_` gives the units' words."""
+        _, _, scratch = self._space
         return blocks.paradigmatic_patterns(
-            self._network, sentences.tokens, sentences.offsets, self._space[2]
+            self._network, sentences.tokens, sentences.offsets, scratch
         )
 
     def _weight_count(self, words: int, units: int) -> int:
         plan = self.architecture()
-        bias = plan.bias > 0
-        return (len(plan.syntagmatic) * words + bias) * units + (
-            units + len(plan.direct) * words + bias
-        ) * words
+        bias_units = 1 if plan.bias > 0 else 0
+        first_inputs = len(plan.syntagmatic) * words + bias_units
+        inputs = units + len(plan.direct) * words + bias_units
+        return first_inputs * units + inputs * words
 
     def parameters(self) -> int:
         return self._weight_count(self.words_, len(self.paradigmatic_words_))
 
     def cost(self, train: Text, test: Text) -> Cost:
-        plan, words = self.architecture(), len(train.vocabulary)
+        plan = self.architecture()
+        words = len(train.vocabulary)
         units = min(plan.paradigmatic, words)
-        active = units + sum(
-            min(16 / bank.decay, 12) * len(bank.sides) + 20 for bank in plan.direct
-        )
-        seconds = (4e-6 + 5e-11 * words * active) * (
-            self.passes * len(train.tokens) + 2.5 * len(test.tokens)
-        )
-        weights = 4 * self._weight_count(padded(words), padded(units))
-        return Cost(seconds, weights, "use a smaller --vocab-size", online_bytes=weights)
+        active_by_bank = [min(16 / bank.decay, 12) * len(bank.sides) + 20 for bank in plan.direct]
+        active = units + sum(active_by_bank)
+        seconds_a_slot = 4e-6 + 5e-11 * words * active
+        slots = self.passes * len(train.tokens) + 2.5 * len(test.tokens)
+        seconds = seconds_a_slot * slots
+        memory = 4 * self._weight_count(padded(words), padded(units))
+        return Cost(seconds, memory, "use a smaller --vocab-size", online_bytes=memory)
 
 
 def chunks(text: Text) -> Iterator[Text]:
-    return (text[start : start + CHUNK_SENTENCES] for start in range(0, len(text), CHUNK_SENTENCES))
+    for start in range(0, len(text), CHUNK_SENTENCES):
+        yield text[start : start + CHUNK_SENTENCES]

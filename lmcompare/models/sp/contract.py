@@ -1,4 +1,4 @@
-"""What `fill --paradigmatic` knows of the SP models."""
+"""`fill --paradigmatic` knows the SP models only by this class."""
 
 from abc import abstractmethod
 
@@ -9,7 +9,7 @@ from lmcompare.text.encoded import Text
 
 
 class Paradigmatic(Model):
-    """A model with a layer of units that stand for frequent words."""
+    """This model has a layer of units that stand for frequent words."""
 
     #: The id of each unit's word.
     paradigmatic_words_: np.ndarray

@@ -1,4 +1,4 @@
-"""Banks of input units, and the first layer, which turns them into paradigmatic activations."""
+"""The first layer turns banks of input units into paradigmatic activations."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,7 +7,7 @@ import numpy as np
 
 from lmcompare.numerics.jit import kernel
 from lmcompare.numerics.softmax import softmax_row
-from lmcompare.numerics.strips import WIDTH, larger, load, multiply_add, smaller, splat, store
+from lmcompare.numerics.strips import WIDTH, clip, load, multiply_add, splat, store
 from lmcompare.text.encoded import MAX_SENTENCE_TOKENS
 
 # Words further than this many 1/decay are dropped: e^-16 is below float32's resolution.
@@ -15,7 +15,10 @@ _REACH = 16
 
 
 class Bank(NamedTuple):
-    """One unit a word. A word d places away adds gain * decay * exp(-decay * d) (equations 1, 2 and 5)."""
+    """A bank has one unit for each word of the vocabulary.
+
+    A word d places away adds gain * decay * exp(-decay * d) to its unit (equations 1, 2 and 5).
+    """
 
     decay: float
     gain: float
@@ -23,40 +26,43 @@ class Bank(NamedTuple):
 
 
 class Wiring(NamedTuple):
-    """A layer's inputs. Its weights have a row for each: `first` dense units, the banks, then the bias."""
+    """A layer's weights have a row for each input: `first` dense units, the banks, the bias."""
 
     first: int
     words: int
     bias: float  # the bias unit's constant activation; 0 for none
-    runs: (
-        np.ndarray
-    )  # one row for each side of each bank: the bank, the side, how many words it reaches
+    runs: np.ndarray  # a row for each side of each bank: the bank, the side, its reach in words
     activations: np.ndarray  # [run, d - 1]
 
     @property
     def bias_row(self) -> int:
-        return self.first + self.words * (int(self.runs[:, 0].max(initial=-1)) + 1)
+        last_bank = int(self.runs[:, 0].max(initial=-1))
+        return self.first + self.words * (last_bank + 1)
 
     def rows_reached(self, tokens: np.ndarray) -> np.ndarray:
-        """The rows of the weights that learning these tokens can change."""
-        banks = np.arange(self.first, self.bias_row, self.words)
-        return np.concatenate(
-            [np.arange(self.first), np.add.outer(banks, np.unique(tokens)).ravel(), [self.bias_row]]
-        )
+        """Return the rows of the weights that learning these tokens can change."""
+        dense_rows = np.arange(self.first)
+        bank_starts = np.arange(self.first, self.bias_row, self.words)
+        word_rows = np.add.outer(bank_starts, np.unique(tokens)).ravel()
+        return np.concatenate([dense_rows, word_rows, [self.bias_row]])
 
 
-def wire(banks: Sequence[Bank], words: int, first: int = 0, bias: float = 0.0) -> Wiring:
-    runs = [
-        (index, side, int(np.clip(_REACH / bank.decay, 1, MAX_SENTENCE_TOKENS)))
-        for index, bank in enumerate(banks)
-        for side in bank.sides
-    ]
-    distance = np.arange(1, 1 + max((reach for _, _, reach in runs), default=0))
-    activations = np.zeros((len(runs), len(distance)), np.float32)
+def wire(banks: Sequence[Bank], words: int, first: int, bias: float) -> Wiring:
+    """Lay out a layer's inputs, and work out each bank's activation at each distance."""
+    runs = []
+    longest = 0
+    for index, bank in enumerate(banks):
+        reach = int(np.clip(_REACH / bank.decay, 1, MAX_SENTENCE_TOKENS))
+        longest = max(longest, reach)
+        for side in bank.sides:
+            runs.append((index, side, reach))
+    distance = np.arange(1, 1 + longest)
+    activations = np.zeros((len(runs), longest), np.float32)
     for run, (index, _, reach) in enumerate(runs):
         decay, gain, _ = banks[index]
         activations[run, :reach] = gain * decay * np.exp(-decay * distance[:reach])
-    return Wiring(first, words, float(bias), np.array(runs, np.int64).reshape(-1, 3), activations)
+    run_rows = np.array(runs, np.int64).reshape(-1, 3)
+    return Wiring(first, words, float(bias), run_rows, activations)
 
 
 @kernel
@@ -70,16 +76,24 @@ def active_units(
     rows: np.ndarray,
     values: np.ndarray,
 ) -> int:
-    """List a slot's active units, once for each word in reach within its sentence tokens[start:stop]."""
+    """List a slot's active units in `rows` and `values`, and return how many there are.
+
+    A unit is listed once for each word in reach within the slot's sentence, tokens[start:stop].
+    """
     count = 0
     for run in range(len(wiring.runs)):
-        bank, side, reach = wiring.runs[run, 0], wiring.runs[run, 1], wiring.runs[run, 2]
-        for distance in range(1, 1 + min(reach, slot - start if side < 0 else stop - 1 - slot)):
-            rows[count] = wiring.first + bank * wiring.words + tokens[slot + side * distance]
+        bank = wiring.runs[run, 0]
+        side = wiring.runs[run, 1]
+        reach = wiring.runs[run, 2]
+        to_edge = slot - start if side < 0 else stop - 1 - slot
+        for distance in range(1, 1 + min(reach, to_edge)):
+            word = tokens[slot + side * distance]
+            rows[count] = wiring.first + bank * wiring.words + word
             values[count] = wiring.activations[run, distance - 1]
             count += 1
     if wiring.bias:
-        rows[count], values[count] = bias_row, wiring.bias
+        rows[count] = bias_row
+        values[count] = wiring.bias
         count += 1
     return count
 
@@ -96,7 +110,7 @@ def paradigmatic_step(
     bound: float,
     pattern: np.ndarray,
 ) -> None:
-    """Put the softmax (equation 3) in pattern[0]. If `target` is a unit, learn from it (equation 4)."""
+    """Put the softmax (equation 3) in pattern[0], and learn any `target` unit (equation 4)."""
     for column in range(0, weights.shape[1], WIDTH):
         net = splat(0)
         for i in range(count):
@@ -111,4 +125,4 @@ def paradigmatic_step(
         error = load(pattern, 1, column)
         for i in range(count):
             moved = multiply_add(splat(values[i]), error, load(weights, rows[i], column))
-            store(weights, rows[i], column, larger(smaller(moved, splat(bound)), splat(-bound)))
+            store(weights, rows[i], column, clip(moved, splat(-bound), splat(bound)))

@@ -1,4 +1,4 @@
-"""The SP model as the paper gives it."""
+"""This is the SP model as the paper gives it."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
@@ -49,7 +49,8 @@ class SP(TwoLayerModel, OnePass):
     lesion: Annotated[
         Literal["none", "direct", "associative", "right"],
         Field(
-            description="direct: syntagmatic banks straight to the output; associative, right: remove that"
+            description="direct: syntagmatic banks straight to the output; "
+            "associative, right: remove that"
         ),
     ] = "none"
 
@@ -68,19 +69,25 @@ class SP(TwoLayerModel, OnePass):
 
     def architecture(self) -> Architecture:
         sides = (-1,) if self.lesion == "right" else (-1, 1)
-        syntagmatic = [Bank(decay, 1.0, (side,)) for decay in self.decay for side in sides]
+        syntagmatic = []
+        for decay in self.decay:
+            for side in sides:
+                syntagmatic.append(Bank(decay, 1.0, (side,)))
         if self.lesion == "direct":
-            return Architecture([], syntagmatic, 0)
-        associative = (
-            []
-            if self.lesion == "associative"
-            else [Bank(self.decay[0], self.associative_gain, sides)]
-        )
+            return Architecture(syntagmatic=[], direct=syntagmatic, paradigmatic=0)
+        associative = []
+        if self.lesion != "associative":
+            associative.append(Bank(self.decay[0], self.associative_gain, sides))
         return Architecture(syntagmatic, associative, self.paradigmatic, self.paradigmatic_unk)
 
     def _pass(self, text: Text) -> list[np.ndarray]:
-        learning = Learning(float(self.rate), float(self.rate), 0.0, float(self.bound))
-        return [self.learn(chunk, learning) for chunk in chunks(text)]
+        """Learn a text once, and return each chunk's trace of log-probabilities."""
+        rate = float(self.rate)
+        learning = Learning(first_rate=rate, rate=rate, adaptation=0.0, bound=float(self.bound))
+        traces = []
+        for chunk in chunks(text):
+            traces.append(self.learn(chunk, learning))
+        return traces
 
     def fit(self, train: Text, dev: Text | None) -> None:
         self.start(train)
@@ -98,26 +105,34 @@ class SP(TwoLayerModel, OnePass):
                 yield self
             return
         self.start(train)
-        self._trace, learned = [], 0
+        self._trace = []
+        learned = 0
         for size in sizes:
             whole_chunks = size - size % CHUNK_SENTENCES
             self._trace += self._pass(train[learned:whole_chunks])
             learned = whole_chunks
-            with self._on_trial(train[learned:size]) if size < sizes[-1] else nullcontext():
-                self._trace += self._pass(train[learned:size])
+            remainder = train[learned:size]
+            # A larger size must learn the remainder again, as the start of a whole chunk.
+            undoing = self._on_trial(remainder) if size < sizes[-1] else nullcontext()
+            with undoing:
+                self._trace += self._pass(remainder)
                 yield self
 
     @contextmanager
     def _on_trial(self, text: Text) -> Iterator[None]:
-        """Afterwards, undo the learning of `text`. Keeping only the rows that it reaches saves a copy of the model."""
-        rows = self._wirings()[1].rows_reached(text.tokens)
-        first_weights, weights, trace = (
-            self.first_weights_.copy(),
-            self.weights_[rows],
-            list(self._trace),
-        )
+        """Undo the learning of `text` afterwards.
+
+        Keeping only the rows that the text reaches saves a copy of the model.
+        """
+        _, inputs = self._wirings()
+        rows = inputs.rows_reached(text.tokens)
+        first_weights = self.first_weights_.copy()
+        weights = self.weights_[rows]
+        trace = list(self._trace)
         yield
-        self.first_weights_[:], self.weights_[rows], self._trace = first_weights, weights, trace
+        self.first_weights_[:] = first_weights
+        self.weights_[rows] = weights
+        self._trace = trace
 
     def training_trace(self) -> np.ndarray:
         return np.concatenate([np.zeros(0, np.float32), *self._trace])

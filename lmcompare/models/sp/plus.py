@@ -1,4 +1,4 @@
-"""The SP architecture with the changes that lowered perplexity on development text."""
+"""This is the SP architecture with the changes that lowered perplexity on development text."""
 
 from dataclasses import dataclass
 from math import exp
@@ -49,9 +49,10 @@ class SPPlus(TwoLayerModel):
     paradigmatic_gain: Annotated[
         float, Field(gt=0, description="multiplies the paradigmatic activations")
     ] = 1.0
-    bias: Annotated[float, Field(ge=0, description="the bias unit's activation; 0 removes it")] = (
-        0.6
-    )
+    bias: Annotated[
+        float,
+        Field(ge=0, description="the bias unit's activation; 0 removes it"),
+    ] = 0.6
     first_rate: Annotated[
         float, Field(gt=0, description="the paradigmatic layer's learning rate")
     ] = 0.4
@@ -72,46 +73,70 @@ class SPPlus(TwoLayerModel):
     passes: Passes = 2
 
     def architecture(self) -> Architecture:
-        def bank(decay: float, neighbour: float, *sides: int) -> Bank:
-            return Bank(decay, neighbour * exp(decay) / decay, sides)
-
-        syntagmatic = [
-            bank(decay, self.first_gain, side) for decay in self.decay for side in (-1, 1)
-        ]
-        direct = [
-            bank(decay, self.direct_gain, side) for decay in self.direct_decay for side in (-1, 1)
-        ]
-        direct.append(bank(self.associative_decay, self.associative_gain, -1, 1))
-        used = [bank for bank in direct if bank.gain]
+        associative = _bank(self.associative_decay, self.associative_gain, (-1, 1))
+        direct = [*_one_sided_banks(self.direct_decay, self.direct_gain), associative]
         return Architecture(
-            syntagmatic, used, self.paradigmatic, True, self.paradigmatic_gain, self.bias
+            syntagmatic=_one_sided_banks(self.decay, self.first_gain),
+            direct=[bank for bank in direct if bank.gain],
+            paradigmatic=self.paradigmatic,
+            paradigmatic_gain=self.paradigmatic_gain,
+            bias=self.bias,
         )
 
     def cost(self, train: Text, test: Text) -> Cost:
-        """The sums for the average take as much as the online copy does later."""
+        """Count the sums for the average, which take as much memory as a later online copy."""
         cost = super().cost(train, test)
         return cost._replace(bytes=cost.bytes + cost.online_bytes, online_bytes=0)
 
     def partial_fit(self, sentences: Text) -> None:
-        self.learn(
-            sentences,
-            Learning(*map(float, (self.first_rate, self.rate, self.adaptation, self.bound))),
+        learning = Learning(
+            first_rate=float(self.first_rate),
+            rate=float(self.rate),
+            adaptation=float(self.adaptation),
+            bound=float(self.bound),
         )
+        self.learn(sentences, learning)
 
     def fit(self, train: Text, dev: Text | None) -> None:
         self.start(train)
-        if self.bias:  # start as the unigram model
-            counts = train.counts() + 1
-            unigram = np.log(counts / counts.mean()) / self.bias
-            self.weights_[-1, : len(counts)] = unigram.clip(-self.bound, self.bound)
-        pieces = list(chunks(train)) * self.passes
-        layers = self.first_weights_, self.weights_
-        sums, snapshots = [np.zeros(layer.shape, np.float32) for layer in layers], 0
-        for left, piece in zip(reversed(range(len(pieces))), pieces, strict=True):
-            self.partial_fit(piece)
-            if left < self.averaging * len(pieces) and left % _SNAPSHOT_EVERY_CHUNKS == 0:
+        if self.bias:
+            self._start_as_unigram(train)
+        schedule = list(chunks(train)) * self.passes
+        self._learn_and_average(schedule)
+
+    def _start_as_unigram(self, train: Text) -> None:
+        counts = train.counts() + 1
+        unigram = np.log(counts / counts.mean()) / self.bias
+        self.weights_[-1, : len(counts)] = unigram.clip(-self.bound, self.bound)
+
+    def _learn_and_average(self, schedule: list[Text]) -> None:
+        """Learn each chunk in turn, and end with the mean of the last snapshots of the weights."""
+        first_sum = np.zeros(self.first_weights_.shape, np.float32)
+        output_sum = np.zeros(self.weights_.shape, np.float32)
+        snapshots = 0
+        for done, chunk in enumerate(schedule, 1):
+            self.partial_fit(chunk)
+            remaining = len(schedule) - done
+            is_averaged = remaining < self.averaging * len(schedule)
+            if is_averaged and remaining % _SNAPSHOT_EVERY_CHUNKS == 0:
                 snapshots += 1
-                for total, layer in zip(sums, layers, strict=True):
-                    total += layer
-        for total, layer in zip(sums, layers, strict=True) if snapshots else ():
-            np.divide(total, snapshots, out=layer)
+                first_sum += self.first_weights_
+                output_sum += self.weights_
+        if snapshots:
+            np.divide(first_sum, snapshots, out=self.first_weights_)
+            np.divide(output_sum, snapshots, out=self.weights_)
+
+
+def _bank(decay: float, neighbour: float, sides: tuple[int, ...]) -> Bank:
+    """Return a bank in which a word next to the slot has the activation `neighbour`."""
+    gain = neighbour * exp(decay) / decay
+    return Bank(decay, gain, sides)
+
+
+def _one_sided_banks(decays: tuple[float, ...], neighbour: float) -> list[Bank]:
+    """Return a bank before the slot and a bank after it, for each rate of decay."""
+    banks = []
+    for decay in decays:
+        for side in (-1, 1):
+            banks.append(_bank(decay, neighbour, (side,)))
+    return banks

@@ -1,7 +1,8 @@
-"""Products of a small, partly sparse matrix with chosen rows of a wide one, six rows at a time.
+"""These kernels multiply a small, partly sparse matrix by chosen rows of a wide one.
 
-BLAS would first copy those rows, and then make separate passes over the weights to update them, to bound
-them and to read them. Here each strip of weights is fetched from memory once a block.
+They take six rows at a time. BLAS would first copy the chosen rows, and then make separate passes
+over the weights to update them, to bound them and to read them. Here each strip of weights is
+fetched from memory once a block.
 """
 
 from typing import Any, NamedTuple
@@ -9,23 +10,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lmcompare.numerics.jit import kernel
-from lmcompare.numerics.strips import (
-    WIDTH,
-    larger,
-    load,
-    multiply_add,
-    prefetch,
-    smaller,
-    splat,
-    store,
-)
+from lmcompare.numerics.strips import WIDTH, clip, load, multiply_add, prefetch, splat, store
 
 TILE = 6
 REPLACE = -1.0  # in place of a bound: store the product instead of adding it
 
 
 class Tiles(NamedTuple):
-    """The small matrix. Each tile of six rows keeps only the columns in which it is not all zero."""
+    """The small matrix is cut into tiles of six rows, which drop their columns of all zeros."""
 
     values: np.ndarray  # [tile, kept column, row in the tile]
     sources: np.ndarray  # [tile, kept column]: the row of the wide matrix that it multiplies
@@ -36,12 +28,11 @@ class Tiles(NamedTuple):
 @kernel
 def empty_tiles(rows: int, columns: int) -> Tiles:
     tiles = (rows + TILE - 1) // TILE
-    return Tiles(
-        np.empty((tiles, columns, TILE), np.float32),
-        np.empty((tiles, columns), np.uint32),
-        np.zeros(tiles, np.int64),
-        np.empty((tiles, TILE), np.uint32),
-    )
+    values = np.empty((tiles, columns, TILE), np.float32)
+    sources = np.empty((tiles, columns), np.uint32)
+    kept = np.zeros(tiles, np.int64)
+    targets = np.empty((tiles, TILE), np.uint32)
+    return Tiles(values, sources, kept, targets)
 
 
 @kernel
@@ -56,35 +47,47 @@ def multiply(
 ) -> None:
     """Add one strip of tiles[first:stop] x wide to `result`, and hold it within the bound."""
     values, sources, kept, targets = tiles
-    add, low, high = bound != REPLACE, splat(-bound), splat(bound)
+    add = bound != REPLACE
+    low = splat(-bound)
+    high = splat(bound)
     for tile in range(first, stop):
         for row in range(TILE):
             prefetch(result, targets[tile, row], column + WIDTH * add)
-        s0 = s1 = s2 = s3 = s4 = s5 = splat(0)
-        for k in range(np.uint64(kept[tile])):
-            strip = load(wide, sources[tile, k], column)
-            s0 = multiply_add(splat(values[tile, k, 0]), strip, s0)
-            s1 = multiply_add(splat(values[tile, k, 1]), strip, s1)
-            s2 = multiply_add(splat(values[tile, k, 2]), strip, s2)
-            s3 = multiply_add(splat(values[tile, k, 3]), strip, s3)
-            s4 = multiply_add(splat(values[tile, k, 4]), strip, s4)
-            s5 = multiply_add(splat(values[tile, k, 5]), strip, s5)
-        r0, r1, r2, r3 = targets[tile, 0], targets[tile, 1], targets[tile, 2], targets[tile, 3]
-        r4, r5 = targets[tile, 4], targets[tile, 5]
+        # The six sums are spelt out, so that they stay in registers.
+        sum0 = splat(0)
+        sum1 = splat(0)
+        sum2 = splat(0)
+        sum3 = splat(0)
+        sum4 = splat(0)
+        sum5 = splat(0)
+        for i in range(np.uint64(kept[tile])):
+            strip = load(wide, sources[tile, i], column)
+            sum0 = multiply_add(splat(values[tile, i, 0]), strip, sum0)
+            sum1 = multiply_add(splat(values[tile, i, 1]), strip, sum1)
+            sum2 = multiply_add(splat(values[tile, i, 2]), strip, sum2)
+            sum3 = multiply_add(splat(values[tile, i, 3]), strip, sum3)
+            sum4 = multiply_add(splat(values[tile, i, 4]), strip, sum4)
+            sum5 = multiply_add(splat(values[tile, i, 5]), strip, sum5)
+        row0 = targets[tile, 0]
+        row1 = targets[tile, 1]
+        row2 = targets[tile, 2]
+        row3 = targets[tile, 3]
+        row4 = targets[tile, 4]
+        row5 = targets[tile, 5]
         if add:
-            store(result, r0, column, larger(smaller(s0 + load(result, r0, column), high), low))
-            store(result, r1, column, larger(smaller(s1 + load(result, r1, column), high), low))
-            store(result, r2, column, larger(smaller(s2 + load(result, r2, column), high), low))
-            store(result, r3, column, larger(smaller(s3 + load(result, r3, column), high), low))
-            store(result, r4, column, larger(smaller(s4 + load(result, r4, column), high), low))
-            store(result, r5, column, larger(smaller(s5 + load(result, r5, column), high), low))
+            store(result, row0, column, clip(sum0 + load(result, row0, column), low, high))
+            store(result, row1, column, clip(sum1 + load(result, row1, column), low, high))
+            store(result, row2, column, clip(sum2 + load(result, row2, column), low, high))
+            store(result, row3, column, clip(sum3 + load(result, row3, column), low, high))
+            store(result, row4, column, clip(sum4 + load(result, row4, column), low, high))
+            store(result, row5, column, clip(sum5 + load(result, row5, column), low, high))
         else:
-            store(result, r0, column, s0)
-            store(result, r1, column, s1)
-            store(result, r2, column, s2)
-            store(result, r3, column, s3)
-            store(result, r4, column, s4)
-            store(result, r5, column, s5)
+            store(result, row0, column, sum0)
+            store(result, row1, column, sum1)
+            store(result, row2, column, sum2)
+            store(result, row3, column, sum3)
+            store(result, row4, column, sum4)
+            store(result, row5, column, sum5)
 
 
 @kernel
@@ -96,9 +99,10 @@ def pack(
     targets: np.ndarray,
     tiles: Tiles,
 ) -> int:
-    """Tile matrix[:rows, :columns], whose last tile must be filled out with zeros. Returns the tile count.
+    """Cut matrix[:rows, :columns] into tiles, and return how many there are.
 
-    Those spare rows repeat the last target, which they leave unchanged when added.
+    The matrix must fill out the last tile with zeros. Those spare rows repeat the last target,
+    which they leave unchanged when added.
     """
     count = (rows + TILE - 1) // TILE
     for tile in range(count):
