@@ -80,7 +80,7 @@ def test_one_class_equals_logreg(sentences):
 
 
 def factored_log_probs(model, train, test, word_classes, seed):
-    """log p(class) + log p(word | class), from scikit-learn's own predictions on every feature's column."""
+    """log p(class) + log p(word | class), as scikit-learn predicts from every feature's column."""
 
     def indicators(text):
         matrix = np.zeros((len(text.tokens), (model.table_[:, 0] >= 0).sum() + 1), np.float32)

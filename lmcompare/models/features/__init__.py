@@ -1,1 +1,1 @@
-"""Multinomial logistic regression over two-sided n-gram features."""
+"""These models are multinomial logistic regressions over two-sided n-gram features."""

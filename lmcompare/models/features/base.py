@@ -1,4 +1,4 @@
-"""The five features of the slot in `w1 w2 _ w4 w5`, and scoring from their weights."""
+"""The slot in `w1 w2 _ w4 w5` has five features, and is scored from their weights."""
 
 from math import log2
 from typing import Annotated
@@ -21,18 +21,20 @@ _SAMPLE_TOKENS = 500_000
 
 @kernel
 def _keys(tokens: np.ndarray, offsets: np.ndarray, words: int) -> np.ndarray:
-    """Each slot's features `w2 _`, `_ w4`, `w1 w2 _`, `_ w4 w5` and `w2 _ w4`, as integers."""
+    """Return each slot's features `w2 _`, `_ w4`, `w1 w2 _`, `_ w4 w5` and `w2 _ w4`, as keys."""
     keys = np.empty((len(tokens), FEATURES), np.int64)
-    edge, base = words, words + 1
+    edge = words
+    base = words + 1
     for sentence in range(len(offsets) - 1):
-        start, stop = offsets[sentence], offsets[sentence + 1]
+        start = offsets[sentence]
+        stop = offsets[sentence + 1]
         for i in range(start, stop):
-            w1, w2 = tokens[i - 2] if i - 2 >= start else edge, tokens[i - 1] if i > start else edge
-            w4, w5 = (
-                tokens[i + 1] if i + 1 < stop else edge,
-                tokens[i + 2] if i + 2 < stop else edge,
-            )
-            for kind, value in enumerate((w2, w4, w1 * base + w2, w4 * base + w5, w2 * base + w4)):
+            w1 = tokens[i - 2] if i - 2 >= start else edge
+            w2 = tokens[i - 1] if i > start else edge
+            w4 = tokens[i + 1] if i + 1 < stop else edge
+            w5 = tokens[i + 2] if i + 2 < stop else edge
+            values = (w2, w4, w1 * base + w2, w4 * base + w5, w2 * base + w4)
+            for kind, value in enumerate(values):
                 keys[i, kind] = value * FEATURES + kind
     return keys
 
@@ -42,44 +44,56 @@ def feature_keys(text: Text) -> np.ndarray:
 
 
 def frequent_features(text: Text, min_count: int) -> np.ndarray:
-    """The keys seen at least `min_count` times, most frequent first."""
-    parts = [
-        np.unique(feature_keys(batch), return_counts=True)
-        for batch in text.batches(_COUNTING_BATCH)
-    ]
-    keys, counts = parts[0]
-    if len(parts) > 1:
-        keys, which = np.unique(np.concatenate([keys for keys, _ in parts]), return_inverse=True)
-        counts = np.bincount(which, np.concatenate([counts for _, counts in parts]))
+    """Return the keys seen at least `min_count` times, most frequent first."""
+    keys, counts = _count_features(text)
     frequent = counts >= min_count
-    return keys[frequent][np.argsort(-counts[frequent], kind="stable")]
+    by_count = np.argsort(-counts[frequent], kind="stable")
+    return keys[frequent][by_count]
+
+
+def _count_features(text: Text) -> tuple[np.ndarray, np.ndarray]:
+    """Return the different keys in ascending order, and how often each occurs."""
+    keys_by_batch = []
+    counts_by_batch = []
+    for batch in text.batches(_COUNTING_BATCH):
+        keys, counts = np.unique(feature_keys(batch), return_counts=True)
+        keys_by_batch.append(keys)
+        counts_by_batch.append(counts)
+    if len(keys_by_batch) == 1:
+        return keys_by_batch[0], counts_by_batch[0]
+    keys, which = np.unique(np.concatenate(keys_by_batch), return_inverse=True)
+    return keys, np.bincount(which, np.concatenate(counts_by_batch))
 
 
 def expected_features(text: Text, min_count: int) -> float:
-    """How many `frequent_features` there are. For a long text, a power law fitted to its start."""
+    """Count the `frequent_features`. For a long text, use a power law fitted to its start."""
     sample = next(text.batches(_SAMPLE_TOKENS), text)
     found = len(frequent_features(sample, min_count))
     if len(sample) == len(text):
         return found
-    in_half = len(frequent_features(next(sample.batches(_SAMPLE_TOKENS // 2)), min_count))
+    half = next(sample.batches(_SAMPLE_TOKENS // 2))
+    in_half = len(frequent_features(half, min_count))
     exponent = min(1.0, log2((found + 1) / (in_half + 1)))
     return found * (len(text.tokens) / len(sample.tokens)) ** exponent
 
 
 @kernel
 def _bucket(key: int, mask: int) -> int:
-    return np.int64((np.uint64(key) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(32)) & mask  # type: ignore[return-value]
+    mixed = np.uint64(key) * np.uint64(0x9E3779B97F4A7C15)
+    upper_half = np.int64(mixed >> np.uint64(32))
+    return upper_half & mask  # type: ignore[return-value]
 
 
 @kernel
 def hash_table(features: np.ndarray, buckets: int) -> np.ndarray:
-    """Rows of (key, index), open-addressed. `buckets` is a power of two."""
+    """Return an open-addressed table with rows of (key, index). `buckets` is a power of two."""
     table = np.full((buckets, 2), -1, np.int64)
     for index, key in enumerate(features):
         at = _bucket(key, buckets - 1)
         while table[at, 0] >= 0:
             at = (at + 1) & (buckets - 1)
-        table[at, 0], table[at, 1] = key, index
+        table[at, 0] = key
+        table[at, 1] = index
     return table
 
 
@@ -99,7 +113,7 @@ def _look_up(table: np.ndarray, keys: np.ndarray) -> np.ndarray:
 def net_input(
     weights: np.ndarray, rows: np.ndarray, slot: int, scores: np.ndarray, into: int
 ) -> None:
-    """The bias, which is the last row of the weights, plus the rows of the slot's known features."""
+    """Put in scores[into] the bias (the last row of weights) plus the slot's features' rows."""
     for column in range(0, weights.shape[1], WIDTH):
         net = load(weights, len(weights) - 1, column)
         for kind in range(FEATURES):
@@ -118,14 +132,17 @@ def _predict(weights: np.ndarray, rows: np.ndarray, words: int) -> np.ndarray:
 
 
 def softmax_log_probs(weights: np.ndarray, rows: np.ndarray, words: int) -> np.ndarray:
-    """One softmax over all the words. The weights are (features + bias, words padded)."""
+    """Take one softmax over all the words. The weights are (features + bias, words padded)."""
     return _predict(weights, rows, words)[:, :words]
 
 
 class FeatureModel(Explained):
+    """This model keeps some features, and gives each a row of weights."""
+
     def set_features(self, features: np.ndarray) -> None:
-        self.table_ = hash_table(features, 2 << len(features).bit_length())
+        buckets = 2 << len(features).bit_length()  # so that the table is under half full
+        self.table_ = hash_table(features, buckets)
 
     def feature_rows(self, text: Text) -> np.ndarray:
-        """(tokens, 5): each feature's row in the weights, or -1 for one that was not kept."""
+        """Return each feature's row of weights, or -1 if it was not kept, shaped (tokens, 5)."""
         return _look_up(self.table_, feature_keys(text))

@@ -1,4 +1,4 @@
-"""Classes of words that keep like company."""
+"""This module finds classes of words that keep like company."""
 
 import numpy as np
 from scipy.sparse import csr_matrix, hstack
@@ -10,7 +10,10 @@ _DIMENSIONS = 100
 
 
 def cluster_words(text: Text, classes: int, clusterings: int, seed: int) -> np.ndarray:
-    """(clusterings, words that occur): each word's class, numbered from 0 with none empty."""
+    """Return each word's class, shaped (clusterings, words that occur).
+
+    The classes are numbered from 0, and none is empty.
+    """
     from sklearn.cluster import KMeans
     from sklearn.preprocessing import normalize
     from sklearn.utils.extmath import randomized_svd
@@ -18,7 +21,8 @@ def cluster_words(text: Text, classes: int, clusterings: int, seed: int) -> np.n
     counts = text.counts()
     seen = np.flatnonzero(counts)
     profiles = normalize(_neighbour_counts(text)[seen], "l1").sqrt()
-    random, found = np.random.RandomState(seed), []
+    random = np.random.RandomState(seed)
+    found = []
     # Sums that are split among threads round differently, which could move a word.
     with threadpool_limits(1):
         directions, strengths, _ = randomized_svd(
@@ -27,19 +31,29 @@ def cluster_words(text: Text, classes: int, clusterings: int, seed: int) -> np.n
         points = normalize(directions * strengths)
         for _ in range(clusterings):
             means = KMeans(classes, n_init=1, random_state=random)
-            # The weights give frequent words small classes, which is what makes the regressions quick.
+            # The weights give frequent words small classes, which makes the regressions quick.
             labels = means.fit_predict(points, sample_weight=np.sqrt(counts[seen]))
-            found.append(np.unique(labels, return_inverse=True)[1])
+            _, without_gaps = np.unique(labels, return_inverse=True)
+            found.append(without_gaps)
     return np.array(found)
 
 
 def _neighbour_counts(text: Text) -> csr_matrix:
-    """A row for each word: how often each word, or the sentence's edge, comes just before it; then just after."""
+    """Count each word's neighbours, with a row for each word.
+
+    A row says how often each word, or the sentence's edge, comes just before it, and then how often
+    each comes just after it.
+    """
     words = len(text.vocabulary)
-    before, after = np.roll(text.tokens, 1), np.roll(text.tokens, -1)
-    first = text.positions == 0
-    before[first] = after[np.roll(first, -1)] = words
-    ones, shape = np.ones(len(text.tokens)), (words, words + 1)
-    return hstack(
-        [csr_matrix((ones, (text.tokens, side)), shape) for side in (before, after)], "csr"
-    )
+    edge = words
+    is_first = text.positions == 0
+    is_last = np.roll(is_first, -1)
+    before = np.roll(text.tokens, 1)
+    before[is_first] = edge
+    after = np.roll(text.tokens, -1)
+    after[is_last] = edge
+    ones = np.ones(len(text.tokens))
+    shape = (words, words + 1)
+    before_counts = csr_matrix((ones, (text.tokens, before)), shape)
+    after_counts = csr_matrix((ones, (text.tokens, after)), shape)
+    return hstack([before_counts, after_counts], "csr")

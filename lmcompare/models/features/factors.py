@@ -1,4 +1,4 @@
-"""Many small softmaxes over the same features, packed into a few arrays and scored together."""
+"""Many small softmaxes over the same features are packed into arrays, and scored together."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -13,7 +13,10 @@ from lmcompare.text.encoded import offsets_of
 
 
 class Factors(NamedTuple):
-    """The factors' outcomes lie side by side as columns. A run is one feature's weights in one factor."""
+    """The factors' outcomes lie side by side as columns.
+
+    A run is one feature's weights in one factor.
+    """
 
     column_offsets: np.ndarray  # factor i has columns column_offsets[i] up to column_offsets[i + 1]
     biases: np.ndarray  # by column
@@ -27,7 +30,10 @@ class Factors(NamedTuple):
 def empty_factors(
     widths: Sequence[int], features: Sequence[np.ndarray], feature_count: int
 ) -> Factors:
-    """Room for factors with so many outcomes, and weights for those features. Each factor's runs lie together."""
+    """Make room for factors with so many outcomes, and with weights for those features.
+
+    Each factor's runs lie together.
+    """
     run_counts = [len(own) for own in features]
     run_features = np.concatenate(features)
     run_factors = np.repeat(np.arange(len(widths), dtype=np.int32), run_counts)
@@ -45,16 +51,16 @@ def empty_factors(
 
 
 def fill(factors: Factors, index: int, fitted: Regression) -> None:
-    factors.biases[factors.column_offsets[index] : factors.column_offsets[index + 1]] = (
-        fitted.biases
-    )
-    factors.weights[factors.weight_offsets[index] : factors.weight_offsets[index + 1]] = (
-        fitted.weights.ravel()
-    )
+    """Copy a fitted regression into the room for one factor."""
+    columns = slice(factors.column_offsets[index], factors.column_offsets[index + 1])
+    factors.biases[columns] = fitted.biases
+    runs = slice(factors.weight_offsets[index], factors.weight_offsets[index + 1])
+    factors.weights[runs] = fitted.weights.ravel()
 
 
 @kernel
 def _net_input(factors: Factors, features: np.ndarray, scores: np.ndarray) -> None:
+    """Set `scores` to the biases plus the weights of one slot's known features."""
     for column, bias in enumerate(factors.biases):
         scores[column] = bias
     for feature in features:
@@ -70,7 +76,7 @@ def _net_input(factors: Factors, features: np.ndarray, scores: np.ndarray) -> No
 
 @kernel
 def _log_softmax_each(column_offsets: np.ndarray, work: np.ndarray) -> None:
-    """Normalise each factor's columns of work[0]. The exponentials are taken all at once, in work[1]."""
+    """Normalise each factor's columns of work[0], taking all exponentials at once in work[1]."""
     for factor in range(len(column_offsets) - 1):
         own = work[0, column_offsets[factor] : column_offsets[factor + 1]]
         peak = own[0]
@@ -81,8 +87,11 @@ def _log_softmax_each(column_offsets: np.ndarray, work: np.ndarray) -> None:
     for column in range(0, work.shape[1], WIDTH):
         store(work, 1, column, exp(load(work, 0, column)))
     for factor in range(len(column_offsets) - 1):
-        start, stop = column_offsets[factor], column_offsets[factor + 1]
-        own, powers, mass = work[0, start:stop], work[1, start:stop], np.float32(0)
+        start = column_offsets[factor]
+        stop = column_offsets[factor + 1]
+        own = work[0, start:stop]
+        powers = work[1, start:stop]
+        mass = np.float32(0)
         for outcome in range(len(own)):
             mass += powers[outcome]
         log_mass = np.log(mass)
@@ -94,14 +103,18 @@ def _log_softmax_each(column_offsets: np.ndarray, work: np.ndarray) -> None:
 def predict(
     factors: Factors, paths: np.ndarray, words: np.ndarray, rows: np.ndarray, size: int
 ) -> np.ndarray:
-    """(slots, `size` padded) log-probabilities, with none for a word that is not in `words`.
+    """Return log-probabilities shaped (slots, `size` padded), with none for a word not in `words`.
 
-    paths[k, 0, i] is the column of the class of words[i] in clustering k, and paths[k, 1, i] its column in that
-    class. The clusterings' log-probabilities are averaged and renormalised.
+    paths[k, 0, i] is the column of the class of words[i] in clustering k, and paths[k, 1, i] is its
+    column in that class. The clusterings' log-probabilities are averaged and renormalised.
     """
-    log_probs = np.full((len(rows), -(-size // WIDTH) * WIDTH), -1e30, np.float32)
-    work = np.zeros((2, -(-len(factors.biases) // WIDTH) * WIDTH), np.float32)
-    scores, sums, share = work[0], np.empty(len(words), np.float32), np.float32(1 / len(paths))
+    word_strips = (size + WIDTH - 1) // WIDTH
+    outcome_strips = (len(factors.biases) + WIDTH - 1) // WIDTH
+    log_probs = np.full((len(rows), word_strips * WIDTH), -1e30, np.float32)
+    work = np.zeros((2, outcome_strips * WIDTH), np.float32)
+    scores = work[0]
+    sums = np.empty(len(words), np.float32)
+    share = np.float32(1 / len(paths))
     for slot in range(len(rows)):
         _net_input(factors, rows[slot], scores)
         _log_softmax_each(factors.column_offsets, work)

@@ -1,4 +1,4 @@
-"""The feature model as one softmax over the vocabulary, fitted by scikit-learn."""
+"""This feature model is one softmax over the vocabulary, fitted by scikit-learn."""
 
 from dataclasses import dataclass
 
@@ -27,7 +27,10 @@ class LogReg(SagaModel):
     min_count: MinCount = 3
     seed: Seed = 0
 
-    remedy = "use logreg-sgd (one pass), logreg-classes (scikit-learn, factored by word class) or smaller --sizes"
+    remedy = (
+        "use logreg-sgd (one pass), logreg-classes (scikit-learn, factored by word class) "
+        "or smaller --sizes"
+    )
 
     def fit_seen(self, train: Text, features: int) -> None:
         fitted = self.regress(self.feature_rows(train), train.tokens, self.seed)
@@ -37,16 +40,17 @@ class LogReg(SagaModel):
         self.weights_[-1, self.unseen_] = -1e30
 
     def seen_log_probs(self, sentences: Text) -> np.ndarray:
-        return softmax_log_probs(
-            self.weights_, self.feature_rows(sentences), len(sentences.vocabulary)
-        )
+        rows = self.feature_rows(sentences)
+        return softmax_log_probs(self.weights_, rows, len(sentences.vocabulary))
 
     def cost(self, train: Text, test: Text) -> Cost:
-        tokens, classes = len(train.tokens), int(np.count_nonzero(train.counts()))
+        tokens = len(train.tokens)
+        outcomes = int(np.count_nonzero(train.counts()))
         features = expected_features(train, self.min_count)
-        seconds = 2 + 2.2e-8 * self.passes * tokens * classes
-        memory = saga_bytes(tokens, tokens * classes, features * classes)
-        return Cost(seconds, memory, self.remedy, is_possible=tokens * classes <= MAX_GRADIENTS)
+        gradients = tokens * outcomes
+        seconds = 2 + 2.2e-8 * self.passes * tokens * outcomes
+        memory = saga_bytes(tokens, gradients, features * outcomes)
+        return Cost(seconds, memory, self.remedy, is_possible=gradients <= MAX_GRADIENTS)
 
     def parameters(self) -> int:
         return len(self.weights_) * len(self.seen_)

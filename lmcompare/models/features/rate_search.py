@@ -1,4 +1,4 @@
-"""Finding a learning rate with few fits.
+"""This module finds a learning rate with few fits.
 
 The loss is close to a parabola in the log of the rate. So the rate is halved or doubled until the
 loss rises on both sides, and the lowest point between those sides is taken.
@@ -29,4 +29,5 @@ def best_rate(loss_at: Callable[[float], float]) -> float:
         rise_above = loss(step + 1) - loss(step)
         if rise_below + rise_above > 0:
             shift = (rise_below - rise_above) / (rise_below + rise_above) / 2
-    return float(f"{FIRST_RATE * 2 ** (step + shift):.2g}")
+    rate = FIRST_RATE * 2 ** (step + shift)
+    return float(f"{rate:.2g}")

@@ -1,4 +1,4 @@
-"""What the models that scikit-learn fits have in common."""
+"""The models that scikit-learn fits share this code for calling its SAGA solver."""
 
 import warnings
 from abc import abstractmethod
@@ -21,7 +21,7 @@ MAX_GRADIENTS = 2**31  # SAGA indexes them with a C int, and writes out of bound
 
 
 class Regression(NamedTuple):
-    """A softmax over the outcomes that occurred, in ascending order."""
+    """A regression is a softmax over the outcomes that occurred, in ascending order."""
 
     features: np.ndarray  # their numbers, ascending
     weights: np.ndarray  # (features, outcomes)
@@ -29,7 +29,7 @@ class Regression(NamedTuple):
 
 
 class SagaModel(FeatureModel):
-    """Regressions share out the probability of the words seen in training. The rest get a fixed share."""
+    """Regressions share out the probability of words seen in training. Others get a set share."""
 
     c: float
     passes: int
@@ -37,22 +37,24 @@ class SagaModel(FeatureModel):
     remedy: ClassVar[str]  # for a text that is too large
 
     @abstractmethod
-    def fit_seen(self, train: Text, features: int) -> None: ...
+    def fit_seen(self, train: Text, features: int) -> None:
+        """Learn to predict the words in `seen_` from this many features."""
 
     @abstractmethod
     def seen_log_probs(self, sentences: Text) -> np.ndarray:
-        """As `log_probs`, with no probability for the unseen words."""
+        """Return log-probabilities for each slot that leave nothing for the unseen words."""
 
     def fit(self, train: Text, dev: Text | None) -> None:
         from sklearn.exceptions import ConvergenceWarning
 
-        features, counts = frequent_features(train, self.min_count), train.counts()
+        features = frequent_features(train, self.min_count)
+        counts = train.counts()
         self.set_features(features)
         self.seen_ = np.flatnonzero(counts)
         self.unseen_ = np.flatnonzero(counts == 0)
-        self.unseen_probability_ = unseen_count(counts) / (
-            counts.sum() + unseen_count(counts) * len(self.unseen_)
-        )
+        credit = unseen_count(counts)
+        total = counts.sum() + credit * len(self.unseen_)
+        self.unseen_probability_ = credit / total
         # Set here, since all threads share the filters.
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)  # it goes in the notes
@@ -60,18 +62,17 @@ class SagaModel(FeatureModel):
             self.fit_seen(train, len(features))
 
     def regress(self, rows: np.ndarray, outcomes: np.ndarray, seed: int) -> Regression:
-        """One LogisticRegression, from slots' `feature_rows` to their outcomes."""
+        """Fit one LogisticRegression, from slots' `feature_rows` to their outcomes."""
         from sklearn.linear_model import LogisticRegression
 
-        features, distinct = (
-            weighted_features(rows, outcomes),
-            np.count_nonzero(np.bincount(outcomes)),
-        )
+        features = weighted_features(rows, outcomes)
+        distinct = np.count_nonzero(np.bincount(outcomes))
         if distinct == 1:
             return Regression(features, np.zeros((0, 1), np.float32), np.zeros(1, np.float32))
         if len(outcomes) * distinct > MAX_GRADIENTS:
             raise InputError(
-                f"scikit-learn's SAGA cannot index {len(outcomes):,} tokens by {distinct:,} outcomes; {self.remedy}"
+                f"scikit-learn's SAGA cannot index {len(outcomes):,} tokens "
+                f"by {distinct:,} outcomes; {self.remedy}"
             )
         # No tolerance: it ignores the intercepts, which SAGA learns slowly from sparse input.
         solver = LogisticRegression(
@@ -79,15 +80,18 @@ class SagaModel(FeatureModel):
         )
         with np.errstate(all="ignore"):
             solver.fit(_design_matrix(rows, features), outcomes)
-        weights, biases = solver.coef_.T[: len(features)], solver.intercept_
+        weights = solver.coef_.T[: len(features)]
+        biases = solver.intercept_
         if distinct == 2:  # scikit-learn gives only the second outcome's log-odds
-            weights, biases = np.insert(weights, 0, 0, axis=1), np.insert(biases, 0, 0)
+            weights = np.insert(weights, 0, 0, axis=1)
+            biases = np.insert(biases, 0, 0)
         return Regression(features, weights, biases)
 
     def log_probs(self, sentences: Text) -> np.ndarray:
         log_probs = self.seen_log_probs(sentences)
         if len(self.unseen_):
-            log_probs += np.float32(np.log1p(-self.unseen_probability_ * len(self.unseen_)))
+            unseen_share = self.unseen_probability_ * len(self.unseen_)
+            log_probs += np.float32(np.log1p(-unseen_share))
             log_probs[:, self.unseen_] = np.log(self.unseen_probability_)
         return log_probs
 
@@ -95,27 +99,31 @@ class SagaModel(FeatureModel):
         notes = [f"SAGA was stopped after {self.passes} passes, not run to convergence."]
         if len(self.unseen_):
             notes.append(
-                "Words absent from the training text got a fixed Good-Turing share of the probability."
+                "Words absent from the training text got a fixed Good-Turing share "
+                "of the probability."
             )
         return notes
 
 
 def saga_bytes(tokens: float, gradients: float, weights: float) -> float:
-    """SAGA keeps its input, a gradient for each token and outcome, and several copies of the weights."""
+    """Count SAGA's input, a gradient for each token and outcome, and its copies of the weights."""
     return 100 * tokens + 4 * (gradients + 4 * weights)
 
 
 def weighted_features(rows: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
-    """The features that a regression gives weights to: those that occur, or none if the outcome is certain."""
+    """Return the features that get weights: those that occur, or none if the outcome is certain."""
     if outcomes.min() == outcomes.max():
         return np.zeros(0, np.int64)
     return np.flatnonzero(np.bincount(rows[rows >= 0]))
 
 
 def _design_matrix(rows: np.ndarray, features: np.ndarray) -> csr_matrix:
+    """Return a row for each slot, with a 1 in the column of each of its known features."""
     known = rows >= 0
     column_of = np.zeros(rows.max() + 1, np.int32)
     column_of[features] = np.arange(len(features))
     starts = np.append(0, known.sum(axis=1).cumsum())
     shape = len(rows), max(1, len(features))  # scikit-learn needs at least one column
-    return csr_matrix((np.ones(starts[-1], np.float32), column_of[rows[known]], starts), shape)
+    ones = np.ones(starts[-1], np.float32)
+    columns = column_of[rows[known]]
+    return csr_matrix((ones, columns, starts), shape)

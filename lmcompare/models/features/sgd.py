@@ -1,7 +1,8 @@
-"""The paper's own feature baseline: the five features, learned by the SP model's delta rule."""
+"""This is the paper's own feature model: five features, learned by the SP model's delta rule."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from math import ceil
 from typing import Annotated
 
@@ -36,7 +37,7 @@ _SLOTS_AT_ONCE = 256
 
 @dataclass
 class LogRegSgd(FeatureModel, OnePass):
-    """The same features as logreg, learned in one pass by the delta rule, with no penalty or intercept."""
+    """logreg's features, learned in one pass by the delta rule, with no penalty or intercept."""
 
     rate: Annotated[
         float | None,
@@ -55,11 +56,13 @@ class LogRegSgd(FeatureModel, OnePass):
 
     @property
     def in_one_pass(self) -> bool:
-        """The best rate falls as the text grows, so each size must choose its own."""
+        """One pass needs a given rate. The best falls as text grows, so each size picks its own."""
         return self.rate is not None
 
     def _room(self, words: int) -> int:
-        return int(self.memory_gb * 1e9 / (4 * padded(words)))
+        """Return how many features' weights fit in the memory that is allowed."""
+        bytes_a_feature = 4 * padded(words)
+        return int(self.memory_gb * 1e9 / bytes_a_feature)
 
     def fit(self, train: Text, dev: Text | None) -> None:
         if self.rate is None:
@@ -77,10 +80,11 @@ class LogRegSgd(FeatureModel, OnePass):
             self.rate_ = FIRST_RATE
             return
         trial_text = next(train.batches(_TRIAL_TOKENS))
-        judging_text = dev[:: ceil(len(dev.tokens) / _JUDGING_TOKENS)]
-        self.rate_ = best_rate(lambda rate: self._trial_loss(rate, trial_text, judging_text))
+        stride = ceil(len(dev.tokens) / _JUDGING_TOKENS)
+        judging_text = dev[::stride]
+        self.rate_ = best_rate(partial(self._trial_loss, trial_text, judging_text))
 
-    def _trial_loss(self, rate: float, train: Text, dev: Text) -> float:
+    def _trial_loss(self, train: Text, dev: Text, rate: float) -> float:
         trial = replace(self, rate=rate)
         trial.fit(train, None)
         loss = 0.0
@@ -98,18 +102,20 @@ class LogRegSgd(FeatureModel, OnePass):
             yield self
 
     def _one_pass(self, train: Text, sizes: Sequence[int]) -> Iterator[Model]:
-        self.words_, self.chosen_on_ = len(train.vocabulary), len(train)
+        self.words_ = len(train.vocabulary)
+        self.chosen_on_ = len(train)
         features = frequent_features(train, self.min_count)
-        self.frequent_, kept = len(features), features[: self._room(self.words_)]
+        self.frequent_ = len(features)
+        kept = features[: self._room(self.words_)]
         self.set_features(kept)
         self.weights_ = aligned_zeros(len(kept) + 1, self.words_)
-        self.tokens_learned_ = self.sentences_learned_ = 0
+        self.tokens_learned_ = 0
+        self.sentences_learned_ = 0
         self._trace = []
         for size in sizes:
-            self._trace += [
-                self._learn(batch)
-                for batch in train[self.sentences_learned_ : size].batches(_BATCH)
-            ]
+            unlearned = train[self.sentences_learned_ : size]
+            for batch in unlearned.batches(_BATCH):
+                self._trace.append(self._learn(batch))
             self.sentences_learned_ = size
             yield self
 
@@ -121,7 +127,8 @@ class LogRegSgd(FeatureModel, OnePass):
 
     def _learn(self, text: Text) -> np.ndarray:
         rate = self.rate or self.rate_
-        rates = rate / (1 + self.rate_decay * (self.tokens_learned_ + np.arange(len(text.tokens))))
+        learned_before = self.tokens_learned_ + np.arange(len(text.tokens))
+        rates = rate / (1 + self.rate_decay * learned_before)
         self.tokens_learned_ += len(text.tokens)
         return _delta_rule(self.weights_, self.feature_rows(text), text.tokens, rates, self.words_)
 
@@ -129,16 +136,18 @@ class LogRegSgd(FeatureModel, OnePass):
         return np.concatenate([np.zeros(0, np.float32), *self._trace])
 
     def cost(self, train: Text, test: Text) -> Cost:
-        tokens, words = len(train.tokens), len(train.vocabulary)
-        weights = (
-            4.0 * padded(words) * min(self._room(words), expected_features(train, self.min_count))
-        )
+        tokens = len(train.tokens)
+        words = len(train.vocabulary)
+        features = min(self._room(words), expected_features(train, self.min_count))
+        weights = 4.0 * padded(words) * features
         slots = tokens + 3 * len(test.tokens)
         if self.rate is None:
             slots += _USUAL_TRIALS * (min(tokens, _TRIAL_TOKENS) + _JUDGING_TOKENS)
         seconds = 1 + (1e-6 + 2e-9 * words) * slots
         # Counting features takes up to 100 bytes a token, before there are any weights.
-        frozen, online = (max(copies * weights, 100 * tokens) + 4 * tokens for copies in (1, 2))
+        counting = 100 * tokens
+        frozen = max(weights, counting) + 4 * tokens
+        online = max(2 * weights, counting) + 4 * tokens
         return Cost(seconds, frozen, "lower its memory_gb", online_bytes=online - frozen)
 
     def parameters(self) -> int:
@@ -153,8 +162,8 @@ class LogRegSgd(FeatureModel, OnePass):
             notes.append(f"Its rate, {self.rate_:g}, is {self.rate_source_}.")
         if self.sentences_learned_ < self.chosen_on_:
             notes.append(
-                "Its curve comes from one pass, so at the smaller sizes it has features that were chosen on the "
-                f"whole {self.chosen_on_:,} training sentences."
+                "Its curve comes from one pass, so at the smaller sizes it has features that were "
+                f"chosen on the whole {self.chosen_on_:,} training sentences."
             )
         return notes
 
@@ -163,16 +172,23 @@ class LogRegSgd(FeatureModel, OnePass):
 def _delta_rule(
     weights: np.ndarray, rows: np.ndarray, tokens: np.ndarray, rates: np.ndarray, words: int
 ) -> np.ndarray:
-    """W[feature] += rate * (one-hot - p) after every word. Returns each word's log-probability beforehand."""
+    """Learn by W[feature] += rate * (one-hot - p) after every word.
+
+    Return each word's log-probability from just before it was learned.
+    """
     trace = np.empty(len(tokens), np.float32)
     step = np.empty((1, weights.shape[1]), np.float32)
     for slot in range(len(tokens)):
         net_input(weights, rows, slot, step, 0)
         trace[slot] = softmax_row(step, 0, words, tokens[slot], -rates[slot])
         step[0, tokens[slot]] += rates[slot]
+        next_slot = min(slot + 1, len(tokens) - 1)
         for kind in range(FEATURES):
-            row, coming = rows[slot, kind], max(0, rows[min(slot + 1, len(tokens) - 1), kind])
-            for column in range(0, weights.shape[1] if row >= 0 else 0, WIDTH):
+            row = rows[slot, kind]
+            if row < 0:
+                continue
+            coming = max(0, rows[next_slot, kind])
+            for column in range(0, weights.shape[1], WIDTH):
                 prefetch(weights, coming, column)
                 store(weights, row, column, load(weights, row, column) + load(step, 0, column))
     return trace
