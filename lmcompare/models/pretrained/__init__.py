@@ -1,1 +1,1 @@
-"""Pretrained Transformers from Hugging Face. They read text as it was typed, in pieces of their own."""
+"""Pretrained Transformers from Hugging Face read text as it was typed, in pieces of their own."""

@@ -1,4 +1,7 @@
-"""Telling which word of an item each of a model's pieces belongs to."""
+"""Alignment tells which word of an item each of a model's pieces belongs to.
+
+A joint is a place where two words are read with no space between them. NO_SPACE marks it.
+"""
 
 from typing import NamedTuple
 
@@ -7,13 +10,11 @@ import numpy as np
 from lmcompare.errors import InputError
 from lmcompare.models.pretrained.pieces import BROKEN_CHARACTER, Pieces
 from lmcompare.text.encoded import offsets_of
-
-#: This white-space character stands between two words that are read with no space between them.
-JOINT = "\x1f"
+from lmcompare.text.items import NO_SPACE
 
 
 class Shared(NamedTuple):
-    """A piece that runs on over a joint, from one word into the next."""
+    """A shared piece runs on over a joint, from one word into the next."""
 
     place: int  # among the item's pieces
     word: int  # the one that ends inside the piece
@@ -21,7 +22,7 @@ class Shared(NamedTuple):
 
 
 class Aligned(NamedTuple):
-    """An item's words and pieces. A piece's owner is the word in which it starts."""
+    """An aligned item has words and pieces. A piece's owner is the word in which it starts."""
 
     words: list[str]
     joined: list[bool]  # by word: whether a joint follows it
@@ -32,7 +33,7 @@ class Aligned(NamedTuple):
 
     @property
     def offsets(self) -> np.ndarray:
-        """Word i owns `pieces[offsets[i] : offsets[i + 1]]`."""
+        """Return offsets such that word i owns `pieces[offsets[i] : offsets[i + 1]]`."""
         return offsets_of(np.bincount(self.owners, minlength=len(self.words)))
 
     def sum_by_word(self, by_piece: np.ndarray) -> np.ndarray:
@@ -40,21 +41,18 @@ class Aligned(NamedTuple):
 
 
 def align(pieces: Pieces, item: str) -> Aligned:
-    """Pieces are matched to words by character offsets. A space belongs to the word after it."""
+    """Match pieces to words by character offsets. A space belongs to the word after it."""
     words = item.split()
     joined = _joints_after(words, item)
-    gaps = ["" if is_joined else " " for is_joined in joined]
-    with_gaps = [word + gap for word, gap in zip(words, gaps, strict=True)]
-    text = "".join(with_gaps).rstrip()
-    word_starts = offsets_of([len(word) for word in with_gaps])[:-1]
-    word_stops = word_starts + np.array([len(word) for word in words], np.int64)
-
+    text, word_stops = _as_read(words, joined)
     encoding = pieces.encode(text)
     spans = np.array(encoding.offsets, np.int64).reshape(-1, 2)
     owners = word_stops.searchsorted(spans[:, 0], "right")
-    aligned = Aligned(words, joined, encoding.ids, owners, encoding.word_ids, [])
+    aligned = Aligned(words, joined, encoding.ids, owners, encoding.word_ids, shared=[])
+
     is_read = np.bincount(owners, minlength=len(words)) > 0
-    for place in np.flatnonzero(spans[:, 1] > word_stops[owners]).tolist():
+    runs_on = spans[:, 1] > word_stops[owners]
+    for place in np.flatnonzero(runs_on).tolist():
         start, stop = spans[place]
         for word in range(owners[place], word_stops.searchsorted(stop)):
             if not joined[word]:
@@ -64,8 +62,19 @@ def align(pieces: Pieces, item: str) -> Aligned:
             aligned.shared.append(_shared(pieces, aligned, place, word, text[start:stop], beyond))
             is_read[word + 1] = True
     if not is_read.all():
-        raise unscorable(pieces, aligned, int(is_read.argmin()), "the model's tokeniser drops it")
+        first_unread = int(is_read.argmin())
+        raise unscorable(pieces, aligned, first_unread, "the model's tokeniser drops it")
     return aligned
+
+
+def _as_read(words: list[str], joined: list[bool]) -> tuple[str, np.ndarray]:
+    """Return the text that the model reads, and where each word stops in it."""
+    gaps = ["" if is_joined else " " for is_joined in joined]
+    with_gaps = [word + gap for word, gap in zip(words, gaps, strict=True)]
+    text = "".join(with_gaps).rstrip()
+    word_starts = offsets_of([len(word) for word in with_gaps])[:-1]
+    word_lengths = np.array([len(word) for word in words], np.int64)
+    return text, word_starts + word_lengths
 
 
 def unscorable(pieces: Pieces, item: Aligned, word: int, cause: str) -> InputError:
@@ -75,12 +84,12 @@ def unscorable(pieces: Pieces, item: Aligned, word: int, cause: str) -> InputErr
 
 
 def _joints_after(words: list[str], item: str) -> list[bool]:
-    """For each word, whether nothing but joints stands between it and the next word."""
+    """Say, for each word, whether nothing but NO_SPACE stands between it and the next word."""
     is_after_joint = []
     stop = 0
     for word in words:
         start = item.index(word, stop)
-        is_after_joint.append(set(item[stop:start]) == {JOINT})
+        is_after_joint.append(set(item[stop:start]) == {NO_SPACE})
         stop = start + len(word)
     return [*is_after_joint[1:], False] if words else []
 
@@ -93,7 +102,10 @@ def _shared(
     typed: str,
     beyond: int,
 ) -> Shared:
-    """The piece at `place` spells `typed`, whose last `beyond` characters follow the word."""
+    """Divide the piece at `place`, or refuse it.
+
+    It spells `typed`, whose last `beyond` characters follow the word.
+    """
     spelt = pieces.texts[item.pieces[place]]
     beginning = spelt[:-beyond]
     if len(spelt.strip()) != len(typed.strip()) or BROKEN_CHARACTER in beginning:

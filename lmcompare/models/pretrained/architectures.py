@@ -1,4 +1,4 @@
-"""What must be known of particular architectures for their scores to be right."""
+"""These things must be known of particular architectures for their scores to be right."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -20,7 +20,7 @@ _HARMLESS_WEIGHT = regex.compile(
 
 
 def positions_in(config: Any) -> int:
-    """The number of positions that the configuration allows, or a great many if it names none."""
+    """Return how many positions the configuration allows, or a great many if it names none."""
     config = config.get_text_config()
     lengths = [getattr(config, setting, None) for setting in _LENGTH_SETTINGS]
     # Past its first length, LongRoPE encodes all positions anew, so later words move earlier ones.
@@ -28,11 +28,12 @@ def positions_in(config: Any) -> int:
     if rope.get("rope_type") == "longrope":
         lengths.append(rope.get("original_max_position_embeddings"))
         lengths.append(getattr(config, "original_max_position_embeddings", None))
-    return min((length for length in lengths if length and length > 0), default=_NO_LIMIT)
+    limits = [length for length in lengths if length and length > 0]
+    return min(limits, default=_NO_LIMIT)
 
 
 def longest_input(module: Any) -> int:
-    """The most pieces that the network can read at once."""
+    """Return the most pieces that the network can read at once."""
     embeddings = getattr(module.base_model, "embeddings", None)
     table = getattr(embeddings, "position_embeddings", None)
     padding = getattr(table, "padding_idx", None)
@@ -42,13 +43,13 @@ def longest_input(module: Any) -> int:
 
 
 def attention_options(config: Any) -> dict[str, str]:
-    """Torch's fused attention leaves out a cap on the attention scores, such as Gemma 2's."""
+    """Avoid Torch's fused attention where it would leave out a cap on scores, such as Gemma 2's."""
     is_capped = getattr(config.get_text_config(), "attn_logit_softcapping", None)
     return {"attn_implementation": "eager"} if is_capped else {}
 
 
 def lost_weights(module: Any, unexpected: Iterable[str]) -> list[str]:
-    """Of the saved weights that the network has no place for, these would change its scores.
+    """List the saved weights that have no place in the network, but would change its scores.
 
     A head for another task does not count. It lies outside all of the network's own parts.
     """
@@ -56,6 +57,7 @@ def lost_weights(module: Any, unexpected: Iterable[str]) -> list[str]:
     lost = []
     for name in sorted(unexpected):
         is_inside = name.partition(".")[0] in parts
-        if _ADAPTER_WEIGHT.search(name) or (is_inside and not _HARMLESS_WEIGHT.search(name)):
+        is_needed = is_inside and not _HARMLESS_WEIGHT.search(name)
+        if is_needed or _ADAPTER_WEIGHT.search(name):
             lost.append(name)
     return lost

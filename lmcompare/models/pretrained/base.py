@@ -1,4 +1,4 @@
-"""What the two kinds of pretrained model share: settings, loading, and the slots over our vocabulary."""
+"""Both kinds of pretrained model share their settings, their loading and their slots' scoring."""
 
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
@@ -28,10 +28,13 @@ if TYPE_CHECKING:
 _LIBRARY_BYTES = 6e8  # torch, transformers, a tokeniser, and one pass's activations and scores
 _SECONDS_A_WEIGHT_AND_NODE = 2e-11
 
+#: A blank is given as the text before it and the text after it.
+Blank = tuple[str, str]
+
 
 @dataclass
 class HuggingFaceModel(Pretrained):
-    """It holds settings and counts alone. The network belongs to the process, so copies of the model share it."""
+    """The model holds only settings and counts. Its copies share the process's one network."""
 
     name: Annotated[
         str, PATH_OR_NAME, Field(min_length=1, description="a model id, or a local folder")
@@ -48,14 +51,12 @@ class HuggingFaceModel(Pretrained):
     n_several_pieces_ = None
 
     @abstractmethod
-    def _in_blanks(
-        self, blanks: Sequence[tuple[str, str]]
-    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """A blank is the text before and after it. Gives some blanks' numbers with their pieces' log-probabilities."""
+    def _in_blanks(self, blanks: Sequence[Blank]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Yield a few blanks at a time: their numbers, and their pieces' log-probabilities."""
 
     @abstractmethod
     def _nodes(self, test: Text) -> float:
-        """About how many positions the network computes for these slots."""
+        """Estimate how many positions the network computes for the slots of this text."""
 
     @property
     def _source(self) -> Source:
@@ -75,25 +76,24 @@ class HuggingFaceModel(Pretrained):
 
     def prepare(self, train: Text) -> str:
         load_pieces(self._source)
-        load_network(
-            self._source, "cpu", self.dtype
-        )  # the device need only exist where the job runs
+        # The device need only exist where the job runs.
+        load_network(self._source, "cpu", self.dtype)
         return self._source.fingerprint()
 
     def fit(self, train: Text, dev: Text | None) -> None:
-        """Nothing is learned but the weights by which candidates share a piece's probability."""
+        """Learn nothing but the weights by which candidates share a piece's probability."""
         self.weights_ = train.counts() + 1.0
-        self.n_several_pieces_ = int(
-            candidates_of(self._pieces, train.vocabulary).several_pieces.sum()
-        )
+        candidates = candidates_of(self._pieces, train.vocabulary)
+        self.n_several_pieces_ = int(candidates.several_pieces.sum())
 
     def log_probs(self, sentences: Text) -> np.ndarray:
         typed = sentences.as_typed()
         sentence_of_slot = np.repeat(np.arange(len(sentences)), sentences.lengths)
-        blanks = [
-            _blank(typed.sentences[sentence][:start], typed.sentences[sentence][stop:])
-            for sentence, (start, stop) in zip(sentence_of_slot, typed.spans, strict=True)
-        ]
+        blanks = []
+        for number, (start, stop) in zip(sentence_of_slot, typed.spans, strict=True):
+            sentence = typed.sentences[number]
+            blanks.append(_blank(sentence[:start], sentence[stop:]))
+
         candidates = candidates_of(self._pieces, sentences.vocabulary)
         result = np.empty((len(blanks), len(sentences.vocabulary)), np.float32)
         for slots, piece_log_probs in self._in_blanks(blanks):
@@ -101,9 +101,13 @@ class HuggingFaceModel(Pretrained):
         return result
 
     def blank_log_probs(self, before: str, after: str) -> dict[str, float]:
-        """The natural log-probability of each of the model's own whole-word pieces, between two texts."""
-        ((_, log_probs),) = self._in_blanks([_blank(before, after)])
-        return self._pieces.whole_words(log_probs[0], before)
+        """Return the natural log-probability of each whole-word piece between two texts."""
+        return self._pieces.whole_words(self._in_one_blank(before, after), before)
+
+    def _in_one_blank(self, before: str, after: str) -> np.ndarray:
+        """Return the log-probability of each piece between two texts."""
+        _, log_probs = next(self._in_blanks([_blank(before, after)]))
+        return log_probs[0]
 
     def cost(self, train: Text, test: Text) -> Cost:
         weights = count_weights(self._source)
@@ -118,13 +122,15 @@ class HuggingFaceModel(Pretrained):
         notes = ["It was pretrained on other text, which may include the test text."]
         if self.n_several_pieces_ is not None:
             notes.append(
-                f"In slots, {self.n_several_pieces_:,} candidates are not one word piece; with <unk>, they share the "
-                "probability of all pieces that are no candidate, in proportion to their training counts."
+                f"In slots, {self.n_several_pieces_:,} candidates are not one word piece; "
+                "with <unk>, they share the probability of all pieces that are no candidate, "
+                "in proportion to their training counts."
             )
         return notes
 
     def slot_notes(self, test: Text) -> list[str]:
-        share = candidates_of(self._pieces, test.vocabulary).several_pieces[test.tokens].mean()
+        candidates = candidates_of(self._pieces, test.vocabulary)
+        share = candidates.several_pieces[test.tokens].mean()
         return [
             f"Candidates of several word pieces are the true word in {share:.1%} of the test slots."
         ]
@@ -138,12 +144,12 @@ class HuggingFaceModel(Pretrained):
         ]
 
     def rounding_hint(self) -> str:
-        """This is appended where a check finds the scores unsteady. In float32 it is empty."""
+        """Return what to append where a check finds the scores unsteady. In float32 it is empty."""
         if self.dtype == "float32":
             return ""
         return f"; rounding under dtype={self.dtype} can cause this, so use dtype=float32"
 
 
-def _blank(before: str, after: str) -> tuple[str, str]:
-    """Without the spaces around it, which would tell of the hidden token: only `n't` fits in `do___`."""
+def _blank(before: str, after: str) -> Blank:
+    """Drop the spaces around a blank, which tell of its token: only `n't` fits in `do___`."""
     return " ".join(before.split()), " ".join(after.split())

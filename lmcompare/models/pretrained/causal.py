@@ -1,4 +1,4 @@
-"""A pretrained left-to-right model, such as GPT-2."""
+"""A causal model is a pretrained one that goes from left to right, such as GPT-2."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -10,10 +10,10 @@ from pydantic import Field
 
 from lmcompare.models.contract import Context
 from lmcompare.models.pretrained.alignment import Aligned, unscorable
-from lmcompare.models.pretrained.base import HuggingFaceModel
+from lmcompare.models.pretrained.base import Blank, HuggingFaceModel
 from lmcompare.models.pretrained.loading import count_positions
 from lmcompare.models.pretrained.pieces import UNSPACED_SCRIPTS
-from lmcompare.models.pretrained.prefix_tree import PieceSequence, lay_out
+from lmcompare.models.pretrained.prefix_tree import PassInput, PieceSequence, lay_out
 from lmcompare.models.pretrained.tally import Tally
 from lmcompare.text.encoded import Text
 from lmcompare.text.word_scores import WordScores
@@ -23,7 +23,7 @@ _ENDS_UNSPACED = regex.compile(rf"(?r)[{UNSPACED_SCRIPTS}][\P{{L}}\p{{Lm}}]*")
 
 
 class _Window(NamedTuple):
-    """An input. The predictions after its last pieces, one for each of `answers`, are wanted."""
+    """A window is one input. The predictions after its last pieces are wanted, one an answer."""
 
     pieces: PieceSequence
     answers: np.ndarray  # where they go in the caller's arrays
@@ -31,7 +31,7 @@ class _Window(NamedTuple):
 
 @dataclass
 class CausalLM(HuggingFaceModel):
-    """Any Hugging Face left-to-right language model, such as GPT-2, reading the text as typed."""
+    """Any Hugging Face left-to-right language model, such as GPT-2, reads the text as typed."""
 
     window: Annotated[
         int | None,
@@ -66,36 +66,45 @@ class CausalLM(HuggingFaceModel):
         return super().prepare(train)
 
     def word_scores(self, items: Sequence[str], plain: bool = False) -> list[WordScores]:
-        """Each word given all of its item before it. `plain` leaves the boundary correction out.
+        """Score each word given all of its item before it. `plain` leaves the correction out.
 
-        The correction (Pimentel and Meister 2024; Oh and Schuler 2024) multiplies a word's probability by
-        B(through the word) / B(before it), where B is the probability that the next piece starts with white
-        space or ends the text. B is left out wherever words follow each other with no space.
+        The boundary correction (Pimentel and Meister 2024; Oh and Schuler 2024) multiplies a word's
+        probability by B(through the word) / B(before it), where B is the probability that the next
+        piece starts with white space or ends the text. B is left out wherever words follow each
+        other with no space.
         """
         pieces = self._pieces
         corrected = self.boundary and not plain
         tally = Tally(pieces, items)
         if not self._opening():
             self._require_own_first_pieces(tally.items)
-        windows = self._item_windows(tally.items, tally.offsets, corrected)
+        windows = self._item_windows(tally.items, tally.offsets, with_last_place=corrected)
 
         log_b = np.full(tally.offsets[-1], np.nan)
         for places, rows, distributions in self._predictions(windows):
             tally.record(places, rows, distributions)
             if corrected:
-                log_b[places] = _log_total(distributions, pieces.spaced | pieces.is_end)[rows]
+                is_boundary = pieces.spaced | pieces.is_end
+                log_b[places] = _log_total(distributions, is_boundary)[rows]
         scores = tally.word_scores()
-        if not corrected:
-            return scores
+        if corrected:
+            self._correct_boundaries(scores, tally, log_b)
+        return scores
 
+    def _correct_boundaries(
+        self, scores: list[WordScores], tally: Tally, log_b: np.ndarray
+    ) -> None:
+        """Add the boundary correction to the scores, given log B at each of the tally's places."""
+        pieces = self._pieces
+        first_places = tally.offsets[:-1]
         if self._opening() and not pieces.spaces_first_word:
             # Before a first word that is given no space, B is the probability of a piece with none.
-            ((_, at_start),) = self._in_blanks([("", "")])
-            log_b[tally.offsets[:-1]] = _log_total(at_start, ~pieces.spaced | pieces.is_end)
-        for item, offset, words in zip(tally.items, tally.offsets[:-1], scores, strict=True):
-            at_edges = np.where(_unspaced_edges(item), 0, log_b[offset + item.offsets])
+            at_start = self._in_one_blank("", "")
+            log_b[first_places] = _log_total(at_start[None], ~pieces.spaced | pieces.is_end)
+        for item, first_place, words in zip(tally.items, first_places, scores, strict=True):
+            edges = first_place + item.offsets
+            at_edges = np.where(_unspaced_edges(item), 0, log_b[edges])
             words.log_probs[:] += np.diff(at_edges)
-        return scores
 
     def _require_own_first_pieces(self, items: list[Aligned]) -> None:
         for item in items:
@@ -106,7 +115,9 @@ class CausalLM(HuggingFaceModel):
     def _item_windows(
         self, items: list[Aligned], offsets: np.ndarray, with_last_place: bool
     ) -> list[_Window]:
-        opening, size = self._opening(), self._window_size()
+        """Return windows that between them predict each place of each item once."""
+        opening = self._opening()
+        size = self._window_size()
         windows = []
         for item, offset in zip(items, offsets[:-1], strict=True):
             place = 0 if opening else 1
@@ -114,40 +125,42 @@ class CausalLM(HuggingFaceModel):
             while place <= last_place:
                 first = _first_in_view(place, size, len(opening))
                 stop = min(first + size - len(opening), last_place)
-                windows.append(
-                    _Window(
-                        (*opening, *item.pieces[first:stop]), offset + np.arange(place, stop + 1)
-                    )
-                )
+                in_view = (*opening, *item.pieces[first:stop])
+                answers = offset + np.arange(place, stop + 1)
+                windows.append(_Window(in_view, answers))
                 place = stop + 1
         return windows
 
-    def _in_blanks(
-        self, blanks: Sequence[tuple[str, str]]
-    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        pieces, opening, size = self._pieces, self._opening(), self._window_size()
+    def _in_blanks(self, blanks: Sequence[Blank]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        pieces = self._pieces
+        opening = self._opening()
+        size = self._window_size()
         windows = []
         for number, (before, _) in enumerate(blanks):
             earlier = pieces.cut(before)
-            in_view = (*opening, *earlier[_first_in_view(len(earlier), size, len(opening)) :])
-            # A blank needs a distribution, so a first one follows the start token even with start=false.
-            windows.append(_Window(in_view or self._start_pieces(), np.array([number])))
+            first = _first_in_view(len(earlier), size, len(opening))
+            in_view = (*opening, *earlier[first:])
+            if not in_view:
+                # A blank needs a distribution, so it gets the start token even with start=false.
+                in_view = self._start_pieces()
+            windows.append(_Window(in_view, np.array([number])))
         for numbers, rows, distributions in self._predictions(windows):
             yield numbers, distributions[rows]
 
     def _predictions(
         self, windows: list[_Window]
     ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-        """Some answers, the row of each, and those rows: log-probabilities of the next piece."""
+        """Yield a few answers at a time, with the row of each, and those rows.
+
+        A row holds the log-probabilities of the next piece.
+        """
         network = self._network
+        sequences = [window.pieces for window in windows]
         as_trees = len(windows) > 1 and network.reads_trees
-        for layout in lay_out([window.pieces for window in windows], network.tree_nodes, as_trees):
-            answers = np.concatenate([windows[index].answers for index in layout.paths])
-            wanted = np.concatenate(
-                [path[-len(windows[index].answers) :] for index, path in layout.paths.items()]
-            )
+        for batch in lay_out(sequences, network.tree_nodes, as_trees):
+            answers, wanted = _answers_and_nodes(windows, batch)
             nodes, rows = np.unique(wanted, return_inverse=True)
-            for part, distributions in network.log_probs(layout.pieces, nodes, layout.visible):
+            for part, distributions in network.log_probs(batch.pieces, nodes, batch.visible):
                 here = (part.start <= rows) & (rows < part.stop)
                 yield answers[here], rows[here] - part.start, distributions
 
@@ -186,12 +199,23 @@ class CausalLM(HuggingFaceModel):
     def _start_note(self) -> str:
         if self.start is False:
             return "It reads items with no start token, so a first word has no score."
-        names = "".join(map(self._pieces.name_of, self._opening()))
+        names = "".join(self._pieces.name_of(piece) for piece in self._opening())
         return f"It reads each item after the start token {names}."
 
 
+def _answers_and_nodes(windows: list[_Window], batch: PassInput) -> tuple[np.ndarray, np.ndarray]:
+    """Return the answers that one pass gives, and the node that predicts each."""
+    answers = []
+    nodes = []
+    for index, path in batch.paths.items():
+        own_answers = windows[index].answers
+        answers.append(own_answers)
+        nodes.append(path[-len(own_answers) :])
+    return np.concatenate(answers), np.concatenate(nodes)
+
+
 def _unspaced_edges(item: Aligned) -> list[bool]:
-    """For the start of the item and the end of each word, whether it lies in text with no spaces.
+    """Say, of the item's start and of each word's end, whether it lies in text with no spaces.
 
     What would follow the last word is judged by its script and by the gap before it.
     """
@@ -199,21 +223,26 @@ def _unspaced_edges(item: Aligned) -> list[bool]:
         return [False]
     gaps = item.joined[:-1]
     follows_joint = any(gaps[-1:])
-    ends = [*gaps, follows_joint or bool(_ENDS_UNSPACED.match(item.words[-1]))]
+    last_is_unspaced = follows_joint or bool(_ENDS_UNSPACED.match(item.words[-1]))
+    ends = [*gaps, last_is_unspaced]
     return [ends[0], *ends]
 
 
 def _log_total(distributions: np.ndarray, chosen: np.ndarray) -> np.ndarray:
-    """For each row, the log-probability of all the chosen pieces. A row at a time stays in the cache."""
-    return np.log([(np.exp(row) * chosen).sum() for row in distributions])
+    """Return, for each row, the log-probability of all the chosen pieces together."""
+    # One row at a time stays in the processor's cache.
+    totals = [(np.exp(row) * chosen).sum() for row in distributions]
+    return np.log(totals)
 
 
 def _first_in_view(place: int, size: int, opening: int) -> int:
-    """The first piece of the window that predicts the piece at `place`, after `opening` start tokens.
+    """Return the first piece of the window that predicts the piece at `place`.
 
-    Windows start every half window, and the earliest that reaches the place is used. So at least half a window is
-    in view, and no score depends on how long the item goes on.
+    Each window begins with `opening` start tokens. Windows start every half window, and the
+    earliest that reaches the place is used. So at least half a window is in view, and no score
+    depends on how long the item goes on.
     """
     stride = size // 2
     excess = max(0, place + opening - size)
-    return stride * -(-excess // stride)
+    strides = (excess + stride - 1) // stride  # rounded up
+    return stride * strides

@@ -1,4 +1,4 @@
-"""What the rest of the program knows of a pretrained model. Importing this needs no PyTorch."""
+"""The rest of the program knows this much of a pretrained model. Importing it needs no PyTorch."""
 
 from abc import abstractmethod
 from collections.abc import Sequence
@@ -8,17 +8,20 @@ from lmcompare.text.word_scores import WordScores
 
 
 class Pretrained(Explained):
-    """A model that reads text as typed, in pieces of its own, and learns nothing from ours."""
+    """A pretrained model reads text as typed, in its own pieces, and learns nothing from ours."""
 
     caveat = "pretrained on other text"
 
     @abstractmethod
     def word_scores(self, items: Sequence[str], plain: bool = False) -> list[WordScores]:
-        """With `plain`, a word is the sum of its pieces, with no correction for where it ends."""
+        """Score each item's words.
+
+        With `plain`, a word is the sum of its pieces, with no correction for where it ends.
+        """
 
     @abstractmethod
     def blank_log_probs(self, before: str, after: str) -> dict[str, float]:
-        """Return its own whole words, as fillers of the blank between these two texts."""
+        """Score the model's own whole words, as fillers of the blank between these two texts."""
 
     @property
     def folds_case(self) -> bool:

@@ -1,4 +1,4 @@
-"""Finding a pretrained model, refusing one that cannot be used, and loading it once in each process."""
+"""A pretrained model is found, refused if it cannot be used, and loaded once in each process."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -28,35 +28,32 @@ _NEEDS_OWN_CODE = (
 
 @dataclass(frozen=True)
 class Source:
-    """Where a model comes from. It is the key under which the loaded parts are kept."""
+    """A source says where a model comes from. It is the key under which loaded parts are kept."""
 
     kind: Kind
     name: str
     revision: str
-    file_times: tuple[
-        tuple[Path, int], ...
-    ]  # so that a folder which has been saved again is loaded again
+    #: These make a folder that has been saved again a new source, which is loaded again.
+    file_times: tuple[tuple[Path, int], ...]
 
     @classmethod
     def of(cls, kind: Kind, name: str, revision: str) -> "Source":
-        files = sorted(Path(name).iterdir()) if Path(name).is_dir() else []
-        return cls(
-            kind,
-            name,
-            revision,
-            tuple((file, file.stat().st_mtime_ns) for file in files if file.is_file()),
-        )
+        folder = Path(name)
+        paths = sorted(folder.iterdir()) if folder.is_dir() else []
+        file_times = tuple((path, path.stat().st_mtime_ns) for path in paths if path.is_file())
+        return cls(kind, name, revision, file_times)
 
     def refusal(self, reason: str) -> InputError:
         return InputError(f"{self.kind}: {self.name} {reason}")
 
     def fingerprint(self) -> str:
-        """A hash of the folder's files, or the commit on the hub."""
+        """Return a hash of the folder's files, or the commit on the hub."""
         if self.file_times:
             return digest([file_digest(file) for file, _ in self.file_times])
         from transformers.utils import cached_file
 
-        return Path(cached_file(self.name, "config.json", revision=self.revision)).parent.name
+        config_file = Path(cached_file(self.name, "config.json", revision=self.revision))
+        return config_file.parent.name
 
 
 @lru_cache
@@ -75,6 +72,13 @@ def load_config(source: Source) -> Any:
             "model with peft's merge_and_unload(), and save that and the tokeniser in a new folder"
         )
     config = _from_pretrained("AutoConfig", source)
+    _require_right_kind(source, config)
+    if _has_own_class(config, source.kind):
+        raise source.refusal(_NEEDS_OWN_CODE)
+    return config
+
+
+def _require_right_kind(source: Source, config: Any) -> None:
     kind = _kind_of(config)
     if kind is None:
         raise source.refusal(
@@ -84,9 +88,6 @@ def load_config(source: Source) -> Any:
         raise source.refusal(
             f"is a {kind.removesuffix('-lm')} language model; use {kind}:name={source.name}"
         )
-    if _has_own_class(config, kind):
-        raise source.refusal(_NEEDS_OWN_CODE)
-    return config
 
 
 @lru_cache(maxsize=_NETWORKS_KEPT)
@@ -103,7 +104,8 @@ def load_pieces(source: Source) -> Pieces:
     text_config = config.get_text_config()
     if tokenizer.vocab_size > text_config.vocab_size:
         raise source.refusal(
-            "has more pieces in its tokeniser than in its network; save the tokeniser that it learned"
+            "has more pieces in its tokeniser than in its network; "
+            "save the tokeniser that it learned"
         )
     if source.kind == "masked-lm" and tokenizer.mask_token_id is None:
         raise source.refusal(
@@ -120,7 +122,7 @@ def load_network(source: Source, device: str, dtype: str) -> "Network":
     from lmcompare.models.pretrained.network import Network
     from lmcompare.models.torch_hardware import find_device
 
-    found = find_device(device)
+    torch_device = find_device(device)
     module, report = _from_pretrained(
         _AUTO_CLASS[source.kind],
         source,
@@ -129,7 +131,20 @@ def load_network(source: Source, device: str, dtype: str) -> "Network":
         output_loading_info=True,
         **attention_options(config),
     )
-    if missing := sorted(report["missing_keys"]):
+    _require_matching_weights(source, module, report)
+    network = Network(module.to(torch_device).eval())
+    # In half precision, rounding alone could fail this probe.
+    if source.kind == "causal-lm" and dtype == "float32" and network.sees_later_pieces():
+        raise source.refusal(
+            "sees the words after the one that it predicts; choose a left-to-right model"
+        )
+    return network
+
+
+def _require_matching_weights(source: Source, module: Any, report: dict[str, Any]) -> None:
+    """Refuse a network that lacks some of its weights, or has no place for some that matter."""
+    missing = sorted(report["missing_keys"])
+    if missing:
         raise source.refusal(
             f"is missing weights ({missing[0]}, of {len(missing)} in all), which would be random; "
             "choose a model that was saved with its language-model head"
@@ -140,13 +155,6 @@ def load_network(source: Source, device: str, dtype: str) -> "Network":
             f"has weights that the network would leave out ({lost[0]}, of {len(lost)} in all); "
             "merge any adapter into the model, and check that config.json belongs to these weights"
         )
-    network = Network(module.to(found).eval())
-    # In half precision, rounding alone could fail this probe.
-    if source.kind == "causal-lm" and dtype == "float32" and network.sees_later_pieces():
-        raise source.refusal(
-            "sees the words after the one that it predicts; choose a left-to-right model"
-        )
-    return network
 
 
 def count_weights(source: Source) -> int:
@@ -159,15 +167,14 @@ def count_positions(source: Source) -> int:
 
 @lru_cache
 def _skeleton(source: Source) -> Any:
-    """The network with no weights loaded, which is enough to measure it."""
+    """Build the network with no weights loaded, which is enough to measure it."""
     config = load_config(source)
     import torch
     import transformers
 
+    auto_class = getattr(transformers, _AUTO_CLASS[source.kind])
     with torch.device("meta"):
-        module = getattr(transformers, _AUTO_CLASS[source.kind]).from_config(
-            config, trust_remote_code=False
-        )
+        module = auto_class.from_config(config, trust_remote_code=False)
     module.tie_weights()
     return module
 
@@ -184,17 +191,20 @@ def _has_adapter(source: Source) -> bool:
 
 
 def _has_own_class(config: Any, kind: Kind) -> bool:
-    """Whether the model names a class of its own, which transformers would silently replace.
+    """Say whether the model names a class of its own, which transformers would silently replace.
 
     Phi-3 and others still name the code that transformers has since taken in, under the same name.
     """
     import transformers
 
-    own = (getattr(config, "auto_map", None) or {}).get(_AUTO_CLASS[kind])
+    own_classes = getattr(config, "auto_map", None) or {}
+    own = own_classes.get(_AUTO_CLASS[kind])
     if own is None:
         return False
-    built_in = getattr(transformers, _CLASSES[kind])[type(config)]
-    return own.rpartition(".")[2].lower() != built_in.__name__.lower()
+    own_name = own.rpartition(".")[2]
+    built_in_classes = getattr(transformers, _CLASSES[kind])
+    built_in_name = built_in_classes[type(config)].__name__
+    return own_name.lower() != built_in_name.lower()
 
 
 def _kind_of(config: Any) -> Kind | None:
@@ -224,10 +234,12 @@ def _from_pretrained(auto_class: str, source: Source, **options: Any) -> Any:
         if Path(source.name).is_dir():
             remedy = "give a folder that save_pretrained wrote"
         else:
-            remedy = "check the name and revision, and go online once to download it, or give a local folder"
-        raise InputError(
-            f"{source.kind}: cannot load {source.name}: {remedy} ({_first_line(error)})"
-        ) from error
+            remedy = (
+                "check the name and revision, and go online once to download it, "
+                "or give a local folder"
+            )
+        cause = _first_line(error)
+        raise InputError(f"{source.kind}: cannot load {source.name}: {remedy} ({cause})") from error
 
 
 def _first_line(error: Exception) -> str:

@@ -1,4 +1,4 @@
-"""A pretrained masked model, such as BERT."""
+"""A masked model is a pretrained one that sees both sides of a hidden piece, such as BERT."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,7 +12,7 @@ from pydantic import Field
 
 from lmcompare.models.pretrained.alignment import Aligned
 from lmcompare.models.pretrained.architectures import positions_in
-from lmcompare.models.pretrained.base import HuggingFaceModel
+from lmcompare.models.pretrained.base import Blank, HuggingFaceModel
 from lmcompare.models.pretrained.loading import load_config
 from lmcompare.models.pretrained.pieces import UNSPACED_SCRIPTS, Pieces
 from lmcompare.models.pretrained.tally import Tally
@@ -23,7 +23,8 @@ from lmcompare.text.word_scores import WordScores
 _PIECES_A_BATCH = 1024
 _INPUTS_SORTED_AT_ONCE = 4096
 
-# Whether a space follows the hidden token must be judged from the later text alone. These take none before them.
+# Whether a space follows the hidden token must be judged from the later text alone. These take
+# none before them.
 _JOINS_ON = regex.compile(
     rf"""(?xi)
       (?: n['’]t | ['’](?:s|re|ve|ll|d|m) ) \b
@@ -35,7 +36,7 @@ _JOINS_ON = regex.compile(
 
 
 class _Masked(NamedTuple):
-    """The pieces on each side of the mask whose prediction is wanted."""
+    """A masked input has pieces on each side of the mask whose prediction is wanted."""
 
     left: list[int]
     right: list[int]
@@ -43,7 +44,7 @@ class _Masked(NamedTuple):
 
 @dataclass
 class MaskedLM(HuggingFaceModel):
-    """Any Hugging Face masked language model, such as BERT, reading the text as typed."""
+    """Any Hugging Face masked language model, such as BERT, reads the text as typed."""
 
     window: Annotated[
         int, Field(ge=1, description="at most this many word pieces on each side of the mask")
@@ -52,77 +53,80 @@ class MaskedLM(HuggingFaceModel):
     kind = "masked-lm"
 
     def word_scores(self, items: Sequence[str], plain: bool = False) -> list[WordScores]:
-        """Each word given the rest of its item. There is no correction for `plain` to leave out.
+        """Score each word given the rest of its item. `plain` has no correction to leave out.
 
         A piece is masked together with the later pieces of its word, as the tokeniser divides words
         (Kauf and Ivanova 2023). So `-known` stays in view for `well` in `well-known`.
         """
         tally = Tally(self._pieces, items)
         # Nothing is predicted at the place after an item's last piece.
-        places = np.delete(np.arange(tally.offsets[-1]), tally.offsets[1:] - 1)
-        for numbers, distributions in self._predictions(self._within_words(tally.items)):
+        last_places = tally.offsets[1:] - 1
+        places = np.delete(np.arange(tally.offsets[-1]), last_places)
+        inputs = self._within_words(tally.items)
+        for numbers, distributions in self._predictions(inputs):
             tally.record(places[numbers], np.arange(len(numbers)), distributions)
         return tally.word_scores()
 
     def _within_words(self, items: list[Aligned]) -> Iterator[_Masked]:
-        mask, reach = self._pieces.mask, self._reach()
+        """Yield an input for each piece, in which the rest of its word is masked too."""
+        mask = self._pieces.mask
+        reach = self._reach()
         for item in items:
             for word_start, word_stop in _hidden_together(item):
                 for place in range(word_start, word_stop):
+                    left = item.pieces[max(0, place - reach) : place]
                     masks = [mask] * min(word_stop - place - 1, reach)
                     right = masks + item.pieces[word_stop : place + 1 + reach]
-                    yield _Masked(item.pieces[max(0, place - reach) : place], right)
+                    yield _Masked(left, right)
 
-    def _in_blanks(
-        self, blanks: Sequence[tuple[str, str]]
-    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Every blank gets exactly one mask, whatever its word."""
-        pieces, reach = self._pieces, self._reach()
+    def _in_blanks(self, blanks: Sequence[Blank]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        return self._predictions(self._around_blanks(blanks))
 
-        def masked(before: str, after: str) -> _Masked:
+    def _around_blanks(self, blanks: Sequence[Blank]) -> Iterator[_Masked]:
+        """Yield an input for each blank, with exactly one mask for it, whatever its word."""
+        pieces = self._pieces
+        reach = self._reach()
+        for before, after in blanks:
             space = "" if not after or _JOINS_ON.match(after) else " "
-            left, right = (
-                _context(pieces, before, is_first=True),
-                _context(pieces, space + after, is_first=False),
-            )
-            return _Masked(left[-reach:], right[:reach])
-
-        return self._predictions(masked(before, after) for before, after in blanks)
+            left = _context(pieces, before, is_first=True)
+            right = _context(pieces, space + after, is_first=False)
+            yield _Masked(left[-reach:], right[:reach])
 
     def _predictions(self, inputs: Iterable[_Masked]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Some inputs' numbers, with the log-probabilities of the pieces at their masks."""
-        pieces, network = self._pieces, self._network
+        """Yield a few inputs at a time: their numbers, and the log-probabilities at their masks."""
+        pieces = self._pieces
+        network = self._network
         for batch in _batches_of_one_length(inputs):
-            rows = np.array(
-                [
-                    [*pieces.opening, *left, pieces.mask, *right, *pieces.closing]
-                    for left, right in batch.values()
-                ]
-            )
-            columns = np.array([len(pieces.opening) + len(left) for left, _ in batch.values()])
-            masks, numbers = rows.shape[1] * np.arange(len(rows)) + columns, np.array(list(batch))
-            for part, distributions in network.log_probs(rows, masks):
+            rows: list[list[int]] = []
+            mask_nodes = []
+            for left, right in batch.values():
+                row = [*pieces.opening, *left, pieces.mask, *right, *pieces.closing]
+                column = len(pieces.opening) + len(left)
+                mask_nodes.append(len(rows) * len(row) + column)
+                rows.append(row)
+            numbers = np.array(list(batch))
+            for part, distributions in network.log_probs(np.array(rows), np.array(mask_nodes)):
                 yield numbers[part], distributions
 
     def _reach(self) -> int:
-        """`window`, or as much of it as the network can take on both sides."""
+        """Return `window`, or as much of it as the network can take on both sides of the mask."""
         pieces = self._pieces
         positions = positions_in(load_config(self._source))
         longest = min(pieces.longest_input, positions - 2)  # RoBERTa's first two are not for text
-        return min(self.window, (longest - len(pieces.opening) - len(pieces.closing) - 1) // 2)
+        both_sides = longest - len(pieces.opening) - len(pieces.closing) - 1
+        return min(self.window, both_sides // 2)
 
     def _nodes(self, test: Text) -> float:
-        return float((test.lengths * np.minimum(test.lengths + 5, 2 * self.window)).sum())
+        nodes_a_slot = np.minimum(test.lengths + 5, 2 * self.window)
+        return float((test.lengths * nodes_a_slot).sum())
 
     def notes(self) -> list[str]:
-        return [
-            *super().notes(),
-            f"It sees at most {self._reach():,} word pieces on each side of the mask.",
-        ]
+        window = f"It sees at most {self._reach():,} word pieces on each side of the mask."
+        return [*super().notes(), window]
 
 
 def _hidden_together(item: Aligned) -> Iterator[tuple[int, int]]:
-    """The spans of pieces that lie within one word, both for the tokeniser and in the item."""
+    """Yield the spans of pieces that lie within one word, both for the tokeniser and the item."""
     start = 0
     for _, run in groupby(zip(item.tokenizer_words, item.owners, strict=True)):
         stop = start + len(list(run))
@@ -131,24 +135,33 @@ def _hidden_together(item: Aligned) -> Iterator[tuple[int, int]]:
 
 
 def _context(pieces: Pieces, text: str, is_first: bool) -> list[int]:
-    """A literal `<unk>`, as in the Penn Treebank, stands for a lost word, so it becomes the model's unknown piece."""
+    """Cut the text on one side of a blank into pieces.
+
+    A literal `<unk>`, as in the Penn Treebank, stands for a lost word. So it becomes the model's
+    unknown piece.
+    """
+    lost_word = pieces.mask if pieces.unknown is None else pieces.unknown
     first, *others = regex.split(f" ?{UNK}", text)
     context = pieces.cut(first) if is_first else pieces.cut_continuation(first)
     for part in others:
-        context += [
-            pieces.mask if pieces.unknown is None else pieces.unknown,
-            *pieces.cut_continuation(part),
-        ]
+        context.append(lost_word)
+        context += pieces.cut_continuation(part)
     return context
 
 
 def _batches_of_one_length(inputs: Iterable[_Masked]) -> Iterator[dict[int, _Masked]]:
-    """Inputs by number. With no padding, nothing is wasted and no architecture can mistake it for text."""
+    """Yield batches of equally long inputs, each under its number.
+
+    With no padding, nothing is wasted, and no architecture can mistake it for text.
+    """
     numbered = enumerate(inputs)
-    while some := list(islice(numbered, _INPUTS_SORTED_AT_ONCE)):
+    while True:
         by_length = defaultdict(list)
-        for number, masked in some:
-            by_length[len(masked.left) + 1 + len(masked.right)].append((number, masked))
+        for number, masked in islice(numbered, _INPUTS_SORTED_AT_ONCE):
+            length = len(masked.left) + 1 + len(masked.right)
+            by_length[length].append((number, masked))
+        if not by_length:
+            return
         for length, group in by_length.items():
             size = max(1, _PIECES_A_BATCH // length)
             for start in range(0, len(group), size):

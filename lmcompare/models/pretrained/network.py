@@ -1,4 +1,4 @@
-"""Running a Transformer. This module imports torch, so it is imported only on use."""
+"""This module runs a Transformer. It imports torch, so it is imported only on use."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -10,10 +10,11 @@ from transformers.activations import NewGELUActivation
 
 from lmcompare.errors import ModelError, explain
 from lmcompare.models.pretrained.architectures import longest_input
-from lmcompare.models.pretrained.prefix_tree import lay_out
+from lmcompare.models.pretrained.prefix_tree import PieceSequence, lay_out
 from lmcompare.numerics.threads import thread_count
 
-# Enough rows for matrix products to reach their full rate, and few enough for attention to cost little.
+# These are enough rows for matrix products to reach their full rate, and few enough for attention
+# to cost little.
 _TREE_NODES = 384
 _SCORES_AT_ONCE = 20_000_000
 _WEIGHTS_WORTH_THREADS = 1_000_000
@@ -21,7 +22,10 @@ _PROBE_TOLERANCE = 5e-4  # nats: under 1e-3 bits
 
 
 class Network:
-    """A pass has two steps, so that the output layer, a third of the work, sees only the nodes that are wanted."""
+    """A pass has two steps, so that the output layer sees only the nodes that are wanted.
+
+    That layer is a third of the work.
+    """
 
     def __init__(self, module: Any) -> None:
         self._module = module.requires_grad_(False)
@@ -42,7 +46,10 @@ class Network:
     def log_probs(
         self, pieces: np.ndarray, nodes: np.ndarray, visible: np.ndarray | None = None
     ) -> Iterator[tuple[slice, np.ndarray]]:
-        """One pass over a `Layout`'s arrays. Gives (nodes, pieces) log-probabilities, a slice of `nodes` at a time."""
+        """Make one pass over the arrays of a `PassInput`.
+
+        It yields a slice of `nodes` at a time, with log-probabilities shaped (nodes, pieces).
+        """
         self._set_threads()
         try:
             states = self._states(pieces, visible)
@@ -54,13 +61,14 @@ class Network:
         step = max(1, _SCORES_AT_ONCE // self._config.vocab_size)
         for start in range(0, len(nodes), step):
             part = slice(start, start + step)
-            logits = self._logits(states[self._tensor(nodes[part])]).float()
+            wanted = self._tensor(nodes[part])
+            logits = self._logits(states[wanted]).float()
             log_probs = torch.log_softmax(logits, 1, out=logits).cpu().numpy()
             self._require_numbers(log_probs)
             yield part, log_probs
 
     def _require_numbers(self, log_probs: np.ndarray) -> None:
-        """One overflow turns its whole row into NaN, so the first column shows them all."""
+        """Refuse NaN. One overflow turns its whole row to NaN, so the first column shows all."""
         dtype = str(self._module.dtype).removeprefix("torch.")
         if np.isnan(log_probs[:, 0]).any():
             remedy = "its weights may be damaged" if dtype == "float32" else "use dtype=float32"
@@ -72,32 +80,31 @@ class Network:
             return states
         if self._finishes_logits:
             return self._finished_logits(states)
-        if (
-            type(layer) is torch.nn.Linear
-            and layer.bias is None
-            and states.is_cpu
-            and states.dtype == torch.float32
-        ):
-            # NumPy asks for huge pages. Torch does not, and page faults then take a fifth of this product's time.
+        is_plain_product = type(layer) is torch.nn.Linear and layer.bias is None
+        if is_plain_product and states.is_cpu and states.dtype == torch.float32:
+            # NumPy asks for huge pages. Torch does not, and page faults then take a fifth of this
+            # product's time.
             logits = torch.from_numpy(np.empty((len(states), layer.out_features), np.float32))
             return torch.mm(states, layer.weight.T, out=logits)
         return layer(states)
 
     @torch.no_grad()
     def _finished_logits(self, states: torch.Tensor) -> torch.Tensor:
-        """In a pass over one piece, the output layer is handed these states in place of its own."""
-        with self._output_layer.register_forward_pre_hook(lambda _, __: states[None]):
-            return self._module(input_ids=self._tensor(np.zeros((1, 1), np.int64))).logits[0]
+        """Make a pass over one piece, handing the output layer these states in place of its own."""
+
+        def swap_input(layer: Any, arguments: tuple[torch.Tensor]) -> torch.Tensor:
+            return states[None]
+
+        one_piece = self._tensor(np.zeros((1, 1), np.int64))
+        with self._output_layer.register_forward_pre_hook(swap_input):
+            return self._module(input_ids=one_piece).logits[0]
 
     @torch.no_grad()
     def _states(self, pieces: np.ndarray, visible: np.ndarray | None) -> torch.Tensor:
-        """For each node, the input of the output layer; or the logits, if that layer cannot be run alone."""
+        """Return each node's input to the output layer, or its logits if that cannot run alone."""
         inputs = {"input_ids": self._tensor(pieces)}
         if visible is not None:
-            hidden, dtype = self._tensor(~visible), self._module.dtype
-            mask = torch.zeros_like(hidden, dtype=dtype).masked_fill(hidden, torch.finfo(dtype).min)
-            depths = self._tensor(visible.sum(axis=1) - 1)
-            inputs |= {"attention_mask": mask[None, None], "position_ids": depths[None]}
+            inputs |= self._tree_inputs(visible)
         if self._output_layer is None:
             return self._module(**inputs).logits.flatten(0, 1)
         caught = []
@@ -110,13 +117,22 @@ class Network:
             self._module(**inputs)
         return caught[0].flatten(0, 1)
 
+    def _tree_inputs(self, visible: np.ndarray) -> dict[str, torch.Tensor]:
+        """Return the mask and positions under which each node of a tree sees only its own path."""
+        dtype = self._module.dtype
+        hidden = self._tensor(~visible)
+        mask = torch.zeros_like(hidden, dtype=dtype).masked_fill(hidden, torch.finfo(dtype).min)
+        depths = self._tensor(visible.sum(axis=1) - 1)
+        return {"attention_mask": mask[None, None], "position_ids": depths[None]}
+
     @torch.no_grad()
     def _choose_steps(self) -> None:
-        """Finds the cheapest way to the logits that gives what the network itself gives."""
+        """Find the cheapest way to the logits that gives what the network itself gives."""
         if self._output_layer is None:
             return
         probe = self._probe(4)[None]
-        inputs, outputs = [], []
+        inputs = []
+        outputs = []
 
         def watch(layer: Any, arguments: tuple[torch.Tensor], output: torch.Tensor) -> None:
             inputs.append(arguments[0][0])
@@ -139,17 +155,20 @@ class Network:
             return False
 
     def sees_later_pieces(self) -> bool:
+        """Say whether the prediction after a first piece changes with the piece that follows."""
         first, second, third = self._probe(3)
-        _, log_probs = next(
-            self.log_probs(np.array([[first, second], [first, third]]), np.array([0, 2]))
-        )
-        return bool(np.abs(log_probs[0] - log_probs[1]).max() > _PROBE_TOLERANCE)
+        rows = np.array([[first, second], [first, third]])
+        first_nodes = np.array([0, 2])
+        _, log_probs = next(self.log_probs(rows, first_nodes))
+        largest_gap = np.abs(log_probs[0] - log_probs[1]).max()
+        return bool(largest_gap > _PROBE_TOLERANCE)
 
     @cached_property
     def reads_trees(self) -> bool:
-        """Whether a tree gives what plain passes do. Recurrence, ALiBi and local attention each break that.
+        """Say whether a tree gives what plain passes do.
 
-        The probe is a tree of the full size. Its trunk is as deep, and its branch as far from the root, as any can be.
+        Recurrence, ALiBi and local attention each break that. The probe is a tree of the full size.
+        Its trunk is as deep, and its branch as far from the root, as any can be.
         """
         *trunk, one, another = self._probe(self.tree_nodes).tolist()
         trunk[1], one = sorted([trunk[1], one])  # which puts the branch last
@@ -160,15 +179,19 @@ class Network:
             _, together = next(self.log_probs(tree.pieces, ends, tree.visible))
         except Exception:  # an architecture that takes no such mask can fail in any way
             return False
-        alone = [
-            next(self.log_probs(np.array([pieces]), np.array([len(pieces) - 1])))[1]
-            for pieces in sequences
-        ]
-        return bool(np.abs(together - np.vstack(alone)).max() <= _PROBE_TOLERANCE)
+        alone = np.vstack([self._after_last_piece(sequence) for sequence in sequences])
+        largest_gap = np.abs(together - alone).max()
+        return bool(largest_gap <= _PROBE_TOLERANCE)
+
+    def _after_last_piece(self, sequence: PieceSequence) -> np.ndarray:
+        last_node = np.array([len(sequence) - 1])
+        _, log_probs = next(self.log_probs(np.array([sequence]), last_node))
+        return log_probs
 
     def _probe(self, length: int) -> np.ndarray:
-        """Arbitrary pieces, with no repeats until all have been used."""
-        return np.resize(np.random.RandomState(0).permutation(self._config.vocab_size), length)
+        """Return arbitrary pieces, with no repeats until all have been used."""
+        shuffled = np.random.RandomState(0).permutation(self._config.vocab_size)
+        return np.resize(shuffled, length)
 
     def _set_threads(self) -> None:
         torch.set_num_threads(1 if self._is_tiny else thread_count())
@@ -178,7 +201,7 @@ class Network:
 
 
 def _fuse_activations(module: Any) -> None:
-    """GPT-2's activation is written as eight passes over memory. Torch has the same function as one."""
+    """Swap GPT-2's activation, eight passes over memory, for Torch's equal that takes one."""
     for parent in list(module.modules()):
         for name, child in parent.named_children():
             if isinstance(child, NewGELUActivation):

@@ -1,4 +1,4 @@
-"""A pretrained model's own pieces: cutting text into them, and what each of them spells."""
+"""A pretrained model's tokeniser cuts text into pieces, and says what each of them spells."""
 
 from bisect import bisect_left, bisect_right
 from functools import cached_property
@@ -14,7 +14,8 @@ BROKEN_CHARACTER = "\ufffd"
 #: These scripts put no spaces between words. The string goes inside a character class.
 UNSPACED_SCRIPTS = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 
-# Stands for earlier text. It is punctuation, so WordPiece splits it off, and too rare to merge with what follows.
+# This stands for earlier text. It is punctuation, so WordPiece splits it off, and it is too rare
+# to merge with what follows.
 _EARLIER_TEXT = "¶"
 # Byte-level tokenisers keep `'s` whole only after a letter, so a rare letter stands before it.
 _EARLIER_WORD = "ŋ"
@@ -25,29 +26,29 @@ class Pieces:
     """Whatever is typed is text: `[MASK]` and `<|endoftext|>` are cut up like any other word."""
 
     def __init__(self, tokenizer: Any, config: Any, owner: str) -> None:
-        """`config` is that of the network, and `owner` names the model in messages."""
+        """Take a tokeniser, its network's `config`, and the `owner` that messages name."""
         self.size: int = config.vocab_size
         self.owner = owner
         self.longest_input = int(tokenizer.model_max_length)
         self.mask: int = tokenizer.mask_token_id
         self.unknown: int | None = tokenizer.unk_token_id
         self._backend = tokenizer.backend_tokenizer
-        marked = {
-            piece
-            for piece, token in self._backend.get_added_tokens_decoder().items()
-            if token.special
-        }
+        added = self._backend.get_added_tokens_decoder()
+        marked = {piece for piece, entry in added.items() if entry.special}
         self.special = marked | set(tokenizer.all_special_ids)
         self._read_plain_text_only()
-        framed = self._backend.encode("a")
-        inside = [
-            place for place, sequence in enumerate(framed.sequence_ids) if sequence is not None
-        ]
-        self.opening: list[int] = framed.ids[: inside[0]]
-        self.closing: list[int] = framed.ids[inside[-1] + 1 :]
+
+        self.opening, self.closing = self._frame()
         predicted = {piece for piece in self.special if piece < self.size}
         self.start = start_pieces(tokenizer, config, self.opening, predicted)
-        self.is_end = np.isin(np.arange(self.size), end_pieces(tokenizer, self.closing, predicted))
+        ends = end_pieces(tokenizer, self.closing, predicted)
+        self.is_end = np.isin(np.arange(self.size), ends)
+
+    def _frame(self) -> tuple[list[int], list[int]]:
+        """Return the special pieces that the tokeniser puts before a text, and those after it."""
+        framed = self._backend.encode("a")
+        inside = [place for place, text in enumerate(framed.sequence_ids) if text is not None]
+        return framed.ids[: inside[0]], framed.ids[inside[-1] + 1 :]
 
     def _read_plain_text_only(self) -> None:
         from tokenizers import Regex, models, pre_tokenizers
@@ -57,35 +58,31 @@ class Pieces:
         backend.no_padding()
         backend.encode_special_tokens = True
         if isinstance(backend.model, models.Unigram) and self.special:
-            # It has the special pieces among its ordinary ones too, so cut each after its first character.
-            names = "|".join(
-                regex.escape(backend.id_to_token(piece)) for piece in sorted(self.special)
-            )
-            steps = [
-                backend.pre_tokenizer,
-                pre_tokenizers.Split(Regex(f"(?={names})."), "merged_with_previous"),
-            ]
-            backend.pre_tokenizer = pre_tokenizers.Sequence(
-                [step for step in steps if step is not None]
-            )
+            # It has the special pieces among its ordinary ones too, so cut each after its first
+            # character.
+            names = [regex.escape(self.name_of(piece)) for piece in sorted(self.special)]
+            first_character = Regex(f"(?={'|'.join(names)}).")
+            steps = [] if backend.pre_tokenizer is None else [backend.pre_tokenizer]
+            steps.append(pre_tokenizers.Split(first_character, "merged_with_previous"))
+            backend.pre_tokenizer = pre_tokenizers.Sequence(steps)
 
     def encode(self, text: str) -> Any:
-        """The tokeniser's `Encoding` of text that starts an input, with no special pieces."""
+        """Return the `Encoding` of text that starts an input, with no special pieces."""
         return self._backend.encode(text, add_special_tokens=False)
 
     def cut(self, text: str) -> list[int]:
-        """The pieces of text that starts an input."""
+        """Return the pieces of text that starts an input."""
         return self.encode(text).ids
 
     def cut_continuation(self, text: str) -> list[int]:
-        """The pieces of text that follows other text, with a space between only if it starts with one."""
+        """Return the pieces of text that follows other text. No space is put between the two."""
         earlier = _EARLIER_WORD if text.startswith("'") else _EARLIER_TEXT
         encoding = self.encode(earlier + text)
         placed = zip(encoding.ids, encoding.offsets, strict=True)
         return [piece for piece, (_, stop) in placed if stop > len(earlier)]
 
     def named(self, name: str) -> int | None:
-        """The piece that has this name in the tokeniser, if the network knows it too."""
+        """Return the piece that has this name in the tokeniser, if the network knows it too."""
         piece = self._backend.token_to_id(name)
         return piece if piece is not None and piece < self.size else None
 
@@ -93,7 +90,7 @@ class Pieces:
         return self._backend.id_to_token(piece)
 
     def starting_with(self, beginning: str) -> list[int]:
-        """All the pieces whose text begins so."""
+        """Return all the pieces whose text has this beginning."""
 
         def opening_of(piece: int) -> str:
             return self.texts[piece][: len(beginning)]
@@ -108,36 +105,45 @@ class Pieces:
 
     @cached_property
     def texts(self) -> list[str]:
-        """What each piece adds to a text, with its leading space. Special and unused pieces add nothing."""
+        """List what each piece adds to a text, with its leading space.
+
+        Special and unused pieces add nothing.
+        """
         earlier = self.cut("a")
         skipped = len(self._backend.decode(earlier, skip_special_tokens=False))
-        return [
-            ""
-            if piece in self.special
-            else self._backend.decode([*earlier, piece], False)[skipped:]
-            for piece in range(self.size)
-        ]
+        texts = []
+        for piece in range(self.size):
+            if piece in self.special:
+                texts.append("")
+            else:
+                decoded = self._backend.decode([*earlier, piece], skip_special_tokens=False)
+                texts.append(decoded[skipped:])
+        return texts
 
     @cached_property
     def spaced(self) -> np.ndarray:
-        """Which pieces begin with white space, line breaks included."""
+        """Say which pieces begin with white space, line breaks included."""
         return np.array([text[:1].isspace() for text in self.texts])
 
     @cached_property
     def spaces_first_word(self) -> bool:
-        """Whether the first word is cut as if a space came before it, as in SentencePiece but not GPT-2."""
+        """Say whether a first word is cut as if after a space, as in SentencePiece, not GPT-2."""
         return self.cut("a") == self.cut_continuation(" a")
 
     def whole_words(self, log_probs: np.ndarray, before: str) -> dict[str, float]:
-        """Of the pieces' log-probabilities, those that can be a word or a punctuation mark after `before`."""
-        needs_no_space = bool(_AT_FIRST_WORD.search(before.rstrip())) and not self.spaces_first_word
+        """Keep the log-probabilities of pieces that can be a word or a mark after `before`."""
+        is_first_word = bool(_AT_FIRST_WORD.search(before.rstrip()))
+        needs_space = self.spaces_first_word or not is_first_word
         words: dict[str, float] = {}
         for text, log_prob in zip(self.texts, log_probs.tolist(), strict=True):
             word = text.removeprefix(" ")
             is_one_word = word.split() == [word] and BROKEN_CHARACTER not in word
-            continues_a_word = word == text and any(map(str.isalnum, word)) and not needs_no_space
-            if is_one_word and not continues_a_word:
-                words[word] = (
-                    float(np.logaddexp(words[word], log_prob)) if word in words else log_prob
-                )
+            lacks_space = needs_space and word == text
+            continues_a_word = lacks_space and any(character.isalnum() for character in word)
+            if continues_a_word or not is_one_word:
+                continue
+            if word in words:
+                words[word] = float(np.logaddexp(words[word], log_prob))
+            else:
+                words[word] = log_prob
         return words

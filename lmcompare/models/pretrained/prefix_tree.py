@@ -1,4 +1,4 @@
-"""Laying sequences of pieces out for a left-to-right network, so that a shared beginning is computed once."""
+"""Sequences of pieces are laid out so that a causal network computes a shared beginning once."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -8,12 +8,13 @@ import numpy as np
 PieceSequence = tuple[int, ...]
 
 
-class Layout(NamedTuple):
-    """The input of one forward pass. Its nodes are the cells of `pieces`, numbered row by row."""
+class PassInput(NamedTuple):
+    """One forward pass reads this. Its nodes are the cells of `pieces`, numbered row by row."""
 
     pieces: np.ndarray  # (rows, width)
     paths: dict[int, np.ndarray]  # by sequence: the node of each of its pieces
-    #: For a tree, which is one row: visible[i, j] if node j is node i or an ancestor of it. None for plain rows.
+    #: A tree is one row, and visible[i, j] says that node j is node i or an ancestor of it.
+    #: Plain rows have None.
     visible: np.ndarray | None = None
 
 
@@ -25,19 +26,27 @@ class _Leaf(NamedTuple):
         return {sequence: nodes[:length] for sequence, length in self.lengths.items()}
 
 
-def lay_out(sequences: Sequence[PieceSequence], nodes: int, as_trees: bool) -> Iterator[Layout]:
-    """Passes of at most `nodes` nodes that hold every sequence once. A longer sequence goes alone."""
+def lay_out(sequences: Sequence[PieceSequence], nodes: int, as_trees: bool) -> Iterator[PassInput]:
+    """Yield passes of at most `nodes` nodes, which between them hold every sequence once.
+
+    A longer sequence goes alone.
+    """
     leaves = _leaves(sequences)
     if as_trees:
-        yield from _trees([leaf for leaf in leaves if len(leaf.pieces) <= nodes], nodes)
+        short_leaves = [leaf for leaf in leaves if len(leaf.pieces) <= nodes]
+        yield from _trees(short_leaves, nodes)
         leaves = [leaf for leaf in leaves if len(leaf.pieces) > nodes]
     yield from _padded_rows(leaves, nodes)
 
 
 def _leaves(sequences: Sequence[PieceSequence]) -> list[_Leaf]:
-    """Sorted by their pieces. In that order, a sequence that begins any other begins the next one."""
+    """Return the sequences that begin no longer one, sorted by their pieces.
+
+    In that order, a sequence that begins any other begins the next one.
+    """
     leaves: list[_Leaf] = []
-    for index in sorted(range(len(sequences)), key=sequences.__getitem__, reverse=True):
+    last_first = sorted(range(len(sequences)), key=sequences.__getitem__, reverse=True)
+    for index in last_first:
         pieces = sequences[index]
         if not leaves or leaves[-1].pieces[: len(pieces)] != pieces:
             leaves.append(_Leaf(pieces, {}))
@@ -45,34 +54,36 @@ def _leaves(sequences: Sequence[PieceSequence]) -> list[_Leaf]:
     return leaves[::-1]
 
 
-def _padded_rows(leaves: list[_Leaf], nodes: int) -> Iterator[Layout]:
-    """The padding is on the right, where no real piece sees it."""
+def _padded_rows(leaves: list[_Leaf], nodes: int) -> Iterator[PassInput]:
+    """Give each leaf a row. The padding is on the right, where no real piece sees it."""
     by_length = sorted(leaves, key=lambda leaf: -len(leaf.pieces))
     done = 0
     while done < len(by_length):
         width = len(by_length[done].pieces)
         batch = by_length[done : done + max(1, nodes // width)]
-        pieces, paths = np.zeros((len(batch), width), np.int64), {}
+        pieces = np.zeros((len(batch), width), np.int64)
+        paths = {}
         for row, leaf in enumerate(batch):
             pieces[row, : len(leaf.pieces)] = leaf.pieces
-            paths.update(leaf.paths(row * width + np.arange(width)))
-        yield Layout(pieces, paths)
+            row_nodes = row * width + np.arange(width)
+            paths.update(leaf.paths(row_nodes))
+        yield PassInput(pieces, paths)
         done += len(batch)
 
 
-def _trees(leaves: list[_Leaf], nodes: int) -> Iterator[Layout]:
+def _trees(leaves: list[_Leaf], nodes: int) -> Iterator[PassInput]:
     tree = _Tree()
     for leaf in leaves:
         if tree.size_with(leaf) > nodes:
-            yield tree.layout()
+            yield tree.pass_input()
             tree = _Tree()
         tree.add(leaf)
     if leaves:
-        yield tree.layout()
+        yield tree.pass_input()
 
 
 class _Tree:
-    """Leaves come in sorted order, so each shares the most with the one before it."""
+    """A tree takes leaves in sorted order, so each shares the most with the one before it."""
 
     def __init__(self) -> None:
         self._pieces: list[int] = []
@@ -100,9 +111,9 @@ class _Tree:
         self._paths.update(leaf.paths(np.array(path)))
         self._last_path = path
 
-    def layout(self) -> Layout:
+    def pass_input(self) -> PassInput:
         visible = np.eye(len(self._pieces), dtype=bool)
         for node, parent in enumerate(self._parents):
             if parent >= 0:
                 visible[node] |= visible[parent]
-        return Layout(np.array([self._pieces]), self._paths, visible)
+        return PassInput(np.array([self._pieces]), self._paths, visible)

@@ -1,4 +1,4 @@
-"""Adding a network's predictions of pieces up into the scores of words."""
+"""A tally adds a network's predictions of pieces up into the scores of words."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -33,7 +33,7 @@ class Tally:
                 self._beginnings[offset + shared.place][shared.beginning] = np.nan
 
     def record(self, places: np.ndarray, rows: np.ndarray, distributions: np.ndarray) -> None:
-        """For each of the places, `rows` says which distribution predicts its piece."""
+        """Note the predictions at some places. `rows` says which distribution is for each."""
         self._log_probs[places] = distributions[rows, self._true_pieces[places]]
         for place, row in zip(places.tolist(), rows.tolist(), strict=True):
             for beginning in self._beginnings.get(place, ()):

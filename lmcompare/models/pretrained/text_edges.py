@@ -1,4 +1,4 @@
-"""The special pieces with which a model's texts start and end."""
+"""This module finds the special pieces with which a model's texts start and end."""
 
 from typing import Any
 
@@ -17,7 +17,7 @@ def start_pieces(
     opening: list[int],
     special: set[int],
 ) -> tuple[int, ...]:
-    """The pieces that come before a plain text, or none if nothing fits.
+    """Return the pieces that come before a plain text, or none if nothing fits.
 
     `opening` is what the tokeniser itself puts first. Only special pieces count, since a
     configuration often keeps a default number that means nothing in its own vocabulary.
@@ -38,18 +38,22 @@ def start_pieces(
 
 
 def end_pieces(tokenizer: Any, closing: list[int], special: set[int]) -> list[int]:
-    """The pieces that can end a text. `closing` is what the tokeniser itself puts last."""
+    """Return the pieces that can end a text. `closing` is what the tokeniser itself puts last."""
     named = [] if tokenizer.eos_token_id is None else [tokenizer.eos_token_id]
     return [*named, *closing, *_end_of_text(tokenizer, special)]
 
 
 def _end_of_text(tokenizer: Any, special: set[int]) -> list[int]:
-    pieces = map(tokenizer.backend_tokenizer.token_to_id, _END_OF_TEXT)
-    return [piece for piece in pieces if piece in special][:1]
+    """Return a list of the one piece that parts documents, or an empty list."""
+    for name in _END_OF_TEXT:
+        piece = tokenizer.backend_tokenizer.token_to_id(name)
+        if piece in special:
+            return [piece]
+    return []
 
 
 def _turn_markers(tokenizer: Any, special: set[int]) -> set[int]:
-    """The special pieces that the chat template repeats in a chat of two rounds."""
+    """Return the special pieces that the chat template repeats in a chat of two rounds."""
     chat = _written_chat(tokenizer)
     markers = set()
     for piece in special:
