@@ -1,1 +1,1 @@
-"""LSTMs trained on the run's text. `model.py`, `plan.py` and `batches.py` work without PyTorch."""
+"""These LSTMs learn from the run's text. `model.py`, `plan.py` and `batches.py` need no PyTorch."""

@@ -1,4 +1,4 @@
-"""`lstm` and `lstm-both`. PyTorch is imported only when one of them is trained or asked for scores."""
+"""These are `lstm` and `lstm-both`. PyTorch is imported only when one is trained or scores."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,7 +17,10 @@ from lmcompare.text.encoded import Text
 if TYPE_CHECKING:
     from lmcompare.models.lstm.scoring import Scorer
 
-_BY_SIZE = "by default, from the size of the text"
+
+def _by_size(meaning: str, **limits: Any) -> Any:
+    """Describe a setting that the plan chooses unless the user does."""
+    return Field(description=f"{meaning}; by default, from the size of the text", **limits)
 
 
 def _require_torch() -> None:
@@ -27,25 +30,13 @@ def _require_torch() -> None:
 
 @dataclass
 class _Recurrent(Explained):
-    units: Annotated[int | None, Field(ge=1, description=f"in each LSTM; {_BY_SIZE}")] = None
-    embedding: Annotated[
-        int | None, Field(ge=2, description=f"the width of a word's vector; {_BY_SIZE}")
-    ] = None
-    passes: Annotated[
-        float | None, Field(gt=0, description=f"through the training text; {_BY_SIZE}")
-    ] = None
-    batch_tokens: Annotated[
-        int | None, Field(ge=1, description=f"in each training step; {_BY_SIZE}")
-    ] = None
-    dropout: Annotated[
-        float | None, Field(ge=0, lt=1, description=f"before and after the LSTM; {_BY_SIZE}")
-    ] = None
-    weight_decay: Annotated[float | None, Field(ge=0, description=f"of the layers; {_BY_SIZE}")] = (
-        None
-    )
-    embedding_decay: Annotated[
-        float | None, Field(ge=0, description=f"of the words' vectors; {_BY_SIZE}")
-    ] = None
+    units: Annotated[int | None, _by_size("in each LSTM", ge=1)] = None
+    embedding: Annotated[int | None, _by_size("the width of a word's vector", ge=2)] = None
+    passes: Annotated[float | None, _by_size("through the training text", gt=0)] = None
+    batch_tokens: Annotated[int | None, _by_size("in each training step", ge=1)] = None
+    dropout: Annotated[float | None, _by_size("before and after the LSTM", ge=0, lt=1)] = None
+    weight_decay: Annotated[float | None, _by_size("of the layers", ge=0)] = None
+    embedding_decay: Annotated[float | None, _by_size("of the words' vectors", ge=0)] = None
     rate: Annotated[float, Field(gt=0, description="the highest learning rate")] = 0.015
     sampled_words: Annotated[
         int, Field(ge=1, description="about how many candidates a training step looks at")
@@ -56,10 +47,14 @@ class _Recurrent(Explained):
     two_sided: ClassVar[bool]
 
     def _plan(self, train: Text) -> Plan:
-        given = {
-            name: getattr(self, name) for name in Plan._fields if getattr(self, name) is not None
-        }
-        return plan_for(len(train.tokens), self.two_sided)._replace(**given)
+        """Return the plan for a text of this size, with the user's settings in their places."""
+        given = {}
+        for name in Plan._fields:
+            value = getattr(self, name)
+            if value is not None:
+                given[name] = value
+        by_size = plan_for(len(train.tokens), self.two_sided)
+        return by_size._replace(**given)
 
     def prepare(self, train: Text) -> str:
         _require_torch()
@@ -90,7 +85,7 @@ class _Recurrent(Explained):
         return Scorer(self.weights_, self.plan_, self.two_sided, self.device)
 
     def __getstate__(self) -> dict[str, Any]:
-        """A copy holds only arrays, so it can go to a machine without this one's device."""
+        """Leave the scorer out of a copy, which can then go to a machine without this device."""
         return {name: value for name, value in vars(self).items() if name != "_scorer"}
 
     def state(self) -> dict[str, Any]:
@@ -102,17 +97,20 @@ class _Recurrent(Explained):
         self.weights_ = {name: array for name, array in state.items() if name != "plan"}
 
     def cost(self, train: Text, test: Text) -> Cost:
-        plan, words = self._plan(train), len(train.vocabulary)
+        plan = self._plan(train)
+        words = len(train.vocabulary)
         directions = 2 if self.two_sided else 1
         inputs = plan.units + plan.embedding
         layers = directions * inputs * (4 * plan.units + plan.embedding) + 6 * plan.embedding**2
         sampled = min(words, self.sampled_words)
+
         training_products = plan.passes * len(train.tokens) * (layers + sampled * plan.embedding)
         scoring_products = len(test.tokens) * (layers + words * plan.embedding)
         steps = plan.passes * len(train.tokens) / plan.batch_tokens
         seconds = 3 + 0.02 * steps + 7e-11 * training_products + 5e-11 * scoring_products
 
-        cells = max(plan.batch_tokens, int(train.lengths.max(initial=0)))
+        longest_sentence = int(train.lengths.max(initial=0))
+        cells = max(plan.batch_tokens, longest_sentence)
         floats_a_cell = directions * 30 * inputs + 4 * sampled
         weights = layers + words * plan.embedding
         memory = 3e8 + 4 * cells * floats_a_cell + 32 * weights
@@ -128,7 +126,7 @@ class _Recurrent(Explained):
 
 @dataclass
 class Lstm(_Recurrent, QuickChain):
-    """An LSTM that reads each sentence from the left. Needs the `neural` extra."""
+    """An LSTM reads each sentence from the left. It needs the `neural` extra."""
 
     two_sided = False
 
@@ -141,7 +139,7 @@ class Lstm(_Recurrent, QuickChain):
 
 @dataclass
 class LstmBoth(_Recurrent):
-    """An LSTM from each end of the sentence up to the slot. Needs the `neural` extra."""
+    """An LSTM from each end of the sentence reads up to the slot. It needs the `neural` extra."""
 
     two_sided = True
 

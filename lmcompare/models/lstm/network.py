@@ -1,4 +1,7 @@
-"""The network: an LSTM for each direction, a gated layer that joins them, and an output tied to the embeddings."""
+"""The network has an LSTM for each direction, and a gated layer that joins them.
+
+Its output is tied to the embeddings.
+"""
 
 from collections.abc import Sequence
 
@@ -12,10 +15,10 @@ from lmcompare.models.lstm.dropout import Dropout
 
 
 class Network(nn.Module):
-    """Id `words` is the sentence boundary: the first input of each direction, and as an output the end."""
+    """Id `words` is the sentence boundary: each direction's first input, and as output the end."""
 
     def __init__(self, words: int, embedding: int, units: int, two_sided: bool) -> None:
-        """The weights are placeholders until `load` is called, so that no random number is drawn."""
+        """Make placeholders for the weights that `load` brings, so as to draw no random number."""
         super().__init__()
         directions = 2 if two_sided else 1
         self.candidates = words if two_sided else words + 1
@@ -33,11 +36,12 @@ class Network(nn.Module):
     def first_weights(
         self, counts: np.ndarray, random: np.random.RandomState
     ) -> dict[str, np.ndarray]:
-        """Random matrices, and the log unigram as output biases."""
+        """Return random matrices, with the log unigram as the output's biases."""
         weights = {}
         for name, parameter in self.named_parameters():
             if parameter.ndim == 2:
-                weights[name] = random.uniform(-1, 1, parameter.shape) / np.sqrt(parameter.shape[1])
+                fan_in = parameter.shape[1]
+                weights[name] = random.uniform(-1, 1, parameter.shape) / np.sqrt(fan_in)
             else:
                 weights[name] = np.zeros(parameter.shape)
         weights["embeddings"] = random.normal(0, 0.3, self.embeddings.shape)
@@ -58,27 +62,38 @@ class Network(nn.Module):
         return torch.from_numpy(array).to(self.biases.device)
 
     def word_vectors(self, ids: Tensor | None = None) -> Tensor:
-        """Of the given words, or of all."""
-        return _normalised(
-            self.embeddings if ids is None else functional.embedding(ids, self.embeddings)
-        )
+        """Return the normalised vectors of the given words, or of all words."""
+        if ids is None:
+            return _normalised(self.embeddings)
+        return _normalised(functional.embedding(ids, self.embeddings))
 
     def forward(self, readings: Sequence[Reading], dropout: Dropout | None = None) -> Tensor:
-        """A vector for each prediction. A word's logit is its bias plus the product of that with its own vector."""
+        """Return a context vector for each prediction.
+
+        A word's logit is its bias, plus the product of the context vector with its own vector.
+        """
         features = []
         for lstm, reading in zip(self.lstms, readings, strict=True):
-            inputs = self.word_vectors(self.tensor(reading.inputs))
-            if dropout:
-                inputs = dropout.of_units(dropout.of_words(inputs, reading.inputs))
-            states, _ = lstm(inputs)
-            if dropout:
-                states = dropout.of_units(states)
-            cells = self.tensor(reading.cells)
-            features += [values.flatten(0, 1).index_select(0, cells) for values in (states, inputs)]
+            features += self._read(lstm, reading, dropout)
         joined = self.join(torch.cat(features, dim=1))
         scaled = _normalised(joined)
-        joined = joined + self.back(functional.silu(self.gate(scaled)) * self.value(scaled))
+        gated = functional.silu(self.gate(scaled)) * self.value(scaled)
+        joined = joined + self.back(gated)
         return self.norm(joined) / joined.shape[1] ** 0.5
+
+    def _read(self, lstm: nn.LSTM, reading: Reading, dropout: Dropout | None) -> list[Tensor]:
+        """Return, for each prediction, one direction's last state and its last input."""
+        inputs = self.word_vectors(self.tensor(reading.inputs))
+        if dropout:
+            inputs = dropout.of_words(inputs, reading.inputs)
+            inputs = dropout.of_units(inputs)
+        states, _ = lstm(inputs)
+        if dropout:
+            states = dropout.of_units(states)
+        cells = self.tensor(reading.cells)
+        last_states = states.flatten(0, 1).index_select(0, cells)
+        last_inputs = inputs.flatten(0, 1).index_select(0, cells)
+        return [last_states, last_inputs]
 
 
 def _normalised(vectors: Tensor) -> Tensor:

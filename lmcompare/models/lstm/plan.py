@@ -1,4 +1,4 @@
-"""The size of a network and the length of its training, from the size of the text alone."""
+"""The size of the text alone decides the size of a network and the length of its training."""
 
 from typing import NamedTuple
 
@@ -15,7 +15,8 @@ class Plan(NamedTuple):
     embedding_decay: float
 
 
-# By training tokens. The first row keeps toy texts quick, and the last keeps very large ones affordable.
+# The keys are training tokens. The first row keeps toy texts quick, and the last keeps very large
+# ones affordable.
 _ONE_SIDED = {
     1_500: Plan(32, 32, 4, 500, 0.3, 0.25, 5),
     3_000: Plan(32, 32, 24, 500, 0.4, 0.25, 24),
@@ -36,23 +37,30 @@ _TWO_SIDED = {
 
 
 def plan_for(tokens: int, two_sided: bool) -> Plan:
-    """Between two rows, each setting is a power of the number of tokens. Beyond the ends, it stays."""
+    """Interpolate a plan for a text of this many tokens.
+
+    Between two rows, each setting is a power of the number of tokens. Beyond the ends, it stays.
+    """
     rows = _TWO_SIDED if two_sided else _ONE_SIDED
-    units, embedding, passes, batch_tokens, dropout, weight_decay, embedding_decay = (
-        float(np.exp(np.interp(np.log(max(tokens, 1)), np.log(list(rows)), np.log(column))))
-        for column in zip(*rows.values(), strict=True)
-    )
+    log_tokens = np.log(max(tokens, 1))
+    log_sizes = np.log(list(rows))
+
+    def interpolated(setting: str) -> float:
+        column = [getattr(plan, setting) for plan in rows.values()]
+        log_value = np.interp(log_tokens, log_sizes, np.log(column))
+        return float(np.exp(log_value))
+
     return Plan(
-        units=_whole_vectors(units),
-        embedding=_whole_vectors(embedding),
-        passes=round(passes, 1),
-        batch_tokens=round(batch_tokens),
-        dropout=round(dropout, 2),
-        weight_decay=round(weight_decay, 2),
-        embedding_decay=round(embedding_decay, 2),
+        units=_whole_vectors(interpolated("units")),
+        embedding=_whole_vectors(interpolated("embedding")),
+        passes=round(interpolated("passes"), 1),
+        batch_tokens=round(interpolated("batch_tokens")),
+        dropout=round(interpolated("dropout"), 2),
+        weight_decay=round(interpolated("weight_decay"), 2),
+        embedding_decay=round(interpolated("embedding_decay"), 2),
     )
 
 
 def _whole_vectors(width: float) -> int:
-    """Processors work on 16 floats at a time."""
+    """Round a width to a multiple of 16, since processors work on 16 floats at a time."""
     return 16 * round(width / 16)

@@ -1,4 +1,4 @@
-"""Exact distributions from trained weights."""
+"""The scorer computes exact distributions from trained weights."""
 
 from collections.abc import Iterator
 
@@ -19,7 +19,7 @@ _LOGITS_AT_ONCE = 2**21
 
 
 class Scorer:
-    """Built once, so that a call on one short sentence costs little."""
+    """A scorer is built once, so that a call on one short sentence costs little."""
 
     def __init__(
         self, weights: dict[str, np.ndarray], plan: Plan, two_sided: bool, device_name: str
@@ -28,10 +28,11 @@ class Scorer:
             device = find_device(device_name)
         except ModelError:  # it was trained on another machine
             device = torch.device("cpu")
-        # CUDA may round float32 products to ten bits (TF32), and scores would then depend on the batch.
+        # CUDA may round float32 products to ten bits (TF32), so that scores depend on the batch.
         dtype = torch.float64 if device.type == "cuda" else torch.float32
         self._two_sided = two_sided
-        self._network = Network(len(weights["biases"]) - 1, plan.embedding, plan.units, two_sided)
+        words = len(weights["biases"]) - 1
+        self._network = Network(words, plan.embedding, plan.units, two_sided)
         self._network.load(weights, device, dtype)
         self._network.requires_grad_(False).eval()
         self._vectors = self._network.word_vectors()[: self._network.candidates]
@@ -48,16 +49,17 @@ class Scorer:
         result = np.empty(self._predictions(text))
         with job_threads(text), torch.inference_mode():
             for rows, targets, log_probs in self._blocks(text):
-                result[rows] = (
-                    log_probs.gather(1, self._network.tensor(targets)[:, None])[:, 0].cpu().numpy()
-                )
+                columns = self._network.tensor(targets)[:, None]
+                of_targets = log_probs.gather(1, columns)[:, 0]
+                result[rows] = of_targets.cpu().numpy()
         return result
 
     def _predictions(self, text: Text) -> int:
-        return len(text.tokens) if self._two_sided else len(text.tokens) + len(text)
+        sentence_ends = 0 if self._two_sided else len(text)
+        return len(text.tokens) + sentence_ends
 
     def _blocks(self, text: Text) -> Iterator[tuple[np.ndarray, np.ndarray, Tensor]]:
-        """A few predictions at a time: their rows of the result, their true words and their distributions."""
+        """Yield a few predictions at a time: their rows, true tokens and distributions."""
         size = max(1, _LOGITS_AT_ONCE // self._network.candidates)
         for sentences in like_lengths(text.lengths, _CELLS_AT_ONCE):
             batch = lay_out(text, sentences, self._two_sided)
@@ -65,7 +67,6 @@ class Scorer:
             for start in range(0, len(contexts), size):
                 block = slice(start, start + size)
                 logits = functional.linear(contexts[block], self._vectors, self._biases)
-                logits -= logits.logsumexp(
-                    dim=1, keepdim=True
-                )  # `log_softmax` drops a large vocabulary's tail
+                # `log_softmax` would drop a large vocabulary's tail.
+                logits -= logits.logsumexp(dim=1, keepdim=True)
                 yield batch.rows[block], batch.targets[block], logits.float()

@@ -1,4 +1,4 @@
-"""The training loop. Every random number comes from the model's own generator, on any device."""
+"""In this training loop, every random number comes from the model's generator, on any device."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -35,6 +35,7 @@ def trained_weights(
     seed: int,
     device: str,
 ) -> dict[str, np.ndarray]:
+    """Train a new network on the text, and return its weights by name."""
     random = np.random.RandomState(seed)
     counts = np.append(text.counts(), len(text)) + 1.0
     network = Network(len(text.vocabulary), plan.embedding, plan.units, two_sided)
@@ -43,42 +44,51 @@ def trained_weights(
     dropout = Dropout(plan.dropout, random)
     optimiser = _Optimiser(network, plan)
 
-    steps = max(1, round(plan.passes * len(like_lengths(text.lengths, plan.batch_tokens))))
+    steps_a_pass = len(like_lengths(text.lengths, plan.batch_tokens))
+    steps = max(1, round(plan.passes * steps_a_pass))
     batches = islice(_endless_batches(text, plan.batch_tokens, two_sided, random), steps)
     losses = []
     bar = training_bar(f"training an LSTM on {len(text):,} sentences", steps)
     with job_threads(text), keeping_freed_memory(), torch.enable_grad(), bar:
         for step, batch in enumerate(batches):
-            loss = sampled_loss(
-                network, network(batch.readings, dropout), batch.targets, chances, random
-            )
+            contexts = network(batch.readings, dropout)
+            loss = sampled_loss(network, contexts, batch.targets, chances, random)
             losses.append(loss.item() / len(batch.targets))
             if not np.isfinite(losses[-1]):
                 raise ModelError(f"its loss diverged at step {step + 1:,} of {steps:,}; {_REMEDY}")
-            warming, cooling = (step + 1) / (_WARM_UP * steps + 1), 1 - step / steps
-            optimiser.step(loss / plan.batch_tokens, rate * min(warming, cooling))
+            optimiser.step(loss / plan.batch_tokens, rate * _share_of_rate(step, steps))
             bar.update()
 
-    # Layer normalisation can keep the loss finite though the weights have blown up.
-    final_loss = np.mean(losses[-max(1, steps // 10) :])
-    if final_loss > max(np.log(network.candidates), losses[0]) + _HOPELESS:
-        raise ModelError(
-            f"its loss diverged to {final_loss:.3g} nats a word, worse than guessing; {_REMEDY}"
-        )
+    _refuse_hopeless_loss(losses, network.candidates)
     return network.weights()
 
 
+def _share_of_rate(step: int, steps: int) -> float:
+    """Return the share of the highest rate to use. It rises quickly, and then falls toward 0."""
+    warming = (step + 1) / (_WARM_UP * steps + 1)
+    cooling = 1 - step / steps
+    return min(warming, cooling)
+
+
+def _refuse_hopeless_loss(losses: list[float], candidates: int) -> None:
+    """Catch weights that have blown up, though layer normalisation has kept the loss finite."""
+    last_tenth = max(1, len(losses) // 10)
+    final_loss = np.mean(losses[-last_tenth:])
+    guessing_loss = max(np.log(candidates), losses[0])
+    if final_loss > guessing_loss + _HOPELESS:
+        raise ModelError(
+            f"its loss diverged to {final_loss:.3g} nats a word, worse than guessing; {_REMEDY}"
+        )
+
+
 class _Optimiser:
-    """Muon for the layers' matrices, and AdamW for the embeddings and the vectors."""
+    """Muon trains the layers' matrices, and AdamW trains the embeddings and the vectors."""
 
     def __init__(self, network: Network, plan: Plan) -> None:
         self._network = network
-        vectors = [weight for weight in network.parameters() if weight.ndim == 1]
-        matrices = [
-            weight
-            for weight in network.parameters()
-            if weight.ndim == 2 and weight is not network.embeddings
-        ]
+        others = [weight for weight in network.parameters() if weight is not network.embeddings]
+        vectors = [weight for weight in others if weight.ndim == 1]
+        matrices = [weight for weight in others if weight.ndim == 2]
         groups = [
             {"params": [network.embeddings], "weight_decay": plan.embedding_decay},
             {"params": vectors, "weight_decay": 0.0},
