@@ -1,4 +1,4 @@
-"""Sentences as the network sees them: symbols, fragments and case-role triples."""
+"""The network sees sentences as symbols, fragments and case-role triples."""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -11,8 +11,10 @@ from lmcompare.text.encoded import offsets_of
 
 # One symbol stands for both comma and period: a triple does not say whether it is the last.
 SYMBOLS = (*NOUNS, *VERBS, "the", "who", ",", "_")
-BOUNDARY, BLANK = len(SYMBOLS) - 2, len(SYMBOLS) - 1
-ACTS, ROLES = 3, 3
+BOUNDARY = SYMBOLS.index(",")
+BLANK = SYMBOLS.index("_")
+ACTS = 3
+ROLES = 3
 STYLES = ("complex", "simple")
 MODULES = (
     "act parser",
@@ -23,36 +25,49 @@ MODULES = (
 )
 
 Symbols = list[int]
-Step = tuple[Symbols, Symbols, bool]  # input, target, whether the context is cleared first
 
 
 def symbols_of(words: Iterable[str]) -> Symbols:
-    """A word outside the lexicon is read as the blank."""
-    return [
-        BOUNDARY if word in MARKS else SYMBOLS.index(word) if word in SYMBOLS else BLANK
-        for word in words
-    ]
+    """Return each word's symbol. A word outside the lexicon is read as the blank."""
+    symbols = []
+    for word in words:
+        if word in MARKS:
+            symbols.append(BOUNDARY)
+        elif word in SYMBOLS:
+            symbols.append(SYMBOLS.index(word))
+        else:
+            symbols.append(BLANK)
+    return symbols
 
 
 def fragments_of(symbols: Symbols) -> list[Symbols]:
-    """Cut after each boundary."""
-    ends = [
-        i + 1 for i, symbol in enumerate(symbols) if symbol == BOUNDARY or i == len(symbols) - 1
-    ]
-    return [symbols[start:stop] for start, stop in zip([0, *ends], ends, strict=False)]
+    """Cut a sentence after each boundary."""
+    fragments = []
+    start = 0
+    for stop, symbol in enumerate(symbols, 1):
+        if symbol == BOUNDARY or stop == len(symbols):
+            fragments.append(symbols[start:stop])
+            start = stop
+    return fragments
 
 
 def triple_of(fragment: Symbols) -> Symbols:
-    """Agent, act and patient. `who` is the patient if a noun follows it, and otherwise the agent."""
+    """Return a fragment's agent, act and patient, with a blank for any that it lacks.
+
+    `who` is the patient if a noun follows it, and otherwise the agent.
+    """
     words = [SYMBOLS[symbol] for symbol in fragment if SYMBOLS[symbol] not in ("the", ",")]
     if words[0] == "who" and words[1] in NOUNS:
-        return symbols_of([words[1], words[2] if len(words) > 2 else "_", "who"])
-    from_agent = ["_", *words] if words[0] in VERBS else words
-    return symbols_of([*from_agent, "_", "_"][:ROLES])
+        act = words[2] if len(words) > 2 else "_"
+        return symbols_of([words[1], act, "who"])
+    if words[0] in VERBS:
+        words = ["_", *words]
+    padded = [*words, "_", "_"]
+    return symbols_of(padded[:ROLES])
 
 
 class Analysis(NamedTuple):
-    """What each module should produce for a sentence. The dictionaries are by style."""
+    """An analysis says what each module should produce for a sentence. The keys are styles."""
 
     internal: Symbols
     fragments: dict[str, list[Symbols]]
@@ -60,47 +75,61 @@ class Analysis(NamedTuple):
 
     @classmethod
     def of(cls, sentence: Sentence) -> "Analysis":
-        roles = symbols_of(word for act in sentence.acts for word in act)
-        fragments = {
-            "complex": fragments_of(symbols_of(sentence.words)),
-            "simple": [
-                symbols_of(["the", agent, verb, "the", patient, "."])
-                for agent, verb, patient in sentence.acts
-            ],
-        }
-        triples = {
-            style: [triple_of(fragment) for fragment in fragments[style]] for style in STYLES
-        }
-        return cls(roles + [BLANK] * (ACTS * ROLES - len(roles)), fragments, triples)
+        roles = []
+        simple = []
+        for agent, verb, patient in sentence.acts:
+            roles += symbols_of([agent, verb, patient])
+            simple.append(symbols_of(["the", agent, verb, "the", patient, "."]))
+        internal = roles + [BLANK] * (ACTS * ROLES - len(roles))
+
+        fragments = {"complex": fragments_of(symbols_of(sentence.words)), "simple": simple}
+        triples = {}
+        for style in STYLES:
+            triples[style] = [triple_of(fragment) for fragment in fragments[style]]
+        return cls(internal, fragments, triples)
 
 
-def _steps(analysis: Analysis, end_input: bool) -> list[list[Step]]:
-    """For each of MODULES. The act generator learns from complex sentences only."""
+class _Step(NamedTuple):
+    """A step is one input to a module, with the output that it should give."""
+
+    input: Symbols
+    target: Symbols
+    clears: bool  # whether the context is cleared first
+
+
+def _steps(analysis: Analysis, end_input: bool) -> dict[str, list[_Step]]:
+    """Return each module's steps. The act generator learns from complex sentences only."""
+    steps: dict[str, list[_Step]] = {module: [] for module in MODULES}
+    triples = analysis.triples["complex"]
+    for fragment, triple in zip(analysis.fragments["complex"], triples, strict=True):
+        for place, word in enumerate(fragment):
+            steps["act parser"].append(_Step([word], triple, clears=place == 0))
+            steps["act generator"].append(_Step(triple, [word], clears=place == 0))
+
     stop = [BLANK] * ROLES
-    pairs = list(zip(analysis.fragments["complex"], analysis.triples["complex"], strict=True))
-    heard = analysis.triples["complex"] + ([stop] if end_input else [])
-    return [
-        [([word], triple, i == 0) for fragment, triple in pairs for i, word in enumerate(fragment)],
-        [(triple, analysis.internal, i == 0) for i, triple in enumerate(heard)],
-        *(
-            [
-                (analysis.internal, triple, i == 0)
-                for i, triple in enumerate([*analysis.triples[style], stop])
-            ]
-            for style in STYLES
-        ),
-        [(triple, [word], i == 0) for fragment, triple in pairs for i, word in enumerate(fragment)],
-    ]
+    heard = [*triples, stop] if end_input else triples
+    for place, triple in enumerate(heard):
+        steps["sentence parser"].append(_Step(triple, analysis.internal, clears=place == 0))
+
+    for style in STYLES:
+        spoken = [*analysis.triples[style], stop]
+        for place, triple in enumerate(spoken):
+            steps[f"{style} generator"].append(_Step(analysis.internal, triple, clears=place == 0))
+    return steps
 
 
 def lessons_for(sentences: Sequence[Sentence], end_input: bool) -> tuple[Lessons, ...]:
+    """Return the lessons of each of MODULES, in that order."""
+    by_sentence = [_steps(Analysis.of(sentence), end_input) for sentence in sentences]
     lessons = []
-    for by_sentence in zip(
-        *(_steps(Analysis.of(sentence), end_input) for sentence in sentences), strict=True
-    ):
-        inputs, targets, clears = zip(
-            *(step for steps in by_sentence for step in steps), strict=True
-        )
-        offsets = offsets_of([len(steps) for steps in by_sentence])
-        lessons.append(Lessons(np.array(inputs), np.array(targets), np.array(clears), offsets))
+    for module in MODULES:
+        steps = []
+        lengths = []
+        for by_module in by_sentence:
+            steps += by_module[module]
+            lengths.append(len(by_module[module]))
+        inputs = np.array([step.input for step in steps])
+        targets = np.array([step.target for step in steps])
+        clears = np.array([step.clears for step in steps])
+        lessons.append(Lessons(inputs, targets, clears, offsets_of(lengths)))
     return tuple(lessons)

@@ -1,4 +1,4 @@
-"""The best that any model can do on the clause language."""
+"""No model can do better on the clause language than its grammar does."""
 
 from collections import defaultdict
 from functools import cache
@@ -13,17 +13,23 @@ from lmcompare.text.encoded import Text
 Frame = tuple[tuple[str, ...], tuple[str, ...]]
 
 
+def _frame(words: tuple[str, ...], slot: int) -> Frame:
+    """Return the words before a slot, and the words after it."""
+    return words[:slot], words[slot + 1 :]
+
+
 @cache
 def _fillers() -> dict[Frame, list[str]]:
+    """Return the words that the language allows in each frame."""
     fillers = defaultdict(list)
     for sentence in clause_language.sentences():
         for slot, word in enumerate(sentence.words):
-            fillers[sentence.words[:slot], sentence.words[slot + 1 :]].append(word)
+            fillers[_frame(sentence.words, slot)].append(word)
     return dict(fillers)
 
 
 class GrammarFloor(Explained):
-    """The clause language's exact slot distributions, with its 388 sentences equally likely."""
+    """It gives the clause language's exact slot distributions, its 388 sentences equally likely."""
 
     caveat = "the grammar itself"
 
@@ -40,7 +46,7 @@ class GrammarFloor(Explained):
         for index, start in enumerate(sentences.offsets[:-1]):
             words = tuple(sentences[index : index + 1].words())
             for slot in range(len(words)):
-                allowed = _fillers().get((words[:slot], words[slot + 1 :]), vocabulary.words)
+                allowed = _fillers().get(_frame(words, slot), vocabulary.words)
                 log_probs[start + slot, vocabulary.encode(allowed)] = -np.log(len(allowed))
         return log_probs
 

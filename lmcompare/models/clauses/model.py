@@ -1,4 +1,4 @@
-"""Training the network, and filling slots with it."""
+"""This model trains the clause network, and fills slots with it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -35,15 +35,17 @@ _SENTENCES_FOR_SHARPNESS = 100
 
 
 def sentences_in(text: Text, model: str) -> list[Sentence]:
-    """The text's sentences with their case roles. Text from outside the language is refused."""
+    """Return the text's sentences with their case roles, and refuse any outside the language."""
     language = {sentence.words: sentence for sentence in clause_language.sentences()}
     found = []
     for index in range(len(text)):
         words = tuple(text[index : index + 1].words())
         if words not in language:
+            shown = " ".join(words)[:60]
             raise InputError(
-                f"{model} works only on its own language (--corpus clauses, with all 11 words in the vocabulary), "
-                f"whose case roles are known; this sentence is not in it: {' '.join(words)[:60]!r}"
+                f"{model} works only on its own language "
+                "(--corpus clauses, with all 11 words in the vocabulary), "
+                f"whose case roles are known; this sentence is not in it: {shown!r}"
             )
         found.append(language[words])
     return found
@@ -51,7 +53,7 @@ def sentences_in(text: Text, model: str) -> list[Sentence]:
 
 @dataclass
 class Clauses(Explained):
-    """Miikkulainen's (1990) relative-clause network. It fills a slot by how well each candidate is paraphrased."""
+    """Miikkulainen's (1990) relative-clause network favours candidates that it paraphrases well."""
 
     word_units: Annotated[int, Field(ge=1, description="units in a word's vector")] = 12
     act_hidden: Annotated[
@@ -62,11 +64,7 @@ class Clauses(Explained):
     ] = 75
     epochs: Annotated[
         tuple[PositiveInt, ...], Field(min_length=1, description="for each stage of training")
-    ] = (
-        100,
-        25,
-        25,
-    )
+    ] = (100, 25, 25)
     rates: Annotated[
         tuple[PositiveFloat, ...], Field(description="learning rate at each stage")
     ] = (0.1, 0.05, 0.025)
@@ -101,89 +99,112 @@ class Clauses(Explained):
         random = np.random.RandomState(self.seed)
         lexicon = random.uniform(0, 1, (len(SYMBOLS), self.word_units)).astype(np.float32)
         lexicon[BLANK] = 0
-        word, triple, internal = (self.word_units * words for words in (1, ROLES, ACTS * ROLES))
-        generator = internal, self.sentence_hidden, triple
-        shapes = (
-            (word, self.act_hidden, triple),
-            generator[::-1],
-            generator,
-            generator,
-            (triple, self.act_hidden, word),
-        )
-        modules = tuple(fgrep.Module.random(*shape, self.spread, random) for shape in shapes)
+        modules = self._random_modules(random)
         lessons = lessons_for(sentences, self.end_input)
-        for rate in np.repeat(self.rates, self.epochs).tolist():
-            fgrep.epoch(
-                modules,
-                lessons,
-                random.permutation(len(sentences)),
-                lexicon,
-                rate,
-                rate * self.lexicon_rate,
-            )
+        rate_by_epoch = np.repeat(self.rates, self.epochs).tolist()
+        for rate in rate_by_epoch:
+            order = random.permutation(len(sentences))
+            fgrep.epoch(modules, lessons, order, lexicon, rate, rate * self.lexicon_rate)
         return Network(lexicon, modules, self.end_input, self.clean_up)
+
+    def _random_modules(self, random: np.random.RandomState) -> tuple[fgrep.Module, ...]:
+        word = self.word_units
+        triple = ROLES * word
+        internal = ACTS * triple
+        layer_sizes = {
+            "act parser": (word, self.act_hidden, triple),
+            "sentence parser": (triple, self.sentence_hidden, internal),
+            "complex generator": (internal, self.sentence_hidden, triple),
+            "simple generator": (internal, self.sentence_hidden, triple),
+            "act generator": (triple, self.act_hidden, word),
+        }
+        modules = []
+        for name in MODULES:
+            inputs, hidden, outputs = layer_sizes[name]
+            modules.append(fgrep.Module.random(inputs, hidden, outputs, self.spread, random))
+        return tuple(modules)
 
     def fit(self, train: Text, dev: Text | None) -> None:
         network = self.train_network(sentences_in(train, "clauses"))
         self.lexicon_ = network.lexicon
         for index, module in enumerate(network.modules):
-            vars(self).update({f"hidden{index}_": module.hidden, f"output{index}_": module.output})
-        sample = train[:_SENTENCES_FOR_SHARPNESS]
-        log_errors, true = self._log_errors(sample), symbols_of(sample.words())
+            setattr(self, f"hidden{index}_", module.hidden)
+            setattr(self, f"output{index}_", module.output)
+        self.sharpness_ = self._best_sharpness(train[:_SENTENCES_FOR_SHARPNESS])
+
+    def _best_sharpness(self, sample: Text) -> float:
+        """Return the sharpness under which the sample's true words are most likely."""
+        log_errors = self._log_errors(sample)
+        true_symbols = symbols_of(sample.words())
+        slots = np.arange(len(true_symbols))
 
         def loss(sharpness: float) -> float:
-            return -log_softmax(-sharpness * log_errors, axis=1)[np.arange(len(true)), true].mean()
+            log_probs = log_softmax(-sharpness * log_errors, axis=1)
+            return -log_probs[slots, true_symbols].mean()
 
-        self.sharpness_ = float(minimize_scalar(loss, bounds=(0, 20), method="bounded").x)
+        best = minimize_scalar(loss, bounds=(0, 20), method="bounded")
+        return float(best.x)
 
     @property
     def network(self) -> Network:
         state = vars(self)
-        modules = tuple(
-            fgrep.Module(state[f"hidden{i}_"], state[f"output{i}_"]) for i in range(len(MODULES))
-        )
-        return Network(self.lexicon_, modules, self.end_input, self.clean_up)
+        modules = []
+        for index in range(len(MODULES)):
+            modules.append(fgrep.Module(state[f"hidden{index}_"], state[f"output{index}_"]))
+        return Network(self.lexicon_, tuple(modules), self.end_input, self.clean_up)
 
     def _log_errors(self, sentences: Text) -> np.ndarray:
-        """(slots, symbols but the blank): the log of the paraphrase's error with that symbol in the slot."""
-        network, symbol_of = self.network, np.array(symbols_of(sentences.vocabulary.words))
-        error = cache(lambda symbols: network.reconstruction_error(fragments_of(list(symbols))))
-        return np.log(
-            [
-                [
-                    error((*symbols[:slot], candidate, *symbols[slot + 1 :]))
-                    for candidate in range(BLANK)
-                ]
-                for symbols in (symbol_of[sentence].tolist() for sentence in sentences)
-                for slot in range(len(symbols))
-            ]
-        )
+        """Return the log of the paraphrase's error with each symbol in each slot.
+
+        The shape is (slots, symbols but the blank).
+        """
+        network = self.network
+
+        @cache
+        def error_of(symbols: tuple[int, ...]) -> float:
+            return network.reconstruction_error(fragments_of(list(symbols)))
+
+        symbol_of = np.array(symbols_of(sentences.vocabulary.words))
+        errors = []
+        for sentence in sentences:
+            symbols = symbol_of[sentence].tolist()
+            for slot in range(len(symbols)):
+                before = symbols[:slot]
+                after = symbols[slot + 1 :]
+                filled = [(*before, candidate, *after) for candidate in range(BLANK)]
+                errors.append([error_of(variant) for variant in filled])
+        return np.log(errors)
 
     def log_probs(self, sentences: Text) -> np.ndarray:
-        """P(w) is proportional to E(w)^-sharpness: Gaussian noise whose unknown variance is integrated out."""
+        """Make P(w) proportional to E(w)^-sharpness, where E is the paraphrase's error.
+
+        That is Gaussian noise whose unknown variance is integrated out.
+        """
         vocabulary = sentences.vocabulary
-        by_symbol = np.exp(log_softmax(-self.sharpness_ * self._log_errors(sentences), axis=1))
-        probabilities = np.pad(by_symbol, ((0, 0), (0, 1)), constant_values=FLOOR)[
-            :, symbols_of(vocabulary.words)
-        ]
+        scores = -self.sharpness_ * self._log_errors(sentences)
+        by_symbol = np.exp(log_softmax(scores, axis=1))
+        with_blank = np.pad(by_symbol, ((0, 0), (0, 1)), constant_values=FLOOR)
+        probabilities = with_blank[:, symbols_of(vocabulary.words)]
+
         is_last = np.isin(np.arange(len(sentences.tokens)), sentences.offsets - 1)
-        for mark, ruled_out in ((",", is_last), (".", ~is_last)):
-            if mark in vocabulary.ids:
-                probabilities[ruled_out, vocabulary.ids[mark]] = FLOOR
+        if "," in vocabulary.ids:
+            probabilities[is_last, vocabulary.ids[","]] = FLOOR
+        if "." in vocabulary.ids:
+            probabilities[~is_last, vocabulary.ids["."]] = FLOOR
         return np.log(probabilities / probabilities.sum(axis=1, keepdims=True))
 
     def paraphrase(self, sentence: str) -> Paraphrase:
         return Paraphrase(self.network, sentence)
 
     def cost(self, train: Text, test: Text) -> Cost:
-        return Cost(2 + 2e-4 * len(train) * sum(self.epochs) + 1e-3 * len(test.tokens), 0)
+        training_seconds = 2e-4 * len(train) * sum(self.epochs)
+        scoring_seconds = 1e-3 * len(test.tokens)
+        return Cost(2 + training_seconds + scoring_seconds, 0)
 
     def parameters(self) -> int:
-        return (
-            sum(value.size for value in self.state().values() if isinstance(value, np.ndarray))
-            - self.word_units
-            + 1
-        )
+        arrays = [value for value in self.state().values() if isinstance(value, np.ndarray)]
+        # The blank's vector is fixed, and the sharpness is one more number.
+        return sum(array.size for array in arrays) - self.word_units + 1
 
     def notes(self) -> list[str]:
         return [
