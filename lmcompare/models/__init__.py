@@ -1,1 +1,1 @@
-"""The model contract, the registry, and a module or subpackage for each family."""
+"""This package holds the contract, the registry, and a module or subpackage for each family."""

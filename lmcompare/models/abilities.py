@@ -1,4 +1,4 @@
-"""The questions that the rest of the program asks about any model."""
+"""These are the questions that the rest of the program asks about any model."""
 
 from lmcompare.models.bases import Explained
 from lmcompare.models.composite import Composite
@@ -20,14 +20,19 @@ def predicts_next(model: Model) -> bool:
 
 
 def goes_left_to_right(model: Model) -> bool:
-    """A model is scored by the context that it declares, so `kn5-both` does not, though it could."""
+    """Say whether the model is scored from left to right.
+
+    The context that it declares decides this, so `kn5-both` is not, though it could be.
+    """
     if model.context == "both":
         return False
     return isinstance(model, Pretrained) or predicts_next(model)
 
 
 def folds_case(model: Model, tokenizer: Tokenizer) -> bool:
-    return model.folds_case if isinstance(model, Pretrained) else not tokenizer.keep_case
+    if isinstance(model, Pretrained):
+        return model.folds_case
+    return not tokenizer.keep_case
 
 
 def members_of(model: Model) -> list[Model]:

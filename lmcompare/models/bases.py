@@ -1,4 +1,4 @@
-"""Base classes that several of our own families share. They are no part of the public contract."""
+"""Several of our own families share these base classes. They are not in the public contract."""
 
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
@@ -10,7 +10,7 @@ from lmcompare.text.encoded import Text
 
 
 class Explained(Model):
-    """A model with something to tell the reader of its results."""
+    """This kind of model has something to tell the reader of its results."""
 
     #: A few words that stand beside its name wherever it is not on equal terms with the rest.
     caveat = ""
@@ -20,16 +20,16 @@ class Explained(Model):
         return []
 
     def slot_notes(self, test: Text) -> list[str]:
-        """Return what the report should say about its slots in one test text."""
+        """Return what the report should say about the model's slots in one test text."""
         return []
 
     def warnings(self) -> list[str]:
-        """Return what a user of its scores must not miss."""
+        """Return what a user of the model's scores must not miss."""
         return []
 
 
 class OnePass(Model):
-    """A model that gives a whole learning curve from one pass through the text."""
+    """This kind of model gives a whole learning curve from one pass through the text."""
 
     #: Whether each point of its curve is the model that `fit` gives at that size.
     curve_equals_fits = False
@@ -37,7 +37,7 @@ class OnePass(Model):
     @property
     @abstractmethod
     def in_one_pass(self) -> bool:
-        """Whether one pass is enough with these settings."""
+        """Say whether one pass is enough with these settings."""
 
     @abstractmethod
     def fit_curve(self, train: Text, sizes: Sequence[int]) -> Iterator[Model]:
@@ -49,8 +49,8 @@ class OnePass(Model):
 
 
 class QuickChain(Model):
-    """A left-to-right model that can score the true words without whole distributions."""
+    """This kind of left-to-right model can score the true tokens without whole distributions."""
 
     @abstractmethod
     def chain_log_probs(self, sentences: Text) -> np.ndarray:
-        """Return natural logs for each sentence's words, and then for its end."""
+        """Return natural logs for each sentence's tokens, and then for its end."""

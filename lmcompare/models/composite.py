@@ -1,4 +1,4 @@
-"""What the trainer needs of a model that is built on others."""
+"""The trainer needs these things of a model that is built on others."""
 
 from abc import abstractmethod
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ from lmcompare.text.encoded import Text
 
 
 class Composite(Explained):
-    """The trainer gives it trained members, and then calls `fit` with development text.
+    """The trainer gives this model trained members, and then calls `fit` with development text.
 
     Where there is none, that is done on the first 95% of the training text and the last 5%. It is
     then given the members of the whole text, and keeps what it has fitted.
@@ -27,4 +27,4 @@ class Composite(Explained):
     @property
     @abstractmethod
     def members_predict_next(self) -> bool:
-        """Whether its members go from left to right, so that its `next_log_probs` can be used."""
+        """Say whether the members go from left to right, so that `next_log_probs` can be used."""

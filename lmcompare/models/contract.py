@@ -1,4 +1,4 @@
-"""The whole public contract of a model: `fit`, one way to predict, and what is optional."""
+"""The whole public contract of a model is `fit`, one way to predict, and some optional methods."""
 
 from abc import ABC, abstractmethod
 from typing import Any, Literal, NamedTuple, Self
@@ -11,7 +11,7 @@ Context = Literal["none", "left", "both"]
 
 
 class Cost(NamedTuple):
-    """What it takes to train a model and to score a text with it."""
+    """A cost says what it takes to train a model and to score a text with it."""
 
     #: The estimate orders the jobs and drives the progress bar.
     seconds: float
@@ -28,7 +28,7 @@ class Cost(NamedTuple):
 
 
 class Model(ABC):
-    """A predictor of words. A subclass defines `fit`, and `log_probs` or `next_log_probs`.
+    """A model predicts words. A subclass defines `fit`, and `log_probs` or `next_log_probs`.
 
     The constructor's arguments are the settings. It only stores them, under the same names, as a
     dataclass does. A setting called `seed` follows the run's seed.
@@ -53,9 +53,10 @@ class Model(ABC):
         default this is `next_log_probs`, given that the sentence does not end.
         """
         following = np.asarray(self.next_log_probs(sentences))
-        words = following[~sentences.is_end, :-1]
-        words = words - words.max(axis=1, keepdims=True)
-        return words - np.log(np.exp(words).sum(axis=1, keepdims=True))
+        scores = following[~sentences.is_end, :-1]
+        scores = scores - scores.max(axis=1, keepdims=True)
+        totals = np.exp(scores).sum(axis=1, keepdims=True)
+        return scores - np.log(totals)
 
     def next_log_probs(self, sentences: Text) -> np.ndarray:
         """Return natural logs shaped (tokens + sentences, vocabulary + 1), from left to right.
@@ -67,8 +68,9 @@ class Model(ABC):
 
     @property
     def context(self) -> Context:
-        """Which other words of the sentence a prediction depends on. The audit holds it to this."""
-        return "left" if type(self).log_probs is Model.log_probs else "both"
+        """Say which other words of the sentence a prediction depends on. The audit checks this."""
+        has_own_slots = type(self).log_probs is not Model.log_probs
+        return "both" if has_own_slots else "left"
 
     def partial_fit(self, sentences: Text) -> None:
         """Learn from sentences that have just been scored. Defining this gives the online mode."""

@@ -1,4 +1,4 @@
-"""A log-linear combination of other models, with a recency cache in the online mode."""
+"""A mixture combines other models log-linearly, with a recency cache in the online mode."""
 
 from copy import copy, deepcopy
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from scipy.special import log_softmax
 from lmcompare.models.abilities import learns_online, predicts_next, warnings_of
 from lmcompare.models.composite import Composite
 from lmcompare.models.contract import Context, Cost, Model
-from lmcompare.models.mixture_weights import FLOOR, fit_weights
+from lmcompare.models.mixture_weights import FLOOR, Example, fit_weights
 from lmcompare.models.specs import ModelSpec, member_name
 from lmcompare.numerics.softmax import log_softmax_rows
 from lmcompare.numerics.strips import padded
@@ -20,7 +20,7 @@ from lmcompare.text.encoded import Text
 
 @dataclass
 class Mixture(Composite):
-    """log p = the weighted sum of the members' log p, renormalised. Weights are fitted on development text."""
+    """A weighted sum of the members' log p is renormalised, with weights from development text."""
 
     members: Annotated[
         tuple[str | dict[str, Any], ...],
@@ -41,12 +41,15 @@ class Mixture(Composite):
 
     def _members(self) -> list[Model]:
         """Return the trained members, or else untrained ones."""
-        return self.trained_members or [ModelSpec.of(member).build() for member in self.members]
+        if self.trained_members:
+            return self.trained_members
+        return [ModelSpec.of(member).build() for member in self.members]
 
     @property
     def context(self) -> Context:
-        widths: list[Context] = ["none", "left", "both"]
-        return max((member.context for member in self._members()), key=widths.index)
+        narrowest_first: list[Context] = ["none", "left", "both"]
+        contexts = [member.context for member in self._members()]
+        return max(contexts, key=narrowest_first.index)
 
     @property
     def members_predict_next(self) -> bool:
@@ -64,27 +67,33 @@ class Mixture(Composite):
 
     def fit(self, train: Text, dev: Text | None) -> None:
         assert dev is not None, "the trainer holds text out where there is no development text"
-        self._tune(dev)
+        # The weights are fitted on the first sentence of each stretch.
+        stride = max(1, round(len(dev.tokens) / self.dev_slots))
+        stretches = [dev[start : start + stride] for start in range(0, len(dev), stride)]
+        sample = [stretch[:1] for stretch in stretches]
 
-    def _tune(self, dev: Text) -> None:
-        members, every = len(self.members), max(1, round(len(dev.tokens) / self.dev_slots))
-        starts = range(0, len(dev), every)
-        sample = [dev[start : start + 1] for start in starts]
-        self.weights_ = fit_weights(
-            [(self._features(sentence), sentence.tokens) for sentence in sample], members
-        )
+        members = len(self.members)
+        self.weights_ = fit_weights(self._frozen_examples(sample), members)
         if self._all_go_left_to_right():
-            self.next_weights_ = fit_weights(
-                [(self._next_features(sentence), sentence.with_ends()) for sentence in sample],
-                members,
-            )
-        primed, examples = deepcopy(self), []
-        primed._start_cache()
-        for start, sentence in zip(starts, sample, strict=True):
-            examples.append((primed._features(sentence), sentence.tokens))
-            primed.partial_fit(dev[start : start + every])
-        del primed
-        self.online_weights_ = fit_weights(examples, members)
+            self.next_weights_ = fit_weights(self._next_examples(sample), members)
+        self.online_weights_ = fit_weights(self._online_examples(stretches), members)
+
+    def _frozen_examples(self, sample: list[Text]) -> list[Example]:
+        return [Example(self._features(sentence), sentence.tokens) for sentence in sample]
+
+    def _next_examples(self, sample: list[Text]) -> list[Example]:
+        return [Example(self._next_features(sentence), sentence.with_ends()) for sentence in sample]
+
+    def _online_examples(self, stretches: list[Text]) -> list[Example]:
+        """Score each stretch's first sentence with a copy that has learned those before it."""
+        learner = deepcopy(self)
+        learner._start_cache()
+        examples = []
+        for stretch in stretches:
+            sentence = stretch[:1]
+            examples.append(Example(learner._features(sentence), sentence.tokens))
+            learner.partial_fit(stretch)
+        return examples
 
     def _start_cache(self) -> np.ndarray:
         if self._recent is None:
@@ -92,50 +101,51 @@ class Mixture(Composite):
         return self._recent
 
     def _cache_features(self) -> np.ndarray:
-        """log(1 + recent count / the count that a full cache would hold by chance), for each cache."""
+        """Return log(1 + recent count / a full cache's count by chance), for each cache."""
         if self._recent is None:
             return np.zeros((0, len(self.unigram_)), np.float32)
         capacity = np.array(self.cache_half_life)[:, None] / np.log(2)
         return np.log1p(self._recent / (capacity * self.unigram_)).astype(np.float32)
 
     def _features(self, sentences: Text) -> np.ndarray:
-        """(members and caches, slots, words)"""
+        """Return the features of the slots, shaped (members and caches, slots, candidates)."""
+        members = len(self.members)
         caches = self._cache_features()
-        features = np.empty(
-            (len(self.members) + len(caches), len(sentences.tokens), len(self.unigram_)), np.float32
-        )
+        shape = (members + len(caches), len(sentences.tokens), len(self.unigram_))
+        features = np.empty(shape, np.float32)
         for member, row in zip(self.trained_members, features, strict=False):
             np.maximum(member.log_probs(sentences), FLOOR, out=row)
-        features[len(self.members) :] = caches[:, None]
+        features[members:] = caches[:, None]
         return features
 
     def log_probs(self, sentences: Text) -> np.ndarray:
-        weights = (self.weights_ if self._recent is None else self.online_weights_).astype(
-            np.float32
-        )
-        words, members = len(self.unigram_), len(self.members)
-        scores = np.zeros((len(sentences.tokens), padded(words)), np.float32)
-        real = scores[:, :words]
-        real += weights[members:] @ self._cache_features()
+        is_online = self._recent is not None
+        fitted = self.online_weights_ if is_online else self.weights_
+        weights = fitted.astype(np.float32)
+        cache_weights = weights[len(self.members) :]
+
+        candidates = len(self.unigram_)
+        padded_scores = np.zeros((len(sentences.tokens), padded(candidates)), np.float32)
+        scores = padded_scores[:, :candidates]
+        scores += cache_weights @ self._cache_features()
         for weight, member in zip(weights, self.trained_members, strict=False):
             term = np.maximum(member.log_probs(sentences), FLOOR, dtype=np.float32)
             term *= weight
-            real += term
-        log_softmax_rows(scores, words)
-        return real
+            scores += term
+        log_softmax_rows(padded_scores, candidates)
+        return scores
 
     def _next_features(self, sentences: Text) -> np.ndarray:
-        """(members, tokens and sentence ends, words and the end)"""
-        members: list[Any] = self.trained_members
-        return np.array(
-            [np.maximum(member.next_log_probs(sentences), FLOOR) for member in members], np.float32
-        )
+        """Return features shaped (members, tokens and sentence ends, candidates and the end)."""
+        features = []
+        for member in self.trained_members:
+            features.append(np.maximum(member.next_log_probs(sentences), FLOOR))
+        return np.array(features, np.float32)
 
     def next_log_probs(self, sentences: Text) -> np.ndarray:
         assert self.next_weights_ is not None
-        mixed = np.tensordot(
-            self.next_weights_.astype(np.float32), self._next_features(sentences), 1
-        )
+        weights = self.next_weights_.astype(np.float32)
+        mixed = np.tensordot(weights, self._next_features(sentences), 1)
         return log_softmax(mixed, axis=1)
 
     def partial_fit(self, sentences: Text) -> None:
@@ -148,27 +158,38 @@ class Mixture(Composite):
                 member.partial_fit(sentences)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        """Members that cannot learn are shared. The others get a copy for each use, or would learn a sentence twice."""
+        """Copy the mixture, but share the members that cannot learn.
+
+        The others get a copy for each use, or they would learn a sentence twice.
+        """
         twin = copy(self)
-        twin.trained_members = [
-            deepcopy(m) if learns_online(type(m)) else m for m in self.trained_members
-        ]
+        twin.trained_members = []
+        for member in self.trained_members:
+            can_learn = learns_online(type(member))
+            twin.trained_members.append(deepcopy(member) if can_learn else member)
         twin._recent = deepcopy(self._recent)
         return twin
 
     def cost(self, train: Text, test: Text) -> Cost:
         scores = (len(self.members) + len(self.cache_half_life)) * len(train.vocabulary)
         seconds = 5 + 2e-9 * scores * (3 * len(test.tokens) + 50 * self.dev_slots)
-        return Cost(seconds, 4 * 1.3 * scores * self.dev_slots, "lower its dev_slots")
+        memory = 4 * 1.3 * scores * self.dev_slots
+        return Cost(seconds, memory, "lower its dev_slots")
 
     def parameters(self) -> int | None:
-        counts = [member.parameters() for member in self.trained_members]
-        return None if None in counts else len(self.online_weights_) + sum(filter(None, counts))
+        total = 0
+        for member in self.trained_members:
+            count = member.parameters()
+            if count is None:
+                return None
+            total += count
+        return len(self.online_weights_) + total
 
     def warnings(self) -> list[str]:
         warnings = []
-        for name, member in zip(map(member_name, self.members), self.trained_members, strict=True):
-            warnings += [f"Its member {name}: {warning}" for warning in warnings_of(member)]
+        for typed, member in zip(self.members, self.trained_members, strict=True):
+            for warning in warnings_of(member):
+                warnings.append(f"Its member {member_name(typed)}: {warning}")
         return warnings
 
     def notes(self) -> list[str]:
@@ -177,9 +198,9 @@ class Mixture(Composite):
         fitted = {"Frozen": self.weights_, "Online": self.online_weights_}
         if self.next_weights_ is not None:
             fitted["Left-to-right"] = self.next_weights_
-        return [
-            f"{mode} weights: "
-            + ", ".join(f"{name} {w:.2f}" for name, w in zip(names, weights, strict=False))
-            + "."
-            for mode, weights in fitted.items()
-        ]
+        notes = []
+        for mode, weights in fitted.items():
+            named = zip(names, weights, strict=False)  # only the online mode has caches
+            listed = ", ".join(f"{name} {weight:.2f}" for name, weight in named)
+            notes.append(f"{mode} weights: {listed}.")
+        return notes

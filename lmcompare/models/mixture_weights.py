@@ -1,6 +1,8 @@
-"""Fitting the weights of a log-linear mixture."""
+"""This module fits the weights of a log-linear mixture."""
 
+from collections.abc import Iterator
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
@@ -10,41 +12,74 @@ FLOOR = -50.0  # a member's log-probabilities are cut off here, so that no membe
 _SLOTS_AT_ONCE = 32
 
 
-def fit_weights(examples: list[tuple[np.ndarray, np.ndarray]], members: int) -> np.ndarray:
-    """Maximum likelihood, which is convex, by Newton's method. Each example is (features, true words).
+class Example(NamedTuple):
+    """An example holds the features of some slots, and the true token of each."""
+
+    features: np.ndarray  # (members and caches, slots, candidates)
+    tokens: np.ndarray
+
+
+class _Expansion(NamedTuple):
+    """An expansion holds the loss at some weights, and its first two derivatives there."""
+
+    loss: float
+    gradient: np.ndarray
+    hessian: np.ndarray
+
+
+def fit_weights(examples: list[Example], members: int) -> np.ndarray:
+    """Maximise the likelihood, which is a convex problem, by Newton's method.
 
     A unit Gaussian prior around equal shares keeps the weights finite on tiny development sets.
     """
-    size = len(examples[0][0])
-    prior = np.append(np.full(members, 1 / members), np.zeros(size - members))
+    caches = len(examples[0].features) - members
+    prior = np.append(np.full(members, 1 / members), np.zeros(caches))
 
+    # SciPy asks for the Hessian in a call of its own, but one pass gives everything.
     @lru_cache(maxsize=1)
-    def expansion(weights: tuple[float, ...]) -> tuple[float, np.ndarray, np.ndarray]:
-        gradient = np.array(weights) - prior
-        loss, hessian = 0.5 * gradient @ gradient, np.eye(size)
-        for all_features, all_words in examples:
-            for start in range(0, len(all_words), _SLOTS_AT_ONCE):
-                words = all_words[start : start + _SLOTS_AT_ONCE]
-                features, slots = all_features[:, start : start + len(words)], np.arange(len(words))
-                # Measured from the true word's, so that float32 keeps the small variances.
-                features = features - features[:, slots, words][:, :, None]
-                log_probs = log_softmax(
-                    np.tensordot(np.array(weights, np.float32), features, 1), axis=1
-                )
-                weighted = features * np.exp(np.maximum(log_probs, FLOOR))
-                means = weighted.sum(axis=2).astype(float)
-                loss -= log_probs[slots, words].sum(dtype=float)
-                gradient += means.sum(axis=1)
-                hessian += (
-                    weighted.reshape(size, -1) @ features.reshape(size, -1).T - means @ means.T
-                )
-        return loss, gradient, hessian
+    def expansion_at(weights: tuple[float, ...]) -> _Expansion:
+        return _expand(np.array(weights), prior, examples)
 
-    return minimize(
-        lambda w: expansion(tuple(w))[:2],
-        prior,
-        jac=True,
-        hess=lambda w: expansion(tuple(w))[2],
-        method="trust-exact",
-        options={"gtol": 1e-4 * sum(len(words) for _, words in examples), "maxiter": 30},
-    ).x
+    def loss_and_gradient(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        expansion = expansion_at(tuple(weights))
+        return expansion.loss, expansion.gradient
+
+    def hessian(weights: np.ndarray) -> np.ndarray:
+        return expansion_at(tuple(weights)).hessian
+
+    slots = sum(len(example.tokens) for example in examples)
+    options = {"gtol": 1e-4 * slots, "maxiter": 30}
+    best = minimize(
+        loss_and_gradient, prior, jac=True, hess=hessian, method="trust-exact", options=options
+    )
+    return best.x
+
+
+def _expand(weights: np.ndarray, prior: np.ndarray, examples: list[Example]) -> _Expansion:
+    """Start from the prior's terms, and add those of each slot."""
+    size = len(weights)
+    gradient = weights - prior
+    loss = 0.5 * gradient @ gradient
+    hessian = np.eye(size)
+    for features, tokens in _blocks(examples):
+        slots = np.arange(len(tokens))
+        # They are measured from the true token's, so that float32 keeps the small variances.
+        features = features - features[:, slots, tokens][:, :, None]
+        scores = np.tensordot(weights.astype(np.float32), features, 1)
+        log_probs = log_softmax(scores, axis=1)
+        weighted = features * np.exp(np.maximum(log_probs, FLOOR))
+        means = weighted.sum(axis=2).astype(float)
+        second_moments = weighted.reshape(size, -1) @ features.reshape(size, -1).T
+
+        loss -= log_probs[slots, tokens].sum(dtype=float)
+        gradient += means.sum(axis=1)
+        hessian += second_moments - means @ means.T
+    return _Expansion(loss, gradient, hessian)
+
+
+def _blocks(examples: list[Example]) -> Iterator[Example]:
+    """Yield the examples a few slots at a time."""
+    for features, tokens in examples:
+        for start in range(0, len(tokens), _SLOTS_AT_ONCE):
+            block = slice(start, start + _SLOTS_AT_ONCE)
+            yield Example(features[:, block], tokens[block])

@@ -1,4 +1,4 @@
-"""A bar for a model's long training, where whoever trains it wants one."""
+"""A model's long training shows a progress bar, if whoever trains it wants one."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,7 +11,7 @@ _line: ContextVar[int | None] = ContextVar("progress_line", default=None)
 
 @contextmanager
 def showing_progress(wanted: bool, line: int = 0) -> Iterator[None]:
-    """A worker draws on line 1, below the bar of its run."""
+    """Turn training bars on or off. A worker draws on line 1, below the bar of its run."""
     token = _line.set(line if wanted else None)
     try:
         yield
@@ -22,6 +22,5 @@ def showing_progress(wanted: bool, line: int = 0) -> Iterator[None]:
 def training_bar(title: str, steps: int) -> tqdm:
     line = _line.get()
     # `disable=None` draws the bar only on a terminal.
-    return tqdm(
-        total=steps, desc=title, leave=False, position=line, disable=True if line is None else None
-    )
+    disable = True if line is None else None
+    return tqdm(total=steps, desc=title, leave=False, position=line, disable=disable)

@@ -1,4 +1,4 @@
-"""Model names. A family's module is imported only when one of its models is used."""
+"""The registry finds a model by its name. A family's module is imported only when it is used."""
 
 import importlib
 from importlib.metadata import entry_points
@@ -11,21 +11,28 @@ from lmcompare.files.opening import extension, read_lines
 from lmcompare.models.contract import Model
 
 MAX_ORDER = 6
-_PREAMBLE_LINES = 1000
 ENTRY_POINT_GROUP = "lmcompare.models"
+_NGRAM_EXTENSIONS = (".arpa", ".lm", ".bin", ".binary", ".klm")
+_PREAMBLE_LINES = 1000
 
-# name: (class under lmcompare.models, the settings that the name fixes)
-BUILT_IN: dict[str, tuple[str, dict[str, Any]]] = {
+# Each name has a class under lmcompare.models, and the settings that the name fixes.
+_Names = dict[str, tuple[str, dict[str, Any]]]
+
+
+def _ngram_names(family: str, target: str) -> _Names:
+    """Name each order of an n-gram family: first the one-sided models, and then the two-sided."""
+    named: _Names = {}
+    for order in range(1, MAX_ORDER + 1):
+        named[f"{family}{order}"] = (target, {"order": order, "two_sided": False})
+    for order in range(2, MAX_ORDER + 1):
+        named[f"{family}{order}-both"] = (target, {"order": order, "two_sided": True})
+    return named
+
+
+BUILT_IN: _Names = {
     "uniform": ("uniform:Uniform", {}),
-    **{
-        f"{family}{order}{suffix}": (
-            f"ngram.model:{name}",
-            {"order": order, "two_sided": bool(suffix)},
-        )
-        for family, name in (("kn", "KneserNey"), ("gt", "GoodTuring"))
-        for suffix in ("", "-both")
-        for order in range(2 if suffix else 1, MAX_ORDER + 1)
-    },
+    **_ngram_names("kn", "ngram.model:KneserNey"),
+    **_ngram_names("gt", "ngram.model:GoodTuring"),
     "arpa": ("ngram.imported:ImportedArpa", {}),
     "logreg": ("features.logreg:LogReg", {}),
     "logreg-classes": ("features.classes:LogRegClasses", {}),
@@ -50,11 +57,13 @@ _PRETRAINED_HINTS = {
 
 
 def names() -> list[str]:
-    return list(dict.fromkeys([*BUILT_IN, *sorted(entry_points(group=ENTRY_POINT_GROUP).names)]))
+    """List the built-in names, and then those of plug-ins, each once."""
+    plug_ins = sorted(entry_points(group=ENTRY_POINT_GROUP).names)
+    return list(dict.fromkeys([*BUILT_IN, *plug_ins]))
 
 
 def find(name: str) -> tuple[type[Model], dict[str, Any]]:
-    """The class and fixed settings for a built-in name, an entry point's name, or `module:Class`."""
+    """Return the class and fixed settings of a built-in name, a plug-in's, or `module:Class`."""
     if name in BUILT_IN:
         target, fixed = BUILT_IN[name]
         return import_class(f"lmcompare.models.{target}"), fixed
@@ -62,48 +71,54 @@ def find(name: str) -> tuple[type[Model], dict[str, Any]]:
         return import_class(name), {}
     for plug_in in entry_points(group=ENTRY_POINT_GROUP, name=name):
         return import_class(plug_in.value), {}
+    raise InputError(f"unknown model {name!r}{_advice_on(name)}")
+
+
+def _advice_on(name: str) -> str:
+    """Return the end of the message that refuses an unknown name."""
     order = name[2:].removesuffix("-both")
     if name.startswith(("kn", "gt")) and order.isdecimal():
-        raise InputError(
-            f"unknown model {name!r}: n-gram orders run from 1 to {MAX_ORDER}, and from 2 with -both"
-        )
-    if hint := pretrained_hint(name):
-        raise InputError(f"unknown model {name!r}: {hint}")
-    raise InputError(
-        f"unknown model {name!r}{suggestion(name, names())}; `lmcompare models` lists them"
-    )
+        return f": n-gram orders run from 1 to {MAX_ORDER}, and from 2 with -both"
+    hint = pretrained_hint(name)
+    if hint:
+        return f": {hint}"
+    return f"{suggestion(name, names())}; `lmcompare models` lists them"
 
 
 def pretrained_hint(name: str) -> str | None:
-    examples = (example for part, example in _PRETRAINED_HINTS.items() if part in name.lower())
-    return next((f"a pretrained model is written as in {example}" for example in examples), None)
+    """Say how to write a pretrained model, if the name looks like one."""
+    for part, example in _PRETRAINED_HINTS.items():
+        if part in name.lower():
+            return f"a pretrained model is written as in {example}"
+    return None
 
 
 def model_in_file(path: Path) -> dict[str, Any] | None:
-    """The table of the model that reads this file of another tool's, if there is one."""
-    if extension(path) not in (".arpa", ".lm", ".bin", ".binary", ".klm"):
-        try:
-            if not any(
-                line.strip() == "\\data\\" for line in islice(read_lines(path), _PREAMBLE_LINES)
-            ):
-                return None
-        except InputError:
-            return None
-    return {"name": "arpa", "settings": {"path": str(path)}}
+    """Return the table of the model that reads this file of another tool's, if there is one."""
+    if extension(path) in _NGRAM_EXTENSIONS or _starts_as_arpa(path):
+        return {"name": "arpa", "settings": {"path": str(path)}}
+    return None
+
+
+def _starts_as_arpa(path: Path) -> bool:
+    try:
+        preamble = islice(read_lines(path), _PREAMBLE_LINES)
+        return any(line.strip() == "\\data\\" for line in preamble)
+    except InputError:
+        return False
 
 
 def import_class(target: str, base: type[Any] = Model) -> type[Any]:
+    """Import `module:Class`, and refuse it unless it is a subclass of `base`."""
     module, _, name = target.partition(":")
     try:
         found = getattr(importlib.import_module(module), name)
     except Exception as error:  # a user's module can fail in any way
-        is_absent = (
-            isinstance(error, ModuleNotFoundError) and error.name == module.partition(".")[0]
-        )
+        package = module.partition(".")[0]
+        is_absent = isinstance(error, ModuleNotFoundError) and error.name == package
+        cause = f"{type(error).__name__}: {error}"
         remedy = "; put its folder on PYTHONPATH" if is_absent else ""
-        raise InputError(
-            f"cannot import {target}: {type(error).__name__}: {error}{remedy}"
-        ) from error
+        raise InputError(f"cannot import {target}: {cause}{remedy}") from error
     if not (isinstance(found, type) and issubclass(found, base)):
         raise InputError(f"{target} is not a subclass of lmcompare.{base.__name__}")
     return found

@@ -1,4 +1,4 @@
-"""A model's name and validated settings: all that is needed to build it again."""
+"""A spec is a model's name and settings, which are all that is needed to build it again."""
 
 import json
 from collections.abc import Mapping
@@ -24,7 +24,7 @@ from lmcompare.models.settings import (
 
 @dataclass(frozen=True)
 class ModelSpec:
-    """`given` holds the settings that the user chose; the rest keep their defaults."""
+    """The name decides the `fixed` settings, and the user the `given`. The rest keep defaults."""
 
     name: str
     model_class: type[Model]
@@ -33,27 +33,39 @@ class ModelSpec:
 
     @classmethod
     def of(cls, model: "str | Mapping[str, Any] | Model | type[Model] | ModelSpec") -> "ModelSpec":
-        """From a SPEC, a table of `name` and `settings`, a class, or an untrained instance."""
+        """Make a spec from text, a table of `name` and `settings`, a class, or an instance."""
         if isinstance(model, ModelSpec):
             return model
         if isinstance(model, str):
-            name, settings = parse_spec(model, registry.BUILT_IN)
-            return cls(name, *registry.find(name), {}).with_settings(settings)
+            return cls._of_text(model)
         if isinstance(model, Mapping):
-            if "name" not in model or set(model) - {"name", "settings"}:
-                raise InputError(
-                    f"a model's table has a `name` and, if wanted, `settings`; not {list(model)}"
-                )
-            return cls.of(model["name"]).with_settings(model.get("settings", {}))
-        model_class = model if isinstance(model, type) else type(model)
+            return cls._of_table(model)
+        if isinstance(model, type):
+            return cls._of_class(model)
+        spec = cls._of_class(type(model))
+        return spec.with_settings(_chosen_settings(spec.name, model))
+
+    @classmethod
+    def _of_text(cls, text: str) -> "ModelSpec":
+        name, settings = parse_spec(text, registry.BUILT_IN)
+        model_class, fixed = registry.find(name)
+        return cls(name, model_class, fixed, given={}).with_settings(settings)
+
+    @classmethod
+    def _of_table(cls, table: Mapping[str, Any]) -> "ModelSpec":
+        other_keys = set(table) - {"name", "settings"}
+        if "name" not in table or other_keys:
+            raise InputError(
+                f"a model's table has a `name` and, if wanted, `settings`; not {list(table)}"
+            )
+        return cls.of(table["name"]).with_settings(table.get("settings", {}))
+
+    @classmethod
+    def _of_class(cls, model_class: type) -> "ModelSpec":
         if not issubclass(model_class, Model):
             raise InputError(f"{model_class.__name__} is not a subclass of lmcompare.Model")
-        spec = cls(f"{model_class.__module__}:{model_class.__name__}", model_class, {}, {})
-        return (
-            spec
-            if isinstance(model, type)
-            else spec.with_settings(_chosen_settings(spec.name, model))
-        )
+        name = f"{model_class.__module__}:{model_class.__name__}"
+        return cls(name, model_class, fixed={}, given={})
 
     def __str__(self) -> str:
         return _short_name(self.name, self.given)
@@ -63,28 +75,35 @@ class ModelSpec:
         return replace(self, given={**self.given, **settings})
 
     def without_defaults(self) -> "ModelSpec":
-        """The same model, as it would be typed. A saved one lists every setting."""
-        fields, values = settings_schema(self.model_class).model_fields, self._validated()
-        chosen = [name for name in self.given if getattr(values, name) != fields[name].default]
-        return replace(self, given={name: self.given[name] for name in chosen})
+        """Return the spec as it would be typed. A saved one lists every setting."""
+        fields = settings_schema(self.model_class).model_fields
+        values = self._validated()
+        chosen = {}
+        for name, typed in self.given.items():
+            if getattr(values, name) != fields[name].default:
+                chosen[name] = typed
+        return replace(self, given=chosen)
 
     def seeded(self, seed: int) -> "ModelSpec":
-        """With the run's seed, if the model takes one and the user gave none."""
-        takes_seed = "seed" in settings_schema(self.model_class).model_fields
-        return self.with_settings({"seed": seed, **self.given}) if takes_seed else self
+        """Add the run's seed, if the model takes one and the user gave none."""
+        if "seed" not in settings_schema(self.model_class).model_fields:
+            return self
+        return self.with_settings({"seed": seed, **self.given})
 
     def members(self) -> list[Any]:
-        """The setting that lists the models that this one is built on, as typed; empty for most."""
-        return self.settings()["members"] if issubclass(self.model_class, Composite) else []
+        """List the models that this one is built on, as they were typed. Most have none."""
+        if not issubclass(self.model_class, Composite):
+            return []
+        return self.settings()["members"]
 
     def settings(self) -> dict[str, Any]:
-        """Every setting that the name leaves open, as JSON values."""
+        """Return every setting that the name leaves open, as JSON values."""
         try:
-            return json.loads(self._validated().model_dump_json(exclude=set(self.fixed)))
+            written = self._validated().model_dump_json(exclude=set(self.fixed))
+            return json.loads(written)
         except ValueError as error:
-            raise InputError(
-                f"{self.name}: settings must be numbers, text or lists of them ({error})"
-            ) from error
+            rule = "settings must be numbers, text or lists of them"
+            raise InputError(f"{self.name}: {rule} ({error})") from error
 
     def table(self) -> dict[str, Any]:
         return {"name": self.name, "settings": self.settings()}
@@ -104,7 +123,10 @@ class ModelSpec:
 
 
 def member_name(member: str | Mapping[str, Any]) -> str:
-    """Without importing the member's class, which a worker cannot do for one that was typed in a notebook."""
+    """Name a member without importing its class.
+
+    A worker cannot import a class that was typed in a notebook.
+    """
     if isinstance(member, str):
         return member
     name, settings = parse_spec(member["name"], registry.BUILT_IN)
@@ -112,11 +134,16 @@ def member_name(member: str | Mapping[str, Any]) -> str:
 
 
 def _short_name(name: str, given: Mapping[str, Any]) -> str:
-    """As a SPEC, less its seed, and for a user's class, less its module."""
-    settings = ",".join(
-        f"{setting}={setting_text(value)}" for setting, value in given.items() if setting != "seed"
-    )
-    return name.rpartition(":")[2] + (f":{settings}" if settings and ":" not in name else "")
+    """Write a spec without its seed. A user's class goes by its own name alone."""
+    if ":" in name:
+        return name.rpartition(":")[2]
+    settings = []
+    for setting, value in given.items():
+        if setting != "seed":
+            settings.append(f"{setting}={setting_text(value)}")
+    if not settings:
+        return name
+    return f"{name}:{','.join(settings)}"
 
 
 def require_known_context(name: str, model: Model) -> None:
@@ -127,18 +154,26 @@ def require_known_context(name: str, model: Model) -> None:
 
 
 def _chosen_settings(name: str, model: Model) -> dict[str, Any]:
-    """An instance's settings that were passed to it, or that differ from their defaults."""
+    """Return an instance's settings that were passed to it, or that differ from their defaults."""
     fields = settings_schema(type(model)).model_fields
-    if loose := [p.name for p in constructor_parameters(type(model)) if p.name not in fields]:
-        raise InputError(
-            f"{name}: the constructor must name each setting; those in {loose[0]!r} would be lost"
-        )
-    if missing := [setting for setting in fields if not hasattr(model, setting)]:
-        raise InputError(f"{name}: the constructor must store {missing[0]!r} under that name")
+    for parameter in constructor_parameters(type(model)):
+        if parameter.name not in fields:
+            cause = f"those in {parameter.name!r} would be lost"
+            raise InputError(f"{name}: the constructor must name each setting; {cause}")
+
     by_position, by_name = model._constructor_call
-    passed = {*list(fields)[:by_position], *by_name}
-    return {
-        setting: getattr(model, setting)
-        for setting, field in fields.items()
-        if setting in passed or getattr(model, setting) != field.default
-    }
+    passed = list(fields)[:by_position] + list(by_name)
+    chosen = {}
+    for setting, field in fields.items():
+        value = _stored_setting(name, model, setting)
+        if setting in passed or value != field.default:
+            chosen[setting] = value
+    return chosen
+
+
+def _stored_setting(name: str, model: Model, setting: str) -> Any:
+    try:
+        return getattr(model, setting)
+    except AttributeError as error:
+        rule = f"the constructor must store {setting!r} under that name"
+        raise InputError(f"{name}: {rule}") from error

@@ -1,4 +1,4 @@
-"""Where PyTorch does its work."""
+"""This module chooses the device and the threads on which PyTorch works."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,20 +14,23 @@ _TOKENS_WORTH_THREADS = 4000
 
 
 def find_device(name: str) -> torch.device:
+    """Return the device of this name, once it has been seen to work."""
     try:
         device = torch.device(name)
         torch.zeros(1, device=device).cpu()
     except Exception as error:  # each backend has its own way of being absent
-        cause = str(error).strip().partition("\n")[0].partition(". ")[0]
+        first_line = str(error).strip().partition("\n")[0]
+        cause = first_line.partition(". ")[0]
         raise ModelError(f"cannot use the device {name!r} ({cause}); try device=cpu") from error
     return device
 
 
 @contextmanager
 def job_threads(text: Text) -> Iterator[None]:
-    """The job's share of cores, read once: the number of threads decides how sums are rounded."""
+    """Use the job's share of cores, read once: the number of threads decides how sums round."""
     before = torch.get_num_threads()
-    torch.set_num_threads(thread_count() if len(text.tokens) >= _TOKENS_WORTH_THREADS else 1)
+    is_worth_threads = len(text.tokens) >= _TOKENS_WORTH_THREADS
+    torch.set_num_threads(thread_count() if is_worth_threads else 1)
     try:
         yield
     finally:

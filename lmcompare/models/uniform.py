@@ -1,4 +1,4 @@
-"""The floor of any comparison."""
+"""The uniform model is the floor of any comparison."""
 
 import numpy as np
 

@@ -1,13 +1,17 @@
-"""The one rule for vocabulary words that a training prefix never saw."""
+"""One rule holds for the tokens of the vocabulary that a training prefix never saw."""
 
 import numpy as np
 
 
 def unseen_count(counts: np.ndarray) -> float:
-    """The count that each unseen word is credited with.
+    """Return the count that each unseen token is credited with.
 
-    Together they get the Good-Turing share, the number of words seen once (at least 1), but none gets
-    more than a word seen once.
+    Together they get the Good-Turing share, which is the number of tokens seen once (at least 1).
+    But none gets more than a token that was seen once.
     """
     unseen = int((counts == 0).sum())
-    return min(1.0, max(1, int((counts == 1).sum())) / unseen) if unseen else 0.0
+    if unseen == 0:
+        return 0.0
+    seen_once = int((counts == 1).sum())
+    share = max(1, seen_once)
+    return min(1.0, share / unseen)
