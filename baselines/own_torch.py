@@ -1,4 +1,7 @@
-"""A PyTorch model of your own: a GRU that predicts each next word. It gets slot and left-to-right perplexities."""
+"""In this example of a PyTorch model of your own, a GRU predicts each next token.
+
+It gets both slot and left-to-right perplexities.
+"""
 
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +14,7 @@ from lmcompare import Model, Text
 
 
 class Network(nn.Module):
-    """The id after the last word's marks the start of a sentence as an input, and its end as an output."""
+    """One extra id stands for a sentence's start as an input, and for its end as an output."""
 
     def __init__(self, words: int, units: int) -> None:
         super().__init__()
@@ -21,16 +24,18 @@ class Network(nn.Module):
         self.output = nn.Linear(units, words + 1)
 
     def forward(self, sentences: Text) -> torch.Tensor:
-        """For each sentence, a row for each of its tokens and then one for its end."""
+        """Return, for each sentence, a row for each of its tokens and then one for its end."""
         inputs = [torch.tensor([self.boundary, *sentence]) for sentence in sentences]
-        states, _ = self.gru(self.embed(nn.utils.rnn.pad_sequence(inputs, batch_first=True)))
+        padded = nn.utils.rnn.pad_sequence(inputs, batch_first=True)
+        states, _ = self.gru(self.embed(padded))
         unpadded = [row[: len(ids)] for row, ids in zip(states, inputs, strict=True)]
-        return self.output(torch.cat(unpadded)).log_softmax(dim=1)
+        logits = self.output(torch.cat(unpadded))
+        return logits.log_softmax(dim=1)
 
 
 @dataclass
 class Gru(Model):
-    """A small GRU."""
+    """A small GRU reads each sentence from the left."""
 
     units: int = 64
     passes: int = 3
@@ -44,9 +49,10 @@ class Gru(Model):
         for _ in range(self.passes):
             for number in torch.randperm(len(batches)):
                 batch = batches[number]
-                targets = np.insert(batch.tokens, batch.offsets[1:], self.network.boundary)
+                targets = torch.tensor(batch.with_ends()).long()
                 optimiser.zero_grad()
-                nn.functional.nll_loss(self.network(batch), torch.tensor(targets).long()).backward()
+                loss = nn.functional.nll_loss(self.network(batch), targets)
+                loss.backward()
                 optimiser.step()
 
     def next_log_probs(self, sentences: Text) -> np.ndarray:
@@ -60,5 +66,7 @@ class Gru(Model):
         return {name: tensor.numpy() for name, tensor in self.network.state_dict().items()}
 
     def restore(self, state: dict[str, Any]) -> None:
-        self.network = Network(len(state["output.bias"]) - 1, self.units)
-        self.network.load_state_dict({name: torch.tensor(array) for name, array in state.items()})
+        words = len(state["output.bias"]) - 1
+        tensors = {name: torch.tensor(array) for name, array in state.items()}
+        self.network = Network(words, self.units)
+        self.network.load_state_dict(tensors)
