@@ -29,7 +29,10 @@ def tiny_gpt2(folder):
 
 
 def tiny_model(folder, tokenizer, architecture, **settings):
-    """`tokenizer` is a key of TOKENIZERS or one ready made, and `architecture` a model type of transformers."""
+    """Save a tiny model whose `architecture` is a model type of transformers.
+
+    `tokenizer` is a key of TOKENIZERS, or one ready made.
+    """
     torch, transformers = pytest.importorskip("torch"), pytest.importorskip("transformers")
     tokenizer = TOKENIZERS[tokenizer]() if isinstance(tokenizer, str) else tokenizer
     sizes = {
@@ -111,7 +114,7 @@ def byte_level_bpe(masked=False, text=_TEXT):
 
 
 def sentencepiece(pieces=None):
-    """A unigram model that gives the first word a space too, and has its special pieces among the rest."""
+    """Make a unigram model that spaces the first word too, with special pieces among the rest."""
     from tokenizers import Tokenizer as Backend
     from tokenizers import decoders, models, pre_tokenizers, processors
 
@@ -164,7 +167,10 @@ def wrapped(backend, **special):
 
 
 def downloaded(name):
-    """The name of a real model that is now in the cache. Outside CI, the test is skipped if it cannot be had."""
+    """Return the name of a real model, once it is in the cache.
+
+    Outside CI, the test is skipped if the model cannot be had.
+    """
     pytest.importorskip("transformers")
     from huggingface_hub import hf_hub_download
 

@@ -52,7 +52,10 @@ class LiteralMasked:
 
 
 class LiteralCausal:
-    """The papers' equations, with one plain forward pass for each window, and spaces known by their markers."""
+    """This follows the papers' equations, with one plain forward pass for each window.
+
+    It knows spaces by their markers.
+    """
 
     def __init__(self, name):
         self.tokenizer = transformers.AutoTokenizer.from_pretrained(name)

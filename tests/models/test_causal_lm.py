@@ -27,7 +27,8 @@ def tiny_llama(tmp_path_factory):
     return tiny_model(tmp_path_factory.mktemp("llama"), "sentencepiece", "llama")
 
 
-# Transformers itself takes these for special pieces in a unigram model, so the literal version cannot read them.
+# Transformers itself takes these for special pieces in a unigram model, so the literal version
+# cannot read them.
 ORDINARY_ITEMS = [item for item in AWKWARD_ITEMS if "<mask>" not in item]
 
 

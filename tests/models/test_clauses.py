@@ -37,7 +37,10 @@ def test_fragments_and_their_triples():
 
 
 def test_gradients_match_finite_differences():
-    """The second of two steps, so that the context is not zero. Word 0 is input twice, and also a target."""
+    """Check the second of two steps, so that the context is not zero.
+
+    Word 0 is input twice, and is also a target.
+    """
     random, rate = np.random.RandomState(0), 1e-7
     hidden, output, lexicon = (
         random.normal(0, 0.5, (4, 14)),

@@ -13,6 +13,7 @@ from lmcompare.evaluation.evaluator import score_slots
 from lmcompare.models import registry
 from lmcompare.models.abilities import learns_online
 from lmcompare.models.bases import OnePass
+from lmcompare.models.composite import Composite
 from lmcompare.models.ngram.arpa_writer import write_arpa
 from lmcompare.models.specs import ModelSpec
 from lmcompare.text.tokenizer import Tokenizer
@@ -85,7 +86,7 @@ def test_training_again_gives_the_same_model(case):
 def test_a_saved_model_scores_the_same_in_every_mode(case, tmp_path):
     spec, model, train, test = case
     whole = TrainedModel(ModelSpec.of(spec), model, train.vocabulary, Tokenizer(keep_case=True))
-    whole.members = trained_model(spec, train).members if hasattr(model, "trained_members") else []
+    whole.members = trained_model(spec, train).members if isinstance(model, Composite) else []
     whole.save(tmp_path / "m")
     saved = lmcompare.load(tmp_path / "m")
     assert (saved.vocabulary, saved.tokenizer) == (train.vocabulary, Tokenizer(keep_case=True))
@@ -95,11 +96,11 @@ def test_a_saved_model_scores_the_same_in_every_mode(case, tmp_path):
         )
 
 
-def models_that(ability):
-    return [name for name in registry.BUILT_IN if hasattr(registry.find(name)[0], ability)]
+def online_models():
+    return [name for name in registry.BUILT_IN if learns_online(registry.find(name)[0])]
 
 
-@pytest.mark.parametrize("name", models_that("partial_fit"))
+@pytest.mark.parametrize("name", online_models())
 def test_online_scores_before_it_learns_and_leaves_the_model_alone(name):
     train, test = markov_texts()
     model = trained(name, train)

@@ -31,7 +31,7 @@ def normalised(vector):
 
 
 def by_the_equations(model, *sides):
-    """One prediction, word by word in float64. Each side lists the words read, in the order of reading."""
+    """Make one prediction, word by word in float64. Each side lists its words in reading order."""
     weights = {name: array.astype(float) for name, array in model.weights_.items()}
     vectors, features = normalised(weights["embeddings"]), []
     for side, words in enumerate(sides):

@@ -43,7 +43,8 @@ def slot_bits(name, sentence, words):
 @pytest.mark.parametrize("tokenizer", ARCHITECTURES)
 @pytest.mark.parametrize(("window", "in_effect"), [(3, 3), (128, 17)])
 def test_words_match_the_literal_version_in_any_batch(tiny, tokenizer, window, in_effect):
-    # Transformers itself takes <mask> for a special piece in a unigram model, so the literal version cannot read it.
+    # Transformers itself takes <mask> for a special piece in a unigram model, so the literal
+    # version cannot read it.
     items = [item for item in AWKWARD_ITEMS if tokenizer != "sentencepiece" or "<mask>" not in item]
     model, literal = MaskedLM(tiny[tokenizer], window), LiteralMasked(tiny[tokenizer])
     for item, scores in zip(items, model.word_scores(items), strict=True):
@@ -208,7 +209,7 @@ def test_a_blank_offers_whole_words(tiny_bert):
 
 
 def test_a_state_in_the_first_layout_scores_as_a_new_one(tiny_bert):
-    train, literal = text_of("w12 w12 w12 w1 w2 w34"), LiteralMasked(tiny_bert)
+    train = text_of("w12 w12 w12 w1 w2 w34")
     assert train.vocabulary.words == ("w12", "w1", "w2", "w34", "<unk>")
     old = ModelSpec.of(
         {"name": "masked-lm", "settings": {"name": str(tiny_bert), "window": 128}}
