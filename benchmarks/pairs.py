@@ -19,7 +19,7 @@ import numpy as np
 from lmcompare.files.public_data import fetch
 from lmcompare.models.pretrained.causal import CausalLM
 from lmcompare.numerics.threads import thread_allowance, thread_count
-from lmcompare.stimuli.pairs import PairsShape, read_pairs
+from lmcompare.stimuli.pairs import PairColumns, read_pairs
 
 MODEL = "openai-community/gpt2"
 PAIRS_A_PARADIGM = 10
@@ -39,7 +39,7 @@ class Timing(NamedTuple):
 
 def read_sentences() -> list[str]:
     """Return the good and the bad sentence in turn, for the first pairs of each paradigm."""
-    all_pairs, _ = read_pairs(str(fetch("blimp")), PairsShape())
+    all_pairs = read_pairs(fetch("blimp"), PairColumns()).different()
     sentences = []
     for _, pairs in groupby(all_pairs, key=lambda pair: pair.group):
         for pair in islice(pairs, PAIRS_A_PARADIGM):

@@ -1,6 +1,6 @@
-"""The product from Python: train, load, evaluate and compare. The command line is a thin layer over these.
+"""The product from Python: train, load, evaluate and compare. The command line calls these.
 
-Reports are imported on use, so that training or scoring one model starts without Matplotlib and pandas.
+Reports are imported on use, so that training or scoring one model starts without Matplotlib.
 """
 
 import logging
@@ -14,15 +14,16 @@ from loky import cpu_count
 from lmcompare.corpus.dataset import load_dataset
 from lmcompare.corpus.sources import Needs
 from lmcompare.errors import InputError, ModelError
-from lmcompare.experiment.settings import load_experiment
+from lmcompare.experiment.settings import Experiment, load_experiment
 from lmcompare.files.opening import user_path
 from lmcompare.models.ngram.contract import Imported
 from lmcompare.models.progress import showing_progress
+from lmcompare.models.specs import ModelSpec
 from lmcompare.numerics.memory import available_memory
 from lmcompare.numerics.threads import thread_allowance
 from lmcompare.trained import model_file
 from lmcompare.trained.model import TrainedModel
-from lmcompare.training import single
+from lmcompare.training import naming, single
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -45,16 +46,15 @@ def train(
     quiet: bool = False,
     **settings: Any,
 ) -> TrainedModel:
-    """Train one model: a SPEC, a subclass of Model, or an untrained instance.
+    """Train one model: a spec, a subclass of Model, or an untrained instance.
 
-    `settings` are the keys that `compare` takes. It learns from all of your `corpus` or `texts`, from the training
-    split of a built-in corpus, or from the first so many `sentences`. With `out` it is saved there, and a model that
-    could not be is refused before the training.
+    `settings` are the keys that `compare` takes. The model learns from all of your `corpus` or
+    `texts`, from the training split of a built-in corpus, or from the first so many `sentences`.
+    With `out` it is saved there, and a model that could not be is refused before the training.
     """
-    chosen = load_experiment(
-        user_path(experiment) if experiment else None, {**settings, "models": [model]}
-    )
-    entry = chosen.models[0]
+    file = user_path(experiment) if experiment else None
+    chosen = load_experiment(file, {**settings, "models": [model]})
+    entry = chosen.models[0].opened()
     if isinstance(entry.name, TrainedModel) or entry.sweep or entry.tune:
         raise InputError(
             "train takes one untrained model, with no sweep or tuning; `evaluate` runs those"
@@ -67,27 +67,34 @@ def train(
     if issubclass(entry.spec.model_class, Imported) and not _CHOOSES_TEXT & chosen.model_fields_set:
         trained = single.as_it_came(entry.spec, chosen.tokenizer)
     else:
-        sizes: list[Any] = [sentences] if sentences else chosen.sizes or ["all"]
-        needs = Needs(
-            test_split=False,
-            typed_training=bool(entry.spec.members()) and single.has_pretrained(entry.spec),
-            first_sentences=None if "all" in sizes else max(map(int, sizes)),
-        )
-        dataset = load_dataset(chosen.for_word_scores(), needs)
-        for choice in dataset.choices:
-            _log.info(choice)
-        size = chosen.sizes_within(len(dataset.train), sizes)[-1]
-        memory = chosen.memory_bytes or available_memory()
         with showing_progress(not quiet), thread_allowance(lambda: jobs or cpu_count()):
-            trained = single.train_on(entry.spec, dataset, size, memory, must_save=bool(out))
+            trained = _train_on_text(entry.spec, chosen, sentences, must_save=bool(out))
     if out:
         trained.save(out)
     return trained
 
 
+def _train_on_text(
+    spec: ModelSpec, chosen: Experiment, sentences: int | None, must_save: bool
+) -> TrainedModel:
+    sizes: list[Any] = [sentences] if sentences else chosen.sizes or ["all"]
+    needs = Needs(
+        test_split=False,
+        typed_training=bool(spec.members()) and single.has_pretrained(spec),
+        first_sentences=None if "all" in sizes else max(map(int, sizes)),
+    )
+    dataset = load_dataset(chosen.for_word_scores(), needs)
+    for choice in dataset.choices:
+        _log.info(choice)
+    size = chosen.sizes_within(len(dataset.train), sizes)[-1]
+    memory = chosen.memory_bytes or available_memory()
+    return single.train_on(spec, dataset, size, memory, must_save)
+
+
 def load(source: str | Path) -> TrainedModel:
-    """A saved model, an ARPA file, or the SPEC of a pretrained model."""
-    return single.open_model(source)
+    """Open a saved model, an ARPA file, or a Hugging Face folder or id."""
+    model, _ = naming.parse_name(source, files_first=True)
+    return naming.open_model(model)
 
 
 def evaluate(
@@ -102,10 +109,10 @@ def evaluate(
 ) -> "pd.DataFrame":
     """Score models on `tasks`, training those that need it, and return the rows of metrics.csv.
 
-    `models` holds SPECs, subclasses of Model, untrained instances, trained models, or dictionaries shaped like an
-    experiment file's model tables. `settings` are that file's other keys, such as `tasks`, `corpus` and `sizes`, or
-    `texts` for documents in memory; they override `experiment`. With `out`, the report is kept there and the run
-    can resume.
+    `models` holds names as the command line takes them, subclasses of Model, untrained instances,
+    trained models, or dictionaries shaped like an experiment file's model tables. `settings` are
+    that file's other keys, such as `tasks`, `corpus` and `sizes`, or `texts` for documents in
+    memory. They override `experiment`. With `out`, the report is kept there and the run can resume.
 
     Raises InputError before any training, or ModelError at the end if a model failed.
     """
@@ -128,7 +135,7 @@ def compare(
     quiet: bool = False,
     **settings: Any,
 ) -> "pd.DataFrame":
-    """As `evaluate`, but return the rows of results.csv: the slots, with a column for each figure."""
+    """Do as `evaluate` does, but return the rows of results.csv, which are for the slots."""
     import pandas as pd
 
     from lmcompare.report import columns
@@ -139,9 +146,8 @@ def compare(
             "compare returns only the slots of the test split, and this run has none; use evaluate"
         )
     frame = pd.DataFrame(columns.results_rows(results), columns=columns.RESULTS)
-    return frame.astype(
-        {column: float for column in frame if "perplexity" in column} | {"parameters": "Int64"}
-    )
+    perplexities = {column: float for column in frame if "perplexity" in column}
+    return frame.astype({**perplexities, "parameters": "Int64"})
 
 
 def run_and_report(
@@ -151,7 +157,7 @@ def run_and_report(
     title: str = "Training and scoring",
     file: Path | None = None,
 ) -> "Results":
-    """`file` is the run's experiment file."""
+    """Finish a run in a folder, and write its report. `file` is its experiment file."""
     from lmcompare.report.files import OUTPUTS, write_report
     from lmcompare.results.folder import claim_folder
 
@@ -186,11 +192,9 @@ def _run(
     if results.record.failures:
         raise ModelError("; ".join(provenance.failures(results)))
     if not resources.quiet:
-        absences = (
-            f"{ranking.label}. {line}"
-            for ranking in results.rankings
-            for line in summary.left_out(ranking)
-        )
-        for notice in [*provenance.notices(results), *dict.fromkeys(absences)]:
+        notices = list(provenance.notices(results))
+        for label in results.record.tasks:
+            notices += [f"{label}. {line}" for line in summary.left_out(results.of_task(label))]
+        for notice in notices:
             _log.warning(notice)
     return results

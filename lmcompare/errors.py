@@ -34,6 +34,9 @@ BAD_CONTENT = (
 )
 _SHOWN_CHARACTERS = 200
 
+# These are the values of flags that errors name in the middle of a sentence.
+_CHOICES = "good-first|bad-first|labelled|missing|keep|word"
+
 
 class InputError(Exception):
     """A file, flag or setting cannot be used. The command line exits with status 2."""
@@ -66,7 +69,7 @@ def flags_as_settings(settings: Iterable[str]) -> Iterator[None]:
         message = str(error)
         for setting in settings:
             flag = "--" + setting.replace("_", "-")
-            before_its_value = rf"{flag} (?=['\d]|\S+\+|\S+$)"
+            before_its_value = rf"{flag} (?=['\d]|\S+\+|\S+$|{_CHOICES})"
             alone = rf"{flag}(?![\w-])"
             message = re.sub(before_its_value, f"{setting}=", message)
             message = re.sub(alone, f"{setting}=", message)

@@ -110,6 +110,7 @@ def wait_until(condition, seconds=180):
 def loaded(task, **settings):
     """A task with its items read, beside a small text."""
     task = build_task(task)
+    task.read()
     task.items = task.load(
         load_dataset(DataSettings(**{"corpus": CORPORA / "harbour.txt"} | settings))
     )

@@ -1,4 +1,4 @@
-"""Arguments in, exit status out. Commands import what they need when they run, so that --help is quick."""
+"""The command line. A command imports what it needs when it runs, so that --help is quick."""
 
 import atexit
 import gc
@@ -11,14 +11,14 @@ from typing import NoReturn
 
 import click
 
-from lmcompare.cli import comparing, using
+from lmcompare.cli import catalogue, checking, running, scoring, using
 from lmcompare.errors import InputError, ModelError
 from lmcompare.version import __version__
 
 _INTERRUPTED = 130
 _RESUMES = "interrupted; finished jobs are kept, and the same command resumes"
 _AFTER_INTERRUPTION = {
-    "run": _RESUMES,
+    **dict.fromkeys(["run", "pairs", "suites", "human", "effects"], _RESUMES),
     "replicate": "interrupted; any finished jobs are kept",
     "train": "interrupted; no file was left half written, and training starts again next time",
     "score": "interrupted; the output is incomplete",
@@ -34,8 +34,9 @@ def program() -> None:
     """
 
 
-for _command in (*comparing.COMMANDS, *using.COMMANDS):
-    program.add_command(_command)
+for _module in (running, checking, scoring, using, catalogue):
+    for _command in _module.COMMANDS:
+        program.add_command(_command)
 
 
 class _Notices(logging.Handler):
@@ -44,17 +45,16 @@ class _Notices(logging.Handler):
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
-    # The libraries leave a great many lasting objects. Searching them for cycles, as they load and again at the
-    # exit, takes a fifth of a short command.
+    # The libraries leave a great many lasting objects. Searching them for cycles, as they load and
+    # again at the exit, takes a fifth of a short command.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
     if "" not in sys.path:
-        sys.path.append(
-            ""
-        )  # so that the script finds a module:Class in this folder, as `python -m` does
+        sys.path.append("")  # to find a module:Class in this folder, as `python -m` does
     _prepare_stdout()
     logger = logging.getLogger("lmcompare")
-    logger.handlers, logger.propagate = [_Notices()], False
+    logger.handlers = [_Notices()]
+    logger.propagate = False
     logger.setLevel(logging.INFO)
     status = _status(list(sys.argv[1:] if arguments is None else arguments))
     try:
@@ -78,7 +78,7 @@ def _prepare_stdout() -> None:
 
 
 def _status(arguments: list[str]) -> int:
-    """The commands are invoked directly, since click's own `main` turns a closed pipe into status 1."""
+    """Invoke the command directly, since click's own `main` turns a closed pipe into status 1."""
     try:
         _require_utf8(arguments)
         with program.make_context("lmcompare", arguments) as context:

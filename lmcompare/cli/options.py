@@ -9,41 +9,59 @@ from typing import Any
 import click
 
 PATH = click.Path(path_type=Path)
-_log = logging.getLogger(__name__)
+MODEL_HELP = "A spec, a saved model, an ARPA file, or a Hugging Face folder or id."
+
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+_log = logging.getLogger(__name__)
 
 
 class Command(click.Command):
-    """Lets a repeatable option take several values at once, as in `--models kn3 sp`."""
+    """A command whose repeatable flags take several values at once, as in `--models kn3 sp`."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        repeatable = {name for option in self.params if option.multiple for name in option.opts}
-        self._warn_of_repeats(args[: args.index("--")] if "--" in args else args)
-        spelt_out: list[str] = []
-        current = None
-        for index, argument in enumerate(args):
-            if argument == "--":
-                return super().parse_args(ctx, spelt_out + args[index:])
-            if argument.startswith("--") or argument == "-h":
-                current = name if (name := argument.partition("=")[0]) in repeatable else None
-            elif current and args[index - 1] != current:
-                spelt_out.append(current)
-            spelt_out.append(argument)
+        flags_end = args.index("--") if "--" in args else len(args)
+        self._warn_of_repeats(ctx, args[:flags_end])
+        spelt_out = self._spelt_out(ctx, args[:flags_end]) + args[flags_end:]
+        # Where that leaves an argument with no value, a flag stood before the arguments.
+        if self._lacks_an_argument(ctx, spelt_out) and not self._lacks_an_argument(ctx, args):
+            return super().parse_args(ctx, args)
         return super().parse_args(ctx, spelt_out)
 
-    def _warn_of_repeats(self, args: list[str]) -> None:
+    def _spelt_out(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Return the arguments with a repeatable flag before each of its values."""
+        options = [option for option in self.get_params(ctx) if option.multiple]
+        repeatable = {name for option in options for name in option.opts}
+        spelt_out: list[str] = []
+        current = None
+        for argument in args:
+            if argument.startswith("--") or argument == "-h":
+                name = argument.partition("=")[0]
+                current = name if name in repeatable else None
+            elif current and spelt_out[-1] != current:
+                spelt_out.append(current)
+            spelt_out.append(argument)
+        return spelt_out
+
+    def _lacks_an_argument(self, ctx: click.Context, args: list[str]) -> bool:
+        values, _, _ = self.make_parser(ctx).parse_args(list(args))
+        for argument in self.get_params(ctx):
+            if isinstance(argument, click.Argument) and argument.required:
+                value = values.get(str(argument.name))
+                if not (isinstance(value, str | tuple) and len(value) > 0):
+                    return True
+        return False
+
+    def _warn_of_repeats(self, ctx: click.Context, args: list[str]) -> None:
         typed = Counter(argument.partition("=")[0] for argument in args)
-        for option in self.params:
+        for option in self.get_params(ctx):
             names = [*option.opts, *option.secondary_opts]
-            if (
-                isinstance(option, click.Option)
-                and not option.multiple
-                and sum(typed[name] for name in names) > 1
-            ):
+            takes_one_value = isinstance(option, click.Option) and not option.multiple
+            if takes_one_value and sum(typed[name] for name in names) > 1:
                 _log.warning(f"{'/'.join(names)} was given more than once; the last counts")
 
 
-def _together(*decorators: Decorator) -> Decorator:
+def together(*decorators: Decorator) -> Decorator:
     def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
         for decorator in reversed(decorators):
             function = decorator(function)
@@ -53,53 +71,33 @@ def _together(*decorators: Decorator) -> Decorator:
 
 
 def given(flags: dict[str, Any]) -> dict[str, Any]:
-    """Only the flags that were typed, so that the rest do not override an experiment file."""
+    """Return only the flags that were typed, so that the rest do not override other settings."""
     return {name: value for name, value in flags.items() if value is not None and value != ()}
 
 
-def many(name: str, metavar: str, help: str) -> Decorator:
-    return click.option(name, multiple=True, metavar=f"{metavar} ...", help=help)
+def many(name: str, metavar: str, help: str, required: bool = False) -> Decorator:
+    return click.option(name, multiple=True, required=required, metavar=f"{metavar} ...", help=help)
 
 
-file_flags = _together(
-    click.option("--encoding", metavar="E", help="The files' encoding.  [default: utf-8]"),
-    click.option(
-        "--text-field",
-        metavar="F",
-        help="The CSV column or JSON field with the text.  [default: text]",
-    ),
-)
+def _switch(names: str, help: str) -> Decorator:
+    """Return a flag that is None unless it is typed."""
+    return click.option(names, is_flag=True, default=None, help=help)
 
-corpus_flags = _together(
+
+quiet_flag = click.option("--quiet", is_flag=True, help="Show no progress.")
+
+#: The flags of the training text that every command with one takes.
+training_flags = together(
     many(
         "--corpus",
         "NAME|PATH",
-        "sotu, ptb, clauses, or files, folders and globs to be split.  [default: sotu]",
+        "The text that models are trained on: sotu, ptb, clauses, or files, folders and globs.  "
+        "[default: sotu]",
     ),
-    many("--train", "PATH", "Training text, used whole and in order."),
-    many("--test", "PATH", "Test text, with --train."),
-    many("--dev", "PATH", "Development text, with --train."),
-    click.option(
-        "--tokenized/--raw",
-        default=None,
-        help="One sentence a line, split on white space; or prose.  [default: raw]",
-    ),
-    click.option("--keep-case/--lower-case", default=None, help="[default: lower-case]"),
-    click.option(
-        "--lines/--no-lines",
-        default=None,
-        help="In prose, whether a line is a sentence.  [default: judged for each file]",
-    ),
-    click.option(
-        "--language", metavar="L", help="ISO 639 code, for splitting sentences.  [default: en]"
-    ),
-    file_flags,
-    click.option(
-        "--keep-repeats",
-        is_flag=True,
-        default=None,
-        help="Also score the sentences and items that are in the training text.",
-    ),
+    _switch("--keep-case/--lower-case", "Whether capitals count.  [default: lower-case]"),
+    _switch("--lines/--no-lines", "Whether a line is a sentence.  [default: judged for each file]"),
+    click.option("--language", metavar="L", help="An ISO 639 code.  [default: en]"),
+    _switch("--keep-repeats", "Also score the sentences and items that are in the training text."),
     click.option(
         "--vocab-size",
         metavar="N|all|twice",
@@ -111,17 +109,23 @@ corpus_flags = _together(
         "--seed",
         type=int,
         metavar="N",
-        help="For the training order, weights and bootstrap.  [default: 0]",
+        help="For the training order, the weights and the bootstrap.  [default: 0]",
     ),
 )
 
-grid_flags = _together(
-    click.option(
-        "--test-sentences", type=int, metavar="N", help="Score only a seeded sample of passages."
-    ),
-    click.option(
-        "--jobs", type=click.IntRange(1), metavar="N", help="Cores to use.  [default: all]"
-    ),
+corpus_flags = together(
+    training_flags,
+    many("--train", "PATH", "Training text, used whole and in order, in place of --corpus."),
+    many("--test", "PATH", "Test text, with --train."),
+    many("--dev", "PATH", "Development text, with --train."),
+    _switch("--tokenized/--raw", "A sentence a line, split at spaces; or prose.  [default: raw]"),
+    click.option("--encoding", metavar="E", help="The files' encoding.  [default: utf-8]"),
+    click.option("--text-field", metavar="F", help="A table's column of text.  [default: text]"),
+    click.option("--sheet", metavar="NAME", help="The sheet of a workbook that has several."),
+)
+
+where_flags = together(
+    click.option("--jobs", type=click.IntRange(1), metavar="N", help="Cores.  [default: all]"),
     click.option("--scheduler", metavar="ADDRESS", help="Run the jobs on this Dask scheduler."),
     click.option(
         "--memory-gb",
@@ -130,7 +134,11 @@ grid_flags = _together(
         help="Memory for the jobs.  [default: what is free]",
     ),
     click.option(
-        "--out", type=PATH, metavar="DIR", help="Where results go.  [default: under reports/]"
+        "--out", type=PATH, metavar="DIR", help="Where results go.  [default: in reports/]"
     ),
-    click.option("--quiet", is_flag=True, help="Show no progress."),
+    quiet_flag,
+)
+
+sample_flag = click.option(
+    "--test-sentences", type=int, metavar="N", help="Score only a seeded sample of passages."
 )

@@ -153,7 +153,9 @@ def load_dataset(settings: DataSettings, needs: Needs | None = None) -> Dataset:
 
 
 def _reader(settings: DataSettings) -> TextReader:
-    return TextReader(settings.tokenizer, settings.encoding, settings.text_field, settings.lines)
+    return TextReader(
+        settings.tokenizer, settings.encoding, settings.text_field, settings.lines, settings.sheet
+    )
 
 
 def _prepared(splits: Splits, settings: DataSettings, needs: Needs) -> Splits:

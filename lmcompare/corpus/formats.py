@@ -32,14 +32,16 @@ _NUMBERED_LINE = re.compile(r"\s*\d+[.)]?\t+\S|[^\s\d]{0,20}\d[\w:.-]{0,40}\t+\S
 
 
 def has_line_breaks(path: Path) -> bool:
-    """Whether the user, and not the format, decides what a line break means in this file."""
+    """Say whether the user, and not the format, decides what a line break means in this file."""
     return extension(path) not in _READERS
 
 
-def read_segments(path: Path, encoding: str, text_field: str) -> Iterator[Segment]:
+def read_segments(
+    path: Path, encoding: str, text_field: str, sheet: str | None = None
+) -> Iterator[Segment]:
     require_text(path)
     if extension(path) in RECORD_EXTENSIONS:
-        return _records(path, encoding, text_field)
+        return _records(path, encoding, text_field, sheet)
     lines = read_lines(path, encoding)
     opening = []
     filled = []
@@ -53,7 +55,7 @@ def read_segments(path: Path, encoding: str, text_field: str) -> Iterator[Segmen
     if reader:
         return reader(path, chain(opening, lines))
     if _is_table(filled, text_field):
-        return _records(path, encoding, text_field)
+        return _records(path, encoding, text_field, sheet)
     _require_plain_text(path, filled)
     return (Segment(line, number) for number, line in enumerate(chain(opening, lines), 1))
 
@@ -104,13 +106,13 @@ def _require_plain_text(path: Path, opening: Sequence[str]) -> None:
         columns = opening[-1].rstrip("\n").split("\t")
         longest = max(range(len(columns)), key=lambda column: len(columns[column]))
         raise InputError(
-            f"{path}: its lines start with a number and a tab, so it is a table; "
-            f"name the column of text by its heading or its number, as in --text-field {longest + 1}"
+            f"{path}: its lines start with a number and a tab, so it is a table; name the column "
+            f"of text by its heading or its number, as in --text-field {longest + 1}"
         )
 
 
 def _is_linger(opening: Sequence[str]) -> bool:
-    """Markdown's `# Chapter 1 Begins` looks like a header, but Linger's conditions are no titles."""
+    """Markdown's `# Chapter 1 Begins` looks like a header, but a condition is no title."""
     if not any(_LINGER_HEADER.match(line) for line in opening):
         return False
     if any(_LINGER_QUESTION.match(line) for line in opening):
@@ -120,8 +122,8 @@ def _is_linger(opening: Sequence[str]) -> bool:
     return is_dense and all(_LINGER_HEADER.match(line) and not line.istitle() for line in marked)
 
 
-def _records(path: Path, encoding: str, text_field: str) -> Iterator[Segment]:
-    for record in read_records(path, encoding, {text_field: "--text-field"}):
+def _records(path: Path, encoding: str, text_field: str, sheet: str | None) -> Iterator[Segment]:
+    for record in read_records(path, encoding, {text_field: "--text-field"}, sheet):
         text = record.text(text_field, "--text-field")
         others = {name: cell for name, cell in record.cells.items() if name != text_field}
         yield Segment(text, record.line, starts_document=True, other_fields=others)

@@ -31,6 +31,7 @@ class TextReader:
     encoding: str = "utf-8"
     text_field: str = "text"
     lines: bool | None = None
+    sheet: str | None = None
     #: By the file's name, where the user did not say.
     line_breaks: dict[str, LineBreaks] = field(default_factory=dict)
 
@@ -38,7 +39,7 @@ class TextReader:
         def add_files(builder: TextBuilder) -> dict[str, LineBreaks]:
             chosen = {}
             for number, file in enumerate(files):
-                segments = read_segments(file, self.encoding, self.text_field)
+                segments = read_segments(file, self.encoding, self.text_field, self.sheet)
                 if has_line_breaks(file):
                     chosen[f"{number}/{file.name}"] = self._add(builder, str(file), segments)
                 else:
@@ -49,7 +50,8 @@ class TextReader:
         is_on_disk = all(file.is_file() for file in files)
         if is_on_disk and sum(file.stat().st_size for file in files) > _CACHE_FROM_BYTES:
             content = [(file.name, file_digest(file)) for file in files]
-            text = self.cached([content, self.encoding, self.text_field], add_files, keep_typed)
+            key = [content, self.encoding, self.text_field, self.sheet]
+            text = self.cached(key, add_files, keep_typed)
         else:
             text = self._built(add_files, keep_typed)[0]
         if len(text) == 0:
@@ -73,7 +75,7 @@ class TextReader:
         add_text: Callable[[TextBuilder], dict[str, LineBreaks]],
         keep_typed: bool,
     ) -> Text:
-        """The text, kept in the user's cache folder. A damaged or read-only cache only costs time."""
+        """Return the text from the user's cache. A damaged or read-only cache only costs time."""
         code = source_digest("files/*.py", "text/*.py", "corpus/*.py"), version("sentencex")
         key = digest(content_key, keep_typed, self.tokenizer.saved(), self.lines, code)
         folder = Path(environ.get("LMCOMPARE_CACHE") or user_cache_path("lmcompare"))

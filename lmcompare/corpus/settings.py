@@ -64,6 +64,7 @@ class DataSettings(BaseModel):
     encoding: str = "utf-8"
     language: str = "en"
     text_field: str = "text"
+    sheet: str | None = None
     lines: bool | None = None
     keep_repeats: bool = False
     #: A run takes this from a model that is already trained.

@@ -69,14 +69,18 @@ def gain_per_row(z: np.ndarray) -> np.ndarray:
     return np.logaddexp(z, -z) - np.log(2)  # log cosh z, which cannot overflow
 
 
-def correlation_estimate(fit: Fit) -> Estimate:
+def z_estimate(fit: Fit) -> Estimate:
+    """Return z with its interval."""
     if not fit.has_interval:
-        return Estimate.bare(fit.value)
+        return Estimate.bare(fit.z)
     deviations = fit.deviations
-    reach = _critical_t(_freedom(deviations)) * np.linalg.norm(deviations)
-    low = float(np.tanh(fit.z - reach))
-    high = float(np.tanh(fit.z + reach))
-    return Estimate(fit.value, low, high)
+    reach = float(_critical_t(_freedom(deviations)) * np.linalg.norm(deviations))
+    return Estimate(fit.z, fit.z - reach, fit.z + reach)
+
+
+def correlation_estimate(fit: Fit) -> Estimate:
+    _, low, high = z_estimate(fit)
+    return Estimate(fit.value, float(np.tanh(low)), float(np.tanh(high)))
 
 
 def held_out_estimate(fit: Fit) -> Estimate:

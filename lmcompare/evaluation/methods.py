@@ -17,6 +17,7 @@ from lmcompare.evaluation.metrics import (
     Sums,
 )
 from lmcompare.evaluation.statistics import LEVEL, RESAMPLES, Bootstrap, Estimate
+from lmcompare.evaluation.student import t_test
 
 #: With fewer, the bootstrap's p-value cannot be significant, even if all of them agree.
 FEWEST_PASSAGES_TO_DIFFER = 6
@@ -98,9 +99,9 @@ class Method(ABC):
     def measure(self, metric: Metric, parts: Sequence[Part], independent: int) -> _Figure:
         """Return the mean over the parts, and the array that `compare` takes."""
 
-    @abstractmethod
     def compare(self, metric: Metric, first: Array, second: Array, independent: int) -> Difference:
         """Compare two models, from the arrays that `measure` gave for the same items."""
+        raise NotImplementedError(f"{metric.name} has no better direction, so it ranks no models")
 
 
 class _Resampling(Method):
@@ -243,12 +244,39 @@ class _FittedGain(_Jackknife):
         return jackknife.compare(first, second, total_gain, held_out=False)
 
 
+class _Slope(Method):
+    """This is the jackknife on a regression's coefficient, which needs no Fisher z."""
+
+    source = _Jackknife.source
+    why_no_interval = _Jackknife.why_no_interval
+
+    def measure(self, metric: Metric, parts: Sequence[Part], independent: int) -> _Figure:
+        (part,) = parts
+        assert metric.compute is not None
+        slopes = part.left_out(metric.compute)
+        fit = jackknife.Fit(slopes[0], _count(metric, parts), slopes[0], slopes[1:])
+        return jackknife.z_estimate(fit), fit.packed()
+
+
+class _Student(Method):
+    """This is Student's interval for a mean over the items of one part."""
+
+    source = "Student's t over the items"
+
+    def measure(self, metric: Metric, parts: Sequence[Part], independent: int) -> _Figure:
+        (part,) = parts
+        by_item = _computed(metric.compute, part.statistics)
+        return t_test(by_item).estimate, by_item
+
+
 METHODS: dict[MethodName, Method] = {
     "bootstrap": _Resampling(),
     "exact": _Exact(),
     "correlation": _Correlation(),
     "held_out_gain": _HeldOutGain(),
     "fitted_gain": _FittedGain(),
+    "slope": _Slope(),
+    "student": _Student(),
 }
 
 

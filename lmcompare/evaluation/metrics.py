@@ -12,7 +12,9 @@ from lmcompare.evaluation.statistics import LEVEL, Estimate
 Sums = Mapping[str, np.ndarray]  # by statistic; the first axis is the resample
 Direction = Literal["lower", "higher", "larger"]  # "larger" goes by size, whatever the sign
 Scale = Literal["ratio", "share", "signed"]
-MethodName = Literal["bootstrap", "exact", "correlation", "held_out_gain", "fitted_gain"]
+MethodName = Literal[
+    "bootstrap", "exact", "correlation", "held_out_gain", "fitted_gain", "slope", "student"
+]
 Statistic = Callable[[Sums], Any]
 
 WHOLE = ""  # the group that is the whole task
@@ -30,6 +32,8 @@ class Metric:
     scale: Scale = "share"
     #: For `check`. Wide enough for another processor's rounding.
     tolerance: float = 0.005
+    #: Whether `check` holds it to its tolerance, although no direction is better.
+    pinned_both_ways: bool = False
     #: The statistic that counts its items.
     count: str = "count"
     in_table: bool = True

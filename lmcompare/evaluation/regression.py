@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from lmcompare.evaluation.metrics import Metric, Statistic
+from lmcompare.evaluation.metrics import Metric, Statistic, Sums
 
 FOLDS = 10
 # This is per row. The columns are standardised, so it only settles those that are collinear.
@@ -52,6 +52,50 @@ def fit_metrics(surprisals: int) -> tuple[Metric, ...]:
         method="fitted_gain",
     )
     return held_out, pearsons, fitted
+
+
+def slope_metric(surprisals: int) -> Metric:
+    """Return the metric that is the word's own coefficient, in the measure's units per bit."""
+
+    def slope(sums: Sums) -> np.ndarray:
+        total = sums["moments"].sum(axis=1)
+        weights = _fit(total, total.shape[-1] - 1)
+        standardised_slope = -weights[:, -1 - surprisals]
+        return standardised_slope * sums["slope_unit"] / sums["count"]
+
+    return Metric("slope", "Slope per bit", slope, better=None, scale="signed", method="slope")
+
+
+def sums_by_sentence(
+    controls: np.ndarray,
+    surprisals: np.ndarray,
+    values: np.ndarray,
+    sentences: np.ndarray,
+    folds: np.ndarray,
+) -> dict[str, np.ndarray]:
+    """Return each sentence's statistics. Its rows' cross products are filed under its fold.
+
+    `surprisals` are in nats, and `folds` has the fold of every sentence by its number.
+    """
+    varying = standardised(np.column_stack([controls, surprisals, values]))
+    rows = np.column_stack([np.ones(len(varying)), varying])
+    present, counts = np.unique(sentences, return_counts=True)
+    in_order = rows[np.argsort(sentences, kind="stable")]
+    moments = np.zeros((len(present), FOLDS, rows.shape[1], rows.shape[1]))
+    for number, own in enumerate(np.split(in_order, np.cumsum(counts)[:-1])):
+        moments[number, folds[present[number]]] = own.T @ own
+    # This undoes the standardising. A constant surprisal has no slope.
+    spread_in_bits = surprisals[:, 0].std() / np.log(2)
+    varies = varying[:, controls.shape[1]].any()
+    slope_unit = values.std() / spread_in_bits if varies else np.nan
+    return {"moments": moments, "count": counts, "slope_unit": counts * slope_unit}
+
+
+def residuals(controls: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Return what the controls leave unexplained of a measure, in its own units."""
+    predictors = np.column_stack([np.ones(len(values)), standardised(controls)])
+    coefficients, *_ = np.linalg.lstsq(predictors, values, rcond=None)
+    return values - predictors @ coefficients
 
 
 def standardised(columns: np.ndarray) -> np.ndarray:

@@ -134,7 +134,8 @@ class TokenScorer:
             words = len(item.text.split())
             by_word = np.bincount(word_of[own], log_probs[own], words)
             is_unknown = np.bincount(word_of[own], unknown[own], words) > 0
-            scored.append(WordScores(by_word, is_unknown, ends[own].sum()))
+            ends_by_word = np.bincount(word_of[own], ends[own], words)
+            scored.append(WordScores(by_word, is_unknown, ends_by_word))
         return scored
 
     def _token_scores(self, text: Text) -> tuple[np.ndarray, np.ndarray]:

@@ -12,7 +12,7 @@ from lmcompare.trained.model import TrainedModel
 
 @dataclass
 class LineUp:
-    """A model is of one of two kinds: the run builds it from its spec, or it is already trained."""
+    """The run builds some of its models from their specs, and the others are already trained."""
 
     #: All of them, in the experiment's order.
     labels: list[str] = field(default_factory=list)
@@ -39,13 +39,14 @@ class LineUp:
             members.append(member)
         return entry.with_settings({"members": members}) if members else entry
 
-    def _new_label(self, wanted: str, is_chosen: bool) -> str:
+    def new_label(self, wanted: str, is_chosen: bool) -> str:
         if not wanted.isprintable():
             raise InputError(
-                f"the label {wanted!r} holds an invisible character, such as a line break or no-break space"
+                f"the label {wanted!r} holds an invisible character, "
+                "such as a line break or no-break space"
             )
         if wanted in self.labels and is_chosen:
-            raise InputError(f"two models have the label {wanted!r}")
+            raise InputError(f"two models have the label {wanted!r}; give one another with label=")
         label = wanted
         copy = 1
         while label in self.labels:
@@ -56,7 +57,7 @@ class LineUp:
 
 
 def line_up(experiment: Experiment, paths: ShortPaths) -> LineUp:
-    """Raises InputError for a model that cannot be built."""
+    """Label the experiment's models. Raise InputError for one that cannot be built."""
     models = LineUp()
     for listed in experiment.models:
         is_chosen = bool(listed.label)
@@ -64,17 +65,18 @@ def line_up(experiment: Experiment, paths: ShortPaths) -> LineUp:
             trained = listed.name
             if listed.settings or listed.sweep or listed.tune or listed.sizes:
                 raise InputError(
-                    f"{trained.spec.name} is already trained, so it takes no settings, sizes, sweep or tuning"
+                    f"{trained.spec.name} is already trained, "
+                    "so it takes no settings, sizes, sweep or tuning"
                 )
             if trained.vocabulary:
                 label = paths.throughout(listed.label or str(trained.spec))
-                models.trained[models._new_label(label, is_chosen)] = trained
+                models.trained[models.new_label(label, is_chosen)] = trained
                 continue
             # A pretrained model has no vocabulary of ours, so it takes part as its spec would.
             listed = listed.with_settings({}, name=trained.spec)
         for entry in _spelt_out(listed):
             entry.spec.build()
-            label = models._new_label(paths.throughout(entry.label), is_chosen)
+            label = models.new_label(paths.throughout(entry.label), is_chosen)
             swept_from = paths.throughout(entry.swept_from)
             models.entries[label] = entry.with_settings({}, label=label, swept_from=swept_from)
     return models

@@ -1,7 +1,7 @@
 """One run from start to finish: its tasks and models, then its cells and jobs, then its results."""
 
 import logging
-from contextlib import closing
+from contextlib import AbstractContextManager, closing
 from pathlib import Path
 from typing import Any
 
@@ -31,8 +31,13 @@ _log = logging.getLogger(__name__)
 class Run:
     """Making one reads the text and refuses bad input. Only `finish` trains or writes anything."""
 
-    def __init__(self, experiment: Experiment) -> None:
+    def __init__(self, experiment: Experiment, has_flags: bool = False) -> None:
+        """`has_flags` if the tasks' settings were typed as flags, which errors then name."""
         tasks = [build_task(task) for task in experiment.tasks]
+        for task in tasks:
+            with _in_the_users_words(task, has_flags):
+                task.read()
+        experiment = experiment.with_models([entry.opened() for entry in experiment.models])
         self._paths = _paths_in(experiment, tasks)
         self._tasks = _by_label(tasks, self._paths)
 
@@ -46,7 +51,7 @@ class Run:
         needs = defaults.needs_of(experiment, self._models, tasks)
         self.dataset = load_dataset(self.experiment, needs)
         for task in tasks:
-            with flags_as_settings(settings_schema(type(task)).model_fields):
+            with _in_the_users_words(task, has_flags):
                 task.items = task.load(self.dataset)
         if has_default_models:
             defaults.cut_down(self._models, tasks)
@@ -145,6 +150,10 @@ class Run:
             except ModelError as error:
                 failures[label] = str(error)
         return records, failures
+
+
+def _in_the_users_words(task: Task, has_flags: bool) -> AbstractContextManager[None]:
+    return flags_as_settings(() if has_flags else settings_schema(type(task)).model_fields)
 
 
 def _paths_in(experiment: Experiment, tasks: list[Task]) -> ShortPaths:

@@ -3,6 +3,7 @@
 import sys
 import tomllib
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -26,6 +27,7 @@ from lmcompare.models.settings import paths_beside
 from lmcompare.models.specs import ModelSpec
 from lmcompare.tasks.registry import build_task
 from lmcompare.trained.model import TrainedModel
+from lmcompare.training.naming import ModelName, parse_name
 
 DEFAULT_MODELS = (
     "sp",
@@ -73,13 +75,14 @@ class Tuning(Strict):
 class Entry(Strict):
     """A model as the experiment lists it."""
 
-    name: Any  # a SPEC; from Python, also a class, an instance or a trained model
+    #: A spec or a ModelName. From Python, it may be a class, an instance or a trained model.
+    name: Any
     label: str | None = None
     settings: dict[str, Any] = {}
     sweep: Annotated[dict[str, Annotated[list[Any], Field(min_length=1)]], Field(max_length=1)] = {}
     tune: Tuning | None = None
     sizes: Sizes = []
-    #: Once a sweep is spelt out, each entry has one of its values, and this is the label that they came from.
+    #: A sweep is spelt out as an entry for each value. This is the label that they came from.
     swept_from: str | None = None
 
     @property
@@ -91,12 +94,30 @@ class Entry(Strict):
     def with_settings(self, settings: Mapping[str, Any], **changes: Any) -> "Entry":
         return self.model_copy(update={"settings": {**self.settings, **settings}, **changes})
 
+    def named_from(self, folder: Path) -> "Entry":
+        """Return the entry with its typed name understood. A path in it starts at `folder`."""
+        if not isinstance(self.name, str | Path):
+            return self
+        name, label = parse_name(self.name, folder)
+        if isinstance(name, str):
+            return self.with_settings({}, name=name, label=self.label or label)
+        name = replace(name, settings={**name.settings, **self.settings})
+        changes = {"name": name, "label": self.label or label or name.label, "settings": {}}
+        return self.model_copy(update=changes)
+
+    def opened(self) -> "Entry":
+        """Return the entry with the model that its path or id names."""
+        if isinstance(self.name, ModelName):
+            return self.with_settings({}, name=self.name.opened())
+        return self
+
 
 def _as_tables(models: Any) -> Any:
-    return [
-        model if isinstance(model, Mapping | Entry) else {"name": model}
-        for model in _listed(models)
-    ]
+    tables = []
+    for model in _listed(models):
+        is_a_table = isinstance(model, Mapping | Entry)
+        tables.append(model if is_a_table else {"name": model})
+    return tables
 
 
 class Experiment(DataSettings):
@@ -124,28 +145,38 @@ class Experiment(DataSettings):
 
     @property
     def run_seeds(self) -> list[int]:
-        """`seed` fixes the splits and the bootstrap. These fix the training order and initial weights."""
+        """Return the seeds of the training order and weights. `seed` fixes everything else."""
         return list(dict.fromkeys(self.seeds)) or [self.seed]
 
     def sizes_within(
         self, sentences: int, own: list[int | Literal["all"]] | None = None
     ) -> list[int]:
-        """Training sizes, ascending. By default the largest is halved four times."""
+        """Return the training sizes, ascending. By default the largest is halved four times."""
         if sentences == 0:
             return [0]
-        if not (sizes := own or self.sizes):
-            if self.built_in == "ptb":
-                return [sentences]
-            largest = (
-                min(sentences, _SOTU_LARGEST_DEFAULT_SIZE) if self.built_in == "sotu" else sentences
-            )
-            return sorted({max(1, largest >> halvings) for halvings in range(_CURVE_POINTS)})
+        sizes = own or self.sizes
+        if not sizes:
+            return self._default_sizes(sentences)
         resolved = sorted({sentences if size == "all" else size for size in sizes})
         if resolved[-1] > sentences:
             raise InputError(
                 f"the size {resolved[-1]} is larger than the training text's {sentences} sentences"
             )
         return resolved
+
+    def _default_sizes(self, sentences: int) -> list[int]:
+        if self.built_in == "ptb":
+            return [sentences]
+        largest = sentences
+        if self.built_in == "sotu":
+            largest = min(sentences, _SOTU_LARGEST_DEFAULT_SIZE)
+        return sorted({max(1, largest // 2**halvings) for halvings in range(_CURVE_POINTS)})
+
+    def with_models(self, entries: list[Entry]) -> "Experiment":
+        """Return a copy with these entries, unless its own models are the default ones."""
+        if "models" not in self.model_fields_set:
+            return self
+        return self.model_copy(update={"models": entries})
 
 
 def load_experiment(
@@ -164,7 +195,10 @@ def load_experiment(
     for flag in overrides:
         for key in replaced.get(flag, ()):
             values.pop(key, None)
-    return _validate({**values, **overrides}, "")
+    experiment = _validate({**values, **overrides}, "")
+    if "models" not in overrides:
+        return experiment
+    return experiment.with_models([entry.named_from(Path()) for entry in experiment.models])
 
 
 def _validate(values: Mapping[str, Any], source: str) -> Experiment:
@@ -182,7 +216,8 @@ def _read_file(file: Path, overrides: Mapping[str, Any]) -> dict[str, Any]:
         values = tomllib.loads("".join(read_lines(file, remedy="save it as UTF-8")))
     if not values:
         raise InputError(f"{file}: the experiment file is empty")
-    experiment, folder = _validate(values, f"{file}: "), file.parent
+    experiment = _validate(values, f"{file}: ")
+    folder = file.parent
     sys.path.append(str(folder.resolve()))
     for key in set(PATH_KEYS) & set(values):
         paths = getattr(experiment, key)
@@ -190,32 +225,35 @@ def _read_file(file: Path, overrides: Mapping[str, Any]) -> dict[str, Any]:
         if not is_a_name or (paths == ["ptb"] and (folder / "ptb").exists()):
             values[key] = [str(folder / user_path(path)) for path in paths]
     if "models" in values and "models" not in overrides:
-        labels = {entry.label or str(entry.name) for entry in experiment.models}
-        values["models"] = [_anchored(entry, folder, labels) for entry in experiment.models]
+        entries = [entry.named_from(folder) for entry in experiment.models]
+        labels = {entry.label or str(entry.name) for entry in entries}
+        values["models"] = [_anchored(entry, folder, labels) for entry in entries]
     if "tasks" not in overrides:
         values["tasks"] = [build_task(task, folder) for task in experiment.tasks]
     return values
 
 
 def _anchored(entry: Entry, folder: Path, labels: set[str]) -> Entry:
-    """With the files that it or its members name taken from the experiment file's folder."""
+    """Take the files that an entry or its members name from the experiment file's folder."""
+    if isinstance(entry.name, ModelName):
+        return entry
 
     def moved(settings: Mapping[str, Any]) -> dict[str, Any]:
         spec = entry.spec.with_settings(settings)
         changed: dict[str, Any] = paths_beside(folder, spec.model_class, spec.given)
-        if members := spec.members():
+        members = spec.members()
+        if members:
             changed["members"] = [_anchored_member(member, folder, labels) for member in members]
         return changed
 
-    sweep = {
-        name: [moved({name: v}).get(name, v) for v in values]
-        for name, values in entry.sweep.items()
-    }
+    sweep = {}
+    for name, values in entry.sweep.items():
+        sweep[name] = [moved({name: value}).get(name, value) for value in values]
     return entry.with_settings(moved({}), sweep=sweep)
 
 
 def _anchored_member(member: Any, folder: Path, labels: set[str]) -> Any:
-    """One that is another entry's label, or that names no file, stays as typed."""
+    """A member that is another entry's label, or that names no file, stays as typed."""
     if isinstance(member, str) and member in labels:
         return member
     spec = ModelSpec.of(member)

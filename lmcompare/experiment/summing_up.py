@@ -17,6 +17,7 @@ from lmcompare.evaluation.metrics import WHOLE, Measured
 from lmcompare.evaluation.statistics import Bootstrap
 from lmcompare.experiment import leaks
 from lmcompare.experiment.grid import Cell, Material
+from lmcompare.experiment.item_table import item_table
 from lmcompare.experiment.lineup import LineUp
 from lmcompare.experiment.settings import Experiment
 from lmcompare.models.abilities import caveat_of
@@ -35,10 +36,10 @@ from lmcompare.results.layout import (
     TaskRecord,
     totals_name,
 )
-from lmcompare.results.store import Store
+from lmcompare.results.store import Store, packed_item_table
 from lmcompare.storage import digest
 from lmcompare.stored_formats import RESULTS
-from lmcompare.tasks.contract import Scores, Task
+from lmcompare.tasks.contract import Analysis, Scores, Task
 from lmcompare.text.encoded import Text
 from lmcompare.trained.model import TrainedModel
 from lmcompare.training.keys import library_version
@@ -155,29 +156,41 @@ class SummingUp:
     def _rows(self, cells: Sequence[Cell], record: TaskRecord, bootstrap: Bootstrap) -> list[Row]:
         """Measure one task's cells. A model with no figure is noted in `record` as left out."""
         rows = []
+        columns_by_model = {}
         for cell in cells:
-            row = self._row(cell, record, bootstrap)
+            scores = self._store.load(cell.key)
+            analysis = self.tasks[cell.task].analysed(scores)
+            row = self._row_without_figures(cell, record, scores, analysis)
+            self._add_figures(row, record, analysis, bootstrap)
             if row.figures:
                 rows.append(row)
             else:
                 record.left_out[cell.label] = "none of these figures applies to it"
+            if analysis.columns and cell.seed == self.experiment.run_seeds[0]:
+                columns_by_model[cell.label] = analysis.columns  # the largest size comes last
+        if columns_by_model:
+            label = cells[0].task
+            table = item_table(self.tasks[label].items.own_rows, columns_by_model)
+            self._totals |= packed_item_table(label, table)
         return rows
 
-    def _row(self, cell: Cell, record: TaskRecord, bootstrap: Bootstrap) -> Row:
+    def _add_figures(
+        self, row: Row, record: TaskRecord, analysis: Analysis, bootstrap: Bootstrap
+    ) -> None:
         """Measure one cell. At the first seed, keep what the paired tests need among the totals."""
-        task = self.tasks[cell.task]
-        scores = task.analysed(self._store.load(cell.key))
-        row = self._row_without_figures(cell, record, scores)
-        is_first_seed = cell.seed == self.experiment.run_seeds[0]
-        for measured in measure(task.metrics(), task.items.layout, scores.statistics, bootstrap):
+        task = self.tasks[row.task]
+        statistics = analysis.statistics
+        is_first_seed = row.seed == self.experiment.run_seeds[0]
+        for measured in measure(task.metrics(), task.items.layout, statistics, bootstrap):
             row.figures.append(_figure(measured))
             if is_first_seed and measured.group in record.main_groups:
                 self._totals[totals_name(row, measured.group, measured.metric)] = measured.values
         if is_first_seed and task.verdict:
-            self._totals[totals_name(row, WHOLE, VERDICTS)] = scores.statistics[task.verdict]
-        return row
+            self._totals[totals_name(row, WHOLE, VERDICTS)] = statistics[task.verdict]
 
-    def _row_without_figures(self, cell: Cell, record: TaskRecord, scores: Scores) -> Row:
+    def _row_without_figures(
+        self, cell: Cell, record: TaskRecord, scores: Scores, analysis: Analysis
+    ) -> Row:
         train_sentences, train_tokens = self._size(cell)
         data = digest(self._signature)
         signature = f"data:{data}|task:{record.signature}|mode:{cell.mode}|lmcompare:{__version__}"
@@ -190,7 +203,7 @@ class SummingUp:
             train_sentences=train_sentences,
             train_tokens=train_tokens,
             figures=[],
-            unknown_share=scores.unknown_share,
+            unknown_share=analysis.unknown_share,
             folds_case=scores.folds_case,
             parameters=scores.parameters,
             fit_seconds=scores.fit_seconds,
@@ -199,6 +212,7 @@ class SummingUp:
             signature=signature,
             notes=scores.notes,
             warnings=scores.warnings,
+            findings=analysis.findings,
         )
 
     def _size(self, cell: Cell) -> tuple[int, int]:
@@ -311,6 +325,8 @@ def _describe_task(task: Task, passages: int) -> TaskRecord:
         credit=items.credit,
         chance=items.chance,
         published=list(items.published),
+        listings=list(items.listings),
+        region_texts=list(items.region_texts),
     )
 
 

@@ -26,6 +26,8 @@ class Sheet(NamedTuple):
     delimiter: str = ""
     #: Whether quotation marks are only text, as in the files that scripts write.
     as_typed: bool = False
+    #: Whether an empty row, or one that repeats the headings, is a row like any other.
+    keeps_every_row: bool = False
 
 
 class _Start(NamedTuple):
@@ -48,12 +50,11 @@ def read_delimited(
     starts = [start for mark in delimiters for start in _starts(opening, mark, wanted)]
     if not starts:
         return Sheet([], iter([]))
-    best = max(starts, key=lambda start: (count_found(start.cells, wanted), len(start.cells)))
-    has_headings = has_headings and not names_columns_by_number(best.cells, wanted)
+    best = max(starts, key=lambda start: (_count_found(start.cells, wanted), len(start.cells)))
+    has_headings = has_headings and not _names_columns_by_number(best.cells, wanted)
     if not has_headings:
-        best = next(
-            (start for start in starts if start.delimiter == "\t" and start.cells[1:]), best
-        )
+        with_tabs = (start for start in starts if start.delimiter == "\t" and start.cells[1:])
+        best = next(with_tabs, best)
     skipped = best.last_line if has_headings else best.first_line - 1
     headings = best.cells if has_headings else [""] * len(best.cells)
     has_quoted_headings = '"' in "".join(opening[best.first_line - 1 : skipped])
@@ -67,15 +68,26 @@ def read_delimited(
     return Sheet(headings, rows, best.delimiter, as_typed)
 
 
-def count_found(cells: Sequence[str], wanted: Collection[str]) -> int:
+def sheet_of(rows: Sequence[Row], wanted: Collection[str], has_headings: bool) -> Sheet:
+    """Find the headings among rows that are already cut into cells."""
+    if not rows:
+        return Sheet([], iter([]))
+    chosen = _headings_row([row.cells for row in rows[:_LINES_SEARCHED]], wanted)
+    headings = [" ".join(cell.split()) for cell in rows[chosen].cells]
+    if has_headings and not _names_columns_by_number(headings, wanted):
+        return Sheet(headings, iter(rows[chosen + 1 :]))
+    return Sheet([""] * len(headings), iter(rows))
+
+
+def _count_found(cells: Sequence[str], wanted: Collection[str]) -> int:
     return len({name.casefold() for name in wanted} & {cell.casefold() for cell in cells})
 
 
-def names_columns_by_number(first_row: Sequence[str], wanted: Collection[str]) -> bool:
-    """Whether the table has no headings, as the user shows by giving the columns' numbers."""
+def _names_columns_by_number(first_row: Sequence[str], wanted: Collection[str]) -> bool:
+    """Say whether the table has no headings, as the user shows by giving the columns' numbers."""
     if not wanted or not all(name.isdecimal() for name in wanted):
         return False
-    return count_found(first_row, wanted) < len(wanted) or not all(map(_is_short, first_row))
+    return _count_found(first_row, wanted) < len(wanted) or not all(map(_is_short, first_row))
 
 
 def _is_short(cell: str) -> bool:
@@ -86,13 +98,17 @@ def filled_width(cells: Sequence[str]) -> int:
     return max((place for place, cell in enumerate(cells, 1) if cell), default=0)
 
 
-def headings_row(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> int:
-    """The first row, unless a title of fewer cells stands above a row with every wanted heading."""
+def _headings_row(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> int:
+    """Return 0, unless a title of fewer cells stands above a row with every wanted heading."""
     is_by_number = all(name.isdecimal() for name in wanted)
     widest_above = 0
     for number, cells in enumerate(rows):
         filled = sum(map(bool, cells))
-        if count_found(cells, wanted) == len(wanted) and filled > widest_above and not is_by_number:
+        if (
+            _count_found(cells, wanted) == len(wanted)
+            and filled > widest_above
+            and not is_by_number
+        ):
             return number
         widest_above = max(widest_above, filled)
     return 0
@@ -110,7 +126,7 @@ def _opening(lines: Iterator[str]) -> list[str]:
 
 
 def _starts(opening: list[str], delimiter: str, wanted: Collection[str]) -> list[_Start]:
-    """The row of headings under this delimiter, in a list that is empty for an empty file."""
+    """Return the row of headings under this delimiter, or no row if the file is empty."""
     reader = csv.reader(opening, delimiter=delimiter, skipinitialspace=delimiter != "\t")
     rows = []
     first_line = 1
@@ -119,12 +135,12 @@ def _starts(opening: list[str], delimiter: str, wanted: Collection[str]) -> list
             headings = [" ".join(cell.split()) if "\n" in cell else cell.strip() for cell in cells]
             rows.append(_Start(delimiter, headings, first_line, reader.line_num))
         first_line = reader.line_num + 1
-    chosen = headings_row([row.cells for row in rows], wanted)
+    chosen = _headings_row([row.cells for row in rows], wanted)
     return rows[chosen : chosen + 1]
 
 
 def _has_bare_quotes(path: File, encoding: str, skipped: int, columns: int) -> bool:
-    """Whether a TSV file breaks CSV's rules for quoting."""
+    """Say whether a TSV file breaks CSV's rules for quoting."""
     lines = islice(read_lines(path, encoding), skipped, None)
     try:
         for row in csv.reader(lines, delimiter="\t", strict=True):

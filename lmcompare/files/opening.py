@@ -11,11 +11,13 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import nullcontext
 from functools import partial
 from pathlib import Path, PurePath
-from typing import Any
+from typing import IO, Any
 
 from lmcompare.errors import InputError, unreadable_input
 
 File = Path | zipfile.Path
+
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 
 _DECOMPRESSORS: dict[str, Callable[..., Any]] = {
     ".gz": gzip.open,
@@ -24,19 +26,7 @@ _DECOMPRESSORS: dict[str, Callable[..., Any]] = {
 }
 _CLUTTER = (".", "~$", "__MACOSX", "Thumbs.db", "desktop.ini")
 # Markup, which would pass for plain text and be counted as words, and office files.
-_NOT_TEXT = (
-    ".html",
-    ".htm",
-    ".xml",
-    ".rtf",
-    ".pdf",
-    ".doc",
-    ".docx",
-    ".odt",
-    ".xls",
-    ".xlsx",
-    ".ods",
-)
+_NOT_TEXT = (".html", ".htm", ".xml", ".rtf", ".pdf", ".doc", ".docx", ".odt", ".xlsb", ".numbers")
 _ARCHIVES = (".zip", ".tar", ".tgz", ".tbz2", ".txz", ".7z", ".rar")
 _ABOUT_THE_DATA = ("readme", "license", "licence")
 _MAX_UNPACKED_BYTES = 10**9
@@ -44,24 +34,18 @@ _MAX_LINE_CHARACTERS = 200_000_000  # a whole corpus may be one line, as text8 i
 
 
 def user_path(typed: str | Path) -> Path:
-    """Expand `~` as a shell does: `~name` stays as it is where there is no such user. `Path.expanduser` raises."""
+    """Expand `~` as a shell does. `Path.expanduser` would raise where there is no such user."""
     return Path(os.path.expanduser(typed))
 
 
 def find_files(source: str) -> list[Path]:
-    """The file, the files under the folder, or the glob's matches, in the same order on every machine."""
+    """Return the file, the files under the folder, or the glob's matches, in order of name."""
     path = user_path(source)
+    files: set[Path] = set()
     with unreadable_input(source, "not a usable path"):
-        matches = (
-            [path]
-            if path.exists()
-            else [Path(match) for match in glob.glob(str(path), recursive=True)]
-        )
-        files = {
-            file
-            for match in matches
-            for file in (_files_under(match) if match.is_dir() else [match])
-        }
+        matches = [str(path)] if path.exists() else glob.glob(str(path), recursive=True)
+        for match in map(Path, matches):
+            files.update(_files_at(match))
     if not matches:
         raise InputError(f"{source}: no such file or folder")
     if not files:
@@ -69,16 +53,26 @@ def find_files(source: str) -> list[Path]:
     return sorted(files, key=Path.as_posix)
 
 
+def _files_at(path: Path) -> Iterator[Path]:
+    if not path.is_dir():
+        yield path
+        return
+    for inner in path.iterdir():
+        if not inner.name.startswith(_CLUTTER):
+            yield from _files_at(inner)
+
+
 def find_data_files(source: str, extensions: Collection[str], remedy: str = "") -> list[File]:
-    """As `find_files`, but a zip counts as a folder, and a folder's other files (its README) are passed over."""
-    path = user_path(source)
-    found = find_files(source)
+    """Find files as `find_files` does, but open zips, and pass over a folder's other files."""
+    is_folder = user_path(source).is_dir()
     files: list[File] = []
-    if path.is_dir():
-        files += [file for file in found if _holds_data(file, extensions)]
-    else:
-        for file in found:
-            files += _zip_members(file, extensions) if file.suffix.lower() == ".zip" else [file]
+    for file in find_files(source):
+        if is_folder and not _holds_data(file, extensions):
+            continue
+        if file.suffix.lower() == ".zip":
+            files += _zip_members(file, extensions)
+        else:
+            files.append(file)
     if not files:
         fault = f"{source}: it holds no {' or '.join(extensions)} file"
         raise InputError(f"{fault}; {remedy}" if remedy else fault)
@@ -89,65 +83,59 @@ def _holds_data(file: File, extensions: Collection[str]) -> bool:
     return extension(file) in extensions and not file.name.lower().startswith(_ABOUT_THE_DATA)
 
 
-def relative_stems(files: Sequence[File]) -> list[str]:
-    """Each file's path below the folder that holds them all, less its extension."""
-    paths = [PurePath(os.path.abspath(str(file))) for file in files]
-    folder = os.path.commonpath([path.parent for path in paths])
-    stems = []
-    for file, path in zip(files, paths, strict=True):
-        relative = path.relative_to(folder)
-        if file.suffix.lower() in _DECOMPRESSORS:
-            relative = relative.with_suffix("")
-        stems.append(relative.with_suffix("").as_posix())
-    return stems
-
-
-def _files_under(folder: Path) -> Iterator[Path]:
-    for path in folder.iterdir():
-        if not path.name.startswith(_CLUTTER):
-            yield from _files_under(path) if path.is_dir() else [path]
-
-
 def _zip_members(path: Path, extensions: Collection[str]) -> list[File]:
     with unreadable_input(path, "damaged, or not a zip file"):
         archive = zipfile.ZipFile(path)  # it closes when its last member is let go
-    names = [
-        name
-        for name in archive.namelist()
-        if not any(part.startswith(_CLUTTER) for part in PurePath(name).parts)
-    ]
-    members = [zipfile.Path(archive, name) for name in sorted(names)]
-    members = [member for member in members if _holds_data(member, extensions) and member.is_file()]
-    unpacked = sum(archive.getinfo(member.at).file_size for member in members)
+    members: list[File] = []
+    unpacked = 0
+    for name in sorted(archive.namelist()):
+        member = zipfile.Path(archive, name)
+        is_clutter = any(part.startswith(_CLUTTER) for part in PurePath(name).parts)
+        if member.is_file() and _holds_data(member, extensions) and not is_clutter:
+            members.append(member)
+            unpacked += archive.getinfo(name).file_size
     if unpacked > _MAX_UNPACKED_BYTES:
         raise InputError(
             f"{path}: it unpacks to {unpacked / 1e9:.1f} GB, and the limit is "
             f"{_MAX_UNPACKED_BYTES / 1e9:g} GB; unpack the files that you need"
         )
-    return list(members)
+    return members
+
+
+def relative_stems(files: Sequence[File]) -> list[str]:
+    """Return each file's path below the folder that holds them all, less its extension."""
+    paths = [PurePath(os.path.abspath(str(file))) for file in files]
+    folder = os.path.commonpath([path.parent for path in paths])
+    return [_unpacked(path.relative_to(folder)).with_suffix("").as_posix() for path in paths]
 
 
 def extension(path: File) -> str:
-    """The extension that names the format: `.csv` for `a.CSV.gz`."""
-    name = PurePath(path.name.lower())
-    return (name.with_suffix("") if name.suffix in _DECOMPRESSORS else name).suffix
+    """Return the extension that names the format: `.csv` for `a.CSV.gz`."""
+    return _unpacked(PurePath(path.name.lower())).suffix
+
+
+def _unpacked(path: PurePath) -> PurePath:
+    return path.with_suffix("") if path.suffix.lower() in _DECOMPRESSORS else path
 
 
 def require_text(path: File) -> None:
-    if extension(path) in _ARCHIVES:
-        raise InputError(f"{path}: this is an archive; unpack it, and name the folder")
+    _refuse_archive(path)
     if extension(path) in _NOT_TEXT:
         raise InputError(
-            f"{path}: {extension(path)} files are not read; save the text as .txt, .csv or .jsonl"
+            f"{path}: {extension(path)} files are not read; save the text as .txt, .csv or .xlsx"
         )
+
+
+def _refuse_archive(path: File) -> None:
+    if extension(path) in _ARCHIVES:
+        raise InputError(f"{path}: this is an archive; unpack it, and name the folder")
 
 
 def read_lines(
     path: File, encoding: str = "utf-8", remedy: str = "name its encoding with --encoding"
 ) -> Iterator[str]:
-    """Stream a file's lines, decompressed, with no byte-order mark and with `\\n` for every line end."""
-    if extension(path) in _ARCHIVES:
-        require_text(path)
+    """Stream a file's lines, decompressed, with no byte-order mark and `\\n` for each line end."""
+    _refuse_archive(path)
     decompressed = _DECOMPRESSORS.get(path.suffix.lower(), nullcontext)
     with (
         unreadable_input(path, "cannot read: it is damaged"),
@@ -156,19 +144,21 @@ def read_lines(
     ):
         try:
             with io.TextIOWrapper(stream, encoding) as text:
-                lines = iter(partial(text.readline, _MAX_LINE_CHARACTERS), "")
-                for number, line in enumerate(lines, 1):
-                    if len(line) == _MAX_LINE_CHARACTERS:
-                        raise InputError(
-                            f"{path}:{number}: the line reaches the limit of "
-                            f"{_MAX_LINE_CHARACTERS:,} characters; break it into several"
-                        )
-                    if "\0" in line:
-                        raise InputError(
-                            f"{path}:{number}: holds NUL bytes; if it is text, {remedy}"
-                        )
-                    yield line.removeprefix("\ufeff")
+                yield from _checked_lines(path, text, remedy)
         except UnicodeError as error:
             raise InputError(f"{path}: not {encoding} text; {remedy}") from error
         except LookupError as error:
             raise InputError(f"--encoding: {encoding!r} is not a known text encoding") from error
+
+
+def _checked_lines(path: File, text: IO[str], remedy: str) -> Iterator[str]:
+    next_line = partial(text.readline, _MAX_LINE_CHARACTERS)
+    for number, line in enumerate(iter(next_line, ""), 1):
+        if len(line) == _MAX_LINE_CHARACTERS:
+            raise InputError(
+                f"{path}:{number}: the line reaches the limit of "
+                f"{_MAX_LINE_CHARACTERS:,} characters; break it into several"
+            )
+        if "\0" in line:
+            raise InputError(f"{path}:{number}: holds NUL bytes; if it is text, {remedy}")
+        yield line.removeprefix("\ufeff")

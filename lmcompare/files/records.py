@@ -1,29 +1,40 @@
-"""CSV, TSV and JSON Lines, as records whose cells are text."""
+"""Any table, as records whose cells are text: CSV, TSV, JSON Lines, a workbook or a DataFrame."""
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import count
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from lmcompare.errors import BAD_CONTENT, InputError, cause_of, shortened, suggestion
 from lmcompare.files.characters import clean
 from lmcompare.files.delimited import Sheet, filled_width, read_delimited
-from lmcompare.files.opening import File, extension, read_lines, require_text
+from lmcompare.files.frames import Frame
+from lmcompare.files.opening import (
+    WORKBOOKS,
+    File,
+    extension,
+    find_files,
+    read_lines,
+    require_text,
+)
+from lmcompare.files.workbooks import read_workbook
 
 JSON_LINES = (".jsonl", ".ndjson", ".json")
-RECORD_EXTENSIONS = (".csv", ".tsv", *JSON_LINES)
+RECORD_EXTENSIONS = (".csv", ".tsv", *JSON_LINES, *WORKBOOKS)
 
 _as_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 class Record(NamedTuple):
+    """One row of a table."""
+
     place: str  # file:line
     cells: dict[str, str]
-    decimal_comma: bool = False  # the table has semicolons between its cells
-    not_strings: frozenset[str] = (
-        frozenset()
-    )  # JSON fields that held another type; their cells are JSON
-    number: int = 0  # its position in a DataFrame
+    #: Whether the table has semicolons between its cells, as one with decimal commas has.
+    decimal_comma: bool = False
+    #: The fields of a JSON record that held another type than a string. Their cells are JSON.
+    not_strings: frozenset[str] = frozenset()
 
     @property
     def line(self) -> int:
@@ -32,15 +43,20 @@ class Record(NamedTuple):
     def is_null(self, column: str) -> bool:
         return column in self.not_strings and self.cells[column] == "null"
 
+    def heading(self, column: str) -> str | None:
+        """Return a column's heading in the case that the table has it, if it has that column."""
+        folded = column.casefold()
+        return next((name for name in self.cells if name.casefold() == folded), None)
+
     def optional(self, column: str) -> str:
-        """The cell under a heading in any case, with single spaces. Empty if there is none."""
-        for name, cell in self.cells.items():
-            if name.casefold() == column.casefold() and not self.is_null(name):
-                return " ".join(clean(cell).split())
-        return ""
+        """Return a cell with single spaces between its words, or "" if there is no such column."""
+        name = column if column in self.cells else self.heading(column)
+        if name is None or self.is_null(name):
+            return ""
+        return " ".join(clean(self.cells[name]).split())
 
     def text(self, column: str, flag: str) -> str:
-        """A cell that is to be read as words, which JSON's `null` must not be."""
+        """Return a cell that is to be read as words, which JSON's `null` must not be."""
         if column in self.not_strings:
             fields = shortened(", ".join(self.cells))
             raise InputError(
@@ -51,40 +67,63 @@ class Record(NamedTuple):
         return self.cells[column]
 
 
-def read_records(
-    path: File, encoding: str, columns: Mapping[str, str], has_headings: bool = True
-) -> Iterator[Record]:
-    """Stream a JSON Lines file or, under any other extension, a table with headings.
+def all_records(
+    source: Path | Frame, encoding: str, columns: Mapping[str, str], sheet: str | None = None
+) -> list[Record]:
+    """Return the records of a DataFrame, or of all that a file, folder or glob holds."""
+    tables: Sequence[Path | Frame] = (
+        [source] if isinstance(source, Frame) else find_files(str(source))
+    )
+    records: list[Record] = []
+    for table in tables:
+        records += read_records(table, encoding, columns, sheet)
+    return records
 
-    `columns` maps each required column to the flag that names it. They match in any case, and their cells are
-    found under the names as asked. Other columns keep their headings: a missing one is `column_N`, and a
-    repeated one ends in `_2`. A column with no heading at the far right appears only where it is filled.
-    If the required columns are all given by their numbers, from 1, the table has no headings.
+
+def read_records(
+    table: File | Frame,
+    encoding: str,
+    columns: Mapping[str, str],
+    sheet: str | None = None,
+    has_headings: bool = True,
+) -> Iterator[Record]:
+    """Stream a table. A file that is neither JSON Lines nor a workbook is read as delimited text.
+
+    `columns` maps each required column to the flag that names it. They match in any case, and their
+    cells are found under the names as asked. If all are numbers, the table has no headings. Other
+    columns keep their headings: a missing one is `column_N`, and a repeated one ends in `_2`.
     """
-    require_text(path)
-    if extension(path) in JSON_LINES:
-        return _json_lines(path, encoding, columns)
-    return _records_of(str(path), read_delimited(path, encoding, columns, has_headings), columns)
+    if isinstance(table, Frame):
+        return _records_of(str(table), table.sheet(columns), columns)
+    require_text(table)
+    if extension(table) in JSON_LINES:
+        return _json_lines(table, encoding, columns)
+    if extension(table) in WORKBOOKS:
+        rows = read_workbook(table, sheet, columns, has_headings)
+    else:
+        rows = read_delimited(table, encoding, columns, has_headings)
+    return _records_of(str(table), rows, columns)
 
 
 def distinct_name(name: str, taken: Iterable[str]) -> str:
-    """`name`, or the first of `name_2`, `name_3`, ... that is not taken, in any case."""
+    """Return `name`, or the first of `name_2`, `name_3` and so on that is not taken in any case."""
     folded = {other.casefold() for other in taken}
-    if name.casefold() not in folded:
-        return name
-    return next(f"{name}_{copy}" for copy in count(2) if f"{name}_{copy}".casefold() not in folded)
+    numbered = (f"{name}_{copy}" for copy in count(2))
+    while name.casefold() in folded:
+        candidate = next(numbered)
+        if candidate.casefold() not in folded:
+            return candidate
+    return name
 
 
 def _as_asked(
     place: str, names: Sequence[str], columns: Mapping[str, str], where: str
 ) -> list[str]:
-    """The names, with each required column spelt as it was asked for."""
+    """Return the names, with each required column spelt as it was asked for."""
     renamed = list(names)
     flags: dict[int, str] = {}
     for column, flag in columns.items():
-        matches = [
-            index for index, name in enumerate(names) if name.casefold() == column.casefold()
-        ]
+        matches = [at for at, name in enumerate(names) if name.casefold() == column.casefold()]
         if not matches:
             raise InputError(
                 f"{place}: no column {column!r}{suggestion(column, names)} in {where} "
@@ -92,51 +131,45 @@ def _as_asked(
             )
         if len(matches) > 1:
             raise InputError(f"{place}: two columns are headed {column!r}")
-        if matches[0] in flags:
-            raise InputError(
-                f"{place}: {flags[matches[0]]} and {flag} name the same column, {column!r}"
-            )
-        renamed[matches[0]], flags[matches[0]] = column, flag
+        (match,) = matches
+        if match in flags:
+            raise InputError(f"{place}: {flags[match]} and {flag} name the same column, {column!r}")
+        renamed[match] = column
+        flags[match] = flag
     return renamed
 
 
 def _json_lines(path: File, encoding: str, columns: Mapping[str, str]) -> Iterator[Record]:
     file = str(path)
-    for line_number, line in enumerate(read_lines(path, encoding), 1):
+    for number, line in enumerate(read_lines(path, encoding), 1):
         if not line.strip():
             continue
-        place = f"{file}:{line_number}"
-        try:
-            fields = json.loads(line)
-            if not isinstance(fields, dict):
-                raise InputError(f"{place}: not JSON Lines, one object a line")
-            if "\\u" in line:
-                _as_json(fields).encode()  # refuses half of a surrogate pair
-            if absent := {column: flag for column, flag in columns.items() if column not in fields}:
-                fields = dict(
-                    zip(
-                        _as_asked(place, list(fields), absent, "this record"),
-                        fields.values(),
-                        strict=True,
-                    )
-                )
-            others = {
-                name: _as_json(value)
-                for name, value in fields.items()
-                if not isinstance(value, str)
-            }
-        except json.JSONDecodeError as error:
-            cause = (
-                "this is a JSON array"
-                if line.lstrip().startswith("[")
-                else f"{error.msg}, column {error.pos + 1}"
-            )
-            raise InputError(f"{place}: not JSON Lines, one object a line ({cause})") from error
-        except BAD_CONTENT as error:
-            raise InputError(
-                f"{place}: not JSON Lines, one object a line ({cause_of(error)})"
-            ) from error
-        yield Record(place, fields | others, not_strings=frozenset(others))
+        place = f"{file}:{number}"
+        fields = _json_object(line, place)
+        absent = {column: flag for column, flag in columns.items() if column not in fields}
+        if absent:
+            names = _as_asked(place, list(fields), absent, "this record")
+            fields = dict(zip(names, fields.values(), strict=True))
+        others = {name: value for name, value in fields.items() if not isinstance(value, str)}
+        fields |= {name: _as_json(value) for name, value in others.items()}
+        yield Record(place, fields, not_strings=frozenset(others))
+
+
+def _json_object(line: str, place: str) -> dict[str, Any]:
+    fault = f"{place}: not JSON Lines, one object a line"
+    try:
+        fields = json.loads(line)
+        if "\\u" in line:
+            _as_json(fields).encode()  # refuses half of a surrogate pair
+    except json.JSONDecodeError as error:
+        if line.lstrip().startswith("["):
+            raise InputError(f"{fault} (this is a JSON array)") from error
+        raise InputError(f"{fault} ({error.msg}, column {error.pos + 1})") from error
+    except BAD_CONTENT as error:
+        raise InputError(f"{fault} ({cause_of(error)})") from error
+    if not isinstance(fields, dict):
+        raise InputError(fault)
+    return fields
 
 
 def _records_of(file: str, sheet: Sheet, columns: Mapping[str, str]) -> Iterator[Record]:
@@ -147,7 +180,8 @@ def _records_of(file: str, sheet: Sheet, columns: Mapping[str, str]) -> Iterator
     headed = filled_width(headings) or len(headings)
     needed = max((names.index(column) + 1 for column in columns), default=0)
     for line, cells in sheet.rows:
-        if not any(cells) or cells[: len(headings)] == headings:  # joined exports repeat them
+        repeats_headings = cells[: len(headings)] == headings  # as where exports were joined
+        if (repeats_headings or not any(cells)) and not sheet.keeps_every_row:
             continue
         place = f"{file}:{line}"
         if any(cells[len(names) :]) or len(cells) < (headed if sheet.as_typed else needed):
@@ -160,6 +194,7 @@ def _records_of(file: str, sheet: Sheet, columns: Mapping[str, str]) -> Iterator
                 f"{place}: a quotation mark is closed only on a later line, so this may be one "
                 "row or several; add a column that numbers the rows"
             )
+        # A column with no heading at the far right appears only where it is filled.
         kept = dict.fromkeys(names[:headed], "")
         kept |= {name: cell for name, cell in zip(names, cells, strict=False) if cell}
         yield Record(place, kept, decimal_comma=sheet.delimiter == ";")

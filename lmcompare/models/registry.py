@@ -51,8 +51,8 @@ BUILT_IN: _Names = {
 
 # What users type when they mean a pretrained model.
 _PRETRAINED_HINTS = {
-    "gpt": "causal-lm:name=openai-community/gpt2",
-    "bert": "masked-lm:name=google-bert/bert-base-cased",
+    "gpt": "openai-community/gpt2",
+    "bert": "google-bert/bert-base-cased",
 }
 
 
@@ -93,11 +93,15 @@ def pretrained_hint(name: str) -> str | None:
     return None
 
 
-def model_in_file(path: Path) -> dict[str, Any] | None:
-    """Return the table of the model that reads this file of another tool's, if there is one."""
-    if extension(path) in _NGRAM_EXTENSIONS or _starts_as_arpa(path):
-        return {"name": "arpa", "settings": {"path": str(path)}}
-    return None
+def pretrained_family(name: str, revision: str) -> str:
+    """Return `causal-lm` or `masked-lm`, as a Hugging Face model's configuration says."""
+    from lmcompare.models.pretrained.loading import kind_named
+
+    return kind_named(name, revision)
+
+
+def is_arpa_file(path: Path) -> bool:
+    return extension(path) in _NGRAM_EXTENSIONS or _starts_as_arpa(path)
 
 
 def _starts_as_arpa(path: Path) -> bool:

@@ -13,6 +13,7 @@ from typing import Annotated, Any, Union, get_args, get_origin
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, create_model
 
 from lmcompare.errors import InputError, first_problem, suggestion
+from lmcompare.files.frames import Frame
 from lmcompare.files.opening import user_path
 
 #: Marks a setting that is a folder if there is one, and otherwise a name.
@@ -168,7 +169,7 @@ def paths_beside(folder: Path, owner: type, settings: Mapping[str, Any]) -> dict
     moved = {}
     for name, field in settings_schema(owner).model_fields.items():
         value = settings.get(name)
-        is_path = field.annotation in (Path, Path | None)
+        is_path = field.annotation in (Path, Path | None, Path | Frame)
         may_be_path = is_path or PATH_OR_NAME in field.metadata
         if may_be_path and isinstance(value, str):
             path = folder / user_path(value)

@@ -6,6 +6,7 @@ from itertools import combinations
 from typing import Any
 
 from lmcompare.results.finished_run import Results
+from lmcompare.tasks.findings import Effect
 
 _CELL = ("model", "context", "mode", "seed", "train_sentences", "train_tokens")
 METRICS = ("task", "group", "metric", *_CELL, "items", "value", "low", "high")
@@ -41,6 +42,7 @@ DIFFERENCES = (
     "group",
     "metric",
 )
+EFFECTS = ("model", *Effect._fields, "task", "seed", "train_sentences")
 
 
 def metrics_rows(results: Results) -> Iterator[list[Any]]:
@@ -82,6 +84,14 @@ def differences_rows(results: Results) -> Iterator[list[Any]]:
             values = [*difference.gap, *difference.ratio, difference.p]
             figures = [_eight_digits(value) for value in values]
             yield [*pair, *figures, ranking.label, ranking.group, metric.name]
+
+
+def effects_rows(results: Results) -> Iterator[list[Any]]:
+    """Yield a row of `EFFECTS` for every effect of a factorial experiment."""
+    for row in results.rows:
+        for effect in row.findings.effects:
+            cells = [_eight_digits(cell) if isinstance(cell, float) else cell for cell in effect]
+            yield [row.model, *cells, row.task, row.seed, row.train_sentences]
 
 
 def _eight_digits(value: float) -> float | None:

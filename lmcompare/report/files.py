@@ -1,12 +1,17 @@
 """This module writes the files of a run's folder that are drawn from its saved results."""
 
-from lmcompare.report import columns, summary
+import re
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
+
+from lmcompare.report import columns, effects, summary
 from lmcompare.report.sections import UNNUMBERED_PLOTS, PictureFiles, report_page
-from lmcompare.report.tables import delimited, escaped_markdown
-from lmcompare.results.finished_run import Results
-from lmcompare.results.folder import Folder
+from lmcompare.report.tables import Table, delimited, escaped_markdown
+from lmcompare.results.finished_run import Ranking, Results
+from lmcompare.results.folder import ITEMS_FOLDER, Folder
 from lmcompare.results.layout import RESULTS_FILE
 
+_LONGEST_STEM = 40
 _TABLES = ("results.csv", "metrics.csv", "differences.csv", "table.md", "table.tex")
 _PLOTS = tuple(f"{kind}.png" for kind in UNNUMBERED_PLOTS)
 OUTPUTS = (RESULTS_FILE, "report.html", *_TABLES, *_PLOTS)
@@ -20,9 +25,7 @@ def write_report(results: Results, folder: Folder) -> None:
 
     markdown_tables = []
     latex_tables = []
-    for ranking in rankings:
-        caption = summary.caption(ranking)
-        table = summary.main_table(ranking)
+    for caption, table in _captioned_tables(results, rankings):
         markdown_tables.append(f"{escaped_markdown(caption)}\n\n{table.markdown()}")
         on_one_line = " ".join(caption.split())
         latex_tables.append(f"% {on_one_line}\n{table.latex()}")
@@ -36,4 +39,38 @@ def write_report(results: Results, folder: Folder) -> None:
         "report.html": page,
         **pictures.files,
     }
+    for stem, rows in _further_tables(results):
+        files[_free_name(stem, folder, taken=files)] = delimited(rows)
     folder.write(files)
+
+
+def _captioned_tables(results: Results, rankings: Sequence[Ranking]) -> Iterator[tuple[str, Table]]:
+    for ranking in rankings:
+        yield summary.caption(ranking), summary.main_table(ranking)
+    for task in map(results.of_task, results.record.tasks):
+        if effects.has_effects(task):
+            yield summary.caption(task), effects.effects_table(task)
+
+
+def _further_tables(results: Results) -> Iterator[tuple[str, list[Any]]]:
+    """Yield the tables that only some runs have, each with its file's name less the extension."""
+    effects_rows = list(columns.effects_rows(results))
+    if effects_rows:
+        yield "effects", [columns.EFFECTS, *effects_rows]
+    for label in results.record.tasks:
+        rows = results.totals.item_table(label)
+        if rows:
+            without_settings = label.partition(":")[0]
+            stem = re.sub(r"[^\w-]+", "-", without_settings).strip("-")[:_LONGEST_STEM]
+            yield f"{ITEMS_FOLDER}/{stem or 'task'}", rows
+
+
+def _free_name(stem: str, folder: Folder, taken: Collection[str]) -> str:
+    """Return a CSV file's name, with a number if the user or another table has that name."""
+    folded = {name.casefold() for name in taken}
+    name = f"{stem}.csv"
+    number = 1
+    while name.casefold() in folded or not folder.is_free(name):
+        number += 1
+        name = f"{stem}-{number}.csv"
+    return name

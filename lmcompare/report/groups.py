@@ -1,8 +1,11 @@
 """These blocks look inside a task: at its groups, its items, and its fit against perplexity."""
 
+from collections import defaultdict
+
 import numpy as np
 
 from lmcompare.evaluation.metrics import WHOLE
+from lmcompare.evaluation.statistics import Estimate
 from lmcompare.report import numbers, summary
 from lmcompare.report.page import Block, Picture
 from lmcompare.report.plot_style import Quantity
@@ -92,6 +95,24 @@ def fit_pictures(results: Results, label: str) -> list[Picture]:
         caption = f"Fit to people against {kind} (task {against.label}), with 95% intervals."
         pictures.append(Picture(image, caption))
     return pictures
+
+
+def residual_picture(ranking: Ranking) -> Picture | None:
+    """Plot what the controls leave of each measure, against each model's binned surprisal."""
+    panels: dict[str, list[Point]] = defaultdict(list)
+    for style, row in enumerate(ranking.at_size()[:_MOST_MODELS]):
+        for words in row.findings.residuals:
+            residual = Estimate(words.value, words.low, words.high)
+            panels[words.measure].append(Point(row.model, words.surprisal, residual, style))
+    if not panels:
+        return None
+    across = Quantity("Surprisal (bits)", "signed")
+    up = Quantity("Measure, less its fit to the controls", "signed")
+    caption = (
+        "The residual measure against surprisal, in up to ten bins of as many words each. "
+        "The 95% intervals take the words of a bin as independent."
+    )
+    return Picture(scatter_plot(panels, across, up, joined=True), caption)
 
 
 def _perplexity_rankings(results: Results) -> list[Ranking]:

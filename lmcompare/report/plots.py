@@ -239,8 +239,10 @@ def _mark_published(axes: Axes, published: Mapping[str, float]) -> None:
         )
 
 
-def scatter_plot(panels: Mapping[str, Sequence[Point]], across: Quantity, up: Quantity) -> bytes:
-    """Draw panels of points, up to four in a row, with one legend."""
+def scatter_plot(
+    panels: Mapping[str, Sequence[Point]], across: Quantity, up: Quantity, joined: bool = False
+) -> bytes:
+    """Draw panels of points, up to four in a row. Those of one style may be `joined` by a line."""
     columns = min(len(panels), 4)
     rows = math.ceil(len(panels) / columns)
     with canvas(0.9 + 2.6 * rows) as figure:
@@ -250,8 +252,11 @@ def scatter_plot(panels: Mapping[str, Sequence[Point]], across: Quantity, up: Qu
             axes = figure.add_subplot(rows, columns, index, title=heading, xscale=across.axis_scale)
             for point in points:
                 dots[short(point.label)] = _draw_point(axes, point)
-            places = [point.x for point in points] or [1]
-            axes.set_xlim(min(places) / 1.3, max(places) * 1.3)
+            if joined:
+                _join(axes, points)
+            if across.scale == "ratio":
+                places = [point.x for point in points] or [1]
+                axes.set_xlim(min(places) / 1.3, max(places) * 1.3)
             axes.axhline(0, color=_GREY, linewidth=0.8)
             axes.tick_params(labelsize=8.5)
             ticks(axes.xaxis, across, sparse=columns > 2)
@@ -260,6 +265,12 @@ def scatter_plot(panels: Mapping[str, Sequence[Point]], across: Quantity, up: Qu
         figure.supxlabel(across.label, fontsize=10)
         figure.legend(dots.values(), dots, loc="outside upper center", **_LEGEND_STYLE)
         return png(figure)
+
+
+def _join(axes: Axes, points: Sequence[Point]) -> None:
+    for style in {point.style for point in points}:
+        x, y = np.array([(point.x, point.y.value) for point in points if point.style == style]).T
+        axes.plot(x, y, color=colour_of(style), linewidth=1)
 
 
 def _draw_point(axes: Axes, point: Point) -> Line2D:

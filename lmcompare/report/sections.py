@@ -3,9 +3,10 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from lmcompare.report import breakdowns, comparisons, groups, provenance, summary
+from lmcompare.report import breakdowns, comparisons, effects, groups, provenance, summary
 from lmcompare.report.overview import overview
 from lmcompare.report.page import Block, Folded, Notice, Picture, Section, render
+from lmcompare.report.tables import Table
 from lmcompare.results.finished_run import Ranking, Results, SlotRanking
 from lmcompare.results.folder import Folder
 
@@ -39,16 +40,19 @@ class PictureFiles:
 
 def report_page(results: Results, rankings: Sequence[Ranking], pictures: PictureFiles) -> str:
     """Return the page that shows these rankings as HTML, and add its pictures to `pictures`."""
-    lead: list[Block] = [summary.finding(results.rankings[0])]
+    lead: list[Block] = [summary.finding(ranking) for ranking in results.rankings[:1]]
     lead += [Notice(text) for text in provenance.notices(results)]
 
     sections = []
     if len(rankings) > 1:
         key = "Each task's leading figure, with its 95% interval. The best in each column is bold."
         sections.append(Section("Overview", [key, overview(results)]))
-    for label in dict.fromkeys(ranking.label for ranking in rankings):
+    for label in results.record.tasks:
         of_task = [ranking for ranking in rankings if ranking.label == label]
-        sections.append(Section(label, _task_blocks(of_task, pictures)))
+        if of_task:
+            sections.append(Section(label, _task_blocks(of_task, pictures)))
+        elif effects.has_effects(results.of_task(label)):
+            sections.append(Section(label, _effects_blocks(results.of_task(label), pictures)))
     sections.append(Section("Tuning", comparisons.tuning_trials(results.record)))
     details = Folded("Show", provenance.provenance(results))
     sections.append(Section("Data, settings and signature", [details]))
@@ -79,12 +83,33 @@ def _task_blocks(rankings: Sequence[Ranking], pictures: PictureFiles) -> list[Bl
     blocks += summary.left_out(first)
     if first.task.footnote:
         blocks.append(first.task.footnote)
+    blocks += _listings(first)
     blocks += _task_pictures(first, pictures)
 
     details = _merged_details(rankings, pictures)
     if len(rankings) == 1:
         blocks += details.pop(_CURVES)
     blocks += [Folded(title, inside) for title, inside in details.items() if inside]
+    return blocks
+
+
+def _effects_blocks(ranking: Ranking, pictures: PictureFiles) -> list[Block]:
+    blocks: list[Block] = []
+    for picture in effects.region_pictures(ranking):
+        pictures.add("regions", picture)
+        blocks.append(picture)
+    blocks += _about(ranking)
+    blocks += [f"{summary.caption(ranking)}.", effects.effects_table(ranking)]
+    blocks += summary.left_out(ranking)
+    blocks += _listings(ranking)
+    blocks.append(Folded("The figure as a table", [effects.means_table(ranking)]))
+    return blocks
+
+
+def _listings(ranking: Ranking) -> list[Block]:
+    blocks: list[Block] = []
+    for caption, headings, rows, text_columns in ranking.task.listings:
+        blocks += [caption, Table(headings, rows, text_columns)]
     return blocks
 
 
@@ -99,6 +124,10 @@ def _task_pictures(ranking: Ranking, pictures: PictureFiles) -> list[Block]:
     for fit in groups.fit_pictures(ranking.results, ranking.label):
         pictures.add("fit", fit)
         blocks.append(fit)
+    residuals = groups.residual_picture(ranking)
+    if residuals:
+        pictures.add("residuals", residuals)
+        blocks.append(residuals)
     by_category = groups.category_picture(ranking)
     if by_category:
         pictures.add("categories", by_category)

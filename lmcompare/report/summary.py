@@ -11,7 +11,7 @@ from lmcompare.report.plots import Line, dot_plot, line_plot
 from lmcompare.report.tables import Table
 from lmcompare.results.finished_run import Ranking
 from lmcompare.results.layout import Row
-from lmcompare.tasks.contract import Published
+from lmcompare.tasks.findings import Published
 
 CONTEXTS = {"both": "Sees both sides", "left": "Sees the left only", "none": "Sees no context"}
 

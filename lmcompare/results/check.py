@@ -50,7 +50,8 @@ def figure_findings(results: Results, pinned_results: PinnedResults) -> list[Fin
                 tolerance = pinned_results.tolerances.get(metric.name, metric.tolerance)
                 findings.append(_compare(pinned, now, metric, tolerance))
     for new in unmatched.values():
-        if new.group in tasks[new.task].main_groups:
+        task = tasks[new.task]
+        if new.group in (task.main_groups or task.groups[:1]):
             name, value = next(iter(new.metrics.items()))
             findings.append(Finding(_subject(new), name, "", f"{value:.6g}", "new"))
     return findings
@@ -72,6 +73,8 @@ def _compare(pinned: Pin, now: Pin, metric: Metric, tolerance: float) -> Finding
 
     if abs(worsening) <= tolerance:
         status = "ok"
+    elif metric.pinned_both_ways:
+        status = "MOVED"
     elif worsening < 0:
         status = "improved"
     else:
@@ -103,7 +106,7 @@ def _require_sound(results: Results, pinned_results: PinnedResults, source: Path
 
 
 def _require_possible_figures(pin: Pin, task: TaskRecord, source: Path) -> None:
-    metrics = {metric.name: metric for metric in task.directed_metrics}
+    metrics = {metric.name: metric for metric in task.pinned_metrics}
     for name, value in pin.metrics.items():
         if name not in metrics:
             hint = suggestion(name, metrics)
@@ -125,7 +128,7 @@ def _metrics_with_tolerances(results: Results, pinned_results: PinnedResults) ->
     # The slots' tolerances are in every file of version 1, whichever tasks are pinned in it later.
     names = {metric.name for metric in SLOT_METRICS}
     for task in results.record.tasks.values():
-        names.update(metric.name for metric in task.directed_metrics)
+        names.update(metric.name for metric in task.pinned_metrics)
     for pin in pinned_results.results:
         if pin.task not in results.record.tasks:
             names.update(pin.metrics)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-_FAILING = ("REGRESSED", "MISSING", "BROKEN", "FAILED")
+_FAILING = ("REGRESSED", "MOVED", "MISSING", "BROKEN", "FAILED")
 
 
 class Finding(NamedTuple):

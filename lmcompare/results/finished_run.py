@@ -38,6 +38,11 @@ class Results:
             kind = SlotRanking if task.test_text else Ranking
             self.rankings += [kind(self, label, group) for group in task.main_groups]
 
+    def of_task(self, label: str) -> "Ranking":
+        """Return a task's first ranking. For a task that ranks nothing, it only holds the rows."""
+        own = (ranking for ranking in self.rankings if ranking.label == label)
+        return next(own, None) or Ranking(self, label, WHOLE)
+
     @property
     def home(self) -> "SlotRanking":
         """Return the slots of the test split, in a run that is known to have them."""

@@ -18,6 +18,8 @@ from lmcompare.storage import Format, digest, write_file
 #: The paths that a run reads, by their role, such as "test".
 Sources = Mapping[str, Sequence[str | Path]]
 
+ITEMS_FOLDER = "items"
+
 _MARKER = ".lmcompare"
 _MARKER_FORMAT = Format("lmcompare folder", 1)
 _TASKS = "tasks"
@@ -92,6 +94,10 @@ class Folder:
             return True
         return path.is_file() and _hash(path.read_bytes()) in self._written.get(name, ())
 
+    def written(self) -> list[str]:
+        """Return the names of the files that the last report wrote."""
+        return list(self._written)
+
     def write(self, files: Mapping[str, str | bytes]) -> None:
         """Write these files. Delete an earlier run's others, which would pass for this one's."""
         contents = {name: _as_bytes(content) for name, content in files.items()}
@@ -103,7 +109,8 @@ class Folder:
         for name, content in contents.items():
             write_file(self.path / name, content)
         for name in self._written.keys() - contents.keys():
-            if name == Path(name).name and self.is_free(name):
+            is_inside = name.removeprefix(f"{ITEMS_FOLDER}/") == Path(name).name
+            if is_inside and self.is_free(name):
                 (self.path / name).unlink(missing_ok=True)
         self._written = hashes
         self.save_marker()

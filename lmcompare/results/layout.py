@@ -13,7 +13,8 @@ from lmcompare.evaluation.statistics import Estimate
 from lmcompare.models.contract import Context
 from lmcompare.storage import digest
 from lmcompare.stored_formats import RESULTS
-from lmcompare.tasks.contract import Plot, Published
+from lmcompare.tasks.contract import Plot
+from lmcompare.tasks.findings import Findings, Listing, Published, RegionText
 
 RESULTS_FILE = "results.json"
 VERDICTS = "right by item"
@@ -75,6 +76,7 @@ class Row(BaseModel):
     signature: str
     notes: list[str]
     warnings: list[str]
+    findings: Findings = Field(default_factory=Findings)
 
     @property
     def name(self) -> str:
@@ -118,6 +120,8 @@ class TaskRecord(BaseModel):
     credit: str = ""
     chance: float | None = None
     published: list[Published] = []
+    listings: list[Listing] = []
+    region_texts: list[RegionText] = []
     #: By label, why a model has no row.
     left_out: dict[str, str] = {}
     #: For slots, the key of the stored test text.
@@ -128,12 +132,19 @@ class TaskRecord(BaseModel):
     @property
     def main_groups(self) -> list[str]:
         """Return the groups that rank the models: the whole task, or each if there is no whole."""
+        if not self.directed_metrics:
+            return []
         return [WHOLE] if WHOLE in self.groups else self.groups
 
     @property
     def directed_metrics(self) -> list[Metric]:
         """Return the metrics on which one figure can be better than another."""
         return [metric for metric in self.metrics if metric.better]
+
+    @property
+    def pinned_metrics(self) -> list[Metric]:
+        """Return the metrics that `check` holds to their pins."""
+        return [metric for metric in self.metrics if metric.better or metric.pinned_both_ways]
 
 
 class ModelRecord(BaseModel):

@@ -24,6 +24,8 @@ def ordering_finding(results: Results, ordering: str) -> Finding:
     parts = _ORDERING.fullmatch(ordering)
     if parts is None:
         return _unjudged(ordering, "it cannot be read")
+    if not results.rankings:
+        return _unjudged(ordering, "no task of this run ranks its models")
     worse_name, ranking, metric = _read_rest(results, parts["rest"])
     worse_name = worse_name.strip("`")
     better = ranking.find(parts["better"])

@@ -88,7 +88,7 @@ class PinnedResults(BaseModel):
             )
         tolerances = {}
         for task in record.tasks.values():
-            for metric in task.directed_metrics:
+            for metric in task.pinned_metrics:
                 tolerances[metric.name] = self.tolerances.get(metric.name, metric.tolerance)
         return PinnedResults(
             tolerances=tolerances,
@@ -108,10 +108,10 @@ def read_pinned(path: Path) -> PinnedResults:
 
 
 def pins_of(results: Results) -> Iterator[Pin]:
-    """Yield a pin for each result and group, with every figure that has a direction."""
+    """Yield a pin for each result and group, with every figure that can be pinned."""
     for row in results.rows:
         task = results.record.tasks[row.task]
-        gated = {metric.name for metric in task.directed_metrics}
+        gated = {metric.name for metric in task.pinned_metrics}
         by_group: dict[str, dict[str, float]] = defaultdict(dict)
         for figure in row.figures:
             if figure.metric in gated:

@@ -9,7 +9,7 @@ from lmcompare.results.finished_run import Results
 from lmcompare.results.orderings import ordering_finding
 from lmcompare.results.pinned import PinnedResults
 
-_AS_CHANGES = {"REGRESSED": "worse", "MISSING": "dropped"}
+_AS_CHANGES = {"REGRESSED": "worse", "MOVED": "moved", "MISSING": "dropped"}
 
 
 def repinned(

@@ -1,5 +1,7 @@
 """A run's folder keeps finished jobs, so that reports can be redrawn and a run can resume."""
 
+import json
+import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -16,6 +18,7 @@ from lmcompare.text.encoded import Text, Typed
 from lmcompare.text.vocabulary import Vocabulary
 
 _STATISTICS = "statistics/"
+_ITEMS = "items/"
 _TOTALS_FILES = "totals-" + "[0-9a-f]" * 20 + ".npz"
 _FACTS = (
     "notes",
@@ -35,6 +38,17 @@ class Totals(NamedTuple):
     arrays: dict[str, np.ndarray]
     #: Each task's items in words, by its label.
     examples: dict[str, list[str]]
+
+    def item_table(self, label: str) -> list[list[Any]]:
+        """Return the user's rows of a task with the models' scores, under their headings."""
+        packed = self.arrays.get(_ITEMS + label)
+        return [] if packed is None else json.loads(zlib.decompress(packed.tobytes()))
+
+
+def packed_item_table(label: str, rows: Sequence[Sequence[Any]]) -> dict[str, np.ndarray]:
+    """Return a table of items as an array of the totals, so that only reports need to parse it."""
+    packed = zlib.compress(json.dumps(rows).encode(), level=1)
+    return {_ITEMS + label: np.frombuffer(packed, np.uint8)}
 
 
 class Store:

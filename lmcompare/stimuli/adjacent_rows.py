@@ -3,26 +3,50 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from lmcompare.errors import InputError, shortened
+from lmcompare.files.frames import Frame
 from lmcompare.files.opening import File, extension, read_lines
 from lmcompare.files.records import JSON_LINES, RECORD_EXTENSIONS, Record, read_records
+from lmcompare.stimuli.shapes import TableReading
 
 _LABELS = {"true": True, "1": True, "false": False, "0": False}
 _TEXT_HEADINGS = ("text", "sentence")
-_LINE = "text"
+
+
+def sentence_rows(
+    table: File | Frame, reading: TableReading, required: Mapping[str, str], is_labelled: bool
+) -> list[Record]:
+    """Return the rows of a table with or without headings, or the lines of plain text."""
+
+    def records(has_headings: bool) -> list[Record]:
+        return list(read_records(table, reading.encoding, required, reading.sheet, has_headings))
+
+    if required or isinstance(table, Frame) or extension(table) in JSON_LINES:
+        return records(has_headings=True)
+    if not is_labelled and extension(table) not in RECORD_EXTENSIONS:
+        lines = _plain_lines(table, reading.encoding)
+        if not any("\t" in line.cells["text"] for line in lines):
+            return lines
+    rows = records(has_headings=False)
+    # Headings make the number of rows odd, and hold no label.
+    if len(rows) % 2 and not any(cell.lower() in _LABELS for cell in rows[0].cells.values()):
+        under_headings = records(has_headings=True)
+        if is_labelled or _usual_text_heading(under_headings):
+            return under_headings
+    return rows
+
+
+def _plain_lines(file: File, encoding: str) -> list[Record]:
+    lines = []
+    for number, line in enumerate(read_lines(file, encoding), 1):
+        if line.strip():
+            lines.append(Record(f"{file}:{number}", {"text": line.strip()}))
+    return lines
 
 
 def adjacent_pairs(
-    file: File,
-    encoding: str,
-    rows: str,
-    label_field: str | None,
-    text_field: str | None,
-    required: Mapping[str, str],
+    records: Sequence[Record], rows: str, label_field: str | None, text_field: str | None
 ) -> Iterator[tuple[str, str, Record]]:
-    """Each pair's good sentence, its bad one, and the first of its two rows."""
-    named = {label_field: "good=", text_field: "text_field="}
-    columns = {column: setting for column, setting in named.items() if column} | dict(required)
-    records = _records(file, encoding, columns, rows == "labelled")
+    """Yield each pair's good sentence, its bad one, and the first of its two rows."""
     if not records:
         return
     if len(records) % 2:
@@ -31,7 +55,7 @@ def adjacent_pairs(
     if rows == "labelled":
         label_field = label_field or _label_column(records)
     for first, second in zip(records[::2], records[1::2], strict=True):
-        sentences = [record.text(text_field, "text_field=") for record in (first, second)]
+        sentences = [record.text(text_field, "--text-field") for record in (first, second)]
         if label_field and rows == "labelled":
             is_good_first = _is_good_first(first, second, label_field)
         else:
@@ -40,30 +64,13 @@ def adjacent_pairs(
         yield good, bad, first
 
 
-def _records(file: File, encoding: str, columns: Mapping[str, str], labelled: bool) -> list[Record]:
-    if columns or extension(file) in JSON_LINES:
-        return list(read_records(file, encoding, columns))
-    numbered = enumerate(read_lines(file, encoding), 1)
-    lines = [Record(f"{file}:{n}", {_LINE: line.strip()}) for n, line in numbered if line.strip()]
-    has_tabs = any("\t" in line.cells[_LINE] for line in lines)
-    if not (labelled or has_tabs or extension(file) in RECORD_EXTENSIONS):
-        return lines
-    # Headings make the number of rows odd.
-    records = list(read_records(file, encoding, {}, has_headings=False))
-    if len(records) % 2 and not any(cell.lower() in _LABELS for cell in records[0].cells.values()):
-        headed = list(read_records(file, encoding, {}))
-        if labelled or _usual_text_heading(headed):
-            return headed
-    return records
-
-
 def _usual_text_heading(records: Sequence[Record]) -> str | None:
     headings = records[0].cells if records else ()
     return next((name for name in headings if name.lower() in _TEXT_HEADINGS), None)
 
 
 def _text_column(records: Sequence[Record]) -> str:
-    """The one with a usual heading, or else the one whose cells differ most from row to row."""
+    """Return the column with a usual heading, or else the one with the most different text."""
 
     def different_text(column: str) -> int:
         return sum(map(len, {record.cells.get(column, "") for record in records}))
@@ -79,8 +86,8 @@ def _label_column(records: Sequence[Record]) -> str:
             found.append(column)
     if len(found) != 1:
         raise InputError(
-            f"{records[0].place}: rows=labelled needs one column of True and False, or of 1 and 0, "
-            f"and there are {len(found)}; name it with good="
+            f"{records[0].place}: --rows labelled needs one column of True and False, or of 1 and "
+            f"0, and there are {len(found)}; name it with --good"
         )
     return found[0]
 

@@ -12,12 +12,12 @@ _EXAMPLES = 3
 
 
 def zipf_frequencies(words: Sequence[str], language: str, place: str) -> dict[str, float]:
-    """Each word's log frequency on the Zipf scale, where one that is not in the list has 0."""
+    """Return each word's log frequency on the Zipf scale. One that is not listed has 0."""
     import wordfreq
 
     code = short_code(language)
     code = _LISTED_AS.get(code, code)
-    remedy = "name columns of your own with only_controls=A+B"
+    remedy = "name columns of your own with --only-controls"
     try:
         if code not in wordfreq.available_languages():
             raise LookupError("it has no list for it")

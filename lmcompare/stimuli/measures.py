@@ -8,6 +8,7 @@ import numpy as np
 
 from lmcompare.errors import InputError
 from lmcompare.files.cell_numbers import column_of_numbers
+from lmcompare.stimuli.controls import control
 from lmcompare.stimuli.frequencies import zipf_frequencies
 from lmcompare.stimuli.shapes import Stimuli
 from lmcompare.text.items import Item, sentence_numbers, sentences_of
@@ -28,8 +29,9 @@ class Place(NamedTuple):
 
 
 class Controls(NamedTuple):
-    #: Whether length, position and log frequency come first.
-    computed: bool
+    """The controls that we work out from the words come first, and then the user's columns."""
+
+    computed: Sequence[str]
     columns: Sequence[str]
 
 
@@ -40,6 +42,7 @@ class Observations(NamedTuple):
     controls: np.ndarray  # (places, the controls of each of those)
     values: np.ndarray
     sentences: np.ndarray  # numbered through all of the stimuli
+    rows: int  # the user's rows behind the values
     missing: int  # rows that lack the measure or a control, their own or an earlier word's
 
 
@@ -49,11 +52,13 @@ class MeasureTable:
         self._spillover = spillover
         self._words = [item.text.split() for item in stimuli.items]
         self._rows: dict[Place, list[int]] = defaultdict(list)
+        self._contexts: dict[int, int] = {}  # by item, how many words are not scored
         first_with_text: dict[Item, int] = {}  # each reader may repeat an item
         for number, row in enumerate(stimuli.rows):
             item = first_with_text.setdefault(stimuli.items[row.item], row.item)
             # A whole item stands for all of it but the first word, which not every model scores.
-            start = row.words.start if stimuli.shape.word_field else 1
+            start = row.words.start if stimuli.shape.names_a_word else max(1, row.words.start)
+            self._contexts[item] = row.context
             if start < row.words.stop:
                 self._rows[Place(item, start, row.words.stop)].append(number)
         self._ending_at = {(place.item, place.stop): place for place in self._rows}
@@ -62,8 +67,9 @@ class MeasureTable:
         for name in controls.columns:
             values = column_of_numbers(self._records, name)
             self._columns = np.column_stack([self._columns, values])
-        self._frequencies = None
-        if controls.computed:
+        self._computed_controls = controls.computed
+        self._frequencies: dict[str, float] = {}
+        if "frequency" in controls.computed:
             words = [word for item in first_with_text.values() for word in self._words[item]]
             self._frequencies = zipf_frequencies(words, language, self._records[0].place)
 
@@ -77,7 +83,7 @@ class MeasureTable:
             self.sentences += [sentence.typed for sentence in sentences]
 
     def measures(self, names: Sequence[str], zeros: Zeros | None) -> dict[str, np.ndarray]:
-        """Each measure's value in each row. A time of 0 may stand for a word that was skipped."""
+        """Return each measure's value in each row. A time of 0 may stand for a skipped word."""
         columns = {name: column_of_numbers(self._records, name) for name in names}
         times = [name for name, values in columns.items() if _looks_like_milliseconds(values)]
         for name in times:
@@ -85,8 +91,8 @@ class MeasureTable:
             if zeros is None and is_zero.any():
                 raise InputError(
                     f"{self._records[is_zero.argmax()].place}: {name!r} looks like milliseconds, "
-                    f"and {is_zero.sum():,} of its values are 0; give zeros=missing if those "
-                    "words were skipped, or zeros=keep to count them as 0"
+                    f"and {is_zero.sum():,} of its values are 0; give --zeros missing if those "
+                    "words were skipped, or --zeros keep to count them as 0"
                 )
         if zeros == "missing":
             for name in times or names:
@@ -98,6 +104,7 @@ class MeasureTable:
         places = []
         controls = []
         values = []
+        rows_used = 0
         missing = 0
         all_cells = np.column_stack([measure, self._columns])
         for place, rows in sorted(self._rows.items()):
@@ -109,6 +116,7 @@ class MeasureTable:
             earlier = [value for other in chain[1:] for value in self._controls(other)]
             if np.isnan(earlier).any():
                 whole = whole[:0]
+            rows_used += len(whole)
             missing += len(cells) - len(whole)
             if len(whole):
                 value, *own_columns = whole.mean(axis=0)
@@ -117,7 +125,9 @@ class MeasureTable:
                 values.append(value)
         self._require_enough(name, controls, values)
         sentences = np.array([self._sentence(chain[0]) for chain in places])
-        return Observations(places, np.array(controls), np.array(values), sentences, missing)
+        return Observations(
+            places, np.array(controls), np.array(values), sentences, rows_used, missing
+        )
 
     def _require_enough(self, name: str, controls: list[list[float]], values: list[float]) -> None:
         first_row = self._records[0].place
@@ -143,14 +153,13 @@ class MeasureTable:
         return chain
 
     def _computed(self, place: Place) -> list[float]:
-        if self._frequencies is None:
-            return []
         words = self._words[place.item][place.start : place.stop]
-        frequency = sum(self._frequencies[word] for word in words)
-        return [len(" ".join(words)), place.start, frequency]
+        position = place.start - self._contexts[place.item]
+        names = self._computed_controls
+        return [control(name, words, position, self._frequencies) for name in names]
 
     def _controls(self, place: Place) -> list[float]:
-        """Those of an earlier word, whose own measure may be missing."""
+        """Return the controls of an earlier word, whose own measure may be missing."""
         means = []
         for column in self._columns[self._rows.get(place, [])].T:
             present = column[~np.isnan(column)]

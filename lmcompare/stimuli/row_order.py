@@ -21,7 +21,7 @@ def refuse_doubtful_order(records: Sequence[Record], names: Sequence[str], shape
         items[name].append(record)
     word_field = str(shape.word_field)
     present = dict.fromkeys(column for record in records for column in record.cells)
-    unused = [column for column in present if column not in shape.columns()]
+    unused = [column for column in present if column not in shape.required_columns()]
     _refuse_joined_conditions(items, unused, shape)
     _refuse_repeats(items, names, word_field)
     _refuse_other_order(items, unused)
@@ -83,8 +83,8 @@ def _refuse_other_order(items: Items, unused: Sequence[str]) -> None:
             continue
         name = next(name for name, own in positions.items() if own != sorted(own))
         raise InputError(
-            f"{items[name][0].place}: the column {column!r} looks like word positions, and the rows "
-            f"of item {name!r} are not in its order; give --order-field {column}"
+            f"{items[name][0].place}: the column {column!r} looks like word positions, and the "
+            f"rows of item {name!r} are not in its order; give --order-field {column}"
         )
 
 

@@ -3,32 +3,37 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, fields
-from typing import Any, ClassVar, Literal, NamedTuple
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
+from pydantic import BeforeValidator
 
 from lmcompare.corpus.dataset import Dataset
 from lmcompare.evaluation.evaluator import Mode
 from lmcompare.evaluation.metrics import Layout, Metric
+from lmcompare.files.frames import Frame
 from lmcompare.models.contract import Model
+from lmcompare.tasks.findings import Findings, Listing, Published, RegionText
 from lmcompare.text.encoded import Text
 from lmcompare.text.items import Item
 from lmcompare.trained.model import TrainedModel
 
 #: The plots that a task may ask for, beside its table and its learning curves.
-Plot = Literal["categories", "fit"]
+Plot = Literal["categories", "fit", "regions", "residuals"]
 
 PUBLISHED_ON_ALL_ITEMS = (
     "This run scored part of the items. The published figures are for all of them."
 )
 
 
-class Published(NamedTuple):
-    """Someone else's figure for the whole task."""
+def _wrapped(source: Any) -> Any:
+    is_a_data_frame = hasattr(source, "iloc") and hasattr(source, "columns")
+    return Frame(source) if is_a_data_frame else source
 
-    model: str
-    metric: str
-    value: float
+
+#: A task's table is a path, or from Python a DataFrame.
+Source = Annotated[Path | Frame, BeforeValidator(_wrapped)]
 
 
 @dataclass(frozen=True)
@@ -59,6 +64,10 @@ class Items:
     categories: Sequence[str] = ()
     #: Each item in words, so that the report can show some that two models disagree on.
     examples: Sequence[str] = ()
+    listings: Sequence[Listing] = ()
+    region_texts: Sequence[RegionText] = ()
+    #: The user's rows, which are written out again with each model's `Analysis.columns`.
+    own_rows: Sequence[Mapping[str, str]] = ()
 
 
 @dataclass
@@ -79,6 +88,19 @@ class Scores:
     parameters: int | None = None
     fit_seconds: float = 0.0
     score_seconds: float = 0.0
+
+
+@dataclass
+class Analysis:
+    """What a task makes of one model's stored scores."""
+
+    #: By name, a number or an array for each item. The metrics sum them.
+    statistics: Mapping[str, np.ndarray]
+    #: The share of items that hold a word which the model does not know.
+    unknown_share: float | None = None
+    #: By name, a cell for each of the task's `own_rows`.
+    columns: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    findings: Findings = field(default_factory=Findings)
 
 
 class Contender(NamedTuple):
@@ -115,9 +137,12 @@ class Task(ABC):
     def metrics(self) -> Sequence[Metric]:
         """Return the task's metrics. The first that every model has is the one that ranks them."""
 
+    def read(self) -> None:  # noqa: B027
+        """Read the task's own file. This comes before any model is loaded, to refuse it early."""
+
     @abstractmethod
     def load(self, dataset: Dataset) -> Items:
-        """Read the items, and keep what is needed of them. It may refuse with InputError."""
+        """Choose the items, given the run's text. It may refuse with InputError."""
 
     @abstractmethod
     def question(self) -> Any:
@@ -127,9 +152,9 @@ class Task(ABC):
     def score(self, trained: TrainedModel, mode: Mode) -> Scores:
         """Ask the model."""
 
-    def analysed(self, scores: Scores) -> Scores:
-        """Return the stored scores with their statistics. This calls no model."""
-        return scores
+    def analysed(self, scores: Scores) -> Analysis:
+        """Work out the statistics from the stored scores. This calls no model."""
+        return Analysis(scores.statistics, scores.unknown_share)
 
     def unable(self, contender: Contender) -> str | None:
         """Say why a model gets no row, if so. It raises InputError where the user must choose."""

@@ -1,181 +1,286 @@
 """How well surprisal predicts people: reading times, cloze or EEG."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
-from pathlib import Path
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 import numpy as np
 from pydantic import Field
 
 from lmcompare.corpus.dataset import Dataset
-from lmcompare.errors import InputError
+from lmcompare.errors import InputError, counted
 from lmcompare.evaluation import regression
 from lmcompare.evaluation.metrics import Layout, Metric
+from lmcompare.evaluation.student import t_test
 from lmcompare.files.cell_numbers import column_of_numbers
-from lmcompare.files.opening import find_files
 from lmcompare.files.public_data import CREDITS, fetch
-from lmcompare.files.records import read_records
+from lmcompare.files.records import Record, read_records
+from lmcompare.stimuli.controls import COMPUTED, MAX_SPILLOVER
 from lmcompare.stimuli.measures import Controls, MeasureTable, Observations, Zeros
-from lmcompare.stimuli.reading import stimuli_of
-from lmcompare.stimuli.shapes import Shape, Stimuli, StimulusRow
+from lmcompare.stimuli.reading import read_table, stimuli_of
+from lmcompare.stimuli.shapes import (
+    Columns,
+    SentenceColumns,
+    Shape,
+    Stimuli,
+    StimulusRow,
+    TargetColumns,
+    WordColumns,
+)
 from lmcompare.storage import digest
-from lmcompare.tasks.contract import Contender, Items
-from lmcompare.tasks.word_task import Analysis, WordTable, WordTask
+from lmcompare.tasks.contract import Analysis, Contender, Items, Source
+from lmcompare.tasks.findings import Findings, Listing, ResidualBin
+from lmcompare.tasks.word_task import Raw, WordTable, WordTask
 from lmcompare.text.items import Item
-from lmcompare.text.word_scores import WordScores
+from lmcompare.text.word_scores import WordScores, in_bits
 
-Columns = Annotated[tuple[str, ...], Field(min_length=1)]
-MAX_SPILLOVER = 10
-_UCL_CONTROLS = ("Subtlex_log10", "length", "context_length")
+Measures = Annotated[Columns, Field(min_length=1, description="The columns of people's measures.")]
+ZerosSetting = Annotated[
+    Zeros | None, Field(description="Whether a time of 0 stands for a word that was skipped.")
+]
+
+_MOST_BINS = 10
+_FEWEST_WORDS_A_BIN = 10
 
 
 @dataclass(kw_only=True)
 class HumanTask(WordTask):
-    """Each measure is regressed on the controls, with and without the model's surprisal (for a two-sided model, its
-    slot surprisal). The gain is in Gaussian log-likelihood, in nats: per word by ten-fold cross-validation, and in
-    total on the rows that were fitted. A correlation counts by its size."""
+    """Each measure is regressed on the controls, with and without the model's surprisal (for a
+    two-sided model, its slot surprisal). The gain is in Gaussian log-likelihood, in nats: per word
+    by ten-fold cross-validation, and in total on the rows that were fitted. A correlation counts by
+    its size. The slope is the word's own coefficient, in the measure's units per bit."""
 
-    measures: Columns
-    #: Columns that are controlled for, beside the default controls.
-    controls: tuple[str, ...] | None = None
-    #: Columns that are controlled for, in place of the default controls.
-    only_controls: tuple[str, ...] | None = None
-    #: Whether a time of 0 stands for a word that was skipped.
-    zeros: Zeros | None = None
-    #: How many words before each are added to both fits.
-    spillover: Annotated[int, Field(ge=0, le=MAX_SPILLOVER)] = 0
+    measures: Measures
+    controls: Annotated[
+        Columns | None,
+        Field(description="Columns to add to the controls length, position and frequency."),
+    ] = None
+    only_controls: Annotated[
+        Columns | None, Field(description="Columns that replace the default controls.")
+    ] = None
+    zeros: ZerosSetting = None
+    spillover: Annotated[
+        int, Field(ge=0, le=MAX_SPILLOVER, description="Add so many earlier words to both fits.")
+    ] = 0
 
     aim = "predicts people"
-    plots = ("fit",)
+    plots = ("fit", "residuals")
+    default_controls: ClassVar[Controls]
 
     def metrics(self) -> Sequence[Metric]:
-        return regression.fit_metrics(1 + self.spillover)
+        surprisals = 1 + self.spillover
+        return *regression.fit_metrics(surprisals), regression.slope_metric(surprisals)
 
-    def _control_columns(self, defaults: Sequence[str] = ()) -> list[str]:
-        """Each once, whatever its case."""
+    def _required_columns(self) -> dict[str, str]:
+        """Return the measures, and the controls that cannot be computed, each with its flag."""
+        columns = {}
+        for name in self._named_controls():
+            if name.casefold() not in COMPUTED:
+                columns[name] = "--controls" if self.only_controls is None else "--only-controls"
+        return columns | dict.fromkeys(self.measures, "--measures")
+
+    def _named_controls(self) -> list[str]:
+        """Return each once, whatever its case."""
         if self.controls and self.only_controls is not None:
-            raise InputError(f"{self.label}: give controls= or only_controls=, but not both")
+            raise InputError(f"{self.label}: give --controls or --only-controls, but not both")
         named = self.only_controls
         if named is None:
-            named = (*defaults, *(self.controls or ()))
-        columns: dict[str, str] = {}
+            named = (*self.default_controls.columns, *(self.controls or ()))
+        by_folded_name: dict[str, str] = {}
         for name in filter(None, named):
-            columns.setdefault(name.casefold(), name)
+            by_folded_name.setdefault(name.casefold(), name)
         for measure in self.measures:
-            if measure.casefold() in columns:
+            if measure.casefold() in by_folded_name:
                 raise InputError(f"{self.label}: {measure!r} is both a measure and a control")
-        return list(columns.values())
+        return list(by_folded_name.values())
 
-    def _take(
-        self, source: str, stimuli: Stimuli, controls: Controls, language: str, dataset: Dataset
-    ) -> Items:
-        """An item is a sentence under one measure, and each measure is a part."""
-        table = MeasureTable(stimuli, controls, self.spillover, language)
-        screening = dataset.item_screen.items(
-            [[one] for one in table.sentences], source, "sentences"
-        )
-        self._stimuli = stimuli.items
-        self._is_open_ended = any(row.is_open_ended for row in stimuli.rows)
-        self._observed = {
-            name: table.observations(name, values, screening.kept)
-            for name, values in table.measures(self.measures, self.zeros).items()
-        }
-        order = np.random.RandomState(dataset.settings.seed).permutation(len(table.sentences))
+    def _controls(self, first_row: Record) -> Controls:
+        """A control is computed only where the table has no column of its name."""
+        computed = list(self.default_controls.computed if self.only_controls is None else ())
+        columns = []
+        for name in self._named_controls():
+            heading = first_row.heading(name)
+            if heading:
+                columns.append(heading)
+            elif name.casefold() not in computed:
+                computed.append(name.casefold())
+        return Controls(computed, columns)
+
+    def _take(self, source: str, stimuli: Stimuli) -> None:
+        self._source = source
+        self._stimuli = stimuli
+
+    def _language(self, dataset: Dataset) -> str:
+        return dataset.settings.language
+
+    def load(self, dataset: Dataset) -> Items:
+        stimuli = self._stimuli
+        controls = self._controls(stimuli.rows[0].record)
+        table = MeasureTable(stimuli, controls, self.spillover, self._language(dataset))
+        sentences = [[sentence] for sentence in table.sentences]
+        screening = dataset.item_screen.items(sentences, self._source, "sentences")
+        self._observed: dict[str, Observations] = {}
+        for name, values in table.measures(self.measures, self.zeros).items():
+            self._observed[name] = table.observations(name, values, screening.kept)
+        order = np.random.RandomState(dataset.settings.seed).permutation(len(sentences))
         self._folds = order % regression.FOLDS
-        sentences = [np.unique(observed.sentences) for observed in self._observed.values()]
-        used, passages = np.unique(np.concatenate(sentences), return_inverse=True)
-        parts = np.repeat(np.arange(len(sentences)), [len(own) for own in sentences])
-        layout = Layout(
-            passages, parts, {measure: [part] for part, measure in enumerate(self._observed)}
-        )
-        content = [
-            (name, o.places, o.controls.round(9).tolist(), o.values.round(9).tolist())
-            for name, o in self._observed.items()
-        ]
-        signed = [(item.text, item.one_sentence, bool(item.tokens)) for item in self._stimuli]
-        missing = ", ".join(
-            f"{o.missing:,} for {name}" for name, o in self._observed.items() if o.missing
-        )
+        layout = self._layout()
         return Items(
             layout,
-            digest(signed, content, self._folds.tolist()),
-            first=self._stimuli[:1],
+            self._fingerprint(),
+            first=stimuli.items[:1],
             repeats=screening.left_out,
             notices=[*stimuli.notices, *screening.notices],
-            summary=f"{len(used):,} sentences"
-            + (f"; rows left out for a missing value: {missing}" if missing else ""),
-            tokens=sum(len(item.text.split()) for item in self._stimuli),
+            summary=self._summary(layout),
+            tokens=sum(len(item.text.split()) for item in stimuli.items),
             footnote=regression.FITTED_GAIN_NOTE,
+            listings=[self._formulas(controls), self._rows_used()],
+            own_rows=[row.record.cells for row in stimuli.rows],
         )
 
+    def _layout(self) -> Layout:
+        """An item is a sentence under one measure, and each measure is a part."""
+        sentences = [np.unique(observed.sentences) for observed in self._observed.values()]
+        _, passages = np.unique(np.concatenate(sentences), return_inverse=True)
+        parts = np.repeat(np.arange(len(sentences)), [len(own) for own in sentences])
+        groups = {measure: [part] for part, measure in enumerate(self._observed)}
+        return Layout(passages, parts, groups)
+
+    def _fingerprint(self) -> str:
+        items = [(item.text, item.one_sentence, bool(item.tokens)) for item in self._stimuli.items]
+        measures = []
+        for name, observed in self._observed.items():
+            controls = observed.controls.round(9).tolist()
+            measures.append((name, observed.places, controls, observed.values.round(9).tolist()))
+        return digest(items, measures, self._folds.tolist())
+
+    def _summary(self, layout: Layout) -> str:
+        summary = counted(int(layout.passages.max()) + 1, "sentence")
+        missing = [
+            f"{one.missing:,} for {name}" for name, one in self._observed.items() if one.missing
+        ]
+        if missing:
+            summary += f"; rows left out for a missing value: {', '.join(missing)}"
+        return summary
+
+    def _formulas(self, controls: Controls) -> Listing:
+        lags = ["", *(f"_lag{distance}" for distance in range(1, self.spillover + 1))]
+        names = dict.fromkeys([*controls.computed, *controls.columns])
+        control_terms = [_in_r(name + lag) for lag in lags for name in names]
+        surprisal_terms = [f"surprisal{lag}" for lag in lags]
+        rows = []
+        for measure in self._observed:
+            without = " + ".join(control_terms) or "1"
+            with_surprisal = " + ".join(control_terms + surprisal_terms)
+            rows.append(["Without surprisal", f"{_in_r(measure)} ~ {without}"])
+            rows.append(["With surprisal", f"{_in_r(measure)} ~ {with_surprisal}"])
+        caption = "Both regressions, as formulas for R's lm, on each word's mean over its rows."
+        return Listing(caption, ["Regression", "Formula"], rows)
+
+    def _rows_used(self) -> Listing:
+        total = len(self._stimuli.rows)
+        rows = []
+        for measure, observed in self._observed.items():
+            others = total - observed.rows - observed.missing
+            counts = [len(observed.values), observed.rows, observed.missing, others]
+            rows.append([measure, *(f"{count:,}" for count in counts)])
+        caption = (
+            f"What became of the {total:,} rows. The others that were left out are an item's first "
+            "word, the words that spillover needs after it, and sentences of the training text."
+        )
+        headings = [
+            "Measure",
+            "Words fitted",
+            "Rows used",
+            "With a missing value",
+            "Others left out",
+        ]
+        return Listing(caption, headings, rows, text_columns=1)
+
     def unable(self, contender: Contender) -> str | None:
-        if self._is_open_ended and contender.model.context == "both":
+        is_open_ended = any(row.is_open_ended for row in self._stimuli.rows)
+        if is_open_ended and contender.model.context == "both":
             return "sees both sides, so needs the text after each target (after_field=)"
         return None
 
     def to_score(self) -> list[Item]:
-        return self._stimuli
+        return self._stimuli.items
 
     def analyse(self, words: WordTable) -> Analysis:
-        scored = [words[item] for item in self._stimuli]
-        moments = np.concatenate(
-            [self._moments(observed, scored) for observed in self._observed.values()]
-        )
-        places = {place for observed in self._observed.values() for place, *_ in observed.places}
-        unknown = [scored[item].unknown[start:stop].any() for item, start, stop in places]
-        statistics = {"moments": moments, "count": moments[:, :, 0, 0].sum(axis=1)}
-        return Analysis(statistics, float(np.mean(unknown)))
+        scored = [words[item] for item in self._stimuli.items]
+        findings = Findings()
+        by_measure = []
+        for name, observed in self._observed.items():
+            surprisals = _surprisals(observed, scored)
+            by_measure.append(
+                regression.sums_by_sentence(
+                    observed.controls, surprisals, observed.values, observed.sentences, self._folds
+                )
+            )
+            findings.residuals += _residual_bins(name, observed, surprisals[:, 0] / np.log(2))
+        statistics = {
+            name: np.concatenate([one[name] for one in by_measure]) for name in by_measure[0]
+        }
 
-    def _moments(self, observed: Observations, scored: Sequence[WordScores]) -> np.ndarray:
-        """For each sentence, its rows' cross products, filed under its fold."""
-        surprisals = [
-            [-scored[i].log_probs[start:stop].sum() for i, start, stop in chain]
-            for chain in observed.places
-        ]
-        varying = regression.standardised(
-            np.column_stack([observed.controls, surprisals, observed.values])
-        )
-        rows = np.column_stack([np.ones(len(varying)), varying])
-        sentences, which = np.unique(observed.sentences, return_inverse=True)
-        moments = np.zeros((len(sentences), regression.FOLDS, rows.shape[1], rows.shape[1]))
-        by_sentence = np.split(
-            rows[np.argsort(which, kind="stable")], np.cumsum(np.bincount(which))[:-1]
-        )
-        for number, own in enumerate(by_sentence):
-            moments[number, self._folds[sentences[number]]] = own.T @ own
-        return moments
+        places = {chain[0] for observed in self._observed.values() for chain in observed.places}
+        unknown = [scored[item].unknown[start:stop].any() for item, start, stop in places]
+        columns: dict[str, list[float | None]] = {"surprisal": [], "unknown": []}
+        for row in self._stimuli.rows:
+            own = scored[row.item]
+            has_words = row.words.start < row.words.stop
+            columns["surprisal"].append(in_bits(own.log_probs[row.words]) if has_words else None)
+            columns["unknown"].append(int(own.unknown[row.words].any()))
+        return Analysis(statistics, float(np.mean(unknown)), columns, findings)
+
+
+def _surprisals(observed: Observations, scored: Sequence[WordScores]) -> np.ndarray:
+    """Return nats for each place, and then for the places before it that may spill over."""
+    rows = []
+    for chain in observed.places:
+        rows.append([-scored[item].log_probs[start:stop].sum() for item, start, stop in chain])
+    return np.array(rows)
+
+
+def _residual_bins(measure: str, observed: Observations, bits: np.ndarray) -> Iterator[ResidualBin]:
+    """Put the words into bins of equal size by their surprisal."""
+    residuals = regression.residuals(observed.controls, observed.values)
+    bins = int(np.clip(len(bits) // _FEWEST_WORDS_A_BIN, 1, _MOST_BINS))
+    for members in np.array_split(np.argsort(bits, kind="stable"), bins):
+        estimate = t_test(residuals[members]).estimate
+        yield ResidualBin(measure, float(bits[members].mean()), *estimate)
+
+
+def _in_r(name: str) -> str:
+    return name if re.fullmatch(r"[^\W\d_][\w.]*", name) else f"`{name}`"
 
 
 @dataclass(kw_only=True)
-class Human(HumanTask, Shape):
-    path: Path
-    encoding: str = "utf-8"
+class Human(HumanTask, TargetColumns, WordColumns, SentenceColumns):
+    path: Source
 
-    def load(self, dataset: Dataset) -> Items:
-        controls = Controls(self.only_controls is None, self._control_columns())
-        columns = dict.fromkeys(controls.columns, "controls=")
-        columns |= dict.fromkeys(self.measures, "measures=")
-        columns |= self.columns()
-        source = str(self.path)
-        tables = [read_records(file, self.encoding, columns) for file in find_files(source)]
-        stimuli = stimuli_of(source, chain(*tables), self)
-        return self._take(source, stimuli, controls, dataset.settings.language, dataset)
+    default_controls = Controls(computed=("length", "position", "frequency"), columns=())
+
+    def read(self) -> None:
+        shape = Shape.of(self)
+        records = read_table(self.path, shape, self._required_columns())
+        self._take(str(self.path), stimuli_of(str(self.path), records, shape))
 
 
 @dataclass(kw_only=True)
 class Ucl(HumanTask):
-    raw: bool | None = True
-    measures: Columns = ("cloze_s", "RTfirstpass", "self_paced_reading_time", "N400")
-    zeros: Zeros | None = "keep"  # its times are means over readers
+    raw: Raw = True
+    measures: Measures = ("cloze_s", "RTfirstpass", "self_paced_reading_time", "N400")
+    zeros: ZerosSetting = "keep"  # its times are means over readers
 
-    def load(self, dataset: Dataset) -> Items:
-        """Its authors leave out words that hold punctuation or a clitic."""
-        controls = Controls(False, self._control_columns(_UCL_CONTROLS))
-        names = ("sentence", "context_length", "is_start_end", *self.measures, *controls.columns)
-        columns = dict.fromkeys(names, "measures= or controls=")
-        records = list(read_records(fetch("ucl"), "utf-8", columns))
+    default_controls = Controls(computed=(), columns=("Subtlex_log10", "length", "context_length"))
+
+    def read(self) -> None:
+        """Its authors leave out the words that hold punctuation or a clitic."""
+        columns = dict.fromkeys(
+            ["sentence", "context_length", "is_start_end"], "the published file"
+        )
+        records = list(read_records(fetch("ucl"), "utf-8", columns | self._required_columns()))
         words_before = column_of_numbers(records, "context_length").astype(int).tolist()
         is_left_out = column_of_numbers(records, "is_start_end")
         stimuli = Stimuli(Shape(word_field="word", item_field=("sentence",), one_sentence=True))
@@ -187,4 +292,10 @@ class Ucl(HumanTask):
             if not left_out:
                 word = slice(before, before + 1)
                 stimuli.rows.append(StimulusRow(record, numbers[sentence], word))
-        return replace(self._take("ucl", stimuli, controls, "en", dataset), credit=CREDITS["ucl"])
+        self._take("ucl", stimuli)
+
+    def _language(self, dataset: Dataset) -> str:
+        return "en"
+
+    def load(self, dataset: Dataset) -> Items:
+        return replace(super().load(dataset), credit=CREDITS["ucl"])

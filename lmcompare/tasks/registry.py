@@ -1,19 +1,13 @@
-"""Task names. A TASK is written like a model's SPEC."""
+"""The tasks' names. A TASK is written as a model's spec is."""
 
 from collections.abc import Mapping
 from copy import copy
 from pathlib import Path
 from typing import Any
 
-from lmcompare.errors import InputError, flags_as_settings, suggestion
+from lmcompare.errors import InputError, suggestion
 from lmcompare.models.registry import import_class
-from lmcompare.models.settings import (
-    parse_spec,
-    paths_beside,
-    require_known,
-    settings_schema,
-    validated,
-)
+from lmcompare.models.settings import parse_spec, paths_beside, require_known, validated
 from lmcompare.tasks.contract import Task
 
 BUILT_IN = {
@@ -25,39 +19,37 @@ BUILT_IN = {
     "syntaxgym": "suites:SyntaxGym",
     "human": "human:Human",
     "ucl": "human:Ucl",
+    "effects": "effects:Effects",
 }
-_TABLE_KEYS = {"name", "label", "settings"}
 
 
 def find(name: str) -> type[Task]:
-    if name in BUILT_IN:
-        return import_class(f"lmcompare.tasks.{BUILT_IN[name]}", Task)
-    raise InputError(
-        f"unknown task {name!r}{suggestion(name, BUILT_IN)}; the tasks are {', '.join(BUILT_IN)}"
-    )
+    if name not in BUILT_IN:
+        hint = suggestion(name, BUILT_IN)
+        raise InputError(f"unknown task {name!r}{hint}; the tasks are {', '.join(BUILT_IN)}")
+    return import_class(f"lmcompare.tasks.{BUILT_IN[name]}", Task)
 
 
 def build_task(typed: str | Mapping[str, Any] | Task, folder: Path | None = None) -> Task:
-    """From a TASK, a table of `name`, `label` and `settings`, or a task that is built. Paths start at `folder`."""
+    """Build a task from a TASK, or from a table with its `name`. Its paths start at `folder`.
+
+    A table has the task's settings beside the name, or under `settings`.
+    """
     if isinstance(typed, Task):
         return copy(typed)
-    table = typed if isinstance(typed, Mapping) else {"name": typed}
-    more: Any = table.get("settings", {})
-    if not (
-        isinstance(table.get("name"), str)
-        and isinstance(more, Mapping)
-        and set(table) <= _TABLE_KEYS
-    ):
-        raise InputError(
-            f"a task is a TASK, or a table of its `name`, `label` and `settings`; not {typed!r}"
-        )
-    name, typed_settings = parse_spec(table["name"], BUILT_IN)
+    table: dict[str, Any] = dict(typed) if isinstance(typed, Mapping) else {"name": typed}
+    spec = table.pop("name", None)
+    nested = table.pop("settings", {})
+    if not (isinstance(spec, str) and isinstance(nested, Mapping)):
+        raise InputError("a task is a TASK, or a table with its `name` and its settings")
+    name, in_spec = parse_spec(spec, BUILT_IN)
     task_class = find(name)
-    settings = {"label": table.get("label", table["name"]), **typed_settings, **more}
+    label_first = {"label": table.pop("label", spec)}
+    settings = {**label_first, **in_spec, **table, **nested}
     require_known(name, task_class, settings)
-    settings |= paths_beside(folder, task_class, settings) if folder else {}
-    with flags_as_settings(settings_schema(task_class).model_fields):
-        task = task_class(**dict(validated(name, task_class, settings)))
+    if folder:
+        settings |= paths_beside(folder, task_class, settings)
+    task = task_class(**dict(validated(name, task_class, settings)))
     if not (task.label.strip() and task.label.isprintable()):
         raise InputError(f"the label {task.label!r} is empty or holds an invisible character")
     return task

@@ -1,34 +1,38 @@
 """SyntaxGym suites: do the surprisals of an item's regions stand in the predicted relation?"""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
 from pathlib import Path
+from typing import Annotated
 
 import numpy as np
-from pydantic import PositiveInt
+from pydantic import Field
 
 from lmcompare.corpus.dataset import Dataset
+from lmcompare.errors import counted
 from lmcompare.evaluation.metrics import WHOLE, Layout, Metric, same_passage_if_equal, share_of
 from lmcompare.files.public_data import CREDITS, fetch
 from lmcompare.stimuli.markup import Cleaner
-from lmcompare.stimuli.suites import Suite, read_suites, sentence_of
+from lmcompare.stimuli.shapes import Reading
+from lmcompare.stimuli.suites import Conditions, Suite, read_suites, sentence_of
 from lmcompare.storage import digest
-from lmcompare.tasks.contract import PUBLISHED_ON_ALL_ITEMS, Contender, Items, Published
+from lmcompare.tasks.contract import PUBLISHED_ON_ALL_ITEMS, Analysis, Contender, Items
+from lmcompare.tasks.findings import Published
 from lmcompare.tasks.grammar import require_fair_items, unsplit
-from lmcompare.tasks.word_task import Analysis, WordTable, WordTask
+from lmcompare.tasks.word_task import Raw, WordTable, WordTask
 from lmcompare.text.items import Item
-
-Conditions = Mapping[str, Mapping[int, str]]  # each one's regions
 
 
 @dataclass(kw_only=True)
 class SuitesTask(WordTask):
-    """An item is right if its suite's first prediction holds of its regions' surprisals; for a two-sided model, of
-    their slot surprisals. There are no half points, and chance differs by suite. The total is the mean over suites."""
+    """An item is right if its suite's first prediction holds of its regions' surprisals; for a
+    two-sided model, of their slot surprisals. There are no half points, and chance differs by
+    suite. The total is the mean over suites."""
 
-    #: The first so many items of each suite.
-    sample: PositiveInt | None = None
+    sample: Annotated[
+        int | None, Field(ge=1, description="Keep the first so many items of each suite.")
+    ] = None
 
     aim = "meets the predictions"
     plots = ("categories",)
@@ -38,99 +42,118 @@ class SuitesTask(WordTask):
     def metrics(self) -> Sequence[Metric]:
         return (share_of("accuracy", "Accuracy", "right"),)
 
-    def _take(self, source: str, encoding: str, cleaner: Cleaner, dataset: Dataset) -> Items:
-        """Each prediction of a suite is a part, and an item's verdicts are resampled together."""
-        self._source = source
-        suites = read_suites(source, encoding, cleaner)
-        sampled = [suite._replace(items=suite.items[: self.sample]) for suite in suites]
-        all_items = [_sentences(item) for suite in sampled for item in suite.items]
-        screening = dataset.item_screen.items(all_items, source, "items")
+    def _read(self, source: Path, reading: Reading) -> None:
+        self._source = str(source)
+        self._cleaner = Cleaner(reading.drop, reading.as_typed)
+        suites = read_suites(self._source, reading.encoding, self._cleaner)
+        self._suites = [suite._replace(items=suite.items[: self.sample]) for suite in suites]
+
+    def _items(self) -> list[Conditions]:
+        return [item for suite in self._suites for item in suite.items]
+
+    def load(self, dataset: Dataset) -> Items:
+        sentences = [_sentences(item) for item in self._items()]
+        screening = dataset.item_screen.items(sentences, self._source, "items")
         is_kept = iter(screening.kept)
-        self._suites: list[Suite] = []
-        for suite in sampled:
-            kept = [item for item in suite.items if next(is_kept)]
-            if kept:
-                self._suites.append(suite._replace(items=kept))
-        groups: dict[str, list[int]] = {}
-        passages, parts, examples, start = [], [], [], 0
+        suites = [one._replace(items=list(compress(one.items, is_kept))) for one in self._suites]
+        self._suites = [suite for suite in suites if suite.items]
+
+        summary = counted(len(self._items()), "item")
+        if len(self._suites) > 1:
+            summary += f" in {len(self._suites):,} suites"
+        signed = []
         for suite in self._suites:
-            for number in range(1, len(suite.predictions) + 1):
-                part = len(groups)
-                groups[suite.name if number == 1 else f"{suite.name} (prediction {number})"] = [
-                    part
-                ]
-                passages += list(range(start, start + len(suite.items)))
-                parts += [part] * len(suite.items)
-                examples += [
-                    _in_words(suite.name, item) if number == 1 else "" for item in suite.items
-                ]
-            start += len(suite.items)
-        whole = [groups[suite.name][0] for suite in self._suites]
-        sentences = list(compress(all_items, screening.kept))
-        item_passages = same_passage_if_equal(list(map(tuple, sentences)))
-        layout = Layout(item_passages[passages], np.array(parts), {WHOLE: whole, **groups})
+            signed.append(
+                (suite.name, [formula.text for formula in suite.predictions], suite.items)
+            )
         return Items(
-            layout,
-            digest(
-                [
-                    (suite.name, [formula.text for formula in suite.predictions], suite.items)
-                    for suite in self._suites
-                ]
-            ),
-            first=[unsplit(sentence) for sentence in sentences[0]],
+            _layout(self._suites),
+            digest(signed),
+            first=[unsplit(sentence) for sentence in _sentences(self._items()[0])],
             repeats=screening.left_out,
-            notices=[*cleaner.notices(), *screening.notices],
-            summary=f"{start:,} items" + (f" in {len(whole):,} suites" if len(whole) > 1 else ""),
-            tokens=sum(
-                len(sentence.split()) for conditions in sentences for sentence in conditions
-            ),
+            notices=[*self._cleaner.notices(), *screening.notices],
+            summary=summary,
+            tokens=sum(len(item.text.split()) for item in self.to_score()),
             categories=[suite.name for suite in self._suites],
-            examples=examples,
+            examples=list(_examples(self._suites)),
+            own_rows=list(_region_rows(self._suites)),
         )
 
     def unable(self, contender: Contender) -> str | None:
-        suites = {
-            f"{self._source}, {suite.name}": [_sentences(item) for item in suite.items]
-            for suite in self._suites
-        }
-        require_fair_items(contender, suites)
+        by_suite = {}
+        for suite in self._suites:
+            by_suite[f"{self._source}, {suite.name}"] = [_sentences(item) for item in suite.items]
+        require_fair_items(contender, by_suite)
         return None
 
     def to_score(self) -> list[Item]:
-        items = [item for suite in self._suites for item in suite.items]
-        return sorted(unsplit(sentence) for item in items for sentence in _sentences(item))
+        return sorted(unsplit(text) for item in self._items() for text in _sentences(item))
 
     def analyse(self, words: WordTable) -> Analysis:
-        items = [item for suite in self._suites for item in suite.items]
-        right = []
+        right: list[bool] = []
+        columns: dict[str, list[float | None]] = {"surprisal": [], "right": []}
         for suite in self._suites:
             surprisals = [_region_surprisals(item, words) for item in suite.items]
-            right += [
-                formula.holds(regions) for formula in suite.predictions for regions in surprisals
-            ]
-        unknown = [
-            any(words[unsplit(sentence_of(regions))].unknown.any() for regions in item.values())
-            for item in items
-        ]
+            for formula in suite.predictions:
+                right += [formula.holds(regions) for regions in surprisals]
+            for regions in surprisals:
+                columns["surprisal"] += [round(bits, 6) + 0.0 for bits in regions.values()]
+                columns["right"] += [int(suite.predictions[0].holds(regions))] * len(regions)
+        unknown = [_has_unknown_word(item, words) for item in self._items()]
         statistics = {"count": np.ones(len(right)), "right": np.array(right, float)}
-        return Analysis(statistics, float(np.mean(unknown)))
+        return Analysis(statistics, float(np.mean(unknown)), columns)
 
 
 def _sentences(item: Conditions) -> list[str]:
     return [sentence_of(regions) for regions in item.values()]
 
 
-def _in_words(suite: str, item: Conditions) -> str:
-    return f"{suite}: " + " / ".join(
-        f"{sentence_of(regions)} ({condition})" for condition, regions in item.items()
-    )
+def _has_unknown_word(item: Conditions, words: WordTable) -> bool:
+    return any(words[unsplit(sentence)].unknown.any() for sentence in _sentences(item))
+
+
+def _layout(suites: Sequence[Suite]) -> Layout:
+    """Each prediction of a suite is a part, and an item's verdicts are one piece of evidence."""
+    groups: dict[str, list[int]] = {}
+    item_numbers: list[int] = []
+    parts: list[int] = []
+    sentences: list[tuple[str, ...]] = []
+    for suite in suites:
+        for number in range(1, len(suite.predictions) + 1):
+            name = suite.name if number == 1 else f"{suite.name} (prediction {number})"
+            parts += [len(groups)] * len(suite.items)
+            groups[name] = [len(groups)]
+            item_numbers += range(len(sentences), len(sentences) + len(suite.items))
+        sentences += [tuple(_sentences(item)) for item in suite.items]
+    first_predictions = [groups[suite.name][0] for suite in suites]
+    passages = same_passage_if_equal(sentences)[item_numbers]
+    return Layout(passages, np.array(parts), {WHOLE: first_predictions, **groups})
+
+
+def _examples(suites: Sequence[Suite]) -> Iterator[str]:
+    """Yield each item in words, and "" for its further predictions, which are not in the total."""
+    for suite in suites:
+        for item in suite.items:
+            versions = [f"{sentence_of(regions)} ({name})" for name, regions in item.items()]
+            yield f"{suite.name}: {' / '.join(versions)}"
+        yield from [""] * (len(suite.items) * (len(suite.predictions) - 1))
+
+
+def _region_rows(suites: Sequence[Suite]) -> Iterator[dict[str, str]]:
+    for suite in suites:
+        for number, item in enumerate(suite.items, 1):
+            for condition, regions in item.items():
+                named = {"suite": suite.name, "item": str(number), "condition": condition}
+                for region, text in regions.items():
+                    yield {**named, "region": str(region), "text": text}
 
 
 def _region_surprisals(item: Conditions, words: WordTable) -> dict[tuple[int, str], float]:
-    """In bits, by region and condition. An empty region has none."""
+    """Return bits by region and condition. An empty region has none."""
     surprisals = {}
     for condition, regions in item.items():
-        log_probs, start = words[unsplit(sentence_of(regions))].log_probs, 0
+        log_probs = words[unsplit(sentence_of(regions))].log_probs
+        start = 0
         for region, text in regions.items():
             stop = start + len(text.split())
             surprisals[region, condition] = float(-np.nansum(log_probs[start:stop]) / np.log(2))
@@ -139,22 +162,22 @@ def _region_surprisals(item: Conditions, words: WordTable) -> dict[tuple[int, st
 
 
 @dataclass(kw_only=True)
-class Suites(SuitesTask):
+class Suites(SuitesTask, Reading):
     path: Path
-    encoding: str = "utf-8"
-    drop: tuple[str, ...] = ()
-    as_typed: bool = False
 
-    def load(self, dataset: Dataset) -> Items:
-        return self._take(str(self.path), self.encoding, Cleaner(self.drop, self.as_typed), dataset)
+    def read(self) -> None:
+        self._read(self.path, self)
 
 
 @dataclass(kw_only=True)
 class SyntaxGym(SuitesTask):
-    raw: bool | None = True
+    raw: Raw = True
+
+    def read(self) -> None:
+        self._read(fetch("syntaxgym"), Reading())
 
     def load(self, dataset: Dataset) -> Items:
-        items = self._take(str(fetch("syntaxgym")), "utf-8", Cleaner(), dataset)
+        items = super().load(dataset)
         footnote = PUBLISHED_ON_ALL_ITEMS if self.sample or items.repeats else ""
         published = [Published("GPT-2", "accuracy", 0.781)]
         return replace(items, credit=CREDITS["syntaxgym"], published=published, footnote=footnote)

@@ -1,5 +1,6 @@
 """A model scores each word of an item, and tasks on items are plain functions of those scores."""
 
+import math
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -8,6 +9,8 @@ import numpy as np
 
 from lmcompare.text.encoded import offsets_of
 
+_DECIMALS = 6
+
 
 class WordScores(NamedTuple):
     """These are one item's scores, with a value for each of its words."""
@@ -15,12 +18,28 @@ class WordScores(NamedTuple):
     #: Natural logs, and NaN for a word that gets no score.
     log_probs: np.ndarray
     unknown: np.ndarray
-    #: The log-probability of its sentence ends, for a model that predicts them.
-    ends: float = 0.0
+    #: For a model that predicts sentence ends, the log-probability of one after each word, or 0.
+    ends: np.ndarray | None = None
 
     @property
     def total(self) -> float:
-        return float(np.nansum(self.log_probs) + self.ends)
+        return float(np.nansum(self.log_probs) + _ends_of(self).sum())
+
+    def after(self, words: int) -> "WordScores":
+        """Return the scores without those of the first so many words."""
+        return WordScores(self.log_probs[words:], self.unknown[words:], _ends_of(self)[words:])
+
+
+def _ends_of(scores: WordScores) -> np.ndarray:
+    return np.zeros(len(scores.log_probs)) if scores.ends is None else scores.ends
+
+
+def in_bits(log_probs: np.ndarray | float) -> float | None:
+    """Return the surprisal of these natural logs together, for a table. NaN becomes None."""
+    bits = float(-np.sum(log_probs) / np.log(2))
+    if math.isnan(bits):
+        return None
+    return round(bits, _DECIMALS) + 0.0  # adding 0 turns -0.0 into 0.0
 
 
 def as_arrays(by_item: Sequence[WordScores]) -> dict[str, np.ndarray]:
@@ -28,7 +47,7 @@ def as_arrays(by_item: Sequence[WordScores]) -> dict[str, np.ndarray]:
     return {
         "log_probs": np.concatenate([scores.log_probs for scores in by_item]),
         "unknown": np.concatenate([scores.unknown for scores in by_item]),
-        "ends": np.array([scores.ends for scores in by_item]),
+        "ends": np.concatenate([_ends_of(scores) for scores in by_item]),
         "offsets": offsets_of([len(scores.log_probs) for scores in by_item]),
     }
 
@@ -36,8 +55,8 @@ def as_arrays(by_item: Sequence[WordScores]) -> dict[str, np.ndarray]:
 def from_arrays(arrays: Mapping[str, np.ndarray]) -> list[WordScores]:
     """Return each item's scores, from the form that is stored."""
     by_item = []
-    for item, (start, stop) in enumerate(pairwise(arrays["offsets"].tolist())):
+    for start, stop in pairwise(arrays["offsets"].tolist()):
         log_probs = arrays["log_probs"][start:stop]
         unknown = arrays["unknown"][start:stop]
-        by_item.append(WordScores(log_probs, unknown, float(arrays["ends"][item])))
+        by_item.append(WordScores(log_probs, unknown, arrays["ends"][start:stop]))
     return by_item

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from lmcompare.corpus.repeats import Memory
+from lmcompare.evaluation.outlook import Outlook, piece_outlooks, token_outlooks
 from lmcompare.evaluation.words import PretrainedScorer, TokenScorer, WordScorer, chunks
 from lmcompare.models.abilities import goes_left_to_right
 from lmcompare.models.contract import Model
@@ -51,7 +52,7 @@ class ItemScorer:
 
     @cached_property
     def by_kind(self) -> dict[str, WordScorer]:
-        """A scorer for `surprisal` and for `slot_surprisal`, if it has them. Its own comes first."""
+        """Map `surprisal` and `slot_surprisal` to their scorers. The model's own comes first."""
         kinds = ["surprisal", "slot_surprisal"]
         if not goes_left_to_right(self.model):
             kinds = ["slot_surprisal"]
@@ -68,6 +69,14 @@ class ItemScorer:
     def own_kind(self) -> str:
         """The kind of score that goes with the context that the model declares."""
         return next(iter(self.by_kind))
+
+    def outlooks(self, items: Sequence[Item]) -> list[list[Outlook | None]]:
+        """Return what the model expects at the start of each word of each item."""
+        model, vocabulary, _ = self.on_own_vocabulary()
+        if isinstance(model, Pretrained):
+            return piece_outlooks(model, items)
+        assert vocabulary is not None
+        return token_outlooks(model, vocabulary, self.tokenizer, items)
 
     def word_scores(self, items: Sequence[Item], plain: bool = False) -> list[WordScores]:
         """With `plain`, a pretrained model makes no correction for where a word ends."""

@@ -12,10 +12,10 @@ from lmcompare.errors import InputError, flags_as_settings
 from lmcompare.files.opening import user_path
 from lmcompare.models.ngram.contract import Ngram
 from lmcompare.models.settings import settings_schema
-from lmcompare.stimuli.shapes import Shape
 from lmcompare.storage import atomic_file
 from lmcompare.trained import filling, frames, model_file
 from lmcompare.trained.item_scorer import ItemScorer
+from lmcompare.trained.scoring import ScoreSettings
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -57,17 +57,17 @@ class TrainedModel(model_file.Contents):
         by: str | None = None,
         *,
         raw: bool | None = None,
-        encoding: str = "utf-8",
         quiet: bool = False,
-        **shape: Any,
+        **flags: Any,
     ) -> "pd.DataFrame":
         """Return surprisal in bits, by "word", "token" or "item".
 
-        A string is an item, and a Path is a file of them. `shape` takes the other flags of the
-        `score` command, such as `word_field` and `one_sentence`.
+        A string is an item, and a Path is a file of them. `flags` are the other flags of the
+        `score` command, such as `word_field` and `columns`.
         """
-        with flags_as_settings([*settings_schema(Shape).model_fields, "encoding", "by", "raw"]):
-            return frames.as_frame(self.scorer(raw), items, by, encoding, quiet, shape)
+        with flags_as_settings([*settings_schema(ScoreSettings).model_fields, "raw"]):
+            settings = frames.score_settings({"by": by, **flags})
+            return frames.as_frame(self.scorer(raw), items, settings, quiet)
 
     def save(self, path: str | Path) -> None:
         model_file.write_model(user_path(path), self)

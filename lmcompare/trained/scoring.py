@@ -1,268 +1,249 @@
-"""Surprisal for stimuli, by token (in lm-zoo's columns), by word or by item."""
+"""The table of `score`: the scores of one or more models, beside the user's own columns."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import compress
+from typing import Annotated, Any, Literal, NamedTuple
 
-import numpy as np
-from tqdm import tqdm
+from pydantic import Field
 
-from lmcompare.errors import InputError, counted, shortened
-from lmcompare.evaluation.chain import chain_scores
-from lmcompare.evaluation.evaluator import checked_batches
-from lmcompare.evaluation.words import chunks
+from lmcompare.errors import InputError
 from lmcompare.files.records import distinct_name
-from lmcompare.models.abilities import warnings_of
-from lmcompare.models.pretrained.contract import Pretrained
-from lmcompare.stimuli.shapes import Stimuli, StimulusRow
-from lmcompare.text.encoded import MAX_SENTENCE_TOKENS
-from lmcompare.text.items import Item, as_seen, encoded, sentence_numbers, sentences_of
+from lmcompare.stimuli.controls import MAX_SPILLOVER
+from lmcompare.stimuli.frequencies import zipf_frequencies
+from lmcompare.stimuli.shapes import Shape, Stimuli, StimulusRow
+from lmcompare.text.items import Item, sentence_numbers, sentences_of
 from lmcompare.text.tokenizer import Tokenizer
-from lmcompare.text.word_scores import WordScores
+from lmcompare.trained import score_notices
 from lmcompare.trained.item_scorer import ItemScorer
+from lmcompare.trained.token_rows import TokenRow, token_rows
+from lmcompare.trained.word_columns import ModelScores, WordColumn, control_columns
 
-KINDS = ("surprisal", "slot_surprisal")
-_COLUMNS = {
-    "token": (
-        "sentence_id",
-        "token_id",
-        "token",
-        "word_id",
-        "slot_surprisal",
-        "entropy",
-        "rank",
-        "unknown",
-        "surprisal",
-    ),
-    "word": ("sentence_id", "word_id", "word", "sentence_in_item", *KINDS, "unknown"),
-    "item": ("sentence_id", "text", "words", *KINDS, "unknown"),
-}
-_MARKS = tuple(".,;:?!")
+_CellsOf = Callable[[StimulusRow, Sequence[slice | None]], dict[str, Any]]
 _log = logging.getLogger(__name__)
 
 
-class _ScoredItem(NamedTuple):
-    words: list[str]
-    sentences: list[int]  # by word
-    scores: dict[str, WordScores]  # by kind
+@dataclass(kw_only=True)
+class ScoreSettings(Shape):
+    """The flags of `score`: the shape of its table, and what to give for it."""
+
+    by: Annotated[
+        Literal["token", "word", "item"] | None,
+        Field(description="What gets a row. By default each word does, or each region."),
+    ] = None
+    columns: Annotated[
+        tuple[Literal["entropy", "top", "controls"], ...],
+        Field(description="Further columns: entropy, top or controls."),
+    ] = ()
+    spillover: Annotated[
+        int,
+        Field(
+            ge=0, le=MAX_SPILLOVER, description="Also give the columns of so many earlier words."
+        ),
+    ] = 0
+    language: Annotated[
+        str | None, Field(description="The language of the frequencies. By default, the model's.")
+    ] = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.names_a_word and self.unit != "word":
+            flag = "--word-field" if self.word_field else "--position-field"
+            raise InputError(
+                f"{flag} gives each of your rows back with its word's scores, "
+                "so it implies --by word"
+            )
+        if (self.columns or self.spillover) and self.unit != "word":
+            raise InputError("--columns and --spillover are by word; give --by word")
 
     @property
-    def unknown(self) -> np.ndarray:
-        return next(iter(self.scores.values())).unknown
+    def unit(self) -> str:
+        return self.by or ("region" if self.has_regions else "word")
+
+
+class _Column(NamedTuple):
+    cell: WordColumn
+    #: Whether it is of a two-sided model, which cannot score a target whose sentence may go on.
+    needs_the_rest: bool = False
 
 
 class ScoreTable:
-    """Making one checks all of the input. Its rows are then scored as they are asked for."""
+    """Add each model in turn, and then read the headings and the rows."""
 
-    def __init__(self, scorer: ItemScorer, stimuli: Stimuli, by: str | None, quiet: bool) -> None:
-        word_field = stimuli.shape.word_field
-        self._by = by or "word"
-        if self._by not in _COLUMNS:
-            raise InputError(f"by must be token, word or item, not {by!r}")
-        if word_field and self._by != "word":
-            raise InputError(
-                "--word-field gives each of your rows back with its word's scores, so it implies --by word"
-            )
-        if self._by == "token" and not scorer.vocabulary:
-            raise InputError(
-                f"{scorer.name} has no tokens of ours; score it --by word or --by item"
-            )
-        self._scorer, self._stimuli, self._quiet = scorer, stimuli, quiet
-        self._chain = "surprisal" in scorer.by_kind and not isinstance(scorer.model, Pretrained)
-        self._unknown = self._counted = 0
-        self._notices: dict[str, str] = {}
-        ours = _COLUMNS[self._by]
-        self.our_columns = list(ours if self._chain or self._by != "token" else ours[:-1])
-        passed = dict.fromkeys(name for row in stimuli.rows for name in row.record.cells)
-        #: The user's columns, and their headings here. None may pass for one of ours.
-        self.their_columns: dict[str, str] = {}
-        for name in passed:
-            is_our_word_column = name == "word" and name == word_field
-            if not is_our_word_column:
-                taken = [*ours, *passed, *self.their_columns.values()]
-                self.their_columns[name] = (
-                    distinct_name(f"input_{name}", taken) if name in ours else name
-                )
-
-    def __iter__(self) -> Iterator[tuple[int, list[list[Any]]]]:
-        """For each of the user's rows: its number, and our cells in each row that it becomes."""
-        measure = self._tokens if self._by == "token" else self._words
-        items = self._stimuli.items
-        self._introduce()
-        with tqdm(
-            desc="Scoring",
-            total=len(items),
-            unit=" items",
-            leave=False,
-            disable=self._quiet or None,
-        ) as bar:
-            coming, scored = chunks(items), dict[int, Any]()
-            last_uses = {row.item: number for number, row in enumerate(self._stimuli.rows)}
-            done = 0
-            for number, row in enumerate(self._stimuli.rows):
-                while row.item >= done:
-                    chunk = next(coming)
-                    scored |= dict(enumerate(measure(chunk), done))
-                    done += len(chunk)
-                    bar.update(len(chunk))
-                yield (
-                    number,
-                    self._cells(
-                        row,
-                        scored.pop(row.item) if last_uses[row.item] == number else scored[row.item],
-                    ),
-                )
-        for notice in self._notices.values():
+    def __init__(self, stimuli: Stimuli, settings: ScoreSettings, quiet: bool) -> None:
+        self._stimuli = stimuli
+        self._settings = settings
+        self._quiet = quiet
+        self._columns: dict[str, _Column] = {}
+        self._lagged: list[str] = []
+        self._tokens: dict[Item, list[TokenRow]] = {}
+        self._controls: dict[str, _Column] = {}
+        self._tokenizer: Tokenizer | None = None
+        for notice in stimuli.notices:
             _log.warning(notice)
-        unit = "tokens" if self._by == "token" else "words"
-        share = self._unknown / self._counted
-        _log.info(
-            f"{self._unknown:,} of {self._counted:,} {unit} ({share:.1%}) are unknown to the model"
-        )
 
-    def _introduce(self) -> None:
-        """Say what was read, and all that the user should know before trusting the scores."""
-        scorer = self._scorer
-        items = self._stimuli.items
-        longest = max(len(item.text.split()) for item in items)
-        vocabulary = scorer.on_own_vocabulary()[1]
-        first = shortened(as_seen(items[0], scorer.tokenizer, vocabulary))
-        _log.info(
-            f"Read {counted(len(items), 'item')}, the longest of {longest:,} words. "
-            f"The first, as the model sees it: {first}"
-        )
-        for notice in [*self._stimuli.notices, *warnings_of(scorer.model)]:
-            _log.warning(notice)
-        open_ended = [row for row in self._stimuli.rows if self._lacks_context(row)]
-        if open_ended:
-            _log.warning(
-                f"{open_ended[0].record.place}: {len(open_ended):,} targets get no score, since this "
-                "model sees both sides; name the text after them with --after-field"
-            )
-        if scorer.memory:
-            is_repeat = scorer.memory.holds([item.text for item in items])
-            if is_repeat.any():
-                example = shortened(items[int(is_repeat.argmax())].shown)
-                _log.warning(
-                    f"The model was trained on {is_repeat.sum():,} of the items, such as {example!r}."
-                )
+    def add_model(self, scorer: ItemScorer, label: str = "") -> None:
+        """Score the items. Where there are several models, each has a label for its columns."""
+        name = label or "the model"
+        if self._tokenizer is None:
+            self._tokenizer = scorer.tokenizer
+            self._controls = self._control_columns(scorer.tokenizer.language)
+        score_notices.introduce(scorer, self._stimuli, name)
+        if self._settings.unit == "token":
+            self._add_tokens(scorer, name)
+            return
+        scores = ModelScores(scorer, self._stimuli.items, self._settings.columns, self._quiet)
+        own = scores.item_columns() if self._settings.unit == "item" else scores.columns()
+        for column, cell in own.items():
+            heading = f"{column}_{label}" if label else column
+            needs_the_rest = scorer.model.context == "both" and column != "unknown"
+            self._columns[heading] = _Column(cell, needs_the_rest)
+            if column != "top":
+                self._lagged.append(heading)
+        unknown: list[str] = []
+        for item in self._stimuli.items:
+            unknown += compress(item.text.split(), scores.unknown(item))
+        total = sum(len(item.text.split()) for item in self._stimuli.items)
+        score_notices.count_unknown(scorer, unknown, total, "words", name)
 
-    def _lacks_context(self, row: StimulusRow) -> bool:
-        return row.is_open_ended and self._scorer.model.context == "both"
+    def _add_tokens(self, scorer: ItemScorer, name: str) -> None:
+        self._tokens = token_rows(scorer, self._stimuli.items, self._quiet)
+        tokens = [token for item in self._stimuli.items for token in self._tokens[item]]
+        unknown = [token["token"] for token in tokens if token["unknown"]]
+        score_notices.count_unknown(scorer, unknown, len(tokens), "tokens", name)
 
-    def _cells(self, row: StimulusRow, scored: Any) -> list[list[Any]]:
-        if self._by == "token":
-            return [[row.item + 1, number, *cells] for number, cells in enumerate(scored, 1)]
-        if self._by == "item":
-            totals = [_item_bits(scored.scores.get(kind)) for kind in KINDS]
-            return [
-                [
-                    row.item + 1,
-                    " ".join(scored.words),
-                    len(scored.words),
-                    *totals,
-                    int(scored.unknown.sum()),
-                ]
-            ]
-        word_field = self._stimuli.shape.word_field
-        spans = (
-            [row.words]
-            if word_field
-            else [slice(word, word + 1) for word in range(len(scored.words))]
-        )
-        rows = []
+    def _control_columns(self, model_language: str) -> dict[str, _Column]:
+        if "controls" not in self._settings.columns:
+            return {}
+        stimuli = self._stimuli
+        words = [word for item in stimuli.items for word in item.text.split()]
+        language = self._settings.language or model_language
+        frequencies = zipf_frequencies(words, language, stimuli.rows[0].record.place)
+        context_of = {stimuli.items[row.item]: row.context for row in stimuli.rows}
+        columns = control_columns(frequencies, context_of)
+        return {name: _Column(cell) for name, cell in columns.items()}
+
+    def our_rows(self) -> Iterator[tuple[StimulusRow, dict[str, Any]]]:
+        """Yield our cells in each row of the table, with the user's row that it comes from."""
+        make_rows = self._row_maker()
+        for row in self._stimuli.rows:
+            for cells in make_rows(row):
+                yield row, {"sentence_id": row.item + 1, **cells}
+
+    def _row_maker(self) -> Callable[[StimulusRow], Iterator[dict[str, Any]]]:
+        unit = self._settings.unit
+        if unit == "token":
+            return self._token_rows
+        if unit == "item":
+            return self._item_rows
+        if unit == "region":
+            return self._region_rows
+        assert self._tokenizer is not None, "a model must be added first"
+        return _WordRows(self._stimuli, self._settings, self._word_cells, self._tokenizer)
+
+    def their_headings(self, ours: Sequence[str]) -> dict[str, str]:
+        """Return the user's columns, and their headings here. None may pass for one of ours."""
+        settings = self._settings
+        theirs = dict.fromkeys(name for row in self._stimuli.rows for name in row.record.cells)
+        # These columns hold the very text that our own columns give again.
+        repeated = set(settings.regions)
+        if not (settings.names_a_word or settings.regions):
+            repeated.add(settings.text_field)
+        if settings.word_field == "word":
+            repeated.add("word")
+        reserved = {*ours, "surprisal"}
+        headings: dict[str, str] = {}
+        for name in theirs:
+            if name not in repeated:
+                taken = [*reserved, *theirs, *headings.values()]
+                headings[name] = distinct_name(f"input_{name}", taken) if name in reserved else name
+        return headings
+
+    def _token_rows(self, row: StimulusRow) -> Iterator[dict[str, Any]]:
+        tokens = self._tokens[self._stimuli.items[row.item]]
+        scored = [token for token in tokens if token["word_id"] > row.context]
+        for number, token in enumerate(scored, 1):
+            yield {"token_id": number, **token, "word_id": token["word_id"] - row.context}
+
+    def _item_rows(self, row: StimulusRow) -> Iterator[dict[str, Any]]:
+        words = self._stimuli.items[row.item].text.split()[row.context :]
+        yield {"text": " ".join(words), "words": len(words), **self._cells(row, row.words)}
+
+    def _region_rows(self, row: StimulusRow) -> Iterator[dict[str, Any]]:
+        words = self._stimuli.items[row.item].text.split()
+        for region, span in row.regions.items():
+            yield {"region": region, "text": " ".join(words[span]), **self._cells(row, span)}
+
+    def _word_cells(self, row: StimulusRow, spans: Sequence[slice | None]) -> dict[str, Any]:
+        """Return the cells for a word, and then those for each of the words before it."""
+        own, *earlier = spans
+        cells = self._cells(row, own)
+        for distance, span in enumerate(earlier, 1):
+            lagged = self._cells(row, span)
+            for heading in [*self._lagged, *self._controls]:
+                cells[f"{heading}_lag{distance}"] = lagged[heading]
+        return cells
+
+    def _cells(self, row: StimulusRow, words: slice | None) -> dict[str, Any]:
+        item = self._stimuli.items[row.item]
+        cells = {}
+        for heading, column in (self._columns | self._controls).items():
+            has_no_score = column.needs_the_rest and row.is_open_ended
+            cells[heading] = None if words is None or has_no_score else column.cell(item, words)
+        return cells
+
+
+class _WordRows:
+    """Makes a row for each word of a user's row, or for the one word that the row stands for."""
+
+    def __init__(
+        self, stimuli: Stimuli, settings: ScoreSettings, cells_of: _CellsOf, tokenizer: Tokenizer
+    ) -> None:
+        self._stimuli = stimuli
+        self._settings = settings
+        self._cells_of = cells_of
+        self._sentences = {}
+        self._words = {}
+        for item in dict.fromkeys(stimuli.items):
+            self._sentences[item] = sentence_numbers(item, sentences_of(item, tokenizer))
+            self._words[item] = item.text.split()
+        # A cell of several words spills over as a whole.
+        self._ending_at = {}
+        for row in stimuli.rows:
+            if settings.item_field and row.words.start < row.words.stop:
+                self._ending_at[row.item, row.words.stop] = row.words
+
+    def __call__(self, row: StimulusRow) -> Iterator[dict[str, Any]]:
+        item = self._stimuli.items[row.item]
+        spans = [row.words]
+        if not self._settings.names_a_word:
+            spans = [slice(word, word + 1) for word in range(row.words.start, row.words.stop)]
+        sentences = self._sentences[item]
         for span in spans:
             is_empty = span.start == span.stop
             word = max(0, span.start - 1) if is_empty else span.start
-            typed = row.record.cells[word_field] if word_field else scored.words[word]
-            bits = dict.fromkeys(KINDS, None) | {
-                kind: _bits(-scores.log_probs[span].sum())
-                for kind, scores in scored.scores.items()
-                if not (is_empty or self._lacks_context(row))
+            word_field = self._settings.word_field
+            cells = {
+                "word_id": word - row.context + 1,
+                "word": row.record.cells[word_field] if word_field else self._words[item][word],
+                "sentence_in_item": sentences[word] - sentences[row.context] + 1,
             }
-            place = [row.item + 1, word + 1, typed, scored.sentences[word] + 1]
-            rows.append([*place, *bits.values(), int(scored.unknown[span].any())])
-        return rows
+            if self._settings.has_regions:
+                cells["region"] = _region_of(row, word)
+            yield cells | self._cells_of(row, self._with_earlier(row, None if is_empty else span))
 
-    def _words(self, items: Sequence[Item]) -> Iterator[_ScoredItem]:
-        by_kind = {kind: score(items, False) for kind, score in self._scorer.by_kind.items()}
-        for index, item in enumerate(items):
-            sentences = sentences_of(item, self._scorer.tokenizer)
-            scores = {kind: by_item[index] for kind, by_item in by_kind.items()}
-            scored = _ScoredItem(item.text.split(), sentence_numbers(item, sentences), scores)
-            self._notice(
-                scored.words, scored.unknown, max(len(sentence.tokens) for sentence in sentences)
-            )
-            yield scored
-
-    def _tokens(self, items: Sequence[Item]) -> Iterator[list[tuple[Any, ...]]]:
-        scorer = self._scorer
-        _, known, unseen = scorer.on_own_vocabulary()
-        assert scorer.vocabulary is not None
-        known = known or scorer.vocabulary
-        by_item = [sentences_of(item, scorer.tokenizer) for item in items]
-        sentences = [sentence for own in by_item for sentence in own]
-        tokens = [token for sentence in sentences for token in sentence.tokens]
-        text = encoded(sentences, scorer.vocabulary)
-        unknown = np.isin(text.recoded(known).tokens, [*unseen, known.unk])
-        by_batch = [
-            (-ranked.log_prob, _entropy(log_probs), ranked.above + 1)
-            for _, log_probs, ranked in checked_batches(scorer.model, text)
-        ]
-        surprisal, entropy, rank = map(np.concatenate, zip(*by_batch, strict=True))
-        columns: list[Iterable[Any]] = [
-            [token.typed or token.spelling for token in tokens],
-            [token.word + 1 for token in tokens],
-            map(_bits, surprisal),
-            map(_bits, entropy),
-            rank.tolist(),
-            unknown.astype(int).tolist(),
-        ]
-        if self._chain:
-            columns.append(map(_bits, -chain_scores(scorer.model, text).log_probs[~text.is_end]))
-        self._notice(
-            [token.typed for token in tokens],
-            unknown,
-            max(len(sentence.tokens) for sentence in sentences),
-        )
-        rows = zip(*columns, strict=True)
-        for own in by_item:
-            yield [next(rows) for sentence in own for _ in sentence.tokens]
-
-    def _notice(self, typed: list[str], unknown: np.ndarray, longest: int) -> None:
-        self._unknown, self._counted = (
-            self._unknown + int(unknown.sum()),
-            self._counted + len(unknown),
-        )
-        if isinstance(self._scorer.model, Pretrained) and self._by != "token":
-            return
-        if longest > MAX_SENTENCE_TOKENS:
-            self._notices["cut"] = (
-                f"a sentence was too long, so its context restarts every {MAX_SENTENCE_TOKENS:,} tokens"
-            )
-        for index in (
-            np.flatnonzero(unknown)
-            if self._scorer.tokenizer.tokenized and self._scorer.raw is None
-            else []
-        ):
-            parts = Tokenizer().split(typed[index])
-            if len(parts) > 1 and parts[-1] in _MARKS:
-                self._notices.setdefault(
-                    "prose",
-                    f"{typed[index]!r} was scored as one unknown token, since this model of --tokenized text "
-                    "lacks its parts too; --raw cuts it all the same",
-                )
+    def _with_earlier(self, row: StimulusRow, span: slice | None) -> list[slice | None]:
+        spans = [span]
+        for _ in range(self._settings.spillover):
+            if span is None or span.start <= row.context:
+                span = None
+            else:
+                word_before = slice(span.start - 1, span.start)
+                span = self._ending_at.get((row.item, span.start), word_before)
+            spans.append(span)
+        return spans
 
 
-def _entropy(log_probs: np.ndarray) -> np.ndarray:
-    return -(np.exp(log_probs) * np.maximum(log_probs, -1e4)).sum(axis=1, dtype=float)
-
-
-def _bits(nats: float) -> float | None:
-    return (
-        None if np.isnan(nats) else round(float(nats / np.log(2)), 6) + 0.0
-    )  # adding 0 turns -0.0 into 0.0
-
-
-def _item_bits(words: WordScores | None) -> float | None:
-    return None if words is None or np.isnan(words.log_probs).all() else _bits(-words.total)
+def _region_of(row: StimulusRow, word: int) -> str:
+    return next(name for name, span in row.regions.items() if span.start <= word < span.stop)

@@ -1,16 +1,13 @@
-"""Making one trained model outside a run: from a dataset, or from a file or name that needs no training."""
+"""Making one trained model outside a run, from a dataset or from a file."""
 
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from zipfile import is_zipfile
 
 import numpy as np
 
 from lmcompare.corpus.dataset import Dataset
 from lmcompare.errors import InputError, ModelError, explain
-from lmcompare.files.opening import user_path
-from lmcompare.models import registry
 from lmcompare.models.abilities import notes_of, warnings_of
 from lmcompare.models.ngram.contract import Imported
 from lmcompare.models.pretrained.contract import Pretrained
@@ -52,10 +49,9 @@ def train_on(
 
 
 def _try_saving(recipe: Recipe, text: Text, dataset: Dataset) -> None:
-    """What a user's model learns shows only once it has learned, so it is tried on a little text first."""
-    trainer = Trainer(
-        text, dataset.dev[:_TRIAL_SENTENCES] if dataset.dev else None, dataset.settings.tokenizer
-    )
+    """Train a user's model on a little text, since only then does it show what it must save."""
+    dev = dataset.dev[:_TRIAL_SENTENCES] if dataset.dev else None
+    trainer = Trainer(text, dev, dataset.settings.tokenizer)
     for relative in recipe.family():
         if not is_built_in(relative.model):
             trial = None
@@ -70,21 +66,12 @@ def needs_no_training(spec: ModelSpec) -> bool:
 
 
 def has_pretrained(spec: ModelSpec) -> bool:
-    """Whether the model is pretrained, or is built on one that is."""
+    """Say whether the model is pretrained, or is built on one that is."""
     members = map(ModelSpec.of, spec.members())
     return issubclass(spec.model_class, Pretrained) or any(map(has_pretrained, members))
 
 
-def open_model(source: str | Path) -> TrainedModel:
-    """A file that exists wins over a SPEC."""
-    path = user_path(source)
-    name = str(source).partition(":")[0]
-    if isinstance(source, str) and not path.is_file() and name in registry.BUILT_IN:
-        return as_it_came(ModelSpec.of(source))
-    if not is_zipfile(path) and (table := registry.model_in_file(path)):
-        return as_it_came(ModelSpec.of(table))
-    if not path.is_file() and (hint := registry.pretrained_hint(str(source))):
-        raise InputError(f"{source}: no such file; {hint}")
+def open_saved(path: Path) -> TrainedModel:
     trained = TrainedModel(**vars(read_model(path)))
     # A model that has members or is pretrained depends on more than its own file.
     if not (trained.members or has_pretrained(trained.spec)):

@@ -41,7 +41,7 @@ def sentence(words, comment=""):
 @pytest.mark.parametrize("name", ["a.conllu", "a.conllx", "a.txt"])
 def test_what_was_typed(tmp_path, lines, typed, name):
     path = write(tmp_path / name, lines)
-    assert [item.text for item in read_stimuli(str(path), "utf-8", Shape()).items] == [typed]
+    assert [item.text for item in read_stimuli(path, Shape()).items] == [typed]
     train = write(tmp_path / "train.txt", ["Boats float."])
     assert load_dataset(
         DataSettings(train=train, test=path)

@@ -11,14 +11,15 @@ from lmcompare.errors import InputError
 from lmcompare.experiment.runner import Run
 from lmcompare.experiment.settings import load_experiment
 from lmcompare.files import opening as files
-from lmcompare.stimuli.pairs import PairsShape, read_pairs
+from lmcompare.stimuli.pairs import PairColumns, read_pairs
 from tests.support import CORPORA, loaded, write
 
 PAIRS = [("Seals bark.", "Seals barks."), ("A gull dives, once.", "A gull dive, once.")]
 
 
 def read(path, **settings):
-    return read_pairs(str(path), PairsShape(**settings))
+    rows = read_pairs(path, PairColumns(**settings))
+    return rows.different(), rows.notices
 
 
 def table(*groups):

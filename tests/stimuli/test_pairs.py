@@ -5,12 +5,12 @@ from collections import Counter
 import pytest
 
 from lmcompare.errors import InputError
-from lmcompare.stimuli.pairs import Pair, PairsShape, read_pairs
+from lmcompare.stimuli.pairs import Pair, PairColumns, read_pairs
 from tests.support import CORPORA, write
 
 
 def read(path, **settings):
-    return read_pairs(str(path), PairsShape(**settings))[0]
+    return read_pairs(path, PairColumns(**settings)).different()
 
 
 def blimp_line(paradigm, term):

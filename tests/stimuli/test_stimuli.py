@@ -16,7 +16,7 @@ ORDERED = {**WORDS, "order_field": "at"}
 @pytest.fixture
 def read(tmp_path):
     def stimuli(lines, name="a.csv", **shape):
-        return read_stimuli(str(write(tmp_path / name, lines)), "utf-8", Shape(**shape))
+        return read_stimuli(write(tmp_path / name, lines), Shape(**shape))
 
     return stimuli
 

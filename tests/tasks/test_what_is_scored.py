@@ -28,6 +28,9 @@ class ByLength(Pretrained):
 
     def fit(self, train, dev): ...
 
+    def expectations(self, blanks, count):
+        raise NotImplementedError
+
     def blank_log_probs(self, before, after): ...
 
     def word_scores(self, items, plain=False):

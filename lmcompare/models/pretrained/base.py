@@ -104,6 +104,15 @@ class HuggingFaceModel(Pretrained):
         """Return the natural log-probability of each whole-word piece between two texts."""
         return self._pieces.whole_words(self._in_one_blank(before, after), before)
 
+    def expectations(
+        self, blanks: Sequence[Blank], count: int
+    ) -> Iterator[tuple[int, np.ndarray, dict[str, float]]]:
+        tidied = [_blank(before, after) for before, after in blanks]
+        for numbers, rows in self._in_blanks(tidied):
+            for number, log_probs in zip(numbers.tolist(), rows, strict=True):
+                before, _ = tidied[number]
+                yield number, log_probs, self._pieces.likeliest_words(log_probs, before, count)
+
     def _in_one_blank(self, before: str, after: str) -> np.ndarray:
         """Return the log-probability of each piece between two texts."""
         _, log_probs = next(self._in_blanks([_blank(before, after)]))

@@ -1,7 +1,9 @@
 """The rest of the program knows this much of a pretrained model. Importing it needs no PyTorch."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+
+import numpy as np
 
 from lmcompare.models.bases import Explained
 from lmcompare.text.word_scores import WordScores
@@ -22,6 +24,12 @@ class Pretrained(Explained):
     @abstractmethod
     def blank_log_probs(self, before: str, after: str) -> dict[str, float]:
         """Score the model's own whole words, as fillers of the blank between these two texts."""
+
+    @abstractmethod
+    def expectations(
+        self, blanks: Sequence[tuple[str, str]], count: int
+    ) -> Iterator[tuple[int, np.ndarray, dict[str, float]]]:
+        """Yield each blank's number, every piece's log-probability, and its likeliest words."""
 
     @property
     def folds_case(self) -> bool:

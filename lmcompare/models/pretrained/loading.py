@@ -30,14 +30,14 @@ _NEEDS_OWN_CODE = (
 class Source:
     """A source says where a model comes from. It is the key under which loaded parts are kept."""
 
-    kind: Kind
+    kind: str  # a Kind, or "pretrained" while that is not known
     name: str
     revision: str
     #: These make a folder that has been saved again a new source, which is loaded again.
     file_times: tuple[tuple[Path, int], ...]
 
     @classmethod
-    def of(cls, kind: Kind, name: str, revision: str) -> "Source":
+    def of(cls, kind: str, name: str, revision: str) -> "Source":
         folder = Path(name)
         paths = sorted(folder.iterdir()) if folder.is_dir() else []
         file_times = tuple((path, path.stat().st_mtime_ns) for path in paths if path.is_file())
@@ -56,11 +56,29 @@ class Source:
         return config_file.parent.name
 
 
+def kind_named(name: str, revision: str) -> Kind:
+    """Say whether the model with this id, or in this folder, is causal or masked."""
+    source = Source.of("pretrained", name, revision)
+    return _known_kind(source, _config_of_any_kind(source))
+
+
 @lru_cache
 def load_config(source: Source) -> Any:
+    config = _config_of_any_kind(source)
+    kind = _known_kind(source, config)
+    if kind != source.kind:
+        raise source.refusal(
+            f"is a {kind.removesuffix('-lm')} language model; use {kind}:name={source.name}"
+        )
+    if _has_own_class(config, kind):
+        raise source.refusal(_NEEDS_OWN_CODE)
+    return config
+
+
+def _config_of_any_kind(source: Source) -> Any:
     if not (find_spec("transformers") and find_spec("torch")):
         remedy = "install lmcompare with its `hf` extra"
-        raise InputError(f"{source.kind} needs transformers and torch: {remedy}")
+        raise InputError(f"{source.kind}: {source.name} needs transformers and torch: {remedy}")
     if Path(source.name).is_dir() and source.revision != "main":
         raise source.refusal(
             f"is a folder, which has no revisions; leave out revision={source.revision}, "
@@ -71,23 +89,16 @@ def load_config(source: Source) -> Any:
             "holds an adapter, such as LoRA, which would not be applied; merge it into its base "
             "model with peft's merge_and_unload(), and save that and the tokeniser in a new folder"
         )
-    config = _from_pretrained("AutoConfig", source)
-    _require_right_kind(source, config)
-    if _has_own_class(config, source.kind):
-        raise source.refusal(_NEEDS_OWN_CODE)
-    return config
+    return _from_pretrained("AutoConfig", source)
 
 
-def _require_right_kind(source: Source, config: Any) -> None:
+def _known_kind(source: Source, config: Any) -> Kind:
     kind = _kind_of(config)
     if kind is None:
         raise source.refusal(
             f"is a {config.model_type} model, which is neither causal nor masked; choose another"
         )
-    if kind != source.kind:
-        raise source.refusal(
-            f"is a {kind.removesuffix('-lm')} language model; use {kind}:name={source.name}"
-        )
+    return kind
 
 
 @lru_cache(maxsize=_NETWORKS_KEPT)

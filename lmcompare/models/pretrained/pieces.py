@@ -19,6 +19,7 @@ UNSPACED_SCRIPTS = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{M
 _EARLIER_TEXT = "¶"
 # Byte-level tokenisers keep `'s` whole only after a letter, so a rare letter stands before it.
 _EARLIER_WORD = "ŋ"
+_LIKELY_PIECES = 200
 _AT_FIRST_WORD = regex.compile(r"""(?:^|\s)[\p{Ps}\p{Pi}"']*$""")
 
 
@@ -130,12 +131,26 @@ class Pieces:
         """Say whether a first word is cut as if after a space, as in SentencePiece, not GPT-2."""
         return self.cut("a") == self.cut_continuation(" a")
 
-    def whole_words(self, log_probs: np.ndarray, before: str) -> dict[str, float]:
+    def likeliest_words(self, log_probs: np.ndarray, before: str, count: int) -> dict[str, float]:
+        """Return the best of the `whole_words`, without going through every piece."""
+        pieces = min(_LIKELY_PIECES, len(self.texts))
+        likely = np.argpartition(-log_probs[: len(self.texts)], pieces - 1)[:pieces]
+        words = self.whole_words(log_probs, before, likely.tolist())
+        if len(words) < count:
+            words = self.whole_words(log_probs, before)
+        best_first = sorted(words.items(), key=lambda word: -word[1])
+        return dict(best_first[:count])
+
+    def whole_words(
+        self, log_probs: np.ndarray, before: str, among: list[int] | None = None
+    ) -> dict[str, float]:
         """Keep the log-probabilities of pieces that can be a word or a mark after `before`."""
         is_first_word = bool(_AT_FIRST_WORD.search(before.rstrip()))
         needs_space = self.spaces_first_word or not is_first_word
         words: dict[str, float] = {}
-        for text, log_prob in zip(self.texts, log_probs.tolist(), strict=True):
+        for piece in among or range(len(self.texts)):
+            text = self.texts[piece]
+            log_prob = float(log_probs[piece])
             word = text.removeprefix(" ")
             is_one_word = word.split() == [word] and BROKEN_CHARACTER not in word
             lacks_space = needs_space and word == text

@@ -1,0 +1,200 @@
+"""The commands that make a run: `run`, one for each task that reads a file, and the others."""
+
+import logging
+import re
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from lmcompare.cli.generated import CommandWithSettings
+from lmcompare.cli.options import (
+    MODEL_HELP,
+    PATH,
+    Command,
+    corpus_flags,
+    given,
+    many,
+    sample_flag,
+    training_flags,
+    where_flags,
+)
+
+if TYPE_CHECKING:
+    from lmcompare.experiment.scheduling import Resources
+    from lmcompare.experiment.settings import Experiment
+    from lmcompare.results.finished_run import Results
+
+_REPORTS = Path("reports")
+#: Each of these tasks is also a command, with this help.
+_TASK_COMMANDS = {
+    "pairs": """Test models on the minimal pairs in FILE.
+
+        FILE is a table with the columns good, bad and optionally group, or a folder or zip of such.
+
+        \b
+        lmcompare pairs pairs.xlsx --models openai-community/gpt2 kn5
+        """,
+    "suites": """Test models on the SyntaxGym suites in FILE.
+
+        FILE is a suite in JSON, or a folder or zip of them.
+
+        \b
+        lmcompare suites suite.json --models openai-community/gpt2 kn5
+        """,
+    "human": """Measure how well surprisal predicts the reading times or other measures in FILE.
+
+        FILE is a table with a word, a target or a sentence a row.
+
+        \b
+        lmcompare human times.csv --models openai-community/gpt2 kn5 \\
+            --word-field word --item-field item --order-field position --measures rt
+        """,
+    "effects": """Analyse the factorial experiment in FILE, and draw its figure.
+
+        FILE is a table with each item in each condition. Say where its regions are with --regions,
+        with --region-mark, with --position-field, or with --word-field and --region-field.
+
+        \b
+        lmcompare effects garden-paths.xlsx --models openai-community/gpt2 kn5 \\
+            --item-field item --factors ambiguity plausibility \\
+            --regions intro verb object critical end
+        """,
+}
+_log = logging.getLogger(__name__)
+
+
+@click.command(cls=Command)
+@click.argument("experiment", type=PATH, required=False)
+@many("--models", "MODEL", f"{MODEL_HELP} See `lmcompare models`.")
+@many("--tasks", "TASK", "Written as a spec is; see `lmcompare tasks`.  [default: slots]")
+@corpus_flags
+@many("--sizes", "N|all", "Training sentences at each point of the curve.")
+@many("--modes", "frozen|online", "[default: both]")
+@many("--seeds", "N", "Repeat over these training orders and initial weights.")
+@sample_flag
+@where_flags
+def run(experiment: Path | None, out: Path | None, **flags: Any) -> int:
+    """Train and score models, and write a report.
+
+    Flags override the EXPERIMENT file. The same command resumes a run that was stopped.
+    """
+    from lmcompare.experiment.settings import load_experiment
+
+    resources = _take_resources(flags)
+    settings = load_experiment(experiment, given(flags))
+    first_text = Path([*settings.corpus, *settings.train, *settings.test, "sotu"][0])
+    name = experiment.stem if experiment else first_text.name.partition(".")[0]
+    return _run_and_print(settings, resources, out, name, experiment)
+
+
+def _task_command(name: str) -> click.Command:
+    def task_class() -> type:
+        from lmcompare.tasks.registry import find
+
+        return find(name)
+
+    @click.command(name, cls=CommandWithSettings, owner=task_class, help=_TASK_COMMANDS[name])
+    @click.argument("file", type=PATH)
+    @many("--models", "MODEL", MODEL_HELP, required=True)
+    @training_flags
+    @many("--sizes", "N|all", "Training sentences at each point of a curve.  [default: all]")
+    @where_flags
+    def command(file: Path, out: Path | None, **flags: Any) -> int:
+        from lmcompare.experiment.settings import load_experiment
+
+        assert isinstance(command, CommandWithSettings)
+        task = {"name": name, "path": file, **command.take_settings(flags)}
+        resources = _take_resources(flags)
+        settings = load_experiment(None, {"sizes": "all", **given(flags), "tasks": [task]})
+        return _run_and_print(settings, resources, out, file.name.partition(".")[0], has_flags=True)
+
+    return command
+
+
+def _take_resources(flags: dict[str, Any]) -> "Resources":
+    from lmcompare.experiment.scheduling import Resources
+
+    return Resources(flags.pop("jobs"), flags.pop("scheduler"), flags.pop("quiet"))
+
+
+def _run_and_print(
+    settings: "Experiment",
+    resources: "Resources",
+    out: Path | None,
+    name: str,
+    file: Path | None = None,
+    has_flags: bool = False,
+) -> int:
+    """Without `out`, the folder has this `name`. `has_flags` if a task's settings were flags."""
+    from lmcompare.api import run_and_report
+    from lmcompare.experiment.runner import Run
+    from lmcompare.results.folder import Folder
+
+    prepared = Run(settings, has_flags)
+    if out is None:
+        out = _REPORTS / (re.sub(r"[^\w-]", "", name) or "run")
+        sources = {**prepared.sources(), "experiment": [file] if file else []}
+        Folder(out).require_same_sources(sources)
+    return _print_results(run_and_report(prepared, out, resources, file=file))
+
+
+@click.command()
+@click.argument("folder", type=PATH, metavar="DIR")
+def report(folder: Path) -> int:
+    """Redraw a run's report from its saved results, with no training."""
+    from lmcompare.report.files import write_report
+    from lmcompare.results.finished_run import Results
+    from lmcompare.results.folder import claim_folder
+
+    Results(folder)  # refuses any other folder before it is marked as ours
+    with claim_folder(folder, ()) as claimed:
+        results = Results(folder)
+        write_report(results, claimed)
+    return _print_results(results)
+
+
+def _print_results(results: "Results") -> int:
+    """Return the exit status, which a closed pipe does not change."""
+    from lmcompare.report import console, provenance
+    from lmcompare.results.folder import Folder
+
+    with suppress(BrokenPipeError):
+        for paragraph in console.paragraphs(results):
+            click.echo(f"{paragraph}\n")
+        for notice in provenance.notices(results):
+            _log.warning(notice)
+        for name in Folder(results.folder).written():
+            if name.startswith("regions-"):
+                click.echo(f"Figure: {results.folder / name}")
+        click.echo(f"Report: {results.folder / 'report.html'}")
+    return 1 if results.record.failures else 0
+
+
+@click.command(cls=Command)
+@click.argument("study", type=click.Choice(["sp", "clauses"]))
+@click.option("--quick", is_flag=True, help="All of it, at a small size.")
+@corpus_flags
+@sample_flag
+@where_flags
+def replicate(study: str, quick: bool, out: Path | None, **flags: Any) -> None:
+    """Rerun a paper's experiments, with a verdict on each claim."""
+    from lmcompare.corpus.settings import PATH_KEYS
+    from lmcompare.experiment.settings import load_experiment
+    from lmcompare.results.folder import Folder, text_sources
+    from lmcompare.studies.claims import claims_table
+    from lmcompare.studies.clauses.study import replicate_clauses
+    from lmcompare.studies.sp.study import replicate_sp
+
+    resources = _take_resources(flags)
+    folder = out or _REPORTS / (f"replicate-{study}-quick" if quick else f"replicate-{study}")
+    if out is None and study == "sp":
+        paths = load_experiment(None, given(flags)).model_dump(include=set(PATH_KEYS))
+        Folder(folder).require_same_sources(text_sources(paths))
+    run_study = replicate_sp if study == "sp" else replicate_clauses
+    claims = run_study(given(flags), quick, folder, resources)
+    click.echo(f"{claims_table(claims).markdown()}\nReport: {folder / 'report.html'}")
+
+
+COMMANDS = (run, *map(_task_command, _TASK_COMMANDS), report, replicate)

@@ -1,0 +1,44 @@
+"""A pandas DataFrame in the place of a table's file."""
+
+from collections.abc import Collection
+from numbers import Number
+from typing import Any
+
+from lmcompare.errors import InputError
+from lmcompare.files.delimited import Row, Sheet
+
+
+class Frame:
+    """Its rows are numbered from 0, as `iloc` numbers them."""
+
+    name = "the DataFrame"
+
+    def __init__(self, frame: Any) -> None:
+        self._frame = frame
+
+    def __str__(self) -> str:
+        return self.name
+
+    def sheet(self, wanted: Collection[str]) -> Sheet:
+        """Return its cells as text. The `wanted` columns must hold strings or numbers."""
+        frame = self._frame
+        headings = [str(name) for name in frame.columns]
+        wanted_names = {name.casefold() for name in wanted}
+        values = frame.astype(object).where(frame.notna(), "").to_numpy().tolist()
+        rows = []
+        for number, row in enumerate(values):
+            for heading, value in zip(headings, row, strict=True):
+                if heading.casefold() in wanted_names and not isinstance(value, str | Number):
+                    raise InputError(
+                        f"{self}:{number}: {heading!r} holds a {type(value).__name__}; "
+                        "give it as one string"
+                    )
+            rows.append(Row(number, [_as_text(value) for value in row]))
+        return Sheet(headings, iter(rows), keeps_every_row=True)
+
+
+def _as_text(value: Any) -> str:
+    """A column of whole numbers becomes floats if one is missing, but item 1 is not `1.0`."""
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return str(value).strip()

@@ -1,0 +1,84 @@
+"""What tasks give the report beside their metrics. All of it is stored in results.json."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Annotated, NamedTuple
+
+from pydantic import BeforeValidator, PlainSerializer
+
+#: JSON has no NaN, so it is stored as null.
+MaybeNumber = Annotated[
+    float,
+    BeforeValidator(lambda value: math.nan if value is None else value),
+    PlainSerializer(lambda value: value if math.isfinite(value) else None, when_used="json"),
+]
+
+
+class Published(NamedTuple):
+    """Someone else's figure for the whole task."""
+
+    model: str
+    metric: str
+    value: float
+
+
+class Listing(NamedTuple):
+    """A table about a task's items, which is the same for every model."""
+
+    caption: str
+    headings: list[str]
+    rows: list[list[str]]
+    text_columns: int = 2
+
+
+class RegionText(NamedTuple):
+    """The words of an example item, in one region and condition."""
+
+    group: str
+    region: str
+    condition: str
+    text: str
+
+
+class RegionMean(NamedTuple):
+    """A condition's mean surprisal in a region, with its within-item interval."""
+
+    group: str
+    region: str
+    condition: str
+    value: float
+    low: MaybeNumber
+    high: MaybeNumber
+
+
+class Effect(NamedTuple):
+    """A main effect or an interaction in a region, with its test by items."""
+
+    group: str
+    region: str
+    term: str
+    value: float
+    low: MaybeNumber
+    high: MaybeNumber
+    t: MaybeNumber
+    df: int
+    p: MaybeNumber
+
+
+class ResidualBin(NamedTuple):
+    """Words of like surprisal, and what the controls leave unexplained of their measure."""
+
+    measure: str
+    surprisal: float
+    value: float
+    low: MaybeNumber
+    high: MaybeNumber
+
+
+@dataclass
+class Findings:
+    """What one model's analysis found, for the plots that its task asks for."""
+
+    region_means: list[RegionMean] = field(default_factory=list)
+    effects: list[Effect] = field(default_factory=list)
+    residuals: list[ResidualBin] = field(default_factory=list)
