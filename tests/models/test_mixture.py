@@ -126,12 +126,13 @@ def test_it_repeats_its_members_warnings(tmp_path):
 def test_a_pretrained_member_is_weighed_on_the_held_out_tail_as_typed(tiny_gpt2, tmp_path):
     lines = [line.title() for line in markov_lines(60, 1, longest=8)]
     spec = {"name": "mixture", "settings": {"members": [f"causal-lm:name={tiny_gpt2}", "uniform"]}}
-    settings = {"train": write(tmp_path / "train.txt", lines), "tokenized": True, "vocab_size": 3}
+    # Both texts give the same five words, and with fewer the context hardly moves the weights.
+    settings = {"train": write(tmp_path / "train.txt", lines), "tokenized": True, "vocab_size": 5}
     on_the_tail = lmcompare.train(spec, **settings).model
     head = {"train": write(tmp_path / "head.txt", lines[:57])}
     dev = write(tmp_path / "dev.txt", lines[57:])
     on_the_same_text = lmcompare.train(spec, **settings | head, dev=dev, keep_repeats=True).model
-    np.testing.assert_allclose(on_the_tail.weights_, on_the_same_text.weights_, atol=0.01)
+    np.testing.assert_allclose(on_the_tail.weights_, on_the_same_text.weights_, atol=1e-5)
 
 
 def test_it_tells_members_of_one_family_apart():
