@@ -49,7 +49,7 @@ _TEMPLATES = (
 
 
 @dataclass(frozen=True)
-class Sentence:
+class ClauseSentence:
     words: tuple[str, ...]
     acts: tuple[Act, ...]
     template: int
@@ -63,7 +63,7 @@ def is_allowed(act: Act) -> bool:
 
 
 @cache
-def sentences() -> tuple[Sentence, ...]:
+def sentences() -> tuple[ClauseSentence, ...]:
     """Return every sentence of the language, in the order of the templates."""
     found = []
     for number, (shape, acts_shape, structure) in enumerate(_TEMPLATES, 1):
@@ -71,7 +71,7 @@ def sentences() -> tuple[Sentence, ...]:
         for word_of in _castings(len(act_shapes)):
             acts = tuple(_act(act_shape, word_of) for act_shape in act_shapes)
             if all(is_allowed(act) for act in acts):
-                found.append(Sentence(_words(shape, word_of), acts, number, structure))
+                found.append(ClauseSentence(_words(shape, word_of), acts, number, structure))
     return tuple(found)
 
 
@@ -116,7 +116,7 @@ def clause_text() -> Text:
     return replace(text, documents=np.arange(len(text) + 1), labels=labels)
 
 
-def _acts_label(sentence: Sentence) -> str:
+def _acts_label(sentence: ClauseSentence) -> str:
     return "; ".join(" ".join(act) for act in sentence.acts)
 
 

@@ -202,7 +202,7 @@ def _cutting_notes(*texts: Text | None) -> tuple[str, ...]:
         return ()
     return (
         f"Sentences of more than {MAX_SENTENCE_TOKENS:,} tokens (the longest has {longest:,}) "
-        "were cut into pieces of that length. No token was dropped.",
+        "were cut into sentences of at most that length. No token was dropped.",
     )
 
 

@@ -13,7 +13,7 @@ _EXCEL_HINT = "sep="  # with a delimiter after it, above the headings
 _LINES_SEARCHED = 30  # for the headings
 
 
-class Row(NamedTuple):
+class SheetRow(NamedTuple):
     line: int  # on which it starts
     cells: list[str]
 
@@ -22,7 +22,7 @@ class Sheet(NamedTuple):
     """A table's headings, which are empty where it has none, and the rows below them."""
 
     headings: list[str]
-    rows: Iterator[Row]
+    rows: Iterator[SheetRow]
     delimiter: str = ""
     #: Whether quotation marks are only text, as in the files that scripts write.
     as_typed: bool = False
@@ -68,7 +68,7 @@ def read_delimited(
     return Sheet(headings, rows, best.delimiter, as_typed)
 
 
-def sheet_of(rows: Sequence[Row], wanted: Collection[str], has_headings: bool) -> Sheet:
+def sheet_of(rows: Sequence[SheetRow], wanted: Collection[str], has_headings: bool) -> Sheet:
     """Find the headings among rows that are already cut into cells."""
     if not rows:
         return Sheet([], iter([]))
@@ -158,7 +158,7 @@ def _swallows_rows(cells: Sequence[str]) -> bool:
 
 def _rows(
     file: str, lines: Iterable[str], skipped: int, delimiter: str, as_typed: bool
-) -> Iterator[Row]:
+) -> Iterator[SheetRow]:
     if as_typed:
         rows = csv.reader(lines, delimiter=delimiter, quoting=csv.QUOTE_NONE)
     else:
@@ -169,7 +169,7 @@ def _rows(
         for row in rows:
             if delimiter == "\t" and _swallows_rows(row):
                 raise csv.Error("a quoted cell runs over the following rows")
-            yield Row(line, [cell.strip() for cell in row])
+            yield SheetRow(line, [cell.strip() for cell in row])
             line = skipped + rows.line_num + 1
     except csv.Error as error:
         raise InputError(

@@ -5,7 +5,7 @@ from numbers import Number
 from typing import Any
 
 from lmcompare.errors import InputError
-from lmcompare.files.delimited import Row, Sheet
+from lmcompare.files.delimited import Sheet, SheetRow
 
 
 class Frame:
@@ -33,7 +33,7 @@ class Frame:
                         f"{self}:{number}: {heading!r} holds a {type(value).__name__}; "
                         "give it as one string"
                     )
-            rows.append(Row(number, [_as_text(value) for value in row]))
+            rows.append(SheetRow(number, [_as_text(value) for value in row]))
         return Sheet(headings, iter(rows), keeps_every_row=True)
 
 

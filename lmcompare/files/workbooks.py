@@ -8,7 +8,7 @@ from io import BytesIO
 from typing import Any
 
 from lmcompare.errors import InputError, cause_of, suggestion, unreadable_input
-from lmcompare.files.delimited import Row, Sheet, sheet_of
+from lmcompare.files.delimited import Sheet, SheetRow, sheet_of
 from lmcompare.files.opening import File
 
 MAX_FILE_BYTES = 50_000_000
@@ -43,7 +43,7 @@ def read_workbook(
         ) from error
     cells = [[as_text(value) for value in row] for row in values]
     _fill_merged_cells(cells, merges)
-    rows = [Row(number, row) for number, row in enumerate(cells, 1) if any(row)]
+    rows = [SheetRow(number, row) for number, row in enumerate(cells, 1) if any(row)]
     return sheet_of(rows, wanted, has_headings)
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lmcompare.corpus.clause_language import MARKS, NOUNS, VERBS, Sentence
+from lmcompare.corpus.clause_language import MARKS, NOUNS, VERBS, ClauseSentence
 from lmcompare.models.clauses.fgrep import Lessons
 from lmcompare.text.encoded import offsets_of
 
@@ -74,7 +74,7 @@ class Analysis(NamedTuple):
     triples: dict[str, list[Symbols]]
 
     @classmethod
-    def of(cls, sentence: Sentence) -> "Analysis":
+    def of(cls, sentence: ClauseSentence) -> "Analysis":
         roles = []
         simple = []
         for agent, verb, patient in sentence.acts:
@@ -118,7 +118,7 @@ def _steps(analysis: Analysis, end_input: bool) -> dict[str, list[_Step]]:
     return steps
 
 
-def lessons_for(sentences: Sequence[Sentence], end_input: bool) -> tuple[Lessons, ...]:
+def lessons_for(sentences: Sequence[ClauseSentence], end_input: bool) -> tuple[Lessons, ...]:
     """Return the lessons of each of MODULES, in that order."""
     by_sentence = [_steps(Analysis.of(sentence), end_input) for sentence in sentences]
     lessons = []

@@ -11,7 +11,7 @@ from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 
 from lmcompare.corpus import clause_language
-from lmcompare.corpus.clause_language import Sentence
+from lmcompare.corpus.clause_language import ClauseSentence
 from lmcompare.errors import InputError
 from lmcompare.models.bases import Explained
 from lmcompare.models.clauses import fgrep
@@ -34,7 +34,7 @@ FLOOR = 1e-6  # for <unk>, and for the mark that a slot's position rules out
 _SENTENCES_FOR_SHARPNESS = 100
 
 
-def sentences_in(text: Text, model: str) -> list[Sentence]:
+def sentences_in(text: Text, model: str) -> list[ClauseSentence]:
     """Return the text's sentences with their case roles, and refuse any outside the language."""
     language = {sentence.words: sentence for sentence in clause_language.sentences()}
     found = []
@@ -95,7 +95,7 @@ class Clauses(Explained):
         sentences_in(train, "clauses")
         return ""
 
-    def train_network(self, sentences: Sequence[Sentence]) -> Network:
+    def train_network(self, sentences: Sequence[ClauseSentence]) -> Network:
         random = np.random.RandomState(self.seed)
         lexicon = random.uniform(0, 1, (len(SYMBOLS), self.word_units)).astype(np.float32)
         lexicon[BLANK] = 0

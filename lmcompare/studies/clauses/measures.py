@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lmcompare.corpus.clause_language import Sentence
+from lmcompare.corpus.clause_language import ClauseSentence
 from lmcompare.models.clauses.encoding import STYLES, Analysis, Symbols
 from lmcompare.models.clauses.network import Network
 
@@ -22,7 +22,7 @@ STAGES = (
 )
 
 
-def measure(network: Network, sentences: Sequence[Sentence]) -> pd.DataFrame:
+def measure(network: Network, sentences: Sequence[ClauseSentence]) -> pd.DataFrame:
     """Return counts for each sentence and stage, both alone and in the chain.
 
     The column `exact` is only for the chained act generators, running freely.

@@ -11,7 +11,7 @@ from joblib import Parallel, delayed
 from tqdm import tqdm
 
 from lmcompare.corpus import clause_language
-from lmcompare.corpus.clause_language import Sentence
+from lmcompare.corpus.clause_language import ClauseSentence
 from lmcompare.errors import InputError
 from lmcompare.experiment.scheduling import Resources
 from lmcompare.experiment.settings import load_experiment
@@ -108,7 +108,7 @@ def _trial(model: Clauses, condition: str) -> _Trial:
     return _Trial(condition, counts, network.lexicon)
 
 
-def _held_out(condition: str, seed: int) -> list[Sentence]:
+def _held_out(condition: str, seed: int) -> list[ClauseSentence]:
     """Return the sentences that a condition leaves out of training. The paper left out none."""
     if condition == NEW_TEMPLATES:
         sentences = clause_language.sentences()
