@@ -1,4 +1,4 @@
-"""The command `check`, which holds a run to pinned results."""
+"""The command `check` holds a run to pinned results."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -12,6 +12,7 @@ from lmcompare.errors import InputError
 
 if TYPE_CHECKING:
     from lmcompare.results.findings import Finding
+    from lmcompare.results.pinned import PinnedResults
 
 
 @click.command(cls=Command)
@@ -43,21 +44,31 @@ def check(
     from lmcompare.report import gate
     from lmcompare.storage import write_file
 
-    if junit and (junit.resolve() == against.resolve() or not gate.may_replace(junit)):
-        raise InputError(
-            f"{junit}: --junit would replace a file that is not JUnit XML; choose another name"
-        )
+    if junit:
+        _require_replaceable(junit, against)
     try:
         findings, table = _findings(folder, against, update, replace, expect, tolerance)
     except InputError as error:
         if junit:
-            write_file(junit, gate.junit(gate.refusal(str(error))))
+            refusal = gate.refusal(str(error))
+            write_file(junit, gate.junit(refusal))
         raise
     if junit:
         write_file(junit, gate.junit(findings))
     with suppress(BrokenPipeError):  # the verdict stands, though no one reads it
         click.echo(table, nl=False)
-    return 1 if any(finding.failed for finding in findings) else 0
+    has_failed = any(finding.failed for finding in findings)
+    return 1 if has_failed else 0
+
+
+def _require_replaceable(junit: Path, against: Path) -> None:
+    from lmcompare.report import gate
+
+    is_the_pinned_file = junit.resolve() == against.resolve()
+    if is_the_pinned_file or not gate.may_replace(junit):
+        raise InputError(
+            f"{junit}: --junit would replace a file that is not JUnit XML; choose another name"
+        )
 
 
 def _findings(
@@ -72,21 +83,18 @@ def _findings(
     from lmcompare.report import gate
     from lmcompare.results.check import check
     from lmcompare.results.finished_run import Results
-    from lmcompare.results.pinned import PinnedResults, read_pinned
     from lmcompare.results.pinning import repinned
 
     if replace and not update:
         raise InputError("--replace goes with --update")
     tolerances = _tolerances(typed_tolerances)
     results = Results(folder)
-    if not (update or against.exists()):
-        raise InputError(f"{against}: no such file; --update creates it")
-    pinned = read_pinned(against) if against.exists() else PinnedResults()
-    pinned = pinned.in_labels_of(results)
+    pinned = _pinned_in(against, may_be_new=update).in_labels_of(results)
     changes: list[Finding] = []
     if update:
         pinned, changes = repinned(results, pinned, against, replace)
-    pinned = pinned.amended(tolerances, orderings).in_labels_of(results)
+    amended = pinned.amended(tolerances, orderings)
+    pinned = amended.in_labels_of(results)
     findings = check(results, pinned, against)
     if not update:
         return findings, gate.markdown(findings)
@@ -94,6 +102,16 @@ def _findings(
     click.echo(f"Pinned {len(pinned.results)} results in {against}", err=True)
     judged = [finding for finding in findings if finding.measure == "ordering"]
     return findings, gate.changes_markdown(changes, judged)
+
+
+def _pinned_in(file: Path, may_be_new: bool) -> "PinnedResults":
+    from lmcompare.results.pinned import PinnedResults, read_pinned
+
+    if file.exists():
+        return read_pinned(file)
+    if not may_be_new:
+        raise InputError(f"{file}: no such file; --update creates it")
+    return PinnedResults()
 
 
 def _tolerances(typed: Sequence[str]) -> dict[str, float]:

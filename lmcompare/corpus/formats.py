@@ -1,4 +1,4 @@
-"""Which reader a file of text gets, by its extension and its first lines."""
+"""This module chooses the reader for a file of text, by its extension and its first lines."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -25,6 +25,8 @@ _READERS: dict[str, Reader] = {
 }
 _OPENING_LINES = 50
 _GIGAWORD = re.compile(r"\s*<DOC\s+(id|type)=")
+_CONLL_HEAD = re.compile(r"[\d_]+")
+_CONLL_HEAD_COLUMN = 6
 _CHAT_HEADER = re.compile(r"@(UTF8|Begin)\s*$")
 _LINGER_HEADER = re.compile(r"#\s+\S+\s+\d+\s+\S+\s*$")
 _LINGER_QUESTION = re.compile(r"\?\s.*\s[YN]\s*$")
@@ -39,40 +41,55 @@ def has_line_breaks(path: Path) -> bool:
 def read_segments(
     path: Path, encoding: str, text_field: str, sheet: str | None = None
 ) -> Iterator[Segment]:
+    """Read a file in whichever format it has, and refuse one that would be misread as prose."""
     require_text(path)
     if extension(path) in RECORD_EXTENSIONS:
         return _records(path, encoding, text_field, sheet)
-    lines = read_lines(path, encoding)
-    opening = []
-    filled = []
-    for line in lines:
-        opening.append(line)
-        if line.strip():
-            filled.append(line)
-        if len(filled) == _OPENING_LINES:
-            break
-    reader = _reader_by_content(filled) or _READERS.get(extension(path))
+    opening, lines = _with_opening(read_lines(path, encoding))
+    reader = _reader_by_content(opening) or _READERS.get(extension(path))
     if reader:
-        return reader(path, chain(opening, lines))
-    if _is_table(filled, text_field):
+        return reader(path, lines)
+    if _is_table(opening, text_field):
         return _records(path, encoding, text_field, sheet)
-    _require_plain_text(path, filled)
-    return (Segment(line, number) for number, line in enumerate(chain(opening, lines), 1))
+    _require_plain_text(path, opening)
+    return (Segment(line, number) for number, line in enumerate(lines, 1))
+
+
+def _with_opening(lines: Iterator[str]) -> tuple[list[str], Iterator[str]]:
+    """Return the first lines that are not blank, and all of the lines from the start again."""
+    taken = []
+    opening = []
+    for line in lines:
+        taken.append(line)
+        if line.strip():
+            opening.append(line)
+        if len(opening) == _OPENING_LINES:
+            break
+    return opening, chain(taken, lines)
 
 
 def _reader_by_content(opening: Sequence[str]) -> Reader | None:
-    """Gigaword's files have no extension, and treebanks have many."""
+    """Choose by the first lines, as Gigaword's files have no extension and treebanks have many."""
     if opening and _GIGAWORD.match(opening[0]):
         return read_gigaword
-    rows = [line for line in opening if not line.startswith("#")]
-    if len(rows) > 1 and is_conll_line(rows[0]) and rows[1].count("\t") == rows[0].count("\t"):
-        has_heads = all(re.fullmatch(r"[\d_]+", row.split("\t")[6]) for row in rows[:2])
-        return read_conll if has_heads else None
+    if _is_conll(opening):
+        return read_conll
     return None
 
 
+def _is_conll(opening: Sequence[str]) -> bool:
+    rows = [line for line in opening if not line.startswith("#")]
+    if len(rows) < 2:
+        return False
+    first, second = rows[:2]
+    if not is_conll_line(first) or second.count("\t") != first.count("\t"):
+        return False
+    heads = [row.split("\t")[_CONLL_HEAD_COLUMN] for row in (first, second)]
+    return all(_CONLL_HEAD.fullmatch(head) for head in heads)
+
+
 def _is_table(opening: Sequence[str], text_field: str) -> bool:
-    """Spreadsheets save "tab delimited" as .txt.
+    """Say whether a file is a table, since spreadsheets save "tab delimited" as .txt.
 
     A field that the user names shows a table, unless it was meant for other files of the run.
     """
@@ -81,9 +98,11 @@ def _is_table(opening: Sequence[str], text_field: str) -> bool:
     if text_field.isdecimal():
         return all("\t" in line for line in opening)
     is_named = text_field != DEFAULT_TEXT_FIELD
-    for line in opening if is_named else opening[:1]:
-        headings = re.split("[\t,;]", line.strip().casefold())
-        has_field = text_field.casefold() in (heading.strip('"') for heading in headings)
+    searched = opening if is_named else opening[:1]
+    for line in searched:
+        cells = re.split("[\t,;]", line.strip().casefold())
+        headings = [cell.strip('"') for cell in cells]
+        has_field = text_field.casefold() in headings
         if has_field and (is_named or len(headings) > 1):
             return True
     return False
@@ -91,7 +110,8 @@ def _is_table(opening: Sequence[str], text_field: str) -> bool:
 
 def _require_plain_text(path: Path, opening: Sequence[str]) -> None:
     """Refuse the formats whose headers, numbers or questions would pass for words."""
-    if extension(path) == ".cha" or (opening and _CHAT_HEADER.match(opening[0])):
+    has_chat_header = opening and _CHAT_HEADER.match(opening[0])
+    if extension(path) == ".cha" or has_chat_header:
         raise InputError(
             f"{path}: this is a CHAT transcript, with headers and tiers; save its utterances "
             "alone, one a line (CLAN's `flo` does that), and give --lines"
@@ -101,10 +121,10 @@ def _require_plain_text(path: Path, opening: Sequence[str]) -> None:
             f"{path}: this is a Linger file, with headers and questions; "
             "save its sentences as a table, with a column `text`"
         )
-    numbered = sum(bool(_NUMBERED_LINE.match(line)) for line in opening)
-    if numbered >= max(2, len(opening) - 1):  # all, but for a heading
-        columns = opening[-1].rstrip("\n").split("\t")
-        longest = max(range(len(columns)), key=lambda column: len(columns[column]))
+    numbered = [line for line in opening if _NUMBERED_LINE.match(line)]
+    if len(numbered) >= max(2, len(opening) - 1):  # all, but for a heading
+        cells = opening[-1].rstrip("\n").split("\t")
+        longest = cells.index(max(cells, key=len))
         raise InputError(
             f"{path}: its lines start with a number and a tab, so it is a table; name the column "
             f"of text by its heading or its number, as in --text-field {longest + 1}"
@@ -112,14 +132,17 @@ def _require_plain_text(path: Path, opening: Sequence[str]) -> None:
 
 
 def _is_linger(opening: Sequence[str]) -> bool:
-    """Markdown's `# Chapter 1 Begins` looks like a header, but a condition is no title."""
+    """Say whether these lines are from a Linger file, which has a header above each item."""
     if not any(_LINGER_HEADER.match(line) for line in opening):
         return False
     if any(_LINGER_QUESTION.match(line) for line in opening):
         return True
     marked = [line for line in opening if line.startswith("#")]
     is_dense = len(marked) * 5 >= len(opening)
-    return is_dense and all(_LINGER_HEADER.match(line) and not line.istitle() for line in marked)
+    are_headers = all(_LINGER_HEADER.match(line) for line in marked)
+    # Markdown's `# Chapter 1 Begins` looks like a header, but a condition is no title.
+    has_titles = any(line.istitle() for line in marked)
+    return is_dense and are_headers and not has_titles
 
 
 def _records(path: Path, encoding: str, text_field: str, sheet: str | None) -> Iterator[Segment]:

@@ -1,4 +1,4 @@
-"""Reading a user's files into one Text, through a cache."""
+"""This module reads a user's files into one Text, through a cache."""
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
@@ -22,10 +22,13 @@ from lmcompare.text.vocabulary import Vocabulary
 _CACHE = Format("lmcompare tokenised text", 1)  # its key holds the code, so none is old
 _CACHE_FROM_BYTES = 200_000
 
+#: This gives a builder some text, and returns what line breaks were taken to mean in each file.
+_AddText = Callable[[TextBuilder], dict[str, LineBreaks]]
+
 
 @dataclass
 class TextReader:
-    """Reads all of a run's text in one way, and remembers what it took line breaks to mean."""
+    """This reads all of a run's text in one way, and remembers what line breaks meant in it."""
 
     tokenizer: Tokenizer
     encoding: str = "utf-8"
@@ -41,19 +44,18 @@ class TextReader:
             for number, file in enumerate(files):
                 segments = read_segments(file, self.encoding, self.text_field, self.sheet)
                 if has_line_breaks(file):
-                    chosen[f"{number}/{file.name}"] = self._add(builder, str(file), segments)
+                    line_breaks = self._add(builder, str(file), segments)
+                    chosen[f"{number}/{file.name}"] = line_breaks
                 else:
                     builder.add_document(str(file), segments)
             return chosen
 
-        # A pipe can be read only once, so it cannot be hashed first.
-        is_on_disk = all(file.is_file() for file in files)
-        if is_on_disk and sum(file.stat().st_size for file in files) > _CACHE_FROM_BYTES:
+        if _are_worth_caching(files):
             content = [(file.name, file_digest(file)) for file in files]
             key = [content, self.encoding, self.text_field, self.sheet]
             text = self.cached(key, add_files, keep_typed)
         else:
-            text = self._built(add_files, keep_typed)[0]
+            text, _ = self._built(add_files, keep_typed)
         if len(text) == 0:
             others = f" and {len(files) - 1:,} more" if len(files) > 1 else ""
             raise InputError(f"{files[0]}{others}: empty: no text was found")
@@ -61,29 +63,24 @@ class TextReader:
 
     def strings(self, documents: Sequence[str], keep_typed: bool = False) -> Text:
         def add_strings(builder: TextBuilder) -> dict[str, LineBreaks]:
-            segments = [Segment(text, number, True) for number, text in enumerate(documents)]
+            segments = []
+            for number, document in enumerate(documents):
+                segments.append(Segment(document, number, starts_document=True))
             return {"texts": self._add(builder, "texts", segments)}
 
-        text = self._built(add_strings, keep_typed)[0]
+        text, _ = self._built(add_strings, keep_typed)
         if len(text) == 0:
             raise InputError("texts: empty: no text was found")
         return text
 
-    def cached(
-        self,
-        content_key: object,
-        add_text: Callable[[TextBuilder], dict[str, LineBreaks]],
-        keep_typed: bool,
-    ) -> Text:
+    def cached(self, content_key: object, add_text: _AddText, keep_typed: bool) -> Text:
         """Return the text from the user's cache. A damaged or read-only cache only costs time."""
-        code = source_digest("files/*.py", "text/*.py", "corpus/*.py"), version("sentencex")
-        key = digest(content_key, keep_typed, self.tokenizer.saved(), self.lines, code)
-        folder = Path(environ.get("LMCOMPARE_CACHE") or user_cache_path("lmcompare"))
-        path = folder / f"text-{key}.npz"
+        path = self._cache_path(content_key, keep_typed)
         with suppress(InputError):
             header, arrays = _CACHE.read_archive(path)
             self._remember(header["line_breaks"])
-            text = Text.from_arrays(arrays, Vocabulary(tuple(header["words"])))
+            vocabulary = Vocabulary(tuple(header["words"]))
+            text = Text.from_arrays(arrays, vocabulary)
             return with_typed_arrays(text, arrays)
         text, line_breaks = self._built(add_text, keep_typed)
         header = {"words": text.vocabulary.words, "line_breaks": line_breaks}
@@ -92,9 +89,14 @@ class TextReader:
             _CACHE.write_archive(path, header, arrays, durable=False)
         return text
 
-    def _built(
-        self, add_text: Callable[[TextBuilder], dict[str, LineBreaks]], keep_typed: bool
-    ) -> tuple[Text, dict[str, LineBreaks]]:
+    def _cache_path(self, content_key: object, keep_typed: bool) -> Path:
+        our_code = source_digest("files/*.py", "text/*.py", "corpus/*.py")
+        code = (our_code, version("sentencex"))
+        key = digest(content_key, keep_typed, self.tokenizer.saved(), self.lines, code)
+        folder = environ.get("LMCOMPARE_CACHE") or user_cache_path("lmcompare")
+        return Path(folder) / f"text-{key}.npz"
+
+    def _built(self, add_text: _AddText, keep_typed: bool) -> tuple[Text, dict[str, LineBreaks]]:
         builder = TextBuilder(self.tokenizer, keep_typed)
         line_breaks = add_text(builder)
         self._remember(line_breaks)
@@ -108,3 +110,11 @@ class TextReader:
     def _remember(self, line_breaks: dict[str, LineBreaks]) -> None:
         if self.lines is None and not self.tokenizer.tokenized:
             self.line_breaks |= line_breaks
+
+
+def _are_worth_caching(files: Sequence[Path]) -> bool:
+    # A pipe can be read only once, so it cannot be hashed first.
+    if not all(file.is_file() for file in files):
+        return False
+    total_bytes = sum(file.stat().st_size for file in files)
+    return total_bytes > _CACHE_FROM_BYTES

@@ -1,7 +1,8 @@
-"""The experiment's models under their labels, with sweeps spelt out."""
+"""The line-up holds an experiment's models under their labels, with each sweep spelt out."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
 from lmcompare.errors import InputError
 from lmcompare.experiment.settings import Entry, Experiment
@@ -24,22 +25,29 @@ class LineUp:
         del self.entries[label]
 
     def with_members(self, entry: Entry, within: tuple[str, ...] = ()) -> Entry:
-        """A member that is another entry's label stands for that entry, tuned or not."""
+        """Return an entry with its members spelt out. `within` lists the entries that hold it.
+
+        A member that is another entry's label stands for that entry, tuned or not.
+        """
         members = []
         for member in entry.spec.members():
-            if isinstance(member, str) and member in self.labels:
-                if member in within:
-                    raise InputError(f"{member} is a member of itself")
-                if member in self.trained:
-                    raise InputError(
-                        f"{member} is already trained, so it cannot be a member; give its SPEC"
-                    )
-                spec = self.with_members(self.entries[member], (*within, member)).spec
-                member = {"name": spec.name, "settings": dict(spec.given)}
-            members.append(member)
-        return entry.with_settings({"members": members}) if members else entry
+            is_a_label = isinstance(member, str) and member in self.labels
+            members.append(self._as_member(member, within) if is_a_label else member)
+        if not members:
+            return entry
+        return entry.with_settings({"members": members})
+
+    def _as_member(self, label: str, within: tuple[str, ...]) -> dict[str, Any]:
+        if label in within:
+            raise InputError(f"{label} is a member of itself")
+        if label in self.trained:
+            raise InputError(f"{label} is already trained, so it cannot be a member; give its SPEC")
+        entry = self.with_members(self.entries[label], (*within, label))
+        spec = entry.spec
+        return {"name": spec.name, "settings": dict(spec.given)}
 
     def new_label(self, wanted: str, is_chosen: bool) -> str:
+        """Add a label and return it. One that is taken gets a number, unless the user chose it."""
         if not wanted.isprintable():
             raise InputError(
                 f"the label {wanted!r} holds an invisible character, "
@@ -60,30 +68,50 @@ def line_up(experiment: Experiment, paths: ShortPaths) -> LineUp:
     """Label the experiment's models. Raise InputError for one that cannot be built."""
     models = LineUp()
     for listed in experiment.models:
-        is_chosen = bool(listed.label)
         if isinstance(listed.name, TrainedModel):
-            trained = listed.name
-            if listed.settings or listed.sweep or listed.tune or listed.sizes:
-                raise InputError(
-                    f"{trained.spec.name} is already trained, "
-                    "so it takes no settings, sizes, sweep or tuning"
-                )
-            if trained.vocabulary:
-                label = paths.throughout(listed.label or str(trained.spec))
-                models.trained[models.new_label(label, is_chosen)] = trained
-                continue
-            # A pretrained model has no vocabulary of ours, so it takes part as its spec would.
-            listed = listed.with_settings({}, name=trained.spec)
-        for entry in _spelt_out(listed):
-            entry.spec.build()
-            label = models.new_label(paths.throughout(entry.label), is_chosen)
-            swept_from = paths.throughout(entry.swept_from)
-            models.entries[label] = entry.with_settings({}, label=label, swept_from=swept_from)
+            _add_trained(models, listed, paths)
+        else:
+            _add_entries(models, listed, paths)
     return models
 
 
+def _add_trained(models: LineUp, listed: Entry, paths: ShortPaths) -> None:
+    trained = listed.name
+    if listed.settings or listed.sweep or listed.tune or listed.sizes:
+        raise InputError(
+            f"{trained.spec.name} is already trained, "
+            "so it takes no settings, sizes, sweep or tuning"
+        )
+    if not trained.vocabulary:
+        # A pretrained model has no vocabulary of ours, so it takes part as its spec would.
+        as_spec = listed.with_settings({}, name=trained.spec)
+        _add_entries(models, as_spec, paths)
+        return
+    wanted = paths.throughout(listed.label or str(trained.spec))
+    label = models.new_label(wanted, is_chosen=bool(listed.label))
+    models.trained[label] = trained
+
+
+def _add_entries(models: LineUp, listed: Entry, paths: ShortPaths) -> None:
+    for entry in _spelt_out(listed):
+        entry.spec.build()  # This refuses bad settings before any text is read.
+        wanted = paths.throughout(entry.label)
+        label = models.new_label(wanted, is_chosen=bool(listed.label))
+        swept_from = paths.throughout(entry.swept_from)
+        models.entries[label] = entry.with_settings({}, label=label, swept_from=swept_from)
+
+
+def _label_of(entry: Entry) -> str:
+    if entry.label:
+        return entry.label
+    if isinstance(entry.name, str):
+        return entry.name
+    return str(entry.spec)
+
+
 def _spelt_out(entry: Entry) -> Iterator[Entry]:
-    label = entry.label or (entry.name if isinstance(entry.name, str) else str(entry.spec))
+    """Yield the entry with its label, or else one entry for each value of its sweep."""
+    label = _label_of(entry)
     if not entry.sweep:
         yield entry.with_settings({}, label=label)
     separator = "," if "=" in label else ":"

@@ -1,4 +1,4 @@
-"""One run from start to finish: its tasks and models, then its cells and jobs, then its results."""
+"""A run gathers its tasks and models, has jobs make its cells, and sums up the results."""
 
 import logging
 from contextlib import AbstractContextManager, closing
@@ -29,15 +29,13 @@ _log = logging.getLogger(__name__)
 
 
 class Run:
-    """Making one reads the text and refuses bad input. Only `finish` trains or writes anything."""
+    """Making a run reads the text and refuses bad input. Only `finish` trains or writes."""
 
     def __init__(self, experiment: Experiment, has_flags: bool = False) -> None:
-        """`has_flags` if the tasks' settings were typed as flags, which errors then name."""
-        tasks = [build_task(task) for task in experiment.tasks]
-        for task in tasks:
-            with _in_the_users_words(task, has_flags):
-                task.read()
-        experiment = experiment.with_models([entry.opened() for entry in experiment.models])
+        """Prepare a run. With `has_flags`, errors name the tasks' settings as flags."""
+        tasks = _read_tasks(experiment, has_flags)
+        opened = [entry.opened() for entry in experiment.models]
+        experiment = experiment.with_models(opened)
         self._paths = _paths_in(experiment, tasks)
         self._tasks = _by_label(tasks, self._paths)
 
@@ -45,38 +43,28 @@ class Run:
         experiment = defaults.suited_to_tasks(experiment, tasks)
         self._models = line_up(experiment, self._paths)
         experiment = defaults.read_as_models_were(experiment, self._models)
-        labels_named = {"baseline": experiment.baseline, "contrasts": experiment.contrasts}
-        self.experiment = experiment.model_copy(update=self._paths.throughout(labels_named))
+        self.experiment = _with_short_labels(experiment, self._paths)
 
         needs = defaults.needs_of(experiment, self._models, tasks)
         self.dataset = load_dataset(self.experiment, needs)
-        for task in tasks:
-            with _in_the_users_words(task, has_flags):
-                task.items = task.load(self.dataset)
+        self._load_items(has_flags)
         if has_default_models:
             defaults.cut_down(self._models, tasks)
 
-        entries = self._models.entries
-        for label, entry in entries.items():
-            sizes = experiment.sizes_within(len(self.dataset.train), entry.sizes)
-            entries[label] = entry.with_settings({}, sizes=sizes)
+        self._settle_sizes()
         self._materials = [self._material(seed) for seed in experiment.run_seeds]
         self._grid = self._new_grid()
-        self._check_grid()
+        self._require_a_model_for_each_task()
+        self._require_known_labels()
         leaks.check_imported_files(self._grid.cells, self._tasks, self.dataset, needs)
-        tuned = [entry for entry in entries.values() if entry.tune]
-        self._searches = [Search(entry, self._materials[0]) for entry in tuned]
+        self._searches = self._new_searches()
 
     def finish(
         self, folder: Path, resources: Resources, title: str = "Training and scoring"
     ) -> Results:
         """Make every result that is not stored yet. The caller holds the folder."""
         require_readable_results(folder)
-        introductions = {}
-        for label, task in self._tasks.items():
-            introductions[label] = introduction(task, self._grid.cells)
-        for line in [*self.dataset.choices, *introductions.values()]:
-            _log.info(self._paths.throughout(line))
+        introductions = self._introduce()
 
         cells = self._grid.cells
         tuning: list[dict[str, Any]] = []
@@ -106,8 +94,23 @@ class Run:
     def sources(self) -> Sources:
         """Return the paths that the run reads, by their role."""
         text = text_sources(self.experiment.model_dump(include=set(PATH_KEYS)))
-        settings = [value for task in self._tasks.values() for value in task.settings().values()]
-        return {**text, "tasks": [value for value in settings if isinstance(value, Path)]}
+        task_files = []
+        for task in self._tasks.values():
+            settings = task.settings().values()
+            task_files += [value for value in settings if isinstance(value, Path)]
+        return {**text, "tasks": task_files}
+
+    def _load_items(self, has_flags: bool) -> None:
+        for task in self._tasks.values():
+            with _in_the_users_words(task, has_flags):
+                task.items = task.load(self.dataset)
+
+    def _settle_sizes(self) -> None:
+        """Give each entry its sizes as numbers, now that the training text's length is known."""
+        entries = self._models.entries
+        for label, entry in entries.items():
+            sizes = self.experiment.sizes_within(len(self.dataset.train), entry.sizes)
+            entries[label] = entry.with_settings({}, sizes=sizes)
 
     def _material(self, seed: int) -> Material:
         train = self.dataset.ordered(seed)
@@ -121,21 +124,40 @@ class Run:
                 if label in models.trained:
                     grid.add_trained(label, models.trained[label], material)
                 else:
-                    grid.add_entry(models.with_members(models.entries[label]), material)
+                    entry = models.with_members(models.entries[label])
+                    grid.add_entry(entry, material)
         return grid
 
-    def _check_grid(self) -> None:
+    def _require_a_model_for_each_task(self) -> None:
         for task, reasons in self._grid.left_out.items():
             if len(reasons) == len(self._models.labels):
                 label, reason = next(iter(reasons.items()))
                 raise InputError(
                     f"no model in the line-up can do the task {task} ({label}: {reason})"
                 )
+
+    def _require_known_labels(self) -> None:
+        """Refuse a baseline or a contrast that names no result."""
         names = {cell.name for cell in self._grid.cells}
-        contrasted = [name for pair in self.experiment.contrasts for name in pair]
-        for name in filter(None, [self.experiment.baseline, *contrasted]):
-            if name not in names:
+        named = [self.experiment.baseline]
+        for pair in self.experiment.contrasts:
+            named += pair
+        for name in named:
+            if name and name not in names:
                 raise InputError(f"no result will have the label {name!r}{suggestion(name, names)}")
+
+    def _new_searches(self) -> list[Search]:
+        tuned = [entry for entry in self._models.entries.values() if entry.tune]
+        return [Search(entry, self._materials[0]) for entry in tuned]
+
+    def _introduce(self) -> dict[str, str]:
+        """Log how the text and the items were read. Return each task's introduction, by label."""
+        introductions = {}
+        for label, task in self._tasks.items():
+            introductions[label] = introduction(task, self._grid.cells)
+        for line in [*self.dataset.choices, *introductions.values()]:
+            _log.info(self._paths.throughout(line))
+        return introductions
 
     def _tune(self, scheduler: Scheduler) -> tuple[list[dict[str, Any]], dict[str, str]]:
         """Give the entries their chosen settings. Return the searches' records and failures."""
@@ -152,8 +174,27 @@ class Run:
         return records, failures
 
 
+def _read_tasks(experiment: Experiment, has_flags: bool) -> list[Task]:
+    """Build the tasks, and have each read its own file."""
+    tasks = [build_task(task) for task in experiment.tasks]
+    for task in tasks:
+        with _in_the_users_words(task, has_flags):
+            task.read()
+    return tasks
+
+
 def _in_the_users_words(task: Task, has_flags: bool) -> AbstractContextManager[None]:
-    return flags_as_settings(() if has_flags else settings_schema(type(task)).model_fields)
+    """Have errors name a task's settings as they were typed: as flags, or as settings."""
+    if has_flags:
+        return flags_as_settings(())
+    settings = settings_schema(type(task)).model_fields
+    return flags_as_settings(settings)
+
+
+def _with_short_labels(experiment: Experiment, paths: ShortPaths) -> Experiment:
+    """Shorten the paths in the baseline and the contrasts, as they are in the models' labels."""
+    labels = {"baseline": experiment.baseline, "contrasts": experiment.contrasts}
+    return experiment.model_copy(update=paths.throughout(labels))
 
 
 def _paths_in(experiment: Experiment, tasks: list[Task]) -> ShortPaths:

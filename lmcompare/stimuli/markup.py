@@ -1,4 +1,4 @@
-"""Marks in stimuli that their readers never saw, and that a model would score as text."""
+"""Stimuli may hold marks that their readers never saw, and that a model would score as text."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -59,7 +59,7 @@ _MARKUP = (
 
 @dataclass
 class Cleaner:
-    """Cleans the texts of one file of stimuli, and remembers what it did."""
+    """A cleaner cleans the texts of one file of stimuli, and remembers what it did."""
 
     drop: Sequence[str] = ()
     as_typed: bool = False
@@ -67,34 +67,45 @@ class Cleaner:
     _examples: dict[str, str] = field(default_factory=dict)
 
     def words(self, text: str, place: str, judged: bool = False) -> list[str]:
-        """With `judged`, the text may carry a linguist's mark of judgement."""
+        """Return a text's clean words. With `judged`, it may have a linguist's judgement mark."""
         lines = [without_markers(line, place) for line in Segment(text, 1).lines()]
         text = " ".join(lines).strip()
-        for dropped in filter(None, self.drop):
-            text = text.replace(dropped, " ")
-        repairs = _REPAIRS + _JUDGEMENTS if judged else _REPAIRS
-        for pattern, replacement, done in () if self.as_typed else repairs:
+        for dropped in self.drop:
+            if dropped:
+                text = text.replace(dropped, " ")
+        if not self.as_typed:
+            text = self._repaired(text, _REPAIRS)
+            if judged:
+                text = self._repaired(text, _JUDGEMENTS)
+        return text.split()
+
+    def _repaired(self, text: str, repairs: Sequence[_Repair]) -> str:
+        for pattern, replacement, done in repairs:
             repaired = pattern.sub(replacement, text)
             if repaired != text:
                 self.note(done, text)
             text = repaired
-        return text.split()
+        return text
 
     def note(self, done: str, example: str) -> None:
         self._counts[done] += 1
         self._examples.setdefault(done, shortened(example, _EXAMPLE_CHARACTERS))
 
     def notices(self) -> list[str]:
-        return [
-            f"{done}: {count:,}, such as {self._examples[done]!r}."
-            for done, count in self._counts.items()
-        ]
+        notices = []
+        for done, count in self._counts.items():
+            notices.append(f"{done}: {count:,}, such as {self._examples[done]!r}.")
+        return notices
 
     def refuse_markup(self, texts: Sequence[str], places: Sequence[str]) -> None:
-        """Markup that has no sure meaning is left to the user."""
-        for pattern, name, anywhere in () if self.as_typed else _MARKUP:
+        """Refuse markup that has no sure meaning, so that the user decides what it is."""
+        if self.as_typed:
+            return
+        for pattern, name, anywhere in _MARKUP:
             marked = [number for number, text in enumerate(texts) if pattern.search(text)]
-            if not marked or (2 * len(marked) <= len(texts) and not anywhere):
+            is_in_most = 2 * len(marked) > len(texts)
+            is_evident = bool(marked) if anywhere else is_in_most
+            if not is_evident:
                 continue
             example = texts[marked[0]]
             found = pattern.search(example)
@@ -107,11 +118,14 @@ class Cleaner:
 
 
 def joined(cells: Sequence[Sequence[str]], no_spaces: bool = False) -> str:
-    """The words of some cells as one text. No space comes between two cells of Han or kana."""
+    """Join some cells' words into one text. No space comes between two cells of Han or kana."""
     parts: list[str] = []
-    for words in filter(None, cells):
+    for words in cells:
+        if not words:
+            continue
         if parts:
-            is_unspaced = _UNSPACED.match(parts[-1][-1]) and _UNSPACED.match(words[0])
+            last_character = parts[-1][-1]
+            is_unspaced = _UNSPACED.match(last_character) and _UNSPACED.match(words[0])
             parts.append(NO_SPACE if no_spaces or is_unspaced else " ")
         parts.append(" ".join(words))
     return "".join(parts)

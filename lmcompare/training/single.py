@@ -1,6 +1,5 @@
-"""Making one trained model outside a run, from a dataset or from a file."""
+"""This module makes one trained model outside a run, from a dataset or from a file."""
 
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -32,6 +31,7 @@ _PLACEHOLDERS = 0.2  # at most this share of a file's words
 def train_on(
     spec: ModelSpec, dataset: Dataset, sentences: int, memory: float, must_save: bool
 ) -> TrainedModel:
+    """Train a model on the first sentences. If it `must_save`, first find out whether it can."""
     settings = dataset.settings
     text = dataset.ordered(settings.seed)[:sentences]
     recipe = Recipe(spec, text, settings.seed)
@@ -39,7 +39,8 @@ def train_on(
     if must_save and len(text) > _TRIAL_SENTENCES:
         _try_saving(recipe, text[:_TRIAL_SENTENCES], dataset)
     try:
-        trained = Trainer(text, dataset.dev, settings.tokenizer).trained(recipe)
+        trainer = Trainer(text, dataset.dev, settings.tokenizer)
+        trained = trainer.trained(recipe)
         notes = [*dataset.notes, *warnings_of(trained.model), *notes_of(trained.model)]
         trained.notes = list(dict.fromkeys(notes))
     except Exception as error:
@@ -53,12 +54,14 @@ def _try_saving(recipe: Recipe, text: Text, dataset: Dataset) -> None:
     dev = dataset.dev[:_TRIAL_SENTENCES] if dataset.dev else None
     trainer = Trainer(text, dev, dataset.settings.tokenizer)
     for relative in recipe.family():
-        if not is_built_in(relative.model):
-            trial = None
-            with suppress(Exception):  # it may need more text than this
-                trial = trainer.trained(relative)
-            if trial:
-                require_restorable(relative.spec.name, trial.model, relative.spec.build(), text)
+        if is_built_in(relative.model):
+            continue
+        try:
+            trial = trainer.trained(relative)
+        except Exception:  # it may need more text than this
+            continue
+        blank = relative.spec.build()
+        require_restorable(relative.spec.name, trial.model, blank, text)
 
 
 def needs_no_training(spec: ModelSpec) -> bool:
@@ -67,12 +70,14 @@ def needs_no_training(spec: ModelSpec) -> bool:
 
 def has_pretrained(spec: ModelSpec) -> bool:
     """Say whether the model is pretrained, or is built on one that is."""
-    members = map(ModelSpec.of, spec.members())
-    return issubclass(spec.model_class, Pretrained) or any(map(has_pretrained, members))
+    if issubclass(spec.model_class, Pretrained):
+        return True
+    return any(has_pretrained(ModelSpec.of(member)) for member in spec.members())
 
 
 def open_saved(path: Path) -> TrainedModel:
-    trained = TrainedModel(**vars(read_model(path)))
+    contents = read_model(path)
+    trained = TrainedModel(**vars(contents))
     # A model that has members or is pretrained depends on more than its own file.
     if not (trained.members or has_pretrained(trained.spec)):
         trained.identity = MODEL.archive_digest(path)
@@ -85,13 +90,15 @@ def as_it_came(spec: ModelSpec, tokenizer: Tokenizer | None = None) -> TrainedMo
         raise InputError(
             f"{spec.name} must be trained first: `lmcompare train {spec} --out FILE` saves it"
         )
-    recipe = Recipe(spec, _no_text(Vocabulary((UNK,))), 0)
+    only_unk = Vocabulary((UNK,))
+    recipe = Recipe(spec, _no_text(only_unk), seed=0)
     tokenizer = tokenizer or Tokenizer()
     vocabulary = recipe.own_vocabulary()
     if vocabulary is None:
         return TrainedModel(recipe.spec, recipe.model, None, tokenizer)
     tokenizer = replace(tokenizer, keep_case=is_cased(vocabulary))
-    trained = Trainer(_no_text(vocabulary), None, tokenizer).trained(recipe)
+    trainer = Trainer(_no_text(vocabulary), None, tokenizer)
+    trained = trainer.trained(recipe)
     trained.unseen = np.zeros(0, int)
     trained.notes = warnings_of(trained.model)
     trained.identity = digest(recipe.key, tokenizer.saved())
@@ -99,7 +106,10 @@ def as_it_came(spec: ModelSpec, tokenizer: Tokenizer | None = None) -> TrainedMo
 
 
 def is_cased(vocabulary: Vocabulary) -> bool:
-    """A few placeholders, such as the Penn Treebank's N, do not make a file cased."""
+    """Say whether a file's words keep their case.
+
+    A few placeholders, such as the Penn Treebank's N, do not make it cased.
+    """
     capitals = [word for word in vocabulary.words if word != word.lower()]
     has_mixed_case = any(word != word.upper() for word in capitals)
     return has_mixed_case or len(capitals) > _PLACEHOLDERS * len(vocabulary)
