@@ -17,9 +17,14 @@ from tests.support import CORPORA, ROOT, read_csv, tsv
 PAGES = [ROOT / "README.md", ROOT / "corpora/README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
+def text_of(page):
+    """A page's text, with each command on one line."""
+    return page.read_text().replace("\\\n", "")
+
+
 def blocks(language):
     pattern = re.compile(rf"```{language}\n(.*?)```", re.DOTALL)
-    return [block for page in PAGES for block in pattern.findall(page.read_text())]
+    return [block for page in PAGES for block in pattern.findall(text_of(page))]
 
 
 def anchors(page):
@@ -63,7 +68,7 @@ def test_experiment_files_name_models_that_can_be_built(source, tmp_path):
 
 def recipe(heading):
     """The commands under one of the README's headings."""
-    section = (ROOT / "README.md").read_text().partition(f"### {heading}\n")[2]
+    section = text_of(ROOT / "README.md").partition(f"### {heading}\n")[2]
     return [
         shlex.split(line.partition(" > ")[0], comments=True)[1:]
         for line in section.split("```")[1].splitlines()[1:]
@@ -88,6 +93,17 @@ def test_the_recipes_for_comparing_and_for_gating(clone, tmp_path):
     )
 
 
+def test_the_recipe_for_effects(clone, tmp_path):
+    (command,) = recipe("Analyse my factorial experiment")
+    command[command.index("openai-community/gpt2")] = "kn2"  # which is much quicker
+    outcome = clone(*command, "--corpus", "corpora/harbour.txt")
+    assert outcome.status == 0, outcome.err
+    assert (tmp_path / "reports/agreement/regions-1.png").exists()
+    rows = read_csv(tmp_path / "reports/agreement/effects.csv")
+    assert len(rows) == 4 * 3  # two main effects and their interaction, in each region
+    assert {row["df"] for row in rows} == {"7"}
+
+
 @pytest.mark.skipif(not find_spec("transformers"), reason="the hf extra is not installed")
 def test_the_recipe_for_surprisal(clone):
     (command,) = recipe("Surprisal for my stimuli")
@@ -102,4 +118,4 @@ def test_the_python_pages_example(clone, capfd):
     (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
     exec(code)
     printed = capfd.readouterr().out
-    assert all(text in printed for text in ("ferry", "surprisal", "pairs:path"))
+    assert all(text in printed for text in ("ferry", "surprisal", "pairs:path", "verb | grammar"))
