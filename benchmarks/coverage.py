@@ -18,7 +18,6 @@ from lmcompare.evaluation import regression
 from lmcompare.evaluation.methods import difference, measure
 from lmcompare.evaluation.metrics import WHOLE, Difference, Layout, Measured, Metric, Sums
 from lmcompare.evaluation.statistics import Bootstrap, Estimate
-from lmcompare.tasks.human import Ucl
 from lmcompare.tasks.pairs import Blimp
 from lmcompare.tasks.suites import SyntaxGym
 
@@ -215,7 +214,7 @@ def reading_cells(design: ReadingTimes, sentences: int, effect: float, runs: int
     """Simulate a good model, its equal and pure noise, and return each metric's outcomes."""
     seed = [SEED, 100 + READINGS.index(design), sentences, round(100 * effect)]
     random = np.random.RandomState(seed)
-    metrics = Ucl(spillover=design.spillover).metrics()
+    metrics = regression.fit_metrics(surprisals=1 + design.spillover)
     layout = Layout(np.arange(sentences))
     mixes = {name: _mix(name, effect, design.spillover) for name in ("good", "equal", "noise")}
     truths = {name: _truths(mix, design.spillover) for name, mix in mixes.items()}

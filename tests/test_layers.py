@@ -1,15 +1,19 @@
 """Imports point downwards, and never go round in a circle, not even for annotations."""
 
 import graphlib
+import subprocess
+import sys
+from pathlib import Path
 
 import grimp
-from importlinter.cli import lint_imports
 
 from tests.support import ROOT
 
 
 def test_the_layers_hold():
-    assert lint_imports(str(ROOT / "pyproject.toml"), no_cache=True) == 0
+    """The linter turns off every logger, so it gets a process of its own."""
+    linter = Path(sys.executable).with_name("lint-imports")
+    assert subprocess.run([linter, "--no-cache"], cwd=ROOT).returncode == 0
 
 
 def test_there_is_no_circle():

@@ -67,8 +67,9 @@ def score(
         raise InputError("each model has tokens of its own; give one model, or score --by word")
     if out:
         _require_writable(out, file)
+    by_label = _by_label(models)
     table = ScoreTable(read_stimuli(file, settings), settings, quiet)
-    for label, model in _by_label(models).items():
+    for label, model in by_label.items():
         table.add_model(open_model(model).scorer(raw), label if len(models) > 1 else "")
     _write(table, out, verbatim)
 

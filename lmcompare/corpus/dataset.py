@@ -113,7 +113,7 @@ def load_dataset(settings: DataSettings, needs: Needs | None = None) -> Dataset:
     item_screen = text_screen if needs.training else Screen(needs.memories, settings.keep_repeats)
 
     test_repeats: dict[str, int] = {}
-    if test and needs.test_split:
+    if test and needs.test_split and needs.scores_test:
         name = ", ".join(settings.test) or settings.name
         test, test_repeats, notices = _screened(test, text_screen, name, "test")
         notes += notices
@@ -121,7 +121,7 @@ def load_dataset(settings: DataSettings, needs: Needs | None = None) -> Dataset:
         name = ", ".join(settings.dev) or settings.name
         dev_screen = Screen(in_training, settings.keep_repeats)
         dev, _, notices = _screened(dev, dev_screen, name, "development")
-        notes += notices
+        notes += notices if needs.scores_test else ()
     still_repeated = 0
     if test:
         test = _sampled(test, settings)
@@ -131,6 +131,11 @@ def load_dataset(settings: DataSettings, needs: Needs | None = None) -> Dataset:
     choices = line_breaks.described(reader.line_breaks)
     if needs.vocabulary is not None:
         vocabulary = _counted_in(train, needs.vocabulary)
+        if needs.training:
+            choices.append(
+                f"The models that this run trains take the {len(vocabulary):,} candidates of its "
+                "first trained model; --vocab-size gives them a vocabulary of their own."
+            )
     elif test and not train:
         # The models bring vocabularies of their own, and this one only holds the test text.
         vocabulary = Vocabulary.from_counts(_counts(test), "all")

@@ -25,6 +25,8 @@ class Needs:
 
     #: If false, only `sotu` and `ptb` have anything held out.
     test_split: bool = True
+    #: If false, the test split is held out but never scored, so its repeats do not matter.
+    scores_test: bool = True
     #: If false, test text may come alone.
     training: bool = True
     #: If false, and no text is named, none is read.

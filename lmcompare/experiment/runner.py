@@ -37,7 +37,7 @@ class Run:
         for task in tasks:
             with _in_the_users_words(task, has_flags):
                 task.read()
-        experiment = experiment.with_models([entry.opened() for entry in experiment.models])
+        experiment = experiment.with_models_opened()
         self._paths = _paths_in(experiment, tasks)
         self._tasks = _by_label(tasks, self._paths)
 

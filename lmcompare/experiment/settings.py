@@ -2,7 +2,7 @@
 
 import sys
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -27,7 +27,7 @@ from lmcompare.models.settings import paths_beside
 from lmcompare.models.specs import ModelSpec
 from lmcompare.tasks.registry import build_task
 from lmcompare.trained.model import TrainedModel
-from lmcompare.training.naming import ModelName, parse_name
+from lmcompare.training.naming import ModelName, opened_member, parse_name
 
 DEFAULT_MODELS = (
     "sp",
@@ -105,11 +105,13 @@ class Entry(Strict):
         changes = {"name": name, "label": self.label or label or name.label, "settings": {}}
         return self.model_copy(update=changes)
 
-    def opened(self) -> "Entry":
-        """Return the entry with the model that its path or id names."""
+    def opened(self, labels: Container[str] = ()) -> "Entry":
+        """Return the entry with the models that paths and ids name. `labels` are the run's own."""
         if isinstance(self.name, ModelName):
             return self.with_settings({}, name=self.name.opened())
-        return self
+        members = [] if isinstance(self.name, TrainedModel) else self.spec.members()
+        opened = [opened_member(member, labels) for member in members]
+        return self.with_settings({"members": opened}) if opened != list(members) else self
 
 
 def _as_tables(models: Any) -> Any:
@@ -171,6 +173,10 @@ class Experiment(DataSettings):
         if self.built_in == "sotu":
             largest = min(sentences, _SOTU_LARGEST_DEFAULT_SIZE)
         return sorted({max(1, largest // 2**halvings) for halvings in range(_CURVE_POINTS)})
+
+    def with_models_opened(self) -> "Experiment":
+        labels = {entry.label for entry in self.models if entry.label}
+        return self.with_models([entry.opened(labels) for entry in self.models])
 
     def with_models(self, entries: list[Entry]) -> "Experiment":
         """Return a copy with these entries, unless its own models are the default ones."""
@@ -256,6 +262,7 @@ def _anchored_member(member: Any, folder: Path, labels: set[str]) -> Any:
     """A member that is another entry's label, or that names no file, stays as typed."""
     if isinstance(member, str) and member in labels:
         return member
+    member = opened_member(member, labels, folder)
     spec = ModelSpec.of(member)
     settings = _anchored(Entry(name=spec), folder, labels).settings
     name = member["name"] if isinstance(member, Mapping) else member

@@ -51,7 +51,7 @@ def figure_findings(results: Results, pinned_results: PinnedResults) -> list[Fin
                 findings.append(_compare(pinned, now, metric, tolerance))
     for new in unmatched.values():
         task = tasks[new.task]
-        if new.group in (task.main_groups or task.groups[:1]):
+        if new.group in (task.main_groups or task.groups):
             name, value = next(iter(new.metrics.items()))
             findings.append(Finding(_subject(new), name, "", f"{value:.6g}", "new"))
     return findings

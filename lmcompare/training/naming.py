@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -115,6 +115,20 @@ def _no_such_model(name: str) -> InputError:
 
 def label_of(model: str | ModelName, chosen: str | None) -> str:
     return chosen or (model if isinstance(model, str) else model.label)
+
+
+def opened_member(member: Any, labels: Container[str], folder: Path = Path()) -> Any:
+    """Return a mixture's member as a model's table, if it is named by a path or an id."""
+    if not isinstance(member, str) or member in labels:
+        return member
+    name, _ = parse_name(member, folder)
+    if isinstance(name, str):
+        return member
+    if name.kind == "saved":
+        raise InputError(f"{member} is already trained, so it cannot be a member; give its spec")
+    opened = name.opened()
+    spec = opened.spec if isinstance(opened, TrainedModel) else opened
+    return {"name": spec.name, "settings": dict(spec.given)}
 
 
 def open_model(model: str | ModelName) -> TrainedModel:

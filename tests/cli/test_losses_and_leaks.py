@@ -9,7 +9,7 @@ import zipfile
 import pytest
 
 import lmcompare
-from lmcompare.cli import running
+from lmcompare.cli import checking
 from lmcompare.paths import ShortPaths
 from tests.support import CORPORA, ENVIRONMENT, markov_lines, read_csv, tsv, write
 
@@ -157,7 +157,7 @@ def test_an_interruption_says_what_is_true_of_the_command(cli, monkeypatch):
         raise KeyboardInterrupt
 
     monkeypatch.setattr("lmcompare.api.train", interrupt)
-    monkeypatch.setattr(running, "_findings", interrupt)
+    monkeypatch.setattr(checking, "_findings", interrupt)
     for command in (["train", "kn2", "--out", "m"], ["check", "r", "--against", "a.json"]):
         outcome = cli(*command)
         assert (outcome.status, "jobs" in outcome.err) == (130, False)

@@ -8,8 +8,9 @@ from tests.support import CORPORA, markov_lines, read_csv, scores_in, write
 
 ISLAND = "--corpus", CORPORA / "island.txt"
 COLUMNS = (
-    "model context mode seed train_sentences train_tokens slots oov_slots perplexity perplexity_low perplexity_high "
-    "perplexity_no_oov top1 top10 chain_perplexity parameters fit_seconds score_seconds"
+    "model context mode seed train_sentences train_tokens slots oov_slots perplexity "
+    "perplexity_low perplexity_high perplexity_no_oov top1 top10 chain_perplexity parameters "
+    "fit_seconds score_seconds"
 )
 
 
@@ -105,7 +106,9 @@ def test_an_experiment_file_with_every_feature(cli, tmp_path):
             "kn2", "kn2", "arpa:path=m.arpa",
             { name = "my_own:Mine", label = "mine", settings = { add = 2 } },
             { name = "sp", sweep = { rate = [0.5, 2] } },
-            { name = "mixture", settings = { members = ["mine", "kn2", "arpa:path=m.arpa,two_sided=true"] } },
+            { name = "mixture", settings = { members = [
+                "mine", "kn2", "arpa:path=m.arpa,two_sided=true"
+            ] } },
         ]
     """
     outcome = cli("run", write(folder / "study.toml", [experiment]), "--sizes", 100)
@@ -253,5 +256,6 @@ def test_bad_input_gets_one_line_before_any_training(cli, tmp_path, arguments, c
 
 
 def test_help_loads_no_numerical_library():
-    code = "import sys, lmcompare.cli; sys.exit(bool({'numpy', 'numba', 'pandas', 'pydantic'} & set(sys.modules)))"
+    heavy = "{'numpy', 'numba', 'pandas', 'pydantic'}"
+    code = f"import sys, lmcompare.cli; sys.exit(bool({heavy} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -18,7 +18,10 @@ BY_WORD = [
     "unknown",
 ]
 WORDS = "--word-field", "w", "--item-field", "item"
-ARPA = "\\data\\\nngram 1=5\n\n\\1-grams:\n-99\t<s>\n-1\t</s>\n-0.30103\t{}\n-0.5228787\t{}\n-1\t<unk>\n\n\\end\\"
+ARPA = (
+    "\\data\\\nngram 1=5\n\n\\1-grams:\n"
+    "-99\t<s>\n-1\t</s>\n-0.30103\t{}\n-0.5228787\t{}\n-1\t<unk>\n\n\\end\\"
+)
 
 
 @pytest.fixture

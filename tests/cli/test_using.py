@@ -176,7 +176,7 @@ def test_fill_shows_the_paradigmatic_layer(cli, train):
     [
         (["fill", "model", "no blank"], "exactly one ___"),
         (["fill", "model", "the ___s"], "part of a word"),
-        (["score", "model", "items.xlsx"], ".xlsx files are not read"),
+        (["score", "model", "items.xlsx"], "items.xlsx: damaged, or not a workbook"),
         (["score", "model", "table.txt"], "every line holds a tab"),
         (
             ["fill", "model", "the ___", "--choices", "zebra"],
@@ -186,8 +186,8 @@ def test_fill_shows_the_paradigmatic_layer(cli, train):
         (["fill", CORPORA / "island.txt", "the ___"], "island.txt: damaged, or not"),
         (["score", "absent", "x"], "absent: cannot read"),
         (["paraphrase", "model", "the man"], "this is a kn2 model"),
-        (["train", "gpt2", "--out", "x"], "causal-lm:name=openai-community/gpt2"),
-        (["score", "gpt2", "notes.txt"], "causal-lm:name=openai-community/gpt2"),
+        (["train", "gpt2", "--out", "x"], "as in openai-community/gpt2"),
+        (["score", "gpt2", "notes.txt"], "as in openai-community/gpt2"),
         (["score", "kn2", "notes.txt"], "must be trained first"),
         (["score", "~nobody-at-all/m", "notes.txt"], "cannot read"),
         (["train", "kn2"], "give --out MODEL"),

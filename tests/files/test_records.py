@@ -104,7 +104,7 @@ def test_what_the_csv_module_writes_reads_back(tmp_path_factory, rows, delimiter
         ("a.jsonl", "[" * 200_000, "a.jsonl:1: .*nested too deeply"),
         ("a.jsonl", '{"word": ' + "1" * 5000 + "}", r"a.jsonl:1: .*more than 4,300 digits\)$"),
         ("a.json", '[\n{"word": "a"}]', "a.json:1: .*this is a JSON array"),
-        ("a.xlsx", "PK", "not read"),
+        ("a.xlsx", "PK", "not a workbook"),
     ],
     ids=lambda value: value[:20],
 )

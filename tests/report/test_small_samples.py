@@ -55,16 +55,20 @@ def as_the_last_release(run, folder, task):
         for kind in (PairsTask, SuitesTask, HumanTask):
 
             def bootstrapped(task, metrics=kind.metrics):
-                return [replace(metric, method="bootstrap") for metric in metrics(task)]
+                older = [metric for metric in metrics(task) if metric.name != "slope"]
+                return [replace(metric, method="bootstrap") for metric in older]
 
             patch.setattr(kind, "metrics", bootstrapped)
 
-        def storing_statistics(summing_up, cell, *rest, row=SummingUp._row):
+        def storing_statistics(summing_up, cells, *rest, rows=SummingUp._rows):
             store = Store(folder)
-            store.save(cell.key, summing_up.tasks[cell.task].analysed(store.load(cell.key)))
-            return row(summing_up, cell, *rest)
+            for cell in cells:
+                scores = store.load(cell.key)
+                analysis = summing_up.tasks[cell.task].analysed(scores)
+                store.save(cell.key, replace(scores, statistics=analysis.statistics))
+            return rows(summing_up, cells, *rest)
 
-        patch.setattr(SummingUp, "_row", storing_statistics)
+        patch.setattr(SummingUp, "_rows", storing_statistics)
         run(folder, task)
     content = json.loads((folder / "results.json").read_text())
     for stored in content["tasks"].values():
@@ -76,7 +80,7 @@ def as_the_last_release(run, folder, task):
 def differences(folder):
     found = []
     for ranking in Results(folder).rankings:
-        for metric in ranking.task.metrics:
+        for metric in ranking.task.directed_metrics:
             difference = ranking.difference(*ranking.at_size(), metric)
             found.append([*difference.gap, difference.p])
     return np.array(found)

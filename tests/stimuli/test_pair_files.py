@@ -102,7 +102,7 @@ def test_pairs_on_adjacent_rows(tmp_path, name, heading, good, bad, settings):
     rows = [row for pair in PAIRS for row in (good.format(pair[0]), bad.format(pair[1]))]
     path = write(tmp_path / name, [heading, *rows])
     assert [pair[:2] for pair in read(path, **settings)[0]] == PAIRS
-    with pytest.raises(InputError, match="rows=good-first, rows=bad-first or rows=labelled"):
+    with pytest.raises(InputError, match="good-first, --rows bad-first or --rows labelled"):
         read(path)
     backwards = write(tmp_path / name, [heading, *rows[::-1]])
     settings |= {"rows": settings["rows"].replace("good", "bad")}

@@ -57,7 +57,7 @@ def test_columns_can_be_renamed_and_sentences_are_tidied(tmp_path):
         Pair("A café shuts.", "A café shut s.", "", "")
     ]
     assert read(path, good="right", bad="wrong", group="set")[0].group == "x"
-    with pytest.raises(InputError, match=r"no column 'kind'.*group="):
+    with pytest.raises(InputError, match=r"no column 'kind'.*--group"):
         read(path, good="right", bad="wrong", group="kind")
 
 
@@ -65,7 +65,7 @@ def test_columns_can_be_renamed_and_sentences_are_tidied(tmp_path):
     ("name", "lines", "message"),
     [
         ("a.csv", ["good,bad", "a,b", "c,\u200b"], "a.csv:3: the sentence under 'bad' is empty"),
-        ("a.csv", ["good,worse", "a,b"], "no column 'bad'.*bad="),
+        ("a.csv", ["good,worse", "a,b"], "no column 'bad'.*--bad"),
         ("a.csv", ["good,bad"], "no pairs"),
         ("a.jsonl", ['{"good": "a", "bad": null}'], "a.jsonl:1: no text in the field 'bad'"),
         ("a.jsonl", ['{"sentence_bad": "a"}'], "a.jsonl:1: no column 'sentence_good'"),

@@ -23,7 +23,8 @@ def task(tmp_path):
     def load(frame, settings="", **text):
         frame.to_csv(tmp_path / "a.csv", index=False)
         return loaded(
-            f"human:path={tmp_path / 'a.csv'},word_field=word,item_field=item,measures=rt{settings}",
+            f"human:path={tmp_path / 'a.csv'},word_field=word,item_field=item,"
+            f"measures=rt{settings}",
             **text,
         )
 
@@ -50,7 +51,7 @@ def test_times_of_zero_need_a_decision(task, times, harbour):
     skipped = times.index % 3 == 0
     with_zeros = times.assign(rt=times.rt.mask(skipped, 0))
     with pytest.raises(
-        InputError, match=r"a\.csv:2: 'rt' looks like milliseconds.*zeros=missing.*zeros=keep"
+        InputError, match=r"a\.csv:2: 'rt' looks like milliseconds.*zeros missing.*zeros keep"
     ):
         task(with_zeros)
     without = task(times.assign(rt=times.rt.mask(skipped))).items.fingerprint

@@ -64,6 +64,7 @@ def test_the_figures_are_those_of_statsmodels(harbour, spillover):
             "delta_log_likelihood": fit(controls + surprisals, fold >= 0).llf
             - fit(controls, fold >= 0).llf,
             "held_out_delta": held_out(controls + surprisals) - held_out(controls),
+            "slope": fit(controls + surprisals, fold >= 0).params["surprisal0"],
         },
         abs=1e-5,
     )
@@ -152,7 +153,7 @@ def test_a_target_a_row_gives_what_a_word_a_row_does(harbour, tmp_path):
             r"t\.csv:2: .* is constant",
         ),
         (lambda lines: lines[:4], {}, r"t\.csv:2: too few words"),
-        (lambda lines: lines, {"item_field": None}, "give word_field= with item_field="),
+        (lambda lines: lines, {"item_field": None}, "give --word-field with --item-field"),
     ],
 )
 def test_bad_tables_are_named(tmp_path, edit, settings, message):

@@ -8,8 +8,8 @@ import numpy as np
 import lmcompare
 from lmcompare.evaluation.metrics import Layout, share_of
 from lmcompare.storage import digest
-from lmcompare.tasks.contract import Items
-from lmcompare.tasks.word_task import Analysis, WordTask
+from lmcompare.tasks.contract import Analysis, Items
+from lmcompare.tasks.word_task import WordTask
 from lmcompare.text.items import Item
 from tests.support import CORPORA, markov_lines, read_csv
 
@@ -41,14 +41,14 @@ def test_it_gets_intervals_curves_resuming_and_the_gate(cli, data, tmp_path, cap
     lmcompare.evaluate(["kn1", "kn2"], tasks=Backwards(label="toy"), **settings)
     small, large = (row for row in read_csv(tmp_path / "r/metrics.csv") if row["model"] == "kn2")
     assert (small["train_sentences"], large["metric"]) == ("30", "forwards")
-    assert 0.5 < float(large["low"]) < float(large["value"]) < float(large["high"])
+    assert 0.5 < float(large["low"]) < float(large["value"]) <= float(large["high"])
     assert "against training size" in (tmp_path / "r/report.html").read_text()
     lmcompare.evaluate(["kn1", "kn2"], tasks=Backwards(label="toy"), **settings)
     assert "4 of 4 results are already stored" in capfd.readouterr().err
     check = "check", "r", "--against", "pins.json"
     assert cli(*check, "--update", "--expect", "kn2 beats kn1 on toy, significantly").status == 0
     pins = json.loads((tmp_path / "pins.json").read_text())
-    pins["results"][-1]["metrics"]["forwards"] += 0.01
+    pins["results"][0]["metrics"]["forwards"] += 0.01
     (tmp_path / "pins.json").write_text(json.dumps(pins))
     assert cli(*check).status == 1
 

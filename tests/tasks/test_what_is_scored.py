@@ -117,7 +117,7 @@ def test_a_first_word_with_no_score_is_not_counted(tmp_path):
 
 
 def test_blimp_is_prose_even_for_a_model_of_tokens(data_folder, publish):
-    """Split at spaces alone, `nap.` is a token that the model knows, and it likes `naps.` better."""
+    """Split at spaces alone, `nap.` is a known token, and the model likes `naps.` better."""
     lines = ["owls nap ."] * 9 + ["owls naps."] * 4 + ["owls nap.", "owls naps ."] * 2
     model = lmcompare.train("kn2", texts=["\n".join(lines)], tokenized=True)
     (data_folder / "blimp").mkdir()
