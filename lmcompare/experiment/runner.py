@@ -34,8 +34,7 @@ class Run:
     def __init__(self, experiment: Experiment, has_flags: bool = False) -> None:
         """Prepare a run. With `has_flags`, errors name the tasks' settings as flags."""
         tasks = _read_tasks(experiment, has_flags)
-        opened = [entry.opened() for entry in experiment.models]
-        experiment = experiment.with_models(opened)
+        experiment = experiment.with_models_opened()
         self._paths = _paths_in(experiment, tasks)
         self._tasks = _by_label(tasks, self._paths)
 
