@@ -87,7 +87,7 @@ def _count(metric: Metric, parts: Sequence[Part]) -> int:
 class Method(ABC):
     """A method gives a metric its interval and its paired test.
 
-    `independent` is the number of separate pieces of evidence in the whole task.
+    `independent` is the number of independent observations in the whole task.
     """
 
     #: Where its intervals come from, for a report, which fills in the number of `passages`.

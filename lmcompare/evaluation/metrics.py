@@ -76,7 +76,7 @@ def perplexity_of(name: str, title: str, loss: str, count: str, in_table: bool =
 class Layout:
     """A layout says how a task's items are summed and resampled."""
 
-    #: For each item, its passage: the items that are one piece of evidence, numbered from 0.
+    #: For each item, its passage: the items that are one observation, numbered from 0.
     passages: np.ndarray
     #: For each item, its part, such as a paradigm. A metric is computed on each part.
     #: By default there is one part.
@@ -88,7 +88,7 @@ class Layout:
 
     @property
     def independent(self) -> int:
-        """Return how many separate pieces of evidence there are, at most."""
+        """Return how many independent observations there are, at most."""
         passages = int(self.passages.max()) + 1
         return min(passages, self.distinct or passages)
 

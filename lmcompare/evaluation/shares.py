@@ -91,7 +91,7 @@ class _LowerTail:
 def by_passage(scores: np.ndarray, weights: np.ndarray, passages: np.ndarray) -> np.ndarray:
     """Return a row of each passage's mean score, and a row of its weight.
 
-    The items of a passage, such as the copies of a pair, are one piece of evidence.
+    The items of a passage, such as the copies of a pair, are one observation.
     """
     _, which = np.unique(passages, return_inverse=True)
     totals = np.bincount(which, weights)

@@ -43,7 +43,7 @@ def _table(findings: Sequence[Finding]) -> str:
 
 def refusal(cause: str) -> list[Finding]:
     """Return the findings that JUnit gets when the check could not be made at all."""
-    return [Finding("the run and the baseline can be compared", "input", "", cause, "FAILED")]
+    return [Finding("the run and the pinned results can be compared", "input", "", cause, "FAILED")]
 
 
 def may_replace(path: Path) -> bool:

@@ -113,7 +113,7 @@ def _has_unknown_word(item: Conditions, words: WordTable) -> bool:
 
 
 def _layout(suites: Sequence[Suite]) -> Layout:
-    """Each prediction of a suite is a part, and an item's verdicts are one piece of evidence."""
+    """Each prediction of a suite is a part, and an item's verdicts are one observation."""
     groups: dict[str, list[int]] = {}
     item_numbers: list[int] = []
     parts: list[int] = []

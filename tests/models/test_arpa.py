@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 from scipy.special import log_softmax
 
+import lmcompare
 from lmcompare.errors import InputError
 from lmcompare.models.ngram import imported
 from lmcompare.models.ngram.arpa_reader import read_arpa
 from lmcompare.models.ngram.arpa_writer import write_arpa
-from tests.support import markov_texts, text_of, trained
+from tests.support import markov_texts, text_of, trained, write
 
 # "a b c" is listed without its suffix "b c", as pruning can leave it.
 ARPA = """\\data\\
@@ -158,3 +159,16 @@ def test_probabilities_that_sum_to_more_than_one_are_refused(tmp_path):
         read(tmp_path, ARPA.replace("a\t-0.3", "a\t0.1"))
     with pytest.raises(InputError, match="sum to as much as"):
         read(tmp_path, ARPA.replace("-0.9\tc", "-0.1\tc"))
+
+
+def test_the_words_that_a_run_lacks_are_summed_without_rounding(tmp_path):
+    """Many small probabilities, added one by one to a large one in float32, lose their share."""
+    rare = 30_000
+    entries = ["-99\t<s>", "-1\t</s>", "-0.69897\tboat", "-0.69897\tbig"]
+    entries += [f"{np.log10(0.5 / rare):.7f}\tw{number}" for number in range(rare)]
+    lines = ["\\data\\", f"ngram 1={len(entries)}", "", "\\1-grams:", *entries, "", "\\end\\"]
+    spec = f"arpa:path={write(tmp_path / 'wide.arpa', lines)}"
+    small = lmcompare.train(spec, texts=["boat boat boat boat"], vocab_size=1)
+    text = lmcompare.Text.from_words([["boat"] * 4], small.vocabulary)
+    totals = np.exp(small.model.log_probs(text).astype(float)).sum(axis=1)
+    np.testing.assert_allclose(totals, 1, atol=1e-5)

@@ -140,7 +140,8 @@ class ImportedArpa(BackoffModel, Imported):
         ours = theirs[:, self.their_ids_]
         ours[:, self.lacking_] -= np.log(len(self.lacking_))
         if len(self.extra_):
-            outside = logsumexp(theirs[:, self.extra_], axis=1)
+            # In float32, a sum of thousands of words is too rough to pass the audit.
+            outside = logsumexp(theirs[:, self.extra_].astype(float), axis=1)
             ours[:, unk] = np.logaddexp(ours[:, unk], outside)
         return ours
 
