@@ -65,6 +65,17 @@ def test_a_model_that_breaks_a_rule_is_caught(model, message):
         chain_scores(trained(model, TRAIN), TEST, cross_check=True)
 
 
+def test_probability_that_is_lost_after_only_some_words_is_caught():
+    class Leaking(quick()):
+        def next_log_probs(self, sentences):
+            previous = np.concatenate([[0, *sentence] for sentence in sentences])
+            kept = np.where(previous % 2, 0.5, 1)
+            return super().next_log_probs(sentences) + np.log(kept)[:, None]
+
+    with pytest.raises(ModelError, match=r"sum to 0\.5, not 1"):
+        chain_scores(trained(Leaking, TRAIN), TEST)
+
+
 def test_true_words_alone_score_as_whole_distributions_do():
     alone, whole = (chain_scores(trained(model, TRAIN), TEST) for model in (quick(), Bigram))
     np.testing.assert_allclose(alone.log_probs, whole.log_probs)

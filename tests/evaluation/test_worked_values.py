@@ -1,0 +1,85 @@
+"""The corners of the intervals and tests, against values that are worked out by hand."""
+
+import numpy as np
+import pytest
+import statsmodels.api as sm
+from scipy.stats import binomtest
+from scipy.stats import t as student
+
+from lmcompare.evaluation import jackknife, regression, shares
+from lmcompare.evaluation.methods import difference, measure
+from lmcompare.evaluation.metrics import Layout, Metric, mean_of
+from lmcompare.evaluation.slot_metrics import text_layout
+from lmcompare.evaluation.statistics import Bootstrap
+from tests.support import text_of
+
+TOP_1 = Metric("top1", "Top-1", mean_of("top1"))
+
+
+@pytest.mark.parametrize("right", [0, 12])
+def test_a_resampled_share_of_none_or_all_has_the_binomial_interval(right):
+    statistics = {"top1": np.full(4, right / 4), "count": np.full(4, 3)}
+    passages = np.arange(4)
+    (found,) = measure([TOP_1], Layout(passages), statistics, Bootstrap(passages, 0))
+    low, high = binomtest(right, 12).proportion_ci()
+    assert found.estimate == pytest.approx((right / 12, low, high))
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_resampled_gap_has_its_percentiles_and_counts_the_resamples_against_it(sign):
+    """The 41 resampled gaps run from -0.02 to 0.38, so three of them show no lead."""
+    gaps = sign * np.array([18, *range(-2, 39)]) / 100
+    found = difference(TOP_1, 0.5 + gaps, np.full(42, 0.5), independent=30)
+    low, high = sorted([sign * -0.01, sign * 0.37])
+    assert found.gap == pytest.approx((sign * 0.18, low, high))
+    assert found.p == pytest.approx(2 * (3 + 1) / (41 + 1))
+
+
+def test_copies_of_a_sentence_are_one_observation():
+    text = text_of(["a b", "b a", "a a"] * 10)
+    assert text_layout(text).independent == 3
+
+
+def test_the_passages_of_a_short_text_start_at_each_sentence():
+    bootstrap = Bootstrap.over(text_of("a b / c / d e f / g"), 0)
+    assert bootstrap.starts.tolist() == [0, 2, 3, 6]
+
+
+def lower_limit_if_all_are_right(heavy):
+    """One item has the weight `heavy`, and 16 share the rest."""
+    weights = np.array([heavy, *[(1 - heavy) / 16] * 16])
+    return shares.estimate(1, np.ones(17), weights).low
+
+
+def test_a_heavy_item_is_set_aside_where_that_promises_a_narrower_interval():
+    """The estimated widths are 0.659 without it and 0.669 with it."""
+    assert lower_limit_if_all_are_right(0.09) == pytest.approx(0.91 * 0.025 ** (1 / 16))
+
+
+def test_a_heavy_item_is_kept_where_that_promises_a_narrower_interval():
+    """The widths are 0.655 and 0.647. The limit comes from a quantile of Beta(1 / squares, 1)."""
+    squares = 0.08**2 + 0.92**2 / 16
+    quantile = 0.025**squares
+    odds = quantile / (1 - quantile) * squares / 0.08
+    assert lower_limit_if_all_are_right(0.08) == pytest.approx(odds / (1 + odds))
+
+
+def test_a_lead_of_thousands_of_standard_errors_gets_the_p_value_of_a_hundred():
+    wobble = np.array([1, -1] * 3) / 10_000
+    strong = jackknife.Fit(np.tanh(1), 60, 1, 1 + wobble)
+    weak = jackknife.Fit(np.tanh(0.2), 60, 0.2, 0.2 - wobble)
+    _, p = jackknife.compare(strong, weak, np.tanh, held_out=False)
+    assert p == pytest.approx(2 * student.sf(100, 5))
+
+
+@pytest.mark.parametrize("effect", [0.5, -0.5])
+def test_a_partial_correlation_has_the_sign_of_the_surprisals_own_weight(effect):
+    predictors = np.random.RandomState(0).normal(size=(60, 4))
+    noise = np.random.RandomState(1).normal(size=60)
+    times = predictors @ [1, 1, 1, effect] + noise
+    sums = regression.sums_by_sentence(
+        predictors[:, :3], predictors[:, 3:], times, np.arange(10).repeat(6), np.arange(10)
+    )
+    (z,) = regression.partial_z(sums["moments"].sum(axis=0, keepdims=True), 1)
+    fit = sm.OLS(times, sm.add_constant(predictors)).fit()
+    assert z == pytest.approx(np.arcsinh(fit.tvalues[-1] / np.sqrt(fit.df_resid)))
