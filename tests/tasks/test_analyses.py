@@ -59,6 +59,10 @@ def test_the_fingerprint_of_pairs_follows_the_sentences_and_the_comparison():
     assert len(fingerprints) == 4
 
 
+def test_plain_pairs_keep_the_fingerprint_that_the_released_code_gave_them():
+    assert on_table("pairs", PAIRS).items.fingerprint == "e03d97b991d74ae2f752"
+
+
 def write_suite(path, texts):
     regions = [{"region_number": n, "content": text} for n, text in enumerate(texts, 1)]
     item = {"conditions": [{"condition_name": "a", "regions": regions}]}
