@@ -1,22 +1,21 @@
 """Workbooks of Excel and LibreOffice, as rows of text."""
 
 import datetime
-import re
 import zipfile
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from io import BytesIO
 from typing import Any
 
 from lmcompare.errors import InputError, cause_of, suggestion, unreadable_input
 from lmcompare.files.delimited import Row, Sheet, sheet_of
 from lmcompare.files.opening import File
+from lmcompare.files.workbook_xml import Cell, Survey, surveys
 
 MAX_FILE_BYTES = 50_000_000
 MAX_UNPACKED_BYTES = 300_000_000
 #: From the first row and column to the last that hold a value. The library keeps them all.
 MAX_CELLS = 20_000_000
 
-_FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]{1,3})(\d{1,7})"[^>/]*>')
 _SAVE_AS_CSV = "save the sheet that you need as CSV"
 
 
@@ -28,7 +27,7 @@ def read_workbook(
 
     with unreadable_input(path, "cannot read"), path.open("rb") as stream:
         content = stream.read(MAX_FILE_BYTES + 1)
-    _require_small(path, content)
+    by_name = _surveys_if_small(path, content)
     try:
         sheet = _chosen_sheet(path, CalamineWorkbook.from_filelike(BytesIO(content)), name)
         values = sheet.to_python(skip_empty_area=False)
@@ -42,18 +41,21 @@ def read_workbook(
             f"{path}: damaged, or not a workbook ({cause_of(Exception(error))}); save it again"
         ) from error
     cells = [[as_text(value) for value in row] for row in values]
-    _fill_merged_cells(cells, merges)
+    survey = by_name.get(sheet.name, Survey())
+    _show_errors(cells, survey.errors)
+    _fill_merged_cells(cells, [*merges, *survey.merges])
     rows = [Row(number, row) for number, row in enumerate(cells, 1) if any(row)]
     return sheet_of(rows, wanted, has_headings)
 
 
-def _require_small(path: File, content: bytes) -> None:
+def _surveys_if_small(path: File, content: bytes) -> dict[str, Survey]:
+    """Refuse a workbook that is too large, before the library makes room for its cells."""
     if len(content) > MAX_FILE_BYTES:
         raise InputError(
             f"{path}: a workbook may have at most {MAX_FILE_BYTES / 1e6:g} MB; {_SAVE_AS_CSV}"
         )
     if not content.startswith(b"PK"):  # the old format, which holds fewer cells than the limit
-        return
+        return {}
     with unreadable_input(path, "damaged, or not a workbook; save it again"):
         archive = zipfile.ZipFile(BytesIO(content))
         if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
@@ -61,26 +63,15 @@ def _require_small(path: File, content: bytes) -> None:
                 f"{path}: a workbook may unpack to at most {MAX_UNPACKED_BYTES / 1e6:g} MB; "
                 f"{_SAVE_AS_CSV}"
             )
-        for member in archive.namelist():
-            if "worksheets/" in member:
-                _require_few_cells(path, archive.read(member))
-
-
-def _require_few_cells(path: File, sheet_xml: bytes) -> None:
-    column_names = set()
-    rows = 0
-    for cell in _FILLED_CELL.finditer(sheet_xml):
-        column_names.add(cell[1].decode())
-        rows = max(rows, int(cell[2]))
-    last_column = max(column_names, key=lambda name: (len(name), name), default="")
-    columns = 0
-    for letter in last_column:
-        columns = 26 * columns + ord(letter) - ord("A") + 1
-    if rows * columns > MAX_CELLS:
-        raise InputError(
-            f"{path}: a sheet reaches to row {rows:,} and column {last_column}, and may span at "
-            f"most {MAX_CELLS:,} cells; delete any stray cells, or {_SAVE_AS_CSV}"
-        )
+        by_name = surveys(archive)
+    for name, survey in by_name.items():
+        if survey.rows * survey.columns > MAX_CELLS:
+            raise InputError(
+                f"{path}: the sheet {name!r} reaches to row {survey.rows:,} and column "
+                f"{survey.columns:,}, and may span at most {MAX_CELLS:,} cells; "
+                f"delete any stray cells, or {_SAVE_AS_CSV}"
+            )
+    return by_name
 
 
 def _chosen_sheet(path: File, book: Any, name: str | None) -> Any:
@@ -115,6 +106,13 @@ def as_text(value: Any) -> str:
     if isinstance(value, datetime.date | datetime.time):
         return value.isoformat()
     return str(value).strip()
+
+
+def _show_errors(cells: list[list[str]], errors: Mapping[Cell, str]) -> None:
+    """The library gives an error as an empty cell, which would pass for an empty region."""
+    for (row, column), error in errors.items():
+        if row < len(cells) and column < len(cells[row]):
+            cells[row][column] = error
 
 
 def _fill_merged_cells(cells: list[list[str]], merges: Collection[Any]) -> None:
