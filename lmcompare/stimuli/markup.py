@@ -13,6 +13,7 @@ from lmcompare.errors import InputError, shortened
 from lmcompare.text.items import NO_SPACE
 
 _EXAMPLE_CHARACTERS = 60
+_SPREADSHEET_ERRORS = ("#NAME?", "#REF!", "#VALUE!", "#DIV/0!", "#N/A", "#NUM!", "#ERROR!")
 _UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\u3001-\u303f\u30fc\uff01-\uff65]")
 
 
@@ -70,6 +71,11 @@ class Cleaner:
         """With `judged`, the text may carry a linguist's mark of judgement."""
         lines = [without_markers(line, place) for line in Segment(text, 1).lines()]
         text = " ".join(lines).strip()
+        if text in _SPREADSHEET_ERRORS and not self.as_typed:
+            raise InputError(
+                f"{place}: a spreadsheet's formula left {text} in place of the text; "
+                "type the text again, with an apostrophe before any = + or - at its start"
+            )
         for dropped in filter(None, self.drop):
             text = text.replace(dropped, " ")
         repairs = _REPAIRS + _JUDGEMENTS if judged else _REPAIRS
