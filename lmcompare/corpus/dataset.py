@@ -108,6 +108,7 @@ def load_dataset(settings: DataSettings, needs: Needs | None = None) -> Dataset:
 
     hashes = hashes_of_text(train)
     in_training = {THIS_RUN: SentenceSet(np.unique(hashes))}
+    own_screen = Screen(in_training, settings.keep_repeats)
     text_screen = Screen({**in_training, **needs.memories}, settings.keep_repeats)
     # Where no model learns from the run's text, that text has no bearing on the items.
     item_screen = text_screen if needs.training else Screen(needs.memories, settings.keep_repeats)
@@ -115,12 +116,12 @@ def load_dataset(settings: DataSettings, needs: Needs | None = None) -> Dataset:
     test_repeats: dict[str, int] = {}
     if test and needs.test_split:
         name = ", ".join(settings.test) or settings.name
-        test, test_repeats, notices = _screened(test, text_screen, name, "test")
+        screen = text_screen if needs.scores_test_split else own_screen
+        test, test_repeats, notices = _screened(test, screen, name, "test")
         notes += notices
     if dev:
         name = ", ".join(settings.dev) or settings.name
-        dev_screen = Screen(in_training, settings.keep_repeats)
-        dev, _, notices = _screened(dev, dev_screen, name, "development")
+        dev, _, notices = _screened(dev, own_screen, name, "development")
         notes += notices
     still_repeated = 0
     if test:

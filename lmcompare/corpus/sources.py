@@ -25,6 +25,8 @@ class Needs:
 
     #: If false, only `sotu` and `ptb` have anything held out.
     test_split: bool = True
+    #: If false, the test split is only held out, so a trained model may have seen it.
+    scores_test_split: bool = True
     #: If false, test text may come alone.
     training: bool = True
     #: If false, and no text is named, none is read.

@@ -59,6 +59,7 @@ def needs_of(experiment: Experiment, models: LineUp, tasks: Sequence[Task]) -> N
     origins = {label: model.origin for label, model in models.trained.items() if model.origin}
     return Needs(
         test_split=has_test_split or not (experiment.train or experiment.test),
+        scores_test_split=has_test_split,
         training=learns or (uses_counts and bool(entries)),
         any_text=learns or has_test_split or bool(further_tests),
         typed_training=any(map(has_pretrained, tuned)),
