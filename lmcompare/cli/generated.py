@@ -39,7 +39,8 @@ class CommandWithSettings(Command):
         settings = {}
         for flag in self._generated:
             value = flags.pop(str(flag.name))
-            if flag.multiple and flag.name != "drop":
+            # Elsewhere a plus may be part of a name, as in the level +wh or the region verb+1.
+            if flag.name == "item_field":
                 value = tuple(part for typed in value for part in typed.split("+"))
             if value is not None and value != ():
                 settings[str(flag.name)] = value
