@@ -122,6 +122,13 @@ class Pieces:
         return texts
 
     @cached_property
+    def _by_spelling(self) -> dict[str, list[int]]:
+        pieces: dict[str, list[int]] = {}
+        for piece, text in enumerate(self.texts):
+            pieces.setdefault(text.removeprefix(" "), []).append(piece)
+        return pieces
+
+    @cached_property
     def spaced(self) -> np.ndarray:
         """Say which pieces begin with white space, line breaks included."""
         return np.array([text[:1].isspace() for text in self.texts])
@@ -135,7 +142,10 @@ class Pieces:
         """Return the best of the `whole_words`, without going through every piece."""
         pieces = min(_LIKELY_PIECES, len(self.texts))
         likely = np.argpartition(-log_probs[: len(self.texts)], pieces - 1)[:pieces]
-        words = self.whole_words(log_probs, before, likely.tolist())
+        # A mark has one piece with a space and one without, and both count towards it.
+        spellings = {self.texts[piece].removeprefix(" ") for piece in likely.tolist()}
+        among = [piece for spelling in spellings for piece in self._by_spelling[spelling]]
+        words = self.whole_words(log_probs, before, sorted(among))
         if len(words) < count:
             words = self.whole_words(log_probs, before)
         best_first = sorted(words.items(), key=lambda word: -word[1])
