@@ -120,8 +120,7 @@ class ScoreTable:
         words = [word for item in stimuli.items for word in item.text.split()]
         language = self._settings.language or model_language
         frequencies = zipf_frequencies(words, language, stimuli.rows[0].record.place)
-        context_of = {stimuli.items[row.item]: row.context for row in stimuli.rows}
-        columns = control_columns(frequencies, context_of)
+        columns = control_columns(frequencies, stimuli.items)
         return {name: _Column(cell) for name, cell in columns.items()}
 
     def our_rows(self) -> Iterator[tuple[StimulusRow, dict[str, Any]]]:
@@ -191,6 +190,9 @@ class ScoreTable:
         for heading, column in (self._columns | self._controls).items():
             has_no_score = column.needs_the_rest and row.is_open_ended
             cells[heading] = None if words is None or has_no_score else column.cell(item, words)
+        if self._controls and words is not None:
+            # Rows with the same text may differ in how much of it is context.
+            cells["position"] -= row.context
         return cells
 
 

@@ -86,14 +86,13 @@ class ModelScores:
 
 
 def control_columns(
-    frequencies: Mapping[str, float], context_of: Mapping[Item, int]
+    frequencies: Mapping[str, float], items: Sequence[Item]
 ) -> dict[str, WordColumn]:
-    """`context_of` has the number of words at an item's start that positions do not count."""
-    words_of = {item: item.text.split() for item in context_of}
+    """A position here counts from the start of the item, with any context."""
+    words_of = {item: item.text.split() for item in items}
 
     def cell(name: str, item: Item, words: slice) -> float:
-        position = words.start - context_of[item] + 1
-        return round(control(name, words_of[item][words], position, frequencies), 6)
+        return round(control(name, words_of[item][words], words.start + 1, frequencies), 6)
 
     return {name: partial(cell, name) for name in ("length", "frequency", "position")}
 
