@@ -148,5 +148,6 @@ def _no_complete_item(
     place = next(version.place for version in versions if version.levels[number] == rarest)
     return InputError(
         f"{place}: no item has all {condition_count} conditions, and {rarest!r} is the rarest "
-        f"level of {factors[number]!r}; mend its spelling, or delete the rows that are not in the design"
+        f"level of {factors[number]!r}; mend its spelling, "
+        "or delete the rows that are not in the design"
     )

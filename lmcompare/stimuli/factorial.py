@@ -28,6 +28,8 @@ from lmcompare.stimuli.shapes import (
 )
 from lmcompare.text.items import Item
 
+_MOST_FACTORS = 3
+
 
 @dataclass(kw_only=True)
 class FactorColumns(WordColumns, RegionColumns, SentenceColumns):
@@ -37,8 +39,7 @@ class FactorColumns(WordColumns, RegionColumns, SentenceColumns):
         Columns, Field(min_length=1, description="The column that names the item, or several.")
     ] = ("item",)
     factors: Annotated[
-        Columns,
-        Field(min_length=1, max_length=3, description="The columns of one to three factors."),
+        Columns, Field(min_length=1, description="The columns of one to three factors.")
     ]
     group_field: Annotated[
         Column, Field(description="A column whose values are analysed apart.")
@@ -49,6 +50,11 @@ class FactorColumns(WordColumns, RegionColumns, SentenceColumns):
 
     def naming_columns(self) -> dict[str, str]:
         """Return the columns that together name a sentence, and the flag that names each."""
+        if len(self.factors) > _MOST_FACTORS or len(set(self.factors)) < len(self.factors):
+            raise InputError(
+                "--factors takes one to three different columns; "
+                "analyse the levels of another apart with --group-field"
+            )
         columns = {self.group_field: "--group-field"} if self.group_field else {}
         columns |= dict.fromkeys(self.item_field, "--item-field")
         for factor in self.factors:

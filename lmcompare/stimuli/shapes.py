@@ -91,6 +91,7 @@ class Shape(TargetColumns, WordColumns, RegionColumns, SentenceColumns):
             raise InputError(
                 "give only one of --regions, --region-mark, --position-field and --word-field"
             )
+        self._require_different_parts()
         by_word = [self.item_field, self.order_field]
         by_target = [self.context_field, self.after_field]
         is_by_word = self.word_field and self.item_field and not any(by_target)
@@ -100,6 +101,17 @@ class Shape(TargetColumns, WordColumns, RegionColumns, SentenceColumns):
                 "give --word-field with --item-field (and --order-field) for a word a row, "
                 "or with --context-field (and --after-field) for a target a row"
             )
+
+    def _require_different_parts(self) -> None:
+        """A column that is named twice would put its words into the sentence twice."""
+        if self.word_field:
+            return
+        parts = [*(self.regions or [self.text_field]), self.context_field]
+        for part in filter(None, parts):
+            if parts.count(part) > 1:
+                raise InputError(
+                    f"the column {part!r} is named as two parts of the sentence; name it once"
+                )
 
     @classmethod
     def of(cls, settings: object, **changes: Any) -> Self:
