@@ -1,0 +1,46 @@
+"""Tables as people save them, and a model whose scores can be worked out by hand."""
+
+import csv
+import math
+
+import xlsxwriter
+
+from tests.support import write
+
+
+def save_csv(path, rows, **dialect):
+    with path.open("w", encoding="utf-8", newline="") as stream:
+        csv.writer(stream, **dialect).writerows(rows)
+    return path
+
+
+def save_workbook(path, sheets, merges=()):
+    """`sheets` has the rows of each sheet, by its name. The merges are in the first."""
+    with xlsxwriter.Workbook(path, {"strings_to_formulas": False}) as book:
+        for name, rows in sheets.items():
+            sheet = book.add_worksheet(name)
+            for merge in merges if len(book.worksheets()) == 1 else ():
+                sheet.merge_range(merge, "")
+            for number, row in enumerate(rows):
+                sheet.write_row(number, 0, row)
+    return path
+
+
+def save_unigrams(path):
+    """Save an ARPA file in which w1 has a probability of 1%, w2 has 2%, and so on up to w11."""
+    percents = {f"w{number}": number for number in range(1, 12)}
+    percents |= {",": 4, "</s>": 25, "<unk>": 5}
+    lines = [f"{math.log10(percent / 100):.8f}\t{word}" for word, percent in percents.items()]
+    opening = ["\\data\\", f"ngram 1={len(lines) + 1}", "", "\\1-grams:", "-99\t<s>"]
+    return write(path, [*opening, *lines, "", "\\end\\"])
+
+
+def bits(*percents):
+    """Return the surprisal of these words of that model, by their numbers."""
+    return sum(-math.log2(percent / 100) for percent in percents)
+
+
+def refusal(outcome):
+    assert outcome.status == 2, outcome.err
+    (line,) = outcome.err.splitlines()
+    return line
