@@ -186,7 +186,7 @@ class ScoreTable:
 
     def _cells(self, row: StimulusRow, words: slice | None) -> dict[str, Any]:
         item = self._stimuli.items[row.item]
-        cells = {}
+        cells: dict[str, Any] = {}
         for heading, column in (self._columns | self._controls).items():
             has_no_score = column.needs_the_rest and row.is_open_ended
             cells[heading] = None if words is None or has_no_score else column.cell(item, words)
