@@ -108,21 +108,20 @@ def load_dataset(settings: DataSettings, needs: Needs | None = None) -> Dataset:
 
     hashes = hashes_of_text(train)
     in_training = {THIS_RUN: SentenceSet(np.unique(hashes))}
-    own_screen = Screen(in_training, settings.keep_repeats)
     text_screen = Screen({**in_training, **needs.memories}, settings.keep_repeats)
     # Where no model learns from the run's text, that text has no bearing on the items.
     item_screen = text_screen if needs.training else Screen(needs.memories, settings.keep_repeats)
 
     test_repeats: dict[str, int] = {}
-    if test and needs.test_split:
+    if test and needs.test_split and needs.scores_test:
         name = ", ".join(settings.test) or settings.name
-        screen = text_screen if needs.scores_test_split else own_screen
-        test, test_repeats, notices = _screened(test, screen, name, "test")
+        test, test_repeats, notices = _screened(test, text_screen, name, "test")
         notes += notices
     if dev:
         name = ", ".join(settings.dev) or settings.name
-        dev, _, notices = _screened(dev, own_screen, name, "development")
-        notes += notices
+        dev_screen = Screen(in_training, settings.keep_repeats)
+        dev, _, notices = _screened(dev, dev_screen, name, "development")
+        notes += notices if needs.scores_test else ()
     still_repeated = 0
     if test:
         test = _sampled(test, settings)
@@ -132,6 +131,11 @@ def load_dataset(settings: DataSettings, needs: Needs | None = None) -> Dataset:
     choices = line_breaks.described(reader.line_breaks)
     if needs.vocabulary is not None:
         vocabulary = _counted_in(train, needs.vocabulary)
+        if needs.training:
+            choices.append(
+                f"The models that this run trains take the {len(vocabulary):,} candidates of its "
+                "first trained model; --vocab-size gives them a vocabulary of their own."
+            )
     elif test and not train:
         # The models bring vocabularies of their own, and this one only holds the test text.
         vocabulary = Vocabulary.from_counts(_counts(test), "all")
@@ -203,7 +207,7 @@ def _cutting_notes(*texts: Text | None) -> tuple[str, ...]:
         return ()
     return (
         f"Sentences of more than {MAX_SENTENCE_TOKENS:,} tokens (the longest has {longest:,}) "
-        "were cut into pieces of that length. No token was dropped.",
+        "were cut into sentences of at most that length. No token was dropped.",
     )
 
 

@@ -7,7 +7,7 @@ from io import BytesIO
 from typing import Any
 
 from lmcompare.errors import InputError, cause_of, suggestion, unreadable_input
-from lmcompare.files.delimited import Row, Sheet, sheet_of
+from lmcompare.files.delimited import Sheet, SheetRow, sheet_of
 from lmcompare.files.opening import File
 from lmcompare.files.workbook_xml import Cell, Survey, surveys
 
@@ -44,7 +44,7 @@ def read_workbook(
     survey = by_name.get(sheet.name, Survey())
     _show_errors(cells, survey.errors)
     _fill_merged_cells(cells, [*merges, *survey.merges])
-    rows = [Row(number, row) for number, row in enumerate(cells, 1) if any(row)]
+    rows = [SheetRow(number, row) for number, row in enumerate(cells, 1) if any(row)]
     return sheet_of(rows, wanted, has_headings)
 
 
