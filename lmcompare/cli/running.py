@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from lmcompare.results.finished_run import Results
 
 _REPORTS = Path("reports")
+#: These files are named when a run ends, each by the start of its name.
+_FILES_NAMED = {"regions-": "Figure", "effects": "Effects", "items/": "Your rows, with scores"}
 #: Each of these tasks is also a command, with this help.
 _TASK_COMMANDS = {
     "pairs": """Test models on the minimal pairs in FILE.
@@ -55,6 +57,7 @@ _TASK_COMMANDS = {
 
         FILE is a table with each item in each condition. Say where its regions are with --regions,
         with --region-mark, with --position-field, or with --word-field and --region-field.
+        A workbook of several sheets also needs --sheet.
 
         \b
         lmcompare effects garden-paths.xlsx --models openai-community/gpt2 kn5 \\
@@ -166,8 +169,9 @@ def _print_results(results: "Results") -> int:
         for notice in provenance.notices(results):
             _log.warning(notice)
         for name in Folder(results.folder).written():
-            if name.startswith("regions-"):
-                click.echo(f"Figure: {results.folder / name}")
+            for start, heading in _FILES_NAMED.items():
+                if name.startswith(start):
+                    click.echo(f"{heading}: {results.folder / name}")
         click.echo(f"Report: {results.folder / 'report.html'}")
     return 1 if results.record.failures else 0
 

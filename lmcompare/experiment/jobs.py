@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 from lmcompare.errors import explain
 from lmcompare.experiment.grid import Cell, Material
 from lmcompare.models.abilities import notes_of, warnings_of
+from lmcompare.models.pretrained.contract import Pretrained
 from lmcompare.models.progress import showing_progress
 from lmcompare.numerics.threads import thread_allowance
 from lmcompare.tasks.contract import Scores, Task
@@ -32,6 +33,9 @@ class Job:
         names = ", ".join(labels)
         if len(labels) > 3:
             names = f"{labels[-1]} and {len(labels) - 1} more"
+        is_pretrained = all(isinstance(cell.recipe.model, Pretrained) for cell in self.cells)
+        if is_pretrained or not self.size:
+            return names
         up_to = "up to " if self.cells[0].curve_size else ""
         return f"{names} ({up_to}{self.size:,} sentences)"
 

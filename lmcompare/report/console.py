@@ -18,7 +18,7 @@ def paragraphs(results: Results) -> Iterator[str]:
             yield summary.finding(ranking)
         whole_task = results.of_task(label)
         if effects.has_effects(whole_task):
-            yield summary.caption(whole_task)
+            yield effects.caption(whole_task)
             yield effects.effects_table(whole_task).text()
         below = [*summary.left_out(whole_task), task.footnote, task.credit]
         if any(below):

@@ -4,10 +4,9 @@ import math
 from collections.abc import Iterator
 
 from lmcompare.evaluation.statistics import Estimate
-from lmcompare.report import numbers
+from lmcompare.report import numbers, summary
 from lmcompare.report.page import Picture
 from lmcompare.report.region_plot import region_plot
-from lmcompare.report.summary import marked_label
 from lmcompare.report.tables import Table
 from lmcompare.results.finished_run import Ranking
 from lmcompare.tasks.findings import Effect, RegionMean
@@ -23,12 +22,25 @@ def effects_table(ranking: Ranking) -> Table:
     """Tabulate each model's effects at the largest size."""
     rows: list[list[str] | str] = []
     for row in ranking.at_size():
-        heading = marked_label(ranking, row)
+        heading = summary.marked_label(ranking, row)
         if row.unknown_share:
             heading += f"; {row.unknown_share:.0%} of the items hold a word that it does not know"
         rows.append(heading)
-        rows += [_effect_cells(effect) for effect in row.findings.effects]
+        varying = [effect for effect in row.findings.effects if not _is_always_0(effect)]
+        rows += [_effect_cells(effect) for effect in varying]
     return Table(_HEADINGS, rows, text_columns=2)
+
+
+def _is_always_0(effect: Effect) -> bool:
+    return effect.low == effect.high == 0
+
+
+def caption(ranking: Ranking) -> str:
+    """Return the caption of the table of effects."""
+    for row in ranking.at_size():
+        if any(map(_is_always_0, row.findings.effects)):
+            return f"{summary.caption(ranking)}. Effects that are 0 in every item are not listed"
+    return summary.caption(ranking)
 
 
 def _effect_cells(effect: Effect) -> list[str]:
@@ -77,7 +89,7 @@ def region_pictures(ranking: Ranking) -> Iterator[Picture]:
     """Yield the figure of each group of items."""
     texts = ranking.task.region_texts
     for group in dict.fromkeys(text.group for text in texts):
-        example = {(one.region, one.condition): one.text for one in texts if one.group == group}
+        example = [text for text in texts if text.group == group]
         panels = {}
         for row in ranking.at_size():
             means = {}

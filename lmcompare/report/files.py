@@ -49,7 +49,7 @@ def _captioned_tables(results: Results, rankings: Sequence[Ranking]) -> Iterator
         yield summary.caption(ranking), summary.main_table(ranking)
     for task in map(results.of_task, results.record.tasks):
         if effects.has_effects(task):
-            yield summary.caption(task), effects.effects_table(task)
+            yield effects.caption(task), effects.effects_table(task)
 
 
 def _further_tables(results: Results) -> Iterator[tuple[str, list[Any]]]:

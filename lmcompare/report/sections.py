@@ -62,6 +62,9 @@ def report_page(results: Results, rankings: Sequence[Ranking], pictures: Picture
 def _title(results: Results) -> str:
     """Name the page after the run's text if the models were tested on it, or else its tasks."""
     record = results.record
+    if not results.rankings:
+        tables = [task.settings.get("path", label) for label, task in record.tasks.items()]
+        return f"Surprisal by region in {', '.join(dict.fromkeys(tables))}"
     has_its_slots = any(task.is_home for task in record.tasks.values())
     is_on_its_text = has_its_slots or "left-to-right" in record.tasks
     subject = record.data.name if is_on_its_text else ", ".join(record.tasks)
@@ -99,7 +102,7 @@ def _effects_blocks(ranking: Ranking, pictures: PictureFiles) -> list[Block]:
         pictures.add("regions", picture)
         blocks.append(picture)
     blocks += _about(ranking)
-    blocks += [f"{summary.caption(ranking)}.", effects.effects_table(ranking)]
+    blocks += [f"{effects.caption(ranking)}.", effects.effects_table(ranking)]
     blocks += summary.left_out(ranking)
     blocks += _listings(ranking)
     blocks.append(Folded("The figure as a table", [effects.means_table(ranking)]))

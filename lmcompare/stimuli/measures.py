@@ -53,9 +53,10 @@ class MeasureTable:
         self._words = [item.text.split() for item in stimuli.items]
         self._rows: dict[Place, list[int]] = defaultdict(list)
         self._contexts: dict[int, int] = {}  # by item, how many words are not scored
-        first_with_text: dict[Item, int] = {}  # each reader may repeat an item
+        first_with_text: dict[tuple[Item, int], int] = {}  # each reader may repeat an item
         for number, row in enumerate(stimuli.rows):
-            item = first_with_text.setdefault(stimuli.items[row.item], row.item)
+            text_and_context = stimuli.items[row.item], row.context
+            item = first_with_text.setdefault(text_and_context, row.item)
             # A whole item stands for all of it but the first word, which not every model scores.
             start = row.words.start if stimuli.shape.names_a_word else max(1, row.words.start)
             self._contexts[item] = row.context
@@ -76,7 +77,7 @@ class MeasureTable:
         #: Every different item's sentences, as typed.
         self.sentences: list[str] = []
         self._sentence_of: dict[int, np.ndarray] = {}  # by item and word
-        for text, number in first_with_text.items():
+        for (text, _), number in first_with_text.items():
             sentences = sentences_of(text, Tokenizer(language=language))
             own = np.array(sentence_numbers(text, sentences))
             self._sentence_of[number] = len(self.sentences) + own

@@ -139,9 +139,10 @@ class Effects(WordTask, FactorColumns):
         for design in self._designs:
             item = max(design.items, key=lambda item: min(len(one.regions) for one in item))
             for version in item:
+                levels = dict(zip(self.factors, version.levels, strict=True))
                 for region in self._factorial.regions:
                     text = " ".join(version.words(region))
-                    yield RegionText(design.group, region, ", ".join(version.levels), text)
+                    yield RegionText(design.group, region, ", ".join(version.levels), text, levels)
 
     def _lengths_and_frequencies(self, language: str) -> Listing:
         words = [word for item in self.to_score() for word in item.text.split()]

@@ -38,6 +38,8 @@ class RegionText(NamedTuple):
     region: str
     condition: str
     text: str
+    #: The condition's level of each factor, by the factor's name.
+    levels: dict[str, str]
 
 
 class RegionMean(NamedTuple):

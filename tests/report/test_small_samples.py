@@ -80,7 +80,9 @@ def as_the_last_release(run, folder, task):
 def differences(folder):
     found = []
     for ranking in Results(folder).rankings:
-        for metric in ranking.task.directed_metrics:
+        for metric in ranking.task.metrics:
+            if metric.name == "slope":  # models are never compared on it
+                continue
             difference = ranking.difference(*ranking.at_size(), metric)
             found.append([*difference.gap, difference.p])
     return np.array(found)
