@@ -130,7 +130,7 @@ def test_the_stored_run_of_version_2_gets_an_exact_p_value_and_a_notice():
     ranking = results.rankings[1]
     first, second = (ranking.scores(row).statistics["right"] for row in ranking.at_size())
     signs = binomtest(int((first > second).sum()), int((first != second).sum()))
-    assert differences(ROOT / "tests/stored/v2/run")[-1, -1] >= signs.pvalue
+    assert differences(ROOT / "tests/stored/v2/run")[-2, -1] >= signs.pvalue
     assert ranking.task.bootstrapped_as == "pairs"
     assert any(note.startswith("pairs: an earlier release") for note in provenance.notices(results))
 
