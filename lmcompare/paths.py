@@ -1,12 +1,14 @@
 """Absolute paths get short names here, since they must not reach the files that people share."""
 
+import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import PurePath
 from typing import Any
 
 _SETTING_VALUE = re.compile(r"=(.+?)(?=,\s*[\w-]+=|$)")
 _MATCHES_NOTHING = "(?!)"
+_MOST_PATHS_LISTED = 3
 
 
 class ShortPaths:
@@ -41,6 +43,19 @@ class ShortPaths:
         if typed.endswith("/") and next_character.isalnum():  # a file in that folder is named
             return self._short[typed] + "/"
         return self._short[typed]
+
+
+def named_briefly(paths: Sequence[str]) -> str:
+    """List a few paths by their short names. Of more, give their number and their folder."""
+    if len(paths) <= _MOST_PATHS_LISTED:
+        return ", ".join(ShortPaths(paths).throughout(paths))
+    count = f"{len(paths):,} files"
+    if any(os.path.isdir(path) for path in paths):
+        count += " and folders"
+    for folder in PurePath(paths[0]).parents:
+        if folder.name and all(PurePath(path).is_relative_to(folder) for path in paths):
+            return f"{count} in {folder.name}"
+    return count
 
 
 def _values(settings: Any) -> Iterator[str]:

@@ -91,8 +91,8 @@ training_flags = together(
     many(
         "--corpus",
         "NAME|PATH",
-        "The text that models are trained on: sotu, ptb, clauses, or files, folders and globs.  "
-        "[default: sotu]",
+        "The text that models are trained on: sotu, ptb, novels, clauses, or files, folders and "
+        "globs.  [default: sotu]",
     ),
     _switch("--keep-case/--lower-case", "Whether capitals count.  [default: lower-case]"),
     _switch("--lines/--no-lines", "Whether a line is a sentence.  [default: judged for each file]"),

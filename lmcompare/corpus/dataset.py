@@ -9,7 +9,7 @@ from lmcompare.corpus import line_breaks
 from lmcompare.corpus.builder import for_scoring, for_training
 from lmcompare.corpus.reading import TextReader
 from lmcompare.corpus.repeats import THIS_RUN, Screen, SentenceSet, spelt_sentences
-from lmcompare.corpus.settings import DataSettings
+from lmcompare.corpus.settings import DOWNLOADED, DataSettings
 from lmcompare.corpus.sources import Needs, files_of, read_splits
 from lmcompare.corpus.splits import (
     Splits,
@@ -19,6 +19,7 @@ from lmcompare.corpus.splits import (
     with_enough_documents,
 )
 from lmcompare.errors import InputError
+from lmcompare.paths import named_briefly
 from lmcompare.storage import digest
 from lmcompare.text.encoded import MAX_SENTENCE_TOKENS, Text
 from lmcompare.text.hashes import hashes_of_text
@@ -69,7 +70,7 @@ class Dataset:
         return SentenceSet(np.unique(hashes[:count]))
 
     def _in_order(self, train: Text, seed: int) -> Text:
-        came_split = self.settings.train or self.settings.built_in == "ptb"
+        came_split = self.settings.train or self.settings.built_in in DOWNLOADED
         if not came_split:
             return shuffle_documents(train, seed)
         if seed == self.settings.seed:
@@ -114,11 +115,11 @@ def load_dataset(settings: DataSettings, needs: Needs | None = None) -> Dataset:
 
     test_repeats: dict[str, int] = {}
     if test and needs.test_split and needs.scores_test:
-        name = ", ".join(settings.test) or settings.name
+        name = named_briefly(settings.test) or settings.name
         test, test_repeats, notices = _screened(test, text_screen, name, "test")
         notes += notices
     if dev:
-        name = ", ".join(settings.dev) or settings.name
+        name = named_briefly(settings.dev) or settings.name
         dev_screen = Screen(in_training, settings.keep_repeats)
         dev, _, notices = _screened(dev, dev_screen, name, "development")
         notes += notices if needs.scores_test else ()

@@ -16,14 +16,17 @@ from pydantic import (
 
 from lmcompare.corpus import clause_language, sotu_corpus
 from lmcompare.files import public_data
-from lmcompare.paths import ShortPaths
+from lmcompare.paths import named_briefly
 from lmcompare.text.tokenizer import VERSION, Tokenizer
 
 BUILT_IN = {
     "sotu": sotu_corpus.CREDIT,
     "clauses": clause_language.CREDIT,
     "ptb": public_data.CREDITS["ptb"],
+    "novels": public_data.CREDITS["novels"],
 }
+#: These come split, and are downloaded. A file or folder of the same name is read in their place.
+DOWNLOADED = ("ptb", "novels")
 SLOTS_VOCABULARY = 1000
 PATH_KEYS = ("corpus", "train", "dev", "test", "vocab")
 
@@ -130,7 +133,7 @@ class DataSettings(BaseModel):
         if self.train or self.test or self.texts:
             return None
         name = " ".join(self.corpus) or "sotu"
-        is_users_own = name == "ptb" and Path(name).exists()
+        is_users_own = name in DOWNLOADED and Path(name).exists()
         if is_users_own or name not in BUILT_IN:
             return None
         return name
@@ -140,6 +143,4 @@ class DataSettings(BaseModel):
         """Return the text's name, as reports and saved models give it."""
         if self.built_in:
             return self.built_in
-        paths = self.corpus or self.train or self.test
-        short_paths = ShortPaths(paths).throughout(paths)
-        return ", ".join(short_paths) or "texts"
+        return named_briefly(self.corpus or self.train or self.test) or "texts"

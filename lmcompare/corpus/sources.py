@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from lmcompare.corpus import clause_language, sotu_corpus
+from lmcompare.corpus import clause_language, novels, sotu_corpus
 from lmcompare.corpus.reading import TextReader
 from lmcompare.corpus.repeats import LONG_SENTENCE_TOKENS, Memory, SentenceSet, spelt_sentences
 from lmcompare.corpus.settings import DataSettings
@@ -17,13 +17,14 @@ from lmcompare.text.languages import short_code
 from lmcompare.text.vocabulary import UNK, Vocabulary
 
 _PTB_FILES = {"train": "train", "dev": "valid", "test": "test"}
+_POOLED = "The --test files were pooled. To score one apart, add --tasks slots slots:text=PATH."
 
 
 @dataclass(frozen=True)
 class Needs:
     """The needs are what the models and tasks ask of the text."""
 
-    #: If false, only `sotu` and `ptb` have anything held out.
+    #: If false, only `sotu`, `ptb` and `novels` have anything held out.
     test_split: bool = True
     #: If false, the test split is held out but never scored, so its repeats do not matter.
     scores_test: bool = True
@@ -64,7 +65,9 @@ def read_splits(settings: DataSettings, needs: Needs, reader: TextReader) -> Spl
             "give either --corpus, which is split for you, or --train with --test and --dev"
         )
     if settings.train:
-        return _given_splits(settings, needs, reader)
+        splits = _given_splits(settings, needs, reader)
+        pooled = (_POOLED,) if len(settings.test) > 1 else ()
+        return splits._replace(notes=splits.notes + pooled)
     if settings.test and not needs.training:
         test = reader.files(files_of(settings.test), keep_typed=True)
         return Splits(test[:0], None, test)
@@ -111,6 +114,9 @@ def _built_in_splits(settings: DataSettings, needs: Needs, reader: TextReader) -
         folder = public_data.fetch("ptb")
         files = {part: [str(folder / f"ptb.{name}.txt")] for part, name in _PTB_FILES.items()}
         return _given_splits(settings.model_copy(update=files), needs, reader)
+    if settings.built_in == "novels":
+        splits = _given_splits(settings.model_copy(update=novels.books_by_part()), needs, reader)
+        return splits._replace(train=novels.in_shuffled_passages(splits.train))
     text = clause_language.clause_text()
     if needs.test_split:
         return clause_language.split_within_templates(text, settings.seed)
@@ -143,10 +149,6 @@ def _given_splits(settings: DataSettings, needs: Needs, reader: TextReader) -> S
         raise InputError(
             f"{settings.dev[0]}: --dev is the training text; "
             "leave it out to tune on the last 5% of that"
-        )
-    if len(settings.test) > 1:
-        notes += (
-            "The --test files were pooled. To score one apart, add --tasks slots slots:text=PATH.",
         )
     return Splits(train, dev, test, notes)
 

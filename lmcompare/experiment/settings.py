@@ -19,7 +19,7 @@ from pydantic import (
     ValidationError,
 )
 
-from lmcompare.corpus.settings import BUILT_IN, PATH_KEYS, DataSettings, Seed
+from lmcompare.corpus.settings import BUILT_IN, DOWNLOADED, PATH_KEYS, DataSettings, Seed
 from lmcompare.errors import InputError, first_problem, unreadable_input
 from lmcompare.evaluation.evaluator import Mode
 from lmcompare.files.opening import read_lines, user_path
@@ -42,7 +42,7 @@ DEFAULT_MODELS = (
     "gt3-both",
     "kn5-both",
 )
-_SOTU_LARGEST_DEFAULT_SIZE = 8000
+_LARGEST_DEFAULT_SIZE = 8000
 _CURVE_POINTS = 5
 
 
@@ -167,11 +167,13 @@ class Experiment(DataSettings):
         return resolved
 
     def _default_sizes(self, sentences: int) -> list[int]:
-        if self.built_in == "ptb":
+        # The default line-up has models for which all of `novels` is far too much.
+        has_own_models = "models" in self.model_fields_set
+        if self.built_in == "ptb" or (self.built_in == "novels" and has_own_models):
             return [sentences]
         largest = sentences
-        if self.built_in == "sotu":
-            largest = min(sentences, _SOTU_LARGEST_DEFAULT_SIZE)
+        if self.built_in in ("sotu", "novels"):
+            largest = min(sentences, _LARGEST_DEFAULT_SIZE)
         return sorted({max(1, largest // 2**halvings) for halvings in range(_CURVE_POINTS)})
 
     def with_models_opened(self) -> "Experiment":
@@ -227,8 +229,9 @@ def _read_file(file: Path, overrides: Mapping[str, Any]) -> dict[str, Any]:
     sys.path.append(str(folder.resolve()))
     for key in set(PATH_KEYS) & set(values):
         paths = getattr(experiment, key)
-        is_a_name = key == "corpus" and " ".join(paths) in BUILT_IN
-        if not is_a_name or (paths == ["ptb"] and (folder / "ptb").exists()):
+        name = " ".join(paths)
+        is_a_name = key == "corpus" and name in BUILT_IN
+        if not is_a_name or (name in DOWNLOADED and (folder / name).exists()):
             values[key] = [str(folder / user_path(path)) for path in paths]
     if "models" in values and "models" not in overrides:
         entries = [entry.named_from(folder) for entry in experiment.models]

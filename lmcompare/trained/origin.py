@@ -7,7 +7,7 @@ import numpy as np
 
 from lmcompare.corpus.dataset import Dataset
 from lmcompare.corpus.repeats import LONG_SENTENCE_TOKENS, SentenceSet
-from lmcompare.paths import ShortPaths
+from lmcompare.paths import named_briefly
 from lmcompare.text.encoded import Text
 from lmcompare.text.tokenizer import Tokenizer
 from lmcompare.text.vocabulary import Vocabulary
@@ -57,9 +57,8 @@ class Origin:
 
     @property
     def short_name(self) -> str:
-        """Return the name without the absolute paths that a model of release 0.2 may have."""
-        paths = self.name.split(", ")
-        return ", ".join(ShortPaths(paths).throughout(paths))
+        """Return the name without the long list of paths that a model of release 0.2 may have."""
+        return named_briefly(self.name.split(", "))
 
     def is_of(self, dataset: Dataset) -> bool:
         """Tell whether this is the very text that the dataset trains on."""

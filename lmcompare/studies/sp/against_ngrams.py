@@ -1,6 +1,7 @@
 """SP is set against the n-grams, as in the paper's figures 2 and 3."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from lmcompare.evaluation.statistics import Estimate
 from lmcompare.report import summary
@@ -26,25 +27,33 @@ def against_ngrams(results: SlotRanking) -> Chapter:
         _picture(results, small, ""),
         _picture(results, large, " (the paper's figures 2 and 3)"),
     ]
-    gain = ratio(results, row(results, "sp"), row(results, "sp", small))
-    more_data = Evidence(f"sp at {large:,} / at {small:,} sentences", gain, below=1)
+    most = results.largest_size
+    best = row(results, "sp", most)
+    if most > large:
+        blocks.append(
+            f"After all {best.train_tokens:,} tokens, SP's slot perplexity is "
+            f"{both_perplexities(best)}. The paper's was 28.31 (35.61), after 27M words."
+        )
+    gain = ratio(results, best, row(results, "sp", small))
+    more_data = Evidence(f"sp at {most:,} / at {small:,} sentences", gain, below=1)
     lower = "SP lower at orders 1 to 3"
+    beats = partial(_beats, results, large)
     claims = [
-        Claim("SP beats left-only Good-Turing n-grams", lower, _beats(results, GOOD_TURING)),
-        Claim("SP beats left-only Kneser-Ney n-grams", lower, _beats(results, KNESER_NEY)),
-        Claim("SP beats two-sided n-grams", "not tried", _beats(results, TWO_SIDED)),
+        Claim("SP beats left-only Good-Turing n-grams", lower, beats(GOOD_TURING)),
+        Claim("SP beats left-only Kneser-Ney n-grams", lower, beats(KNESER_NEY)),
+        Claim("SP beats two-sided n-grams", "not tried", beats(TWO_SIDED)),
         Claim("More data helps", "28.31 after 27M words, 45.46 after 2.4M", [more_data]),
     ]
     return Chapter(Section("Against n-grams", blocks), claims)
 
 
-def _beats(results: SlotRanking, names: Sequence[str]) -> list[Evidence]:
+def _beats(results: SlotRanking, size: int, names: Sequence[str]) -> list[Evidence]:
     """Return the evidence that SP beats each model, both with and without `<unk>`."""
-    sp = row(results, "sp")
+    sp = row(results, "sp", size)
     is_known = results.test.tokens != results.test.vocabulary.unk
     evidence = []
     for name in names:
-        ngram = row(results, name)
+        ngram = row(results, name, size)
         on_all = ratio(results, sp, ngram)
         on_known = ratio(results, sp, ngram, is_known)
         evidence.append(Evidence(f"sp / {name}", on_all, below=1))

@@ -39,18 +39,19 @@ def in_original_order(shuffled: Text, by_slot: np.ndarray) -> np.ndarray:
 
 def priming(results: SlotRanking, shuffled: SlotRanking) -> Chapter:
     """Test priming, from a run on the test text in order and one on its sentences shuffled."""
-    sp = row(results, "sp")
+    size = shuffled.largest_size
+    sp = row(results, "sp", size)
     as_shuffled = shuffled.log_probs(row(shuffled, "sp (online)"))
     scores = _TestScores(
         frozen=results.log_probs(sp),
-        in_order=results.log_probs(row(results, "sp (online)")),
+        in_order=results.log_probs(row(results, "sp (online)", size)),
         shuffled=in_original_order(shuffled.test, as_shuffled),
     )
     blocks: list[Block] = [
         "The paper sets the last 50,000 training tokens against frozen testing. Those are "
         "different texts, so the gap also reflects which is easier. The clean test keeps the text "
         "fixed. Shuffling the test sentences across documents leaves an online model just as much "
-        "to learn from, but takes away the recency.",
+        f"to learn from, but takes away the recency. SP was trained on {size:,} sentences.",
         _picture(results, sp, scores),
         _gains_in_words(results.bootstrap, scores),
     ]

@@ -36,7 +36,12 @@ class Limits(NamedTuple):
 
     vocabulary: int
     feature_vocabulary: int
+    #: The larger of the two sizes at which SP meets the n-grams and the feature model.
     train: int
+    #: SP alone goes on to this size.
+    best: int
+    #: For the lesions, priming, and the trials that tune a rate.
+    usual: int
     sweeps: int
     scikit_learn: int
     test: int
@@ -46,14 +51,20 @@ FULL = Limits(
     vocabulary=5006,
     feature_vocabulary=1000,
     train=sys.maxsize,
+    best=sys.maxsize,
+    usual=sys.maxsize,
     sweeps=20_000,
     scikit_learn=9000,
     test=sys.maxsize,
 )
+#: These take the place of FULL where the text is large enough for them.
+PAPER = FULL._replace(train=500_000, usual=100_000, sweeps=100_000, test=5000)
 QUICK = Limits(
     vocabulary=1000,
     feature_vocabulary=300,
     train=3000,
+    best=3000,
+    usual=3000,
     sweeps=1500,
     scikit_learn=800,
     test=400,
@@ -64,7 +75,11 @@ def experiments(flags: Mapping[str, Any], limits: Limits) -> dict[str, Run]:
     """Plan the four runs, each under the name of its folder."""
     common = {"vocab_size": limits.vocabulary, **flags}
     dataset = load_dataset(load_experiment(None, common))
-    large = min(len(dataset.train), limits.train)
+    sentences = len(dataset.train)
+    if limits == FULL and sentences >= PAPER.train:
+        limits = PAPER
+    large = min(sentences, limits.train)
+    usual = min(sentences, limits.usual)
     if large < _SIZE_RATIO:
         raise InputError(
             f"{dataset.settings.name}: the study needs at least {_SIZE_RATIO} training sentences"
@@ -72,19 +87,21 @@ def experiments(flags: Mapping[str, Any], limits: Limits) -> dict[str, Run]:
     if dataset.test and len(dataset.test) > limits.test:
         common.setdefault("test_sentences", limits.test)
     own: dict[str, _Settings] = {
-        "main": _main_settings(large),
-        "shuffled": {"models": ["sp"], "sizes": large, "modes": "online", "shuffle_test": True},
+        "main": _main_settings(large, usual, best=min(sentences, limits.best)),
+        "shuffled": {"models": ["sp"], "sizes": usual, "modes": "online", "shuffle_test": True},
         "features": _feature_settings(large, dataset, limits),
         "sweeps": _sweep_settings(min(large, limits.sweeps)),
     }
     return {name: Run(load_experiment(None, common | settings)) for name, settings in own.items()}
 
 
-def _main_settings(large: int) -> _Settings:
-    models: list[str | _Settings] = ["sp", *GOOD_TURING, *KNESER_NEY, *TWO_SIDED]
+def _main_settings(large: int, usual: int, best: int) -> _Settings:
+    sizes = [large // _SIZE_RATIO, large]
+    sp = {"name": "sp", "sizes": [*sizes, usual, best]}
+    models: list[str | _Settings] = [sp, *GOOD_TURING, *KNESER_NEY, *TWO_SIDED]
     for lesion in variations.LESIONS:
-        models.append({"name": f"sp:lesion={lesion.setting}", "sizes": large})
-    return {"models": models, "sizes": [large // _SIZE_RATIO, large]}
+        models.append({"name": f"sp:lesion={lesion.setting}", "sizes": usual})
+    return {"models": models, "sizes": sizes}
 
 
 def _feature_settings(large: int, dataset: Dataset, limits: Limits) -> _Settings:
@@ -96,9 +113,10 @@ def _feature_settings(large: int, dataset: Dataset, limits: Limits) -> _Settings
         # 2 GB holds as many features as the paper's model had.
         {"name": FEATURES, "settings": {"memory_gb": 2, "rate": _PAPER_RATE}},
     ]
+    tuning = _TUNING | {"size": min(large, limits.usual)}
     tuned = []
     for rival in rivals:
-        tuned.append(rival | {"label": rival["name"] + TUNED, "sizes": large, "tune": _TUNING})
+        tuned.append(rival | {"label": rival["name"] + TUNED, "sizes": large, "tune": tuning})
     words = dataset.settings.vocab_size
     if isinstance(words, str):  # "all" or "twice"
         words = len(dataset.train.vocabulary) - 1
@@ -133,7 +151,7 @@ def replicate_sp(
             priming(done["main"], done["shuffled"]),
             variations.learning_rate(done["sweeps"]),
             variations.architecture(done["sweeps"]),
-            variations.lesions(done["main"]),
+            variations.lesions(done["main"], done["shuffled"].largest_size),
             _data(done),
         ]
         title = "Replicating Dennis, Mehay and Yekollu (2009)"
@@ -167,7 +185,8 @@ def _caveats(main: SlotRanking, sweeps: SlotRanking, quick: bool) -> list[Block]
     sweep_tokens = sweeps.at_size()[0].train_tokens
     caveats: list[Block] = [
         "The paper used 2.4M to 27M words of newspaper text from Gigaword. This run used "
-        f"{main.record.data.name} ({tokens:,} training tokens; {sweep_tokens:,} in the sweeps). "
+        f"{main.record.data.name} (up to {tokens:,} training tokens; {sweep_tokens:,} in the "
+        "sweeps). "
         "The corpus differs from the paper's, so only orders and ratios compare, not perplexities. "
         "Ratios are of frozen slot perplexities on test text unless they say otherwise."
     ]

@@ -129,13 +129,13 @@ def _changes_little(results: SlotRanking, settings: list[str], usual: str) -> li
     return evidence
 
 
-def lesions(results: SlotRanking) -> Chapter:
-    intact = row(results, "sp")
+def lesions(results: SlotRanking, size: int) -> Chapter:
+    intact = row(results, "sp", size)
     unchanged = ratio(results, intact, intact)
     rows = [["nothing", *_published_cells(_PAPER_INTACT), *_our_cells(results, intact, unchanged)]]
     claims = []
     for setting, removed, published in LESIONS:
-        lesioned = row(results, f"sp:lesion={setting}")
+        lesioned = row(results, f"sp:lesion={setting}", size)
         worsening = ratio(results, lesioned, intact)
         their_perplexity, their_ratio = _published_cells(published)
         ours = _our_cells(results, lesioned, worsening)
@@ -152,7 +152,8 @@ def lesions(results: SlotRanking) -> Chapter:
         "Without <unk>",
         "Frozen ratio",
     ]
-    return Chapter(Section("Lesions", [Table(headings, rows)]), claims)
+    blocks: list[Block] = [f"Each model was trained on {size:,} sentences.", Table(headings, rows)]
+    return Chapter(Section("Lesions", blocks), claims)
 
 
 def _published_cells(perplexity: float) -> tuple[str, str]:
