@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from lmcompare.experiment.scheduling import Resources
     from lmcompare.results.finished_run import Results
 
-_CHOOSES_TEXT = {"corpus", "texts", "train", "vocab", "vocab_size"}
+_CHOOSES_TEXT = {"corpus", "texts", "train", "vocab", "vocab_size", "pieces"}
 _log = logging.getLogger(__name__)
 
 

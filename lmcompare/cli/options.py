@@ -104,6 +104,12 @@ training_flags = together(
         help="Keep the N most frequent words, all, or those seen at least twice.  "
         "[default: 1000 for slots alone, otherwise twice]",
     ),
+    click.option(
+        "--pieces",
+        type=int,
+        metavar="N",
+        help="In place of --vocab-size, cut tokens into N learned pieces, so that none is unknown.",
+    ),
     many("--vocab", "FILE", "Also keep every word of this file."),
     click.option(
         "--seed",

@@ -34,7 +34,7 @@ def train(
     if not (out or arpa):
         raise InputError("give --out MODEL, or for an n-gram model --arpa FILE")
     if arpa:
-        require_arpa_possible(arpa, ModelSpec.of(spec))
+        require_arpa_possible(arpa, ModelSpec.of(spec), has_pieces=bool(flags["pieces"]))
         if out and arpa.resolve() == out.resolve():
             raise InputError(
                 f"{out}: --out writes lmcompare's own format; give --arpa another name"

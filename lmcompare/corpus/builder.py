@@ -12,9 +12,10 @@ from lmcompare.corpus.segments import Segment
 from lmcompare.errors import InputError
 from lmcompare.files.characters import clean
 from lmcompare.text.encoded import FILE_TOKENS, Text, Typed
+from lmcompare.text.markers import BOS, EOS
 from lmcompare.text.numbering import Numbering
 from lmcompare.text.tokenizer import Tokenizer
-from lmcompare.text.vocabulary import BOS, EOS, Vocabulary
+from lmcompare.text.vocabulary import Vocabulary
 
 _PARAGRAPH_CHARACTERS = 1_000_000  # past this, finished sentences are passed on
 _BATCH_CHARACTERS = 4_000_000

@@ -9,7 +9,8 @@ import numpy as np
 
 from lmcompare.corpus.splits import Splits
 from lmcompare.text.encoded import Text
-from lmcompare.text.vocabulary import UNK, Vocabulary
+from lmcompare.text.markers import UNK
+from lmcompare.text.vocabulary import Vocabulary
 
 CREDIT = "The relative-clause language of Miikkulainen (1990), generated from its templates."
 

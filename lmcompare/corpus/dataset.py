@@ -23,7 +23,8 @@ from lmcompare.paths import named_briefly
 from lmcompare.storage import digest
 from lmcompare.text.encoded import MAX_SENTENCE_TOKENS, Text
 from lmcompare.text.hashes import hashes_of_text
-from lmcompare.text.vocabulary import UNK, Vocabulary
+from lmcompare.text.markers import UNK
+from lmcompare.text.vocabulary import Vocabulary
 
 _UNSEEN_SHOWN = 12
 _HASH = "hash"  # a label, which follows each training sentence into any order
@@ -98,7 +99,8 @@ class Dataset:
         notices += repeat_notices
         read_as_lines = {file: way for file, way in reader.line_breaks.items() if way != "wrapped"}
         notices += tuple(line_breaks.described(read_as_lines))
-        return ScreenedText(text.recoded(self.train.vocabulary), repeats, notices)
+        text = text.recoded(self.train.vocabulary)
+        return ScreenedText(_cut(text), repeats, notices + _cutting_notes(text))
 
 
 def load_dataset(settings: DataSettings, needs: Needs | None = None) -> Dataset:
@@ -137,18 +139,27 @@ def load_dataset(settings: DataSettings, needs: Needs | None = None) -> Dataset:
                 f"The models that this run trains take the {len(vocabulary):,} candidates of its "
                 "first trained model; --vocab-size gives them a vocabulary of their own."
             )
-    elif test and not train:
+    elif test and not (train or settings.pieces):
         # The models bring vocabularies of their own, and this one only holds the test text.
         vocabulary = Vocabulary.from_counts(_counts(test), "all")
+    elif settings.pieces:
+        vocabulary, notices = _learned_pieces(train, settings.pieces)
+        notes += notices
     else:
         vocabulary, notices = _chosen_vocabulary(settings, train, reader)
         notes += notices
+
+    train = train.recoded(vocabulary)
+    dev = dev.recoded(vocabulary) if dev else None
+    test = test.recoded(vocabulary) if test else None
+    # In pieces, a sentence may be too long again.
+    notes += _cutting_notes(train, dev, test)
     return Dataset(
         settings=settings,
-        train=train.recoded(vocabulary),
-        dev=dev.recoded(vocabulary) if dev else None,
-        test=test.recoded(vocabulary) if test else None,
-        hashes=hashes,
+        train=_cut(train),
+        dev=_cut(dev) if dev else None,
+        test=_cut(test) if test else None,
+        hashes=np.repeat(hashes, train.parts_when_cut),
         text_screen=text_screen,
         item_screen=item_screen,
         test_repeats=test_repeats,
@@ -206,8 +217,9 @@ def _cutting_notes(*texts: Text | None) -> tuple[str, ...]:
     longest = max((text.lengths.max() for text in texts if text), default=0)
     if longest <= MAX_SENTENCE_TOKENS:
         return ()
+    unit = "pieces" if any(text.vocabulary.cutter for text in texts if text) else "tokens"
     return (
-        f"Sentences of more than {MAX_SENTENCE_TOKENS:,} tokens (the longest has {longest:,}) "
+        f"Sentences of more than {MAX_SENTENCE_TOKENS:,} {unit} (the longest has {longest:,}) "
         "were cut into sentences of at most that length. No token was dropped.",
     )
 
@@ -225,7 +237,18 @@ def _counts(text: Text) -> dict[str, int]:
 def _counted_in(train: Text, vocabulary: Vocabulary) -> Vocabulary:
     """Return the vocabulary with its tokens' counts in the training text."""
     counts = train.recoded(vocabulary).counts()
-    return Vocabulary(vocabulary.words, tuple(counts.tolist()))
+    return replace(vocabulary, counts=tuple(counts.tolist()))
+
+
+def _learned_pieces(train: Text, size: int) -> tuple[Vocabulary, tuple[str, ...]]:
+    """Learn pieces from the training text alone, and give notice if it has too few."""
+    if not train:
+        raise InputError("--pieces needs training text, and this run has none; leave it out")
+    vocabulary = Vocabulary.of_pieces(_counts(train), size)
+    if len(vocabulary) == size:
+        return vocabulary, ()
+    notice = f"The training text is too small for {size:,} pieces, so it has {len(vocabulary):,}."
+    return vocabulary, (notice,)
 
 
 def _chosen_vocabulary(

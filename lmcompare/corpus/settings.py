@@ -17,6 +17,7 @@ from pydantic import (
 from lmcompare.corpus import clause_language, sotu_corpus
 from lmcompare.files import public_data
 from lmcompare.paths import named_briefly
+from lmcompare.text.pieces import FEWEST_PIECES
 from lmcompare.text.tokenizer import VERSION, Tokenizer
 
 BUILT_IN = {
@@ -28,6 +29,7 @@ BUILT_IN = {
 #: These come split, and are downloaded. A file or folder of the same name is read in their place.
 DOWNLOADED = ("ptb", "novels")
 SLOTS_VOCABULARY = 1000
+_MOST_PIECES = 1_000_000
 PATH_KEYS = ("corpus", "train", "dev", "test", "vocab")
 
 
@@ -74,6 +76,7 @@ class DataSettings(BaseModel):
     tokenizer_version: Annotated[int, Field(ge=1, le=VERSION, exclude=True)] = VERSION
     vocab_size: PositiveInt | Literal["all", "twice"] = SLOTS_VOCABULARY
     vocab: Paths = []
+    pieces: Annotated[int, Field(ge=FEWEST_PIECES, le=_MOST_PIECES)] | None = None
     test_sentences: PositiveInt | None = None
     shuffle_test: bool = False
     evaluate_on: Literal["test", "dev"] = "test"
@@ -90,10 +93,18 @@ class DataSettings(BaseModel):
         if not names_ptb or Path("ptb").exists():
             return validate(values)
         defaults = {"tokenized": True, "vocab_size": "all", "keep_repeats": True}
+        if values.get("pieces"):
+            del defaults["vocab_size"]
         settings = validate(defaults | values)
         # The defaults must not count as the user's choice.
         settings.model_fields_set.intersection_update(values)
         return settings
+
+    @model_validator(mode="after")
+    def _has_one_vocabulary(self) -> Self:
+        if self.pieces and (self.vocab or "vocab_size" in self.model_fields_set):
+            raise ValueError("--pieces takes the place of --vocab-size and --vocab; leave one out")
+        return self
 
     @field_validator("language")
     @classmethod
@@ -121,7 +132,9 @@ class DataSettings(BaseModel):
         A small vocabulary suits slots alone: elsewhere it makes familiar words unknown. The tokens
         that were seen once are left out, so that `<unk>` is trained.
         """
-        return self if self.built_in == "ptb" else self.with_defaults(vocab_size="twice")
+        if self.pieces or self.built_in == "ptb":
+            return self
+        return self.with_defaults(vocab_size="twice")
 
     @property
     def names_text(self) -> bool:

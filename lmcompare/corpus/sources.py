@@ -14,7 +14,8 @@ from lmcompare.files import public_data
 from lmcompare.files.opening import find_files
 from lmcompare.text.encoded import Text
 from lmcompare.text.languages import short_code
-from lmcompare.text.vocabulary import UNK, Vocabulary
+from lmcompare.text.markers import UNK
+from lmcompare.text.vocabulary import Vocabulary
 
 _PTB_FILES = {"train": "train", "dev": "valid", "test": "test"}
 _POOLED = "The --test files were pooled. To score one apart, add --tasks slots slots:text=PATH."

@@ -9,8 +9,9 @@ from lmcompare.evaluation.evaluator import checked_batches
 from lmcompare.models.contract import Model
 from lmcompare.models.pretrained.contract import Pretrained
 from lmcompare.text.items import Item, encoded, sentences_of
+from lmcompare.text.markers import UNK
 from lmcompare.text.tokenizer import Tokenizer
-from lmcompare.text.vocabulary import UNK, Vocabulary
+from lmcompare.text.vocabulary import Vocabulary
 
 _WORDS_SHOWN = 3
 _LEAST_LOG_PROB = -1e4  # so that a probability of 0 adds 0 to an entropy
@@ -40,20 +41,25 @@ def token_outlooks(
         for sentence in sentences_of(item, tokenizer):
             sentences.append(sentence)
             word_of_slot += [(number, token.word) for token in sentence.tokens]
+    words = [word for word in vocabulary.whole_tokens if word != UNK]
+    word_ids = np.array([vocabulary.whole_tokens[word] for word in words], np.int64)
     for start, log_probs, _ in checked_batches(model, encoded(sentences, vocabulary)):
         for slot, row in enumerate(log_probs, start):
             number, word = word_of_slot[slot]
             if outlooks[number][word] is None:
-                outlooks[number][word] = Outlook(float(entropies(row)), _likeliest(row, vocabulary))
+                likeliest = _likeliest(words, row[word_ids])
+                outlooks[number][word] = Outlook(float(entropies(row)), likeliest)
     return outlooks
 
 
-def _likeliest(log_probs: np.ndarray, vocabulary: Vocabulary) -> dict[str, float]:
-    wanted = min(_WORDS_SHOWN + 1, len(log_probs))  # one of them may be <unk>
+def _likeliest(words: list[str], log_probs: np.ndarray) -> dict[str, float]:
+    """Return the likeliest of the words whose spellings are given, with their log-probabilities."""
+    if not words:
+        return {}
+    wanted = min(_WORDS_SHOWN, len(words))
     best = np.argpartition(-log_probs, wanted - 1)[:wanted].tolist()
     best.sort(key=lambda word: (-log_probs[word], word))
-    shown = [word for word in best if vocabulary.words[word] != UNK][:_WORDS_SHOWN]
-    return {vocabulary.words[word]: float(np.exp(log_probs[word])) for word in shown}
+    return {words[word]: float(np.exp(log_probs[word])) for word in best}
 
 
 def piece_outlooks(model: Pretrained, items: Sequence[Item]) -> list[list[Outlook | None]]:

@@ -17,8 +17,9 @@ from lmcompare.models.contract import Model
 from lmcompare.models.pretrained.contract import Pretrained
 from lmcompare.text.encoded import Text
 from lmcompare.text.items import Item, encoded, sentences_of
+from lmcompare.text.markers import UNK
 from lmcompare.text.tokenizer import Tokenizer
-from lmcompare.text.vocabulary import UNK, Vocabulary
+from lmcompare.text.vocabulary import Vocabulary
 from lmcompare.text.word_scores import WordScores
 
 _CHARACTERS_AT_ONCE = 60_000

@@ -54,7 +54,8 @@ def needs_of(experiment: Experiment, models: LineUp, tasks: Sequence[Task]) -> N
     has_test_split = any(task.needs_test_split for task in tasks)
     further_tests = [file for task in tasks for file in task.test_files]
     vocabulary = None
-    if models.trained and not {"vocab_size", "vocab"} & experiment.model_fields_set:
+    has_own_vocabulary = experiment.pieces or {"vocab_size", "vocab"} & experiment.model_fields_set
+    if models.trained and not has_own_vocabulary:
         vocabulary = next(iter(models.trained.values())).vocabulary
     origins = {label: model.origin for label, model in models.trained.items() if model.origin}
     return Needs(

@@ -25,7 +25,8 @@ def introduction(task: Task, cells: Sequence[Cell]) -> str:
 
 def _first_as_seen(task: Task, cell: Cell) -> str:
     vocabulary = cell.recipe.own_vocabulary()
-    known = vocabulary.ids if vocabulary and not task.items.text else None
-    tokenizer = cell.tokenizer.for_model(known, task.settings().get("raw"))
+    known = vocabulary.whole_tokens if vocabulary and not task.items.text else None
+    cutter = vocabulary.cutter if vocabulary else None
+    tokenizer = cell.tokenizer.for_model(known, task.settings().get("raw"), cutter)
     seen = [as_seen(item, tokenizer, vocabulary) for item in task.items.first]
     return " / ".join(shortened(text) for text in seen)

@@ -197,6 +197,8 @@ def load_experiment(
         "corpus": ("train", "dev", "test"),
         "texts": ("corpus", "train", "dev", "test"),
         "train": ("corpus",),
+        "pieces": ("vocab_size", "vocab"),
+        "vocab_size": ("pieces",),
         "models": ("baseline", "contrasts"),
         "seed": ("seeds",),
     }

@@ -11,7 +11,7 @@ from lmcompare.results.finished_run import Results
 from lmcompare.results.layout import RunRecord
 
 _SPLITS = {"train": "Training", "dev": "Development", "test": "Test"}
-_SHOWN_SETTINGS = ("sizes", "vocab_size", "seed", "test_sentences", "shuffle_test")
+_SHOWN_SETTINGS = ("sizes", "vocab_size", "pieces", "seed", "test_sentences", "shuffle_test")
 
 
 def failures(results: Results) -> list[str]:
@@ -108,7 +108,7 @@ def _run_facts(record: RunRecord) -> list[str]:
     """Return a line each for the run's settings, its signature, its tasks and the versions."""
     settings = {}
     for name in _SHOWN_SETTINGS:
-        if record.experiment[name] is not None:
+        if record.experiment.get(name) is not None:
             settings[name] = record.experiment[name]
     settings |= record.signature["preprocessing"]
     signature = {"vocabulary": record.signature["vocabulary"]}

@@ -18,7 +18,7 @@ from lmcompare.tasks.contract import Contender, Items, Published, Scores
 from lmcompare.tasks.running_text import TextTask, chain_loss, knows_our_words
 from lmcompare.text.encoded import Text
 from lmcompare.text.items import items_of
-from lmcompare.text.vocabulary import UNK
+from lmcompare.text.markers import UNK
 from lmcompare.trained.model import TrainedModel
 
 _FOOTNOTE = "A pretrained model pays for no sentence end."
@@ -49,9 +49,12 @@ class LeftToRight(TextTask):
         per_byte = Metric(
             "bits_per_byte", "Bits per byte", _bits_per_byte, "lower", "ratio", count="words"
         )
-        return (
+        per_token = (
             perplexity_of("perplexity", "Left-to-right perplexity", "loss", "count"),
             perplexity_of("perplexity_no_oov", "Without <unk>", "known_loss", "known"),
+        )
+        return (
+            *self.named_for_pieces(per_token),
             replace(per_word, depends_on_case=True),
             replace(per_byte, depends_on_case=True),
         )

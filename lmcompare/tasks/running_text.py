@@ -1,5 +1,6 @@
 """The two tasks on running text both take the sentences of a test text as their items."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from lmcompare.corpus.dataset import Dataset
+from lmcompare.evaluation.metrics import Metric
 from lmcompare.evaluation.slot_metrics import by_sentence, text_layout
 from lmcompare.tasks.contract import Items, Task
 from lmcompare.text.encoded import Text
@@ -34,6 +36,16 @@ class TextTask(Task):
     @property
     def test_files(self) -> list[str]:
         return [str(self.text)] if self.text else []
+
+    def named_for_pieces(self, metrics: Sequence[Metric]) -> Sequence[Metric]:
+        """Where the text is in pieces, have the titles of these perplexities say so."""
+        if not self.sentences.vocabulary.cutter:
+            return metrics
+        named = []
+        for metric in metrics:
+            title = metric.title.replace("perplexity", "perplexity per piece")
+            named.append(replace(metric, title=title))
+        return named
 
     def question(self) -> Any:
         return type(self).__name__, self.items.fingerprint, self.sentences.file_tokens()
@@ -63,20 +75,23 @@ def text_items(text: Text, notices: tuple[str, ...] = ()) -> Items:
         notices += (
             "Most test tokens are <unk>; a larger --vocab-size would make the scores mean more.",
         )
-    summary = text_summary(len(text.tokens), unknown, len(text.vocabulary))
     return Items(
         layout,
         text.fingerprint,
         first=items_of(text[:1], own_tokens=False),
-        summary=summary,
+        summary=_summary(text, unknown),
         tokens=len(text.tokens),
         text=text,
         notices=notices,
     )
 
 
-def text_summary(tokens: int, unknown: float, candidates: int) -> str:
-    return f"{tokens:,} test tokens ({unknown:.1%} <unk>), {candidates:,} candidates"
+def _summary(text: Text, unknown: float) -> str:
+    tokens = f"{text.token_count:,} test tokens"
+    candidates = f"{len(text.vocabulary):,} candidates"
+    if text.vocabulary.cutter:
+        return f"{tokens} in {len(text.tokens):,} pieces, {candidates}"
+    return f"{tokens} ({unknown:.1%} <unk>), {candidates}"
 
 
 def knows_our_words(trained: TrainedModel, text: Text) -> bool:

@@ -29,10 +29,14 @@ class Slots(TextTask):
     scores_slots = True
 
     def metrics(self) -> Sequence[Metric]:
-        return SLOT_METRICS
+        return self.named_for_pieces(SLOT_METRICS)
 
     def unable(self, contender: Contender) -> str | None:
-        return None if contender.on_run_vocabulary else "trained on another vocabulary"
+        if contender.on_run_vocabulary:
+            return None
+        if self.sentences.vocabulary.cutter:
+            return "the slots are pieces, and it has other tokens"
+        return "trained on another vocabulary"
 
     def score(self, trained: TrainedModel, mode: Mode) -> Scores:
         text = self.sentences

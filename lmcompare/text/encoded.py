@@ -9,11 +9,12 @@ from typing import NamedTuple, overload
 import numpy as np
 
 from lmcompare.storage import digest
+from lmcompare.text.pieces import PieceCutter, characters_in
 from lmcompare.text.vocabulary import Vocabulary
 
 # Models are handed whole sentences, so this bounds the memory that one request can take.
 MAX_SENTENCE_TOKENS = 2048
-_TOKENS_HASHED_AT_ONCE = 2**15  # so that the work stays in the cache
+_TOKENS_AT_ONCE = 2**15  # so that the work stays in the cache
 _RUNS_AT_ONCE = 2**11
 _LABEL_PREFIX = "label."  # of a label's name among the stored arrays
 #: The label that holds a scored sentence's tokens as its file gave them, with spaces between them.
@@ -195,7 +196,7 @@ class Text:
         Models of format 2 hold these hashes, so the function must never change.
         """
         hashes = [np.zeros(0, np.uint64)]
-        for batch in self.batches(_TOKENS_HASHED_AT_ONCE):
+        for batch in self.batches(_TOKENS_AT_ONCE):
             # The finaliser of SplitMix64, on each token with its position.
             mixed = ((batch.positions + 1) << 32 | batch.tokens).astype(np.uint64)
             mixed = (mixed ^ mixed >> 30) * np.uint64(0xBF58476D1CE4E5B9)
@@ -213,6 +214,13 @@ class Text:
         # `bincount` would first copy the tokens at twice their width.
         np.add.at(counts, self.tokens, 1)
         return counts
+
+    @cached_property
+    def token_count(self) -> int:
+        """Count the whole tokens, even if the ids are those of pieces."""
+        if not self.vocabulary.cutter:
+            return len(self.tokens)
+        return int(self.vocabulary.ends_token[self.tokens].sum())
 
     def words(self) -> list[str]:
         return [self.vocabulary.words[token] for token in self.tokens.tolist()]
@@ -243,7 +251,9 @@ class Text:
         return self.take(sentences, offsets_of(sizes))
 
     def recoded(self, vocabulary: Vocabulary) -> "Text":
-        """Return the text in the ids of another vocabulary."""
+        """Return the text in the ids of another vocabulary, which may cut it into pieces."""
+        if vocabulary.cutter and not self.vocabulary.cutter:
+            return _in_pieces(self, vocabulary, vocabulary.cutter)
         new_ids = vocabulary.encode(self.vocabulary.words)
         return replace(self, tokens=new_ids[self.tokens], vocabulary=vocabulary)
 
@@ -257,9 +267,14 @@ class Text:
             yield self[start:stop]
             start = stop
 
+    @property
+    def parts_when_cut(self) -> np.ndarray:
+        """Return how many sentences `with_long_sentences_cut` makes of each."""
+        return -(-self.lengths // MAX_SENTENCE_TOKENS)  # rounded up
+
     def with_long_sentences_cut(self) -> "Text":
         """Return the same tokens, with a sentence boundary after every MAX_SENTENCE_TOKENS."""
-        parts = -(-self.lengths // MAX_SENTENCE_TOKENS)  # of each sentence, rounded up
+        parts = self.parts_when_cut
         part_numbers = ranges(np.zeros_like(parts), parts)
         starts = np.repeat(self.offsets[:-1], parts) + MAX_SENTENCE_TOKENS * part_numbers
         offsets = np.append(starts, len(self.tokens))
@@ -271,11 +286,51 @@ class Text:
 
 def _cut_typed(typed: Typed, parts: np.ndarray, offsets: np.ndarray) -> Typed:
     """Cut each typed sentence into its number of `parts`, whose tokens start at `offsets`."""
-    starts = typed.spans[offsets[:-1], 0]
     stops = typed.spans[offsets[1:] - 1, 1]
+    # A part may be only the mark that ends a token, but it must have some text.
+    starts = np.minimum(typed.spans[offsets[:-1], 0], np.maximum(stops - 1, 0))
     wholes = np.repeat(typed.sentences, parts)
     sentences = []
     for whole, start, stop in zip(wholes, starts, stops, strict=True):
         sentences.append(whole[start:stop])
     shifts = np.repeat(starts, np.diff(offsets))
     return Typed(np.array(sentences, object), typed.spans - shifts[:, None])
+
+
+def _in_pieces(text: Text, vocabulary: Vocabulary, cutter: PieceCutter) -> Text:
+    """Cut each token of a text into the pieces of a vocabulary."""
+    by_word = [cutter.cut(word) for word in text.vocabulary.words]
+    word_lengths = np.array([len(pieces) for pieces in by_word], np.int64)
+    word_starts = offsets_of(word_lengths)[:-1]
+    piece_ids = vocabulary.encode(chain.from_iterable(by_word))
+
+    ids = [np.zeros(0, np.int32)]
+    sentence_lengths = [np.zeros(0, np.int64)]
+    for batch in text.batches(_TOKENS_AT_ONCE):
+        lengths = word_lengths[batch.tokens]
+        ids.append(piece_ids[ranges(word_starts[batch.tokens], lengths)])
+        sentence_lengths.append(np.diff(offsets_of(lengths)[batch.offsets]))
+    tokens = np.concatenate(ids)
+    offsets = offsets_of(np.concatenate(sentence_lengths))
+
+    typed = None
+    if text.typed:
+        widths = np.array([characters_in(piece) for piece in vocabulary.words])
+        spans = _divided_spans(text.typed.spans, word_lengths[text.tokens], widths[tokens])
+        typed = Typed(text.typed.sentences, spans)
+    return Text(tokens, offsets, text.documents, vocabulary, text.labels, typed)
+
+
+def _divided_spans(spans: np.ndarray, lengths: np.ndarray, widths: np.ndarray) -> np.ndarray:
+    """Divide each token's span among its `lengths` pieces, whose `widths` are in characters.
+
+    A token may be typed in more or fewer characters than it is spelt, as `…` is for `...`.
+    """
+    first_pieces = offsets_of(lengths)
+    token_starts, token_stops = np.repeat(spans, lengths, axis=0).T
+    characters_before = offsets_of(widths)
+    within_token = characters_before[:-1] - np.repeat(characters_before[first_pieces[:-1]], lengths)
+    starts = np.minimum(token_starts + within_token, token_stops)
+    stops = np.minimum(starts + widths, token_stops)
+    stops[first_pieces[1:] - 1] = spans[:, 1]
+    return np.column_stack([starts, stops]).astype(np.int32)

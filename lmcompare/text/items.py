@@ -6,7 +6,10 @@ from dataclasses import replace
 from itertools import accumulate
 from typing import NamedTuple
 
+import numpy as np
+
 from lmcompare.text.encoded import Text, Typed
+from lmcompare.text.pieces import PieceCutter
 from lmcompare.text.tokenizer import Tokenizer
 from lmcompare.text.vocabulary import Vocabulary
 
@@ -45,6 +48,24 @@ class Sentence(NamedTuple):
 
 
 def sentences_of(item: Item, tokenizer: Tokenizer) -> list[Sentence]:
+    """Cut an item into sentences, and those into tokens, or into pieces if the model has them."""
+    sentences = whole_token_sentences(item, tokenizer)
+    return [in_pieces(sentence, tokenizer.cutter) for sentence in sentences]
+
+
+def in_pieces(sentence: Sentence, cutter: PieceCutter | None) -> Sentence:
+    """Cut a sentence's tokens into pieces. A token's first piece holds all that was typed."""
+    if cutter is None:
+        return sentence
+    pieces = []
+    for typed, spelling, word in sentence.tokens:
+        first, *rest = cutter.cut(spelling)
+        pieces.append(Token(typed, first, word))
+        pieces += [Token("", piece, word) for piece in rest]
+    return Sentence(sentence.typed, pieces)
+
+
+def whole_token_sentences(item: Item, tokenizer: Tokenizer) -> list[Sentence]:
     """Cut an item into sentences, and those into tokens."""
     words = item.text.split()
     # Counted in characters, since a sentence can end inside a word, as it does in Chinese.
@@ -85,7 +106,8 @@ def items_of(text: Text, own_tokens: bool) -> list[Item]:
     file_tokens = text.file_tokens()
     items = []
     for number, sentence in enumerate(typed.sentences):
-        spans = typed.spans[text.offsets[number] : text.offsets[number + 1]].tolist()
+        slots = slice(text.offsets[number], text.offsets[number + 1])
+        spans = _token_spans(typed.spans[slots], text.vocabulary.ends_token[text.tokens[slots]])
         surfaces = [sentence[start:stop] for start, stop in spans]
         forms = file_tokens[number].split()
         tokens: tuple[FileToken, ...] = ()
@@ -96,6 +118,13 @@ def items_of(text: Text, own_tokens: bool) -> list[Item]:
             tokens = tuple(FileToken(surface, surface) for surface in surfaces)
         items.append(Item(sentence, one_sentence=True, tokens=tokens))
     return items
+
+
+def _token_spans(spans: np.ndarray, ends_token: np.ndarray) -> list[tuple[int, int]]:
+    """Join the spans of each token's pieces. A sentence that was cut may stop within a token."""
+    is_first = np.append(True, ends_token[:-1])
+    is_last = np.append(ends_token[:-1], True)
+    return list(zip(spans[is_first, 0].tolist(), spans[is_last, 1].tolist(), strict=True))
 
 
 def sentence_numbers(item: Item, sentences: Sequence[Sentence]) -> list[int]:

@@ -9,8 +9,9 @@ import regex
 
 from lmcompare.files.characters import clean
 from lmcompare.text.languages import differs_from_english, has_dotless_i, has_own_rules, short_code
+from lmcompare.text.markers import UNK
+from lmcompare.text.pieces import PieceCutter
 from lmcompare.text.sentence_ends import library_ends, sentence_ends
-from lmcompare.text.vocabulary import UNK
 
 VERSION = 3
 
@@ -96,6 +97,8 @@ class Tokenizer:
     version: int = VERSION
     #: A model's vocabulary, where words are being cut for that model. It is never saved.
     known: Container[str] | None = field(default=None, compare=False, repr=False)
+    #: What cuts tokens into that model's pieces, if it has them. Its vocabulary saves this.
+    cutter: PieceCutter | None = field(default=None, compare=False, repr=False)
 
     @staticmethod
     def from_saved(saved: Mapping[str, Any]) -> "Tokenizer":
@@ -144,14 +147,16 @@ class Tokenizer:
         """Return the tokeniser for text that brings its own sentences and tokens."""
         return replace(self, tokenized=True, known=None)
 
-    def for_model(self, known: Container[str] | None, raw: bool | None) -> "Tokenizer":
+    def for_model(
+        self, known: Container[str] | None, raw: bool | None, cutter: PieceCutter | None = None
+    ) -> "Tokenizer":
         """Return the tokeniser for a model's items: as for prose if `raw`, at spaces alone if not.
 
         It cuts a word in the other way where only that gives tokens which the model knows.
         """
         if raw is False:
-            return self.for_tokens()
-        return replace(self, known=known, tokenized=self.tokenized and not raw)
+            return replace(self.for_tokens(), cutter=cutter)
+        return replace(self, known=known, cutter=cutter, tokenized=self.tokenized and not raw)
 
     def without_markup(self, line: str) -> str:
         """Return a line of a corpus as its reader saw it."""
@@ -205,7 +210,7 @@ class Tokenizer:
             return tokens
         if self.tokenized:
             as_prose = replace(self, tokenized=False, known=None).spelt(word)
-            return as_prose if self._knows_all(as_prose) else tokens
+            return as_prose if self.cutter or self._knows_all(as_prose) else tokens
         return self._joined_where_known(tokens)
 
     def _knows_all(self, tokens: list[tuple[str, str]]) -> bool:

@@ -7,9 +7,8 @@ from typing import Literal
 
 import numpy as np
 
-UNK = "<unk>"
-BOS = "<s>"
-EOS = "</s>"
+from lmcompare.text.markers import UNK
+from lmcompare.text.pieces import END_MARK, PieceCutter, ends_token
 
 #: So many of the most frequent tokens, every token, or every token that was seen at least twice.
 VocabularySize = int | Literal["all", "twice"]
@@ -32,6 +31,19 @@ class Vocabulary:
     words: tuple[str, ...]
     #: How often each token occurs in the whole training text; empty where that is not known.
     counts: tuple[int, ...] = field(default=(), compare=False, repr=False)
+    #: If there is one, the spellings are those of pieces, into which it cuts every token.
+    cutter: PieceCutter | None = field(default=None, repr=False)
+
+    @classmethod
+    def of_pieces(cls, counts: Mapping[str, int], size: int) -> "Vocabulary":
+        """Learn `size` pieces from the counts of tokens, or as many as those tokens allow."""
+        cutter = PieceCutter.learn(counts, size)
+        piece_counts = dict.fromkeys(cutter.spellings, 0)
+        for token, count in counts.items():
+            for piece in cutter.cut(token):
+                piece_counts[piece] += count
+        pieces = tuple(_by_frequency(piece_counts, piece_counts))
+        return cls(pieces, tuple(piece_counts[piece] for piece in pieces), cutter)
 
     @classmethod
     def from_counts(
@@ -57,6 +69,22 @@ class Vocabulary:
     @property
     def unk(self) -> int:
         return self.ids[UNK]
+
+    @cached_property
+    def ends_token(self) -> np.ndarray:
+        """Mark the ids that end a token. Without pieces, they all do."""
+        return np.array([not self.cutter or ends_token(word) for word in self.words], bool)
+
+    @cached_property
+    def whole_tokens(self) -> dict[str, int]:
+        """Map each token that is a single candidate to its id."""
+        if not self.cutter:
+            return self.ids
+        whole = {}
+        for number, piece in enumerate(self.words):
+            if ends_token(piece) and piece != END_MARK:
+                whole[piece.removesuffix(END_MARK)] = number
+        return whole
 
     def encode(self, words: Iterable[str]) -> np.ndarray:
         ids = self.ids

@@ -16,8 +16,8 @@ from lmcompare.models.abilities import warnings_of
 from lmcompare.models.pretrained.contract import Pretrained
 from lmcompare.models.sp.contract import Paradigmatic
 from lmcompare.text.encoded import MAX_SENTENCE_TOKENS, Text
-from lmcompare.text.items import Item, encoded, sentences_of
-from lmcompare.text.vocabulary import UNK
+from lmcompare.text.items import Item, encoded, in_pieces, whole_token_sentences
+from lmcompare.text.markers import UNK
 from lmcompare.trained.item_scorer import ItemScorer
 
 if TYPE_CHECKING:
@@ -69,27 +69,34 @@ class Blank:
         assert vocabulary is not None
         text = f"{self._before.strip()} {_STAND_IN} {self._after.strip()}"
         item = Item(text.strip(), one_sentence=True)
-        (sentence,) = sentences_of(item, self._scorer.tokenizer)
+        (sentence,) = whole_token_sentences(item, self._scorer.tokenizer)
+        for place, token in enumerate(sentence.tokens):
+            if token.typed == _STAND_IN:
+                sentence.tokens[place] = token._replace(spelling=UNK)  # which is never cut
+        sentence = in_pieces(sentence, vocabulary.cutter)
         tokens = [token.spelling for token in sentence.tokens]
         if len(tokens) > MAX_SENTENCE_TOKENS:
             raise InputError(
                 f"the sentence has {len(tokens):,} tokens; the limit is {MAX_SENTENCE_TOKENS:,}"
             )
-        unknown = [token for token in tokens if token not in vocabulary.ids and token != _STAND_IN]
+        unknown = [token for token in tokens if token not in vocabulary.ids]
         if unknown:
             _log.warning(f"read as <unk>: {_each_once(unknown)}")
-        return encoded([sentence], vocabulary), tokens.index(_STAND_IN)
+        typed = [token.typed for token in sentence.tokens]
+        return encoded([sentence], vocabulary), typed.index(_STAND_IN)
 
     @cached_property
     def _log_probs(self) -> "pd.Series":
-        """Return each candidate's log-probability, indexed by its spelling."""
+        """Return the log-probability of each candidate that is a whole token, by its spelling."""
         import pandas as pd
 
         model = self._scorer.model
         vocabulary = self._scorer.vocabulary
         if vocabulary:
             text, slot = self._slot
-            return pd.Series(blank_distribution(model, text, slot), vocabulary.words)
+            whole = vocabulary.whole_tokens
+            distribution = blank_distribution(model, text, slot)
+            return pd.Series(distribution[list(whole.values())], list(whole))
         assert isinstance(model, Pretrained)
         log_probs = pd.Series(model.blank_log_probs(self._before, self._after), dtype=float)
         require_distribution(log_probs.to_numpy(), whole=False)
@@ -127,7 +134,9 @@ class Blank:
         if not self._scorer.vocabulary:
             return [choice for choice in choices if choice in self._log_probs]
         by_choice = [self._scorer.tokenizer.tokens(choice) for choice in choices]
-        return [tokens[0] for tokens in by_choice if len(tokens) == 1]
+        single = [tokens[0] for tokens in by_choice if len(tokens) == 1]
+        cutter = self._scorer.vocabulary.cutter
+        return [token for token in single if not cutter or len(cutter.cut(token)) == 1]
 
     def _by_distribution(self, choices: list[str], candidates: list[str]) -> "pd.DataFrame":
         shown: dict[str, str] = {}

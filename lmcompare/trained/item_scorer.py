@@ -39,8 +39,8 @@ class ItemScorer:
         _, vocabulary, unseen = self.on_own_vocabulary()
         if vocabulary is None:
             return self.training_tokenizer.for_model(None, self.raw)
-        seen = set(vocabulary.words) - {vocabulary.words[word] for word in unseen}
-        return self.training_tokenizer.for_model(seen, self.raw)
+        seen = set(vocabulary.whole_tokens) - {vocabulary.words[word] for word in unseen}
+        return self.training_tokenizer.for_model(seen, self.raw, vocabulary.cutter)
 
     def on_own_vocabulary(self) -> tuple[Model, Vocabulary | None, np.ndarray]:
         """Return the model over the words that it really knows, those words, and the unseen."""

@@ -74,7 +74,8 @@ class TrainedModel(model_file.Contents):
 
     def save_arpa(self, path: str | Path) -> None:
         """Write an n-gram model as the plain text that KenLM and SRILM read."""
-        model_file.require_arpa_possible(user_path(path), self.spec)
+        has_pieces = bool(self.vocabulary and self.vocabulary.cutter)
+        model_file.require_arpa_possible(user_path(path), self.spec, has_pieces)
         assert isinstance(self.model, Ngram)
         with atomic_file(user_path(path)) as stream:
             self.model.write_arpa(stream)

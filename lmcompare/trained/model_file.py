@@ -19,6 +19,7 @@ from lmcompare.models.ngram.contract import Imported, Ngram
 from lmcompare.models.specs import ModelSpec
 from lmcompare.paths import ShortPaths
 from lmcompare.stored_formats import MODEL
+from lmcompare.text.pieces import PieceCutter
 from lmcompare.text.tokenizer import Tokenizer
 from lmcompare.text.vocabulary import Vocabulary
 from lmcompare.trained.origin import Origin, SampleOfIds
@@ -27,6 +28,7 @@ from lmcompare.version import __version__
 
 _EVERY_SENTENCE = "every sentence"
 _SAMPLE_OF_IDS = "a sample of ids"
+_PIECES = "vocabulary/pieces"
 _ARPA_OPENING_BYTES = 2**16
 
 
@@ -61,6 +63,8 @@ def write_model(path: Path, contents: Contents) -> None:
         training["fingerprint"] = origin.fingerprint
         training["remembers"] = _EVERY_SENTENCE if is_whole else _SAMPLE_OF_IDS
         arrays["training/hashes"] = origin.memory.hashes
+    if contents.vocabulary and contents.vocabulary.cutter:
+        arrays[_PIECES] = np.frombuffer(contents.vocabulary.cutter.stored, np.uint8)
     header = {
         "lmcompare": __version__,
         "preprocessing": contents.tokenizer.saved(),
@@ -86,13 +90,18 @@ def require_replaceable(path: Path) -> None:
             raise InputError(f"{path}: {problem}") from error
 
 
-def require_arpa_possible(path: Path, spec: ModelSpec) -> None:
+def require_arpa_possible(path: Path, spec: ModelSpec, has_pieces: bool) -> None:
     """Refuse a model that has no ARPA form, and a path that is unfit for one.
 
     Only an earlier ARPA file may be replaced.
     """
     if not issubclass(spec.model_class, Ngram):
         raise InputError(f"--arpa: {spec.name} is not an n-gram model")
+    if has_pieces:
+        raise InputError(
+            f"{path}: an ARPA file cannot say how to cut words into pieces; "
+            "save the model with --out, or train it without --pieces"
+        )
     if extension(path) != path.suffix.lower():
         raise InputError(f"{path}: --arpa writes plain text; compress it afterwards")
     if _has_content(path):
@@ -110,7 +119,8 @@ def read_model(path: Path) -> Contents:
     header, arrays = MODEL.read_archive(path)
     with MODEL.reading(path):
         words = header["vocabulary"]
-        vocabulary = None if words is None else Vocabulary(tuple(words))
+        cutter = PieceCutter(arrays[_PIECES].tobytes()) if _PIECES in arrays else None
+        vocabulary = None if words is None else Vocabulary(tuple(words), cutter=cutter)
         tokenizer = Tokenizer.from_saved(header["preprocessing"])
         home = path.resolve().parent
 

@@ -40,8 +40,9 @@ def _rows_of(scorer: ItemScorer, items: Sequence[Item]) -> list[list[TokenRow]]:
     tokens = [token for sentence in sentences for token in sentence.tokens]
     text = encoded(sentences, scorer.vocabulary)
 
+    shown = [token.typed or token.spelling for token in tokens]
     columns: dict[str, list[Any]] = {
-        "token": [token.typed or token.spelling for token in tokens],
+        "token": text.words() if scorer.vocabulary.cutter else shown,
         "word_id": [token.word + 1 for token in tokens],
         "slot_surprisal": [],
         "entropy": [],

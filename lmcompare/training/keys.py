@@ -27,6 +27,7 @@ _OUR_LIBRARIES = (
     "scikit-learn",
     "kenlm",
     "sentencex",
+    "sentencepiece",
     "torch",
     "transformers",
 )

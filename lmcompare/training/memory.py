@@ -19,8 +19,9 @@ def require_memory(
     if needed <= memory and largest.is_possible:
         return needed
     remedy = largest.remedy
-    fitting_size = _vocabulary_that_fits(recipe, train, test, memory, online)
-    if fitting_size:
+    if train.vocabulary.cutter:
+        remedy = remedy.replace("--vocab-size", "--pieces")
+    elif fitting_size := _vocabulary_that_fits(recipe, train, test, memory, online):
         remedy = f"it would fit with --vocab-size {fitting_size}, or else {remedy}"
     sizes = f"{len(train):,} sentences and {len(train.vocabulary):,} candidates"
     if needed <= memory:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from lmcompare.errors import InputError
 from lmcompare.models.bases import OnePass
 from lmcompare.models.contract import Model
 from lmcompare.models.ngram.contract import Imported
@@ -24,10 +25,18 @@ class Recipe:
         prepared = self.model.prepare(train)
         self.members = [Recipe(ModelSpec.of(one), train, seed) for one in self.spec.members()]
         require_known_context(self.spec.name, self.model)
+        for member in self.members:
+            if member.vocabulary is None:
+                raise InputError(
+                    f"{self.spec.name}: its member {member.spec} cannot choose among pieces; "
+                    "give --vocab-size in place of --pieces"
+                )
         member_keys = [member.key for member in self.members]
         self.key: str = _key(self.spec, self.model, prepared, member_keys)
-        #: The vocabulary over which it chooses among the slots' candidates.
+        #: The vocabulary over which it chooses among the slots' candidates, if it can.
         self.vocabulary: Vocabulary | None = train.vocabulary
+        if train.vocabulary.cutter and isinstance(self.model, Pretrained | Imported):
+            self.vocabulary = None
 
     def __getstate__(self) -> dict[str, Any]:
         """Leave the vocabulary out of each job that is sent, since a worker has it in its text."""

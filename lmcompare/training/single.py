@@ -14,8 +14,9 @@ from lmcompare.models.specs import ModelSpec
 from lmcompare.storage import digest
 from lmcompare.stored_formats import MODEL
 from lmcompare.text.encoded import Text
+from lmcompare.text.markers import UNK
 from lmcompare.text.tokenizer import Tokenizer
-from lmcompare.text.vocabulary import UNK, Vocabulary
+from lmcompare.text.vocabulary import Vocabulary
 from lmcompare.trained.model import TrainedModel
 from lmcompare.trained.model_file import read_model
 from lmcompare.trained.origin import Origin
@@ -35,6 +36,8 @@ def train_on(
     settings = dataset.settings
     text = dataset.ordered(settings.seed)[:sentences]
     recipe = Recipe(spec, text, settings.seed)
+    if recipe.vocabulary is None:
+        raise InputError(f"{spec.name} has tokens of its own; leave out --pieces")
     require_memory(spec.name, recipe, text, text[:1], memory)
     if must_save and len(text) > _TRIAL_SENTENCES:
         _try_saving(recipe, text[:_TRIAL_SENTENCES], dataset)

@@ -135,12 +135,19 @@ class Trainer:
             train.vocabulary,
             self._tokenizer,
             members,
-            unseen=np.flatnonzero(train.counts() == 0),
+            unseen=_unseen_words(train),
             train_sentences=len(train),
-            train_tokens=len(train.tokens),
+            train_tokens=train.token_count,
             fit_seconds=seconds + sum(member.fit_seconds for member in members),
             trace=trace,
         )
+
+
+def _unseen_words(train: Text) -> np.ndarray:
+    """Return the ids that make a word unknown. Pieces can spell any word, so they never do."""
+    if train.vocabulary.cutter:
+        return np.zeros(0, int)
+    return np.flatnonzero(train.counts() == 0)
 
 
 def _trace(model: Model) -> np.ndarray:

@@ -14,7 +14,8 @@ from lmcompare.models.sp.model import SP
 from lmcompare.models.sp.plus import SPPlus
 from lmcompare.models.specs import ModelSpec
 from lmcompare.numerics.threads import thread_allowance
-from lmcompare.text.vocabulary import UNK, Vocabulary
+from lmcompare.text.markers import UNK
+from lmcompare.text.vocabulary import Vocabulary
 from lmcompare.training.recipe import Recipe
 from tests.support import markov_lines, markov_texts, text_of, trained, write
 

@@ -15,7 +15,7 @@ from lmcompare.models.ngram.arpa_assembly import assemble
 from lmcompare.models.ngram.sums import largest_sum
 from lmcompare.models.ngram.table import NEVER, BackoffTable
 from lmcompare.models.registry import MAX_ORDER
-from lmcompare.text.vocabulary import BOS, EOS, UNK
+from lmcompare.text.markers import BOS, EOS, UNK
 
 _KENLM_BINARY = b"mmap lm http://kheafield.com/code"
 # IRSTLM's interpolated and quantised files look like ARPA, but their numbers differ.

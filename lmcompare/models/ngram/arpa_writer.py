@@ -12,7 +12,7 @@ from lmcompare.models.ngram.table import BackoffTable
 from lmcompare.models.ngram.trie import Trie
 from lmcompare.numerics.jit import kernel
 from lmcompare.text.encoded import offsets_of
-from lmcompare.text.vocabulary import BOS, EOS
+from lmcompare.text.markers import BOS, EOS
 
 _LINES_AT_ONCE = 2**15
 _DECIMALS = 7

@@ -17,7 +17,8 @@ from lmcompare.models.ngram.base import BackoffModel
 from lmcompare.models.ngram.contract import Imported
 from lmcompare.storage import digest, file_digest
 from lmcompare.text.encoded import Text
-from lmcompare.text.vocabulary import UNK, Vocabulary
+from lmcompare.text.markers import UNK
+from lmcompare.text.vocabulary import Vocabulary
 
 _BYTES_AN_ENTRY = 28  # in the file
 _COMPRESSION = 3.5
@@ -42,7 +43,7 @@ class ImportedArpa(BackoffModel, Imported):
     def prepare(self, train: Text) -> str:
         path = user_path(self.path)
         fingerprint = file_digest(path)
-        ours = set(train.vocabulary.words) - {UNK}
+        ours = set(train.vocabulary.whole_tokens) - {UNK}
         file = self._matched(read_arpa(path), ours)
         self.table = file.table
         self.words_ = file.words

@@ -17,7 +17,7 @@ from lmcompare.models.pretrained.loading import load_config
 from lmcompare.models.pretrained.pieces import UNSPACED_SCRIPTS, Pieces
 from lmcompare.models.pretrained.tally import Tally
 from lmcompare.text.encoded import Text
-from lmcompare.text.vocabulary import UNK
+from lmcompare.text.markers import UNK
 from lmcompare.text.word_scores import WordScores
 
 _PIECES_A_BATCH = 1024

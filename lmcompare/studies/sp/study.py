@@ -73,7 +73,9 @@ QUICK = Limits(
 
 def experiments(flags: Mapping[str, Any], limits: Limits) -> dict[str, Run]:
     """Plan the four runs, each under the name of its folder."""
-    common = {"vocab_size": limits.vocabulary, **flags}
+    common = dict(flags)
+    if "pieces" not in flags:
+        common.setdefault("vocab_size", limits.vocabulary)
     dataset = load_dataset(load_experiment(None, common))
     sentences = len(dataset.train)
     if limits == FULL and sentences >= PAPER.train:
@@ -117,13 +119,14 @@ def _feature_settings(large: int, dataset: Dataset, limits: Limits) -> _Settings
     tuned = []
     for rival in rivals:
         tuned.append(rival | {"label": rival["name"] + TUNED, "sizes": large, "tune": tuning})
-    words = dataset.settings.vocab_size
+    size_setting = "pieces" if dataset.settings.pieces else "vocab_size"
+    words = dataset.settings.pieces or dataset.settings.vocab_size
     if isinstance(words, str):  # "all" or "twice"
         words = len(dataset.train.vocabulary) - 1
     return {
         "models": [*rivals, scikit_learn, *tuned],
         "sizes": curve,
-        "vocab_size": min(words, limits.feature_vocabulary),
+        size_setting: min(words, limits.feature_vocabulary),
         "contrasts": [("sp", FEATURES)],
     }
 

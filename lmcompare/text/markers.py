@@ -1,0 +1,5 @@
+"""These tokens stand for an unknown word, and for the start and end of a sentence."""
+
+UNK = "<unk>"
+BOS = "<s>"
+EOS = "</s>"
