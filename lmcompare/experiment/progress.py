@@ -1,12 +1,15 @@
-"""Progress goes to stderr, as a bar in a terminal, or as a line for each finished job in a log."""
+"""Progress goes to stderr, as a bar in a terminal, or as lines in a log.
 
-import sys
+A log gets a line for each finished job, and one a minute in between.
+"""
+
 from time import monotonic
 
 from tqdm import tqdm
 
 from lmcompare.experiment.jobs import Job
 from lmcompare.experiment.workers import Workers
+from lmcompare.models.progress import PacedLog
 
 _LAYOUT = "{desc} {percentage:3.0f}%|{bar}| {elapsed}{postfix}"
 _PRIOR_SECONDS = 5.0  # so that the first short job does not sway the pace
@@ -18,7 +21,6 @@ class Progress:
     def __init__(self, jobs: list[Job], workers: Workers, title: str, quiet: bool) -> None:
         self._workers = workers
         self._title = title
-        self._quiet = quiet
         self._count = len(jobs)
         self._waiting = list(jobs)
         self._running: dict[Job, float] = {}  # when each began
@@ -33,6 +35,7 @@ class Progress:
             leave=False,
             dynamic_ncols=True,
         )
+        self._log = PacedLog() if self._bar.disable and not quiet else None
 
     def started(self, job: Job) -> None:
         self._waiting = [other for other in self._waiting if other is not job]
@@ -42,14 +45,16 @@ class Progress:
         taken = monotonic() - self._running.pop(job)
         self._seconds_taken += taken
         self._seconds_estimated += job.seconds
-        if self._bar.disable and not self._quiet:
-            line = f"{self._title} {self._status()}: {job.title} took {taken:.0f} s"
-            print(line, file=sys.stderr, flush=True)
+        if self._log:
+            self._log.write(f"{self._title} {self._status()}: {job.title} took {taken:.0f} s")
 
     def refresh(self) -> None:
         elapsed = monotonic() - self._began
         self._bar.n = elapsed / max(1e-9, elapsed + self._seconds_left())
         self._bar.set_postfix_str(self._status())
+        if self._log and self._running:
+            titles = "; ".join(job.title for job in self._running)
+            self._log.offer(f"{self._title} {self._status()}: working on {titles}")
 
     def close(self) -> None:
         self._bar.close()

@@ -41,6 +41,7 @@ BUILT_IN: _Names = {
     "sp-plus": ("sp.plus:SPPlus", {}),
     "lstm": ("lstm.model:Lstm", {}),
     "lstm-both": ("lstm.model:LstmBoth", {}),
+    "transformer": ("transformer.model:Transformer", {}),
     "mixture": ("mixture:Mixture", {}),
     "causal-lm": ("pretrained.causal:CausalLM", {}),
     "masked-lm": ("pretrained.masked:MaskedLM", {}),

@@ -54,11 +54,11 @@ def test_a_stopped_run_resumes_to_the_same_numbers(gated, cli, tmp_path, stop):
 
 def test_ctrl_c_says_one_line_though_a_model_has_a_progress_bar(data, tmp_path):
     lines = [
-        "from lmcompare.models.progress import training_bar",
+        "from lmcompare.models.progress import with_progress",
         "from tests.plugins import Gated",
         "class Barred(Gated):",
         "    def fit(self, train, dev):",
-        "        with training_bar('training', 1):",
+        "        for _ in with_progress([1, 2], 2, 'training'):",
         "            super().fit(train, dev)",
     ]
     write(tmp_path / "barred.py", lines)

@@ -15,9 +15,9 @@ import lmcompare
 from lmcompare import Model
 from lmcompare.errors import InputError, ModelError
 from lmcompare.evaluation.evaluator import score_slots
-from lmcompare.models.lstm.batches import like_lengths
 from lmcompare.models.lstm.model import Lstm, LstmBoth
-from lmcompare.models.lstm.plan import plan_for
+from lmcompare.models.neural.batches import like_lengths
+from lmcompare.models.neural.plan import plan_for
 from lmcompare.models.progress import showing_progress
 from tests.support import markov_lines, markov_texts, text_of, trained, write
 
@@ -59,8 +59,8 @@ def by_the_equations(model, *sides):
 
 @pytest.fixture
 def small_blocks(monkeypatch):
-    monkeypatch.setattr("lmcompare.models.lstm.scoring._CELLS_AT_ONCE", 30)
-    monkeypatch.setattr("lmcompare.models.lstm.scoring._LOGITS_AT_ONCE", 200)
+    monkeypatch.setattr("lmcompare.models.neural.scoring._CELLS_AT_ONCE", 30)
+    monkeypatch.setattr("lmcompare.models.neural.scoring._LOGITS_AT_ONCE", 200)
 
 
 def test_lstm_follows_its_equations(small_blocks):
@@ -103,8 +103,8 @@ def test_they_learn_a_dependency_beyond_the_nearest_words():
 
 
 def test_the_sampled_loss_is_exact_for_a_full_sample_and_unbiased_at_the_truth():
-    from lmcompare.models.lstm.network import Network
-    from lmcompare.models.lstm.sampled_softmax import chances_of_drawing, sampled_loss
+    from lmcompare.models.neural.network import Network
+    from lmcompare.models.neural.sampled_softmax import chances_of_drawing, sampled_loss
 
     counts, random = np.array([40.0, 20, 10, 5, 2, 1, 1, 1]), np.random.RandomState(0)
     network = Network(7, 4, 4, two_sided=False)
@@ -125,7 +125,7 @@ def test_the_sampled_loss_is_exact_for_a_full_sample_and_unbiased_at_the_truth()
 
 @pytest.mark.parametrize("shape", [(8, 40), (40, 8)])
 def test_muon_keeps_singular_vectors_and_evens_out_singular_values(shape):
-    from lmcompare.models.lstm.muon import orthogonalised
+    from lmcompare.models.neural.muon import orthogonalised
 
     left, _, right = np.linalg.svd(np.random.RandomState(0).randn(*shape), full_matrices=False)
     matrix = left * np.geomspace(1000, 50, 8) @ right

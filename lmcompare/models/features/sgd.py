@@ -22,6 +22,7 @@ from lmcompare.models.features.base import (
     softmax_log_probs,
 )
 from lmcompare.models.features.rate_search import FIRST_RATE, best_rate
+from lmcompare.models.progress import with_progress
 from lmcompare.numerics.jit import kernel
 from lmcompare.numerics.softmax import softmax_row
 from lmcompare.numerics.strips import WIDTH, aligned_zeros, load, padded, prefetch, store
@@ -114,7 +115,9 @@ class LogRegSgd(FeatureModel, OnePass):
         self._trace = []
         for size in sizes:
             unlearned = train[self.sentences_learned_ : size]
-            for batch in unlearned.batches(_BATCH):
+            batches = list(unlearned.batches(_BATCH))
+            title = f"training logreg-sgd on {size:,} sentences"
+            for batch in with_progress(batches, len(batches), title):
                 self._trace.append(self._learn(batch))
             self.sentences_learned_ = size
             yield self

@@ -1,1 +1,1 @@
-"""These LSTMs learn from the run's text. `model.py`, `plan.py` and `batches.py` need no PyTorch."""
+"""These LSTMs learn from the run's text."""

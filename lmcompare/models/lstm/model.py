@@ -1,146 +1,68 @@
-"""These are `lstm` and `lstm-both`. PyTorch is imported only when one is trained or scores."""
+"""These are `lstm` and `lstm-both`, with their tables of sizes."""
 
 from dataclasses import dataclass
-from functools import cached_property
-from importlib.util import find_spec
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+from typing import TYPE_CHECKING
 
 import numpy as np
-from pydantic import Field
 
-from lmcompare.errors import InputError
-from lmcompare.models.bases import Explained, QuickChain
-from lmcompare.models.contract import Cost
-from lmcompare.models.lstm.plan import Plan, plan_for
+from lmcompare.models.neural.base import FromTheLeft, NeuralModel
+from lmcompare.models.neural.plan import Plan
 from lmcompare.text.encoded import Text
 
 if TYPE_CHECKING:
-    from lmcompare.models.lstm.scoring import Scorer
+    from lmcompare.models.neural.network import Network
+
+# The keys are training tokens. The first row keeps toy texts quick, and the last keeps very large
+# ones affordable.
+_ONE_SIDED = {
+    1_500: Plan(32, 32, 4, 500, 0.3, 0.25, 5),
+    3_000: Plan(32, 32, 24, 500, 0.4, 0.25, 24),
+    15_000: Plan(64, 64, 20, 500, 0.4, 0.25, 20),
+    200_000: Plan(128, 128, 12, 2000, 0.3, 0.25, 4),
+    900_000: Plan(256, 160, 11, 3000, 0.17, 0.1, 1.2),
+    2_000_000: Plan(256, 160, 5, 3000, 0.05, 0.05, 0.35),
+    20_000_000: Plan(512, 256, 1, 4000, 0.01, 0.02, 0.1),
+}
+_TWO_SIDED = {
+    1_500: Plan(32, 32, 4, 500, 0.3, 0.25, 5),
+    3_000: Plan(32, 32, 24, 500, 0.4, 0.25, 24),
+    15_000: Plan(64, 64, 20, 500, 0.4, 0.25, 20),
+    200_000: Plan(128, 128, 12, 2000, 0.22, 0.25, 3),
+    2_000_000: Plan(192, 128, 6.5, 3000, 0.05, 0.05, 0.33),
+    20_000_000: Plan(384, 256, 1, 4000, 0.01, 0.02, 0.1),
+}
 
 
-def _by_size(meaning: str, **limits: Any) -> Any:
-    """Describe a setting that the plan chooses unless the user does."""
-    return Field(description=f"{meaning}; by default, from the size of the text", **limits)
+class _Recurrent(NeuralModel):
+    title = "an LSTM"
 
+    def network(self, words: int, plan: Plan) -> "Network":
+        from lmcompare.models.lstm.network import LstmNetwork
 
-def _require_torch() -> None:
-    if find_spec("torch") is None:
-        raise InputError("the LSTMs need PyTorch: install lmcompare with its `neural` extra")
+        return LstmNetwork(words, plan, self.two_sided)
 
-
-@dataclass
-class _Recurrent(Explained):
-    units: Annotated[int | None, _by_size("in each LSTM", ge=1)] = None
-    embedding: Annotated[int | None, _by_size("the width of a word's vector", ge=2)] = None
-    passes: Annotated[float | None, _by_size("through the training text", gt=0)] = None
-    batch_tokens: Annotated[int | None, _by_size("in each training step", ge=1)] = None
-    dropout: Annotated[float | None, _by_size("before and after the LSTM", ge=0, lt=1)] = None
-    weight_decay: Annotated[float | None, _by_size("of the layers", ge=0)] = None
-    embedding_decay: Annotated[float | None, _by_size("of the words' vectors", ge=0)] = None
-    rate: Annotated[float, Field(gt=0, description="the highest learning rate")] = 0.015
-    sampled_words: Annotated[
-        int, Field(ge=1, description="about how many candidates a training step looks at")
-    ] = 768
-    device: Annotated[str, Field(description="as PyTorch names it: cpu, cuda, cuda:1")] = "cpu"
-    seed: Annotated[int, Field(ge=0, lt=2**32, description="follows the run's seed")] = 0
-
-    two_sided: ClassVar[bool]
-
-    def _plan(self, train: Text) -> Plan:
-        """Return the plan for a text of this size, with the user's settings in their places."""
-        given = {}
-        for name in Plan._fields:
-            value = getattr(self, name)
-            if value is not None:
-                given[name] = value
-        by_size = plan_for(len(train.tokens), self.two_sided)
-        return by_size._replace(**given)
-
-    def prepare(self, train: Text) -> str:
-        _require_torch()
-        return ""
-
-    def fit(self, train: Text, dev: Text | None) -> None:
-        _require_torch()
-        from lmcompare.models.lstm.training import trained_weights
-
-        vars(self).pop("_scorer", None)
-        plan = self._plan(train)
-        self.weights_ = trained_weights(
-            train,
-            plan,
-            self.two_sided,
-            rate=self.rate,
-            sampled_words=self.sampled_words,
-            seed=self.seed,
-            device=self.device,
-        )
-        self.plan_ = plan
-
-    @cached_property
-    def _scorer(self) -> "Scorer":
-        _require_torch()
-        from lmcompare.models.lstm.scoring import Scorer
-
-        return Scorer(self.weights_, self.plan_, self.two_sided, self.device)
-
-    def __getstate__(self) -> dict[str, Any]:
-        """Leave the scorer out of a copy, which can then go to a machine without this device."""
-        return {name: value for name, value in vars(self).items() if name != "_scorer"}
-
-    def state(self) -> dict[str, Any]:
-        return {"plan": self.plan_._asdict(), **self.weights_}
-
-    def restore(self, state: dict[str, Any]) -> None:
-        vars(self).pop("_scorer", None)
-        self.plan_ = Plan(**state["plan"])
-        self.weights_ = {name: array for name, array in state.items() if name != "plan"}
-
-    def cost(self, train: Text, test: Text) -> Cost:
-        plan = self._plan(train)
-        words = len(train.vocabulary)
+    def layer_weights(self, plan: Plan) -> int:
         directions = 2 if self.two_sided else 1
         inputs = plan.units + plan.embedding
-        layers = directions * inputs * (4 * plan.units + plan.embedding) + 6 * plan.embedding**2
-        sampled = min(words, self.sampled_words)
+        return directions * inputs * (4 * plan.units + plan.embedding) + 6 * plan.embedding**2
 
-        training_products = plan.passes * len(train.tokens) * (layers + sampled * plan.embedding)
-        scoring_products = len(test.tokens) * (layers + words * plan.embedding)
-        steps = plan.passes * len(train.tokens) / plan.batch_tokens
-        seconds = 3 + 0.02 * steps + 7e-11 * training_products + 5e-11 * scoring_products
-
-        longest_sentence = int(train.lengths.max(initial=0))
-        cells = max(plan.batch_tokens, longest_sentence)
-        floats_a_cell = directions * 30 * inputs + 4 * sampled
-        weights = layers + words * plan.embedding
-        memory = 3e8 + 4 * cells * floats_a_cell + 32 * weights
-        return Cost(seconds, memory, "lower its batch_tokens, units or embedding", runs_alone=True)
-
-    def parameters(self) -> int:
-        return sum(array.size for array in self.weights_.values())
-
-    def notes(self) -> list[str]:
-        settings = ", ".join(f"{name}={value:g}" for name, value in self.plan_._asdict().items())
-        return [f"Trained on {self.device} with {settings}."]
+    def floats_a_token(self, plan: Plan) -> int:
+        directions = 2 if self.two_sided else 1
+        return directions * 30 * (plan.units + plan.embedding)
 
 
 @dataclass
-class Lstm(_Recurrent, QuickChain):
+class Lstm(_Recurrent, FromTheLeft):
     """An LSTM reads each sentence from the left. It needs the `neural` extra."""
 
-    two_sided = False
-
-    def next_log_probs(self, sentences: Text) -> np.ndarray:
-        return self._scorer.distributions(sentences)
-
-    def chain_log_probs(self, sentences: Text) -> np.ndarray:
-        return self._scorer.true_log_probs(sentences)
+    plans = _ONE_SIDED
 
 
 @dataclass
 class LstmBoth(_Recurrent):
     """An LSTM from each end of the sentence reads up to the slot. It needs the `neural` extra."""
 
+    plans = _TWO_SIDED
     two_sided = True
 
     def log_probs(self, sentences: Text) -> np.ndarray:

@@ -10,6 +10,7 @@ from pydantic import Field
 
 from lmcompare.models.bases import OnePass
 from lmcompare.models.contract import Context, Model
+from lmcompare.models.progress import with_progress
 from lmcompare.models.sp.base import (
     CHUNK_SENTENCES,
     Architecture,
@@ -85,7 +86,8 @@ class SP(TwoLayerModel, OnePass):
         rate = float(self.rate)
         learning = Learning(first_rate=rate, rate=rate, adaptation=0.0, bound=float(self.bound))
         traces = []
-        for chunk in chunks(text):
+        parts = list(chunks(text))
+        for chunk in with_progress(parts, len(parts), f"training SP on {len(text):,} sentences"):
             traces.append(self.learn(chunk, learning))
         return traces
 

@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from lmcompare.models.contract import Cost
+from lmcompare.models.progress import with_progress
 from lmcompare.models.sp.base import (
     Architecture,
     Bound,
@@ -114,7 +115,8 @@ class SPPlus(TwoLayerModel):
         first_sum = np.zeros(self.first_weights_.shape, np.float32)
         output_sum = np.zeros(self.weights_.shape, np.float32)
         snapshots = 0
-        for done, chunk in enumerate(schedule, 1):
+        steps = with_progress(schedule, len(schedule), "training sp-plus")
+        for done, chunk in enumerate(steps, 1):
             self.partial_fit(chunk)
             remaining = len(schedule) - done
             is_averaged = remaining < self.averaging * len(schedule)

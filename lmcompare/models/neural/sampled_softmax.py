@@ -11,7 +11,8 @@ from scipy.optimize import brentq
 from torch import Tensor
 from torch.nn import functional
 
-from lmcompare.models.lstm.network import Network
+from lmcompare.models.neural.network import Network
+from lmcompare.models.torch_products import linear
 
 _FLATTENING = 0.75  # rare words are drawn more often than they occur
 
@@ -53,7 +54,7 @@ def sampled_loss(
     # Unlike indexing, `embedding` adds up its gradients in a fixed order.
     rival_biases = functional.embedding(rivals, biases)[:, 0]
     rival_biases = functional.pad(rival_biases, (0, 1), value=-np.inf)
-    logits = functional.linear(contexts, rival_vectors, rival_biases)
+    logits = linear(contexts, rival_vectors, rival_biases)
 
     true_words = network.tensor(targets)
     true_products = (contexts * network.word_vectors(true_words)).sum(dim=1, keepdim=True)

@@ -1,47 +1,27 @@
 """The size of the text alone decides the size of a network and the length of its training."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
 
 class Plan(NamedTuple):
-    units: int  # of each LSTM
+    units: int  # of each LSTM, or of each feed-forward layer
     embedding: int
     passes: float
     batch_tokens: int
     dropout: float
     weight_decay: float
     embedding_decay: float
+    layers: int = 1
 
 
-# The keys are training tokens. The first row keeps toy texts quick, and the last keeps very large
-# ones affordable.
-_ONE_SIDED = {
-    1_500: Plan(32, 32, 4, 500, 0.3, 0.25, 5),
-    3_000: Plan(32, 32, 24, 500, 0.4, 0.25, 24),
-    15_000: Plan(64, 64, 20, 500, 0.4, 0.25, 20),
-    200_000: Plan(128, 128, 12, 2000, 0.3, 0.25, 4),
-    900_000: Plan(256, 160, 11, 3000, 0.17, 0.1, 1.2),
-    2_000_000: Plan(256, 160, 5, 3000, 0.05, 0.05, 0.35),
-    20_000_000: Plan(512, 256, 1, 4000, 0.01, 0.02, 0.1),
-}
-_TWO_SIDED = {
-    1_500: Plan(32, 32, 4, 500, 0.3, 0.25, 5),
-    3_000: Plan(32, 32, 24, 500, 0.4, 0.25, 24),
-    15_000: Plan(64, 64, 20, 500, 0.4, 0.25, 20),
-    200_000: Plan(128, 128, 12, 2000, 0.22, 0.25, 3),
-    2_000_000: Plan(192, 128, 6.5, 3000, 0.05, 0.05, 0.33),
-    20_000_000: Plan(384, 256, 1, 4000, 0.01, 0.02, 0.1),
-}
-
-
-def plan_for(tokens: int, two_sided: bool) -> Plan:
-    """Interpolate a plan for a text of this many tokens.
+def plan_for(tokens: int, rows: Mapping[int, Plan]) -> Plan:
+    """Interpolate a plan for a text of this many tokens, in a table of plans by tokens.
 
     Between two rows, each setting is a power of the number of tokens. Beyond the ends, it stays.
     """
-    rows = _TWO_SIDED if two_sided else _ONE_SIDED
     log_tokens = np.log(max(tokens, 1))
     log_sizes = np.log(list(rows))
 
@@ -58,6 +38,7 @@ def plan_for(tokens: int, two_sided: bool) -> Plan:
         dropout=round(interpolated("dropout"), 2),
         weight_decay=round(interpolated("weight_decay"), 2),
         embedding_decay=round(interpolated("embedding_decay"), 2),
+        layers=round(interpolated("layers")),
     )
 
 

@@ -5,13 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from lmcompare.errors import ModelError
-from lmcompare.models.lstm.batches import lay_out, like_lengths
-from lmcompare.models.lstm.network import Network
-from lmcompare.models.lstm.plan import Plan
+from lmcompare.models.neural.batches import lay_out, like_lengths
+from lmcompare.models.neural.network import Network
 from lmcompare.models.torch_hardware import find_device, job_threads
+from lmcompare.models.torch_products import linear
 from lmcompare.text.encoded import Text
 
 _CELLS_AT_ONCE = 2048
@@ -21,18 +20,15 @@ _LOGITS_AT_ONCE = 2**21
 class Scorer:
     """A scorer is built once, so that a call on one short sentence costs little."""
 
-    def __init__(
-        self, weights: dict[str, np.ndarray], plan: Plan, two_sided: bool, device_name: str
-    ) -> None:
+    def __init__(self, network: Network, weights: dict[str, np.ndarray], device_name: str) -> None:
         try:
             device = find_device(device_name)
         except ModelError:  # it was trained on another machine
             device = torch.device("cpu")
         # CUDA may round float32 products to ten bits (TF32), so that scores depend on the batch.
         dtype = torch.float64 if device.type == "cuda" else torch.float32
-        self._two_sided = two_sided
-        words = len(weights["biases"]) - 1
-        self._network = Network(words, plan.embedding, plan.units, two_sided)
+        self._two_sided = network.two_sided
+        self._network = network
         self._network.load(weights, device, dtype)
         self._network.requires_grad_(False).eval()
         self._vectors = self._network.word_vectors()[: self._network.candidates]
@@ -66,7 +62,7 @@ class Scorer:
             contexts = self._network(batch.readings)
             for start in range(0, len(contexts), size):
                 block = slice(start, start + size)
-                logits = functional.linear(contexts[block], self._vectors, self._biases)
+                logits = linear(contexts[block], self._vectors, self._biases)
                 # `log_softmax` would drop a large vocabulary's tail.
                 logits -= logits.logsumexp(dim=1, keepdim=True)
                 yield batch.rows[block], batch.targets[block], logits.float()

@@ -8,13 +8,13 @@ import torch
 from torch import Tensor
 
 from lmcompare.errors import ModelError
-from lmcompare.models.lstm.batches import Batch, lay_out, like_lengths
-from lmcompare.models.lstm.dropout import Dropout
-from lmcompare.models.lstm.muon import Muon
-from lmcompare.models.lstm.network import Network
-from lmcompare.models.lstm.plan import Plan
-from lmcompare.models.lstm.sampled_softmax import chances_of_drawing, sampled_loss
-from lmcompare.models.progress import training_bar
+from lmcompare.models.neural.batches import Batch, lay_out, like_lengths
+from lmcompare.models.neural.dropout import Dropout
+from lmcompare.models.neural.muon import Muon
+from lmcompare.models.neural.network import Network
+from lmcompare.models.neural.plan import Plan
+from lmcompare.models.neural.sampled_softmax import chances_of_drawing, sampled_loss
+from lmcompare.models.progress import with_progress
 from lmcompare.models.torch_hardware import find_device, job_threads
 from lmcompare.numerics.heap import keeping_freed_memory
 from lmcompare.text.encoded import Text
@@ -26,10 +26,11 @@ _REMEDY = "lower its rate, or any decay that you raised"
 
 
 def trained_weights(
+    network: Network,
     text: Text,
     plan: Plan,
-    two_sided: bool,
     *,
+    title: str,
     rate: float,
     sampled_words: int,
     seed: int,
@@ -38,7 +39,6 @@ def trained_weights(
     """Train a new network on the text, and return its weights by name."""
     random = np.random.RandomState(seed)
     counts = np.append(text.counts(), len(text)) + 1.0
-    network = Network(len(text.vocabulary), plan.embedding, plan.units, two_sided)
     network.load(network.first_weights(counts, random), find_device(device), torch.float32)
     chances = chances_of_drawing(counts[: network.candidates], sampled_words)
     dropout = Dropout(plan.dropout, random)
@@ -46,10 +46,10 @@ def trained_weights(
 
     steps_a_pass = len(like_lengths(text.lengths, plan.batch_tokens))
     steps = max(1, round(plan.passes * steps_a_pass))
-    batches = islice(_endless_batches(text, plan.batch_tokens, two_sided, random), steps)
+    scheduled = islice(_endless_batches(text, plan.batch_tokens, network.two_sided, random), steps)
     losses = []
-    bar = training_bar(f"training an LSTM on {len(text):,} sentences", steps)
-    with job_threads(text), keeping_freed_memory(), torch.enable_grad(), bar:
+    batches = with_progress(scheduled, steps, f"training {title} on {len(text):,} sentences")
+    with job_threads(text), keeping_freed_memory(), torch.enable_grad():
         for step, batch in enumerate(batches):
             contexts = network(batch.readings, dropout)
             loss = sampled_loss(network, contexts, batch.targets, chances, random)
@@ -57,7 +57,6 @@ def trained_weights(
             if not np.isfinite(losses[-1]):
                 raise ModelError(f"its loss diverged at step {step + 1:,} of {steps:,}; {_REMEDY}")
             optimiser.step(loss / plan.batch_tokens, rate * _share_of_rate(step, steps))
-            bar.update()
 
     _refuse_hopeless_loss(losses, network.candidates)
     return network.weights()

@@ -1,0 +1,1 @@
+"""This small Transformer learns from the run's text."""

@@ -1,0 +1,47 @@
+"""This is `transformer`, with its table of sizes."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated
+
+from lmcompare.models.neural.base import FromTheLeft, by_size
+from lmcompare.models.neural.plan import Plan
+
+if TYPE_CHECKING:
+    from lmcompare.models.neural.network import Network
+
+# The keys are training tokens.
+_PLANS = {
+    1_500: Plan(32, 32, 4, 500, 0.3, 0.25, 5, layers=1),
+    3_000: Plan(64, 32, 24, 500, 0.3, 0.25, 24, layers=1),
+    15_000: Plan(128, 64, 20, 500, 0.3, 0.25, 20, layers=2),
+    200_000: Plan(256, 128, 10, 2000, 0.2, 0.25, 4, layers=2),
+    2_000_000: Plan(384, 160, 3, 3000, 0.03, 0.05, 0.35, layers=3),
+    20_000_000: Plan(512, 192, 1, 4000, 0.01, 0.02, 0.1, layers=4),
+}
+
+
+@dataclass
+class Transformer(FromTheLeft):
+    """A small Transformer reads each sentence from the left. It needs the `neural` extra."""
+
+    units: Annotated[int | None, by_size("in each feed-forward layer", ge=1)] = None
+    embedding: Annotated[
+        int | None, by_size("the width of a word's vector", ge=16, multiple_of=16)
+    ] = None
+    layers: Annotated[int | None, by_size("each with attention and a feed-forward layer", ge=1)] = (
+        None
+    )
+
+    plans = _PLANS
+    title = "a Transformer"
+
+    def network(self, words: int, plan: Plan) -> "Network":
+        from lmcompare.models.transformer.network import TransformerNetwork
+
+        return TransformerNetwork(words, plan)
+
+    def layer_weights(self, plan: Plan) -> int:
+        return plan.layers * plan.embedding * (4 * plan.embedding + 3 * plan.units)
+
+    def floats_a_token(self, plan: Plan) -> int:
+        return plan.layers * (30 * plan.embedding + 10 * plan.units)
