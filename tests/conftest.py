@@ -35,7 +35,7 @@ def publish(monkeypatch, tmp_path_factory):
     def record_checksums():
         folder = public_data.data_folder()
         lines = []
-        for file in folder.glob("*/*"):
+        for file in folder.glob("*/**/*.*"):
             checksum = hashlib.sha256(file.read_bytes()).hexdigest()
             lines.append(f"{checksum}  {file.relative_to(folder)}")
         listing = write(tmp_path_factory.mktemp("published") / "checksums", lines)

@@ -21,7 +21,7 @@ VERSIONS = sorted((ROOT / "tests/stored").iterdir())
     ids=lambda path: f"{path.parent.name}-{path.stem}",
 )
 def test_a_stored_model_scores_as_it_did(cli, model):
-    if model.stem.startswith("lstm"):
+    if model.stem.startswith(("lstm", "transformer")):
         pytest.importorskip("torch")
     outcome = cli("score", model, model.with_name("sentences.txt"), "--by", "token")
     assert outcome.status == 0, outcome.err

@@ -17,6 +17,7 @@ from lmcompare.experiment.settings import Experiment
 from lmcompare.experiment.summing_up import SummingUp
 from lmcompare.experiment.tuning import Search
 from lmcompare.models.settings import settings_schema
+from lmcompare.numerics.heap import release_freed_memory
 from lmcompare.paths import ShortPaths
 from lmcompare.results.finished_run import Results
 from lmcompare.results.folder import Sources, text_sources
@@ -64,6 +65,7 @@ class Run:
         """Make every result that is not stored yet. The caller holds the folder."""
         require_readable_results(folder)
         introductions = self._introduce()
+        release_freed_memory()  # Reading a large text leaves much, and the workers need it.
 
         cells = self._grid.cells
         tuning: list[dict[str, Any]] = []

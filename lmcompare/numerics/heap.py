@@ -1,4 +1,4 @@
-"""A loop that asks for the same large blocks at every step is quicker if freed memory is kept."""
+"""These functions tell glibc when to keep freed memory, and when to hand it back."""
 
 import ctypes
 import platform
@@ -13,6 +13,12 @@ _NEVER = -1
 _DEFAULT_MAPS = 65536
 # glibc raises its threshold by itself up to this many bytes, but only until `mallopt` is called.
 _SETTLED_THRESHOLD = 32 * 2**20
+
+
+def release_freed_memory() -> None:
+    """Hand the gaps between live blocks back to the operating system."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 @contextmanager

@@ -1,7 +1,8 @@
 """Minimal pairs: BLiMP's JSON Lines, a table of good and bad sentences, or adjacent rows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 from typing import Annotated, Literal, NamedTuple
 
@@ -67,6 +68,13 @@ class PairRows(NamedTuple):
 
     def different(self) -> list[Pair]:
         return list(dict.fromkeys(self.pairs))
+
+    def of(self, pairs: Iterable[Pair]) -> "PairRows":
+        """Return the rows that hold these pairs."""
+        wanted = set(pairs)
+        is_kept = [pair in wanted for pair in self.pairs]
+        records = list(compress(self.records, is_kept))
+        return PairRows(records, list(compress(self.pairs, is_kept)), self.notices)
 
 
 class _Typed(NamedTuple):

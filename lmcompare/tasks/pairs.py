@@ -59,22 +59,24 @@ class PairsTask(WordTask):
 
     def _read(self, source: Path | Frame, columns: PairColumns) -> None:
         self._source = str(source)
-        self._rows = read_pairs(source, columns)
+        rows = read_pairs(source, columns)
         seen: Counter[str] = Counter()
         self._pairs: list[Pair] = []
-        for pair in self._rows.different():
+        for pair in rows.different():
             seen[pair.group] += 1
             if self.sample is None or seen[pair.group] <= self.sample:
                 self._pairs.append(pair)
+        # Every worker gets a copy of the task, so it keeps only the rows of its sample.
+        self._rows = rows.of(self._pairs)
 
     def load(self, dataset: Dataset) -> Items:
         sentences = [(pair.good, pair.bad) for pair in self._pairs]
         screening = dataset.item_screen.items(sentences, self._source, "pairs")
         self._pairs = list(compress(self._pairs, screening.kept))
         numbers = {pair: number for number, pair in enumerate(self._pairs)}
-        is_scored = [pair in numbers for pair in self._rows.pairs]
-        self._pair_of_row = [numbers[pair] for pair in compress(self._rows.pairs, is_scored)]
-        own_rows = [record.cells for record in compress(self._rows.records, is_scored)]
+        self._rows = self._rows.of(self._pairs)
+        self._pair_of_row = [numbers[pair] for pair in self._rows.pairs]
+        own_rows = [record.cells for record in self._rows.records]
 
         layout, categories = _layout(self._pairs)
         paradigms = len(layout.groups[WHOLE])

@@ -18,7 +18,15 @@ from lmcompare.models.ngram.arpa_writer import write_arpa
 from lmcompare.models.specs import ModelSpec
 from lmcompare.text.tokenizer import Tokenizer
 from lmcompare.trained.model import TrainedModel
-from tests.support import markov_lines, markov_texts, text_of, trained, trained_model, with_token
+from tests.support import (
+    CORPORA,
+    markov_lines,
+    markov_texts,
+    text_of,
+    trained,
+    trained_model,
+    with_token,
+)
 
 VARIANTS = [
     "sp:lesion=direct",
@@ -26,20 +34,27 @@ VARIANTS = [
     "sp:lesion=right",
     "baselines.neighbours:Neighbours",
 ]
+FAMILIES = ["kn3", "gt3-both", "logreg", "logreg-classes", "logreg-sgd", "sp", "sp-plus", "mixture"]
+ON_PIECES = [f"{name} on pieces" for name in [*FAMILIES, "lstm", "lstm-both", "transformer"]]
 NEEDS_OUTSIDE_HELP = {"arpa", "causal-lm", "masked-lm", "clauses", "clauses-floor"}
 needs_torch = pytest.mark.skipif(not find_spec("torch"), reason="the neural extra is not installed")
 
 
 def with_skips(names):
+    neural = ("lstm", "transformer")
     return [
-        pytest.param(name, marks=needs_torch) if name.startswith("lstm") else name for name in names
+        pytest.param(name, marks=needs_torch) if name.startswith(neural) else name for name in names
     ]
 
 
-@pytest.fixture(scope="module", params=with_skips([*registry.BUILT_IN, *VARIANTS]))
+@pytest.fixture(scope="module", params=with_skips([*registry.BUILT_IN, *VARIANTS, *ON_PIECES]))
 def case(request, tmp_path_factory):
     spec, (train, test) = request.param, markov_texts()
-    if spec.startswith("clauses"):
+    if spec in ON_PIECES:
+        spec = spec.split()[0]
+        dataset = load_dataset(DataSettings(corpus=CORPORA / "harbour.txt", pieces=320))
+        train, test = dataset.train[:20], dataset.test[:2]
+    elif spec.startswith("clauses"):
         dataset = load_dataset(DataSettings(corpus="clauses"))
         train, test = dataset.train[:40], dataset.test[:4]
         spec += ":epochs=20,rates=0.1" * (spec == "clauses")

@@ -17,13 +17,14 @@ from lmcompare.errors import InputError, ModelError
 from lmcompare.evaluation.evaluator import score_slots
 from lmcompare.models.lstm.model import Lstm, LstmBoth
 from lmcompare.models.neural.batches import like_lengths
-from lmcompare.models.neural.plan import plan_for
+from lmcompare.models.neural.plan import Plan, plan_for
 from lmcompare.models.progress import showing_progress
+from lmcompare.models.transformer.model import Transformer
 from tests.support import markov_lines, markov_texts, text_of, trained, write
 
 torch = pytest.importorskip("torch")
 
-BOTH_MODELS = pytest.mark.parametrize("name", ["lstm", "lstm-both"])
+EVERY_NETWORK = pytest.mark.parametrize("name", ["lstm", "lstm-both", "transformer"])
 
 
 def normalised(vector):
@@ -103,11 +104,11 @@ def test_they_learn_a_dependency_beyond_the_nearest_words():
 
 
 def test_the_sampled_loss_is_exact_for_a_full_sample_and_unbiased_at_the_truth():
-    from lmcompare.models.neural.network import Network
+    from lmcompare.models.lstm.network import LstmNetwork
     from lmcompare.models.neural.sampled_softmax import chances_of_drawing, sampled_loss
 
     counts, random = np.array([40.0, 20, 10, 5, 2, 1, 1, 1]), np.random.RandomState(0)
-    network = Network(7, 4, 4, two_sided=False)
+    network = LstmNetwork(7, Plan(4, 4, 1, 1, 0, 0, 0), two_sided=False)
     network.load(network.first_weights(counts, random), torch.device("cpu"), torch.float32)
     targets = np.repeat(np.arange(8), counts.astype(int))
     contexts = torch.zeros(len(targets), 4)  # so the network is the true unigram
@@ -146,14 +147,16 @@ def test_a_pass_has_each_sentence_once_in_batches_of_bounded_size(lengths, cells
     assert len(groups) == len(like_lengths(lengths, cells))
 
 
-@pytest.mark.parametrize("two_sided", [False, True])
-def test_small_texts_get_more_passes_and_more_dropout(two_sided):
-    small, large, huge = (plan_for(tokens, two_sided) for tokens in (100_000, 3_000_000, 10**9))
+@pytest.mark.parametrize("model_class", [Lstm, LstmBoth, Transformer])
+def test_small_texts_get_more_passes_and_more_dropout(model_class):
+    small, large, huge = (
+        plan_for(tokens, model_class.plans) for tokens in (100_000, 3_000_000, 10**9)
+    )
     assert small.passes > large.passes > huge.passes >= 1
     assert small.dropout > large.dropout
 
 
-@pytest.mark.parametrize("model_class", [Lstm, LstmBoth])
+@pytest.mark.parametrize("model_class", [Lstm, LstmBoth, Transformer])
 def test_the_seed_alone_decides_and_torch_is_left_as_it_was(model_class):
     train, test = markov_texts()
     model, scores = model_class(sampled_words=10), []
@@ -168,7 +171,7 @@ def test_the_seed_alone_decides_and_torch_is_left_as_it_was(model_class):
     assert np.abs(scores[0] - scores[1]).max() > 0.1
 
 
-@BOTH_MODELS
+@EVERY_NETWORK
 def test_a_model_from_a_device_that_is_missing_here_scores_on_the_processor(name):
     train, test = markov_texts()
     model = trained(name, train)
@@ -180,7 +183,7 @@ def test_a_model_from_a_device_that_is_missing_here_scores_on_the_processor(name
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
-@BOTH_MODELS
+@EVERY_NETWORK
 def test_cuda_repeats_itself_and_scores_as_the_processor_does(name):
     train, test = markov_texts()
     model, again = (
@@ -229,7 +232,8 @@ def test_a_peaked_distribution_over_a_huge_vocabulary_sums_to_one():
 
 def test_without_torch_they_are_listed_and_give_an_install_hint(cli, monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
-    for module in [name for name in sys.modules if name.startswith("lmcompare.models.lstm")]:
+    packages = tuple(f"lmcompare.models.{name}" for name in ("lstm", "neural", "transformer"))
+    for module in [name for name in sys.modules if name.startswith(packages)]:
         monkeypatch.delitem(sys.modules, module)
     listing = cli("models").out
     assert "An LSTM from each end" in listing

@@ -1,22 +1,25 @@
 """This module runs a Transformer. It imports torch, so it is imported only on use."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import torch
 from transformers.activations import NewGELUActivation
+from transformers.pytorch_utils import Conv1D
 
 from lmcompare.errors import ModelError, explain
 from lmcompare.models.pretrained.architectures import longest_input
 from lmcompare.models.pretrained.prefix_tree import PieceSequence, lay_out
+from lmcompare.models.torch_products import linear, uses_onednn
 from lmcompare.numerics.threads import thread_count
 
 # These are enough rows for matrix products to reach their full rate, and few enough for attention
 # to cost little.
 _TREE_NODES = 384
 _SCORES_AT_ONCE = 20_000_000
+_PIECES_AT_ONCE = 512
 _WEIGHTS_WORTH_THREADS = 1_000_000
 _PROBE_TOLERANCE = 5e-4  # nats: under 1e-3 bits
 
@@ -31,6 +34,8 @@ class Network:
         self._module = module.requires_grad_(False)
         self._module.config.use_cache = False
         _fuse_activations(module)
+        if uses_onednn():
+            _reroute_products(module)
         self._config = module.config.get_text_config()
         self._is_tiny = module.num_parameters() < _WEIGHTS_WORTH_THREADS
         self._set_threads()
@@ -82,10 +87,7 @@ class Network:
             return self._finished_logits(states)
         is_plain_product = type(layer) is torch.nn.Linear and layer.bias is None
         if is_plain_product and states.is_cpu and states.dtype == torch.float32:
-            # NumPy asks for huge pages. Torch does not, and page faults then take a fifth of this
-            # product's time.
-            logits = torch.from_numpy(np.empty((len(states), layer.out_features), np.float32))
-            return torch.mm(states, layer.weight.T, out=logits)
+            return _product_in_parts(states, layer.weight)
         return layer(states)
 
     @torch.no_grad()
@@ -198,6 +200,26 @@ class Network:
 
     def _tensor(self, array: np.ndarray) -> torch.Tensor:
         return torch.as_tensor(array, device=self._module.device)
+
+
+def _product_in_parts(states: torch.Tensor, weight: torch.Tensor) -> torch.Tensor:
+    """Compute the logits of a few pieces at a time, so that they stay in the processor's cache."""
+    # NumPy asks for huge pages. Torch does not, and page faults would take a fifth of the time.
+    logits = torch.from_numpy(np.empty((len(states), len(weight)), np.float32))
+    for start in range(0, len(weight), _PIECES_AT_ONCE):
+        part = slice(start, start + _PIECES_AT_ONCE)
+        logits[:, part] = linear(states, weight[part])
+    return logits
+
+
+def _reroute_products(module: Any) -> None:
+    """Send the plain linear layers through our own `linear`. GPT-2's hold a transposed weight."""
+    for layer in module.modules():
+        if type(layer) is torch.nn.Linear:
+            layer.forward = partial(linear, weight=layer.weight, bias=layer.bias)
+        elif type(layer) is Conv1D:
+            layer.weight.data = layer.weight.T.contiguous().T
+            layer.forward = partial(linear, weight=layer.weight.T, bias=layer.bias)
 
 
 def _fuse_activations(module: Any) -> None:

@@ -12,9 +12,9 @@ if TYPE_CHECKING:
 # The keys are training tokens.
 _PLANS = {
     1_500: Plan(32, 32, 4, 500, 0.3, 0.25, 5, layers=1),
-    3_000: Plan(64, 32, 24, 500, 0.3, 0.25, 24, layers=1),
-    15_000: Plan(128, 64, 20, 500, 0.3, 0.25, 20, layers=2),
-    200_000: Plan(256, 128, 10, 2000, 0.2, 0.25, 4, layers=2),
+    3_000: Plan(64, 32, 16, 500, 0.3, 0.25, 24, layers=1),
+    15_000: Plan(128, 64, 12, 500, 0.2, 0.25, 20, layers=2),
+    200_000: Plan(256, 128, 6, 2000, 0.1, 0.25, 4, layers=2),
     2_000_000: Plan(384, 160, 3, 3000, 0.03, 0.05, 0.35, layers=3),
     20_000_000: Plan(512, 192, 1, 4000, 0.01, 0.02, 0.1, layers=4),
 }
@@ -41,7 +41,8 @@ class Transformer(FromTheLeft):
         return TransformerNetwork(words, plan)
 
     def layer_weights(self, plan: Plan) -> int:
-        return plan.layers * plan.embedding * (4 * plan.embedding + 3 * plan.units)
+        in_a_layer = plan.embedding * (4 * plan.embedding + 3 * plan.units)
+        return plan.layers * in_a_layer + plan.embedding**2
 
     def floats_a_token(self, plan: Plan) -> int:
         return plan.layers * (30 * plan.embedding + 10 * plan.units)

@@ -25,13 +25,15 @@ class TransformerNetwork(Network):
         super().__init__(words, plan.embedding, two_sided=False)
         with torch.device("meta"):
             self.layers = nn.ModuleList(_Layer(plan) for _ in range(plan.layers))
+            # The output is tied to the embeddings. Without this, each word would predict itself.
+            self.project = Linear(plan.embedding, plan.embedding)
 
     def features(self, readings: Sequence[Reading], dropout: Dropout | None) -> Tensor:
         (reading,) = readings
         states = self.input_vectors(reading, dropout)
         for layer in self.layers:
             states = layer(states, dropout)
-        return self.at_predictions(states, reading)
+        return self.project(normalised(self.at_predictions(states, reading)))
 
 
 class _Layer(nn.Module):

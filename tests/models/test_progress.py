@@ -1,0 +1,36 @@
+"""A log hears of long training about once a minute."""
+
+from itertools import count
+
+import pytest
+
+from lmcompare.models import progress
+from tests.support import markov_texts, trained
+
+
+def test_a_log_gets_a_line_a_minute_with_the_time_left(monkeypatch, capsys):
+    clock = [0]
+    monkeypatch.setattr(progress, "monotonic", lambda: clock[0])
+    with progress.showing_progress(True):
+        for _ in progress.with_progress(range(10), 10, "training"):
+            clock[0] += 20
+    assert capsys.readouterr().err.splitlines() == [
+        "training: 30%, about 02:20 left",
+        "training: 60%, about 01:20 left",
+        "training: 90%, about 00:20 left",
+    ]
+
+
+@pytest.mark.parametrize("wanted", [False, True])
+@pytest.mark.parametrize("name", ["sp", "sp-plus"])
+def test_training_reports_unless_it_is_quiet(monkeypatch, capsys, name, wanted):
+    monkeypatch.setattr(progress, "monotonic", count(step=60).__next__)
+    with progress.showing_progress(wanted):
+        trained(name, markov_texts(train=1100)[0])
+    assert ("left" in capsys.readouterr().err) == wanted
+
+
+def test_a_run_says_what_it_is_working_on(monkeypatch, cli, data):
+    monkeypatch.setattr(progress, "SECONDS_BETWEEN_LINES", 0)
+    outcome = cli("run", *data, "--models", "kn1", "--sizes", 100, 200, "--jobs", 2)
+    assert "left: working on kn1 (" in outcome.err
