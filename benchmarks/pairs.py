@@ -24,8 +24,10 @@ from lmcompare.stimuli.pairs import PairColumns, read_pairs
 MODEL = "openai-community/gpt2"
 PAIRS_A_PARADIGM = 10
 MINICONS_BATCH = 32
-FLOOR = 2.0
-AIM = 3.0
+FLOOR = 2.5
+# Where PyTorch's own products run at half speed, minicons is slower, and we need not be.
+FLOOR_WITH_ONEDNN = 3.6
+AIM = 5.0
 TOLERANCE = 1e-3  # nats, in a sentence's total
 
 Scorer = Callable[[list[str]], np.ndarray]
@@ -105,6 +107,8 @@ def main(rounds: int, threads: int) -> None:
     import torch
     from minicons.scorer import IncrementalLMScorer
 
+    from lmcompare.models.torch_products import uses_onednn
+
     torch.set_num_threads(threads)
     sentences = read_sentences()
     scorers: dict[str, Scorer] = {
@@ -118,12 +122,13 @@ def main(rounds: int, threads: int) -> None:
         accuracy = np.mean(totals[::2] > totals[1::2])
         print(f"{name:10} {seconds:6.1f} s {cpu_seconds:6.1f} CPU s   accuracy {accuracy:.1%}")
     ratio = best["minicons"].seconds / best["lmcompare"].seconds
+    floor = FLOOR_WITH_ONEDNN if uses_onednn() else FLOOR
     difference = np.abs(best["minicons"].totals - best["lmcompare"].totals).max()
     print(
-        f"{ratio:.2f} times as fast (floor {FLOOR:g}, aim {AIM:g}); "
+        f"{ratio:.2f} times as fast (floor {floor:g}, aim {AIM:g}); "
         f"totals differ by at most {difference:.1e} nats"
     )
-    sys.exit(0 if ratio >= FLOOR and difference <= TOLERANCE else 1)
+    sys.exit(0 if ratio >= floor and difference <= TOLERANCE else 1)
 
 
 if __name__ == "__main__":
