@@ -62,8 +62,10 @@ class _Layer(nn.Module):
         keys = _rotated(self._by_head(self.key(states)))
         contents = self._by_head(self.content(states))
         # Attention wants (sentences, heads, steps, units). Padding comes last, so none is seen.
-        arguments = [values.permute(1, 2, 0, 3) for values in (queries, keys, contents)]
-        mixed = functional.scaled_dot_product_attention(*arguments, is_causal=True)
+        order = (1, 2, 0, 3)
+        mixed = functional.scaled_dot_product_attention(
+            queries.permute(order), keys.permute(order), contents.permute(order), is_causal=True
+        )
         return self.merge(mixed.permute(2, 0, 1, 3).flatten(2))
 
     def _by_head(self, values: Tensor) -> Tensor:
