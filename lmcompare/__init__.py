@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from lmcompare.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from lmcompare.api import compare, evaluate, load, train
+    from lmcompare.api import compare, evaluate, load, plot, train
     from lmcompare.errors import InputError, ModelError
     from lmcompare.models.contract import Cost, Model
     from lmcompare.text.encoded import Text
@@ -22,6 +22,7 @@ __all__ = [
     "compare",
     "evaluate",
     "load",
+    "plot",
     "train",
 ]
 
@@ -35,6 +36,7 @@ _HOMES = {
     "compare": "api",
     "evaluate": "api",
     "load": "api",
+    "plot": "api",
     "train": "api",
 }
 

@@ -1,4 +1,4 @@
-"""The product from Python: train, load, evaluate and compare. The command line calls these.
+"""The product from Python: train, load, evaluate, compare and plot. The command line calls these.
 
 Reports are imported on use, so that training or scoring one model starts without Matplotlib.
 """
@@ -27,6 +27,7 @@ from lmcompare.training import naming, single
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.figure import Figure
 
     from lmcompare.experiment.runner import Run
     from lmcompare.experiment.scheduling import Resources
@@ -122,7 +123,25 @@ def evaluate(
 
     results = _run(models, experiment, out, jobs, scheduler, quiet, settings)
     frame = pd.DataFrame(columns.metrics_rows(results), columns=columns.METRICS)
-    return frame.astype({"low": float, "high": float})
+    frame = frame.astype({"low": float, "high": float})
+    frame.attrs[columns.FACTS] = columns.plotting_facts(results)
+    return frame
+
+
+def plot(
+    table: "pd.DataFrame",
+    kind: str | None = None,
+    task: str | None = None,
+    metric: str | None = None,
+) -> "Figure":
+    """Draw the table that `evaluate` returned, or some of its rows, as a Matplotlib figure.
+
+    `kind` is "curves", "comparison", "groups" or "regions". By default it is the first that suits
+    the table. `task` and `metric` choose among several.
+    """
+    from lmcompare.report.notebook import plot_table
+
+    return plot_table(table, kind, task, metric)
 
 
 def compare(

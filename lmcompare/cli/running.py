@@ -170,7 +170,7 @@ def _print_results(results: "Results") -> int:
             _log.warning(notice)
         for name in Folder(results.folder).written():
             for start, heading in _FILES_NAMED.items():
-                if name.startswith(start):
+                if name.startswith(start) and name.endswith((".png", ".csv")):
                     click.echo(f"{heading}: {results.folder / name}")
         click.echo(f"Report: {results.folder / 'report.html'}")
     return 1 if results.record.failures else 0

@@ -37,6 +37,7 @@ def _settings_class() -> type:
 @click.argument("file", type=PATH)
 @raw_flag
 @click.option("--out", type=PATH, metavar="FILE", help="Write a .tsv, .csv or .xlsx file.")
+@click.option("--html", type=PATH, metavar="FILE", help="Also draw the words, shaded by surprisal.")
 @click.option("--verbatim", is_flag=True, help="Put no apostrophe before a spreadsheet's formula.")
 @quiet_flag
 def score(
@@ -44,6 +45,7 @@ def score(
     file: Path,
     raw: bool | None,
     out: Path | None,
+    html: Path | None,
     verbatim: bool,
     quiet: bool,
     **flags: Any,
@@ -66,21 +68,28 @@ def score(
     if settings.unit == "token" and len(models) > 1:
         raise InputError("each model has tokens of its own; give one model, or score --by word")
     if out:
-        _require_writable(out, file)
+        _require_writable("--out", out, _OUTPUTS, file)
+    if html:
+        _require_writable("--html", html, (".html", ".htm"), file)
+        if settings.unit == "token":
+            raise InputError("--html shades whole words; leave out --by token")
     by_label = _by_label(models)
     table = ScoreTable(read_stimuli(file, settings), settings, quiet)
     for label, model in by_label.items():
         table.add_model(open_model(model).scorer(raw), label if len(models) > 1 else "")
+    if html:
+        _write_page(table, list(by_label), file, html)
     _write(table, out, verbatim)
 
 
-def _require_writable(out: Path, stimuli: Path) -> None:
+def _require_writable(flag: str, out: Path, extensions: Sequence[str], stimuli: Path) -> None:
     from lmcompare.files.opening import find_files
 
-    if out.suffix.lower() not in _OUTPUTS or out.is_dir():
-        raise InputError(f"{out}: --out takes a file that ends in .tsv, .csv or .xlsx")
+    if out.suffix.lower() not in extensions or out.is_dir():
+        *others, last = extensions
+        raise InputError(f"{out}: {flag} takes a file that ends in {', '.join(others)} or {last}")
     if out.exists() and any(map(out.samefile, find_files(str(stimuli)))):
-        raise InputError(f"{out}: --out would replace the stimuli; choose another name")
+        raise InputError(f"{out}: {flag} would replace the stimuli; choose another name")
 
 
 def _by_label(typed: Sequence[str]) -> dict[str, "str | ModelName"]:
@@ -94,6 +103,20 @@ def _by_label(typed: Sequence[str]) -> dict[str, "str | ModelName"]:
             raise InputError(f"two models have the label {label!r}; write {name}:label=another")
         models[label] = model
     return models
+
+
+def _write_page(table: "ScoreTable", labels: list[str], stimuli: Path, html: Path) -> None:
+    from lmcompare.report import shading
+    from lmcompare.report.page import Block, render
+    from lmcompare.results.short_names import short_model_names
+    from lmcompare.storage import write_file
+
+    names = short_model_names(labels).values()
+    blocks: list[Block] = [shading.KEY]
+    for number, (item, by_model) in enumerate(table.word_log_probs(), 1):
+        log_probs = dict(zip(names, by_model, strict=True))
+        blocks.append(shading.shaded(f"Item {number}", item.text, log_probs))
+    write_file(html, render(f"Surprisal in {stimuli.name}", blocks, sections=[]))
 
 
 def _write(table: "ScoreTable", out: Path | None, verbatim: bool) -> None:

@@ -21,6 +21,7 @@ from lmcompare.experiment.item_table import item_table
 from lmcompare.experiment.lineup import LineUp
 from lmcompare.experiment.settings import Experiment
 from lmcompare.models.abilities import caveat_of
+from lmcompare.models.pretrained.contract import Pretrained
 from lmcompare.models.settings import setting_text
 from lmcompare.paths import ShortPaths
 from lmcompare.results.layout import (
@@ -36,7 +37,7 @@ from lmcompare.results.layout import (
     TaskRecord,
     totals_name,
 )
-from lmcompare.results.store import Store, packed_item_table
+from lmcompare.results.store import Store, packed_item_table, packed_texts
 from lmcompare.storage import digest
 from lmcompare.stored_formats import RESULTS
 from lmcompare.tasks.contract import Analysis, Scores, Task
@@ -98,6 +99,7 @@ class SummingUp:
             task_record.left_out = dict(left_out.get(label, {}))
             task_record.introduction = introductions[label]
             tasks[label] = task_record
+            self._totals |= packed_texts(label, task.scored_texts())
             of_task = [cell for cell in finished if cell.task == label]
             rows += self._rows(of_task, task_record, bootstrap)
 
@@ -235,6 +237,7 @@ class SummingUp:
         """Describe the cell's model, which inherits its members' caveats."""
         caveats = [caveat_of(recipe.model) for recipe in cell.recipe.family()]
         trained = self.models.trained.get(cell.label)
+        model = cell.recipe.model
         sweep = None
         if trained:
             caveats.append(self._how_it_was_trained(trained, largest_size))
@@ -248,6 +251,7 @@ class SummingUp:
             caveat="; ".join(distinct_caveats),
             sweep=sweep,
             ready=trained is not None,
+            details=model.details() if isinstance(model, Pretrained) else {},
         )
 
     def _how_it_was_trained(self, trained: TrainedModel, largest_size: int | None) -> str:

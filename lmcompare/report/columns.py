@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import combinations
 from typing import Any
 
+from lmcompare.report.summary import case_words
 from lmcompare.results.finished_run import Results
 from lmcompare.tasks.findings import Effect
 
@@ -43,6 +44,34 @@ DIFFERENCES = (
     "metric",
 )
 EFFECTS = ("model", *Effect._fields, "task", "seed", "train_sentences")
+
+#: The key of `plotting_facts` in the `attrs` of the table that `evaluate` returns.
+FACTS = "lmcompare"
+
+
+def plotting_facts(results: Results) -> dict[str, Any]:
+    """Return what a plot needs to know beyond the columns of `METRICS`, as JSON values."""
+    models = {}
+    for label, model in results.record.models.items():
+        models[label] = {"learned_here": model.learned_here, "origin": model.origin}
+    tasks = {}
+    for label, task in results.record.tasks.items():
+        ranking = results.of_task(label)
+        metrics = {}
+        for metric in task.metrics:
+            metrics[metric.name] = {
+                "title": metric.title,
+                "better": metric.better,
+                "scale": metric.scale,
+            }
+        tasks[label] = {
+            "metrics": metrics,
+            "chance": task.chance,
+            "categories": task.categories,
+            "cases": {row.model: case_words(ranking, row) for row in ranking.rows},
+            "region_texts": [list(text) for text in task.region_texts],
+        }
+    return {"models": models, "tasks": tasks}
 
 
 def metrics_rows(results: Results) -> Iterator[list[Any]]:

@@ -12,16 +12,17 @@ from lmcompare.evaluation.methods import FEWEST_PASSAGES_TO_DIFFER
 from lmcompare.evaluation.metrics import Metric
 from lmcompare.models.settings import setting_text
 from lmcompare.report import numbers
+from lmcompare.report.line_plot import Across, Line, line_plot
 from lmcompare.report.page import Block, Picture
 from lmcompare.report.plot_style import Quantity
-from lmcompare.report.plots import Line, line_plot
-from lmcompare.report.summary import contenders, in_table_order, measured
+from lmcompare.report.summary import contenders, in_table_order, measured, style_of
 from lmcompare.report.tables import Table
 from lmcompare.results.finished_run import Ranking, SlotRanking
 from lmcompare.results.layout import Row, RunRecord
 
 LARGEST_DIFFERENCES = 1000
 _TOKENS_SHOWN = 17
+_TERMS_COLUMN = 2
 
 
 def difference_table(ranking: Ranking, pairs: Iterable[tuple[Row, Row]]) -> Table:
@@ -33,8 +34,8 @@ def difference_table(ranking: Ranking, pairs: Iterable[tuple[Row, Row]]) -> Tabl
         difference = ranking.difference(first, second)
         if difference is None:
             continue
-        form = _gap_format(metric, ranking.estimate(second).value)
-        cells = [first.name, second.name, _unequal_terms(first, second)]
+        form = gap_format(metric, ranking.estimate(second).value)
+        cells = [first.name, second.name, _unequal_terms(ranking, first, second)]
         cells.append(numbers.with_interval(difference.gap, form))
         if is_ratio:
             cells.append(numbers.with_interval(difference.ratio))
@@ -46,19 +47,25 @@ def difference_table(ranking: Ranking, pairs: Iterable[tuple[Row, Row]]) -> Tabl
     if is_ratio:
         headings.append("Ratio")
     headings.append("p")
-    return Table(headings, rows, text_columns=3)
+    if any(cells[_TERMS_COLUMN] for cells in rows):
+        return Table(headings, rows, text_columns=3)
+    for cells in [headings, *rows]:
+        del cells[_TERMS_COLUMN]
+    return Table(headings, rows, text_columns=2)
 
 
-def _unequal_terms(first: Row, second: Row) -> str:
+def _unequal_terms(ranking: Ranking, first: Row, second: Row) -> str:
     terms = []
     if first.context != second.context:
         terms.append("context")
     if first.mode != second.mode:
         terms.append("mode")
-    return " and ".join(terms)
+    if ranking.caveat(first) or ranking.caveat(second):
+        terms.append("training text")
+    return numbers.in_a_list(terms) if terms else ""
 
 
-def _gap_format(metric: Metric, value: float) -> str:
+def gap_format(metric: Metric, value: float) -> str:
     """Return the format for a difference from `value`. A smaller value gets more decimals."""
     if metric.scale == "share":
         return "+.1%"
@@ -191,15 +198,17 @@ def _sweep_plot(
         log_x = False
 
     panels = {f"{swept}, {size:,} training sentences": _sweep_lines(ranking, rows, places)}
-    image = line_plot(panels, setting, Quantity.of(ranking.metric), log_x=log_x, x_names=names)
+    across = Across(f"{setting} (log scale)" if log_x else setting, log_x, names)
+    figure = line_plot(panels, across, Quantity.of(ranking.metric, ranking.task.chance))
     caption = f"{ranking.metric.title} of {swept} against {setting}, with 95% intervals."
-    return Picture(image, caption)
+    return Picture.of(figure, caption)
 
 
 def _sweep_lines(ranking: Ranking, rows: list[Row], places: dict[str, float]) -> list[Line]:
     """Return a line for each mode. `places` has each label's place on the x axis."""
     lines = []
-    for style, mode in enumerate(("frozen", "online")):
+    style = style_of(ranking, rows[0].model)
+    for mode in ("frozen", "online"):
         points = [row for row in rows if row.mode == mode]
         if not points:
             continue

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from lmcompare.report import effects, summary
+from lmcompare.report import effects, headlines, summary
 from lmcompare.results.finished_run import Results
 
 
@@ -15,7 +15,7 @@ def paragraphs(results: Results) -> Iterator[str]:
             if ranking.at_size():
                 yield summary.caption(ranking)
                 yield summary.main_table(ranking).text()
-            yield summary.finding(ranking)
+            yield headlines.finding(ranking)
         whole_task = results.of_task(label)
         if effects.has_effects(whole_task):
             yield effects.caption(whole_task)

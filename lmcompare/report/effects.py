@@ -12,6 +12,7 @@ from lmcompare.results.finished_run import Ranking
 from lmcompare.tasks.findings import Effect, RegionMean
 
 _HEADINGS = ("Region", "Effect", "Bits", "95% interval", "t", "df", "p")
+_PANELS_IN_A_FIGURE = 4
 
 
 def has_effects(ranking: Ranking) -> bool:
@@ -46,17 +47,17 @@ def caption(ranking: Ranking) -> str:
 def _effect_cells(effect: Effect) -> list[str]:
     t = numbers.ABSENT if math.isnan(effect.t) else f"{effect.t:.2f}"
     return [
-        _place(effect),
+        place(effect),
         effect.term,
         f"{effect.value:.3f}",
         _interval(effect),
         t,
         str(effect.df),
-        _p_value(effect.p),
+        p_value(effect.p),
     ]
 
 
-def _place(figure: Effect | RegionMean) -> str:
+def place(figure: Effect | RegionMean) -> str:
     return f"{figure.group} | {figure.region}" if figure.group else figure.region
 
 
@@ -66,7 +67,7 @@ def _interval(figure: Effect | RegionMean) -> str:
     return f"{figure.low:.3f} to {figure.high:.3f}"
 
 
-def _p_value(p: float) -> str:
+def p_value(p: float) -> str:
     if math.isnan(p):
         return numbers.ABSENT
     if p < 0.001:
@@ -81,7 +82,7 @@ def means_table(ranking: Ranking) -> Table:
     for row in ranking.at_size():
         rows.append(row.model)
         for mean in row.findings.region_means:
-            rows.append([_place(mean), mean.condition, f"{mean.value:.3f}", _interval(mean)])
+            rows.append([place(mean), mean.condition, f"{mean.value:.3f}", _interval(mean)])
     return Table(["Region", "Condition", "Bits", "Within-item interval"], rows, text_columns=2)
 
 
@@ -101,4 +102,7 @@ def region_pictures(ranking: Ranking) -> Iterator[Picture]:
             "Mean surprisal by region and condition, with an example item beneath. The bars are "
             "95% within-item intervals (Cousineau and Morey)."
         )
-        yield Picture(region_plot(panels, example), caption)
+        titles = list(panels)
+        for first in range(0, len(titles), _PANELS_IN_A_FIGURE):
+            shown = {title: panels[title] for title in titles[first : first + _PANELS_IN_A_FIGURE]}
+            yield Picture.of(region_plot(shown, example), caption)

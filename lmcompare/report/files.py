@@ -5,7 +5,9 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 from lmcompare.report import columns, effects, summary
-from lmcompare.report.sections import UNNUMBERED_PLOTS, PictureFiles, report_page
+from lmcompare.report.methods import methods_of
+from lmcompare.report.picture_files import UNNUMBERED_PLOTS, PictureFiles
+from lmcompare.report.sections import report_page
 from lmcompare.report.tables import Table, delimited, escaped_markdown
 from lmcompare.results.finished_run import Ranking, Results
 from lmcompare.results.folder import ITEMS_FOLDER, Folder
@@ -18,14 +20,17 @@ OUTPUTS = (RESULTS_FILE, "report.html", *_TABLES, *_PLOTS)
 
 
 def write_report(results: Results, folder: Folder) -> None:
-    """Write the run's tables, its page and the page's pictures."""
-    rankings = [ranking for ranking in results.rankings if summary.contenders(ranking)]
+    """Write the run's tables, its methods, its page and the page's pictures."""
+    # Only the CSV files, which programs read, keep the full labels.
+    shown = Results(results.folder, short_names=True)
+    rankings = [ranking for ranking in shown.rankings if summary.contenders(ranking)]
     pictures = PictureFiles(folder)
-    page = report_page(results, rankings, pictures)
+    methods = methods_of(shown)
+    page = report_page(shown, rankings, pictures, methods.paragraphs)
 
     markdown_tables = []
     latex_tables = []
-    for caption, table in _captioned_tables(results, rankings):
+    for caption, table in _captioned_tables(shown, rankings):
         markdown_tables.append(f"{escaped_markdown(caption)}\n\n{table.markdown()}")
         on_one_line = " ".join(caption.split())
         latex_tables.append(f"% {on_one_line}\n{table.latex()}")
@@ -40,7 +45,9 @@ def write_report(results: Results, folder: Folder) -> None:
         **pictures.files,
     }
     for stem, rows in _further_tables(results):
-        files[_free_name(stem, folder, taken=files)] = delimited(rows)
+        files[_free_name(stem, "csv", folder, taken=files)] = delimited(rows)
+    files[_free_name("methods", "md", folder, taken=files)] = methods.markdown()
+    files[_free_name("references", "bib", folder, taken=files)] = methods.bibtex
     folder.write(files)
 
 
@@ -65,12 +72,12 @@ def _further_tables(results: Results) -> Iterator[tuple[str, list[Any]]]:
             yield f"{ITEMS_FOLDER}/{stem or 'task'}", rows
 
 
-def _free_name(stem: str, folder: Folder, taken: Collection[str]) -> str:
-    """Return a CSV file's name, with a number if the user or another table has that name."""
+def _free_name(stem: str, extension: str, folder: Folder, taken: Collection[str]) -> str:
+    """Return a file's name, with a number if the user or another of our files has that name."""
     folded = {name.casefold() for name in taken}
-    name = f"{stem}.csv"
+    name = f"{stem}.{extension}"
     number = 1
     while name.casefold() in folded or not folder.is_free(name):
         number += 1
-        name = f"{stem}-{number}.csv"
+        name = f"{stem}-{number}.{extension}"
     return name

@@ -1,5 +1,6 @@
 """These blocks look inside a task: at its groups, its items, and its fit against perplexity."""
 
+import math
 from collections import defaultdict
 
 import numpy as np
@@ -7,16 +8,16 @@ import numpy as np
 from lmcompare.evaluation.metrics import WHOLE
 from lmcompare.evaluation.statistics import Estimate
 from lmcompare.report import numbers, summary
+from lmcompare.report.charts import MOST_SERIES, OVERALL
+from lmcompare.report.dot_plots import Point, scatter_plot
 from lmcompare.report.page import Block, Picture
 from lmcompare.report.plot_style import Quantity
-from lmcompare.report.plots import Point, category_plot, scatter_plot
 from lmcompare.report.tables import Table
 from lmcompare.results.finished_run import Ranking, Results
 from lmcompare.results.layout import Row
 
-_OVERALL = "Overall"
-_MOST_CATEGORIES = 40
-_MOST_MODELS = 9  # a plot has this many markers
+_DOTS_IN_A_FIGURE = 140  # so that it fits on a page
+_CATEGORIES_IN_A_FIGURE = 40
 _DISAGREEMENTS = 5  # each way
 
 
@@ -32,36 +33,32 @@ def group_table(ranking: Ranking) -> list[Block]:
         items = max((figure.items for figure in figures if figure), default=0)
         values = [row.estimate(metric.name, group).value for row in models]
         cells = [numbers.figure(metric, value) for value in values]
-        rows.append([group or _OVERALL, f"{items:,}", *cells])
+        rows.append([group or OVERALL, f"{items:,}", *cells])
     names = [row.name for row in models]
-    return ["metrics.csv has the intervals.", Table([metric.title, "Items", *names], rows)]
+    return [
+        "metrics.csv has the intervals.",
+        Table([numbers.heading(metric), "Items", *names], rows),
+    ]
 
 
-def category_picture(ranking: Ranking) -> Picture | None:
-    """Plot the best models' figures by category, if the task asks for that."""
-    task = ranking.task
-    metric = ranking.metric
-    if "categories" not in task.plots or not 2 <= len(task.categories) <= _MOST_CATEGORIES:
-        return None
-    groups = [WHOLE, *task.categories]
-    series = {}
-    for row in summary.best_first(ranking)[:_MOST_MODELS]:
-        series[row.name] = [row.estimate(metric.name, group) for group in groups]
-    published = {}
-    for figure in task.published:
-        if figure.metric == metric.name:
-            published[figure.model] = figure.value
-    names = [group or _OVERALL for group in groups]
-    image = category_plot(names, series, Quantity.of(metric), task.chance, published)
-
-    caption = f"{metric.title} on {ranking.title} by category, with 95% intervals."
-    if len(ranking.at_size()) > _MOST_MODELS:
-        caption += f" The best {_MOST_MODELS} models are shown."
-    return Picture(image, caption)
+def category_pictures(ranking: Ranking) -> list[Picture]:
+    """Plot the best models' figures by category, in as many figures as stay legible."""
+    categories = ranking.task.categories
+    if "categories" not in ranking.task.plots or len(categories) < 2:
+        return []
+    charts = summary.charts(ranking)
+    series = min(len(charts.best_first()), MOST_SERIES)
+    most_in_a_figure = min(_CATEGORIES_IN_A_FIGURE, _DOTS_IN_A_FIGURE // series)
+    figures = math.ceil(len(categories) / most_in_a_figure)
+    pictures = []
+    for part in np.array_split(np.array(categories, object), figures):
+        caption = f"{ranking.metric.title} on {ranking.title} by category, with 95% intervals."
+        pictures.append(Picture.of(charts.groups([WHOLE, *part]), caption))
+    return pictures
 
 
 def disagreements(ranking: Ranking) -> list[Block]:
-    """List a sample of the items that only one of the best two models gets right."""
+    """List some items that only one of the best two models gets right, with no word scores."""
     examples = np.array(ranking.examples, object)
     ranked = ranking.ranked(ranking.at_size())
     if len(ranked) < 2 or not len(examples) or ranking.verdicts(ranked[0]) is None:
@@ -90,29 +87,30 @@ def fit_pictures(results: Results, label: str) -> list[Picture]:
         panels = {fit.group: _fit_points(fit, against, frozen) for fit in fits}
         if not any(panels.values()):
             continue
-        image = scatter_plot(panels, Quantity.of(against.metric), Quantity.of(fits[0].metric))
+        figure = scatter_plot(panels, Quantity.of(against.metric), Quantity.of(fits[0].metric))
         kind = numbers.in_a_sentence(against.metric)
-        caption = f"Fit to people against {kind} (task {against.label}), with 95% intervals."
-        pictures.append(Picture(image, caption))
+        caption = f"Fit to people against {kind} (task {against.title}), with 95% intervals."
+        pictures.append(Picture.of(figure, caption))
     return pictures
 
 
 def residual_picture(ranking: Ranking) -> Picture | None:
     """Plot what the controls leave of each measure, against each model's binned surprisal."""
     panels: dict[str, list[Point]] = defaultdict(list)
-    for style, row in enumerate(ranking.at_size()[:_MOST_MODELS]):
+    for row in summary.best_first(ranking)[:MOST_SERIES]:
+        style = summary.style_of(ranking, row.model)
         for words in row.findings.residuals:
             residual = Estimate(words.value, words.low, words.high)
             panels[words.measure].append(Point(row.model, words.surprisal, residual, style))
     if not panels:
         return None
     across = Quantity("Surprisal (bits)", "signed")
-    up = Quantity("Measure, less its fit to the controls", "signed")
+    up = Quantity("Measure, less its fit to the controls\n(in the measure's own units)", "signed")
     caption = (
         "The residual measure against surprisal, in up to ten bins of as many words each. "
         "The 95% intervals take the words of a bin as independent."
     )
-    return Picture(scatter_plot(panels, across, up, joined=True), caption)
+    return Picture.of(scatter_plot(panels, across, up, joined=True), caption)
 
 
 def _perplexity_rankings(results: Results) -> list[Ranking]:
@@ -126,12 +124,11 @@ def _perplexity_rankings(results: Results) -> list[Ranking]:
 
 def _fit_points(fit: Ranking, against: Ranking, rows: list[Row]) -> list[Point]:
     """Return a point for each of these rows of `against` whose model also has a fit."""
-    labels = list(fit.record.models)
     points = []
     for row in rows:
         fitted = fit.find(row.model)
         if fitted:
             perplexity = against.estimate(row).value
-            style = labels.index(row.model)
+            style = summary.style_of(fit, row.model)
             points.append(Point(row.model, perplexity, fit.estimate(fitted), style))
     return points

@@ -1,7 +1,7 @@
 """These functions print figures and settings, so that they look the same everywhere."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from lmcompare.evaluation.metrics import Metric
@@ -9,6 +9,12 @@ from lmcompare.evaluation.statistics import Estimate
 from lmcompare.models.settings import setting_text
 
 ABSENT = "–"
+_UNITS = {
+    "held_out_delta": "nats",
+    "delta_log_likelihood": "nats",
+    "surprisal": "bits",
+    "effect": "bits",
+}
 
 
 def perplexity(value: float | None) -> str:
@@ -32,6 +38,21 @@ def figure(metric: Metric, value: float) -> str:
     return f"{value:.4f}" if abs(value) < 1 else f"{value:,.2f}"
 
 
+def unit(metric: Metric) -> str:
+    """Return the metric's unit, unless it has none or its figures show it."""
+    return _UNITS.get(metric.name, "")
+
+
+def heading(metric: Metric) -> str:
+    return f"{metric.title} ({unit(metric)})" if unit(metric) else metric.title
+
+
+def in_a_list(names: Sequence[str]) -> str:
+    """Join names as a sentence does: a, b and c."""
+    *others, last = names
+    return f"{', '.join(others)} and {last}" if others else last
+
+
 def as_published(metric: Metric, value: float) -> str:
     """Print someone else's figure with no more digits than its source gives."""
     return figure(metric, value) if metric.scale == "share" else f"{value:g}"
@@ -49,8 +70,8 @@ def figure_and_interval(metric: Metric, estimate: Estimate) -> str:
     return value if math.isnan(estimate.low) else f"{value} ({interval(metric, estimate)})"
 
 
-def with_interval(estimate: Estimate, form: str = ".3f") -> str:
-    value = f"{estimate.value:{form}}"
+def with_interval(estimate: Estimate, form: str = ".3f", unit: str = "") -> str:
+    value = f"{estimate.value:{form}}{unit}"
     if math.isnan(estimate.low):
         return value
     return f"{value} ({estimate.low:{form}} to {estimate.high:{form}})"
@@ -71,8 +92,9 @@ def listed(values: Iterable[int]) -> str:
 
 
 def settings(values: Mapping[str, Any], sign: str = "=") -> str:
-    """List settings, with `sign` between each name and its value."""
-    return ", ".join(f"{name}{sign}{setting_text(value)}" for name, value in values.items())
+    """List settings, with `sign` between each name and its value. Unset ones are left out."""
+    chosen = {name: value for name, value in values.items() if value is not None}
+    return ", ".join(f"{name}{sign}{setting_text(value)}" for name, value in chosen.items())
 
 
 def in_a_sentence(metric: Metric) -> str:

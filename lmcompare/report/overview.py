@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from lmcompare.report import numbers
-from lmcompare.report.summary import CONTEXTS, in_table_order, marked_label
+from lmcompare.report.charts import CONTEXTS
+from lmcompare.report.summary import in_table_order, marked_label
 from lmcompare.report.tables import Table
 from lmcompare.results.finished_run import Ranking, Results
 from lmcompare.results.layout import Row, result_name

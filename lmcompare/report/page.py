@@ -5,17 +5,26 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from matplotlib.figure import Figure
 
+from lmcompare.report.plot_style import COLUMN_INCHES, as_files
+from lmcompare.report.shading import Shaded
 from lmcompare.report.tables import Table
 
 
 class Picture(NamedTuple):
-    png: bytes
+    #: By extension.
+    files: dict[str, bytes]
     description: str
+    is_wide: bool
+
+    @classmethod
+    def of(cls, figure: Figure, description: str) -> "Picture":
+        return cls(as_files(figure), description, figure.get_figwidth() > COLUMN_INCHES)
 
     @property
     def uri(self) -> str:
-        return "data:image/png;base64," + b64encode(self.png).decode()
+        return "data:image/png;base64," + b64encode(self.files["png"]).decode()
 
 
 class Notice(NamedTuple):
@@ -27,6 +36,7 @@ class Folded(NamedTuple):
 
     summary: str
     blocks: Sequence["Block"]
+    is_open: bool = False
 
 
 class Slot(NamedTuple):
@@ -37,7 +47,7 @@ class Slot(NamedTuple):
     guesses: Table
 
 
-Block = str | list[str] | Table | Picture | Notice | Folded | Slot
+Block = str | list[str] | Table | Picture | Notice | Folded | Slot | Shaded
 
 
 class Section(NamedTuple):

@@ -1,37 +1,64 @@
-"""All plots share this canvas, and these colours, fonts and axes."""
+"""All plots share this canvas, and these colours, markers and axes.
+
+A figure is as wide as a journal's column, so its text is legible there without scaling.
+"""
 
 import io
 from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cache
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any, NamedTuple
 
 import matplotlib
-from matplotlib import font_manager
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator, PercentFormatter
 
 from lmcompare.evaluation.metrics import Metric, Scale
+from lmcompare.report import numbers
+from lmcompare.report.lettering import FONT
 
+COLUMN_INCHES = 3.4
+PAGE_INCHES = 7.0
+LINE_INCHES = 0.125  # of text
+GREY = "#5b6670"
 # This is Okabe and Ito's palette, less yellow. Markers and labels repeat what colour says.
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#B87D00", "#3A9AD0", "#222222")
-MARKERS = "osD^vPX<>"
-_WIDTH_INCHES = 10
-_LABEL_CHARACTERS = 34
-_FONT = "DejaVu Sans"
+_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#B87D00", "#3A9AD0", "#222222")
+_MARKERS = "osD^vPX<>*"
+_FILLS = ("full", "left", "top")
+_BETTER = {"lower": "lower is better", "higher": "higher is better", "larger": "its size counts"}
+_PNG_DOTS_AN_INCH = 300
+#: Without a date, the same figure is the same file.
+_METADATA: dict[str, Any] = {"png": None, "pdf": {"CreationDate": None}, "svg": {"Date": None}}
 _STYLE: dict[Any, Any] = {
-    "font.family": [_FONT],
+    "font.family": [FONT],
     "text.parse_math": False,  # a label such as $x$ is text
-    "font.size": 10,
+    "font.size": 7,
+    "axes.linewidth": 0.6,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.grid": True,
     "axes.axisbelow": True,
     "axes.titlelocation": "left",
-    "axes.titlesize": 11,
+    "axes.titlesize": 7.5,
     "axes.titleweight": "bold",
+    "figure.labelsize": 7,
+    "figure.titlesize": 7.5,
+    "figure.titleweight": "bold",
     "grid.color": "#e6e9eb",
+    "grid.linewidth": 0.5,
+    "legend.frameon": False,
+    "legend.columnspacing": 1.0,
+    "legend.handletextpad": 0.3,
+    "lines.linewidth": 1.0,
+    "lines.markersize": 3.8,
+    "lines.markeredgewidth": 0.6,
+    "xtick.major.size": 2,
+    "ytick.major.size": 2,
+    # These keep text as text, which a reader can search and an author can edit.
+    "pdf.fonttype": 42,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "lmcompare",
 }
 
 
@@ -40,72 +67,90 @@ class Quantity(NamedTuple):
 
     label: str
     scale: Scale = "ratio"
+    #: What a model that knows nothing would get, where that is not 0.
+    chance: float | None = None
 
     @classmethod
-    def of(cls, metric: Metric) -> "Quantity":
-        direction = f" ({metric.better} is better)" if metric.better else ""
-        return cls(metric.title + direction, metric.scale)
+    def of(cls, metric: Metric, chance: float | None = None) -> "Quantity":
+        remarks = [numbers.unit(metric)]
+        if metric.scale == "ratio":
+            remarks.append("log scale")
+        if metric.better:
+            remarks.append(_BETTER[metric.better])
+        said = "; ".join(filter(None, remarks))
+        label = f"{metric.title}\n({said})" if said else metric.title
+        return cls(label, metric.scale, chance if metric.better else None)
 
     @property
     def axis_scale(self) -> str:
         return "log" if self.scale == "ratio" else "linear"
 
+    @property
+    def reference(self) -> float | None:
+        """Return the value at which a line is drawn: zero for a signed figure, or else chance."""
+        return 0.0 if self.scale == "signed" else self.chance
 
-SLOT_PERPLEXITY = Quantity("Slot perplexity (lower is better)")
+
+SLOT_PERPLEXITY = Quantity("Slot perplexity\n(log scale; lower is better)")
+REFERENCE_LINE: dict[str, Any] = {"color": GREY, "linewidth": 0.7, "linestyle": (0, (1, 1.5))}
+
+
+class ShownFigure(Figure):
+    """A notebook shows this figure even if it has never imported `pyplot`."""
+
+    def _repr_png_(self) -> bytes:
+        stream = io.BytesIO()
+        self.savefig(stream, format="png", dpi=150)
+        return stream.getvalue()
+
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        """Save it in the house style, with real text in PDF and SVG files."""
+        with _house_style():
+            super().savefig(*arguments, **{"dpi": _PNG_DOTS_AN_INCH, **options})
+
+
+def _house_style() -> AbstractContextManager[None]:
+    defaults = {key: value for key, value in matplotlib.rcParamsDefault.items() if key != "backend"}
+    return matplotlib.rc_context(defaults | _STYLE)
 
 
 @contextmanager
-def canvas(height_inches: float) -> Iterator[Figure]:
+def canvas(height_inches: float, width_inches: float = COLUMN_INCHES) -> Iterator[Figure]:
     """Yield a figure in the house style, whatever the user's own Matplotlib settings."""
-    defaults = {key: value for key, value in matplotlib.rcParamsDefault.items() if key != "backend"}
-    with matplotlib.rc_context(defaults | _STYLE):
-        yield Figure((_WIDTH_INCHES, height_inches), layout="constrained")
+    with _house_style():
+        figure = ShownFigure((width_inches, height_inches), layout="constrained")
+        yield figure
+        # `legible` may have called up a font after some of the texts were made.
+        for text in figure.findobj(Text):
+            text.set_fontfamily(matplotlib.rcParams["font.family"])
 
 
-def png(figure: Figure) -> bytes:
-    stream = io.BytesIO()
-    figure.savefig(stream, format="png", dpi=150)
-    return stream.getvalue()
+def as_files(figure: Figure) -> dict[str, bytes]:
+    """Return the figure in each format, by the format's extension."""
+    files = {}
+    for extension, metadata in _METADATA.items():
+        stream = io.BytesIO()
+        figure.savefig(stream, format=extension, metadata=metadata)
+        files[extension] = stream.getvalue()
+        figure.set_layout_engine("none")  # once is enough, and it is most of the work
+    return files
 
 
 def colour_of(style: int) -> str:
-    return COLOURS[style % len(COLOURS)]
+    return _COLOURS[style % len(_COLOURS)]
 
 
-def marker_of(style: int) -> str:
-    return MARKERS[style % len(MARKERS)]
-
-
-def short(label: str) -> str:
-    """Make a label legible, and cut out its middle if it is long."""
-    if len(label) > _LABEL_CHARACTERS:
-        half = _LABEL_CHARACTERS // 2
-        label = f"{label[: half - 1]}…{label[-half:]}"
-    return legible(label)
-
-
-def legible(text: str) -> str:
-    """Call up an installed font for each character that needs one, or else show its code."""
-    shown = []
-    for character in text:
-        family = _family_with(character)
-        if family and family not in matplotlib.rcParams["font.family"]:
-            matplotlib.rcParams["font.family"] = [*matplotlib.rcParams["font.family"], family]
-        shown.append(character if family else f"[{ord(character):X}]")
-    return "".join(shown)
-
-
-@cache
-def _family_with(character: str) -> str | None:
-    """Return the name of an installed font that has the character, ours if possible."""
-    upright = [font for font in font_manager.fontManager.ttflist if font.style == "normal"]
-    ours_first = sorted(upright, key=lambda font: (font.name != _FONT, font.name))
-    for font in ours_first:
-        if font.name.startswith("Last Resort"):  # it has every character, as a box
-            continue
-        if font_manager.get_font(font.fname).get_char_index(ord(character)):
-            return font.name
-    return None
+def marks_of(style: int, hollow: bool = False) -> dict[str, Any]:
+    """Return a style's colour and marker. The first thirty markers differ even in greyscale."""
+    round_of_markers, marker = divmod(style, len(_MARKERS))
+    colour = colour_of(style)
+    return {
+        "color": colour,
+        "marker": _MARKERS[marker],
+        "fillstyle": _FILLS[round_of_markers % len(_FILLS)],
+        "markerfacecolor": "white" if hollow else colour,
+        "markerfacecoloralt": "white",
+    }
 
 
 def number(value: float, _: object = None) -> str:
@@ -113,28 +158,34 @@ def number(value: float, _: object = None) -> str:
     return f"{value:,.0f}" if value >= 1000 else f"{value:g}"
 
 
+def rough_count(value: float, _: object = None) -> str:
+    """Print a count to two digits, as in 2M or 850k."""
+    rounded = float(f"{value:.2g}")
+    if rounded >= 1e6:
+        return f"{rounded / 1e6:g}M"
+    return f"{rounded / 1e3:g}k" if rounded >= 1e3 else f"{value:g}"
+
+
 def ticks(axis: Axis, quantity: Quantity, sparse: bool = False) -> None:
     """Place and print an axis's ticks to suit its quantity. A narrow panel wants them sparse."""
-    if quantity.scale == "share":
-        axis.set_major_formatter(PercentFormatter(1, decimals=0))
+    most = 3 if sparse else 5
     if quantity.scale != "ratio":
+        axis.set_major_locator(MaxNLocator(most, steps=[1, 2, 5, 10]))
+        if quantity.scale == "share":
+            axis.set_major_formatter(PercentFormatter(1))
         return
     low, high = axis.get_view_interval()
     span = high / low
-    if span < 3:
-        axis.set_major_locator(MaxNLocator(3 if sparse else 6))
+    if span < 4:
+        axis.set_major_locator(MaxNLocator(most, steps=[1, 2, 5, 10]))
     else:
-        axis.set_major_locator(LogLocator(subs=_steps_in_a_decade(span, sparse)))
+        axis.set_major_locator(LogLocator(subs=_steps_in_a_decade(span, sparse), numticks=9))
     axis.set_minor_locator(NullLocator())
     axis.set_major_formatter(FuncFormatter(number))
 
 
 def _steps_in_a_decade(span: float, sparse: bool) -> tuple[float, ...]:
     """Choose the ticks of a logarithmic axis whose top is `span` times its bottom."""
-    if sparse:
-        return (1, 2, 5) if span < 30 else (1,)
-    if span < 50:
-        return (1, 1.5, 2, 3, 5, 7)
-    if span < 2000:
+    if span < (20 if sparse else 300):
         return (1, 2, 5)
-    return (1,)
+    return (1, 3) if span < 100 else (1,)

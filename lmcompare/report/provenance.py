@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from lmcompare.evaluation.methods import METHODS
 from lmcompare.report import numbers
 from lmcompare.report.page import Block
 from lmcompare.report.tables import Table
@@ -51,19 +50,21 @@ def _not_at_the_largest_size(results: Results) -> Iterator[str]:
 
 
 def data_blocks(results: Results) -> list[Block]:
-    """Describe the run's text, and say where its intervals come from."""
+    """Describe the run's text, as far as it was used."""
     record = results.record
     blocks: list[Block] = []
-    if record.data.splits:
+    if record.splits_used():
         blocks.append(record.data.credit or f"Text: {record.data.name}.")
         blocks.append(_split_table(record))
-    blocks.append(" ".join(_data_facts(record)))
+    facts = " ".join(_data_facts(record))
+    if facts:
+        blocks.append(facts)
     return blocks
 
 
 def _split_table(record: RunRecord) -> Table:
     rows = []
-    for name, split in record.data.splits.items():
+    for name, split in record.splits_used().items():
         counts = [f"{count:,}" for count in (split.documents, split.sentences, split.tokens)]
         rows.append([_SPLITS[name], *counts, f"{split.unk_rate:.1%}", record.signature[name]])
     return Table(["Text", "Documents", "Sentences", "Tokens", "<unk> rate", "Hash"], rows)
@@ -72,10 +73,11 @@ def _split_table(record: RunRecord) -> Table:
 def _data_facts(record: RunRecord) -> Iterator[str]:
     data = record.data
     yield from data.choices
-    if data.splits:
+    splits = record.splits_used()
+    if splits:
         yield f"The run's vocabulary has {data.candidates:,} candidates, <unk> included."
-    train = data.splits.get("train")
-    test = data.splits.get("test")
+    train = splits.get("train")
+    test = splits.get("test")
     if train and test:
         repeated = data.repeated_train_sentences
         yield (
@@ -83,11 +85,6 @@ def _data_facts(record: RunRecord) -> Iterator[str]:
             f"in the training text, where {repeated:,} sentences "
             f"({repeated / train.sentences:.1%}) repeat an earlier one."
         )
-    for label, task in record.tasks.items():
-        if not task.bootstrapped_as:
-            method = METHODS[task.metrics[0].method]
-            source = method.source.format(passages=task.passages)
-            yield f"The intervals of {label} come from {source}."
 
 
 def provenance(results: Results) -> list[Block]:
@@ -95,10 +92,12 @@ def provenance(results: Results) -> list[Block]:
     blocks = data_blocks(results)
     rows = []
     for label, model in results.record.models.items():
-        if model.settings or label != model.name:
-            rows.append([label, model.name, numbers.settings(model.settings)])
+        if model.settings or results.labels[label] != model.name:
+            rows.append([label, results.labels[label], numbers.settings(model.settings)])
     if rows:
-        blocks.append(Table(["Label", "Model", "Settings"], rows, text_columns=3))
+        blocks.append(
+            Table(["Model", "Its label in the CSV files", "Settings"], rows, text_columns=3)
+        )
     checked = "Every model in the tables passed the checks on its probabilities, and the audit."
     blocks.append([checked, *_model_notes(results), *_run_facts(results.record)])
     return blocks
@@ -107,9 +106,8 @@ def provenance(results: Results) -> list[Block]:
 def _run_facts(record: RunRecord) -> list[str]:
     """Return a line each for the run's settings, its signature, its tasks and the versions."""
     settings = {}
-    for name in _SHOWN_SETTINGS:
-        if record.experiment.get(name) is not None:
-            settings[name] = record.experiment[name]
+    for name in _SHOWN_SETTINGS if record.splits_used() else ["seed"]:
+        settings[name] = record.experiment.get(name)
     settings |= record.signature["preprocessing"]
     signature = {"vocabulary": record.signature["vocabulary"]}
     for row in record.results:

@@ -2,61 +2,77 @@
 
 import math
 import textwrap
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from lmcompare.evaluation.statistics import Estimate
-from lmcompare.report.plot_style import canvas, colour_of, legible, marker_of, png, short
+from lmcompare.report.lettering import legible, wrapped
+from lmcompare.report.plot_style import (
+    COLUMN_INCHES,
+    LINE_INCHES,
+    PAGE_INCHES,
+    canvas,
+    colour_of,
+    marks_of,
+)
 from lmcompare.tasks.findings import RegionText
 
 Means = Mapping[tuple[str, str], Estimate]  # by region and condition
 Styles = Mapping[str, dict[str, Any]]  # by condition
 
-_PANEL_INCHES = 2.4
-_LINE_INCHES = 0.16
-_CHARACTERS_ACROSS = 116
+_PANEL_INCHES = 1.5
+_CHARACTERS_AN_INCH = 15
+_MOST_REGIONS_IN_A_COLUMN = 4
 _MOST_LINES_A_CELL = 4
-_LEGEND_COLUMNS = 4
 _LINE_STYLES = ("-", "--", "-.", ":")
 
 
-def region_plot(panels: Mapping[str, Means], example: Sequence[RegionText]) -> bytes:
+def region_plot(panels: Mapping[str, Means], example: Sequence[RegionText]) -> Figure:
     """Draw a panel for each model, on one scale, above the words of an example item."""
     regions = list(dict.fromkeys(words.region for words in example))
     styles = _styles(example)
-    width = max(6, _CHARACTERS_ACROSS // len(regions) - 1)
-    wrapped: dict[str, list[list[str]]] = {condition: [] for condition in styles}
+    width_inches = COLUMN_INCHES if len(regions) <= _MOST_REGIONS_IN_A_COLUMN else PAGE_INCHES
+    characters_across = int(_CHARACTERS_AN_INCH * width_inches)
+    cell_width = max(5, characters_across // len(regions) - 1)
+    cells: dict[str, dict[int, list[str]]] = defaultdict(dict)
     for words in example:
-        wrapped[words.condition].append(_lines(words.text, width))
-    example_lines = sum(map(_row_height, wrapped.values()))
-    inches = [_PANEL_INCHES] * len(panels) + [_LINE_INCHES * example_lines]
-    legend_inches = 0.25 * (1 + math.ceil(len(styles) / _LEGEND_COLUMNS))
+        if words.text:
+            cells[words.condition][regions.index(words.region)] = _lines(words.text, cell_width)
+    example_lines = sum(map(_row_height, cells.values())) or 0.1
+    inches = [_PANEL_INCHES] * len(panels) + [LINE_INCHES * example_lines]
+    legend_columns = max(1, characters_across // (min(24, max(map(len, styles))) + 1))
+    legend_inches = 0.2 * (1 + math.ceil(len(styles) / legend_columns))
 
-    with canvas(sum(inches) + legend_inches + 0.3) as figure:
+    with canvas(sum(inches) + legend_inches + 0.4 * len(panels), width_inches) as figure:
         *grid, beneath = figure.subplots(len(inches), height_ratios=inches)
         for axes in grid[1:]:
             axes.sharey(grid[0])
         for axes, (title, means) in zip(grid, panels.items(), strict=True):
-            axes.set(title=legible(title), ylabel="Surprisal (bits)")
+            axes.set(title=wrapped(title, characters_across - 8), ylabel="Surprisal (bits)")
             _draw_conditions(axes, means, regions, styles)
+            axes.set_xticks(range(len(regions)), [wrapped(name, cell_width) for name in regions])
         beneath.set_ylim(example_lines, 0)
-        _write_example(beneath, wrapped, styles)
+        _write_example(beneath, cells, styles)
         for axes in [*grid, beneath]:
             axes.set_xlim(-0.5, len(regions) - 0.5)
-        lines, _ = grid[0].get_legend_handles_labels()
-        figure.legend(
+        lines, blanks = grid[0].get_legend_handles_labels()
+        factors = wrapped(", ".join(example[0].levels), characters_across)
+        legend = figure.legend(
             lines,
-            [short(condition) for condition in styles],
-            title=legible(", ".join(example[0].levels)),
+            blanks,
+            title=factors,
             loc="outside upper center",
-            ncols=_LEGEND_COLUMNS,
-            frameon=False,
-            handlelength=3,
+            ncols=legend_columns,
+            handlelength=2.5,
         )
-        return png(figure)
+        for text, condition in zip(legend.get_texts(), styles, strict=True):
+            text.set_text(wrapped(condition))
+        return figure
 
 
 def _styles(example: Sequence[RegionText]) -> Styles:
@@ -68,11 +84,10 @@ def _styles(example: Sequence[RegionText]) -> Styles:
     for number, (condition, own) in enumerate(levels.items()):
         dashes = others.index(own[1:] or own)
         styles[condition] = {
+            **marks_of(number),
+            "markerfacecolor": colour_of(firsts.index(own[0])),
             "color": colour_of(firsts.index(own[0])),
             "linestyle": _LINE_STYLES[dashes % len(_LINE_STYLES)],
-            "marker": marker_of(number),
-            "markersize": 4,
-            "linewidth": 1.4,
         }
     return styles
 
@@ -81,9 +96,9 @@ def _lines(text: str, width: int) -> list[str]:
     return textwrap.wrap(text, width, max_lines=_MOST_LINES_A_CELL, placeholder=" …") or [""]
 
 
-def _row_height(cells: Sequence[Sequence[str]]) -> float:
+def _row_height(cells: Mapping[int, Sequence[str]]) -> float:
     """Return how many lines of text one condition's words need, with a gap below them."""
-    return max(map(len, cells)) + 0.4
+    return max(map(len, cells.values())) + 0.4
 
 
 def _draw_conditions(axes: Axes, means: Means, regions: Sequence[str], styles: Styles) -> None:
@@ -95,20 +110,19 @@ def _draw_conditions(axes: Axes, means: Means, regions: Sequence[str], styles: S
         # Conditions with the same words have the same surprisal, and would hide each other.
         shifted = places + 0.2 * ((number + 0.5) / len(styles) - 0.5)
         reach = (high - low) / 2
-        axes.errorbar(shifted, value, reach, fmt="none", color=style["color"], capsize=3, lw=1)
+        axes.errorbar(shifted, value, reach, fmt="none", color=style["color"], capsize=1.5, lw=0.7)
         axes.plot(shifted, value, label=str(number), **style)
-    axes.set_xticks(places, [short(region) for region in regions])
     axes.grid(False, axis="x")
 
 
-def _write_example(axes: Axes, wrapped: Mapping[str, list[list[str]]], styles: Styles) -> None:
+def _write_example(axes: Axes, rows: Mapping[str, dict[int, list[str]]], styles: Styles) -> None:
     """Write a row of words for each condition, after its marker and in its colour."""
     axes.set_axis_off()
     top = 0.0
-    for condition, cells in wrapped.items():
+    for condition, cells in rows.items():
         style = styles[condition]
-        axes.plot(-0.52, top + 0.4, clip_on=False, **style)
-        for place, lines in enumerate(cells):
+        axes.plot(-0.58, top + 0.4, clip_on=False, **style)
+        for place, lines in cells.items():
             text = "\n".join(map(legible, lines))
-            axes.text(place, top, text, color=style["color"], ha="center", va="top", fontsize=9)
+            axes.text(place, top, text, color=style["color"], ha="center", va="top", fontsize=6.5)
         top += _row_height(cells)

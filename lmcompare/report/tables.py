@@ -3,12 +3,15 @@
 import csv
 import io
 import re
+import textwrap
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
 from tabulate import DataRow, TableFormat, tabulate
 
+_HEADING_WIDTH = 12
+_CHARACTERS_IN_A_COLUMN = 45
 _LATEX = {
     **{mark: "\\" + mark for mark in "&%$#_{}"},
     **{mark: "{" + mark + "}" for mark in "[]*"},  # after \\ they would be read as its options
@@ -86,14 +89,25 @@ class Table:
     def latex(self) -> str:
         columns = "".join(self._by_alignment("l", "r"))
         lines = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule"]
-        lines += [self._latex_line(self.headings), r"\midrule"]
+        headings = map(_stacked_latex, self.headings, columns)
+        lines += [" & ".join(headings) + r" \\", r"\midrule"]
         lines += [self._latex_line(row) for row in self.rows]
         lines += [r"\bottomrule", r"\end{tabular}"]
         body = "\n".join(lines)
         needs = r"\usepackage{booktabs}"
         if _BEYOND_PDFLATEX.search(body):
             needs += ", and XeLaTeX or LuaLaTeX with a font for its script"
+        if self._latex_width() > _CHARACTERS_IN_A_COLUMN:
+            needs += "\n% In an article of two columns, put it in a table* environment."
         return f"% Needs {needs}\n{body}\n"
+
+    def _latex_width(self) -> int:
+        """Estimate the table's width in characters, with two between columns."""
+        rows = [row for row in self.rows if not isinstance(row, str)]
+        width = 0
+        for heading, *cells in zip(self.headings, *rows, strict=True):
+            width += 2 + max(map(len, [*_heading_lines(heading), *cells]))
+        return width
 
     def _latex_line(self, row: Sequence[str] | str) -> str:
         if isinstance(row, str):
@@ -109,6 +123,21 @@ class Table:
 
 def escaped_markdown(cell: str) -> str:
     return re.sub(r"([\\`*_<>|$\[\]&~])", r"\\\1", " ".join(cell.split()))
+
+
+def _heading_lines(heading: str) -> list[str]:
+    return textwrap.wrap(
+        heading, _HEADING_WIDTH, break_long_words=False, break_on_hyphens=False
+    ) or [""]
+
+
+def _stacked_latex(heading: str, alignment: str) -> str:
+    """Set a long heading on several lines, so that the table fits a page."""
+    lines = [_escaped_latex(line) for line in _heading_lines(heading)]
+    if len(lines) == 1:
+        return lines[0]
+    stacked = r"\\".join(lines)
+    return rf"\begin{{tabular}}[b]{{@{{}}{alignment}@{{}}}}{stacked}\end{{tabular}}"
 
 
 def _escaped_latex(cell: str) -> str:

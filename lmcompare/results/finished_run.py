@@ -13,6 +13,7 @@ from lmcompare.evaluation.metrics import WHOLE, Difference, Metric
 from lmcompare.evaluation.statistics import Bootstrap, Estimate
 from lmcompare.results import older_runs
 from lmcompare.results.layout import RESULTS_FILE, VERDICTS, Row, RunRecord, totals_name
+from lmcompare.results.short_names import short_model_names, short_task_names
 from lmcompare.results.store import Store, Totals
 from lmcompare.stored_formats import RESULTS
 from lmcompare.tasks.contract import Scores
@@ -22,7 +23,8 @@ from lmcompare.text.encoded import Text
 class Results:
     """These are the results in a finished run's folder, with a ranking for each of its tables."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, short_names: bool = False) -> None:
+        """With `short_names`, models and tasks go by the names that pages and figures show."""
         path = folder / RESULTS_FILE
         if not path.exists():
             raise InputError(
@@ -30,6 +32,14 @@ class Results:
             )
         with RESULTS.reading(path):
             self.record = RunRecord.model_validate(RESULTS.read_json(path))
+        #: By each model's name here, its full label.
+        self.labels = {label: label for label in self.record.models}
+        self.task_names = {label: label for label in self.record.tasks}
+        if short_names:
+            model_names = short_model_names(self.record.models)
+            self.labels = {name: label for label, name in model_names.items()}
+            self.record.rename_models(model_names)
+            self.task_names = short_task_names(self.record.tasks)
         self.folder = folder
         self.rows = self.record.results
         self.store = Store(folder)
@@ -70,7 +80,8 @@ class Ranking:
         self.group = group
         self.task = results.record.tasks[label]
         self.rows = [row for row in results.rows if row.task == label]
-        self.title = label if group == WHOLE else f"{label}: {group}"
+        name = results.task_names[label]
+        self.title = name if group == WHOLE else f"{name}: {group}"
         self._scores: dict[str, Scores] = {}
 
     @property
@@ -85,6 +96,9 @@ class Ranking:
     def caveat(self, row: Row) -> str:
         """Say why the row's model is not on equal terms with the others, if it is not."""
         return self.record.models[row.model].caveat
+
+    def learned_here(self, row: Row) -> bool:
+        return self.record.models[row.model].learned_here
 
     def _came_trained(self, row: Row) -> bool:
         return self.record.models[row.model].ready

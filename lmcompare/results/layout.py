@@ -1,6 +1,7 @@
 """These classes lay out the content of results.json."""
 
 import math
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
 
@@ -19,6 +20,13 @@ from lmcompare.tasks.findings import Findings, Listing, Published, RegionText
 RESULTS_FILE = "results.json"
 VERDICTS = "right by item"
 
+_KINDS_BY_AIM = {
+    "predicts hidden words": "slots",
+    "predicts the next word": "left-to-right",
+    "tells the pairs apart": "pairs",
+    "meets the predictions": "suites",
+    "predicts people": "human",
+}
 _SIGNED = {"train", "dev", "test", "vocabulary", "preprocessing"}
 _RUN_SETTINGS = {
     "sizes",
@@ -130,6 +138,15 @@ class TaskRecord(BaseModel):
     is_home: bool = False
 
     @property
+    def kind(self) -> str:
+        """Return the name of the task, or for public data that of the task which reads its like."""
+        return "effects" if "regions" in self.plots else _KINDS_BY_AIM.get(self.aim, "")
+
+    @property
+    def is_on_test_split(self) -> bool:
+        return self.kind in ("slots", "left-to-right") and "text" not in self.settings
+
+    @property
     def main_groups(self) -> list[str]:
         """Return the groups that rank the models: the whole task, or each if there is no whole."""
         if not self.directed_metrics:
@@ -154,6 +171,26 @@ class ModelRecord(BaseModel):
     sweep: dict[str, Any] | None
     #: It came trained, so it has one size, and is shown beside the others at any.
     ready: bool = False
+    #: What a description of the methods needs beyond the settings, such as a revision.
+    details: dict[str, str] = {}
+
+    @property
+    def is_pretrained(self) -> bool:
+        return self.name in ("causal-lm", "masked-lm")
+
+    @property
+    def learned_here(self) -> bool:
+        """Say whether this run trained it, so that the run's sizes are its own."""
+        return not (self.ready or self.is_pretrained or self.name == "arpa")
+
+    @property
+    def origin(self) -> str:
+        """Say in a word or two what it learned from, unless that is this run's text alone."""
+        if self.is_pretrained:
+            return "pretrained"
+        if self.learned_here:
+            return "partly other text" if self.caveat else ""
+        return "trained beforehand"
 
 
 class Failure(BaseModel):
@@ -203,6 +240,32 @@ class RunRecord(BaseModel):
         if missing:
             raise ValueError(f"it lacks {min(missing)!r}")
         return content
+
+    def splits_used(self) -> dict[str, Split]:
+        """Return the parts of the run's text that some model learned from or was tested on."""
+        used = []
+        if any(model.learned_here for model in self.models.values()):
+            used += ["train", "dev"]
+        if any(task.is_on_test_split for task in self.tasks.values()):
+            used.append("test")
+        return {name: split for name, split in self.data.splits.items() if name in used}
+
+    def rename_models(self, names: Mapping[str, str]) -> None:
+        """Give the models other names, wherever results are looked up by them."""
+        self.models = {names[label]: model for label, model in self.models.items()}
+        for row in self.results:
+            row.model = names[row.model]
+        of_results = dict(names)
+        for label, name in names.items():
+            of_results[result_name(label, "online")] = result_name(name, "online")
+        baseline = self.experiment["baseline"]
+        self.experiment["baseline"] = of_results.get(baseline, baseline)
+        contrasts = self.experiment["contrasts"]
+        self.experiment["contrasts"] = [
+            [of_results.get(one, one) for one in pair] for pair in contrasts
+        ]
+        for task in self.tasks.values():
+            task.left_out = {names.get(label, label): why for label, why in task.left_out.items()}
 
     def model_post_init(self, _: Any) -> None:
         for row in self.results:

@@ -14,11 +14,13 @@ from lmcompare.errors import InputError
 from lmcompare.storage import Format, digest
 from lmcompare.stored_formats import SCORES, TEST_TEXT, TOTALS
 from lmcompare.tasks.contract import Scores
+from lmcompare.tasks.findings import ScoredTexts
 from lmcompare.text.encoded import Text, Typed
 from lmcompare.text.vocabulary import Vocabulary
 
 _STATISTICS = "statistics/"
 _ITEMS = "items/"
+_TEXTS = "texts/"
 _TOTALS_FILES = "totals-" + "[0-9a-f]" * 20 + ".npz"
 _FACTS = (
     "notes",
@@ -41,14 +43,28 @@ class Totals(NamedTuple):
 
     def item_table(self, label: str) -> list[list[Any]]:
         """Return the user's rows of a task with the models' scores, under their headings."""
-        packed = self.arrays.get(_ITEMS + label)
-        return [] if packed is None else json.loads(zlib.decompress(packed.tobytes()))
+        return self._unpacked(_ITEMS + label) or []
+
+    def scored_texts(self, label: str) -> ScoredTexts | None:
+        stored = self._unpacked(_TEXTS + label)
+        return ScoredTexts(*stored) if stored else None
+
+    def _unpacked(self, name: str) -> Any:
+        packed = self.arrays.get(name)
+        return None if packed is None else json.loads(zlib.decompress(packed.tobytes()))
 
 
 def packed_item_table(label: str, rows: Sequence[Sequence[Any]]) -> dict[str, np.ndarray]:
-    """Return a table of items as an array of the totals, so that only reports need to parse it."""
-    packed = zlib.compress(json.dumps(rows).encode(), level=1)
-    return {_ITEMS + label: np.frombuffer(packed, np.uint8)}
+    return {_ITEMS + label: _packed(rows)}
+
+
+def packed_texts(label: str, texts: ScoredTexts | None) -> dict[str, np.ndarray]:
+    return {_TEXTS + label: _packed(texts)} if texts else {}
+
+
+def _packed(content: Any) -> np.ndarray:
+    """Return JSON values as an array of the totals, so that only reports need to parse them."""
+    return np.frombuffer(zlib.compress(json.dumps(content).encode(), level=1), np.uint8)
 
 
 class Store:

@@ -3,12 +3,12 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from itertools import count
 from typing import Literal, NamedTuple
 
 from lmcompare.evaluation.statistics import Estimate
 from lmcompare.report import numbers
 from lmcompare.report.page import Block, Picture, Section, render
+from lmcompare.report.picture_files import PictureFiles
 from lmcompare.report.tables import Table, delimited
 from lmcompare.results.folder import Folder
 
@@ -148,11 +148,9 @@ def _tally(claims: Sequence[Claim]) -> str:
 
 def _picture_files(folder: Folder, sections: Sequence[Section]) -> dict[str, bytes]:
     """Number the pictures, passing over any name that one of the user's files has."""
-    names = (f"figure-{number}.png" for number in count(1))
-    free_names = filter(folder.is_free, names)
-    files = {}
+    pictures = PictureFiles(folder)
     for section in sections:
         for block in section.blocks:
             if isinstance(block, Picture):
-                files[next(free_names)] = block.png
-    return files
+                pictures.add("figure", block)
+    return pictures.files

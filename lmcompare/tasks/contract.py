@@ -14,7 +14,7 @@ from lmcompare.evaluation.evaluator import Mode
 from lmcompare.evaluation.metrics import Layout, Metric
 from lmcompare.files.frames import Frame
 from lmcompare.models.contract import Model
-from lmcompare.tasks.findings import Findings, Listing, Published, RegionText
+from lmcompare.tasks.findings import Findings, Listing, Published, RegionText, ScoredTexts
 from lmcompare.text.encoded import Text
 from lmcompare.text.items import Item
 from lmcompare.trained.model import TrainedModel
@@ -155,6 +155,10 @@ class Task(ABC):
     def analysed(self, scores: Scores) -> Analysis:
         """Work out the statistics from the stored scores. This calls no model."""
         return Analysis(scores.statistics, scores.unknown_share)
+
+    def scored_texts(self) -> ScoredTexts | None:
+        """Return the texts whose word scores `score` stores, so that a report can show them."""
+        return None
 
     def unable(self, contender: Contender) -> str | None:
         """Say why a model gets no row, if so. It raises InputError where the user must choose."""

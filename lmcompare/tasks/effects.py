@@ -174,6 +174,10 @@ class Effects(WordTask, FactorColumns):
         # All rows are scored, so that leaving other items out asks nothing new of a model.
         return [version.item for version in self._factorial.versions]
 
+    def versions(self) -> Iterator[dict[str, Item]]:
+        for item in self._items():
+            yield {f"Item {one.name}: {', '.join(one.levels)}": one.item for one in item}
+
     def analyse(self, words: WordTable) -> Analysis:
         findings = Findings()
         by_part: dict[str, list[np.ndarray]] = defaultdict(list)

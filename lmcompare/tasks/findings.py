@@ -1,4 +1,4 @@
-"""What tasks give the report beside their metrics. All of it is stored in results.json."""
+"""What tasks give the report beside their metrics. It is stored with the results."""
 
 import math
 from dataclasses import dataclass, field
@@ -84,3 +84,15 @@ class Findings:
     region_means: list[RegionMean] = field(default_factory=list)
     effects: list[Effect] = field(default_factory=list)
     residuals: list[ResidualBin] = field(default_factory=list)
+
+
+class ScoredTexts(NamedTuple):
+    """The texts of a task's stored word scores, in their order. These are stored in the totals."""
+
+    texts: list[str]
+    #: Each item has the numbers of its texts, by what they are: good and bad, or its conditions.
+    items: list[dict[str, int]]
+
+    @classmethod
+    def each_alone(cls, texts: list[str]) -> "ScoredTexts":
+        return cls(texts, [{"": number} for number in range(len(texts))])

@@ -15,10 +15,13 @@ from lmcompare.models.abilities import folds_case, goes_left_to_right
 from lmcompare.models.pretrained.contract import Pretrained
 from lmcompare.storage import digest
 from lmcompare.tasks.contract import Contender, Items, Published, Scores
+from lmcompare.tasks.findings import ScoredTexts
 from lmcompare.tasks.running_text import TextTask, chain_loss, knows_our_words
+from lmcompare.text import word_scores
 from lmcompare.text.encoded import Text
 from lmcompare.text.items import items_of
 from lmcompare.text.markers import UNK
+from lmcompare.text.word_scores import WordScores
 from lmcompare.trained.model import TrainedModel
 
 _FOOTNOTE = "A pretrained model pays for no sentence end."
@@ -105,18 +108,22 @@ class LeftToRight(TextTask):
             scores.notes = chain.notes
             scores.warnings = chain.warnings
         if not self._holds_unk:
-            statistics |= self._as_typed(trained)
+            own_tokens = self._is_tokenized and trained.tokenizer.tokenized
+            scored = trained.scorer().word_scores(items_of(text, own_tokens))
+            statistics |= self._as_typed(scored)
+            scores.details = word_scores.as_arrays(scored)
             has_capitals = any(sentence != sentence.lower() for sentence in self._typed)
             scores.folds_case = has_capitals and folds_case(trained.model, trained.tokenizer)
         return scores
 
-    def _as_typed(self, trained: TrainedModel) -> dict[str, np.ndarray]:
+    def scored_texts(self) -> ScoredTexts | None:
+        return None if self._holds_unk else ScoredTexts.each_alone(self._typed)
+
+    def _as_typed(self, scored: Sequence[WordScores]) -> dict[str, np.ndarray]:
         """Return each sentence's loss, words and bytes, over the text as typed.
 
         A first word that a model leaves unscored is not counted either.
         """
-        own_tokens = self._is_tokenized and trained.tokenizer.tokenized
-        scored = trained.scorer().word_scores(items_of(self.sentences, own_tokens))
         counted = []
         for sentence, scores in zip(self._typed, scored, strict=True):
             words = sentence.split()

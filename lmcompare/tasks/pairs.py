@@ -1,7 +1,7 @@
 """Minimal pairs: is the grammatical sentence the likelier one?"""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
 from pathlib import Path
@@ -111,6 +111,12 @@ class PairsTask(WordTask):
 
     def to_score(self) -> list[Item]:
         return sorted(item for pair in self._pairs for item in _items(pair))
+
+    def versions(self) -> Iterator[dict[str, Item]]:
+        for pair in self._pairs:
+            good, bad = _items(pair)
+            paradigm = f" ({pair.group})" if pair.group else ""
+            yield {f"Good{paradigm}": good, "Bad": bad}
 
     def analyse(self, words: WordTable) -> Analysis:
         log_probs = np.empty((len(self._pairs), 2))

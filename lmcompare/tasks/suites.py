@@ -89,6 +89,12 @@ class SuitesTask(WordTask):
     def to_score(self) -> list[Item]:
         return sorted(unsplit(text) for item in self._items() for text in _sentences(item))
 
+    def versions(self) -> Iterator[dict[str, Item]]:
+        for suite in self._suites:
+            for item in suite.items:
+                texts = {name: unsplit(sentence_of(regions)) for name, regions in item.items()}
+                yield {f"{suite.name}: {name}": text for name, text in texts.items()}
+
     def analyse(self, words: WordTable) -> Analysis:
         right: list[bool] = []
         columns: dict[str, list[float | None]] = {"surprisal": [], "right": []}

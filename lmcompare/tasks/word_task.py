@@ -11,6 +11,7 @@ from pydantic import Field
 
 from lmcompare.evaluation.evaluator import Mode
 from lmcompare.tasks.contract import Analysis, Scores, Task
+from lmcompare.tasks.findings import ScoredTexts
 from lmcompare.text import word_scores
 from lmcompare.text.items import Item
 from lmcompare.text.word_scores import WordScores
@@ -45,6 +46,17 @@ class WordTask(Task):
     @cached_property
     def _different(self) -> list[Item]:
         return list(dict.fromkeys(self.to_score()))
+
+    def versions(self) -> Iterable[Mapping[str, Item]]:
+        """Return each item's texts by what they are. By default, each text is an item."""
+        return ({"": item} for item in self._different)
+
+    def scored_texts(self) -> ScoredTexts:
+        numbers = {item: number for number, item in enumerate(self._different)}
+        items = []
+        for versions in self.versions():
+            items.append({name: numbers[item] for name, item in versions.items()})
+        return ScoredTexts([item.text for item in self._different], items)
 
     def question(self) -> Any:
         return "word scores", self._different, self.plain, self.raw

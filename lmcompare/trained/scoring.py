@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import compress
 from typing import Annotated, Any, Literal, NamedTuple
 
+import numpy as np
 from pydantic import Field
 
 from lmcompare.errors import InputError
@@ -77,6 +78,7 @@ class ScoreTable:
         self._quiet = quiet
         self._columns: dict[str, _Column] = {}
         self._lagged: list[str] = []
+        self._scores: list[tuple[ModelScores, bool]] = []  # each, and whether it is two-sided
         self._tokens: dict[Item, list[TokenRow]] = {}
         self._controls: dict[str, _Column] = {}
         self._tokenizer: Tokenizer | None = None
@@ -94,6 +96,7 @@ class ScoreTable:
             self._add_tokens(scorer, name)
             return
         scores = ModelScores(scorer, self._stimuli.items, self._settings.columns, self._quiet)
+        self._scores.append((scores, scorer.model.context == "both"))
         own = scores.item_columns() if self._settings.unit == "item" else scores.columns()
         for column, cell in own.items():
             heading = f"{column}_{label}" if label else column
@@ -122,6 +125,17 @@ class ScoreTable:
         frequencies = zipf_frequencies(words, language, stimuli.rows[0].record.place)
         columns = control_columns(frequencies, stimuli.items)
         return {name: _Column(cell) for name, cell in columns.items()}
+
+    def word_log_probs(self) -> Iterator[tuple[Item, list[np.ndarray]]]:
+        """Yield each item, with each model's scores for its words. A missing score is NaN."""
+        open_ended = {row.item for row in self._stimuli.rows if row.is_open_ended}
+        for number, item in enumerate(self._stimuli.items):
+            by_model = []
+            for scores, is_two_sided in self._scores:
+                log_probs = scores.log_probs(item)
+                has_no_score = is_two_sided and number in open_ended
+                by_model.append(np.full_like(log_probs, np.nan) if has_no_score else log_probs)
+            yield item, by_model
 
     def our_rows(self) -> Iterator[tuple[StimulusRow, dict[str, Any]]]:
         """Yield our cells in each row of the table, with the user's row that it comes from."""

@@ -39,6 +39,10 @@ class ModelScores:
                     self._outlooks.update(zip(chunk, scorer.outlooks(chunk), strict=True))
                 bar.update(len(chunk))
 
+    def log_probs(self, item: Item) -> np.ndarray:
+        """Return the words' scores of the kind that goes with the model's context."""
+        return self._by_kind[self._own_kind][item].log_probs
+
     def unknown(self, item: Item) -> np.ndarray:
         return self._by_kind[self._own_kind][item].unknown
 

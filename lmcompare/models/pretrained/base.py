@@ -137,6 +137,10 @@ class HuggingFaceModel(Pretrained):
             )
         return notes
 
+    def details(self) -> dict[str, str]:
+        is_a_folder = bool(self._source.file_times)
+        return {} if is_a_folder else {"revision": self._source.fingerprint()}
+
     def slot_notes(self, test: Text) -> list[str]:
         candidates = candidates_of(self._pieces, test.vocabulary)
         share = candidates.several_pieces[test.tokens].mean()

@@ -199,8 +199,13 @@ class CausalLM(HuggingFaceModel):
     def _start_note(self) -> str:
         if self.start is False:
             return "It reads items with no start token, so a first word has no score."
-        names = "".join(self._pieces.name_of(piece) for piece in self._opening())
-        return f"It reads each item after the start token {names}."
+        return f"It reads each item after the start token {self._start_name()}."
+
+    def _start_name(self) -> str:
+        return "".join(self._pieces.name_of(piece) for piece in self._opening())
+
+    def details(self) -> dict[str, str]:
+        return super().details() | {"start": self._start_name()}
 
 
 def _answers_and_nodes(windows: list[_Window], batch: PassInput) -> tuple[np.ndarray, np.ndarray]:

@@ -11,7 +11,7 @@ from lmcompare.corpus.clause_language import NOUNS, VERBS
 from lmcompare.evaluation.statistics import Estimate
 from lmcompare.models.clauses.encoding import STYLES, SYMBOLS
 from lmcompare.report.page import Picture, Section
-from lmcompare.report.plot_style import canvas, png
+from lmcompare.report.plot_style import canvas
 from lmcompare.report.tables import Table
 from lmcompare.studies.claims import Chapter, Claim, Evidence
 from lmcompare.studies.clauses.measures import CLOSE, STAGES
@@ -206,7 +206,7 @@ def _lexicon_picture(lexicon: np.ndarray) -> Picture:
     vectors = lexicon[:-1]
     names = [*SYMBOLS[:-2], ", and ."]
     units = range(lexicon.shape[1])
-    with canvas(3.6) as figure:
+    with canvas(2.4) as figure:
         axes = figure.subplots()
         image = axes.imshow(vectors, cmap="Greys", vmin=0, vmax=1, aspect="auto")
         axes.set_yticks(range(len(names)), names)
@@ -214,7 +214,7 @@ def _lexicon_picture(lexicon: np.ndarray) -> Picture:
         axes.set_xlabel("Unit")
         axes.grid(False)
         figure.colorbar(image, label="Activation")
-        return Picture(png(figure), caption)
+        return Picture.of(figure, caption)
 
 
 def _within_over_between(lexicon: np.ndarray) -> float:

@@ -101,6 +101,7 @@ def _section(results: SlotRanking, sp: Row, features: Row) -> Section:
     smallest = row(results, FEATURES, results.record.experiment["sizes"][0])
     notes = [f"{FEATURES}: {note}" for note in smallest.notes]
     curves_caption = "Slot perplexity on test text against training size, with 95% intervals."
+    charts = summary.charts(results)
     why_tuned = (
         "The paper does not say how its feature model was trained. Ours takes SP's rule and rate, "
         "which need not suit it, so each model also has its rate tuned, with the same budget."
@@ -108,7 +109,7 @@ def _section(results: SlotRanking, sp: Row, features: Row) -> Section:
     blocks: list[Block] = [
         introduction,
         notes,
-        Picture(summary.learning_curves(results), curves_caption),
+        *([Picture.of(charts.curves(), curves_caption)] if charts.has_curves else []),
         _table_at_largest_sizes(results),
         *trace_pictures(results, [sp, features]),
         *comparisons.token_contrast(results, sp, features),

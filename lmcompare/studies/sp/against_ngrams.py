@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from functools import partial
 
-from lmcompare.evaluation.statistics import Estimate
 from lmcompare.report import summary
+from lmcompare.report.dot_plots import Dot, dot_plot
 from lmcompare.report.page import Block, Picture, Section
 from lmcompare.report.plot_style import Quantity
-from lmcompare.report.plots import dot_plot
 from lmcompare.results.finished_run import SlotRanking
 from lmcompare.results.layout import Row
 from lmcompare.studies.claims import Chapter, Claim, Evidence
@@ -62,14 +61,15 @@ def _beats(results: SlotRanking, size: int, names: Sequence[str]) -> list[Eviden
 
 
 def _picture(results: SlotRanking, size: int, in_the_paper: str) -> Picture:
-    def dot(scored: Row) -> tuple[str, Estimate, str]:
-        return scored.name, results.estimate(scored), both_perplexities(scored)
+    def dot(scored: Row) -> Dot:
+        style = summary.style_of(results, scored.model)
+        return Dot(scored.name, results.estimate(scored), both_perplexities(scored), style)
 
     rows = [row(results, name, size) for name in ("sp", *TWO_SIDED, *GOOD_TURING, *KNESER_NEY)]
     groups = {}
     for heading, members in summary.grouped(results, rows).items():
         groups[heading] = [dot(scored) for scored in members]
-    quantity = Quantity("Frozen slot perplexity with 95% interval (in brackets: without <unk>)")
+    quantity = Quantity("Frozen slot perplexity\n(in brackets: without <unk>)")
     title = f"{size:,} training sentences ({rows[0].train_tokens:,} tokens)"
-    caption = f"SP and the n-grams after {size:,} sentences{in_the_paper}."
-    return Picture(dot_plot(groups, quantity, title), caption)
+    caption = f"SP and the n-grams after {size:,} sentences{in_the_paper}, with 95% intervals."
+    return Picture.of(dot_plot(groups, quantity, title), caption)

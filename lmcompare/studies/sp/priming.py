@@ -6,9 +6,9 @@ import numpy as np
 
 from lmcompare.evaluation.statistics import Bootstrap, Estimate
 from lmcompare.report import numbers
+from lmcompare.report.dot_plots import Dot, dot_plot
 from lmcompare.report.page import Block, Picture, Section
 from lmcompare.report.plot_style import Quantity
-from lmcompare.report.plots import dot_plot
 from lmcompare.results.finished_run import SlotRanking
 from lmcompare.results.layout import Row
 from lmcompare.studies.claims import Chapter, Claim, Evidence
@@ -77,8 +77,8 @@ def _on_the_fly_over_frozen(results: SlotRanking, sp: Row) -> Estimate:
 
 
 def _picture(results: SlotRanking, sp: Row, scores: _TestScores) -> Picture:
-    def dot(label: str, estimate: Estimate) -> tuple[str, Estimate, str]:
-        return label, estimate, numbers.perplexity(estimate.value)
+    def dot(label: str, estimate: Estimate) -> Dot:
+        return Dot(label, estimate, numbers.perplexity(estimate.value), style=0)
 
     on_training_text = [dot("on the fly, last 50,000 tokens", on_the_fly_perplexity(results, sp))]
     on_test_text = [
@@ -87,8 +87,8 @@ def _picture(results: SlotRanking, sp: Row, scores: _TestScores) -> Picture:
         dot("online, sentences in order", perplexity(results.bootstrap, scores.in_order)),
     ]
     groups = {"Training text": on_training_text, "Test text": on_test_text}
-    plot = dot_plot(groups, Quantity("SP's slot perplexity with 95% interval"))
-    return Picture(plot, "Priming (the paper's figure 5, and the clean test).")
+    plot = dot_plot(groups, Quantity("SP's slot perplexity\n(with 95% intervals)"))
+    return Picture.of(plot, "Priming (the paper's figure 5, and the clean test).")
 
 
 def _gains_in_words(bootstrap: Bootstrap, scores: _TestScores) -> str:

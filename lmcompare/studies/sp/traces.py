@@ -6,8 +6,8 @@ Each token in it was scored just before it was learned.
 import numpy as np
 
 from lmcompare.evaluation.statistics import RESAMPLES, Bootstrap, Estimate
+from lmcompare.report.line_plot import Across, Line, line_plot
 from lmcompare.report.page import Picture
-from lmcompare.report.plots import Line, line_plot
 from lmcompare.results.finished_run import SlotRanking
 from lmcompare.results.layout import Row
 from lmcompare.studies.sp.resampling import estimate_of, resampled_mean
@@ -85,10 +85,10 @@ def trace_pictures(results: SlotRanking, rows: list[Row]) -> list[Picture]:
         tokens_seen = scored.train_tokens - tokens_a_point * points_to_come
         points = [Estimate(value, value, value) for value in perplexities]
         lines.append(Line(scored.model, tokens_seen.tolist(), points, style))
-    plot = line_plot({"While training": lines}, "Training tokens", log_x=False)
+    plot = line_plot({"While training": lines}, Across("Training tokens", log=False))
     caption = (
         f"The training trace (the paper's figure 4), in windows of {tokens_a_point:,} tokens. Each "
         "word is scored just before it is learned, by weights that have already seen its "
         "sentence's earlier slots."
     )
-    return [Picture(plot, caption)]
+    return [Picture.of(plot, caption)]

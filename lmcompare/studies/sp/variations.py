@@ -10,8 +10,8 @@ import numpy as np
 
 from lmcompare.evaluation.statistics import Estimate
 from lmcompare.report import comparisons, numbers
+from lmcompare.report.line_plot import Across, Line, line_plot
 from lmcompare.report.page import Block, Picture, Section
-from lmcompare.report.plots import Line, line_plot
 from lmcompare.report.tables import Table
 from lmcompare.results.finished_run import SlotRanking
 from lmcompare.results.layout import Row
@@ -79,11 +79,13 @@ def _rate_picture(
     ]
     if not np.isnan(traced[0].value):
         lines.append(Line("on the fly, on training text", RATES, traced, style=2, dashed=True))
-    plot = line_plot({f"{results.largest_size:,} training sentences": lines}, "Learning rate")
+    plot = line_plot(
+        {f"{results.largest_size:,} training sentences": lines}, Across("Learning rate (log scale)")
+    )
     caption = (
         "Slot perplexity against the learning rate (the paper's figure 6), with 95% intervals."
     )
-    return Picture(plot, caption)
+    return Picture.of(plot, caption)
 
 
 def _near_four_over_others(results: SlotRanking, frozen: dict[float, Row]) -> Estimate:

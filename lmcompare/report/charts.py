@@ -1,0 +1,138 @@
+"""A report and `lmcompare.plot` draw the same three charts of a task's figures."""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from matplotlib.figure import Figure
+
+from lmcompare.evaluation.metrics import WHOLE, Metric
+from lmcompare.evaluation.statistics import Estimate
+from lmcompare.models.contract import Context
+from lmcompare.report import numbers
+from lmcompare.report.dot_plots import Dot, Series, category_plot, dot_plot
+from lmcompare.report.line_plot import Across, Line, line_plot
+from lmcompare.report.plot_style import Quantity
+
+CONTEXTS = {"both": "Sees both sides", "left": "Sees the left only", "none": "Sees no context"}
+OVERALL = "Overall"
+MOST_SERIES = 8
+
+
+class Charted(NamedTuple):
+    """This is one model's result at one size and in one mode."""
+
+    model: str
+    style: int
+    context: Context
+    is_online: bool
+    #: Words to add to a heading, where only some of the models fold case.
+    case: str
+    #: Whether the run trained it. If not, its figures have nothing to do with the run's sizes.
+    learned_here: bool
+    #: What it learned from instead, in a word or two.
+    origin: str
+    sentences: int
+    tokens: int
+    by_group: Mapping[str, Estimate]
+
+    @property
+    def name(self) -> str:
+        return f"{self.model} (online)" if self.is_online else self.model
+
+    @property
+    def marked_name(self) -> str:
+        return f"{self.name} ({self.origin})" if self.origin else self.name
+
+
+@dataclass
+class Charts:
+    title: str
+    metric: Metric
+    #: In order of size. Each has a figure for `group`.
+    results: Sequence[Charted]
+    group: str = WHOLE
+    chance: float | None = None
+
+    @property
+    def _quantity(self) -> Quantity:
+        return Quantity.of(self.metric, self.chance)
+
+    @property
+    def _sizes(self) -> dict[float, int]:
+        """Map the tokens of each training size to its sentences."""
+        return {one.tokens: one.sentences for one in self.results if one.learned_here}
+
+    @property
+    def has_curves(self) -> bool:
+        return len(self._sizes) > 1
+
+    def best_first(self) -> list[Charted]:
+        """Return the results at the largest size, and those that the run did not train."""
+        largest = max(self._sizes, default=0)
+        shown = [one for one in self.results if one.tokens == largest or not one.learned_here]
+        last_of_each = {one.name: one for one in shown}
+        return sorted(last_of_each.values(), key=self._loss)
+
+    def _loss(self, result: Charted) -> float:
+        return self.metric.loss(result.by_group[self.group].value)
+
+    def _title_with_size(self) -> str:
+        """Give the size in the title only if every model shares it. If not, each has its own."""
+        shown = self.best_first()
+        if all(one.learned_here for one in shown):
+            return f"{self.title}, after {shown[0].tokens:,} training tokens"
+        return self.title
+
+    def _name_with_size(self, result: Charted) -> str:
+        is_mixed = not all(one.learned_here for one in self.results)
+        if is_mixed and result.learned_here and not result.origin:
+            return f"{result.name} ({numbers.count(result.tokens)} tokens)"
+        return result.marked_name
+
+    def comparison(self) -> Figure:
+        """Draw each model's figure as a dot, among those that see the same context."""
+        dots = defaultdict(list)
+        by_context = sorted(self.best_first(), key=lambda one: list(CONTEXTS).index(one.context))
+        for one in by_context:
+            estimate = one.by_group[self.group]
+            printed = numbers.figure(self.metric, estimate.value)
+            dot = Dot(self._name_with_size(one), estimate, printed, one.style, one.is_online)
+            dots[CONTEXTS[one.context] + one.case].append(dot)
+        return dot_plot(dots, self._quantity, self._title_with_size())
+
+    def curves(self) -> Figure:
+        """Draw figures against training size. A model that the run did not train is level."""
+        by_name = defaultdict(list)
+        for one in sorted(self.results, key=lambda one: one.context != "both"):
+            by_name[one.name].append(one)
+        contexts = {one.context for one in self.results}
+        panels = defaultdict(list)
+        for points in by_name.values():
+            last = points[-1]
+            label = last.marked_name
+            context = last.context
+            if context == "none" and "left" in contexts:  # too few to earn a panel
+                context = "left"
+                label += " (no context)"
+            tokens = [one.tokens for one in points if one.learned_here]
+            estimates = [one.by_group[self.group] for one in (points if tokens else [last])]
+            line = Line(label, tokens, estimates, last.style, dashed=last.is_online)
+            panels[CONTEXTS[context] + last.case].append(line)
+        across = Across("Training tokens (log scale)", sentences=self._sizes)
+        return line_plot(panels, across, self._quantity, self.title)
+
+    def groups(self, groups: Sequence[str]) -> Figure:
+        """Draw the best models' figures on each of these groups."""
+        absent = Estimate.bare(math.nan)
+        series = []
+        for one in self.best_first()[:MOST_SERIES]:
+            estimates = [one.by_group.get(group, absent) for group in groups]
+            series.append(Series(self._name_with_size(one), estimates, one.style))
+        title = self._title_with_size()
+        if len(self.best_first()) > MOST_SERIES:
+            title += f": the best {MOST_SERIES} models"
+        names = [group or OVERALL for group in groups]
+        return category_plot(names, series, self._quantity, title)

@@ -1,0 +1,199 @@
+"""These plots show estimates as dots with intervals: in rows, by category, or against a figure."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from lmcompare.evaluation.statistics import Estimate
+from lmcompare.report.lettering import line_count, wrapped
+from lmcompare.report.plot_style import (
+    GREY,
+    LINE_INCHES,
+    REFERENCE_LINE,
+    Quantity,
+    canvas,
+    colour_of,
+    marks_of,
+    ticks,
+)
+
+_TITLE_CHARACTERS = 48
+_LEGEND_CHARACTERS = 52  # across all of its columns
+_ROW_GAP = 0.35  # in lines of text
+
+
+class Dot(NamedTuple):
+    label: str
+    estimate: Estimate
+    printed: str
+    style: int
+    hollow: bool = False
+
+
+class Series(NamedTuple):
+    label: str
+    estimates: Sequence[Estimate]  # by category
+    style: int
+
+
+class Point(NamedTuple):
+    label: str
+    x: float
+    y: Estimate
+    style: int
+
+
+def dot_plot(groups: Mapping[str, Sequence[Dot]], quantity: Quantity, title: str = "") -> Figure:
+    """Draw a row for each dot, under its group's heading, with its value at the right."""
+    rows: list[Dot | str] = []
+    for heading, dots in groups.items():
+        rows += [heading, *dots] if heading else dots
+    labels = [row if isinstance(row, str) else row.label for row in rows]
+    heights = np.array([line_count(label) + _ROW_GAP for label in labels])
+    middles = np.cumsum(heights) - heights / 2
+    with canvas(0.6 + _title_inches(title) + LINE_INCHES * heights.sum()) as figure:
+        axes = figure.subplots()
+        axes.set(xscale=quantity.axis_scale, xlabel=quantity.label, ylim=(heights.sum(), 0))
+        axes.set_yticks(middles, [wrapped(label) for label in labels])
+        for row, middle, tick in zip(rows, middles, axes.get_yticklabels(), strict=True):
+            if isinstance(row, str):
+                tick.set_fontweight("bold")
+            else:
+                _draw_dot(axes, middle, row)
+        _draw_reference(axes, quantity)
+        axes.margins(x=0.08)
+        _finish_rows(figure, axes, quantity, title)
+        return figure
+
+
+def _draw_dot(axes: Axes, height: float, dot: Dot) -> None:
+    value, low, high = dot.estimate
+    axes.hlines(height, low, high, color=colour_of(dot.style), linewidth=1.1)
+    axes.plot(value, height, **marks_of(dot.style, dot.hollow))
+    whole_width = axes.get_yaxis_transform()
+    axes.annotate(dot.printed, (1, height), (4, 0), whole_width, "offset points", va="center")
+
+
+def _draw_reference(axes: Axes, quantity: Quantity) -> None:
+    if quantity.reference is not None:
+        axes.axvline(quantity.reference, **REFERENCE_LINE)
+    if quantity.chance is not None:
+        whole_height = axes.get_xaxis_transform()
+        axes.text(
+            quantity.chance,
+            1,
+            "chance",
+            transform=whole_height,
+            color=GREY,
+            ha="center",
+            va="bottom",
+        )
+
+
+def _title_inches(title: str) -> float:
+    return 0.1 + LINE_INCHES * line_count(title, _TITLE_CHARACTERS)
+
+
+def _finish_rows(figure: Figure, axes: Axes, quantity: Quantity, title: str) -> None:
+    axes.tick_params(axis="y", length=0)
+    axes.grid(False, axis="y")
+    ticks(axes.xaxis, quantity, sparse=True)
+    if title:
+        figure.suptitle(wrapped(title, _TITLE_CHARACTERS), x=0.01, ha="left")
+
+
+def category_plot(
+    categories: Sequence[str], series: Sequence[Series], quantity: Quantity, title: str
+) -> Figure:
+    """Draw a band for each category, with a dot for each series."""
+    least_lines = 0.42 * len(series)
+    heights = np.array([max(line_count(name), least_lines) + _ROW_GAP for name in categories])
+    tops = np.cumsum(heights) - heights
+    labels = [one.label for one in series]
+    margins = 0.6 + _title_inches(title) + _legend_inches(labels)
+    with canvas(margins + LINE_INCHES * heights.sum()) as figure:
+        axes = figure.subplots()
+        dots: dict[str, Artist] = {}
+        for number, (label, estimates, style) in enumerate(series):
+            places = tops + heights * (0.1 + 0.8 * (number + 0.5) / len(series))
+            value, low, high = np.array(estimates).T
+            axes.hlines(places, low, high, color=colour_of(style), linewidth=0.7, alpha=0.5)
+            (dots[label],) = axes.plot(value, places, ls="", markersize=3.2, **marks_of(style))
+        for top, height in zip(tops[::2], heights[::2], strict=True):
+            axes.axhspan(top, top + height, color="#f1f4f6", zorder=0)
+        axes.set(xlabel=quantity.label, xscale=quantity.axis_scale, ylim=(heights.sum(), 0))
+        axes.set_yticks(tops + heights / 2, [wrapped(name) for name in categories])
+        _draw_reference(axes, quantity)
+        _finish_rows(figure, axes, quantity, title)
+        draw_legend(figure, dots)
+        return figure
+
+
+def _legend_columns(labels: Sequence[str]) -> int:
+    widest = min(24, max(map(len, labels))) + 6  # with its marker
+    return max(1, _LEGEND_CHARACTERS // widest)
+
+
+def _legend_inches(labels: Sequence[str]) -> float:
+    rows = math.ceil(len(labels) / _legend_columns(labels))
+    return 0.1 + 1.2 * LINE_INCHES * rows * max(map(line_count, labels))
+
+
+def draw_legend(figure: Figure, dots: Mapping[str, Artist]) -> None:
+    blanks = [" "] * len(dots)
+    columns = _legend_columns(list(dots))
+    legend = figure.legend(dots.values(), blanks, loc="outside lower center", ncols=columns)
+    # Given to `legend` itself, a label that starts with an underscore may be left out.
+    for text, label in zip(legend.get_texts(), dots, strict=True):
+        text.set_text(wrapped(label))
+
+
+def scatter_plot(
+    panels: Mapping[str, Sequence[Point]], across: Quantity, up: Quantity, joined: bool = False
+) -> Figure:
+    """Draw panels of points, two in a row. Those of one style may be `joined` by a line."""
+    columns = min(len(panels), 2)
+    rows = math.ceil(len(panels) / columns)
+    labels = list(dict.fromkeys(point.label for points in panels.values() for point in points))
+    panel_inches = 1.9 if columns == 1 else 1.4
+    with canvas(0.3 + panel_inches * rows + _legend_inches(labels)) as figure:
+        # A legend at the foot of the figure would lie over the shared label of the axis.
+        body = figure.subfigures(
+            2, height_ratios=[0.3 + panel_inches * rows, _legend_inches(labels)]
+        )[0]
+        dots: dict[str, Artist] = {}
+        for index, (title, points) in enumerate(panels.items(), 1):
+            axes = body.add_subplot(rows, columns, index, xscale=across.axis_scale)
+            axes.set_title(wrapped(title, 40 // columns), fontsize=7)
+            for point in points:
+                dots[point.label] = _draw_point(axes, point)
+            if joined:
+                _join(axes, points)
+            if across.scale == "ratio":
+                places = [point.x for point in points] or [1]
+                axes.set_xlim(min(places) / 1.3, max(places) * 1.3)
+            axes.axhline(0, **REFERENCE_LINE)
+            ticks(axes.xaxis, across, sparse=columns > 1)
+        body.supylabel(up.label, ha="left", multialignment="center")
+        body.supxlabel(across.label)
+        draw_legend(figure, dots)
+        return figure
+
+
+def _join(axes: Axes, points: Sequence[Point]) -> None:
+    for style in {point.style for point in points}:
+        x, y = np.array([(point.x, point.y.value) for point in points if point.style == style]).T
+        axes.plot(x, y, color=colour_of(style), linewidth=0.7)
+
+
+def _draw_point(axes: Axes, point: Point) -> Artist:
+    """Draw a point with its interval, and return its dot for the legend."""
+    value, low, high = point.y
+    axes.vlines(point.x, low, high, color=colour_of(point.style), linewidth=0.7, alpha=0.5)
+    (dot,) = axes.plot(point.x, value, ls="", **marks_of(point.style))
+    return dot

@@ -1,0 +1,129 @@
+"""These sentences describe a run's models, for its methods."""
+
+from collections.abc import Iterator
+
+from lmcompare.report import numbers
+from lmcompare.report.citations import Citations
+from lmcompare.results.finished_run import Results
+from lmcompare.results.layout import ModelRecord
+
+_SP = "dennis2009"
+_SKLEARN = "pedregosa2011"
+#: By a model's name, or by its name less its order: what it is, and the works to cite.
+_FAMILIES = {
+    "uniform": ("a uniform distribution", ()),
+    "kn": ("an interpolated modified Kneser-Ney {order}-gram model", ("kneser1995", "chen1998")),
+    "gt": ("a Good-Turing {order}-gram model with back-off", ("katz1987",)),
+    "arpa": ("an n-gram model from an ARPA file", ()),
+    "logreg": ("a logistic regression on n-gram features, fitted by scikit-learn", (_SKLEARN,)),
+    "logreg-classes": (
+        "a logistic regression on n-gram features, factored by word class",
+        (_SKLEARN,),
+    ),
+    "logreg-sgd": ("a logistic regression on n-gram features, learned by the delta rule", (_SP,)),
+    "sp": ("the syntagmatic-paradigmatic network", (_SP,)),
+    "sp-plus": ("an extension of the syntagmatic-paradigmatic network", (_SP,)),
+    "lstm": ("an LSTM that reads from the left", ("hochreiter1997",)),
+    "lstm-both": ("a pair of LSTMs that read from both ends", ("hochreiter1997",)),
+    "transformer": ("a Transformer that reads from the left", ("vaswani2017",)),
+    "mixture": ("a log-linear mixture of other models", ()),
+    "clauses": ("the relative-clause network", ("miikkulainen1990",)),
+    "clauses-floor": ("the exact distribution of the relative-clause grammar", ()),
+}
+#: By a pretrained model's id on the hub.
+_PAPERS = {
+    "openai-community/gpt2": "radford2019",
+    "gpt2": "radford2019",
+    "google-bert/bert-base-cased": "devlin2019",
+    "google-bert/bert-base-uncased": "devlin2019",
+    "distilbert/distilbert-base-uncased": "sanh2019",
+    "FacebookAI/roberta-base": "liu2019",
+}
+_UNSAID_SETTINGS = ("seed", "device", "name", "revision", "start", "boundary")
+_CORRECTED_TASKS = ("left-to-right", "human", "effects")
+
+
+def model_sentences(results: Results, cite: Citations) -> Iterator[str]:
+    """Yield a sentence or more for each model that has a result."""
+    record = results.record
+    parameters = {
+        row.model: row.parameters for row in sorted(results.rows, key=lambda row: row.train_tokens)
+    }
+    for name, model in record.models.items():
+        if name not in parameters:
+            continue
+        what = _pretrained(model, cite) if model.is_pretrained else _family(model, cite)
+        facts = _facts(model, parameters[name])
+        yield f"The model {name} was {what}{facts}."
+        if model.ready:
+            yield "It was trained beforehand, and kept its own vocabulary and tokeniser."
+        if model.name == "causal-lm":
+            yield from _causal_scoring(results, name, model, cite)
+        if model.name == "masked-lm" and set(_tasks_of(results, name).values()) - {"slots"}:
+            yield (
+                "Each piece of a word was scored with itself and the word's later pieces "
+                f"masked{cite('kauf2023')}."
+            )
+    if any(model.is_pretrained for name, model in record.models.items() if name in parameters):
+        version = record.versions.get("transformers", "")
+        library = f"transformers {version}".strip() + cite("wolf2020")
+        yield f"Pretrained models read the text as it was typed, through {library}."
+
+
+def _family(model: ModelRecord, cite: Citations) -> str:
+    is_ngram = model.name[:2] in ("kn", "gt") and model.name[2:3].isdigit()
+    family = model.name[:2] if is_ngram else model.name
+    if family not in _FAMILIES:
+        return f"a model of our own, {model.name}"
+    description, works = _FAMILIES[family]
+    what = description.format(order=model.name[2:3]) + cite(*works)
+    if is_ngram and model.name.endswith("-both"):
+        what += " that was also given the words after each slot"
+    return what
+
+
+def _pretrained(model: ModelRecord, cite: Citations) -> str:
+    source = model.settings["name"]
+    kind = "left-to-right" if model.name == "causal-lm" else "masked"
+    paper = cite(_PAPERS[source]) if source in _PAPERS else ""
+    what = f"the pretrained {kind} model {source}{paper}"
+    if "revision" in model.details:
+        what += f", at revision {model.details['revision']}"
+    return what
+
+
+def _facts(model: ModelRecord, parameters: int | None) -> str:
+    """Give the number of parameters and the settings, as the end of a sentence."""
+    said = {name: value for name, value in model.settings.items() if name not in _UNSAID_SETTINGS}
+    facts = []
+    if parameters:
+        facts.append(f"{numbers.count(parameters)} parameters")
+    if numbers.settings(said):
+        facts.append(f"the settings {numbers.settings(said)}")
+    return f", with {' and '.join(facts)}" if facts else ""
+
+
+def _tasks_of(results: Results, name: str) -> dict[str, str]:
+    """Map the name of each task in which a model has a result to that task's kind."""
+    labels = dict.fromkeys(row.task for row in results.rows if row.model == name)
+    return {results.task_names[label]: results.record.tasks[label].kind for label in labels}
+
+
+def _causal_scoring(
+    results: Results, name: str, model: ModelRecord, cite: Citations
+) -> Iterator[str]:
+    tasks = _tasks_of(results, name)
+    if model.settings.get("start") is not False:
+        token = model.details.get("start")
+        yield f"It read each item after {f'the start token {token}' if token else 'a start token'}."
+    elif set(tasks.values()) - {"slots"}:
+        yield "It read items with no start token, so their first words had no score."
+    corrected = [task for task, kind in tasks.items() if kind in _CORRECTED_TASKS]
+    if corrected and model.settings.get("boundary") is not False:
+        works = cite("pimentel2024", "oh2024")
+        yield (
+            f"In {numbers.in_a_list(corrected)}, its probabilities were corrected for word "
+            f"boundaries{works} wherever a space separates words."
+        )
+    else:
+        yield "Its probabilities were not corrected for word boundaries."

@@ -1,0 +1,52 @@
+"""A text is shown with each word shaded by its surprisal, in a line for each model."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from lmcompare.text.items import NO_SPACE
+
+#: One scale for every page, so that the same shade always means the same.
+DARKEST_BITS = 20
+KEY = (
+    f"A word is darker the more it surprises the model, up to {DARKEST_BITS} bits. Point at a word "
+    "to see its value. A model that sees both sides gives slot surprisal."
+)
+_WORD_AND_GAP = re.compile(r"(\S+)(\s*)")
+
+
+class ShadedWord(NamedTuple):
+    text: str
+    #: A space, or nothing where the next word was joined to it.
+    gap: str
+    bits: float
+
+    @property
+    def darkness(self) -> float:
+        return 0.0 if math.isnan(self.bits) else round(min(1, max(0, self.bits) / DARKEST_BITS), 2)
+
+    @property
+    def value(self) -> str:
+        return "no score" if math.isnan(self.bits) else f"{self.bits:.2f} bits"
+
+
+class Shaded(NamedTuple):
+    heading: str
+    #: By the model's name.
+    lines: Mapping[str, Sequence[ShadedWord]]
+
+
+def shaded(heading: str, text: str, log_probs: Mapping[str, np.ndarray]) -> Shaded:
+    """Shade a text's words by each model's natural log-probabilities for them."""
+    words = _WORD_AND_GAP.findall(text)
+    lines = {}
+    for model, values in log_probs.items():
+        line = []
+        for (word, gap), log_prob in zip(words, values.tolist(), strict=True):
+            bits = 0.0 - log_prob / math.log(2)
+            line.append(ShadedWord(word, "" if gap == NO_SPACE else gap, bits))
+        lines[model] = line
+    return Shaded(heading, lines)
