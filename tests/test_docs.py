@@ -119,3 +119,9 @@ def test_the_python_pages_example(clone, capfd):
     exec(code)
     printed = capfd.readouterr().out
     assert all(text in printed for text in ("ferry", "surprisal", "pairs:path", "verb | grammar"))
+
+
+def test_the_report_pages_example(clone, tmp_path):
+    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/report.md").read_text(), re.DOTALL)
+    exec(code)
+    assert (tmp_path / "curves.pdf").read_bytes().startswith(b"%PDF")

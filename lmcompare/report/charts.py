@@ -19,6 +19,7 @@ from lmcompare.report.plot_style import Quantity
 CONTEXTS = {"both": "Sees both sides", "left": "Sees the left only", "none": "Sees no context"}
 OVERALL = "Overall"
 MOST_SERIES = 8
+_MOST_SIZES_NAMED = 3
 
 
 class Charted(NamedTuple):
@@ -79,16 +80,21 @@ class Charts:
     def _loss(self, result: Charted) -> float:
         return self.metric.loss(result.by_group[self.group].value)
 
+    @property
+    def _names_sizes(self) -> bool:
+        """Say whether each model's size goes by its name, as suits a few beside untrained ones."""
+        learners = [one for one in self.best_first() if one.learned_here]
+        return len(learners) < len(self.best_first()) and len(learners) <= _MOST_SIZES_NAMED
+
     def _title_with_size(self) -> str:
-        """Give the size in the title only if every model shares it. If not, each has its own."""
-        shown = self.best_first()
-        if all(one.learned_here for one in shown):
-            return f"{self.title}, after {shown[0].tokens:,} training tokens"
-        return self.title
+        if self._names_sizes:
+            return self.title
+        title = f"{self.title}, after {max(self._sizes):,} training tokens"
+        is_mixed = not all(one.learned_here for one in self.results)
+        return f"{title} unless marked" if is_mixed else title
 
     def _name_with_size(self, result: Charted) -> str:
-        is_mixed = not all(one.learned_here for one in self.results)
-        if is_mixed and result.learned_here and not result.origin:
+        if result.learned_here and not result.origin and self._names_sizes:
             return f"{result.name} ({numbers.count(result.tokens)} tokens)"
         return result.marked_name
 

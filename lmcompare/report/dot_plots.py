@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, FigureBase
 
 from lmcompare.evaluation.statistics import Estimate
 from lmcompare.report.lettering import line_count, wrapped
@@ -23,7 +23,8 @@ from lmcompare.report.plot_style import (
 )
 
 _TITLE_CHARACTERS = 48
-_LEGEND_CHARACTERS = 52  # across all of its columns
+_LEGEND_CHARACTERS = 56  # across all of its columns
+_ENTRY_CHARACTERS = 22
 _ROW_GAP = 0.35  # in lines of text
 
 
@@ -123,34 +124,34 @@ def category_plot(
             places = tops + heights * (0.1 + 0.8 * (number + 0.5) / len(series))
             value, low, high = np.array(estimates).T
             axes.hlines(places, low, high, color=colour_of(style), linewidth=0.7, alpha=0.5)
-            (dots[label],) = axes.plot(value, places, ls="", markersize=3.2, **marks_of(style))
+            (dots[label],) = axes.plot(value, places, ls="", **marks_of(style))
         for top, height in zip(tops[::2], heights[::2], strict=True):
             axes.axhspan(top, top + height, color="#f1f4f6", zorder=0)
         axes.set(xlabel=quantity.label, xscale=quantity.axis_scale, ylim=(heights.sum(), 0))
         axes.set_yticks(tops + heights / 2, [wrapped(name) for name in categories])
         _draw_reference(axes, quantity)
         _finish_rows(figure, axes, quantity, title)
-        draw_legend(figure, dots)
+        _draw_legend(figure, dots, "outside lower center")
         return figure
 
 
 def _legend_columns(labels: Sequence[str]) -> int:
-    widest = min(24, max(map(len, labels))) + 6  # with its marker
-    return max(1, _LEGEND_CHARACTERS // widest)
+    widest = min(_ENTRY_CHARACTERS, max(map(len, labels))) + 6  # with its marker
+    return _LEGEND_CHARACTERS // widest
 
 
 def _legend_inches(labels: Sequence[str]) -> float:
     rows = math.ceil(len(labels) / _legend_columns(labels))
-    return 0.1 + 1.2 * LINE_INCHES * rows * max(map(line_count, labels))
+    further_lines = sum(line_count(label, _ENTRY_CHARACTERS) - 1 for label in labels)
+    return 0.1 + LINE_INCHES * (1.25 * rows + min(further_lines, 3 * rows))
 
 
-def draw_legend(figure: Figure, dots: Mapping[str, Artist]) -> None:
+def _draw_legend(figure: FigureBase, dots: Mapping[str, Artist], place: Any) -> None:
     blanks = [" "] * len(dots)
-    columns = _legend_columns(list(dots))
-    legend = figure.legend(dots.values(), blanks, loc="outside lower center", ncols=columns)
+    legend = figure.legend(dots.values(), blanks, loc=place, ncols=_legend_columns(list(dots)))
     # Given to `legend` itself, a label that starts with an underscore may be left out.
     for text, label in zip(legend.get_texts(), dots, strict=True):
-        text.set_text(wrapped(label))
+        text.set_text(wrapped(label, _ENTRY_CHARACTERS))
 
 
 def scatter_plot(
@@ -161,11 +162,10 @@ def scatter_plot(
     rows = math.ceil(len(panels) / columns)
     labels = list(dict.fromkeys(point.label for points in panels.values() for point in points))
     panel_inches = 1.9 if columns == 1 else 1.4
-    with canvas(0.3 + panel_inches * rows + _legend_inches(labels)) as figure:
-        # A legend at the foot of the figure would lie over the shared label of the axis.
-        body = figure.subfigures(
-            2, height_ratios=[0.3 + panel_inches * rows, _legend_inches(labels)]
-        )[0]
+    heights = [0.4 + panel_inches * rows, _legend_inches(labels)]
+    with canvas(sum(heights)) as figure:
+        # A legend at the foot of the whole figure would lie over the shared label of the axis.
+        body, foot = figure.subfigures(2, height_ratios=heights)
         dots: dict[str, Artist] = {}
         for index, (title, points) in enumerate(panels.items(), 1):
             axes = body.add_subplot(rows, columns, index, xscale=across.axis_scale)
@@ -181,7 +181,7 @@ def scatter_plot(
             ticks(axes.xaxis, across, sparse=columns > 1)
         body.supylabel(up.label, ha="left", multialignment="center")
         body.supxlabel(across.label)
-        draw_legend(figure, dots)
+        _draw_legend(foot, dots, "upper center")
         return figure
 
 

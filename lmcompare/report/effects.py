@@ -53,7 +53,7 @@ def _effect_cells(effect: Effect) -> list[str]:
         _interval(effect),
         t,
         str(effect.df),
-        p_value(effect.p),
+        _p_value(effect.p),
     ]
 
 
@@ -67,7 +67,7 @@ def _interval(figure: Effect | RegionMean) -> str:
     return f"{figure.low:.3f} to {figure.high:.3f}"
 
 
-def p_value(p: float) -> str:
+def _p_value(p: float) -> str:
     if math.isnan(p):
         return numbers.ABSENT
     if p < 0.001:

@@ -105,7 +105,7 @@ def residual_picture(ranking: Ranking) -> Picture | None:
     if not panels:
         return None
     across = Quantity("Surprisal (bits)", "signed")
-    up = Quantity("Measure, less its fit to the controls\n(in the measure's own units)", "signed")
+    up = Quantity("Residual after the controls\n(in the measure's units)", "signed")
     caption = (
         "The residual measure against surprisal, in up to ten bins of as many words each. "
         "The 95% intervals take the words of a bin as independent."

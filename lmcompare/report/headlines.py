@@ -7,11 +7,13 @@ import numpy as np
 from lmcompare.evaluation.statistics import LEVEL, Estimate
 from lmcompare.report import effects, numbers
 from lmcompare.report.comparisons import gap_format
+from lmcompare.report.page import Block
 from lmcompare.report.summary import best_first, contenders, marked_label, printed
 from lmcompare.results.finished_run import Ranking
 from lmcompare.results.layout import Row
 
 _MOST_MODELS_WITH_EFFECTS = 3
+_MOST_EFFECTS = 4
 
 
 def finding(ranking: Ranking) -> str:
@@ -90,7 +92,8 @@ def _asides(ranking: Ranking, rows: list[Row]) -> Iterator[str]:
 
     own = [row for row in rows if not ranking.caveat(row)]
     if own and own[0] not in named:
-        yield f"The best model trained on this text, {own[0].name}, has {printed(ranking, own[0])}."
+        figure = printed(ranking, own[0])
+        yield f"The best model trained on {ranking.record.data.name}, {own[0].name}, has {figure}."
 
     left_only = [row for row in rows if row.context == "left"]
     if left_only and best.context == "both" and left_only[0] not in named:
@@ -103,20 +106,22 @@ def _asides(ranking: Ranking, rows: list[Row]) -> Iterator[str]:
         yield f"Learning from the test text as it goes, {online[0].model} reaches {figure}."
 
 
-def largest_effects(ranking: Ranking) -> Iterator[str]:
-    """Yield, for the first few models of a factorial experiment, its largest effect."""
+def significant_effects(ranking: Ranking) -> Iterator[Block]:
+    """Yield, for the first few models of a factorial experiment, their largest effects."""
     for row in ranking.at_size()[:_MOST_MODELS_WITH_EFFECTS]:
         tested = row.findings.effects
-        largest = max(tested, key=lambda effect: abs(effect.value))
-        if largest.value == 0:
-            yield f"For {row.model}, every effect is 0."
-            continue
-        size = numbers.with_interval(
-            Estimate(largest.value, largest.low, largest.high), ".2f", " bits"
-        )
-        significant = sum(effect.p < LEVEL for effect in tested)
+        significant = [effect for effect in tested if effect.p < LEVEL]
         yield (
-            f"For {row.model}, the largest effect is {largest.term}, in {effects.place(largest)}: "
-            f"{size}. Of {len(tested):,} effects, {significant:,} reached p < {LEVEL}, with no "
-            "correction for their number."
+            f"For {row.model}, {len(significant):,} of {len(tested):,} effects reached "
+            f"p < {LEVEL}, with no correction for their number."
         )
+        significant.sort(key=lambda effect: -abs(effect.value))
+        listed = []
+        for effect in significant[:_MOST_EFFECTS]:
+            estimate = Estimate(effect.value, effect.low, effect.high)
+            size = numbers.with_interval(estimate, "+.2f", unit=" bits")
+            listed.append(f"In {effects.place(effect)}, {effect.term} is {size}.")
+        if len(significant) > _MOST_EFFECTS:
+            listed.append("Those are the largest. The table of effects has the rest.")
+        if listed:
+            yield listed

@@ -1,6 +1,6 @@
 """Users' labels are wrapped for a figure here, and given a font that has their characters."""
 
-import textwrap
+import re
 from functools import cache
 
 import matplotlib
@@ -9,19 +9,31 @@ from matplotlib import font_manager
 FONT = "DejaVu Sans"
 _LABEL_CHARACTERS = 24
 _MOST_LINES = 4
+_OVERHANG = 3  # characters that a word may stick out, rather than be broken
+_AFTER_A_BREAK = re.compile(r"(?<=[ _/:+-])|(?<=,)(?![\d ])")
 
 
 def wrapped(label: str, width: int = _LABEL_CHARACTERS) -> str:
     """Break a label into lines. Only one that is far too long loses its middle."""
-    lines = textwrap.wrap(label, width)
-    if len(lines) > _MOST_LINES:
-        lines = [*lines[: _MOST_LINES - 2], "…", lines[-1]]
-    return "\n".join(map(legible, lines))
+    return "\n".join(map(legible, lines_of(label, width)))
 
 
 def line_count(label: str, width: int = _LABEL_CHARACTERS) -> int:
     """Count the lines that `wrapped` makes."""
-    return min(_MOST_LINES, len(textwrap.wrap(label, width)) or 1)
+    return len(lines_of(label, width))
+
+
+def lines_of(label: str, width: int) -> list[str]:
+    lines = [""]
+    for part in _AFTER_A_BREAK.split(label):
+        if lines[-1] and len(lines[-1] + part.rstrip()) > width:
+            lines.append("")
+        lines[-1] += part
+        while len(lines[-1].rstrip()) > width + _OVERHANG:
+            lines[-1:] = [lines[-1][:width], lines[-1][width:]]
+    if len(lines) > _MOST_LINES:
+        lines = [*lines[: _MOST_LINES - 2], "…", lines[-1]]
+    return [line.strip() for line in lines]
 
 
 def legible(text: str) -> str:

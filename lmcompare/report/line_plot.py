@@ -69,7 +69,7 @@ def line_plot(
             axes.set_title(wrapped(heading, _TITLE_CHARACTERS))
             axes.set_ylabel(quantity.label)
             for line in lines:
-                _draw_line(axes, line)
+                _draw_line(axes, line, band_opacity=min(0.13, 0.4 / len(lines)))
             if quantity.reference is not None:
                 axes.axhline(quantity.reference, **REFERENCE_LINE)
         _mark_places(grid[-1], places, across)
@@ -90,7 +90,7 @@ def _panel_inches(lines: Sequence[Line]) -> float:
     return max(_LEAST_PANEL_INCHES, 1.25 * LINE_INCHES * text_lines)
 
 
-def _draw_line(axes: Axes, line: Line) -> None:
+def _draw_line(axes: Axes, line: Line, band_opacity: float) -> None:
     value, low, high = np.array(line.y).T
     colour = colour_of(line.style)
     marks = marks_of(line.style, hollow=line.dashed)
@@ -101,13 +101,13 @@ def _draw_line(axes: Axes, line: Line) -> None:
             [0, 1], ends, transform=whole_width, ls="-.", markevery=[1], clip_on=False, **marks
         )
         bounds = np.fmin(low[0], value[0]), np.fmax(high[0], value[0])
-        axes.axhspan(*bounds, color=colour, alpha=0.1, linewidth=0)
+        axes.axhspan(*bounds, color=colour, alpha=band_opacity, linewidth=0)
         return
     if len(value) > _MOST_MARKED_POINTS:
         marks["markevery"] = len(value) // 5
     axes.plot(line.x, value, linestyle="--" if line.dashed else "-", **marks)
     if len(value) > 1:
-        axes.fill_between(line.x, low, high, color=colour, alpha=0.13, linewidth=0)
+        axes.fill_between(line.x, low, high, color=colour, alpha=band_opacity, linewidth=0)
     else:
         axes.vlines(line.x, low, high, color=colour, alpha=0.6)
 
@@ -136,7 +136,9 @@ def _mark_sentences(axes: Axes, sentences: Mapping[float, int]) -> None:
 def _name_chance(axes: Axes, chance: float) -> None:
     whole_width = axes.get_yaxis_transform()
     colour = REFERENCE_LINE["color"]
-    axes.text(0.99, chance, "chance", transform=whole_width, ha="right", va="top", color=colour)
+    axes.annotate(
+        "chance", (0.15, chance), (0, -2), whole_width, "offset points", va="top", color=colour
+    )
 
 
 def _label_ends(axes: Axes, lines: Sequence[Line], last_x: float, gap: float) -> None:

@@ -47,7 +47,8 @@ def _marked_labels(rankings: Sequence[Ranking], context: str) -> dict[str, str]:
 def _is_best_of_its_mode(ranking: Ranking, row: Row) -> bool:
     same_mode = [other for other in ranking.at_size() if other.mode == row.mode]
     rivals = [other for other in same_mode if ranking.are_alike(other, row)]
-    return row is ranking.ranked(rivals)[0]
+    best = ranking.ranked(rivals)[0]
+    return ranking.estimate(row).value == ranking.estimate(best).value
 
 
 def _cell(ranking: Ranking, row: Row) -> str:

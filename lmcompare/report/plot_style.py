@@ -51,7 +51,6 @@ _STYLE: dict[Any, Any] = {
     "legend.columnspacing": 1.0,
     "legend.handletextpad": 0.3,
     "lines.linewidth": 1.0,
-    "lines.markersize": 3.8,
     "lines.markeredgewidth": 0.6,
     "xtick.major.size": 2,
     "ytick.major.size": 2,
@@ -147,6 +146,7 @@ def marks_of(style: int, hollow: bool = False) -> dict[str, Any]:
     return {
         "color": colour,
         "marker": _MARKERS[marker],
+        "markersize": 5.5 if _MARKERS[marker] == "*" else 3.6,  # a star looks small
         "fillstyle": _FILLS[round_of_markers % len(_FILLS)],
         "markerfacecolor": "white" if hollow else colour,
         "markerfacecoloralt": "white",
@@ -168,7 +168,7 @@ def rough_count(value: float, _: object = None) -> str:
 
 def ticks(axis: Axis, quantity: Quantity, sparse: bool = False) -> None:
     """Place and print an axis's ticks to suit its quantity. A narrow panel wants them sparse."""
-    most = 3 if sparse else 5
+    most = 4 if sparse else 6
     if quantity.scale != "ratio":
         axis.set_major_locator(MaxNLocator(most, steps=[1, 2, 5, 10]))
         if quantity.scale == "share":
@@ -176,7 +176,7 @@ def ticks(axis: Axis, quantity: Quantity, sparse: bool = False) -> None:
         return
     low, high = axis.get_view_interval()
     span = high / low
-    if span < 4:
+    if span < (4 if sparse else 2.5):
         axis.set_major_locator(MaxNLocator(most, steps=[1, 2, 5, 10]))
     else:
         axis.set_major_locator(LogLocator(subs=_steps_in_a_decade(span, sparse), numticks=9))
@@ -186,6 +186,8 @@ def ticks(axis: Axis, quantity: Quantity, sparse: bool = False) -> None:
 
 def _steps_in_a_decade(span: float, sparse: bool) -> tuple[float, ...]:
     """Choose the ticks of a logarithmic axis whose top is `span` times its bottom."""
+    if span < 12 and not sparse:
+        return (1, 1.5, 2, 3, 5, 7)
     if span < (20 if sparse else 300):
         return (1, 2, 5)
     return (1, 3) if span < 100 else (1,)

@@ -1,7 +1,6 @@
 """The usual figure of a factorial experiment has regions along its axis and a line a condition."""
 
 import math
-import textwrap
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -11,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from lmcompare.evaluation.statistics import Estimate
-from lmcompare.report.lettering import legible, wrapped
+from lmcompare.report.lettering import legible, lines_of, wrapped
 from lmcompare.report.plot_style import (
     COLUMN_INCHES,
     LINE_INCHES,
@@ -28,7 +27,6 @@ Styles = Mapping[str, dict[str, Any]]  # by condition
 _PANEL_INCHES = 1.5
 _CHARACTERS_AN_INCH = 15
 _MOST_REGIONS_IN_A_COLUMN = 4
-_MOST_LINES_A_CELL = 4
 _LINE_STYLES = ("-", "--", "-.", ":")
 
 
@@ -42,7 +40,7 @@ def region_plot(panels: Mapping[str, Means], example: Sequence[RegionText]) -> F
     cells: dict[str, dict[int, list[str]]] = defaultdict(dict)
     for words in example:
         if words.text:
-            cells[words.condition][regions.index(words.region)] = _lines(words.text, cell_width)
+            cells[words.condition][regions.index(words.region)] = lines_of(words.text, cell_width)
     example_lines = sum(map(_row_height, cells.values())) or 0.1
     inches = [_PANEL_INCHES] * len(panels) + [LINE_INCHES * example_lines]
     legend_columns = max(1, characters_across // (min(24, max(map(len, styles))) + 1))
@@ -90,10 +88,6 @@ def _styles(example: Sequence[RegionText]) -> Styles:
             "linestyle": _LINE_STYLES[dashes % len(_LINE_STYLES)],
         }
     return styles
-
-
-def _lines(text: str, width: int) -> list[str]:
-    return textwrap.wrap(text, width, max_lines=_MOST_LINES_A_CELL, placeholder=" …") or [""]
 
 
 def _row_height(cells: Mapping[int, Sequence[str]]) -> float:

@@ -40,7 +40,7 @@ def report_page(
         if of_task:
             sections.append(Section(name, _task_blocks(of_task, pictures)))
         elif effects.has_effects(whole_task):
-            lead += headlines.largest_effects(whole_task)
+            lead += headlines.significant_effects(whole_task)
             sections.append(Section(name, _effects_blocks(whole_task, pictures)))
     lead += [Notice(text) for text in provenance.notices(results)]
     sections.append(Section("Tuning", comparisons.tuning_trials(results.record)))
@@ -113,7 +113,8 @@ def _listings(ranking: Ranking) -> list[Block]:
 def _about(ranking: Ranking) -> list[Block]:
     task = ranking.task
     description = f"{task.description} {task.credit}".strip()
-    return [text for text in (description, task.introduction) if text]
+    introduction = task.introduction.replace(f"{ranking.label}: read", "The run read", 1)
+    return [text for text in (description, introduction) if text]
 
 
 def _task_pictures(ranking: Ranking, pictures: PictureFiles) -> list[Block]:

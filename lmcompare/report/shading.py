@@ -12,8 +12,8 @@ from lmcompare.text.items import NO_SPACE
 #: One scale for every page, so that the same shade always means the same.
 DARKEST_BITS = 20
 KEY = (
-    f"A word is darker the more it surprises the model, up to {DARKEST_BITS} bits. Point at a word "
-    "to see its value. A model that sees both sides gives slot surprisal."
+    f"A word is darker the more it surprises the model, up to {DARKEST_BITS} bits. Its surprisal "
+    "stands beneath it. A model that sees both sides gives slot surprisal."
 )
 _WORD_AND_GAP = re.compile(r"(\S+)(\s*)")
 
@@ -27,6 +27,10 @@ class ShadedWord(NamedTuple):
     @property
     def darkness(self) -> float:
         return 0.0 if math.isnan(self.bits) else round(min(1, max(0, self.bits) / DARKEST_BITS), 2)
+
+    @property
+    def rounded(self) -> str:
+        return "–" if math.isnan(self.bits) else f"{self.bits:.1f}"
 
     @property
     def value(self) -> str:

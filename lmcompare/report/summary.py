@@ -145,7 +145,8 @@ def caption(ranking: Ranking) -> str:
     else:
         size += " for the models trained here; "
     text = f"{ranking.record.data.name}: " if size or ranking.task.is_on_test_split else ""
-    return f"{ranking.title}. {text}{size}{ranking.task.summary}"
+    items, _, _ = ranking.task.summary.partition("; ")
+    return f"{ranking.title}. {text}{size}{items}"
 
 
 def left_out(ranking: Ranking) -> list[str]:

@@ -39,7 +39,7 @@ class Results:
             model_names = short_model_names(self.record.models)
             self.labels = {name: label for label, name in model_names.items()}
             self.record.rename_models(model_names)
-            self.task_names = short_task_names(self.record.tasks)
+            self.task_names = _task_names(self.record)
         self.folder = folder
         self.rows = self.record.results
         self.store = Store(folder)
@@ -65,6 +65,16 @@ class Results:
         if not self.record.totals:
             return Totals(arrays={}, examples={})
         return self.store.load_totals(self.record.totals)
+
+
+def _task_names(record: RunRecord) -> dict[str, str]:
+    """Shorten the tasks' labels. A command such as `pairs` labels its task with no file's name."""
+    specs = {}
+    for label, task in record.tasks.items():
+        is_a_commands = len(record.tasks) == 1 and label == task.kind and "path" in task.settings
+        specs[label] = f"{label}:path={task.settings['path']}" if is_a_commands else label
+    names = short_task_names(specs.values())
+    return {label: names[spec] for label, spec in specs.items()}
 
 
 class Ranking:

@@ -266,6 +266,8 @@ class RunRecord(BaseModel):
         ]
         for task in self.tasks.values():
             task.left_out = {names.get(label, label): why for label, why in task.left_out.items()}
+            for label, name in names.items():
+                task.introduction = task.introduction.replace(f"as {label} sees", f"as {name} sees")
 
     def model_post_init(self, _: Any) -> None:
         for row in self.results:

@@ -10,8 +10,8 @@ from playwright.sync_api import sync_playwright
 
 import lmcompare
 from lmcompare.evaluation.statistics import Estimate
-from lmcompare.report.plot_style import SLOT_PERPLEXITY
-from lmcompare.report.plots import dot_plot
+from lmcompare.report.dot_plots import Dot, dot_plot
+from lmcompare.report.plot_style import SLOT_PERPLEXITY, as_files
 from lmcompare.results.finished_run import Results
 from tests.support import CORPORA, markov_lines, read_csv, write
 
@@ -49,7 +49,8 @@ def test_one_size_makes_no_curve(folder, tmp_path):
     lmcompare.compare(
         ["kn2"], corpus=folder / "text.txt", tokenized=True, sizes="all", out=tmp_path, quiet=True
     )
-    assert "Learning curves" not in (tmp_path / "report.html").read_text()
+    assert "against training size" not in (tmp_path / "report.html").read_text()
+    assert not list(tmp_path.glob("learning-curves*"))
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not on the PATH")
@@ -64,7 +65,11 @@ def test_the_page_in_chromium(folder, tmp_path):
             page.on(event, lambda item: events.append(getattr(item, "url", item)))
         page.goto(f"file://{alone}")
         assert [url for url in events if not url.startswith("data:")] == [f"file://{alone}"]
-        assert page.locator("h2").all_inner_texts() == ["slots", "Data, settings and signature"]
+        assert page.locator("h2").all_inner_texts() == [
+            "slots",
+            "Methods",
+            "Data, settings and signature",
+        ]
         page.evaluate("document.querySelectorAll('details').forEach(part => part.open = true)")
         frozen = [row for row in Results(folder).home.at_size() if row.mode == "frozen"]
         value, best = min((row.estimate("perplexity").value, row.model) for row in frozen)
@@ -75,8 +80,8 @@ def test_the_page_in_chromium(folder, tmp_path):
         assert all(text in page.inner_text("main") for text in [*HOSTILE, *LABELS, "<unk>"])
         assert page.locator("script").count() == 0
         assert page.evaluate("[...document.images].map(image => image.naturalWidth)") == [
-            1500,
-            1500,
+            1020,
+            1020,
         ]
         for width, media in ((1280, "screen"), (390, "screen"), (680, "print")):
             page.set_viewport_size({"width": width, "height": 800})
@@ -106,4 +111,5 @@ def test_sample_slots_show_a_short_window_as_typed_with_unknown_words_marked(tmp
 def test_a_label_in_another_script_is_never_drawn_as_boxes():
     with warnings.catch_warnings():
         warnings.simplefilter("error")  # Matplotlib warns of each glyph that it lacks
-        dot_plot({"Models": [("模型 α", Estimate(2, 1, 3), "2")]}, SLOT_PERPLEXITY)
+        figure = dot_plot({"Models": [Dot("模型 α", Estimate(2, 1, 3), "2", 0)]}, SLOT_PERPLEXITY)
+        as_files(figure)
