@@ -50,6 +50,8 @@ def differing_items(ranking: Ranking) -> list[Block]:
         return []
     first, second = rows
     blocks: list[Block] = [f"These items set {first.name} against {second.name}. {shading.KEY}"]
+    if isinstance(ranking, SlotRanking) and (ranking.frequency_ranks == 0).any():
+        blocks.append("In slots, a word outside the vocabulary is scored as <unk>.")
     for introduction, is_eligible in _selections(ranking, rows, len(gaps)):
         eligible = np.flatnonzero(is_eligible)
         largest_first = eligible[np.argsort(-gaps[eligible], kind="stable")]

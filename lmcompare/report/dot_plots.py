@@ -165,7 +165,9 @@ def scatter_plot(
     heights = [0.4 + panel_inches * rows, _legend_inches(labels)]
     with canvas(sum(heights)) as figure:
         # A legend at the foot of the whole figure would lie over the shared label of the axis.
-        body, foot = figure.subfigures(2, height_ratios=heights)
+        halves = figure.add_gridspec(2, height_ratios=heights)
+        body = figure.add_subfigure(halves[0])
+        foot = figure.add_subfigure(halves[1])
         dots: dict[str, Artist] = {}
         for index, (title, points) in enumerate(panels.items(), 1):
             axes = body.add_subplot(rows, columns, index, xscale=across.axis_scale)

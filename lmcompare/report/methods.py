@@ -87,8 +87,8 @@ def _text(record: RunRecord, cite: Citations) -> Iterator[str]:
         return
     yield _tokenising(record)
     if record.experiment["vocab_size"] is None:
-        works = cite("sennrich2016", "kudo2018")
-        yield f"Tokens were then cut into {data.candidates:,} pieces by byte-pair encoding{works}."
+        cited = cite("sennrich2016", "kudo2018")
+        yield f"Tokens were then cut into {data.candidates:,} pieces by byte-pair encoding{cited}."
     else:
         unknown = splits["train"].unk_rate
         yield (

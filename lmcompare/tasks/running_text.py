@@ -44,7 +44,9 @@ class TextTask(Task):
         named = []
         for metric in metrics:
             title = metric.title.replace("perplexity", "perplexity per piece")
-            named.append(replace(metric, title=title))
+            # With no <unk>, this would only repeat the perplexity.
+            in_table = metric.in_table and metric.name != "perplexity_no_oov"
+            named.append(replace(metric, title=title, in_table=in_table))
         return named
 
     def question(self) -> Any:

@@ -20,7 +20,7 @@ from lmcompare.storage import digest, file_digest, source_digest
 from lmcompare.text.encoded import Text
 
 _INSTALLED = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
-_OUR_LIBRARIES = (
+OUR_LIBRARIES = (
     "numpy",
     "scipy",
     "numba",
@@ -62,7 +62,7 @@ def _is_fixed_by_its_source(owner: type) -> bool:
 
 def _libraries_of(modules: dict[str, Path]) -> list[str]:
     """Return the libraries that these modules import, together with our own, sorted."""
-    libraries = set(_OUR_LIBRARIES)
+    libraries = set(OUR_LIBRARIES)
     for module, file in modules.items():
         for imported in _imports(module, file):
             libraries.update(_distributions().get(_package_of(imported), []))

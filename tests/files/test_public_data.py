@@ -98,7 +98,7 @@ def test_a_data_folder_that_cannot_be_made(tmp_path):
 def test_every_name_has_its_checksums(monkeypatch):
     monkeypatch.setattr(public_data, "_CHECKSUMS", SHIPPED_CHECKSUMS)
     files = {name: len(public_data._checksums(name)) for name in CREDITS}
-    assert files == {"blimp": 1, "ptb": 3, "syntaxgym": 34, "ucl": 1}
+    assert files == {"blimp": 1, "ptb": 3, "syntaxgym": 34, "ucl": 1, "novels": 154}
 
 
 @pytest.mark.parametrize("file", ["ucl/all_measures.csv", "ptb/b.txt", "syntaxgym/b.json"])

@@ -94,7 +94,7 @@ def test_three_pairs_of_ten_are_not_significant(cli, tmp_path):
     interval = float(first["low"]), float(first["high"])
     assert interval == pytest.approx(tuple(binomtest(8, 10).proportion_ci()))
     page = (tmp_path / "r/report.html").read_text()
-    assert "not significantly behind (p = 0.250)" in page
+    assert "is not significant (p = 0.250)" in page
     assert "narrower" not in page
     assert "resamples" not in page
     ordering = "left beats right, significantly"

@@ -106,6 +106,7 @@ def test_a_run_of_both_tasks_with_a_further_test_set(cli, data, tmp_path):
         page,
         *((tmp_path / "r" / name).read_text() for name in ("table.tex", "table.md")),
     ):
+        text = text.replace(r"\\", " ")  # LaTeX stacks its headings
         assert "Slot perplexity" in text
         assert "Left-to-right perplexity" in text
         assert f"{value['left-to-right', 'perplexity', 'kn2']:.3f}" in text
