@@ -59,6 +59,8 @@ class Dataset:
     notes: tuple[str, ...]
     #: How the files were read, where the user did not say.
     choices: list[str]
+    #: Whether the vocabulary is that of a model which came trained.
+    borrowed_vocabulary: bool
 
     def ordered(self, seed: int) -> Text:
         """Return the training text in the order in which models meet it under this seed."""
@@ -166,6 +168,7 @@ def load_dataset(settings: DataSettings, needs: Needs | None = None) -> Dataset:
         test_sentences_in_train=still_repeated,
         notes=notes,
         choices=choices,
+        borrowed_vocabulary=needs.vocabulary is not None,
     )
 
 

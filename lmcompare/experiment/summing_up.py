@@ -20,8 +20,7 @@ from lmcompare.experiment.grid import Cell, Material
 from lmcompare.experiment.item_table import item_table
 from lmcompare.experiment.lineup import LineUp
 from lmcompare.experiment.settings import Experiment
-from lmcompare.models.abilities import caveat_of
-from lmcompare.models.pretrained.contract import Pretrained
+from lmcompare.models.abilities import caveat_of, details_of
 from lmcompare.models.settings import setting_text
 from lmcompare.paths import ShortPaths
 from lmcompare.results.layout import (
@@ -218,13 +217,13 @@ class SummingUp:
         sizes = [cell.size for cell in cells if cell.label in self.models.entries]
         largest_size = max(sizes, default=None)
         at_first_seed = [cell for cell in cells if cell.seed == self.materials[0].seed]
-        return {cell.label: self._model_record(cell, largest_size) for cell in at_first_seed}
+        largest = {cell.label: cell for cell in at_first_seed}
+        return {label: self._model_record(cell, largest_size) for label, cell in largest.items()}
 
     def _model_record(self, cell: Cell, largest_size: int | None) -> ModelRecord:
         """Describe the cell's model, which inherits its members' caveats."""
         caveats = [caveat_of(recipe.model) for recipe in cell.recipe.family()]
         trained = self.models.trained.get(cell.label)
-        model = cell.recipe.model
         sweep = None
         if trained:
             caveats.append(self._how_it_was_trained(trained, largest_size))
@@ -238,8 +237,23 @@ class SummingUp:
             caveat="; ".join(distinct_caveats),
             sweep=sweep,
             ready=trained is not None,
-            details=model.details() if isinstance(model, Pretrained) else {},
+            details=self._details(cell),
         )
+
+    def _details(self, cell: Cell) -> dict[str, str]:
+        train = self._by_seed[cell.seed].prefix(cell.size)
+        details = details_of(cell.recipe.model, train)
+        trained = self.models.trained.get(cell.label)
+        if trained and trained.origin:
+            details["text"] = trained.origin.short_name
+        revisions = []
+        for member in cell.recipe.family()[:-1]:
+            revision = details_of(member.model, train).get("revision")
+            if revision:
+                revisions.append(f"{member.spec.settings()['name']} at revision {revision}")
+        if revisions:
+            details["pretrained members"] = ", ".join(revisions)
+        return details
 
     def _how_it_was_trained(self, trained: TrainedModel, largest_size: int | None) -> str:
         """Say how a model that came trained differs from those that the run trains."""
@@ -288,6 +302,7 @@ class SummingUp:
             test_sentences_in_train=dataset.test_sentences_in_train,
             splits=splits,
             choices=dataset.choices,
+            borrowed_vocabulary=dataset.borrowed_vocabulary,
         )
 
 

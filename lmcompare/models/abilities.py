@@ -43,6 +43,10 @@ def caveat_of(model: Model) -> str:
     return model.caveat if isinstance(model, Explained) else ""
 
 
+def details_of(model: Model, train: Text) -> dict[str, str]:
+    return model.details(train) if isinstance(model, Explained) else {}
+
+
 def notes_of(model: Model) -> list[str]:
     return model.notes() if isinstance(model, Explained) else []
 

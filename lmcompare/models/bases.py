@@ -15,6 +15,10 @@ class Explained(Model):
     #: A few words that stand beside its name wherever it is not on equal terms with the rest.
     caveat = ""
 
+    def details(self, train: Text) -> dict[str, str]:
+        """Return what a paper should say beyond the settings, such as a pretrained `revision`."""
+        return {}
+
     def notes(self) -> list[str]:
         """Return what the report should say about this fit."""
         return []

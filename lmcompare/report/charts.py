@@ -1,7 +1,7 @@
 """A report and `lmcompare.plot` draw the same three charts of a task's figures."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -56,6 +56,8 @@ class Charts:
     results: Sequence[Charted]
     group: str = WHOLE
     chance: float | None = None
+    #: If false, a model that stops short of the largest size is only in the curves.
+    each_at_own_size: bool = False
 
     @property
     def _quantity(self) -> Quantity:
@@ -68,13 +70,14 @@ class Charts:
 
     @property
     def has_curves(self) -> bool:
-        return len(self._sizes) > 1
+        sizes_of = Counter(one.name for one in self.results if one.learned_here)
+        return max(sizes_of.values(), default=0) > 1
 
     def best_first(self) -> list[Charted]:
         """Return the results at the largest size, and those that the run did not train."""
         largest = max(self._sizes, default=0)
         shown = [one for one in self.results if one.tokens == largest or not one.learned_here]
-        last_of_each = {one.name: one for one in shown}
+        last_of_each = {one.name: one for one in (self.results if self.each_at_own_size else shown)}
         return sorted(last_of_each.values(), key=self._loss)
 
     def _loss(self, result: Charted) -> float:
@@ -82,8 +85,10 @@ class Charts:
 
     @property
     def _names_sizes(self) -> bool:
-        """Say whether each model's size goes by its name, as suits a few beside untrained ones."""
+        """Say whether each model's size goes by its name, rather than in the title."""
         learners = [one for one in self.best_first() if one.learned_here]
+        if len({one.tokens for one in learners}) > 1:
+            return True
         return len(learners) < len(self.best_first()) and len(learners) <= _MOST_SIZES_NAMED
 
     def _title_with_size(self) -> str:

@@ -90,7 +90,7 @@ def _asides(ranking: Ranking, rows: list[Row]) -> Iterator[str]:
         verb = "folds" if unlike[0].folds_case else "keeps"
         yield f"The figure for {unlike[0].name}, which {verb} case, does not compare with that."
 
-    own = [row for row in rows if not ranking.caveat(row)]
+    own = [row for row in rows if ranking.learned_here(row) and not ranking.caveat(row)]
     if own and own[0] not in named:
         figure = printed(ranking, own[0])
         yield f"The best model trained on {ranking.record.data.name}, {own[0].name}, has {figure}."

@@ -8,7 +8,7 @@ from matplotlib import font_manager
 
 FONT = "DejaVu Sans"
 _LABEL_CHARACTERS = 24
-_MOST_LINES = 4
+_MOST_LINES = 8
 _OVERHANG = 3  # characters that a word may stick out, rather than be broken
 _AFTER_A_BREAK = re.compile(r"(?<=[ _/:+-])|(?<=,)(?![\d ])")
 

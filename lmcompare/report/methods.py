@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from lmcompare.errors import counted
 from lmcompare.evaluation.methods import METHODS
 from lmcompare.evaluation.statistics import LEVEL
 from lmcompare.report import numbers
@@ -77,36 +78,58 @@ def _text(record: RunRecord, cite: Citations) -> Iterator[str]:
     if data.credit:
         description, works = _CORPORA[data.name]
         source = description + cite(*works)
-    yield f"The text was {source}."
+    has_own_test = "test" in splits and record.test_name != data.name
     if "train" in splits:
         train = splits["train"]
-        yield f"Its training part had {train.sentences:,} sentences and {train.tokens:,} tokens."
+        size = f"{counted(train.sentences, 'sentence')} and {counted(train.tokens, 'token')}"
+        is_whole = record.experiment.get("train")
+        yield f"The training text was {source if is_whole else f'part of {source}'}, with {size}."
+    if has_own_test:
+        yield f"The test text was {record.test_name}."
+    elif "test" in splits:
+        yield "The test text was another part." if "train" in splits else _tested_on(record, source)
     if record.experiment.get("evaluate_on") == "dev":
-        yield "Its development part stood in for the test text."
-    if not any(model.learned_here for model in record.models.values()):
-        return
-    yield _tokenising(record)
-    if record.experiment["vocab_size"] is None:
+        yield "That was the development text, which stood in for the real test text."
+    if record.trained_any or any(model.name == "arpa" for model in record.models.values()):
+        yield _tokenising(record)
+    if record.trained_any:
+        yield from _vocabulary(record, cite)
+
+
+def _tested_on(record: RunRecord, source: str) -> str:
+    is_whole = record.experiment.get("test")
+    return f"The test text was {source if is_whole else f'part of {source}'}."
+
+
+def _vocabulary(record: RunRecord, cite: Citations) -> Iterator[str]:
+    data = record.data
+    if record.has_pieces:
         cited = cite("sennrich2016", "kudo2018")
-        yield f"Tokens were then cut into {data.candidates:,} pieces by byte-pair encoding{cited}."
+        yield (
+            f"For the models that we trained, tokens were cut into {data.candidates:,} pieces by "
+            f"byte-pair encoding{cited}."
+        )
     else:
-        unknown = splits["train"].unk_rate
+        unknown = data.splits["train"].unk_rate
         yield (
             f"The models that we trained shared a vocabulary of {data.candidates:,} tokens. One of "
             f"those, <unk>, stood for all others, which were {unknown:.1%} of the training tokens."
         )
+    if data.borrowed_vocabulary:
+        lender = next(name for name, model in record.models.items() if model.ready)
+        yield f"That vocabulary was taken from {lender}, and not from the training text."
 
 
 def _tokenising(record: RunRecord) -> str:
     settings = record.signature["preprocessing"]
     case = "kept its capitals" if settings["keep_case"] else "was put in lower case"
     if settings["tokenized"] or record.data.name == "clauses":
-        return f"It came already cut into tokens, and {case}."
+        return f"The text came already cut into tokens, and {case}."
     if record.data.credit:
-        return f"It was cut into tokens in the manner of the Penn Treebank, and {case}."
+        return f"The text was cut into tokens in the manner of the Penn Treebank, and {case}."
     return (
-        f"It {case}, and was cut into tokens in the manner of the Penn Treebank unless its files "
-        "brought their own."
+        f"The text {case}, and was cut into tokens in the manner of the Penn Treebank unless its "
+        "files brought their own."
     )
 
 
@@ -126,6 +149,7 @@ def _training(results: Results) -> Iterator[str]:
     seeds = [str(seed) for seed in record.experiment["seeds"]]
     if models_by_sizes and len(seeds) > 1:
         yield f"Training was repeated with the seeds {numbers.in_a_list(seeds)}."
+        yield "The main tables, the figures and the tests are for the first of those."
     for search in record.tuning:
         yield (
             f"The settings of {search['model']} were chosen in {len(search['trials'])} trials, by "
@@ -138,6 +162,7 @@ def _task(results: Results, label: str, cite: Citations) -> Iterator[str]:
     rows = [row for row in results.rows if row.task == label]
     if not rows:
         return
+    own_models = [name for name, model in results.record.models.items() if not model.is_pretrained]
     yield f"The task {results.task_names[label]} had {_items(task, cite)}."
     if "sample" in task.settings:
         part = "paradigm" if task.kind == "pairs" else "suite"
@@ -150,12 +175,15 @@ def _task(results: Results, label: str, cite: Citations) -> Iterator[str]:
         )
         yield f"{left_out} that were also in the training text had been left out."
     if task.kind in _PROCEDURES:
-        yield _PROCEDURES[task.kind]
+        procedure = _PROCEDURES[task.kind]
+        yield procedure.replace("test token", "piece") if results.record.has_pieces else procedure
     if task.kind == "human" and task.listings:
         formulas = [formula for fit, formula in task.listings[0].rows if fit == "With surprisal"]
         yield f"With surprisal, it fitted {numbers.in_a_list(formulas)}."
     if not task.test_text and any(row.context == "both" for row in rows):
         yield "A model that sees both sides scored each word given the rest of its sentence."
+        if any(row.context == "both" and row.model in own_models for row in rows):
+            yield "Ours hid one token or piece at a time, and so saw the rest of a longer word."
     if any(row.mode == "online" for row in rows):
         yield "A model marked as online learned from each test sentence after scoring it."
     if any(figure.low is not None for row in rows for figure in row.figures):

@@ -55,8 +55,7 @@ def model_sentences(results: Results, cite: Citations) -> Iterator[str]:
         what = _pretrained(model, cite) if model.is_pretrained else _family(model, cite)
         facts = _facts(model, parameters[name])
         yield f"The model {name} was {what}{facts}."
-        if model.ready:
-            yield "It was trained beforehand, and kept its own vocabulary and tokeniser."
+        yield from _history(model)
         if model.name == "causal-lm":
             yield from _causal_scoring(results, name, model, cite)
         if model.name == "masked-lm" and set(_tasks_of(results, name).values()) - {"slots"}:
@@ -68,6 +67,19 @@ def model_sentences(results: Results, cite: Citations) -> Iterator[str]:
         version = record.versions.get("transformers", "")
         library = f"transformers {version}".strip() + cite("wolf2020")
         yield f"Pretrained models read the text as it was typed, through {library}."
+
+
+def _history(model: ModelRecord) -> Iterator[str]:
+    if model.name == "arpa":
+        yield "It was estimated beforehand, and scored words in the file's own vocabulary."
+    elif model.ready:
+        text = f" on {model.details['text']}" if "text" in model.details else ""
+        yield f"It was trained beforehand{text}, and kept its own vocabulary and tokeniser."
+    if "plan" in model.details:
+        size = "" if model.ready else " at its largest size"
+        yield f"Its network and training{size} had {model.details['plan']}."
+    if "pretrained members" in model.details:
+        yield f"Its members included {model.details['pretrained members']}."
 
 
 def _family(model: ModelRecord, cite: Citations) -> str:
@@ -87,8 +99,12 @@ def _pretrained(model: ModelRecord, cite: Citations) -> str:
     kind = "left-to-right" if model.name == "causal-lm" else "masked"
     paper = cite(_PAPERS[source]) if source in _PAPERS else ""
     what = f"the pretrained {kind} model {source}{paper}"
-    if "revision" in model.details:
-        what += f", at revision {model.details['revision']}"
+    asked_for = model.settings.get("revision", "main")
+    commit = model.details.get("revision", asked_for)
+    if commit != "main":
+        what += f", at revision {commit}"
+    if asked_for not in ("main", commit):
+        what += f" ({asked_for})"
     return what
 
 

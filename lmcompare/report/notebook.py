@@ -114,7 +114,8 @@ class _TaskTable:
             result = self._charted(rows)
             if group in result.by_group:
                 results.append(result)
-        return Charts(title, self._metric, results, group, self._task_facts.get("chance"))
+        chance = self._task_facts.get("chance")
+        return Charts(title, self._metric, results, group, chance, each_at_own_size=True)
 
     def _charted(self, rows: pd.DataFrame) -> Charted:
         first = rows.iloc[0]
@@ -170,6 +171,10 @@ def _estimates(rows: pd.DataFrame) -> dict[str, Estimate]:
 
 def _place(name: str) -> tuple[str, str, str]:
     """Split a group's name into a group of items, a region and a condition."""
+    if _BETWEEN_PARTS not in name:
+        raise InputError(
+            f"the group {name!r} should read 'region | condition', as evaluate gave it"
+        )
     *group, region, condition = name.rsplit(_BETWEEN_PARTS, 2)
     return "".join(group), region, condition
 

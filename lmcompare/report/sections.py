@@ -55,7 +55,7 @@ def _title(results: Results) -> str:
     subjects = []
     for label, task in results.record.tasks.items():
         subjects.append(
-            results.record.data.name if task.is_on_test_split else results.task_names[label]
+            results.record.test_name if task.is_on_test_split else results.task_names[label]
         )
     listed = numbers.in_a_list(list(dict.fromkeys(subjects)))
     if not results.rankings:

@@ -12,6 +12,7 @@ from lmcompare.evaluation.evaluator import Mode
 from lmcompare.evaluation.metrics import WHOLE, Metric
 from lmcompare.evaluation.statistics import Estimate
 from lmcompare.models.contract import Context
+from lmcompare.paths import named_briefly
 from lmcompare.storage import digest
 from lmcompare.stored_formats import RESULTS
 from lmcompare.tasks.contract import Plot
@@ -216,6 +217,8 @@ class Data(BaseModel):
     splits: dict[str, Split]
     #: How the files were read, where the user did not say.
     choices: list[str] = []
+    #: Whether the vocabulary is that of a model which came trained.
+    borrowed_vocabulary: bool = False
 
 
 class RunRecord(BaseModel):
@@ -241,10 +244,25 @@ class RunRecord(BaseModel):
             raise ValueError(f"it lacks {min(missing)!r}")
         return content
 
+    @property
+    def trained_any(self) -> bool:
+        """Say whether some result is of a model that this run trained."""
+        return any(self.models[row.model].learned_here for row in self.results)
+
+    @property
+    def has_pieces(self) -> bool:
+        return self.experiment["vocab_size"] is None
+
+    @property
+    def test_name(self) -> str:
+        """Return the name of the test split's text."""
+        part = "dev" if self.experiment.get("evaluate_on") == "dev" else "test"
+        return named_briefly(self.experiment.get(part) or ()) or self.data.name
+
     def splits_used(self) -> dict[str, Split]:
         """Return the parts of the run's text that some model learned from or was tested on."""
         used = []
-        if any(model.learned_here for model in self.models.values()):
+        if self.trained_any:
             used += ["train", "dev"]
         if any(task.is_on_test_split for task in self.tasks.values()):
             used.append("test")
@@ -264,6 +282,10 @@ class RunRecord(BaseModel):
         self.experiment["contrasts"] = [
             [of_results.get(one, one) for one in pair] for pair in contrasts
         ]
+        for search in self.tuning:
+            search["model"] = names.get(search["model"], search["model"])
+        for failure in self.failures:
+            failure.model = names.get(failure.model, failure.model)
         for task in self.tasks.values():
             task.left_out = {names.get(label, label): why for label, why in task.left_out.items()}
             for label, name in names.items():

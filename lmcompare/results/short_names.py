@@ -22,7 +22,8 @@ _NAMING_SETTINGS = {
     "slots": "text",
     "left-to-right": "text",
 }
-_EXTENSIONS = re.compile(r"(\.(?:[a-z]{2,7}|bz2))+$", re.IGNORECASE)
+_EXTENSIONS = re.compile(r"(\.(arpa|lm|[ct]sv|txt|jsonl?|xls[xm]?|ods|zip|gz|bz2|xz))+$", re.I)
+_MOST_PATH_PARTS = 3
 
 
 class _Spec(NamedTuple):
@@ -41,23 +42,34 @@ def short_task_names(labels: Iterable[str]) -> dict[str, str]:
 
 
 def _short_names(labels: list[str], longest_kept: int) -> dict[str, str]:
-    specs = {label: _parsed(label) for label in labels}
+    """Give each label the name with the fewest parts of its path that no other label gets."""
+    names: dict[str, str] = {}
+    for path_parts in range(1, _MOST_PATH_PARTS + 1):
+        proposed = _proposed(labels, longest_kept, path_parts)
+        uses = Counter(proposed.values())
+        for label, name in proposed.items():
+            is_taken = name != label and (name in labels or name in names.values())
+            if label not in names and uses[name] == 1 and not is_taken:
+                names[label] = name
+    return {label: names.get(label, label) for label in labels}
+
+
+def _proposed(labels: list[str], longest_kept: int, path_parts: int) -> dict[str, str]:
+    """Name each label. A long one loses the settings that all of its namesakes share."""
+    specs = {label: _parsed(label, path_parts) for label in labels}
     names = {}
     for label, (base, settings) in specs.items():
         name = _written(base, settings)
         if len(name) > longest_kept:
             namesakes = [other.settings for other in specs.values() if other.base == base]
             shared = set(settings).intersection(*namesakes)
-            name = _written(base, [setting for setting in settings if setting not in shared])
+            kept = [one for one in settings if one not in shared or one.startswith("revision=")]
+            name = _written(base, kept)
         names[label] = name
-    uses = Counter(names.values())
-    for label, name in names.items():
-        if uses[name] > 1 or name in specs:
-            names[label] = label
     return names
 
 
-def _parsed(label: str) -> _Spec:
+def _parsed(label: str, path_parts: int) -> _Spec:
     """Split a label into a base and its settings. One that is no spec is all base."""
     try:
         family, settings = parse_spec(label, _NAMING_SETTINGS)
@@ -66,8 +78,8 @@ def _parsed(label: str) -> _Spec:
     base = family
     naming = _NAMING_SETTINGS.get(family, "")
     if naming in settings:
-        end = PureWindowsPath(settings.pop(naming)).name  # which takes either kind of slash
-        base = end if naming == "name" else _EXTENSIONS.sub("", end)
+        path = PureWindowsPath(settings.pop(naming))  # which takes either kind of slash
+        base = _EXTENSIONS.sub("", "/".join(path.parts[-path_parts:]))
         if naming == "text":
             base = f"{family} on {base}"
     return _Spec(base or family, tuple(f"{name}={value}" for name, value in settings.items()))

@@ -33,17 +33,24 @@ class Vocabulary:
     counts: tuple[int, ...] = field(default=(), compare=False, repr=False)
     #: If there is one, the spellings are those of pieces, into which it cuts every token.
     cutter: PieceCutter | None = field(default=None, repr=False)
+    #: The pieces that end a token but are never one by themselves in the training text.
+    endings: frozenset[str] = field(default=frozenset(), compare=False, repr=False)
 
     @classmethod
     def of_pieces(cls, counts: Mapping[str, int], size: int) -> "Vocabulary":
         """Learn `size` pieces from the counts of tokens, or as many as those tokens allow."""
         cutter = PieceCutter.learn(counts, size)
         piece_counts = dict.fromkeys(cutter.spellings, 0)
+        endings = {piece for piece in piece_counts if piece.endswith(END_MARK)}
         for token, count in counts.items():
-            for piece in cutter.cut(token):
+            own_pieces = cutter.cut(token)
+            for piece in own_pieces:
                 piece_counts[piece] += count
+            if count > 0 and len(own_pieces) == 1:
+                endings.discard(own_pieces[0])
         pieces = tuple(_by_frequency(piece_counts, piece_counts))
-        return cls(pieces, tuple(piece_counts[piece] for piece in pieces), cutter)
+        in_order = tuple(piece_counts[piece] for piece in pieces)
+        return cls(pieces, in_order, cutter, frozenset(endings))
 
     @classmethod
     def from_counts(
@@ -82,7 +89,7 @@ class Vocabulary:
             return self.ids
         whole = {}
         for number, piece in enumerate(self.words):
-            if ends_token(piece) and piece != END_MARK:
+            if ends_token(piece) and piece not in self.endings:
                 whole[piece.removesuffix(END_MARK)] = number
         return whole
 

@@ -135,8 +135,9 @@ class Blank:
             return [choice for choice in choices if choice in self._log_probs]
         by_choice = [self._scorer.tokenizer.tokens(choice) for choice in choices]
         single = [tokens[0] for tokens in by_choice if len(tokens) == 1]
-        cutter = self._scorer.vocabulary.cutter
-        return [token for token in single if not cutter or len(cutter.cut(token)) == 1]
+        if self._scorer.vocabulary.cutter:  # the others are scored in pieces
+            return [token for token in single if token in self._scorer.vocabulary.whole_tokens]
+        return single
 
     def _by_distribution(self, choices: list[str], candidates: list[str]) -> "pd.DataFrame":
         shown: dict[str, str] = {}

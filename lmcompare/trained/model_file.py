@@ -63,8 +63,6 @@ def write_model(path: Path, contents: Contents) -> None:
         training["fingerprint"] = origin.fingerprint
         training["remembers"] = _EVERY_SENTENCE if is_whole else _SAMPLE_OF_IDS
         arrays["training/hashes"] = origin.memory.hashes
-    if contents.vocabulary and contents.vocabulary.cutter:
-        arrays[_PIECES] = np.frombuffer(contents.vocabulary.cutter.stored, np.uint8)
     header = {
         "lmcompare": __version__,
         "preprocessing": contents.tokenizer.saved(),
@@ -72,6 +70,9 @@ def write_model(path: Path, contents: Contents) -> None:
         "training": training,
         "vocabulary": contents.vocabulary.words if contents.vocabulary else None,
     }
+    if contents.vocabulary and contents.vocabulary.cutter:
+        arrays[_PIECES] = np.frombuffer(contents.vocabulary.cutter.stored, np.uint8)
+        header["endings"] = sorted(contents.vocabulary.endings)
     MODEL.write_archive(path, header, arrays)
 
 
@@ -118,9 +119,7 @@ def _has_content(path: Path) -> bool:
 def read_model(path: Path) -> Contents:
     header, arrays = MODEL.read_archive(path)
     with MODEL.reading(path):
-        words = header["vocabulary"]
-        cutter = PieceCutter(arrays[_PIECES].tobytes()) if _PIECES in arrays else None
-        vocabulary = None if words is None else Vocabulary(tuple(words), cutter=cutter)
+        vocabulary = _vocabulary(header, arrays)
         tokenizer = Tokenizer.from_saved(header["preprocessing"])
         home = path.resolve().parent
 
@@ -144,6 +143,16 @@ def read_model(path: Path) -> Contents:
             memory = _memory(training["remembers"], arrays["training/hashes"], contents)
             contents.origin = Origin(training["name"], training["fingerprint"], memory)
         return contents
+
+
+def _vocabulary(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Vocabulary | None:
+    words = header["vocabulary"]
+    if words is None:
+        return None
+    if _PIECES not in arrays:
+        return Vocabulary(tuple(words))
+    cutter = PieceCutter(arrays[_PIECES].tobytes())
+    return Vocabulary(tuple(words), cutter=cutter, endings=frozenset(header["endings"]))
 
 
 def _arrays_in(folder: str, arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:

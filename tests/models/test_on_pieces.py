@@ -5,6 +5,7 @@ import pytest
 
 import lmcompare
 from lmcompare.errors import InputError
+from lmcompare.text.tokenizer import Tokenizer
 from tests.support import CORPORA, read_csv, tsv, write
 
 HARBOUR = CORPORA / "harbour.txt"
@@ -34,6 +35,10 @@ def test_a_saved_model_carries_its_pieces(cli, harbour, tmp_path):
     rows = tsv(cli("score", "m", write(tmp_path / "items.txt", [SENTENCE])))
     expected = harbour("kn3", pieces=500).score(SENTENCE).surprisal.tolist()
     assert [float(row["surprisal"]) for row in rows] == pytest.approx(expected)
+    saved = lmcompare.load(tmp_path / "m")
+    assert saved.fill("The ___ left.", top=500).equals(
+        harbour("kn3", pieces=500).fill("The ___ left.", top=500)
+    )
 
 
 def test_fill_offers_whole_words_and_ranks_longer_choices_by_their_sentences(harbour):
@@ -42,8 +47,9 @@ def test_fill_offers_whole_words_and_ranks_longer_choices_by_their_sentences(har
     rows = trained.score("The zebra saw the boat.", by="token")
     bits = rows.slot_surprisal[rows.word_id == 4].item()
     assert offered.probability[offered.word == "the"].item() == pytest.approx(2**-bits, rel=1e-4)
-    assert all(f"{word}▁" in trained.vocabulary.ids or word == "<unk>" for word in offered.word)
-    assert "" not in offered.word.tolist()
+    seen = Tokenizer().tokens(HARBOUR.read_text(encoding="utf-8"))
+    assert set(offered.word) <= {*seen, "<unk>"}
+    assert "ed▁" in trained.vocabulary.ids
     ranked = trained.fill("The zebra saw ___ boat.", choices=["xylophone", "the"])
     assert ranked.word.tolist() == ["the", "xylophone"]
     assert "slot_surprisal" in ranked

@@ -66,8 +66,9 @@ def texts_in(figure):
     [
         {"causal-lm:name=distilbert/distilgpt2": "distilgpt2", "sp:rate=0.5": "sp:rate=0.5"},
         {"causal-lm:name=a/gpt2": "gpt2", "causal-lm:name=a/gpt2,start=false": "gpt2:start=false"},
-        {"causal-lm:name=a/m": "causal-lm:name=a/m", "causal-lm:name=b/m": "causal-lm:name=b/m"},
-        {"arpa:path=lm/kn3.arpa.gz": "arpa:path=lm/kn3.arpa.gz", "kn3": "kn3"},
+        {"causal-lm:name=a/m": "a/m", "causal-lm:name=b/m": "b/m", "causal-lm:name=b/n": "n"},
+        {"causal-lm:name=a/pythia-70m,revision=step1000": "pythia-70m:revision=step1000"},
+        {"arpa:path=lm/kn3.arpa.gz": "lm/kn3", "kn3": "kn3"},
         {"lstm:units=256,embedding=160,passes=1": "lstm:passes=1"}
         | {"lstm:units=256,embedding=160,passes=3": "lstm:passes=3"},
         {"causal-lm:name=Qwen/Qwen2.5-0.5B": "Qwen2.5-0.5B", "mine: the best": "mine: the best"},
@@ -79,6 +80,7 @@ def test_short_names_are_distinct(expected):
 
 def test_a_task_is_named_after_its_file():
     expected = {"pairs:path=data/pairs-de.csv,per=word": "pairs-de", "blimp:sample=10": "blimp"}
+    expected |= {"pairs:path=pairs.en.csv": "pairs.en", "pairs:path=pairs.de.csv": "pairs.de"}
     assert short_task_names(expected) == expected
 
 
@@ -131,6 +133,28 @@ def test_the_methods_cite_just_what_the_references_hold(run):
     assert sorted(name.lower() + year for name, year in cited) == keys
     assert keys == ["chen1998", "clopper1934", "efron1979", "katz1987", "kneser1995"]
     assert r"The model \_a \$x\$ \<b\>\& was an interpolated modified Kneser-Ney 3-gram" in methods
+
+
+def test_the_methods_name_each_text_and_a_saved_model_stays_in_a_plot(harbour, tmp_path):
+    table = lmcompare.evaluate(
+        [{"name": harbour("kn3", pieces=500), "label": "saved"}, "kn2"],
+        train=CORPORA / "island.txt",
+        test=CORPORA / "stimuli.csv",
+        sizes="all",
+        out=tmp_path,
+        jobs=1,
+        quiet=True,
+    )
+    assert "<h1>Language models compared on stimuli.csv</h1>" in page_of(tmp_path)
+    methods = (tmp_path / "methods.md").read_text(encoding="utf-8")
+    assert "The training text was island.txt, with" in methods
+    assert "The test text was stimuli.csv." in methods
+    assert "That vocabulary was taken from saved" in methods
+    assert "trained beforehand on harbour.txt" in methods
+    assert "Each piece was hidden in turn" in methods
+    table.attrs = {}
+    labels = [text.get_text() for text in lmcompare.plot(table).axes[0].get_yticklabels()]
+    assert {label.split()[0] for label in labels} == {"Sees", "saved", "kn2"}
 
 
 def test_every_work_that_can_be_cited_is_in_the_library():

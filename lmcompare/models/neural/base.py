@@ -138,10 +138,16 @@ class NeuralModel(Explained):
     def parameters(self) -> int:
         return sum(array.size for array in self.weights_.values())
 
+    def _in_words(self, plan: Plan) -> str:
+        own = {name: value for name, value in plan._asdict().items() if hasattr(self, name)}
+        return ", ".join(f"{name}={value:g}" for name, value in own.items())
+
+    def details(self, train: Text) -> dict[str, str]:
+        is_trained = hasattr(self, "plan_")
+        return {"plan": self._in_words(self.plan_ if is_trained else self._plan(train))}
+
     def notes(self) -> list[str]:
-        planned = self.plan_._asdict()
-        settings = [f"{name}={value:g}" for name, value in planned.items() if hasattr(self, name)]
-        return [f"Trained on {self.device} with {', '.join(settings)}."]
+        return [f"Trained on {self.device} with {self._in_words(self.plan_)}."]
 
 
 class FromTheLeft(NeuralModel, QuickChain):

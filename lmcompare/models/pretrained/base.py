@@ -137,7 +137,7 @@ class HuggingFaceModel(Pretrained):
             )
         return notes
 
-    def details(self) -> dict[str, str]:
+    def details(self, train: Text) -> dict[str, str]:
         is_a_folder = bool(self._source.file_times)
         return {} if is_a_folder else {"revision": self._source.fingerprint()}
 

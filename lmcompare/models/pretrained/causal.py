@@ -204,8 +204,8 @@ class CausalLM(HuggingFaceModel):
     def _start_name(self) -> str:
         return "".join(self._pieces.name_of(piece) for piece in self._opening())
 
-    def details(self) -> dict[str, str]:
-        return super().details() | {"start": self._start_name()}
+    def details(self, train: Text) -> dict[str, str]:
+        return super().details(train) | {"start": self._start_name()}
 
 
 def _answers_and_nodes(windows: list[_Window], batch: PassInput) -> tuple[np.ndarray, np.ndarray]:

@@ -39,10 +39,6 @@ class Pretrained(Explained):
     def scores_first_word(self) -> bool:
         return True
 
-    def details(self) -> dict[str, str]:
-        """Return what a paper should say beyond the settings: its `revision` and `start` token."""
-        return {}
-
     def rounding_hint(self) -> str:
         """Return a remedy for a check that finds its scores unsteady, if rounding may be why."""
         return ""
