@@ -63,7 +63,7 @@ def write_model(path: Path, contents: Contents) -> None:
         training["fingerprint"] = origin.fingerprint
         training["remembers"] = _EVERY_SENTENCE if is_whole else _SAMPLE_OF_IDS
         arrays["training/hashes"] = origin.memory.hashes
-    header = {
+    header: dict[str, Any] = {
         "lmcompare": __version__,
         "preprocessing": contents.tokenizer.saved(),
         "model": _pack(contents, "", arrays, path.resolve().parent),
