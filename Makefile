@@ -6,7 +6,9 @@ BIN := .venv/bin
 run: .venv/run.installed
 	$(BIN)/python -m lmcompare run $(ARGS)
 
+# Hundreds of workers import the package, so it is compiled first.
 test: .venv/dev.installed
+	$(BIN)/python -m compileall -q lmcompare
 	$(BIN)/python -m pytest -n 2 --dist worksteal $(ARGS)
 
 lint: .venv/dev.installed

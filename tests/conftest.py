@@ -9,6 +9,7 @@ from hypothesis import settings
 import lmcompare
 from lmcompare.cli import main
 from lmcompare.files import public_data
+from lmcompare.report import plot_style
 from tests.support import CORPORA, markov_lines, write
 
 settings.register_profile("quick", max_examples=30, deadline=None, derandomize=True, database=None)
@@ -26,6 +27,14 @@ def private_cache(tmp_path_factory):
     os.environ["LMCOMPARE_CACHE"] = str(tmp_path_factory.mktemp("cache"))
     os.environ["LMCOMPARE_DATA"] = str(tmp_path_factory.mktemp("public"))
     public_data._HOST = "offline:"  # not an address, so that no test can download anything
+
+
+@pytest.fixture(autouse=True)
+def quick_pictures(request, monkeypatch):
+    """Only the tests of the report need each picture in every format, at full size."""
+    if request.path.parent.name != "report":
+        monkeypatch.setattr(plot_style, "_METADATA", {"png": None})
+        monkeypatch.setattr(plot_style, "_PNG_DOTS_AN_INCH", 50)
 
 
 @pytest.fixture
