@@ -1,38 +1,18 @@
+# Shorthands for launch.py, which does the work.
 PYTHON ?= python3
-BIN := .venv/bin
 
-.PHONY: run test lint setup bench growth
+.PHONY: run test lint docs setup bench growth
 
-run: .venv/run.installed
-	$(BIN)/python -m lmcompare run $(ARGS)
+run test lint docs:
+	$(PYTHON) launch.py $@ $(ARGS)
 
-# Hundreds of workers import the package, so it is compiled first.
-test: .venv/dev.installed
-	$(BIN)/python -m compileall -q lmcompare
-	$(BIN)/python -m pytest -n 2 --dist worksteal $(ARGS)
+setup:
+	$(PYTHON) launch.py setup dev
 
-lint: .venv/dev.installed
-	$(BIN)/ruff check .
-	$(BIN)/ruff format --check .
-	$(BIN)/mypy
-	$(BIN)/lint-imports
+bench:
+	$(PYTHON) launch.py setup
+	.venv/bin/python -m benchmarks.speed $(ARGS)
 
-setup: .venv/dev.installed
-
-bench: .venv/run.installed
-	$(BIN)/python -m benchmarks.speed $(ARGS)
-
-growth: .venv/run.installed
-	$(BIN)/python -m benchmarks.growth
-
-$(BIN)/python:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.11")'
-	$(PYTHON) -m venv .venv
-
-.venv/run.installed: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet -e .
-	touch $@
-
-.venv/%.installed: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet -e '.[$*]'
-	touch $@ .venv/run.installed
+growth:
+	$(PYTHON) launch.py setup
+	.venv/bin/python -m benchmarks.growth

@@ -106,7 +106,7 @@ def _measure(command: Sequence[object], scratch: str) -> Usage:
     with log.open("wb") as stream:
         usage = watch(arguments, cwd=scratch, env=environment, stdout=stream, stderr=stream)
     if usage.status:
-        raise SystemExit(f"{' '.join(arguments)} failed:\n{log.read_text()}")
+        raise SystemExit(f"{' '.join(arguments)} failed:\n{log.read_text(encoding='utf-8')}")
     return usage
 
 

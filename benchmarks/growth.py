@@ -60,7 +60,7 @@ def zipf_file(folder: Path, tokens: int, seed: int, one_line: bool = False) -> P
     words = np.array([f"w{rank}" for rank in range(_TYPES)], object)
     chances = 1 / np.arange(1, _TYPES + 1)
     drawn = np.random.default_rng(seed).choice(_TYPES, tokens, p=chances / chances.sum())
-    with path.open("w") as stream:
+    with path.open("w", encoding="utf-8") as stream:
         for line in drawn.reshape(-1, line_length):
             stream.write(" ".join(words[line]) + "\n")
     return path

@@ -46,6 +46,13 @@ class ModelError(Exception):
     """A model broke a rule or could not be trained. The command line exits with status 1."""
 
 
+def install_advice(extra: str) -> str:
+    return (
+        f"install lmcompare with its `{extra}` extra, by `python launch.py setup {extra}` "
+        f'or `pip install ".[{extra}]"` in its folder'
+    )
+
+
 @contextmanager
 def unreadable_input(place: object, fault: str) -> Iterator[None]:
     """Turn what goes wrong while a user's file is parsed into `place: fault (cause)`."""

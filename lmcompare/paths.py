@@ -40,9 +40,18 @@ class ShortPaths:
     def _replacement(self, found: re.Match[str]) -> str:
         typed = found[0]
         next_character = found.string[found.end() : found.end() + 1]
-        if typed.endswith("/") and next_character.isalnum():  # a file in that folder is named
+        if typed.endswith(("/", os.sep)) and next_character.isalnum():  # a file in that folder
             return self._short[typed] + "/"
         return self._short[typed]
+
+
+def relative_path(path: PurePath, folder: PurePath) -> str:
+    """Return the way from a folder to a path, with the slashes that every system reads."""
+    try:
+        way = os.path.relpath(path, folder)
+    except ValueError:  # On Windows, there is no way from one drive to another.
+        way = str(path)
+    return way.replace(os.sep, "/")
 
 
 def named_briefly(paths: Sequence[str]) -> str:

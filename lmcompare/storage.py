@@ -57,9 +57,19 @@ def atomic_file(path: Path, durable: bool = True) -> Iterator[IO[bytes]]:
                 syncing = _synced(stream) if durable else nullcontext()
                 with syncing:
                     yield stream
-            partial.replace(path)
+            _put_in_place(partial, path)
         finally:
             partial.unlink(missing_ok=True)
+
+
+def _put_in_place(partial: Path, path: Path) -> None:
+    try:
+        partial.replace(path)
+    except PermissionError as error:  # Windows keeps a file that Excel or a PDF viewer has open.
+        raise InputError(
+            f"{path}: cannot write: {error.strerror}; if another program has it open, close that "
+            "and repeat the command"
+        ) from error
 
 
 @contextmanager

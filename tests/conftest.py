@@ -46,7 +46,7 @@ def publish(monkeypatch, tmp_path_factory):
         lines = []
         for file in folder.glob("*/**/*.*"):
             checksum = hashlib.sha256(file.read_bytes()).hexdigest()
-            lines.append(f"{checksum}  {file.relative_to(folder)}")
+            lines.append(f"{checksum}  {file.relative_to(folder).as_posix()}")
         listing = write(tmp_path_factory.mktemp("published") / "checksums", lines)
         monkeypatch.setattr(public_data, "_CHECKSUMS", listing)
 

@@ -85,7 +85,7 @@ class Slow(Unigram):
     log: str = ""
 
     def fit(self, train, dev):
-        with open(f"{self.log}.txt", "a") as stream:
+        with open(f"{self.log}.txt", "a", encoding="utf-8") as stream:
             stream.write(f"{len(train)}\n")
         time.sleep(0.3)
         super().fit(train, dev)

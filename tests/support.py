@@ -11,6 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from lmcompare.corpus.dataset import load_dataset
 from lmcompare.corpus.settings import DataSettings
@@ -27,6 +28,7 @@ from lmcompare.training.trainer import Trainer
 ROOT = Path(__file__).parent.parent
 CORPORA = ROOT / "corpora"
 ENVIRONMENT = {"PYTHONPATH": str(ROOT)}
+needs_unix = pytest.mark.skipif(os.name != "posix", reason="it needs Unix's signals or limits")
 
 
 def text_of(lines, vocabulary=None, size=1000):
@@ -93,7 +95,7 @@ def scores_in(folder):
 def start(*arguments, **options):
     """The program in a process group of its own, as a shell would start it."""
     command = [sys.executable, "-m", "lmcompare", *map(str, arguments)]
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8"}
     return subprocess.Popen(
         command, env=os.environ | ENVIRONMENT, start_new_session=True, **pipes, **options
     )

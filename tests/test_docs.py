@@ -19,7 +19,7 @@ PAGES = [ROOT / "README.md", ROOT / "corpora/README.md", *sorted((ROOT / "docs")
 
 def text_of(page):
     """A page's text, with each command on one line."""
-    return page.read_text().replace("\\\n", "")
+    return page.read_text(encoding="utf-8").replace("\\\n", "")
 
 
 def blocks(language):
@@ -28,13 +28,15 @@ def blocks(language):
 
 
 def anchors(page):
-    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_somewhere(page):
-    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+    for path, anchor in re.findall(
+        r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")
+    ):
         target = page.parent / path if path else page
         assert target.exists()
         assert not anchor or anchor in anchors(target)
@@ -58,7 +60,7 @@ def test_commands_use_flags_that_exist():
 )
 def test_experiment_files_name_models_that_can_be_built(source, tmp_path):
     if not isinstance(source, Path):
-        (tmp_path / "experiment.toml").write_text(source)
+        (tmp_path / "experiment.toml").write_text(source, encoding="utf-8")
         source = tmp_path / "experiment.toml"
     assert [
         entry.spec.build()
@@ -115,13 +117,17 @@ def test_the_recipe_for_surprisal(clone):
 
 
 def test_the_python_pages_example(clone, capfd):
-    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
+    (code,) = re.findall(
+        r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(encoding="utf-8"), re.DOTALL
+    )
     exec(code)
     printed = capfd.readouterr().out
     assert all(text in printed for text in ("ferry", "surprisal", "pairs:path", "verb | grammar"))
 
 
 def test_the_report_pages_example(clone, tmp_path):
-    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/report.md").read_text(), re.DOTALL)
+    (code,) = re.findall(
+        r"```python\n(.*?)```", (ROOT / "docs/report.md").read_text(encoding="utf-8"), re.DOTALL
+    )
     exec(code)
     assert (tmp_path / "curves.pdf").read_bytes().startswith(b"%PDF")

@@ -19,7 +19,7 @@ FORMAT = Format("example", 1)
     ids=["deep", "huge"],
 )
 def test_the_parsers_limits_are_stated(tmp_path, value, cause):
-    (tmp_path / "a.json").write_text(value)
+    (tmp_path / "a.json").write_text(value, encoding="utf-8")
     with pytest.raises(InputError, match=rf"a.json: damaged.*{cause}\)$"):
         FORMAT.read_json(tmp_path / "a.json")
     with (
@@ -58,7 +58,7 @@ def test_a_full_disk_names_the_file_and_keeps_the_old_one(tmp_path, monkeypatch)
     monkeypatch.setattr(os, "fsync", full)
     with pytest.raises(InputError, match=r"a: cannot write: No space left"):
         write_file(tmp_path / "a", "new")
-    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+    assert [file.read_text(encoding="utf-8") for file in tmp_path.iterdir()] == ["old"]
 
 
 def test_only_abandoned_partial_files_are_swept(tmp_path):

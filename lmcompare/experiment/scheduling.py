@@ -9,7 +9,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from lmcompare.errors import InputError
+from lmcompare.errors import InputError, install_advice
 from lmcompare.experiment.grid import Cell, Material
 from lmcompare.experiment.jobs import Finished, Job
 from lmcompare.experiment.planning import make_jobs
@@ -44,9 +44,7 @@ class Resources:
         try:
             from lmcompare.experiment.cluster import ClusterWorkers
         except ImportError as error:
-            raise InputError(
-                "--scheduler needs Dask: install lmcompare with its `cluster` extra"
-            ) from error
+            raise InputError(f"--scheduler needs Dask: {install_advice('cluster')}") from error
         return ClusterWorkers(self.scheduler, experiment.memory_bytes)
 
 

@@ -155,7 +155,7 @@ def _refuse_other_suites(folder: Path, published: Container[str]) -> None:
 def _checksums(name: str) -> dict[str, str]:
     """Return the checksum of each of the data's files, by its path within the data's folder."""
     checksums = {}
-    for line in _CHECKSUMS.read_text().splitlines():
+    for line in _CHECKSUMS.read_text(encoding="utf-8").splitlines():
         checksum, listed = line.split()
         folder, _, file = listed.partition("/")
         if folder == name:

@@ -40,7 +40,7 @@ def available_memory() -> float:
     room = float(psutil.virtual_memory().available)
     for folder, files in _control_groups():
         with suppress(OSError, ValueError):  # There is no such file, or the limit is "max".
-            limit = int((folder / files.limit).read_text())
+            limit = int((folder / files.limit).read_text(encoding="utf-8"))
             room = min(room, limit - _in_use(folder, files))
     return max(0.0, float(room))
 
@@ -51,7 +51,7 @@ def _control_groups() -> Iterator[tuple[Path, _GroupFiles]]:
     SLURM sets its limit on the whole job, and a container sees its own group as the root.
     """
     try:
-        lines = _MEMBERSHIP.read_text(errors="surrogateescape").splitlines()
+        lines = _MEMBERSHIP.read_text(encoding="utf-8", errors="surrogateescape").splitlines()
     except OSError:  # not Linux
         return
     for line in lines:
@@ -68,8 +68,8 @@ def _in_use(folder: Path, files: _GroupFiles) -> int:
     """Return the bytes that a control group uses, less its cache of files."""
     used = 0
     with suppress(OSError, ValueError):
-        used = int((folder / files.usage).read_text())
-        lines = (folder / "memory.stat").read_text().splitlines()
+        used = int((folder / files.usage).read_text(encoding="utf-8"))
+        lines = (folder / "memory.stat").read_text(encoding="utf-8").splitlines()
         statistics = dict(line.split() for line in lines)
         used -= sum(int(statistics.get(name, 0)) for name in files.file_cache)
     return max(0, used)

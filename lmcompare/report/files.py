@@ -14,6 +14,8 @@ from lmcompare.results.folder import ITEMS_FOLDER, Folder
 from lmcompare.results.layout import RESULTS_FILE
 
 _LONGEST_STEM = 40
+# Windows takes these for devices, whatever their extension. `aux` is a likely label for a task.
+_DEVICE_NAME = re.compile(r"aux|con|nul|prn|com\d|lpt\d", re.IGNORECASE)
 _TABLES = ("results.csv", "metrics.csv", "differences.csv", "table.md", "table.tex")
 _PLOTS = tuple(f"{kind}.png" for kind in UNNUMBERED_PLOTS)
 OUTPUTS = (RESULTS_FILE, "report.html", *_TABLES, *_PLOTS)
@@ -69,6 +71,8 @@ def _further_tables(results: Results) -> Iterator[tuple[str, list[Any]]]:
         if rows:
             without_settings = label.partition(":")[0]
             stem = re.sub(r"[^\w-]+", "-", without_settings).strip("-")[:_LONGEST_STEM]
+            if _DEVICE_NAME.fullmatch(stem):
+                stem += "-task"
             yield f"{ITEMS_FOLDER}/{stem or 'task'}", rows
 
 

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 import re
 from base64 import b64decode
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,6 +12,7 @@ from filelock import FileLock, Timeout
 
 from lmcompare.errors import InputError
 from lmcompare.files.opening import user_path
+from lmcompare.paths import relative_path
 from lmcompare.storage import Format, digest, write_file
 
 #: The paths that a run reads, by their role, such as "test".
@@ -84,7 +84,7 @@ class Folder:
         hashed = {}
         for role, paths in sources.items():
             resolved = [user_path(path).resolve() for path in paths]
-            hashed[role] = [digest(_relative(path, self.path.resolve())) for path in resolved]
+            hashed[role] = [digest(relative_path(path, self.path.resolve())) for path in resolved]
         return hashed
 
     def is_free(self, name: str) -> bool:
@@ -151,13 +151,6 @@ def text_sources(settings: Mapping[str, Sequence[str]]) -> dict[str, Sequence[st
     if not (training or settings["test"]):
         training = ["sotu"]
     return {"text": training, "test text": settings["test"], "development text": settings["dev"]}
-
-
-def _relative(path: Path, folder: Path) -> str:
-    try:
-        return Path(os.path.relpath(path, folder)).as_posix()
-    except ValueError:  # on Windows, they are on different drives
-        return path.as_posix()
 
 
 def _as_bytes(content: str | bytes) -> bytes:

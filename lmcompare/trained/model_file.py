@@ -17,7 +17,7 @@ from lmcompare.files.opening import extension
 from lmcompare.models.contract import Model
 from lmcompare.models.ngram.contract import Imported, Ngram
 from lmcompare.models.specs import ModelSpec
-from lmcompare.paths import ShortPaths
+from lmcompare.paths import ShortPaths, relative_path
 from lmcompare.stored_formats import MODEL
 from lmcompare.text.pieces import PieceCutter
 from lmcompare.text.tokenizer import Tokenizer
@@ -208,7 +208,7 @@ def _portable_table(contents: Contents, home: Path) -> tuple[dict[str, Any], lis
     for name, value in table["settings"].items():
         is_shortened = settings[name] != value
         if is_shortened and isinstance(value, str) and os.path.exists(value):
-            settings[name] = os.path.relpath(Path(value).resolve(), home)
+            settings[name] = relative_path(Path(value).resolve(), home)
             relative.append(name)
         elif not contents.members:
             settings[name] = value

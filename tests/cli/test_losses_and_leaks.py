@@ -30,17 +30,19 @@ def test_a_default_folder_keeps_its_run_and_the_users_files(cli, tmp_path):
     folder = tmp_path / "reports/text"
     assert (folder / "comparison-2.png").exists()
     for name in ("fit-1.png", "comparison-3.png"):
-        (folder / name).write_text("mine")
+        (folder / name).write_text("mine", encoding="utf-8")
     refused = cli("run", "--corpus", corpus(tmp_path, "second", 2), *QUICK)
     assert (refused.status, "--out" in refused.err) == (2, True)
     assert cli("run", "--corpus", first, *QUICK).status == 0
     assert not (folder / "comparison-2.png").exists()
     tasks = "slots", "left-to-right", "slots:label=again"
     assert cli("run", "--corpus", "first/text.txt", *QUICK, "--tasks", *tasks).status == 0
-    assert {(folder / name).read_text() for name in ("fit-1.png", "comparison-3.png")} == {"mine"}
+    assert {
+        (folder / name).read_text(encoding="utf-8") for name in ("fit-1.png", "comparison-3.png")
+    } == {"mine"}
     assert (folder / "comparison-4.png").exists()
 
-    (folder / ".lmcompare").write_text("as an earlier release left it")
+    (folder / ".lmcompare").write_text("as an earlier release left it", encoding="utf-8")
     assert cli("run", "--corpus", "second/text.txt", *QUICK).status == 2
     assert cli("run", "--corpus", "first/text.txt", *QUICK).status == 0
     assert sorted(path.name for path in folder.glob("*-[0-9].png")) == [
@@ -54,11 +56,11 @@ def test_an_update_says_what_it_changes_and_drops_no_pin_unasked(cli, data, tmp_
     assert cli("run", *data, "--models", "kn1", "gt2", "--sizes", 50, "--out", "other").status == 0
     pin = "--against", "pins.json", "--update"
     assert "2 new" in cli("check", "both", *pin, "--expect", "kn2 beats kn1 by top1").out
-    pinned = (tmp_path / "pins.json").read_text()
+    pinned = (tmp_path / "pins.json").read_text(encoding="utf-8")
     assert "holds" in cli("check", "both", "--against", "pins.json").out
     refused = cli("check", "other", *pin)
     assert (refused.status, "--replace" in refused.err) == (2, True)
-    assert (tmp_path / "pins.json").read_text() == pinned
+    assert (tmp_path / "pins.json").read_text(encoding="utf-8") == pinned
     replaced = cli("check", "other", *pin, "--replace")
     assert (replaced.status, "2 dropped, 1 new" in replaced.out, "passed" in replaced.out) == (
         0,
@@ -74,7 +76,9 @@ def test_shared_files_hold_no_absolute_path_and_old_pins_still_match(cli, tmp_pa
     )
     tasks = []
     for folder in ("secret", "other"):
-        (tmp_path / folder / "pairs.csv").write_text((CORPORA / "pairs.csv").read_text())
+        (tmp_path / folder / "pairs.csv").write_text(
+            (CORPORA / "pairs.csv").read_text(encoding="utf-8"), encoding="utf-8"
+        )
         tasks.append(f"pairs:path={tmp_path / folder / 'pairs.csv'}")
     arpa = f"arpa:path={tmp_path / 'lm.arpa'}"
     assert (
@@ -110,7 +114,9 @@ def test_shared_files_hold_no_absolute_path_and_old_pins_still_match(cli, tmp_pa
     labels = {row["task"] for row in read_csv(tmp_path / "r/metrics.csv")}
     assert labels == {"slots", "pairs:path=secret/pairs.csv", "pairs:path=other/pairs.csv"}
 
-    old = (tmp_path / "r/pins.json").read_text().replace("path=", f"path={tmp_path}/")
+    old = (
+        (tmp_path / "r/pins.json").read_text(encoding="utf-8").replace("path=", f"path={tmp_path}/")
+    )
     assert str(tmp_path) in json.loads(old)["orderings"][0]
     outcome = cli("check", "r", "--against", write(tmp_path / "old.json", [old]))
     assert (outcome.status, "new" in outcome.out) == (0, False)

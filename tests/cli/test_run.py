@@ -120,7 +120,7 @@ def test_an_experiment_file_with_every_feature(cli, tmp_path):
     assert rows["kn2", "3"]["perplexity"] != rows["kn2", "4"]["perplexity"]
     twins = read_csv(out / "differences.csv")[0]
     assert (twins["against"], float(twins["difference"]), float(twins["p"])) == ("kn2 (2)", 0, 1)
-    models = json.loads((out / "results.json").read_text())["models"]
+    models = json.loads((out / "results.json").read_text(encoding="utf-8"))["models"]
     assert models["sp:rate=2"]["settings"]["rate"] == 2
     assert models["mixture"]["settings"]["members"][0] == {
         "name": "my_own:Mine",
@@ -128,7 +128,7 @@ def test_an_experiment_file_with_every_feature(cli, tmp_path):
     }
     assert (out / "sweep-1.png").exists()
     assert all(
-        f"<summary>{title}</summary>" in (out / "report.html").read_text()
+        f"<summary>{title}</summary>" in (out / "report.html").read_text(encoding="utf-8")
         for title in ("Contrasts", "Sweeps", "Seeds")
     )
     assert cli("run", folder / "study.toml", "--sizes", 100, "--models", "kn2").status == 0
@@ -248,7 +248,7 @@ def test_bad_input_gets_one_line_before_any_training(cli, tmp_path, arguments, c
         "digits.toml": "seed = " + "1" * 5000,
     }
     for name, content in files.items():
-        (tmp_path / name).write_text(content)
+        (tmp_path / name).write_text(content, encoding="utf-8")
     status, out, err = cli("run", *arguments)
     assert (status, out, err.count("\n")) == (2, "", 1)
     assert cause in err

@@ -47,7 +47,7 @@ def test_out_writes_each_kind_of_file_and_text_stays_text(cli, unigrams):
     for name in ("o.tsv", "o.csv", "o.xlsx"):
         outcome = cli("score", unigrams, "s.csv", "--out", name)
         assert (outcome.status, outcome.out) == (0, "")
-    assert Path("o.tsv").read_text() == cli("score", unigrams, "s.csv").out
+    assert Path("o.tsv").read_text(encoding="utf-8") == cli("score", unigrams, "s.csv").out
     assert [row["note"] for row in read_csv(Path("o.csv"))] == [f"'{notes[0]}", *notes[1:]]
     headings, *rows = CalamineWorkbook.from_path("o.xlsx").get_sheet_by_index(0).to_python()
     book = pd.DataFrame(rows, columns=headings)

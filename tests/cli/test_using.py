@@ -155,9 +155,9 @@ def test_a_blank_after_a_mark_keeps_its_context(cli, train, tmp_path):
 def test_train_replaces_its_own_files(cli, train, tmp_path):
     for spec in ("kn2", "kn3"):
         train(spec, "--arpa", "m.arpa")
-    assert "3-grams" in (tmp_path / "m.arpa").read_text()
+    assert "3-grams" in (tmp_path / "m.arpa").read_text(encoding="utf-8")
     assert cli("train", "kn4", "--train", CORPORA / "island.txt", "--arpa", "m.arpa").status == 0
-    assert "4-grams" in (tmp_path / "m.arpa").read_text()
+    assert "4-grams" in (tmp_path / "m.arpa").read_text(encoding="utf-8")
 
 
 def test_fill_shows_the_paradigmatic_layer(cli, train):

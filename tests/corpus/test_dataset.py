@@ -147,5 +147,5 @@ def test_further_seeds_reorder_one_long_document(tmp_path):
         DataSettings(train=path, test=write(tmp_path / "b", ["c"]), tokenized=True)
     )
     first, second = (dataset.ordered(seed).words() for seed in (0, 1))
-    assert first == path.read_text().split() != second
+    assert first == path.read_text(encoding="utf-8").split() != second
     assert sorted(first) == sorted(second)

@@ -33,7 +33,9 @@ def read(path, encoding="utf-8", field="text", tokenized=None):
 def test_every_format_gives_the_same_sentences(name):
     sentences, documents = read(CORPORA / name)
     assert sentences == [
-        line.lower() for line in (CORPORA / SAMPLES[1]).read_text().splitlines() if line
+        line.lower()
+        for line in (CORPORA / SAMPLES[1]).read_text(encoding="utf-8").splitlines()
+        if line
     ]
     assert documents == ([0, 24] if name == "island.txt" else list(range(0, 25, 4)))
 
@@ -56,7 +58,7 @@ def test_every_format_gives_the_same_sentences(name):
 def test_ways_of_saving_change_nothing(name, suffix, save, tmp_path):
     stem, _, extension = name.rpartition(".")
     path = tmp_path / f"{stem}.{extension.upper()}{suffix}"
-    path.write_bytes(save((CORPORA / name).read_text()))
+    path.write_bytes(save((CORPORA / name).read_text(encoding="utf-8")))
     assert read(path) == read(CORPORA / name)
 
 

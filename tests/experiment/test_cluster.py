@@ -2,7 +2,6 @@
 
 import json
 import os
-import signal
 import subprocess
 import sys
 from collections.abc import Callable
@@ -10,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import cloudpickle
+import psutil
 import pytest
 
 from lmcompare import compare
@@ -59,7 +59,7 @@ def cluster(tmp_path_factory):
             add_worker()
         with distributed.Client(scheduler_file=home / "scheduler.json", timeout=120) as client:
             client.wait_for_workers(2, timeout=120)
-        address = json.loads((home / "scheduler.json").read_text())["address"]
+        address = json.loads((home / "scheduler.json").read_text(encoding="utf-8"))["address"]
         yield Cluster(address, processes, add_worker)
     finally:
         for process in processes:
@@ -84,7 +84,7 @@ def test_the_numbers_equal_a_local_runs_though_a_worker_is_killed(address, cli, 
     process = start(*arguments, "--scheduler", address, "--out", "cluster", cwd=tmp_path)
     marks = wait_until(lambda: list(tmp_path.glob("*.pid")) or process.poll() is not None)
     assert process.poll() is None, process.communicate()[1]
-    os.kill(int(marks[0].stem), signal.SIGKILL)
+    psutil.Process(int(marks[0].stem)).kill()
     (tmp_path / "go").touch()
     err = process.communicate()[1]
     assert process.returncode == 0, err

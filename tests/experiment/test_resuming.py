@@ -1,7 +1,6 @@
 """Nothing is lost, whatever stops a run."""
 
 import os
-import resource
 import signal
 import zipfile
 from contextlib import suppress
@@ -9,7 +8,7 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from tests.support import markov_lines, read_csv, scores_in, start, wait_until, write
+from tests.support import markov_lines, needs_unix, read_csv, scores_in, start, wait_until, write
 
 
 def job_files(folder):
@@ -31,6 +30,7 @@ def gated(data, tmp_path):
     process.communicate()
 
 
+@needs_unix
 @pytest.mark.parametrize("stop", ["ctrl-c", "kill -9", "kill the worker"])
 def test_a_stopped_run_resumes_to_the_same_numbers(gated, cli, tmp_path, stop):
     arguments, process, worker = gated
@@ -52,6 +52,7 @@ def test_a_stopped_run_resumes_to_the_same_numbers(gated, cli, tmp_path, stop):
     assert scores_in(tmp_path / "stopped") == scores_in(tmp_path / "whole")
 
 
+@needs_unix
 def test_ctrl_c_says_one_line_though_a_model_has_a_progress_bar(data, tmp_path):
     lines = [
         "from lmcompare.models.progress import with_progress",
@@ -71,6 +72,7 @@ def test_ctrl_c_says_one_line_though_a_model_has_a_progress_bar(data, tmp_path):
     assert "interrupted" in line
 
 
+@needs_unix
 def test_ctrl_c_does_not_reach_a_worker_that_is_still_starting(data, tmp_path):
     process = start("run", *data, "--sizes", "all", "--models", "uniform", "--quiet", cwd=tmp_path)
     parent = psutil.Process(process.pid)
@@ -97,7 +99,10 @@ def test_a_second_run_on_the_folder_is_refused(gated, cli, tmp_path):
     assert process.wait() == 0
 
 
+@needs_unix
 def test_a_full_disk_loses_nothing(cli, data, tmp_path):
+    import resource
+
     arguments = "run", *data, "--sizes", "all", "--models", "uniform"
     assert cli(*arguments, "--out", "full").status == 0
     before = {path: path.read_bytes() for path in (tmp_path / "full").rglob("*.*")}
@@ -136,10 +141,10 @@ def test_only_what_changed_is_trained(cli, tmp_path):
 
     assert run("kn2", "edited:Mine") == 2
     assert run("edited:Mine:add=1", "kn2", "kn2-both") == 1
-    source.write_text(source.read_text() + "# changed\n")
+    source.write_text(source.read_text(encoding="utf-8") + "# changed\n", encoding="utf-8")
     assert run("kn2", "edited:Mine") == 1
     for path in (train, test):
-        write(path, path.read_text().splitlines()[::-1])
+        write(path, path.read_text(encoding="utf-8").splitlines()[::-1])
         assert run("kn2") == 1
 
 
@@ -148,7 +153,7 @@ def test_failures_leave_the_other_results_and_are_named(cli, data, tmp_path):
     outcome = cli("run", *data, "--sizes", "all", "--models", *bad, "kn2", "--out", "r")
     assert outcome.status == 1
     assert [row["model"] for row in read_csv(tmp_path / "r/results.csv")] == ["kn2"]
-    page = (tmp_path / "r/report.html").read_text()
+    page = (tmp_path / "r/report.html").read_text(encoding="utf-8")
     for name, cause in zip(
         bad,
         ("it peeks", "its distribution sums to", "RuntimeError: no luck", "its worker"),
@@ -162,9 +167,9 @@ def test_other_files_are_left_alone(cli, data, tmp_path):
     (folder := tmp_path / "mine").mkdir()
     notes, theirs = write(folder / "notes.txt", ["keep"]), write(folder / "results.csv", ["keep"])
     arguments = "run", *data, "--sizes", "all", "--models", "uniform", "--out", folder
-    assert (cli(*arguments).status, theirs.read_text()) == (2, "keep\n")
+    assert (cli(*arguments).status, theirs.read_text(encoding="utf-8")) == (2, "keep\n")
     theirs.unlink()
-    assert (cli(*arguments).status, notes.read_text()) == (0, "keep\n")
+    assert (cli(*arguments).status, notes.read_text(encoding="utf-8")) == (0, "keep\n")
 
 
 def test_damaged_and_newer_files_are_named(cli, data, tmp_path):
@@ -179,8 +184,11 @@ def test_damaged_and_newer_files_are_named(cli, data, tmp_path):
         for outcome in (cli(*arguments), cli("report", "r")):
             assert (outcome.status, f"{name}: damaged" in outcome.err) == (2, True)
     results = tmp_path / "r/results.json"
-    results.write_text(results.read_text().replace('"format_version": 3', '"format_version": 4'))
+    results.write_text(
+        results.read_text(encoding="utf-8").replace('"format_version": 3', '"format_version": 4'),
+        encoding="utf-8",
+    )
     assert "format version 4 is newer" in cli("report", "r").err
     assert "format version 4 is newer" in cli(*arguments).err
-    results.write_text("{")
+    results.write_text("{", encoding="utf-8")
     assert "to run here, delete that file" in cli(*arguments).err

@@ -28,7 +28,7 @@ def test_the_test_text_cannot_change_what_is_chosen(cli, tmp_path):
     def run(out, test, *flags):
         write(tmp_path / "test", test)
         assert cli("run", "e.toml", "--out", out, *flags).status == 0
-        return json.loads((tmp_path / out / "results.json").read_text())
+        return json.loads((tmp_path / out / "results.json").read_text(encoding="utf-8"))
 
     first, second = (
         run("a", markov_lines(40, 3), "--dev", "dev"),
@@ -41,7 +41,7 @@ def test_the_test_text_cannot_change_what_is_chosen(cli, tmp_path):
         search["chosen"] == min(search["trials"], key=lambda trial: trial["perplexity"])["settings"]
     )
     assert first["models"]["tuned"]["settings"] == search["chosen"] != {"add": 500}
-    assert "a budget of 5 trials" in (tmp_path / "a/report.html").read_text()
+    assert "a budget of 5 trials" in (tmp_path / "a/report.html").read_text(encoding="utf-8")
 
     write(tmp_path / "dev", rare)
     assert run("c", rare[:9], "--dev", "dev")["tuning"][0]["chosen"] != search["chosen"]
@@ -58,7 +58,7 @@ def trials_of(cli, data, tmp_path, name, space):
     lines.append(f"tune = {{ trials = 5, space = {{ {space} }} }}")
     outcome = cli("run", write(tmp_path / "e.toml", lines), *data, "--out", "r", "--jobs", 1)
     assert outcome.status == 0, outcome.err
-    (search,) = json.loads((tmp_path / "r/results.json").read_text())["tuning"]
+    (search,) = json.loads((tmp_path / "r/results.json").read_text(encoding="utf-8"))["tuning"]
     return search["trials"]
 
 

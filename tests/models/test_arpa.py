@@ -121,7 +121,7 @@ def test_an_exported_model_comes_back_the_same(name, tmp_path, monkeypatch):
 
 
 def read(tmp_path, content):
-    (tmp_path / "m.arpa").write_text(content)
+    (tmp_path / "m.arpa").write_text(content, encoding="utf-8")
     return read_arpa(tmp_path / "m.arpa")
 
 

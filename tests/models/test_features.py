@@ -269,7 +269,9 @@ def test_each_size_of_a_run_chooses_sgds_rate_on_the_development_text(cli, data,
     (alone,) = read_csv(tmp_path / "alone/results.csv")
     curve = read_csv(tmp_path / "curve/results.csv")
     assert alone["perplexity"] in [row["perplexity"] for row in curve]
-    assert "is the best on the development text" in (tmp_path / "curve/report.html").read_text()
+    assert "is the best on the development text" in (tmp_path / "curve/report.html").read_text(
+        encoding="utf-8"
+    )
 
 
 def test_the_replication_keeps_the_papers_rate():

@@ -116,7 +116,7 @@ def test_a_member_of_two_nested_mixtures_learns_each_sentence_once(tmp_path):
 def test_it_repeats_its_members_warnings(tmp_path):
     arpa = write(tmp_path / "text.txt", markov_lines(200, 5)).with_suffix(".arpa")
     lmcompare.train("kn2", train=tmp_path / "text.txt", tokenized=True).save_arpa(arpa)
-    arpa.write_text(arpa.read_text().replace("<unk>", "rare"))
+    arpa.write_text(arpa.read_text(encoding="utf-8").replace("<unk>", "rare"), encoding="utf-8")
     model = trained(
         {"name": "mixture", "settings": {"members": [f"arpa:path={arpa}", "kn2"]}}, *markov_texts()
     )

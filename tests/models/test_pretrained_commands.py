@@ -55,7 +55,9 @@ def test_both_kinds_take_part_in_every_task_that_suits_them(cli, tiny_gpt2, tiny
     flags = "--corpus", CORPORA / "harbour.txt", "--sizes", 50, 100, "--jobs", 1, "--out", "r"
     outcome = cli("run", *flags, "--models", *models, "--tasks", *tasks)
     assert outcome.status == 0, outcome.err
-    assert "after the start token &lt;|endoftext|&gt;" in (tmp_path / "r/report.html").read_text()
+    assert "after the start token &lt;|endoftext|&gt;" in (tmp_path / "r/report.html").read_text(
+        encoding="utf-8"
+    )
     found = {
         (row["context"], row["task"], row["metric"]) for row in read_csv(tmp_path / "r/metrics.csv")
     }

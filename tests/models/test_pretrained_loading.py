@@ -21,7 +21,9 @@ def add_weights(folder, *names):
 
 def change_config(folder, **settings):
     path = folder / "config.json"
-    path.write_text(json.dumps(json.loads(path.read_text()) | settings))
+    path.write_text(
+        json.dumps(json.loads(path.read_text(encoding="utf-8")) | settings), encoding="utf-8"
+    )
 
 
 @pytest.mark.parametrize("file", ["adapter_config.json", "adapter_model.safetensors"])
@@ -29,7 +31,7 @@ def change_config(folder, **settings):
 def test_an_adapter_is_refused_with_or_without_its_base(tmp_path, file, has_base):
     if has_base:
         tiny_gpt2(tmp_path)
-    (tmp_path / file).write_text("{}")
+    (tmp_path / file).write_text("{}", encoding="utf-8")
     assert_refused(CausalLM(str(tmp_path)), "holds an adapter.*merge_and_unload")
 
 

@@ -23,7 +23,10 @@ print(megabytes_held_after_freeing_a_hundred())
 @pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="needs glibc")
 def test_freed_memory_is_kept_inside_and_given_back_outside():
     inside, outside = map(
-        int, subprocess.check_output([sys.executable, "-c", SCRIPT], text=True).split()
+        int,
+        subprocess.check_output(
+            [sys.executable, "-c", SCRIPT], text=True, encoding="utf-8"
+        ).split(),
     )
     assert inside > 90
     assert outside < 10

@@ -38,9 +38,9 @@ def test_the_tightest_limit_less_what_is_in_use(
     monkeypatch.setattr(memory, "_MEMBERSHIP", tmp_path / "cgroup")
     monkeypatch.setattr(memory, "_MOUNT", tmp_path)
     if membership:
-        (tmp_path / "cgroup").write_text(membership + "\n")
+        (tmp_path / "cgroup").write_text(membership + "\n", encoding="utf-8")
     for group, files in groups.items():
         (tmp_path / group).mkdir(parents=True, exist_ok=True)
         for name, content in files.items():
-            (tmp_path / group / name).write_text(content + "\n")
+            (tmp_path / group / name).write_text(content + "\n", encoding="utf-8")
     assert memory.available_memory() == expected

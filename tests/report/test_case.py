@@ -21,7 +21,7 @@ def test_word_perplexities_are_kept_apart_by_case(cli, harbour, tmp_path):
     )
     tested = {(row["model"], row["against"]) for row in read_csv(tmp_path / "r/differences.csv")}
     assert tested == {("folded", "folded too")}
-    table = (tmp_path / "r/table.md").read_text()
+    table = (tmp_path / "r/table.md").read_text(encoding="utf-8")
     assert (
         table.index("folds case")
         < table.index("| folded")

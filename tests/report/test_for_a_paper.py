@@ -120,7 +120,7 @@ def test_a_redrawn_report_is_the_same_and_spares_the_users_files(run, cli, tmp_p
     for name in theirs:
         write(folder / name, ["mine"])
     assert cli("report", folder).status == 0
-    assert {(folder / name).read_text() for name in theirs} == {"mine\n"}
+    assert {(folder / name).read_text(encoding="utf-8") for name in theirs} == {"mine\n"}
     for new, old in [("methods-2.md", "methods.md"), ("categories-2.pdf", "categories-1.pdf")]:
         assert (folder / new).read_bytes() == (run[0] / old).read_bytes()
 
@@ -129,7 +129,7 @@ def test_the_methods_cite_just_what_the_references_hold(run):
     folder, _ = run
     methods = (folder / "methods.md").read_text(encoding="utf-8")
     cited = re.findall(r"[(;] ?([A-Z]\w+)[^();]* (\d{4})(?=[;)])", methods)
-    keys = re.findall(r"@\w+\{(\w+),", (folder / "references.bib").read_text())
+    keys = re.findall(r"@\w+\{(\w+),", (folder / "references.bib").read_text(encoding="utf-8"))
     assert sorted(name.lower() + year for name, year in cited) == keys
     assert keys == ["chen1998", "clopper1934", "efron1979", "katz1987", "kneser1995"]
     assert r"The model \_a \$x\$ \<b\>\& was an interpolated modified Kneser-Ney 3-gram" in methods
@@ -158,7 +158,9 @@ def test_the_methods_name_each_text_and_a_saved_model_stays_in_a_plot(harbour, t
 
 
 def test_every_work_that_can_be_cited_is_in_the_library():
-    sources = "".join(path.read_text() for path in (ROOT / "lmcompare/report").glob("*methods.py"))
+    sources = "".join(
+        path.read_text(encoding="utf-8") for path in (ROOT / "lmcompare/report").glob("*methods.py")
+    )
     assert set(re.findall(r"""["']([a-z]+\d{4}|peters)["']""", sources)) == set(_works())
 
 
@@ -199,7 +201,7 @@ def test_score_draws_each_item_in_a_line_for_each_model(cli, harbour, tmp_path):
     page = (tmp_path / "s.html").read_text(encoding="utf-8")
     assert "<script" not in page
     lines = list(shaded_lines(page))
-    assert [text for _, text, _ in lines[::2]] == items.read_text().splitlines()
+    assert [text for _, text, _ in lines[::2]] == items.read_text(encoding="utf-8").splitlines()
     for own, column in [(lines[::2], "surprisal_kn2"), (lines[1::2], "slot_surprisal_kn2-both")]:
         bits = [value for _, _, values in own for value in values]
         assert bits == pytest.approx([float(row[column]) for row in rows], abs=0.006)

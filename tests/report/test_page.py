@@ -49,7 +49,7 @@ def test_one_size_makes_no_curve(folder, tmp_path):
     lmcompare.compare(
         ["kn2"], corpus=folder / "text.txt", tokenized=True, sizes="all", out=tmp_path, quiet=True
     )
-    assert "against training size" not in (tmp_path / "report.html").read_text()
+    assert "against training size" not in (tmp_path / "report.html").read_text(encoding="utf-8")
     assert not list(tmp_path.glob("learning-curves*"))
 
 
@@ -99,9 +99,11 @@ def test_sample_slots_show_a_short_window_as_typed_with_unknown_words_marked(tmp
         quiet=True,
     )
     quotes = re.findall(
-        r"<blockquote.*?>(.*?)</blockquote>", (tmp_path / "report.html").read_text(), re.DOTALL
+        r"<blockquote.*?>(.*?)</blockquote>",
+        (tmp_path / "report.html").read_text(encoding="utf-8"),
+        re.DOTALL,
     )
-    source = " ".join((CORPORA / "harbour.txt").read_text().split())
+    source = " ".join((CORPORA / "harbour.txt").read_text(encoding="utf-8").split())
     assert any('<span class="unknown">' in quote for quote in quotes)
     assert all(
         html.unescape(re.sub("<.*?>", "", quote)).strip("… \n") in source for quote in quotes

@@ -70,11 +70,13 @@ def as_the_last_release(run, folder, task):
 
         patch.setattr(SummingUp, "_rows", storing_statistics)
         run(folder, task)
-    content = json.loads((folder / "results.json").read_text())
+    content = json.loads((folder / "results.json").read_text(encoding="utf-8"))
     for stored in content["tasks"].values():
         for metric in stored["metrics"]:
             del metric["method"]
-    (folder / "results.json").write_text(json.dumps(content | {"format_version": 2}))
+    (folder / "results.json").write_text(
+        json.dumps(content | {"format_version": 2}), encoding="utf-8"
+    )
 
 
 def differences(folder):
@@ -93,7 +95,7 @@ def test_three_pairs_of_ten_are_not_significant(cli, tmp_path):
     first = read_csv(tmp_path / "r/metrics.csv")[0]
     interval = float(first["low"]), float(first["high"])
     assert interval == pytest.approx(tuple(binomtest(8, 10).proportion_ci()))
-    page = (tmp_path / "r/report.html").read_text()
+    page = (tmp_path / "r/report.html").read_text(encoding="utf-8")
     assert "is not significant (p = 0.250)" in page
     assert "narrower" not in page
     assert "resamples" not in page
@@ -114,13 +116,13 @@ def test_a_pair_that_is_in_several_paradigms_is_one_piece_of_evidence(tmp_path):
 
 
 def test_two_sentences_have_no_intervals_and_the_report_says_why(tmp_path):
-    header, *lines = (CORPORA / "reading-times.csv").read_text().splitlines()
+    header, *lines = (CORPORA / "reading-times.csv").read_text(encoding="utf-8").splitlines()
     two = [line for line in lines if line.split(",")[0] in ("1", "2")]
     table = write(tmp_path / "t.csv", [header, *two])
     run_on_harbour(tmp_path / "r", f"human:path={table},{HUMAN}")
     assert {row["low"] for row in read_csv(tmp_path / "r/metrics.csv")} == {""}
     assert {row["p"] for row in read_csv(tmp_path / "r/differences.csv")} == {""}
-    page = (tmp_path / "r/report.html").read_text()
+    page = (tmp_path / "r/report.html").read_text(encoding="utf-8")
     assert "needs at least 5 sentences" in page
     assert "Only the held-out gain can show" in page
 

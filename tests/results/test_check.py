@@ -30,8 +30,8 @@ def check(cli, finished, tmp_path):
     shutil.copytree(finished, tmp_path / "moved")
 
     def run(edit=lambda pins: None, *flags):
-        edit(pins := json.loads((tmp_path / "pins.json").read_text()))
-        (tmp_path / "edited.json").write_text(json.dumps(pins))
+        edit(pins := json.loads((tmp_path / "pins.json").read_text(encoding="utf-8")))
+        (tmp_path / "edited.json").write_text(json.dumps(pins), encoding="utf-8")
         return cli("check", "moved", "--against", "edited.json", *flags)
 
     return run
@@ -105,13 +105,17 @@ def test_junit_and_repinning(check, cli, tmp_path):
         1,
     )
     assert cli("check", "moved", "--against", "edited.json", "--update").status == 0
-    assert (tmp_path / "edited.json").read_text() == (tmp_path / "pins.json").read_text()
+    assert (tmp_path / "edited.json").read_text(encoding="utf-8") == (
+        tmp_path / "pins.json"
+    ).read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("part", ["signature", "data", "experiment", "models"])
 def test_results_with_an_empty_part_are_refused_and_junit_says_so(check, tmp_path, part):
     path = tmp_path / "moved/results.json"
-    path.write_text(json.dumps(json.loads(path.read_text()) | {part: {}}))
+    path.write_text(
+        json.dumps(json.loads(path.read_text(encoding="utf-8")) | {part: {}}), encoding="utf-8"
+    )
     outcome = check(scale("perplexity", 1), "--junit", "out.xml")
     assert (outcome.status, "results.json: damaged" in outcome.err) == (2, True)
     assert "damaged" in ElementTree.parse(tmp_path / "out.xml").find(

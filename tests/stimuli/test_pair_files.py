@@ -46,7 +46,7 @@ def test_each_file_of_a_folder_is_a_paradigm(tmp_path):
 
 
 def test_a_pair_counts_once_in_its_paradigm(tmp_path):
-    heading, *rows = (CORPORA / "pairs.csv").read_text().splitlines()
+    heading, *rows = (CORPORA / "pairs.csv").read_text(encoding="utf-8").splitlines()
     pairs, notices = read(write(tmp_path / "a.csv", [heading, *rows * 3]))
     assert pairs == read(CORPORA / "pairs.csv")[0]
     assert "repeat an earlier one: 80," in notices[0]
@@ -54,7 +54,7 @@ def test_a_pair_counts_once_in_its_paradigm(tmp_path):
 
 
 def test_an_item_counts_once_in_its_suite(tmp_path):
-    suite = json.loads((CORPORA / "suite.json").read_text())
+    suite = json.loads((CORPORA / "suite.json").read_text(encoding="utf-8"))
     suite["items"] *= 3
     items = loaded(f"suites:path={write(tmp_path / 'a.json', [json.dumps(suite)])}").items
     assert items.fingerprint == loaded(f"suites:path={CORPORA / 'suite.json'}").items.fingerprint

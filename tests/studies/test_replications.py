@@ -42,7 +42,9 @@ def test_the_sp_study_in_miniature(cli, tmp_path):
     assert verdicts["Removing the right context hurts"] == "holds"
     assert verdicts["SP beats two-sided n-grams"] == "does not hold"
     assert not any("too little" in claim["ours"] for claim in claims)
-    assert "only orders and ratios compare" in (tmp_path / "r/report.html").read_text()
+    assert "only orders and ratios compare" in (tmp_path / "r/report.html").read_text(
+        encoding="utf-8"
+    )
 
 
 def test_the_sp_study_takes_the_words_seen_twice(tmp_path):

@@ -219,17 +219,19 @@ def test_a_workbook_goes_to_its_figure_tables_and_check(cli, unigrams):
     scores = [float(row["surprisal_verb+1_uni"]) for row in rows]
     assert scores == pytest.approx(verb_bits(experiment(ONE)).tolist(), abs=1e-5)
     assert rows[0]["note"] == "'=1+1"
-    items.write_text("mine")
+    items.write_text("mine", encoding="utf-8")
     assert cli("report", folder).status == 0
-    assert items.read_text() == "mine"
+    assert items.read_text(encoding="utf-8") == "mine"
     assert read_csv(items.with_name("effects-2.csv")) == rows
 
     assert cli("check", folder, "--against", "pins.json", "--update").status == 0
-    pins = Path("pins.json").read_text()
+    pins = Path("pins.json").read_text(encoding="utf-8")
     pinned = effect["value"][:6]
     assert pinned in pins
     for shift, status in [(0.005, 0), (-0.005, 0), (0.02, 1), (-0.02, 1)]:
-        Path("pins.json").write_text(pins.replace(pinned, f"{float(pinned) + shift:.3f}"))
+        Path("pins.json").write_text(
+            pins.replace(pinned, f"{float(pinned) + shift:.3f}"), encoding="utf-8"
+        )
         assert cli("check", folder, "--against", "pins.json").status == status
 
 

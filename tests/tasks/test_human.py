@@ -158,7 +158,10 @@ def test_a_target_a_row_gives_what_a_word_a_row_does(harbour, tmp_path):
 )
 def test_bad_tables_are_named(tmp_path, edit, settings, message):
     with pytest.raises(InputError, match=message):
-        human(write(tmp_path / "t.csv", edit(SAMPLE.read_text().splitlines())), **settings)
+        human(
+            write(tmp_path / "t.csv", edit(SAMPLE.read_text(encoding="utf-8").splitlines())),
+            **settings,
+        )
 
 
 def test_the_gate_holds_each_metric_to_its_own_direction(cli, tmp_path):
@@ -184,12 +187,12 @@ def test_the_gate_holds_each_metric_to_its_own_direction(cli, tmp_path):
     assert cli("check", "r", "--against", "pins.json", "--update", "--expect", ordering).status == 0
 
     def status(task, metric, factor):
-        pins = json.loads((tmp_path / "pins.json").read_text())
+        pins = json.loads((tmp_path / "pins.json").read_text(encoding="utf-8"))
         next(pin for pin in pins["results"] if pin["task"] == task)["metrics"][metric] *= factor
-        (tmp_path / "edited.json").write_text(json.dumps(pins))
+        (tmp_path / "edited.json").write_text(json.dumps(pins), encoding="utf-8")
         return cli("check", "r", "--against", "edited.json").status
 
-    pinned = (tmp_path / "pins.json").read_text()
+    pinned = (tmp_path / "pins.json").read_text(encoding="utf-8")
     assert ('"correlation": -0.' in pinned, '"ties"' in pinned) == (True, False)
     for task, metric in (
         ("h", "correlation"),
@@ -202,5 +205,5 @@ def test_the_gate_holds_each_metric_to_its_own_direction(cli, tmp_path):
         status("left-to-right", "bits_per_byte", 1.05),
         status("left-to-right", "bits_per_byte", 0.95),
     ) == (0, 1)
-    (tmp_path / "pins.json").write_text(pinned.replace('"p": "', '"p": "other'))
+    (tmp_path / "pins.json").write_text(pinned.replace('"p": "', '"p": "other'), encoding="utf-8")
     assert "differ in: the items of p" in cli("check", "r", "--against", "pins.json").err

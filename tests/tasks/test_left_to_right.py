@@ -99,12 +99,15 @@ def test_a_run_of_both_tasks_with_a_further_test_set(cli, data, tmp_path):
         "perplexity_no_oov",
     }
     assert "other: The test text holds a literal <unk>" in outcome.err
-    page = (tmp_path / "r/report.html").read_text()
+    page = (tmp_path / "r/report.html").read_text(encoding="utf-8")
     assert all("No row for kn2-both: sees both sides" in text for text in (outcome.out, page))
     for text in (
         outcome.out,
         page,
-        *((tmp_path / "r" / name).read_text() for name in ("table.tex", "table.md")),
+        *(
+            (tmp_path / "r" / name).read_text(encoding="utf-8")
+            for name in ("table.tex", "table.md")
+        ),
     ):
         text = text.replace(r"\\", " ")  # LaTeX stacks its headings
         assert "Slot perplexity" in text
@@ -132,6 +135,6 @@ def test_the_penn_treebank_by_name_is_whole_and_has_its_published_figures(
         in outcome.out
     )
     assert outcome.out.index("Published, not measured here") < outcome.out.index("141.2")
-    assert "Marcus et al." in (tmp_path / "r/report.html").read_text()
+    assert "Marcus et al." in (tmp_path / "r/report.html").read_text(encoding="utf-8")
     write(tmp_path / "ptb", ["My own text."])
     assert "ptb: too little text to split" in cli("run", "--corpus", "ptb").err

@@ -59,7 +59,7 @@ def test_blimp_by_name_has_categories_and_its_page_shows_them(cli, tmp_path, mon
         ("kind0", "20"),
         ("kind1", "20"),
     ]
-    page = (tmp_path / "r/report.html").read_text()
+    page = (tmp_path / "r/report.html").read_text(encoding="utf-8")
     assert all(
         text in page for text in ("Warstadt", "88.6%", "Only kn3 is right on", "With unknown words")
     )
@@ -78,7 +78,7 @@ def suite(tmp_path, name, formulas, items):
         "predictions": [{"type": "formula", "formula": formula} for formula in formulas],
         "items": [{"conditions": [condition("a", a), condition("b", b)]} for a, b in items],
     }
-    (tmp_path / f"{name}.json").write_text(json.dumps(content))
+    (tmp_path / f"{name}.json").write_text(json.dumps(content), encoding="utf-8")
 
 
 def test_suites_by_hand(tmp_path):

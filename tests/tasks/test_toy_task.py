@@ -42,14 +42,14 @@ def test_it_gets_intervals_curves_resuming_and_the_gate(cli, data, tmp_path, cap
     small, large = (row for row in read_csv(tmp_path / "r/metrics.csv") if row["model"] == "kn2")
     assert (small["train_sentences"], large["metric"]) == ("30", "forwards")
     assert 0.5 < float(large["low"]) < float(large["value"]) <= float(large["high"])
-    assert "against training size" in (tmp_path / "r/report.html").read_text()
+    assert "against training size" in (tmp_path / "r/report.html").read_text(encoding="utf-8")
     lmcompare.evaluate(["kn1", "kn2"], tasks=Backwards(label="toy"), **settings)
     assert "4 of 4 results are already stored" in capfd.readouterr().err
     check = "check", "r", "--against", "pins.json"
     assert cli(*check, "--update", "--expect", "kn2 beats kn1 on toy, significantly").status == 0
-    pins = json.loads((tmp_path / "pins.json").read_text())
+    pins = json.loads((tmp_path / "pins.json").read_text(encoding="utf-8"))
     pins["results"][0]["metrics"]["forwards"] += 0.01
-    (tmp_path / "pins.json").write_text(json.dumps(pins))
+    (tmp_path / "pins.json").write_text(json.dumps(pins), encoding="utf-8")
     assert cli(*check).status == 1
 
 

@@ -96,7 +96,7 @@ def test_lines_of_one_length_with_no_punctuation(tmp_path):
 
 @pytest.mark.parametrize("width", [30, 50, 72, 110])
 def test_wrapped_prose_is_never_taken_for_lines(tmp_path, width):
-    paragraphs = (CORPORA / "harbour.txt").read_text().split("\n\n")
+    paragraphs = (CORPORA / "harbour.txt").read_text(encoding="utf-8").split("\n\n")
     wrapped = [
         textwrap.fill(" ".join(text.split()), width, break_on_hyphens=False) for text in paragraphs
     ]

@@ -90,7 +90,7 @@ def test_a_model_of_another_size_is_marked_and_its_training_text_is_refused_by_a
     lmcompare.evaluate(
         [trained, "kn1"], train=train, test=test, sizes=10, out=tmp_path / "r", quiet=True
     )
-    assert "kn2 (trained on 200 sentences)" in (tmp_path / "r/table.md").read_text()
+    assert "kn2 (trained on 200 sentences)" in (tmp_path / "r/table.md").read_text(encoding="utf-8")
     with pytest.raises(InputError, match="100% of the test text"):
         lmcompare.evaluate([trained], test=train)
 

@@ -30,14 +30,14 @@ def test_a_further_task_or_mixture_retrains_nothing_and_a_damaged_entry_is_retra
         cli(*run, f"mixture:members=kn2+{slow}", "--tasks", "slots", f"pairs:path={pairs}").status
         == 0
     )
-    assert log.read_text() == "300\n"
+    assert log.read_text(encoding="utf-8") == "300\n"
     before = read_csv(tmp_path / "r/metrics.csv")
     for entry in (tmp_path / "r/jobs/models").iterdir():
         entry.write_bytes(entry.read_bytes()[:300])
     for scores in (tmp_path / "r/jobs").glob("*.npz"):
         scores.unlink()  # or else they would be reused, and no model would be needed
     outcome = cli(*run, "--tasks", f"slots:text={data[3]}")
-    assert (outcome.status, log.read_text()) == (0, "300\n300\n")
+    assert (outcome.status, log.read_text(encoding="utf-8")) == (0, "300\n300\n")
     assert "was damaged, so tests.plugins:Slow was trained again" in outcome.err
     assert read_csv(tmp_path / "r/metrics.csv")[0]["value"] == before[0]["value"]
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 import numpy as np
 from pydantic import Field
 
-from lmcompare.errors import InputError
+from lmcompare.errors import InputError, install_advice
 from lmcompare.models.bases import Explained, QuickChain
 from lmcompare.models.contract import Cost
 from lmcompare.models.neural.plan import Plan, plan_for
@@ -27,7 +27,7 @@ def by_size(meaning: str, **limits: Any) -> Any:
 
 def _require_torch() -> None:
     if find_spec("torch") is None:
-        raise InputError("this model needs PyTorch: install lmcompare with its `neural` extra")
+        raise InputError(f"this model needs PyTorch: {install_advice('neural')}")
 
 
 @dataclass

@@ -18,7 +18,8 @@ _LONGEST_CHECKED_SENTENCE = 50
 _NGRAMS_LOADED_WHOLE = 500_000
 _TOKENS_AT_ONCE = 100_000
 _NOT_CHECKED = (
-    "Not cross-checked: KenLM is not installed (it needs Python 3.12 or older, not on Windows)."
+    "Not cross-checked: KenLM is not installed. `python launch.py setup` builds it, "
+    "except on Windows."
 )
 
 

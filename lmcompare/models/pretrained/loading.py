@@ -6,7 +6,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from lmcompare.errors import InputError
+from lmcompare.errors import InputError, install_advice
 from lmcompare.models.pretrained.architectures import attention_options, longest_input, lost_weights
 from lmcompare.models.pretrained.pieces import Pieces
 from lmcompare.storage import digest, file_digest
@@ -77,7 +77,7 @@ def load_config(source: Source) -> Any:
 
 def _config_of_any_kind(source: Source) -> Any:
     if not (find_spec("transformers") and find_spec("torch")):
-        remedy = "install lmcompare with its `hf` extra"
+        remedy = install_advice("hf")
         raise InputError(f"{source.kind}: {source.name} needs transformers and torch: {remedy}")
     if Path(source.name).is_dir() and source.revision != "main":
         raise source.refusal(
