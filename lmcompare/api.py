@@ -115,6 +115,9 @@ def evaluate(
     that file's other keys, such as `tasks`, `corpus` and `sizes`, or `texts` for documents in
     memory. They override `experiment`. With `out`, the report is kept there and the run can resume.
 
+    A task is named as on the command line, or is a dictionary of its `name` and its settings. For
+    `pairs`, `human` and `effects`, the setting `path` may be a DataFrame.
+
     Raises InputError before any training, or ModelError at the end if a model failed.
     """
     import pandas as pd
@@ -136,8 +139,16 @@ def plot(
 ) -> "Figure":
     """Draw the table that `evaluate` returned, or some of its rows, as a Matplotlib figure.
 
-    `kind` is "curves", "comparison", "groups" or "regions". By default it is the first that suits
-    the table. `task` and `metric` choose among several.
+    `kind` is one of these, and by default the first that suits the table.
+
+    - "curves" draws each model against training size.
+    - "comparison" draws each model at its largest size.
+    - "groups" draws the best models on each category, suite or measure.
+    - "regions" draws an experiment's conditions. Its bars are the table's own intervals, and not
+      the report's within-item ones.
+
+    `task` and `metric` choose among several. To leave a model or a group out, drop its rows first.
+    The table may also be metrics.csv as pandas reads it, and the titles are then plainer.
     """
     from lmcompare.report.notebook import plot_table
 

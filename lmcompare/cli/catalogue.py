@@ -2,8 +2,9 @@
 
 import inspect
 from collections import defaultdict
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator
 from textwrap import indent, wrap
+from typing import NamedTuple
 
 import click
 
@@ -12,50 +13,66 @@ from lmcompare.errors import InputError
 _WIDTH = 96
 
 
+class Setting(NamedTuple):
+    name: str
+    default: str
+    meaning: str
+
+
+class Listing(NamedTuple):
+    """A listing describes a family of models, or a task. The manual is made from these too."""
+
+    names: list[str]
+    summary: str
+    details: str = ""
+    settings: tuple[Setting, ...] = ()
+
+
 @click.command()
 def models() -> None:
     """List the models, with their settings and defaults."""
     from lmcompare.models import registry
-    from lmcompare.models.abilities import learns_online
 
-    paragraphs = []
-    families: dict[tuple[type, tuple[str, ...]], list[str]] = defaultdict(list)
-    for name in registry.names():
-        try:
-            model_class, fixed = registry.find(name)
-            families[model_class, tuple(fixed)].append(name)
-        except InputError as error:  # one broken plug-in need not hide the rest
-            paragraphs.append(_paragraph(name, [str(error)]))
-    for (model_class, fixed_names), names in families.items():
-        docstring = inspect.cleandoc(model_class.__doc__ or model_class.__name__)
-        lines = docstring.splitlines()[:1]
-        if learns_online(model_class):
-            lines.append("It has an online mode.")
-        lines += _settings(model_class, fixed_names)
-        paragraphs.append(_paragraph(", ".join(names), lines))
-    click.echo("\n\n".join(paragraphs))
+    click.echo("\n\n".join(map(_paragraph, model_listings(registry.names()))))
 
 
 @click.command()
 def tasks() -> None:
     """List the tasks, with their settings and defaults."""
+    click.echo("\n\n".join(map(_paragraph, task_listings())))
+
+
+def model_listings(names: Iterable[str]) -> Iterator[Listing]:
+    from lmcompare.models import registry
+    from lmcompare.models.abilities import learns_online
+
+    families: dict[tuple[type, tuple[str, ...]], list[str]] = defaultdict(list)
+    for name in names:
+        try:
+            model_class, fixed = registry.find(name)
+            families[model_class, tuple(fixed)].append(name)
+        except InputError as error:  # one broken plug-in need not hide the rest
+            yield Listing([name], str(error))
+    for (model_class, fixed_names), members in families.items():
+        docstring = inspect.cleandoc(model_class.__doc__ or model_class.__name__)
+        summary, _, details = docstring.partition("\n")
+        if learns_online(model_class):
+            summary += " It has an online mode."
+        yield Listing(members, summary, details.strip(), _settings(model_class, fixed_names))
+
+
+def task_listings() -> Iterator[Listing]:
     from lmcompare.tasks import registry
 
-    paragraphs = []
     for name in registry.BUILT_IN:
         task_class = registry.find(name)
-        lines = [*wrap(task_class.description(), _WIDTH), *_settings(task_class)]
-        paragraphs.append(_paragraph(name, lines))
-    click.echo("\n\n".join(paragraphs))
+        yield Listing([name], task_class.description(), settings=_settings(task_class))
 
 
-def _paragraph(heading: str, lines: list[str]) -> str:
-    return heading + "\n" + indent("\n".join(lines), "    ")
-
-
-def _settings(owner: type, fixed: Container[str] = ()) -> Iterator[str]:
+def _settings(owner: type, fixed: Container[str] = ()) -> tuple[Setting, ...]:
     from lmcompare.models.settings import setting_text, settings_schema
 
+    settings = []
     for name, field in settings_schema(owner).model_fields.items():
         if name in fixed:
             continue
@@ -64,8 +81,16 @@ def _settings(owner: type, fixed: Container[str] = ()) -> Iterator[str]:
         else:
             default = field.get_default(call_default_factory=True)
             shown = "" if default is None else setting_text(default)
-        setting = f"{name}={shown}"
-        yield f"  {setting:26}  {field.description or ''}".rstrip()
+        settings.append(Setting(name, shown, field.description or ""))
+    return tuple(settings)
+
+
+def _paragraph(listing: Listing) -> str:
+    lines = wrap(listing.summary, _WIDTH, break_long_words=False, break_on_hyphens=False)
+    for setting in listing.settings:
+        with_default = f"{setting.name}={setting.default}"
+        lines.append(f"  {with_default:26}  {setting.meaning}".rstrip())
+    return ", ".join(listing.names) + "\n" + indent("\n".join(lines), "    ")
 
 
 COMMANDS = (models, tasks)

@@ -11,7 +11,10 @@ Context = Literal["none", "left", "both"]
 
 
 class Cost(NamedTuple):
-    """A cost says what it takes to train a model and to score a text with it."""
+    """A cost says what it takes to train a model and to score a text with it.
+
+    Write it as `Cost(seconds, bytes)`. Add `runs_alone=True` for a job that needs every core.
+    """
 
     #: The estimate orders the jobs and drives the progress bar.
     seconds: float

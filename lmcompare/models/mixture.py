@@ -20,7 +20,18 @@ from lmcompare.text.encoded import Text
 
 @dataclass
 class Mixture(Composite):
-    """A weighted sum of the members' log p is renormalised, with weights from development text."""
+    """A weighted sum of the members' log p is renormalised, with weights from development text.
+
+    The weights make the development slots as likely as they can be, under a weak prior of equal
+    shares. A member's log-probability is cut off at -50, so that none can veto a word.
+
+    A member is a spec with at most one setting, or the label of another model in the experiment. If
+    all members read from the left, so does the mixture, as in `mixture:members=lstm+kn5`.
+
+    Online, the members that can learn do so, and caches of recent words join in. Each cache adds a
+    weighted `log(1 + recent count / count expected by chance)`. The online weights are fitted
+    separately.
+    """
 
     members: Annotated[
         tuple[str | dict[str, Any], ...],

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, Field
 
 from lmcompare.corpus.dataset import Dataset
 from lmcompare.evaluation.evaluator import Mode
@@ -33,7 +33,7 @@ def _wrapped(source: Any) -> Any:
 
 
 #: A task's table is a path, or from Python a DataFrame.
-Source = Annotated[Path | Frame, BeforeValidator(_wrapped)]
+Source = Annotated[Path | Frame, BeforeValidator(_wrapped), Field(description="The items' file.")]
 
 
 @dataclass(frozen=True)
@@ -120,7 +120,7 @@ class Task(ABC):
     is stored. `analysed` makes that answer into the statistics that the metrics sum.
     """
 
-    label: str = ""
+    label: Annotated[str, Field(description="The task's name in the results.")] = ""
 
     #: What a model does when it wins, as in "kn3 ... best".
     aim: ClassVar[str] = "does"

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+from pydantic import Field
 
 from lmcompare.corpus.dataset import Dataset
 from lmcompare.evaluation.metrics import Metric
@@ -21,8 +22,9 @@ _MOSTLY = 0.5
 
 @dataclass(kw_only=True)
 class TextTask(Task):
-    #: A further test text, in place of the test split.
-    text: Path | None = None
+    text: Annotated[
+        Path | None, Field(description="A further test text, in place of the test split.")
+    ] = None
 
     @property
     def needs_test_split(self) -> bool:

@@ -169,7 +169,7 @@ def _region_surprisals(item: Conditions, words: WordTable) -> dict[tuple[int, st
 
 @dataclass(kw_only=True)
 class Suites(SuitesTask, Reading):
-    path: Path
+    path: Annotated[Path, Field(description="A suite, or a folder or zip of suites.")]
 
     def read(self) -> None:
         self._read(self.path, self)

@@ -63,13 +63,15 @@ class TrainedModel(model_file.Contents):
         """Return surprisal in bits, by "word", "token" or "item".
 
         A string is an item, and a Path is a file of them. `flags` are the other flags of the
-        `score` command, such as `word_field` and `columns`.
+        `score` command, such as `word_field` and `columns`. Where each row of a DataFrame gives one
+        row, its index is kept.
         """
         with flags_as_settings([*settings_schema(ScoreSettings).model_fields, "raw"]):
             settings = frames.score_settings({"by": by, **flags})
             return frames.as_frame(self.scorer(raw), items, settings, quiet)
 
     def save(self, path: str | Path) -> None:
+        """Write the model with its vocabulary and tokeniser, for `load` to open."""
         model_file.write_model(user_path(path), self)
 
     def save_arpa(self, path: str | Path) -> None:

@@ -53,7 +53,16 @@ def sentences_in(text: Text, model: str) -> list[ClauseSentence]:
 
 @dataclass
 class Clauses(Explained):
-    """Miikkulainen's (1990) relative-clause network favours candidates that it paraphrases well."""
+    """Miikkulainen's (1990) relative-clause network favours candidates that it paraphrases well.
+
+    The paper has no slot probabilities, so we define some. Each candidate is put in the slot, and
+    the sentence is paraphrased. The candidate's probability is proportional to its squared error,
+    raised to a negative power that is fitted on training slots.
+
+    The network has one symbol for both marks. It counts as a full stop in the last slot and as a
+    comma elsewhere, and the other mark and `<unk>` get 1e-6. Training needs case roles, so any
+    corpus but `clauses` is refused.
+    """
 
     word_units: Annotated[int, Field(ge=1, description="units in a word's vector")] = 12
     act_hidden: Annotated[

@@ -42,7 +42,12 @@ class Question(NamedTuple):
 
 @dataclass
 class LogRegClasses(SagaModel):
-    """logreg for large texts: one scikit-learn regression picks a word class, another the word."""
+    """logreg for large texts: one scikit-learn regression picks a word class, another the word.
+
+    So its memory grows with tokens times classes. The classes come from k-means on each word's
+    neighbours in the training text. The defaults were chosen on development text. With
+    `classes=1,c=1,min_count=3`, it equals `logreg`.
+    """
 
     c: Penalty = 2.0
     passes: Passes = 10

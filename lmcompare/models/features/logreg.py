@@ -20,7 +20,16 @@ from lmcompare.text.encoded import Text
 
 @dataclass
 class LogReg(SagaModel):
-    """scikit-learn's multinomial LogisticRegression (SAGA) over five two-sided n-gram features."""
+    """scikit-learn's multinomial LogisticRegression (SAGA) over five two-sided n-gram features.
+
+    The slot in `w1 w2 _ w4 w5` has the features `w2 _`, `_ w4`, `w1 w2 _`, `_ w4 w5` and `w2 _ w4`.
+    The fit makes a fixed number of passes, and is not run to convergence. Words that the training
+    text lacks are treated as in Good-Turing.
+
+    SAGA keeps a number for every token and word, which comes to 40 GB for all of `sotu` at 5,006
+    words. A fit that has no room is refused, and the text is never sampled to make it fit.
+    scikit-learn also cannot index more than 2^31 of those numbers.
+    """
 
     c: Penalty = 1.0
     passes: Passes = 10

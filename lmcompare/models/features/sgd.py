@@ -38,7 +38,14 @@ _SLOTS_AT_ONCE = 256
 
 @dataclass
 class LogRegSgd(FeatureModel, OnePass):
-    """logreg's features, learned in one pass by the delta rule, with no penalty or intercept."""
+    """logreg's features, learned in one pass by the delta rule, with no penalty or intercept.
+
+    This is the SP paper's baseline. Unless you give a `rate`, it chooses one at each size, by a few
+    trial fits on at most 2M tokens. The report gives that rate.
+
+    With a given `rate`, its whole learning curve comes from one pass. The smaller sizes then use
+    features that were chosen on the largest.
+    """
 
     rate: Annotated[
         float | None,

@@ -53,14 +53,26 @@ class _Recurrent(NeuralModel):
 
 @dataclass
 class Lstm(_Recurrent, FromTheLeft):
-    """An LSTM reads each sentence from the left. It needs the `neural` extra."""
+    """An LSTM reads each sentence from the left. It needs the `neural` extra.
+
+    It starts afresh at every sentence. A gated layer joins its state to the last word's vector, and
+    its output is tied to its embeddings. Training uses the optimisers Muon and AdamW, and a softmax
+    over a sample of the words. Scoring uses the whole vocabulary.
+
+    The settings that you do not give follow the size of the text, and the report lists them. They
+    were chosen on development text for 15,000 to 2M tokens. Larger sizes are extrapolated, so as to
+    suit a laptop.
+    """
 
     plans = _ONE_SIDED
 
 
 @dataclass
 class LstmBoth(_Recurrent):
-    """An LSTM from each end of the sentence reads up to the slot. It needs the `neural` extra."""
+    """An LSTM from each end of the sentence reads up to the slot. It needs the `neural` extra.
+
+    It is trained as `lstm` is.
+    """
 
     plans = _TWO_SIDED
     two_sided = True

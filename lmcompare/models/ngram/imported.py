@@ -28,7 +28,24 @@ _SCORES_AT_ONCE = 2**24
 
 @dataclass
 class ImportedArpa(BackoffModel, Imported):
-    """An existing ARPA file. It is not trained, so its learning curve is flat."""
+    """An existing ARPA file. It is not trained, so its learning curve is flat.
+
+    The file may be compressed, and may have orders up to 6. Its text must have been tokenised as
+    the run's is. A file that is all in capitals is matched in lower case. With `arpa:path=FILE`,
+    one of mixed case needs `--keep-case`.
+
+    Word scores always use the file's own vocabulary. Where a run's slots have another, these rules
+    apply.
+
+    - The run's words that the file lacks share its `<unk>` probability equally with `<unk>` itself.
+    - The file's words that the run lacks count towards `<unk>`.
+    - A file with no `<unk>` is given one, with its rarest word's probability.
+    - The file gets no `chain_perplexity`, since that would be over other words than the rest.
+
+    A file is refused if its probabilities sum to more than 1.01, or if it was made from the test
+    text. For a KenLM binary, give the ARPA file that it was built from. Convert IRSTLM's `iARPA`
+    and `qARPA` files with `compile-lm --text=yes` first.
+    """
 
     path: Annotated[Path, Field(description="the ARPA file, which may be compressed")]
     two_sided: Annotated[bool, Field(description="also use the words after the slot")] = False

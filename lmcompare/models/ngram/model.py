@@ -87,7 +87,19 @@ class EstimatedModel(BackoffModel, Estimated):
 
 @dataclass
 class KneserNey(EstimatedModel):
-    """Interpolated modified Kneser-Ney n-grams. With -both, the exact two-sided distribution."""
+    """Interpolated modified Kneser-Ney n-grams. With -both, the exact two-sided distribution.
+
+    These are the models that KenLM's `lmplz` estimates. The number in the name is the order, so
+    `kn3` sees two words before a slot. If an order's discounts cannot be estimated, they are 0.5, 1
+    and 1.5, and the report says so. That is usual for unigrams under a small vocabulary.
+
+    With `-both`, each candidate is put in the slot and gets the probability of the whole sentence.
+    Those probabilities are then scaled to sum to 1. Past a few million training tokens, this is
+    several times slower at orders above 3.
+
+    In each run, KenLM loads the model and scores it too. It must agree to 0.0001, in log10, on
+    every test word and on every candidate of six two-sided slots.
+    """
 
     smoothing_bytes = 22
 
@@ -106,7 +118,14 @@ class KneserNey(EstimatedModel):
 
 @dataclass
 class GoodTuring(EstimatedModel):
-    """Katz back-off n-grams with Good-Turing discounts. With -both, exactly two-sided."""
+    """Katz back-off n-grams with Good-Turing discounts. With -both, exactly two-sided.
+
+    The defaults are SRILM's, so counts up to 7 are discounted. The orders, `-both` and KenLM's
+    check are as for Kneser-Ney.
+
+    A small training text may lack some words of the vocabulary. They share a count equal to the
+    number of words seen once, or 1 if there are none, and no word gets more than 1.
+    """
 
     min_count: Annotated[
         int, Field(ge=1, description="from order 3, drop n-grams seen less often")

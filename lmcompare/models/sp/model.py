@@ -28,7 +28,20 @@ from lmcompare.text.encoded import Text
 
 @dataclass
 class SP(TwoLayerModel, OnePass):
-    """The connectionist syntagmatic-paradigmatic model (Dennis, Mehay and Yekollu, 2009)."""
+    """The connectionist syntagmatic-paradigmatic model (Dennis, Mehay and Yekollu, 2009).
+
+    A word that is d places from the slot has the activation `decay * exp(-decay * d)`.
+
+    - Two *syntagmatic banks* hold the activations of the words before the slot and after it.
+    - The *paradigmatic layer* is a softmax over the most frequent words, fed by those banks.
+    - The *associative bank* is the sum of the two banks, so it has lost the order of the words.
+    - The *output* is a softmax over the vocabulary, fed by the paradigmatic layer and the
+      associative bank.
+
+    Each layer starts from zero weights, and learns by the delta rule after every word. We depart
+    from the paper's equations in two small ways, for speed. The output's weights are bounded after
+    every 48 slots, and words more than 16 / `decay` places away are ignored.
+    """
 
     decay: Annotated[
         tuple[Decay, ...],

@@ -22,7 +22,12 @@ _PLANS = {
 
 @dataclass
 class Transformer(FromTheLeft):
-    """A small Transformer reads each sentence from the left. It needs the `neural` extra."""
+    """A small Transformer reads each sentence from the left. It needs the `neural` extra.
+
+    It is a pre-norm Transformer with rotary positions and gated feed-forward layers, and is trained
+    as `lstm` is. Its settings were chosen on development text for 200,000 tokens, and are
+    extrapolated for other sizes.
+    """
 
     units: Annotated[int | None, by_size("in each feed-forward layer", ge=1)] = None
     embedding: Annotated[
