@@ -9,6 +9,7 @@ from typing import Any
 _SETTING_VALUE = re.compile(r"=(.+?)(?=,\s*[\w-]+=|$)")
 _MATCHES_NOTHING = "(?!)"
 _MOST_PATHS_LISTED = 3
+_SLASH = r"[/\\]"
 
 
 class ShortPaths:
@@ -20,7 +21,7 @@ class ShortPaths:
         all_paths = set(paths.values())
         self._short: dict[str, str] = {}
         for typed, path in paths.items():
-            if path.is_absolute() and path.name:
+            if path.root and path.name:
                 self._short[typed] = _distinct_end(path, all_paths)
         longest_first = sorted(self._short, key=len, reverse=True)
         any_path = "|".join(re.escape(typed) for typed in longest_first) or _MATCHES_NOTHING
@@ -71,7 +72,7 @@ def _values(settings: Any) -> Iterator[str]:
     """Yield each string that may be a path, both as it was typed and in its normal form."""
     if isinstance(settings, str | PurePath):
         values = _SETTING_VALUE.findall(str(settings))
-        is_a_spec = values and not PurePath(settings).is_absolute()
+        is_a_spec = values and not PurePath(settings).root
         if not is_a_spec:
             values = [str(settings)]
         for typed in values:
@@ -96,9 +97,15 @@ def _distinct_end(path: PurePath, all_paths: set[PurePath]) -> str:
 
 def with_longer_paths(label: str) -> re.Pattern[str]:
     """Return a pattern for what a label may have been with absolute or longer paths."""
-    parts = [re.escape(part) for part in label.split("=")]
+    parts = [_with_either_slash(part) for part in label.split("=")]
     equals_and_any_folders = r"=(?:[^=]*[/\\])?"
     pattern = equals_and_any_folders.join(parts)
     if "=" in label:
         pattern += "/?"
     return re.compile(pattern)
+
+
+def _with_either_slash(text: str) -> str:
+    """Return a pattern for a text, whether its paths were typed on Windows or elsewhere."""
+    between_slashes = re.split(_SLASH, text)
+    return _SLASH.join(map(re.escape, between_slashes))

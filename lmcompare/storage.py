@@ -176,7 +176,8 @@ class Format:
             arrays = {}
             for name in archive.namelist():
                 if name != _HEADER:
-                    array = np.load(archive.open(name), allow_pickle=False)
+                    with archive.open(name) as member:
+                        array = np.load(member, allow_pickle=False)
                     arrays[name.removesuffix(".npy")] = array
             return self._migrated(header, arrays), arrays
 

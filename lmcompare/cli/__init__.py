@@ -2,7 +2,6 @@
 
 import atexit
 import gc
-import io
 import logging
 import os
 import sys
@@ -12,6 +11,7 @@ from typing import NoReturn
 import click
 
 from lmcompare.cli import catalogue, checking, running, scoring, using
+from lmcompare.cli.output import prepare_stdout
 from lmcompare.errors import InputError, ModelError
 from lmcompare.version import __version__
 
@@ -51,7 +51,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     atexit.register(gc.freeze)
     if "" not in sys.path:
         sys.path.append("")  # to find a module:Class in this folder, as `python -m` does
-    _prepare_stdout()
+    prepare_stdout()
     logger = logging.getLogger("lmcompare")
     logger.handlers = [_Notices()]
     logger.propagate = False
@@ -66,15 +66,6 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         if status != 2:  # otherwise the command has met the fault, and has said so
             status = _fail(f"standard output: cannot write: {error.strerror}", 2)
     sys.exit(status)
-
-
-def _prepare_stdout() -> None:
-    if not isinstance(sys.stdout, io.TextIOWrapper):
-        return
-    if sys.stdout is sys.__stdout__ and isinstance(sys.stdout.buffer, io.FileIO):
-        # Under PYTHONUNBUFFERED, a write that a full disk cuts short would pass for a whole one.
-        sys.stdout = open(sys.stdout.fileno(), "w", encoding=sys.stdout.encoding, closefd=False)  # noqa: SIM115
-    sys.stdout.reconfigure(errors="backslashreplace")  # the console may lack a user's characters
 
 
 def _status(arguments: list[str]) -> int:

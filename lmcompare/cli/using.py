@@ -35,7 +35,7 @@ def train(
         raise InputError("give --out MODEL, or for an n-gram model --arpa FILE")
     if arpa:
         require_arpa_possible(arpa, ModelSpec.of(spec), has_pieces=bool(flags["pieces"]))
-        if out and arpa.resolve() == out.resolve():
+        if out and str(arpa.resolve()).casefold() == str(out.resolve()).casefold():
             raise InputError(
                 f"{out}: --out writes lmcompare's own format; give --arpa another name"
             )

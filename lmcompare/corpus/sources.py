@@ -9,7 +9,7 @@ from lmcompare.corpus.reading import TextReader
 from lmcompare.corpus.repeats import LONG_SENTENCE_TOKENS, Memory, SentenceSet, spelt_sentences
 from lmcompare.corpus.settings import DataSettings
 from lmcompare.corpus.splits import Splits, split_by_document
-from lmcompare.errors import InputError
+from lmcompare.errors import InputError, unreadable_input
 from lmcompare.files import public_data
 from lmcompare.files.opening import find_files
 from lmcompare.text.encoded import Text
@@ -49,10 +49,10 @@ class Needs:
 
 def files_of(sources: Iterable[str | Path]) -> list[Path]:
     """List the files that some files, folders and globs name, each only once."""
-    files: dict[Path, Path] = {}
+    files: dict[tuple[int, str], Path] = {}
     for source in sources:
         for file in find_files(str(source)):
-            files.setdefault(file.resolve(), file)
+            files.setdefault(_identity(file), file)
     return list(files.values())
 
 
@@ -130,7 +130,7 @@ def _given_splits(settings: DataSettings, needs: Needs, reader: TextReader) -> S
         raise InputError("--train needs --test; or give --corpus, which is split for you")
     dev_files = files_of(settings.dev)
     test_files = files_of(settings.test)
-    shared = _resolved(dev_files) & _resolved(test_files)
+    shared = _identities(dev_files) & _identities(test_files)
     if shared:
         raise InputError(
             f"{min(shared)}: given as both --dev and --test, but nothing may be tuned on test text"
@@ -158,10 +158,10 @@ def _training_files(
     sources: Sequence[str], held_out: Sequence[str | Path]
 ) -> tuple[list[Path], tuple[str, ...]]:
     """Return the files that are no test or development text, and a notice of any that are."""
-    forbidden = _resolved(files_of(held_out))
+    forbidden = _identities(files_of(held_out))
     files = files_of(sources)
-    kept = [file for file in files if file.resolve() not in forbidden]
-    left_out = [file for file in files if file.resolve() in forbidden]
+    kept = [file for file in files if _identity(file) not in forbidden]
+    left_out = [file for file in files if _identity(file) in forbidden]
     if not kept:
         raise InputError(
             f"{left_out[0]}: this is test or development text, so nothing is left to train on; "
@@ -174,8 +174,15 @@ def _training_files(
     return kept, (notice,)
 
 
-def _resolved(files: Iterable[Path]) -> set[Path]:
-    return {file.resolve() for file in files}
+def _identities(files: Iterable[Path]) -> set[tuple[int, str]]:
+    return {_identity(file) for file in files}
+
+
+def _identity(file: Path) -> tuple[int, str]:
+    """Return what is equal for two names of one file, though on a Mac they may differ in case."""
+    # The file's number is not enough, since some network drives give every file 0.
+    with unreadable_input(file, "not a usable path"):
+        return file.stat().st_ino, str(file.resolve()).casefold()
 
 
 def _is_mostly_in(text: Text, other: Text) -> bool:

@@ -57,8 +57,11 @@ def _likeliest(words: list[str], log_probs: np.ndarray) -> dict[str, float]:
     if not words:
         return {}
     wanted = min(_WORDS_SHOWN, len(words))
-    best = np.argpartition(-log_probs, wanted - 1)[:wanted].tolist()
-    best.sort(key=lambda word: (-log_probs[word], word))
+    # `argpartition` would break ties differently on each kind of processor.
+    least = np.partition(log_probs, -wanted)[-wanted]
+    contenders = np.flatnonzero(log_probs >= least)
+    order = np.argsort(-log_probs[contenders], kind="stable")
+    best = contenders[order[:wanted]].tolist()
     return {words[word]: float(np.exp(log_probs[word])) for word in best}
 
 

@@ -35,6 +35,9 @@ _MAX_LINE_CHARACTERS = 200_000_000  # a whole corpus may be one line, as text8 i
 
 def user_path(typed: str | Path) -> Path:
     """Expand `~` as a shell does. `Path.expanduser` would raise where there is no such user."""
+    names_own_home = Path(typed).parts[:1] == ("~",)
+    if os.name == "nt" and not names_own_home:  # Windows would take `~draft.txt` for a user.
+        return Path(typed)
     return Path(os.path.expanduser(typed))
 
 

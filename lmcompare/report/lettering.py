@@ -11,6 +11,8 @@ _LABEL_CHARACTERS = 24
 _MOST_LINES = 8
 _OVERHANG = 3  # characters that a word may stick out, rather than be broken
 _AFTER_A_BREAK = re.compile(r"(?<=[ _/:+-])|(?<=,)(?![\d ])")
+# These have every character, but only as a box. The last two are as macOS names them.
+_FONTS_OF_BOXES = ("Last Resort", "LastResort", ".LastResort")
 
 
 def wrapped(label: str, width: int = _LABEL_CHARACTERS) -> str:
@@ -53,7 +55,7 @@ def _family_with(character: str) -> str | None:
     upright = [font for font in font_manager.fontManager.ttflist if font.style == "normal"]
     ours_first = sorted(upright, key=lambda font: (font.name != FONT, font.name))
     for font in ours_first:
-        if font.name.startswith("Last Resort"):  # it has every character, as a box
+        if font.name.startswith(_FONTS_OF_BOXES):
             continue
         if font_manager.get_font(font.fname).get_char_index(ord(character)):
             return font.name

@@ -54,7 +54,7 @@ class HumanTask(WordTask):
     measures: Measures
     controls: Annotated[
         Columns | None,
-        Field(description="Columns to add to the controls length, position and frequency."),
+        Field(description="Columns to add to the default controls."),
     ] = None
     only_controls: Annotated[
         Columns | None, Field(description="Columns that replace the default controls.")
@@ -96,7 +96,7 @@ class HumanTask(WordTask):
         return list(by_folded_name.values())
 
     def _controls(self, first_row: Record) -> Controls:
-        """A control is computed only where the table has no column of its name."""
+        """A named control is the table's column, if it has one. That replaces no default."""
         computed = list(self.default_controls.computed if self.only_controls is None else ())
         columns = []
         for name in self._named_controls():
@@ -166,7 +166,10 @@ class HumanTask(WordTask):
 
     def _formulas(self, controls: Controls) -> Listing:
         lags = ["", *(f"_lag{distance}" for distance in range(1, self.spillover + 1))]
-        names = dict.fromkeys([*controls.computed, *controls.columns])
+        names = list(controls.computed)
+        for column in controls.columns:
+            is_also_ours = column.casefold() in controls.computed
+            names.append(f"input_{column}" if is_also_ours else column)  # as `score` calls it
         control_terms = [_in_r(name + lag) for lag in lags for name in names]
         surprisal_terms = [f"surprisal{lag}" for lag in lags]
         rows = []

@@ -20,9 +20,7 @@ from lmcompare.trained.model import TrainedModel
 WordTable = Mapping[Item, WordScores]
 Raw = Annotated[
     bool | None,
-    Field(
-        description="Tokenise the items as prose, or at spaces alone. By default, as in training."
-    ),
+    Field(description="Tokenise the items as prose, or at spaces alone. If unset, as in training."),
 ]
 
 

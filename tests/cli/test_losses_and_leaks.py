@@ -114,10 +114,9 @@ def test_shared_files_hold_no_absolute_path_and_old_pins_still_match(cli, tmp_pa
     labels = {row["task"] for row in read_csv(tmp_path / "r/metrics.csv")}
     assert labels == {"slots", "pairs:path=secret/pairs.csv", "pairs:path=other/pairs.csv"}
 
-    old = (
-        (tmp_path / "r/pins.json").read_text(encoding="utf-8").replace("path=", f"path={tmp_path}/")
-    )
-    assert str(tmp_path) in json.loads(old)["orderings"][0]
+    pins = (tmp_path / "r/pins.json").read_text(encoding="utf-8")
+    old = pins.replace("path=", f"path={tmp_path.as_posix()}/")
+    assert tmp_path.as_posix() in json.loads(old)["orderings"][0]
     outcome = cli("check", "r", "--against", write(tmp_path / "old.json", [old]))
     assert (outcome.status, "new" in outcome.out) == (0, False)
 

@@ -11,7 +11,7 @@ import pytest
 from lmcompare.errors import InputError
 from lmcompare.files import public_data
 from lmcompare.files.public_data import CREDITS, fetch
-from tests.support import write
+from tests.support import needs_unix, write
 
 CONTENT = b"word,rt\nowl,300\n"
 SHIPPED_CHECKSUMS = public_data._CHECKSUMS
@@ -107,7 +107,7 @@ def test_a_copy_that_is_cut_short_or_changed_is_refused_and_kept(server, tmp_pat
     path = tmp_path / "data" / file
     path.parent.mkdir(parents=True)
     path.write_bytes(copy)
-    with pytest.raises(InputError, match=f"{file}: .*cut short or changed; delete it"):
+    with pytest.raises(InputError, match=f"{path.name}: .*cut short or changed; delete it"):
         fetch(path.parent.name)
     assert path.read_bytes() == copy
     assert server.asked == []
@@ -122,6 +122,7 @@ def test_a_further_suite_among_the_published_ones_is_refused():
         fetch("syntaxgym")
 
 
+@needs_unix
 @pytest.mark.parametrize(("umask", "mode"), [(0o022, 0o644), (0o002, 0o664), (0o077, 0o600)])
 def test_a_download_follows_the_umask(umask, mode):
     before = os.umask(umask)

@@ -47,6 +47,11 @@ def test_controls_add_to_the_defaults(task, times, harbour):
     assert gain(task(times, ",only_controls=block"), model) > 2 * expected
 
 
+def test_the_formula_names_a_column_that_is_fitted_beside_our_control_of_that_name(task, times):
+    formulas = task(times.assign(frequency=times.block), ",controls=frequency").items.listings[0]
+    assert formulas.rows[0][1] == "rt ~ length + position + frequency + input_frequency"
+
+
 def test_times_of_zero_need_a_decision(task, times, harbour):
     skipped = times.index % 3 == 0
     with_zeros = times.assign(rt=times.rt.mask(skipped, 0))

@@ -97,8 +97,8 @@ class KneserNey(EstimatedModel):
     Those probabilities are then scaled to sum to 1. Past a few million training tokens, this is
     several times slower at orders above 3.
 
-    In each run, KenLM loads the model and scores it too. It must agree to 0.0001, in log10, on
-    every test word and on every candidate of six two-sided slots.
+    Where KenLM is installed, it scores the model too, in each run. It must agree to 0.0001, in
+    log10, on every test word and on every candidate of six two-sided slots.
     """
 
     smoothing_bytes = 22

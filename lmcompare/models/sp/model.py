@@ -63,8 +63,8 @@ class SP(TwoLayerModel, OnePass):
     lesion: Annotated[
         Literal["none", "direct", "associative", "right"],
         Field(
-            description="direct: syntagmatic banks straight to the output; "
-            "associative, right: remove that"
+            description="`direct` joins the syntagmatic banks straight to the output; "
+            "`associative` and `right` remove those banks"
         ),
     ] = "none"
 

@@ -1,15 +1,19 @@
-"""What Windows does differently, imitated on any system."""
+"""What Windows and macOS do differently, imitated on any system."""
 
 import ntpath
+import os
+import sys
 from pathlib import Path, PureWindowsPath
 from types import SimpleNamespace
 
 import pytest
 
 from lmcompare import paths
+from lmcompare.cli import output
+from lmcompare.corpus.sources import files_of
 from lmcompare.errors import InputError
 from lmcompare.storage import write_file
-from tests.support import CORPORA
+from tests.support import CORPORA, write
 
 
 @pytest.fixture
@@ -47,3 +51,28 @@ def test_no_table_of_items_is_named_as_a_device(cli, tmp_path):
     flags = "--corpus", CORPORA / "harbour.txt", "--sizes", "all", "--out", "r"
     assert cli("run", "--models", "kn2", "--tasks", task, *flags).status == 0
     assert [path.name for path in (tmp_path / "r/items").iterdir()] == ["Aux-task.csv"]
+
+
+def test_a_pinned_label_matches_with_either_slash():
+    pattern = paths.with_longer_paths(r"pairs:path=data\p.csv")
+    assert pattern.fullmatch("pairs:path=data/p.csv")
+    assert not pattern.fullmatch("pairs:path=other/p.csv")
+
+
+def test_two_cases_of_a_name_are_one_file_only_if_the_disk_says_so(tmp_path):
+    text = write(tmp_path / "text.txt", ["a"])
+    alias = tmp_path / "Text.txt"
+    if not alias.exists():  # This disk tells the cases apart.
+        assert len(files_of([text, write(tmp_path / "TEXT.txt", ["b"])])) == 2
+        alias.hardlink_to(text)
+    assert files_of([text, alias]) == [text]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it needs a file that refuses as Windows does")
+def test_an_invalid_argument_means_a_closed_pipe_only_on_windows(monkeypatch):
+    with output.Redirected(os.eventfd(0), "w") as refusing:
+        with pytest.raises(OSError, match="Invalid argument"):
+            refusing.write(b"x")
+        monkeypatch.setattr(output, "_IS_WINDOWS", True)
+        with pytest.raises(BrokenPipeError):
+            refusing.write(b"x")
