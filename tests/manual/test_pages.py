@@ -26,7 +26,9 @@ def anchors(page):
 
 @pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_links_lead_somewhere(page):
-    links = re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8"))
+    text = page.read_text(encoding="utf-8")
+    links = re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text)
+    links += re.findall(r'<img src="([^"]*)"()', text)
     for path, anchor in links:
         target = page.parent / path if path else page
         assert target.exists()
