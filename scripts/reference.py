@@ -65,7 +65,9 @@ def pages() -> dict[str, str]:
 
 
 def _commands() -> Iterator[str]:
-    parent = click.Context(program, info_name="lmcompare", terminal_width=_HELP_WIDTH)
+    parent = click.Context(
+        program, info_name="lmcompare", terminal_width=_HELP_WIDTH, **program.context_settings
+    )
     for name, command in program.commands.items():
         context = click.Context(command, parent, info_name=name)
         yield f"## `{name}`"

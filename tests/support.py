@@ -27,7 +27,8 @@ from lmcompare.training.trainer import Trainer
 
 ROOT = Path(__file__).parent.parent
 CORPORA = ROOT / "corpora"
-ENVIRONMENT = {"PYTHONPATH": str(ROOT)}
+# Libraries open files with no encoding, and their warnings would pass for our messages.
+ENVIRONMENT = {"PYTHONPATH": str(ROOT), "PYTHONWARNINGS": "ignore::EncodingWarning"}
 needs_unix = pytest.mark.skipif(os.name != "posix", reason="it needs Unix's signals or limits")
 
 

@@ -59,6 +59,7 @@ class SagaModel(FeatureModel):
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)  # it goes in the notes
             warnings.filterwarnings("ignore", "The number of unique classes")
+            warnings.filterwarnings("ignore", "'C' was deprecated")  # see pyproject.toml
             self.fit_seen(train, len(features))
 
     def regress(self, rows: np.ndarray, outcomes: np.ndarray, seed: int) -> Regression:
