@@ -118,16 +118,20 @@ def evaluate(
     A task is named as on the command line, or is a dictionary of its `name` and its settings. For
     `pairs`, `human` and `effects`, the setting `path` may be a DataFrame.
 
+    The table's `attrs["summary"]` is what the command line would print: each task's ranking, and
+    whether its best two models differ significantly.
+
     Raises InputError before any training, or ModelError at the end if a model failed.
     """
     import pandas as pd
 
-    from lmcompare.report import columns
+    from lmcompare.report import columns, console
 
     results = _run(models, experiment, out, jobs, scheduler, quiet, settings)
     frame = pd.DataFrame(columns.metrics_rows(results), columns=columns.METRICS)
     frame = frame.astype({"low": float, "high": float})
     frame.attrs[columns.FACTS] = columns.plotting_facts(results)
+    frame.attrs["summary"] = "\n\n".join(console.paragraphs(results))
     return frame
 
 

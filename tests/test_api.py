@@ -1,12 +1,13 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import lmcompare
 from baselines.neighbours import Neighbours
 from tests.plugins import Peeker, Unigram
-from tests.support import write
+from tests.support import CORPORA, write
 
 
 @pytest.fixture
@@ -64,3 +65,23 @@ def test_a_model_joins_by_entry_point(settings, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     first, second = lmcompare.compare(["voters:smoothing=2", Neighbours(2)], **settings).perplexity
     assert first == second
+
+
+def test_the_table_carries_the_answer_that_the_command_prints(cli):
+    text = CORPORA / "harbour.txt"
+    table = lmcompare.evaluate(["kn1", "kn3"], corpus=text, sizes="all")
+    printed = cli("run", "--corpus", text, "--models", "kn1", "kn3", "--sizes", "all").out
+    assert "kn3 predicts hidden words best" in table.attrs["summary"]
+    assert all(line in printed for line in table.attrs["summary"].splitlines())
+
+
+@pytest.mark.parametrize(("noise", "is_said"), [(1, False), (10_000, True)])
+def test_the_answer_says_when_surprisal_adds_nothing(harbour, noise, is_said):
+    model = harbour("kn2")
+    rows = pd.read_csv(CORPORA / "reading-times.csv")
+    columns = {"word_field": "word", "item_field": "item"}
+    surprisal = model.score(rows, **columns)["surprisal"]
+    rows["rt"] = 10 * surprisal + np.random.RandomState(0).normal(0, noise, len(rows))
+    task = {"name": "human", "path": rows, "measures": "rt", **columns}
+    summary = lmcompare.evaluate([model], tasks=[task], keep_repeats=True).attrs["summary"]
+    assert ("no model's surprisal is shown to add" in summary) == is_said

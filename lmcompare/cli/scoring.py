@@ -93,11 +93,15 @@ def _require_writable(flag: str, out: Path, extensions: Sequence[str], stimuli: 
 
 
 def _by_label(typed: Sequence[str]) -> dict[str, "str | ModelName"]:
+    from lmcompare.models.specs import ModelSpec
     from lmcompare.training.naming import label_of, parse_name
+    from lmcompare.training.single import require_no_training
 
     models = {}
     for name in typed:
         model, chosen = parse_name(name, files_first=True)
+        if isinstance(model, str):  # now, and not after the models before it have scored
+            require_no_training(ModelSpec.of(model))
         label = label_of(model, chosen)
         if label in models:
             raise InputError(f"two models have the label {label!r}; write {name}:label=another")

@@ -37,7 +37,15 @@ def finding(ranking: Ranking) -> str:
             f"The runner-up is {_name(ranking, runner_up)}, with {printed(ranking, runner_up)}.",
             _difference(ranking, best, runner_up),
         ]
-    return " ".join([*sentences, *_asides(ranking, rows)])
+    return " ".join([*sentences, *_asides(ranking, rows), *_lack_of_gain(ranking, rows)])
+
+
+def _lack_of_gain(ranking: Ranking, rows: list[Row]) -> Iterator[str]:
+    """Say so if even the best model may be of no use in predicting people."""
+    if ranking.metric.name != "held_out_delta":
+        return
+    if not any(ranking.estimate(row).low > 0 for row in rows):
+        yield "But no model's surprisal is shown to add to the controls."
 
 
 def _name(ranking: Ranking, row: Row) -> str:

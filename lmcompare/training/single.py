@@ -87,12 +87,16 @@ def open_saved(path: Path) -> TrainedModel:
     return trained
 
 
-def as_it_came(spec: ModelSpec, tokenizer: Tokenizer | None = None) -> TrainedModel:
-    """Return a model that was trained elsewhere, with its own vocabulary or its own pieces."""
+def require_no_training(spec: ModelSpec) -> None:
     if not needs_no_training(spec):
         raise InputError(
             f"{spec.name} must be trained first: `lmcompare train {spec} --out FILE` saves it"
         )
+
+
+def as_it_came(spec: ModelSpec, tokenizer: Tokenizer | None = None) -> TrainedModel:
+    """Return a model that was trained elsewhere, with its own vocabulary or its own pieces."""
+    require_no_training(spec)
     only_unk = Vocabulary((UNK,))
     recipe = Recipe(spec, _no_text(only_unk), seed=0)
     tokenizer = tokenizer or Tokenizer()

@@ -10,7 +10,7 @@ from lmcompare.experiment.settings import load_experiment
 from lmcompare.training.naming import ModelName, parse_name
 from tests import tiny_models
 from tests.spreadsheets import refusal, save_unigrams
-from tests.support import write
+from tests.support import CORPORA, write
 
 
 @pytest.mark.parametrize(
@@ -70,3 +70,9 @@ def test_fill_takes_the_same_names(cli, harbour):
     harbour("kn2").save("kn2")
     assert cli("fill", "kn2", "the ___").status == 0
     assert "no setting but label=" in refusal(cli("fill", "./kn2:order=3", "the ___"))
+
+
+def test_score_refuses_an_untrained_model_before_it_opens_any_other(cli):
+    Path("damaged.model").write_bytes(b"")
+    outcome = cli("score", "damaged.model", "kn2", CORPORA / "stimuli.csv")
+    assert "kn2 must be trained first" in refusal(outcome)
