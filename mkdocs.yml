@@ -4,6 +4,7 @@ theme:
   name: material
   font: false # Its fonts would come from the network.
   features: [navigation.sections, navigation.footer, content.code.copy]
+extra_css: [site.css]
 markdown_extensions:
   - pymdownx.highlight
   - pymdownx.superfences

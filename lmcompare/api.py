@@ -4,7 +4,8 @@ Reports are imported on use, so that training or scoring one model starts withou
 """
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
@@ -127,11 +128,12 @@ def evaluate(
 
     from lmcompare.report import columns, console
 
-    results = _run(models, experiment, out, jobs, scheduler, quiet, settings)
+    with _run(models, experiment, out, jobs, scheduler, quiet, settings) as results:
+        summary = "\n\n".join(console.paragraphs(results))
     frame = pd.DataFrame(columns.metrics_rows(results), columns=columns.METRICS)
     frame = frame.astype({"low": float, "high": float})
     frame.attrs[columns.FACTS] = columns.plotting_facts(results)
-    frame.attrs["summary"] = "\n\n".join(console.paragraphs(results))
+    frame.attrs["summary"] = summary
     return frame
 
 
@@ -174,8 +176,9 @@ def compare(
 
     from lmcompare.report import columns
 
-    results = _run(models, experiment, out, jobs, scheduler, quiet, settings)
-    if not any(task.is_home for task in results.record.tasks.values()):
+    with _run(models, experiment, out, jobs, scheduler, quiet, settings) as results:
+        has_slots = any(task.is_home for task in results.record.tasks.values())
+    if not has_slots:
         _log.warning(
             "compare returns only the slots of the test split, and this run has none; use evaluate"
         )
@@ -202,6 +205,7 @@ def run_and_report(
     return results
 
 
+@contextmanager
 def _run(
     models: Sequence[Any] | None,
     file: str | Path | None,
@@ -210,25 +214,33 @@ def _run(
     scheduler: str | None,
     quiet: bool,
     settings: Mapping[str, Any],
-) -> "Results":
+) -> Iterator["Results"]:
+    """Give the results. Without `out`, the files behind them last only as long as the block."""
     from lmcompare.experiment.runner import Run
     from lmcompare.experiment.scheduling import Resources
-    from lmcompare.report import provenance, summary
 
     resources = Resources(jobs, scheduler, quiet)
     overrides = settings if models is None else {**settings, "models": models}
     run = Run(load_experiment(user_path(file) if file else None, overrides))
-    if out is None:
-        with TemporaryDirectory(prefix="lmcompare-") as folder:
+    with ExitStack() as stack:
+        if out is None:
+            folder = stack.enter_context(TemporaryDirectory(prefix="lmcompare-"))
             results = run.finish(Path(folder), resources)
-    else:
-        results = run_and_report(run, user_path(out), resources)
+        else:
+            results = run_and_report(run, user_path(out), resources)
+        _tell_of_problems(results, resources.quiet)
+        yield results
+
+
+def _tell_of_problems(results: "Results", quiet: bool) -> None:
+    from lmcompare.report import provenance, summary
+
     if results.record.failures:
         raise ModelError("; ".join(provenance.failures(results)))
-    if not resources.quiet:
-        notices = list(provenance.notices(results))
-        for label in results.record.tasks:
-            notices += [f"{label}. {line}" for line in summary.left_out(results.of_task(label))]
-        for notice in notices:
-            _log.warning(notice)
-    return results
+    if quiet:
+        return
+    notices = list(provenance.notices(results))
+    for label in results.record.tasks:
+        notices += [f"{label}. {line}" for line in summary.left_out(results.of_task(label))]
+    for notice in notices:
+        _log.warning(notice)

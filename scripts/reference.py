@@ -65,11 +65,9 @@ def pages() -> dict[str, str]:
 
 
 def _commands() -> Iterator[str]:
-    parent = click.Context(
-        program, info_name="lmcompare", terminal_width=_HELP_WIDTH, **program.context_settings
-    )
+    parent = click.Context(program, info_name="lmcompare", terminal_width=_HELP_WIDTH)
     for name, command in program.commands.items():
-        context = click.Context(command, parent, info_name=name)
+        context = click.Context(command, parent, info_name=name, help_option_names=[])
         yield f"## `{name}`"
         yield f"```text\n{command.get_help(context)}\n```"
 
