@@ -14,7 +14,7 @@ DECIMAL = re.compile(r"(-?\d+\.\d+)")
 
 def is_shown_as(printed, shown):
     """Equal, but for spacing and for another processor's rounding in a number's last place."""
-    printed_parts = DECIMAL.split(" ".join(printed.replace("\\", "/").split()))
+    printed_parts = DECIMAL.split(" ".join(printed.split()))
     shown_parts = DECIMAL.split(" ".join(shown.split()))
     if printed_parts[::2] != shown_parts[::2]:
         return False
