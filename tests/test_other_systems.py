@@ -68,6 +68,13 @@ def test_two_cases_of_a_name_are_one_file_only_if_the_disk_says_so(tmp_path):
     assert files_of([text, alias]) == [text]
 
 
+def test_a_file_that_is_both_development_and_test_text_is_named_as_typed(cli, tmp_path):
+    write(tmp_path / "train.txt", ["a b."])
+    write(tmp_path / "Held.txt", ["b a."])
+    outcome = cli("run", "--train", "train.txt", "--dev", "Held.txt", "--test", "Held.txt")
+    assert outcome.err.startswith("lmcompare: Held.txt: given as both --dev and --test")
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="it needs a file that refuses as Windows does")
 def test_an_invalid_argument_means_a_closed_pipe_only_on_windows(monkeypatch):
     with output.Redirected(os.eventfd(0), "w") as refusing:

@@ -130,10 +130,10 @@ def _given_splits(settings: DataSettings, needs: Needs, reader: TextReader) -> S
         raise InputError("--train needs --test; or give --corpus, which is split for you")
     dev_files = files_of(settings.dev)
     test_files = files_of(settings.test)
-    shared = _identities(dev_files) & _identities(test_files)
+    shared = _also_among(dev_files, test_files)
     if shared:
         raise InputError(
-            f"{min(shared)}: given as both --dev and --test, but nothing may be tuned on test text"
+            f"{shared[0]}: given as both --dev and --test, but nothing may be tuned on test text"
         )
     held_out: list[str | Path] = [*dev_files, *test_files, *needs.further_tests]
     train_files, notes = _training_files(settings.train, held_out)
@@ -158,10 +158,10 @@ def _training_files(
     sources: Sequence[str], held_out: Sequence[str | Path]
 ) -> tuple[list[Path], tuple[str, ...]]:
     """Return the files that are no test or development text, and a notice of any that are."""
-    forbidden = _identities(files_of(held_out))
     files = files_of(sources)
-    kept = [file for file in files if _identity(file) not in forbidden]
-    left_out = [file for file in files if _identity(file) in forbidden]
+    left_out = _also_among(files, files_of(held_out))
+    forbidden = set(left_out)
+    kept = [file for file in files if file not in forbidden]
     if not kept:
         raise InputError(
             f"{left_out[0]}: this is test or development text, so nothing is left to train on; "
@@ -174,8 +174,10 @@ def _training_files(
     return kept, (notice,)
 
 
-def _identities(files: Iterable[Path]) -> set[tuple[int, str]]:
-    return {_identity(file) for file in files}
+def _also_among(files: Iterable[Path], others: Iterable[Path]) -> list[Path]:
+    """Return the files that are among the others, under any name."""
+    identities = {_identity(other) for other in others}
+    return [file for file in files if _identity(file) in identities]
 
 
 def _identity(file: Path) -> tuple[int, str]:
