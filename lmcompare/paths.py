@@ -98,7 +98,7 @@ def _distinct_end(path: PurePath, all_paths: set[PurePath]) -> str:
 def with_longer_paths(label: str) -> re.Pattern[str]:
     """Return a pattern for what a label may have been with absolute or longer paths."""
     parts = [_with_either_slash(part) for part in label.split("=")]
-    equals_and_any_folders = r"=(?:[^=]*[/\\])?"
+    equals_and_any_folders = f"=(?:[^=]*{_SLASH})?"
     pattern = equals_and_any_folders.join(parts)
     if "=" in label:
         pattern += "/?"

@@ -9,7 +9,7 @@ import click
 
 import lmcompare
 from lmcompare.cli import program
-from lmcompare.cli.catalogue import Listing, model_listings, task_listings
+from lmcompare.cli.catalogue import Profile, model_profiles, task_profiles
 from lmcompare.models import registry
 
 FOLDER = Path(__file__).parent.parent / "docs/reference"
@@ -57,8 +57,8 @@ def pages() -> dict[str, str]:
     """Return each page's text, by the name of its file."""
     paragraphs = {
         "commands.md": [_COMMANDS_OPENING, *_commands()],
-        "models.md": [_MODELS_OPENING, *map(_section, model_listings(registry.BUILT_IN))],
-        "task-settings.md": [_TASKS_OPENING, *map(_section, task_listings())],
+        "models.md": [_MODELS_OPENING, *map(_section, model_profiles(registry.BUILT_IN))],
+        "task-settings.md": [_TASKS_OPENING, *map(_section, task_profiles())],
         "python.md": [_PYTHON_OPENING, *_python()],
     }
     return {name: "\n\n".join([*parts, MARK]) + "\n" for name, parts in paragraphs.items()}
@@ -72,13 +72,13 @@ def _commands() -> Iterator[str]:
         yield f"```text\n{command.get_help(context)}\n```"
 
 
-def _section(listing: Listing) -> str:
-    first, *others = listing.names
+def _section(profile: Profile) -> str:
+    first, *others = profile.names
     heading = f"## `{first}` to `{others[-1]}`" if others else f"## `{first}`"
-    parts = [heading, listing.summary, listing.details]
-    if listing.settings:
+    parts = [heading, profile.summary, profile.details]
+    if profile.settings:
         rows = ["| Setting | Default | Meaning |", "| --- | --- | --- |"]
-        for name, default, meaning in listing.settings:
+        for name, default, meaning in profile.settings:
             as_text = meaning.replace("<unk>", "`<unk>`")
             capitalised = as_text[:1].upper() + as_text[1:]
             rows.append(f"| `{name}` | {default} | {capitalised} |")

@@ -19,8 +19,8 @@ class Setting(NamedTuple):
     meaning: str
 
 
-class Listing(NamedTuple):
-    """A listing describes a family of models, or a task. The manual is made from these too."""
+class Profile(NamedTuple):
+    """A profile describes a family of models, or a task. The manual is made from these too."""
 
     names: list[str]
     summary: str
@@ -33,16 +33,16 @@ def models() -> None:
     """List the models, with their settings and defaults."""
     from lmcompare.models import registry
 
-    click.echo("\n\n".join(map(_paragraph, model_listings(registry.names()))))
+    click.echo("\n\n".join(map(_paragraph, model_profiles(registry.names()))))
 
 
 @click.command()
 def tasks() -> None:
     """List the tasks, with their settings and defaults."""
-    click.echo("\n\n".join(map(_paragraph, task_listings())))
+    click.echo("\n\n".join(map(_paragraph, task_profiles())))
 
 
-def model_listings(names: Iterable[str]) -> Iterator[Listing]:
+def model_profiles(names: Iterable[str]) -> Iterator[Profile]:
     from lmcompare.models import registry
     from lmcompare.models.abilities import learns_online
 
@@ -52,21 +52,21 @@ def model_listings(names: Iterable[str]) -> Iterator[Listing]:
             model_class, fixed = registry.find(name)
             families[model_class, tuple(fixed)].append(name)
         except InputError as error:  # one broken plug-in need not hide the rest
-            yield Listing([name], str(error))
+            yield Profile([name], str(error))
     for (model_class, fixed_names), members in families.items():
         docstring = inspect.cleandoc(model_class.__doc__ or model_class.__name__)
         summary, _, details = docstring.partition("\n")
         if learns_online(model_class):
             summary += " It has an online mode."
-        yield Listing(members, summary, details.strip(), _settings(model_class, fixed_names))
+        yield Profile(members, summary, details.strip(), _settings(model_class, fixed_names))
 
 
-def task_listings() -> Iterator[Listing]:
+def task_profiles() -> Iterator[Profile]:
     from lmcompare.tasks import registry
 
     for name in registry.BUILT_IN:
         task_class = registry.find(name)
-        yield Listing([name], task_class.description(), settings=_settings(task_class))
+        yield Profile([name], task_class.description(), settings=_settings(task_class))
 
 
 def _settings(owner: type, fixed: Container[str] = ()) -> tuple[Setting, ...]:
@@ -85,12 +85,12 @@ def _settings(owner: type, fixed: Container[str] = ()) -> tuple[Setting, ...]:
     return tuple(settings)
 
 
-def _paragraph(listing: Listing) -> str:
-    lines = wrap(listing.summary, _WIDTH, break_long_words=False, break_on_hyphens=False)
-    for setting in listing.settings:
+def _paragraph(profile: Profile) -> str:
+    lines = wrap(profile.summary, _WIDTH, break_long_words=False, break_on_hyphens=False)
+    for setting in profile.settings:
         with_default = f"{setting.name}={setting.default}"
         lines.append(f"  {with_default:26}  {setting.meaning}".rstrip())
-    return ", ".join(listing.names) + "\n" + indent("\n".join(lines), "    ")
+    return ", ".join(profile.names) + "\n" + indent("\n".join(lines), "    ")
 
 
 COMMANDS = (models, tasks)
