@@ -32,10 +32,12 @@ VARIANTS = [
     "sp:lesion=direct",
     "sp:lesion=associative",
     "sp:lesion=right",
+    "lstm:tied=false",
     "baselines.neighbours:Neighbours",
 ]
 FAMILIES = ["kn3", "gt3-both", "logreg", "logreg-classes", "logreg-sgd", "sp", "sp-plus", "mixture"]
-ON_PIECES = [f"{name} on pieces" for name in [*FAMILIES, "lstm", "lstm-both", "transformer"]]
+NETWORKS = ["lstm", "lstm:tied=false", "lstm-both", "transformer"]
+ON_PIECES = [f"{name} on pieces" for name in [*FAMILIES, *NETWORKS]]
 NEEDS_OUTSIDE_HELP = {"arpa", "causal-lm", "masked-lm", "clauses", "clauses-floor"}
 needs_torch = pytest.mark.skipif(not find_spec("torch"), reason="the neural extra is not installed")
 

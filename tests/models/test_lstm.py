@@ -48,13 +48,18 @@ def by_the_equations(model, *sides):
     def layer(name, vector):
         return weights[f"{name}.weight"] @ vector + weights.get(f"{name}.bias", 0)
 
-    joined = layer("join", np.concatenate(features))
+    def of_last_word(table):
+        return 0 if model.plan_.tied else weights[table][word]
+
+    joined = layer("join", np.concatenate(features)) + of_last_word("join_biases")
     gate = layer("gate", normalised(joined))
-    joined = joined + layer("back", gate * expit(gate) * layer("value", normalised(joined)))
+    value = layer("value", normalised(joined)) + of_last_word("value_biases")
+    joined = joined + layer("back", gate * expit(gate) * value)
     context = (normalised(joined) * weights["norm.weight"] + weights["norm.bias"]) / np.sqrt(
         len(joined)
     )
-    logits = vectors @ context + weights["biases"]
+    outputs = vectors if model.plan_.tied else weights["outputs"]
+    logits = outputs @ context + weights["biases"]
     return log_softmax(logits if len(sides) == 1 else logits[:-1])
 
 
@@ -64,9 +69,10 @@ def small_blocks(monkeypatch):
     monkeypatch.setattr("lmcompare.models.neural.scoring._LOGITS_AT_ONCE", 200)
 
 
-def test_lstm_follows_its_equations(small_blocks):
+@pytest.mark.parametrize("spec", ["lstm", "lstm:tied=false"])
+def test_lstm_follows_its_equations(small_blocks, spec):
     train, test = markov_texts(test=12)
-    model = trained("lstm", train)
+    model = trained(spec, train)
     expected = np.array(
         [by_the_equations(model, words[:i]) for words in test for i in range(len(words) + 1)]
     )
@@ -154,6 +160,23 @@ def test_small_texts_get_more_passes_and_more_dropout(model_class):
     )
     assert small.passes > large.passes > huge.passes >= 1
     assert small.dropout > large.dropout
+
+
+def test_only_a_large_text_unties_the_lstm():
+    assert plan_for(14_000_000, Lstm.plans).tied
+    assert not plan_for(15_000_000, Lstm.plans).tied
+    assert not plan_for(10**9, Lstm.plans).tied
+
+
+@pytest.mark.parametrize("tied", ["true", "false"])
+def test_the_estimate_of_memory_and_the_report_follow_the_tying(tied):
+    train, _ = markov_texts()
+    model = trained(f"lstm:tied={tied}", train)
+    rows = len(train.vocabulary) + 1
+    tables = [array for array in model.weights_.values() if array.ndim == 2 and len(array) == rows]
+    assert sum(table.shape[1] for table in tables) == model.weights_a_word(model.plan_)
+    assert all(table.any() for table in tables)
+    assert f"tied={tied}" in model.details(train)["plan"]
 
 
 @pytest.mark.parametrize("model_class", [Lstm, LstmBoth, Transformer])
@@ -276,7 +299,7 @@ def test_the_audit_catches_a_bidirectional_lstm_of_two_layers_but_not_of_one():
         score_slots(trained(Bidirectional(layers=2), train), test)
 
 
-@pytest.mark.parametrize("spec", ["lstm", "baselines.own_torch:Gru"])
+@pytest.mark.parametrize("spec", ["lstm", "lstm:tied=false", "baselines.own_torch:Gru"])
 def test_a_left_to_right_network_gets_both_perplexities_and_survives_saving(spec, tmp_path):
     train, test = (
         write(tmp_path / "train.txt", markov_lines(300, 1)),

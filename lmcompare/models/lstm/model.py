@@ -1,11 +1,11 @@
 """These are `lstm` and `lstm-both`, with their tables of sizes."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
 
-from lmcompare.models.neural.base import FromTheLeft, NeuralModel
+from lmcompare.models.neural.base import FromTheLeft, NeuralModel, by_size
 from lmcompare.models.neural.plan import Plan
 from lmcompare.text.encoded import Text
 
@@ -21,7 +21,8 @@ _ONE_SIDED = {
     200_000: Plan(128, 128, 12, 2000, 0.3, 0.25, 4),
     900_000: Plan(256, 160, 11, 3000, 0.17, 0.1, 1.2),
     2_000_000: Plan(256, 160, 5, 3000, 0.05, 0.05, 0.35),
-    20_000_000: Plan(384, 192, 1, 4000, 0.01, 0.02, 0.1),
+    10_000_000: Plan(336, 176, 1.6, 3670, 0.02, 0.03, 0.15),
+    20_000_000: Plan(416, 224, 1, 4000, 0.01, 0.03, 0.01, tied=False),
 }
 _TWO_SIDED = {
     1_500: Plan(32, 32, 4, 500, 0.3, 0.25, 5),
@@ -64,7 +65,17 @@ class Lstm(_Recurrent, FromTheLeft):
     suit a laptop.
     """
 
+    tied: Annotated[bool | None, by_size("whether a word has one vector for all its uses")] = None
+
     plans = _ONE_SIDED
+
+    def network(self, words: int, plan: Plan) -> "Network":
+        from lmcompare.models.lstm.untied_network import UntiedLstmNetwork
+
+        return super().network(words, plan) if plan.tied else UntiedLstmNetwork(words, plan)
+
+    def weights_a_word(self, plan: Plan) -> int:
+        return plan.embedding if plan.tied else 5 * plan.embedding
 
 
 @dataclass

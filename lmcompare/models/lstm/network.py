@@ -27,13 +27,17 @@ class LstmNetwork(Network):
             self.back = Linear(2 * width, width, bias=False)
 
     def features(self, readings: Sequence[Reading], dropout: Dropout | None) -> Tensor:
-        parts = []
-        for lstm, reading in zip(self.lstms, readings, strict=True):
-            parts += self._read(lstm, reading, dropout)
-        joined = self.join(torch.cat(parts, dim=1))
+        joined = self.joined(readings, dropout)
         scaled = normalised(joined)
         gated = functional.silu(self.gate(scaled)) * self.value(scaled)
         return joined + self.back(gated)
+
+    def joined(self, readings: Sequence[Reading], dropout: Dropout | None) -> Tensor:
+        """Return, for each prediction, one vector for all that the LSTMs have read."""
+        parts = []
+        for lstm, reading in zip(self.lstms, readings, strict=True):
+            parts += self._read(lstm, reading, dropout)
+        return self.join(torch.cat(parts, dim=1))
 
     def _read(self, lstm: nn.LSTM, reading: Reading, dropout: Dropout | None) -> list[Tensor]:
         """Return, for each prediction, one direction's last state and its last input."""

@@ -30,6 +30,10 @@ def _require_torch() -> None:
         raise InputError(f"this model needs PyTorch: {install_advice('neural')}")
 
 
+def _as_typed(value: float) -> str:
+    return str(value).lower() if isinstance(value, bool) else f"{value:g}"
+
+
 @dataclass
 class NeuralModel(Explained):
     units: Annotated[int | None, by_size("in each LSTM", ge=1)] = None
@@ -64,6 +68,9 @@ class NeuralModel(Explained):
     @abstractmethod
     def floats_a_token(self, plan: Plan) -> int:
         """Estimate how many numbers a training step keeps for each token of its batch."""
+
+    def weights_a_word(self, plan: Plan) -> int:
+        return plan.embedding
 
     def _plan(self, train: Text) -> Plan:
         """Return the plan for a text of this size, with the user's settings in their places."""
@@ -131,7 +138,7 @@ class NeuralModel(Explained):
         longest_sentence = int(train.lengths.max(initial=0))
         cells = max(plan.batch_tokens, longest_sentence)
         floats_a_cell = self.floats_a_token(plan) + 4 * sampled
-        weights = layers + words * plan.embedding
+        weights = layers + words * self.weights_a_word(plan)
         memory = 3e8 + 4 * cells * floats_a_cell + 32 * weights
         return Cost(seconds, memory, "lower its batch_tokens, units or embedding", runs_alone=True)
 
@@ -140,7 +147,7 @@ class NeuralModel(Explained):
 
     def _in_words(self, plan: Plan) -> str:
         own = {name: value for name, value in plan._asdict().items() if hasattr(self, name)}
-        return ", ".join(f"{name}={value:g}" for name, value in own.items())
+        return ", ".join(f"{name}={_as_typed(value)}" for name, value in own.items())
 
     def details(self, train: Text) -> dict[str, str]:
         is_trained = hasattr(self, "plan_")

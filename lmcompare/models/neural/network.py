@@ -1,4 +1,4 @@
-"""Every network turns a context into a vector. Its output is tied to its embeddings."""
+"""Every network turns a context into a vector. By default, its output is tied to its embeddings."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -57,16 +57,20 @@ class Network(nn.Module, ABC):
     def tensor(self, array: np.ndarray) -> Tensor:
         return torch.from_numpy(array).to(self.biases.device)
 
-    def word_vectors(self, ids: Tensor | None = None) -> Tensor:
-        """Return the normalised vectors of the given words, or of all words."""
-        if ids is None:
-            return normalised(self.embeddings)
+    def tables(self) -> list[Tensor]:
+        """Return the matrices that have a row for each word."""
+        return [self.embeddings]
+
+    def word_vectors(self, ids: Tensor) -> Tensor:
         return normalised(functional.embedding(ids, self.embeddings))
+
+    def output_vectors(self, ids: Tensor) -> Tensor:
+        return self.word_vectors(ids)
 
     def forward(self, readings: Sequence[Reading], dropout: Dropout | None = None) -> Tensor:
         """Return a context vector for each prediction.
 
-        A word's logit is its bias, plus the product of the context vector with its own vector.
+        A word's logit is its bias, plus the product of the context vector with its output vector.
         """
         features = self.features(readings, dropout)
         return self.norm(features) / features.shape[1] ** 0.5

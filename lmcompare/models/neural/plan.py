@@ -15,15 +15,18 @@ class Plan(NamedTuple):
     weight_decay: float
     embedding_decay: float
     layers: int = 1
+    tied: bool = True
 
 
 def plan_for(tokens: int, rows: Mapping[int, Plan]) -> Plan:
     """Interpolate a plan for a text of this many tokens, in a table of plans by tokens.
 
     Between two rows, each setting is a power of the number of tokens. Beyond the ends, it stays.
+    Whether the network is tied follows the nearest row.
     """
     log_tokens = np.log(max(tokens, 1))
     log_sizes = np.log(list(rows))
+    nearest_size = min(rows, key=lambda size: abs(np.log(size) - log_tokens))
 
     def interpolated(setting: str) -> float:
         column = [getattr(plan, setting) for plan in rows.values()]
@@ -39,6 +42,7 @@ def plan_for(tokens: int, rows: Mapping[int, Plan]) -> Plan:
         weight_decay=round(interpolated("weight_decay"), 2),
         embedding_decay=round(interpolated("embedding_decay"), 2),
         layers=round(interpolated("layers")),
+        tied=rows[nearest_size].tied,
     )
 
 

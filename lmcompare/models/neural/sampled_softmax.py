@@ -50,14 +50,14 @@ def sampled_loss(
     biases = network.biases[: len(chances), None] - log_chances[:, None]
 
     rivals = network.tensor(drawn)
-    rival_vectors = functional.pad(network.word_vectors(rivals), (0, 0, 0, 1))
+    rival_vectors = functional.pad(network.output_vectors(rivals), (0, 0, 0, 1))
     # Unlike indexing, `embedding` adds up its gradients in a fixed order.
     rival_biases = functional.embedding(rivals, biases)[:, 0]
     rival_biases = functional.pad(rival_biases, (0, 1), value=-np.inf)
     logits = linear(contexts, rival_vectors, rival_biases)
 
     true_words = network.tensor(targets)
-    true_products = (contexts * network.word_vectors(true_words)).sum(dim=1, keepdim=True)
+    true_products = (contexts * network.output_vectors(true_words)).sum(dim=1, keepdim=True)
     true_logits = true_products + functional.embedding(true_words, biases)
     logits.scatter_(1, columns[:, None], true_logits)
     return functional.cross_entropy(logits, columns, reduction="sum")

@@ -31,7 +31,8 @@ class Scorer:
         self._network = network
         self._network.load(weights, device, dtype)
         self._network.requires_grad_(False).eval()
-        self._vectors = self._network.word_vectors()[: self._network.candidates]
+        candidates = self._network.tensor(np.arange(self._network.candidates))
+        self._vectors = self._network.output_vectors(candidates)
         self._biases = self._network.biases[: self._network.candidates]
 
     def distributions(self, text: Text) -> np.ndarray:

@@ -22,6 +22,11 @@ from lmcompare.text.encoded import Text
 _WARM_UP = 0.03  # of the steps
 _LARGEST_GRADIENT = 1.0
 _HOPELESS = 2.0  # nats a word above both a uniform guess and the untrained network
+_BETAS = (0.9, 0.98)
+# An untied network's tables learn faster. Adam also remembers their gradients' sizes for longer,
+# since a rare word has a gradient at only a few steps.
+_UNTIED_SPEED = 3.0
+_UNTIED_BETAS = (0.9, 0.999)
 _REMEDY = "lower its rate, or any decay that you raised"
 
 
@@ -81,18 +86,22 @@ def _refuse_hopeless_loss(losses: list[float], candidates: int) -> None:
 
 
 class _Optimiser:
-    """Muon trains the layers' matrices, and AdamW trains the embeddings and the vectors."""
+    """Muon trains the layers' matrices, and AdamW trains the words' tables and the vectors."""
 
     def __init__(self, network: Network, plan: Plan) -> None:
         self._network = network
-        others = [weight for weight in network.parameters() if weight is not network.embeddings]
+        tables = set(network.tables())
+        others = [weight for weight in network.parameters() if weight not in tables]
         vectors = [weight for weight in others if weight.ndim == 1]
         matrices = [weight for weight in others if weight.ndim == 2]
-        groups = [
-            {"params": [network.embeddings], "weight_decay": plan.embedding_decay},
-            {"params": vectors, "weight_decay": 0.0},
-        ]
-        self._adam = torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True)
+        of_tables = {
+            "params": network.tables(),
+            "weight_decay": plan.embedding_decay,
+            "betas": _BETAS if plan.tied else _UNTIED_BETAS,
+            "speed": 1.0 if plan.tied else _UNTIED_SPEED,
+        }
+        of_vectors = {"params": vectors, "weight_decay": 0.0, "betas": _BETAS, "speed": 1.0}
+        self._adam = torch.optim.AdamW([of_tables, of_vectors], fused=True)
         self._muon = Muon(matrices, plan.weight_decay)
 
     def step(self, loss: Tensor, rate: float) -> None:
@@ -100,7 +109,7 @@ class _Optimiser:
         loss.backward()
         torch.nn.utils.clip_grad_norm_(self._network.parameters(), _LARGEST_GRADIENT)
         for group in self._adam.param_groups:
-            group["lr"] = rate
+            group["lr"] = rate * group["speed"]
         self._adam.step()
         self._muon.step(rate)
 

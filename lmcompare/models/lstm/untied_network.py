@@ -1,0 +1,57 @@
+"""In this left-to-right network, a word has a vector of its own for each of its uses.
+
+A large text can fill these tables, and looking a vector up takes almost no time.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from lmcompare.models.lstm.network import LstmNetwork
+from lmcompare.models.neural.batches import Reading
+from lmcompare.models.neural.dropout import Dropout
+from lmcompare.models.neural.network import normalised
+from lmcompare.models.neural.plan import Plan
+
+_FIRST_SPREAD = 0.05  # of the output vectors, so that training starts near the unigram
+
+
+class UntiedLstmNetwork(LstmNetwork):
+    def __init__(self, words: int, plan: Plan) -> None:
+        super().__init__(words, plan, two_sided=False)
+        width = plan.embedding
+        with torch.device("meta"):
+            self.outputs = nn.Parameter(torch.empty(words + 1, width))
+            # These are the gated layer's biases, for each word that it may just have read.
+            self.join_biases = nn.Parameter(torch.empty(words + 1, width))
+            self.value_biases = nn.Parameter(torch.empty(words + 1, 2 * width))
+
+    def tables(self) -> list[Tensor]:
+        return [self.embeddings, self.outputs, self.join_biases, self.value_biases]
+
+    def first_weights(
+        self, counts: np.ndarray, random: np.random.RandomState
+    ) -> dict[str, np.ndarray]:
+        weights = super().first_weights(counts, random)
+        weights["outputs"] = random.normal(0, _FIRST_SPREAD, self.outputs.shape)
+        weights["join_biases"] = np.zeros(self.join_biases.shape)
+        weights["value_biases"] = np.zeros(self.value_biases.shape)
+        # Unlike tied ones, these output vectors are not normalised, and so stay short.
+        weights["norm.weight"] *= 2
+        return weights
+
+    def output_vectors(self, ids: Tensor) -> Tensor:
+        return functional.embedding(ids, self.outputs)
+
+    def features(self, readings: Sequence[Reading], dropout: Dropout | None) -> Tensor:
+        (reading,) = readings
+        last_words = self.tensor(reading.inputs.ravel()[reading.cells])
+        joined = self.joined(readings, dropout)
+        joined = joined + functional.embedding(last_words, self.join_biases)
+        scaled = normalised(joined)
+        values = self.value(scaled) + functional.embedding(last_words, self.value_biases)
+        gated = functional.silu(self.gate(scaled)) * values
+        return joined + self.back(gated)
