@@ -3,6 +3,7 @@
 import pickle
 import sys
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -38,12 +39,16 @@ def by_the_equations(model, *sides):
     for side, words in enumerate(sides):
         own = {name.removeprefix(f"lstms.{side}."): array for name, array in weights.items()}
         state = cell = np.zeros(model.plan_.units)
-        for word in [-1, *words]:
-            gates = own["weight_ih_l0"] @ vectors[word] + own["weight_hh_l0"] @ state
+        boundary = len(vectors) - 1
+        for before, word in pairwise([boundary, boundary, *map(int, words)]):
+            vector = vectors[word]
+            if not model.plan_.tied:
+                vector = vector + weights["pairs"][(before * 40_499 + word) % 65_521]
+            gates = own["weight_ih_l0"] @ vector + own["weight_hh_l0"] @ state
             admit, keep, new, show = np.split(gates + own["bias_ih_l0"] + own["bias_hh_l0"], 4)
             cell = expit(keep) * cell + expit(admit) * np.tanh(new)
             state = expit(show) * np.tanh(cell)
-        features += [state, vectors[word]]
+        features += [state, vector]
 
     def layer(name, vector):
         return weights[f"{name}.weight"] @ vector + weights.get(f"{name}.bias", 0)
@@ -163,8 +168,8 @@ def test_small_texts_get_more_passes_and_more_dropout(model_class):
 
 
 def test_only_a_large_text_unties_the_lstm():
-    assert plan_for(14_000_000, Lstm.plans).tied
-    assert not plan_for(15_000_000, Lstm.plans).tied
+    assert plan_for(9_999_999, Lstm.plans).tied
+    assert not plan_for(10_000_000, Lstm.plans).tied
     assert not plan_for(10**9, Lstm.plans).tied
 
 
@@ -172,9 +177,10 @@ def test_only_a_large_text_unties_the_lstm():
 def test_the_estimate_of_memory_and_the_report_follow_the_tying(tied):
     train, _ = markov_texts()
     model = trained(f"lstm:tied={tied}", train)
-    rows = len(train.vocabulary) + 1
-    tables = [array for array in model.weights_.values() if array.ndim == 2 and len(array) == rows]
-    assert sum(table.shape[1] for table in tables) == model.weights_a_word(model.plan_)
+    words = len(train.vocabulary) + 1
+    rows = (words, 65_521)
+    tables = [array for array in model.weights_.values() if array.ndim == 2 and len(array) in rows]
+    assert sum(table.size for table in tables) == model.table_weights(words, model.plan_)
     assert all(table.any() for table in tables)
     assert f"tied={tied}" in model.details(train)["plan"]
 

@@ -21,8 +21,8 @@ _ONE_SIDED = {
     200_000: Plan(128, 128, 12, 2000, 0.3, 0.25, 4),
     900_000: Plan(256, 160, 11, 3000, 0.17, 0.1, 1.2),
     2_000_000: Plan(256, 160, 5, 3000, 0.05, 0.05, 0.35),
-    10_000_000: Plan(336, 176, 1.6, 3670, 0.02, 0.03, 0.15),
-    20_000_000: Plan(416, 224, 1, 4000, 0.01, 0.03, 0.01, tied=False),
+    8_000_000: Plan(327, 179, 1.9, 3567, 0.019, 0.029, 0.165),
+    10_000_000: Plan(288, 160, 1, 4000, 0.01, 0.03, 0.02, tied=False),
 }
 _TWO_SIDED = {
     1_500: Plan(32, 32, 4, 500, 0.3, 0.25, 5),
@@ -32,6 +32,7 @@ _TWO_SIDED = {
     2_000_000: Plan(192, 128, 6.5, 3000, 0.05, 0.05, 0.33),
     20_000_000: Plan(384, 256, 1, 4000, 0.01, 0.02, 0.1),
 }
+_PAIR_ROWS = 65_521  # a prime; saved models depend on it
 
 
 class _Recurrent(NeuralModel):
@@ -72,10 +73,14 @@ class Lstm(_Recurrent, FromTheLeft):
     def network(self, words: int, plan: Plan) -> "Network":
         from lmcompare.models.lstm.untied_network import UntiedLstmNetwork
 
-        return super().network(words, plan) if plan.tied else UntiedLstmNetwork(words, plan)
+        if plan.tied:
+            return super().network(words, plan)
+        return UntiedLstmNetwork(words, plan, _PAIR_ROWS)
 
-    def weights_a_word(self, plan: Plan) -> int:
-        return plan.embedding if plan.tied else 5 * plan.embedding
+    def table_weights(self, words: int, plan: Plan) -> int:
+        if plan.tied:
+            return super().table_weights(words, plan)
+        return (5 * words + _PAIR_ROWS) * plan.embedding
 
 
 @dataclass

@@ -1,6 +1,7 @@
 """In this left-to-right network, a word has a vector of its own for each of its uses.
 
-A large text can fill these tables, and looking a vector up takes almost no time.
+Pairs of neighbours have vectors too, which lets the network know a word that is cut into pieces. A
+large text can fill these tables, and looking a vector up takes almost no time.
 """
 
 from collections.abc import Sequence
@@ -17,31 +18,43 @@ from lmcompare.models.neural.network import normalised
 from lmcompare.models.neural.plan import Plan
 
 _FIRST_SPREAD = 0.05  # of the output vectors, so that training starts near the unigram
+# Pairs share the rows of their table. This is about 0.618 of the rows, which spreads them evenly.
+# Saved models depend on it.
+_PAIR_STRIDE = 40_499
 
 
 class UntiedLstmNetwork(LstmNetwork):
-    def __init__(self, words: int, plan: Plan) -> None:
+    def __init__(self, words: int, plan: Plan, pair_rows: int) -> None:
         super().__init__(words, plan, two_sided=False)
         width = plan.embedding
         with torch.device("meta"):
             self.outputs = nn.Parameter(torch.empty(words + 1, width))
+            self.pairs = nn.Parameter(torch.empty(pair_rows, width))
             # These are the gated layer's biases, for each word that it may just have read.
             self.join_biases = nn.Parameter(torch.empty(words + 1, width))
             self.value_biases = nn.Parameter(torch.empty(words + 1, 2 * width))
 
     def tables(self) -> list[Tensor]:
-        return [self.embeddings, self.outputs, self.join_biases, self.value_biases]
+        return [self.embeddings, self.outputs, self.pairs, self.join_biases, self.value_biases]
 
     def first_weights(
         self, counts: np.ndarray, random: np.random.RandomState
     ) -> dict[str, np.ndarray]:
         weights = super().first_weights(counts, random)
         weights["outputs"] = random.normal(0, _FIRST_SPREAD, self.outputs.shape)
-        weights["join_biases"] = np.zeros(self.join_biases.shape)
-        weights["value_biases"] = np.zeros(self.value_biases.shape)
+        for name in ("pairs", "join_biases", "value_biases"):
+            weights[name] = np.zeros_like(weights[name])
         # Unlike tied ones, these output vectors are not normalised, and so stay short.
         weights["norm.weight"] *= 2
         return weights
+
+    def input_vectors(self, reading: Reading, dropout: Dropout | None) -> Tensor:
+        words = reading.inputs
+        # The opening boundary is paired with itself.
+        words_before = np.concatenate([words[:1], words[:-1]])
+        rows = (words_before * _PAIR_STRIDE + words) % len(self.pairs)
+        of_pairs = functional.embedding(self.tensor(rows), self.pairs)
+        return super().input_vectors(reading, dropout) + of_pairs
 
     def output_vectors(self, ids: Tensor) -> Tensor:
         return functional.embedding(ids, self.outputs)

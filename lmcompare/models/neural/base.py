@@ -69,8 +69,9 @@ class NeuralModel(Explained):
     def floats_a_token(self, plan: Plan) -> int:
         """Estimate how many numbers a training step keeps for each token of its batch."""
 
-    def weights_a_word(self, plan: Plan) -> int:
-        return plan.embedding
+    def table_weights(self, words: int, plan: Plan) -> int:
+        """Estimate the number of weights that are looked up by word."""
+        return words * plan.embedding
 
     def _plan(self, train: Text) -> Plan:
         """Return the plan for a text of this size, with the user's settings in their places."""
@@ -138,7 +139,7 @@ class NeuralModel(Explained):
         longest_sentence = int(train.lengths.max(initial=0))
         cells = max(plan.batch_tokens, longest_sentence)
         floats_a_cell = self.floats_a_token(plan) + 4 * sampled
-        weights = layers + words * self.weights_a_word(plan)
+        weights = layers + self.table_weights(words, plan)
         memory = 3e8 + 4 * cells * floats_a_cell + 32 * weights
         return Cost(seconds, memory, "lower its batch_tokens, units or embedding", runs_alone=True)
 

@@ -58,7 +58,7 @@ class Network(nn.Module, ABC):
         return torch.from_numpy(array).to(self.biases.device)
 
     def tables(self) -> list[Tensor]:
-        """Return the matrices that have a row for each word."""
+        """Return the matrices whose rows are looked up by word."""
         return [self.embeddings]
 
     def word_vectors(self, ids: Tensor) -> Tensor:

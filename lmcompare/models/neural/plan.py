@@ -22,11 +22,11 @@ def plan_for(tokens: int, rows: Mapping[int, Plan]) -> Plan:
     """Interpolate a plan for a text of this many tokens, in a table of plans by tokens.
 
     Between two rows, each setting is a power of the number of tokens. Beyond the ends, it stays.
-    Whether the network is tied follows the nearest row.
+    Whether the network is tied follows the last row that the text reaches.
     """
     log_tokens = np.log(max(tokens, 1))
     log_sizes = np.log(list(rows))
-    nearest_size = min(rows, key=lambda size: abs(np.log(size) - log_tokens))
+    size_reached = max((size for size in rows if size <= tokens), default=min(rows))
 
     def interpolated(setting: str) -> float:
         column = [getattr(plan, setting) for plan in rows.values()]
@@ -42,7 +42,7 @@ def plan_for(tokens: int, rows: Mapping[int, Plan]) -> Plan:
         weight_decay=round(interpolated("weight_decay"), 2),
         embedding_decay=round(interpolated("embedding_decay"), 2),
         layers=round(interpolated("layers")),
-        tied=rows[nearest_size].tied,
+        tied=rows[size_reached].tied,
     )
 
 
