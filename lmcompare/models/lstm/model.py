@@ -57,13 +57,18 @@ class _Recurrent(NeuralModel):
 class Lstm(_Recurrent, FromTheLeft):
     """An LSTM reads each sentence from the left. It needs the `neural` extra.
 
-    It starts afresh at every sentence. A gated layer joins its state to the last word's vector, and
-    its output is tied to its embeddings. Training uses the optimisers Muon and AdamW, and a softmax
-    over a sample of the words. Scoring uses the whole vocabulary.
+    It starts afresh at every sentence. A gated layer joins its state to the last word's vector.
+    Training uses the optimisers Muon and AdamW, and a softmax over a sample of the words. Scoring
+    uses the whole vocabulary.
+
+    On fewer than 10M tokens or pieces, the network is tied: it reads and predicts a word with the
+    same vector. On more, a word has separate vectors for reading, for predicting and for the gated
+    layer. Each input then also includes a vector for the last two words together, which helps most
+    with words that are cut into pieces. For a plainer LSTM at any size, give `tied=true`.
 
     The settings that you do not give follow the size of the text, and the report lists them. They
-    were chosen on development text for 15,000 to 2M tokens. Larger sizes are extrapolated, so as to
-    suit a laptop.
+    were chosen on development text, with at most a few million training tokens. Larger sizes are
+    extrapolated, so as to suit a laptop.
     """
 
     tied: Annotated[bool | None, by_size("whether a word has one vector for all its uses")] = None
