@@ -80,4 +80,8 @@ class Progress:
 
     def _status(self) -> str:
         done = self._count - len(self._waiting) - len(self._running)
-        return f"{done}/{self._count} jobs, about {tqdm.format_interval(self._seconds_left())} left"
+        jobs = f"{done}/{self._count} jobs"
+        # Until a job ends, the machine's pace is unknown. A long training shows its own time left.
+        if done == 0 and not self._waiting:
+            return jobs
+        return f"{jobs}, about {tqdm.format_interval(self._seconds_left())} left"

@@ -43,7 +43,7 @@ def by_the_equations(model, *sides):
         for before, word in pairwise([boundary, boundary, *map(int, words)]):
             vector = vectors[word]
             if not model.plan_.tied:
-                vector = vector + weights["pairs"][(before * 40_499 + word) % 65_521]
+                vector = vector + weights["pairs"][(before * 162_011 + word) % 262_139]
             gates = own["weight_ih_l0"] @ vector + own["weight_hh_l0"] @ state
             admit, keep, new, show = np.split(gates + own["bias_ih_l0"] + own["bias_hh_l0"], 4)
             cell = expit(keep) * cell + expit(admit) * np.tanh(new)
@@ -178,7 +178,7 @@ def test_the_estimate_of_memory_and_the_report_follow_the_tying(tied):
     train, _ = markov_texts()
     model = trained(f"lstm:tied={tied}", train)
     words = len(train.vocabulary) + 1
-    rows = (words, 65_521)
+    rows = (words, 262_139)
     tables = [array for array in model.weights_.values() if array.ndim == 2 and len(array) in rows]
     assert sum(table.size for table in tables) == model.table_weights(words, model.plan_)
     assert all(table.any() for table in tables)

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from lmcompare.models.neural.network import Network
 
 # The keys are training tokens. The first row keeps toy texts quick, and the last keeps very large
-# ones affordable.
+# ones affordable. Settings are interpolated by their logarithms, so 0.001 stands for no dropout.
 _ONE_SIDED = {
     1_500: Plan(32, 32, 4, 500, 0.3, 0.25, 5),
     3_000: Plan(32, 32, 24, 500, 0.4, 0.25, 24),
@@ -22,7 +22,7 @@ _ONE_SIDED = {
     900_000: Plan(256, 160, 11, 3000, 0.17, 0.1, 1.2),
     2_000_000: Plan(256, 160, 5, 3000, 0.05, 0.05, 0.35),
     8_000_000: Plan(327, 179, 1.9, 3567, 0.019, 0.029, 0.165),
-    10_000_000: Plan(288, 160, 1, 4000, 0.01, 0.03, 0.02, tied=False),
+    10_000_000: Plan(288, 160, 1, 4000, 0.001, 0.03, 0.02, tied=False),
 }
 _TWO_SIDED = {
     1_500: Plan(32, 32, 4, 500, 0.3, 0.25, 5),
@@ -32,7 +32,7 @@ _TWO_SIDED = {
     2_000_000: Plan(192, 128, 6.5, 3000, 0.05, 0.05, 0.33),
     20_000_000: Plan(384, 256, 1, 4000, 0.01, 0.02, 0.1),
 }
-_PAIR_ROWS = 65_521  # a prime; saved models depend on it
+_PAIR_ROWS = 262_139  # a prime; saved models depend on it
 
 
 class _Recurrent(NeuralModel):

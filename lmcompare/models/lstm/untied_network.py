@@ -20,7 +20,7 @@ from lmcompare.models.neural.plan import Plan
 _FIRST_SPREAD = 0.05  # of the output vectors, so that training starts near the unigram
 # Pairs share the rows of their table. This is about 0.618 of the rows, which spreads them evenly.
 # Saved models depend on it.
-_PAIR_STRIDE = 40_499
+_PAIR_STRIDE = 162_011
 
 
 class UntiedLstmNetwork(LstmNetwork):
@@ -35,7 +35,10 @@ class UntiedLstmNetwork(LstmNetwork):
             self.value_biases = nn.Parameter(torch.empty(words + 1, 2 * width))
 
     def tables(self) -> list[Tensor]:
-        return [self.embeddings, self.outputs, self.pairs, self.join_biases, self.value_biases]
+        return [self.embeddings, self.outputs, self.join_biases, self.value_biases]
+
+    def sparse_tables(self) -> list[Tensor]:
+        return [self.pairs]
 
     def first_weights(
         self, counts: np.ndarray, random: np.random.RandomState
@@ -53,7 +56,7 @@ class UntiedLstmNetwork(LstmNetwork):
         # The opening boundary is paired with itself.
         words_before = np.concatenate([words[:1], words[:-1]])
         rows = (words_before * _PAIR_STRIDE + words) % len(self.pairs)
-        of_pairs = functional.embedding(self.tensor(rows), self.pairs)
+        of_pairs = functional.embedding(self.tensor(rows), self.pairs, sparse=True)
         return super().input_vectors(reading, dropout) + of_pairs
 
     def output_vectors(self, ids: Tensor) -> Tensor:

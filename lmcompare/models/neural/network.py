@@ -58,8 +58,12 @@ class Network(nn.Module, ABC):
         return torch.from_numpy(array).to(self.biases.device)
 
     def tables(self) -> list[Tensor]:
-        """Return the matrices whose rows are looked up by word."""
+        """Return the matrices that have a row for each word."""
         return [self.embeddings]
+
+    def sparse_tables(self) -> list[Tensor]:
+        """Return any tables so large that a training step must visit only the rows that it used."""
+        return []
 
     def word_vectors(self, ids: Tensor) -> Tensor:
         return normalised(functional.embedding(ids, self.embeddings))

@@ -5,13 +5,12 @@ from itertools import islice
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from lmcompare.errors import ModelError
 from lmcompare.models.neural.batches import Batch, lay_out, like_lengths
 from lmcompare.models.neural.dropout import Dropout
-from lmcompare.models.neural.muon import Muon
 from lmcompare.models.neural.network import Network
+from lmcompare.models.neural.optimiser import Optimiser
 from lmcompare.models.neural.plan import Plan
 from lmcompare.models.neural.sampled_softmax import chances_of_drawing, sampled_loss
 from lmcompare.models.progress import with_progress
@@ -20,13 +19,7 @@ from lmcompare.numerics.heap import keeping_freed_memory
 from lmcompare.text.encoded import Text
 
 _WARM_UP = 0.03  # of the steps
-_LARGEST_GRADIENT = 1.0
 _HOPELESS = 2.0  # nats a word above both a uniform guess and the untrained network
-_BETAS = (0.9, 0.98)
-# An untied network's tables learn faster. Adam also remembers their gradients' sizes for longer,
-# since a rare word has a gradient at only a few steps.
-_UNTIED_SPEED = 3.0
-_UNTIED_BETAS = (0.9, 0.999)
 _REMEDY = "lower its rate, or any decay that you raised"
 
 
@@ -47,7 +40,7 @@ def trained_weights(
     network.load(network.first_weights(counts, random), find_device(device), torch.float32)
     chances = chances_of_drawing(counts[: network.candidates], sampled_words)
     dropout = Dropout(plan.dropout, random)
-    optimiser = _Optimiser(network, plan)
+    optimiser = Optimiser(network, plan)
 
     steps_a_pass = len(like_lengths(text.lengths, plan.batch_tokens))
     steps = max(1, round(plan.passes * steps_a_pass))
@@ -83,35 +76,6 @@ def _refuse_hopeless_loss(losses: list[float], candidates: int) -> None:
         raise ModelError(
             f"its loss diverged to {final_loss:.3g} nats a word, worse than guessing; {_REMEDY}"
         )
-
-
-class _Optimiser:
-    """Muon trains the layers' matrices, and AdamW trains the words' tables and the vectors."""
-
-    def __init__(self, network: Network, plan: Plan) -> None:
-        self._network = network
-        tables = set(network.tables())
-        others = [weight for weight in network.parameters() if weight not in tables]
-        vectors = [weight for weight in others if weight.ndim == 1]
-        matrices = [weight for weight in others if weight.ndim == 2]
-        of_tables = {
-            "params": network.tables(),
-            "weight_decay": plan.embedding_decay,
-            "betas": _BETAS if plan.tied else _UNTIED_BETAS,
-            "speed": 1.0 if plan.tied else _UNTIED_SPEED,
-        }
-        of_vectors = {"params": vectors, "weight_decay": 0.0, "betas": _BETAS, "speed": 1.0}
-        self._adam = torch.optim.AdamW([of_tables, of_vectors], fused=True)
-        self._muon = Muon(matrices, plan.weight_decay)
-
-    def step(self, loss: Tensor, rate: float) -> None:
-        self._network.zero_grad()
-        loss.backward()
-        torch.nn.utils.clip_grad_norm_(self._network.parameters(), _LARGEST_GRADIENT)
-        for group in self._adam.param_groups:
-            group["lr"] = rate * group["speed"]
-        self._adam.step()
-        self._muon.step(rate)
 
 
 def _endless_batches(
