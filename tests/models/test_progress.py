@@ -33,4 +33,4 @@ def test_training_reports_unless_it_is_quiet(monkeypatch, capsys, name, wanted):
 def test_a_run_says_what_it_is_working_on(monkeypatch, cli, data):
     monkeypatch.setattr(progress, "SECONDS_BETWEEN_LINES", 0)
     outcome = cli("run", *data, "--models", "kn1", "--sizes", 100, 200, "--jobs", 2)
-    assert ": working on kn1 (" in outcome.err
+    assert "left: working on kn1 (" in outcome.err
