@@ -3,7 +3,8 @@ import pytest
 import statsmodels.api as sm
 from scipy.stats import t as student
 
-from benchmarks import coverage
+from benchmarks.coverage.outcomes import measured
+from benchmarks.coverage.reading_times import READINGS, reading_cells, sentence_moments
 from lmcompare.evaluation import jackknife, regression
 from lmcompare.evaluation.methods import difference
 from lmcompare.evaluation.metrics import Layout
@@ -22,8 +23,8 @@ def figures(control, surprisal, time):
     sentences = len(time) // WORDS
     table = np.column_stack([control, surprisal, time])
     folds = np.arange(sentences) % regression.FOLDS
-    statistics = coverage.sentence_moments(table, np.full(sentences, WORDS), folds)
-    found = coverage.measured(list(METRICS.values()), Layout(np.arange(sentences)), statistics)
+    statistics = sentence_moments(table, np.full(sentences, WORDS), folds)
+    found = measured(list(METRICS.values()), Layout(np.arange(sentences)), statistics)
     return {figure.metric: figure for figure in found}
 
 
@@ -140,5 +141,5 @@ def test_many_passages_are_left_out_in_blocks_of_neighbours():
 
 
 def test_the_simulation_covers_a_weak_effect_in_ten_sentences():
-    cells = coverage.reading_cells(coverage.READINGS[0], 10, 0.25, runs=100)
+    cells = reading_cells(READINGS[0], 10, 0.25, runs=100)
     assert [cell.misses for cell in cells] == [False] * 3

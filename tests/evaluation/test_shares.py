@@ -4,7 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binom, binomtest
 
-from benchmarks import coverage
+from benchmarks.coverage.__main__ import main as run_simulations
+from benchmarks.coverage.grammar import GRAMMARS, grammar_cell
+from benchmarks.coverage.outcomes import measured
 from lmcompare.evaluation.methods import difference
 from lmcompare.evaluation.metrics import Layout, same_passage_if_equal, share_of
 
@@ -16,7 +18,7 @@ def figure(right, parts=None, passages=None):
     passages = np.arange(len(right)) if passages is None else passages
     layout = Layout(passages, parts, {"": np.unique(parts).tolist()})
     statistics = {"right": np.array(right, float), "count": np.ones(len(right))}
-    return coverage.measured([ACCURACY], layout, statistics)[0]
+    return measured([ACCURACY], layout, statistics)[0]
 
 
 def compared(first, second, **layout):
@@ -112,9 +114,9 @@ def test_one_pair_has_no_interval_or_p_value():
 
 
 def test_the_simulation_passes_the_exact_method_and_fails_a_narrower_one(monkeypatch):
-    design = next(design for design in coverage.GRAMMARS if design.name == "4 paradigms of 3")
-    assert not coverage.grammar_cell(design, 0.8, 1000).misses
+    design = next(design for design in GRAMMARS if design.name == "4 paradigms of 3")
+    assert not grammar_cell(design, 0.8, 1000).misses
     monkeypatch.setattr("lmcompare.evaluation.shares.LEVEL", 0.5)
-    cell = coverage.grammar_cell(design, 0.8, 1000)
-    monkeypatch.setattr(coverage, "all_cells", lambda: [cell])
-    assert coverage.main(every_cell=False) == 1
+    cell = grammar_cell(design, 0.8, 1000)
+    monkeypatch.setattr("benchmarks.coverage.__main__.all_cells", lambda: [cell])
+    assert run_simulations(every_cell=False) == 1
