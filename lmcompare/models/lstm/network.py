@@ -28,9 +28,16 @@ class LstmNetwork(Network):
 
     def features(self, readings: Sequence[Reading], dropout: Dropout | None) -> Tensor:
         joined = self.joined(readings, dropout)
+        return self.through_gate(joined)
+
+    def through_gate(self, joined: Tensor, value_biases: Tensor | None = None) -> Tensor:
+        """Add the gated layer's output to its input."""
         scaled = normalised(joined)
-        gated = functional.silu(self.gate(scaled)) * self.value(scaled)
-        return joined + self.back(gated)
+        gates = functional.silu(self.gate(scaled))
+        values = self.value(scaled)
+        if value_biases is not None:
+            values = values + value_biases
+        return joined + self.back(gates * values)
 
     def joined(self, readings: Sequence[Reading], dropout: Dropout | None) -> Tensor:
         """Return, for each prediction, one vector for all that the LSTMs have read."""

@@ -14,7 +14,6 @@ from torch.nn import functional
 from lmcompare.models.lstm.network import LstmNetwork
 from lmcompare.models.neural.batches import Reading
 from lmcompare.models.neural.dropout import Dropout
-from lmcompare.models.neural.network import normalised
 from lmcompare.models.neural.plan import Plan
 
 _FIRST_SPREAD = 0.05  # of the output vectors, so that training starts near the unigram
@@ -45,7 +44,7 @@ class UntiedLstmNetwork(LstmNetwork):
     ) -> dict[str, np.ndarray]:
         weights = super().first_weights(counts, random)
         weights["outputs"] = random.normal(0, _FIRST_SPREAD, self.outputs.shape)
-        for name in ("pairs", "join_biases", "value_biases"):
+        for name in ("join_biases", "value_biases"):
             weights[name] = np.zeros_like(weights[name])
         # Unlike tied ones, these output vectors are not normalised, and so stay short.
         weights["norm.weight"] *= 2
@@ -67,7 +66,5 @@ class UntiedLstmNetwork(LstmNetwork):
         last_words = self.tensor(reading.inputs.ravel()[reading.cells])
         joined = self.joined(readings, dropout)
         joined = joined + functional.embedding(last_words, self.join_biases)
-        scaled = normalised(joined)
-        values = self.value(scaled) + functional.embedding(last_words, self.value_biases)
-        gated = functional.silu(self.gate(scaled)) * values
-        return joined + self.back(gated)
+        value_biases = functional.embedding(last_words, self.value_biases)
+        return self.through_gate(joined, value_biases)

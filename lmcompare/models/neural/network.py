@@ -32,10 +32,14 @@ class Network(nn.Module, ABC):
     def first_weights(
         self, counts: np.ndarray, random: np.random.RandomState
     ) -> dict[str, np.ndarray]:
-        """Return random matrices, with the log unigram as the output's biases."""
+        """Return random matrices, with the log unigram as the output's biases.
+
+        A sparse table starts at zero, so that a row which training never reaches adds nothing.
+        """
+        sparse_tables = set(self.sparse_tables())
         weights = {}
         for name, parameter in self.named_parameters():
-            if parameter.ndim == 2:
+            if parameter.ndim == 2 and parameter not in sparse_tables:
                 fan_in = parameter.shape[1]
                 weights[name] = random.uniform(-1, 1, parameter.shape) / np.sqrt(fan_in)
             else:
