@@ -33,7 +33,9 @@ def test_the_sp_study_in_miniature(cli, tmp_path):
         "--out",
         "r",
     )
-    assert cli(*arguments).status == 0
+    outcome = cli(*arguments)
+    assert outcome.status == 0
+    assert outcome.err.startswith("lmcompare: Reading the text for the part 'main'.")
     claims = read_csv(tmp_path / "r/claims.csv")
     assert list(claims[0]) == ["claim", "paper", "ours", "verdict"]
     verdicts = {claim["claim"]: claim["verdict"] for claim in claims}

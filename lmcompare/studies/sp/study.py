@@ -1,5 +1,6 @@
 """The study runs four ordinary experiments and the toy, and writes one report."""
 
+import logging
 import sys
 from collections.abc import Mapping
 from pathlib import Path
@@ -21,6 +22,8 @@ from lmcompare.studies.sp.against_features import FEATURES, TUNED, against_featu
 from lmcompare.studies.sp.against_ngrams import GOOD_TURING, KNESER_NEY, TWO_SIDED, against_ngrams
 from lmcompare.studies.sp.priming import priming
 from lmcompare.studies.sp.toy import toy
+
+_log = logging.getLogger(__name__)
 
 _SIZE_RATIO = 5  # the paper's two training sets had 100,000 and 500,000 sentences
 _CURVE_POINTS = 7
@@ -94,7 +97,12 @@ def experiments(flags: Mapping[str, Any], limits: Limits) -> dict[str, Run]:
         "features": _feature_settings(large, dataset, limits),
         "sweeps": _sweep_settings(min(large, limits.sweeps)),
     }
-    return {name: Run(load_experiment(None, common | settings)) for name, settings in own.items()}
+    runs = {}
+    for name, settings in own.items():
+        # A large text takes minutes to read so many times, and the user should not wait in silence.
+        _log.info(f"Reading the text for the part {name!r}.")
+        runs[name] = Run(load_experiment(None, common | settings))
+    return runs
 
 
 def _main_settings(large: int, usual: int, best: int) -> _Settings:
