@@ -2,6 +2,7 @@
 
 import lzma
 import re
+import shlex
 import sys
 import tokenize
 import traceback
@@ -9,6 +10,7 @@ import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from difflib import get_close_matches
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -36,6 +38,7 @@ _SHOWN_CHARACTERS = 200
 
 # These are the values of flags that errors name in the middle of a sentence.
 _CHOICES = "good-first|bad-first|labelled|missing|keep|word"
+_typed_as_keys: ContextVar[frozenset[str]] = ContextVar("typed_as_keys", default=frozenset())
 
 
 class InputError(Exception):
@@ -65,13 +68,32 @@ def unreadable_input(place: object, fault: str) -> Iterator[None]:
 
 
 @contextmanager
+def typed_as_keys(settings: Iterable[str]) -> Iterator[None]:
+    """Have `option` write these settings as a TASK or Python takes them, and not as flags."""
+    token = _typed_as_keys.set(frozenset(settings))
+    try:
+        yield
+    finally:
+        _typed_as_keys.reset(token)
+
+
+def option(setting: str, *values: str) -> str:
+    """Write a setting for a message as this user types it: `--zeros keep`, or `zeros=keep`."""
+    if setting in _typed_as_keys.get():
+        return f"{setting}={'+'.join(values)}"
+    flag = "--" + setting.replace("_", "-")
+    return " ".join([flag, *map(shlex.quote, values)])
+
+
+@contextmanager
 def flags_as_settings(settings: Iterable[str]) -> Iterator[None]:
     """Reword the flags that an error names as remedies into settings.
 
     Readers name flags, but in a TASK or in Python, `--as-typed` is `as_typed=`.
     """
     try:
-        yield
+        with typed_as_keys(settings):
+            yield
     except InputError as error:
         message = str(error)
         for setting in settings:

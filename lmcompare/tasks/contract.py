@@ -122,6 +122,8 @@ class Task(ABC):
 
     label: Annotated[str, Field(description="The task's name in the results.")] = ""
 
+    #: The task's name, or for public data that of the task which reads its like.
+    kind: ClassVar[str] = ""
     #: What a model does when it wins, as in "kn3 ... best".
     aim: ClassVar[str] = "does"
     plots: ClassVar[tuple[Plot, ...]] = ()

@@ -56,6 +56,7 @@ class Effects(WordTask, FactorColumns):
         Field(description="A reference level for each factor. By default, its first when sorted."),
     ] = ()
 
+    kind = "effects"
     plots = ("regions",)
 
     def metrics(self) -> Sequence[Metric]:

@@ -64,6 +64,7 @@ class HumanTask(WordTask):
         int, Field(ge=0, le=MAX_SPILLOVER, description="Add so many earlier words to both fits.")
     ] = 0
 
+    kind = "human"
     aim = "predicts people"
     plots = ("fit", "residuals")
     default_controls: ClassVar[Controls]

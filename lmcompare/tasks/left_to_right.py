@@ -43,6 +43,7 @@ class LeftToRight(TextTask):
     they compare across vocabularies and with pretrained models.
     """
 
+    kind = "left-to-right"
     aim = "predicts the next word"
 
     def metrics(self) -> Sequence[Metric]:

@@ -48,6 +48,7 @@ class PairsTask(WordTask):
         Literal["sentence", "word"], Field(description="Compare totals, or the means of the words.")
     ] = "sentence"
 
+    kind = "pairs"
     aim = "tells the pairs apart"
     plots = ("categories",)
     verdict = "right"

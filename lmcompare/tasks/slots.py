@@ -25,6 +25,7 @@ class Slots(TextTask):
     an online one scores each sentence and then learns from it.
     """
 
+    kind = "slots"
     aim = "predicts hidden words"
     scores_slots = True
 

@@ -34,6 +34,7 @@ class SuitesTask(WordTask):
         int | None, Field(ge=1, description="Keep the first so many items of each suite.")
     ] = None
 
+    kind = "suites"
     aim = "meets the predictions"
     plots = ("categories",)
     verdict = "right"

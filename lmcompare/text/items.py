@@ -30,6 +30,8 @@ class Item(NamedTuple):
     text: str
     one_sentence: bool = False
     tokens: tuple[FileToken, ...] = ()
+    #: Whether the text may go on in any way, so that all but a letter or digit ends its last word.
+    open_ended: bool = False
 
     @property
     def shown(self) -> str:
