@@ -10,6 +10,8 @@ import numpy as np
 import regex
 
 from lmcompare.corpus.segments import Segment
+from lmcompare.text.languages import short_code
+from lmcompare.text.sentence_ends import sentence_ends
 
 LineBreaks = Literal["wrapped", "paragraphs", "sentences"]
 
@@ -22,6 +24,10 @@ _LONGEST_WORD = 12  # so that a line of Chinese does not count as one word
 _FEWEST_ENDS_A_LINE = 0.05
 _ENDS_IN_A_PARAGRAPH = 3
 _SENTENCE_END = regex.compile(r"""\p{STerm}+["'”’)»]*(?:\s|$)|[。！？]+""")
+_FINAL_MARK = regex.compile(r"""(?r)[\p{STerm}…][\p{Quotation_Mark}\p{Pe}\s]*$""")
+_LINES_JUDGED = 2000
+_NARROWEST_PROSE = 16  # characters; most lines of a list of words are shorter
+_FEWEST_SMALL_STARTS = 0.25  # even in German, most words have no capital
 _DESCRIPTIONS = {
     "wrapped": "prose in which a line break means nothing (--lines takes a line as a sentence)",
     "paragraphs": "a paragraph a line (--no-lines joins the lines)",
@@ -72,6 +78,38 @@ def _stops_short(line: str, following: str, width: float) -> bool:
     next_word = following.split(maxsplit=1)[0][:_LONGEST_WORD]
     has_room = len(line) + len(next_word) < _WELL_SHORT * width
     return has_room and bool(regex.match(r"[\p{L}\p{M}\p{N}]", line[-1]))
+
+
+def looks_wrapped(lines: Sequence[str], language: str = "en") -> bool:
+    """Tell whether most lines break off inside a sentence, and some hold a sentence's end."""
+    lines = [" ".join(line.split()) for line in lines[:_LINES_JUDGED]]
+    filled = [line for line in lines if line]
+    continuations = []
+    for line, following in pairwise(lines):
+        if line and following and not _FINAL_MARK.search(line):
+            continuations.append(following)
+    if 2 * len(continuations) <= len(filled):
+        return False
+    if np.median([len(line) for line in filled]) < _NARROWEST_PROSE:
+        return False
+    # Items that lack their final mark still begin as sentences do.
+    small_starts = [line for line in continuations if not _starts_with_capital(line)]
+    if len(small_starts) < _FEWEST_SMALL_STARTS * len(continuations):
+        return False
+    ends_a_line = any(map(_FINAL_MARK.search, filled))
+    ends_inside = any(_has_inner_end(line, language) for line in filled)
+    if _starts_with_capital(filled[0]):
+        return ends_inside or any(map(_FINAL_MARK.search, small_starts))
+    # With no capitals to go by, a list of items may have either kind of end, but prose has both.
+    return ends_inside and ends_a_line
+
+
+def _starts_with_capital(line: str) -> bool:
+    return bool(regex.match(r"\P{L}*+\p{Lu}", line))
+
+
+def _has_inner_end(line: str, language: str) -> bool:
+    return any(end < len(line) for end in sentence_ends(short_code(language), line))
 
 
 def described(by_file: Mapping[str, LineBreaks]) -> list[str]:

@@ -118,6 +118,12 @@ class DataSettings(BaseModel):
     def tokenizer(self) -> Tokenizer:
         return Tokenizer(self.tokenized, self.keep_case, self.language, self.tokenizer_version)
 
+    @property
+    def named_language(self) -> str | None:
+        """Return the language, unless it is English only by default, as a saved model's may be."""
+        is_named = "language" in self.model_fields_set or self.language != "en"
+        return self.language if is_named else None
+
     def with_defaults(self, **defaults: Any) -> Self:
         """Return these settings, with other values for those that the user did not choose."""
         chosen = self.model_fields_set

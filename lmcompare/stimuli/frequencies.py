@@ -2,36 +2,57 @@
 
 from collections.abc import Sequence
 
-from lmcompare.errors import InputError
-from lmcompare.text.languages import short_code
+import regex
+
+from lmcompare.errors import InputError, install_advice, option
 
 # wordfreq keeps one list for each of these groups of languages.
-_LISTED_AS = {"no": "nb", "nn": "nb", "sr": "sh", "hr": "sh", "bs": "sh", "tl": "fil"}
-_MOST_UNLISTED = 0.2
-_EXAMPLES = 3
+_LISTED_AS = {"no": "nb", "sr": "sh", "hr": "sh", "bs": "sh"}
+_FEWEST_WORDS_IDENTIFIED = 30
+_MOST_WORDS_IDENTIFIED = 20_000
+# Chinese and Japanese have no spaces, so each of their characters counts as a word.
+_WORD = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]|\b[\p{L}\p{M}]+\b")
+# Lists of short English words can pass for Nigerian Pidgin, or for no language at all.
+_TAKEN_AS_ENGLISH = ("en", "pcm", "zxx")
 
 
-def zipf_frequencies(words: Sequence[str], language: str, place: str) -> dict[str, float]:
-    """Return each word's log frequency on the Zipf scale. One that is not listed has 0."""
+def zipf_frequencies(
+    words: Sequence[str], language: str | None, place: str, remedy: str = "do without them"
+) -> dict[str, float]:
+    """Return each word's log frequency on the Zipf scale, which is 0 if it is not listed.
+
+    With no `language`, the words must be English. `remedy` says how to do without frequencies.
+    """
     import wordfreq
+    from langcodes import Language
 
-    code = short_code(language)
+    if language is None:
+        _require_english(words, place)
+        language = "en"
+    code = Language.get(language).prefer_macrolanguage().language or language  # zh for cmn
     code = _LISTED_AS.get(code, code)
-    remedy = "name columns of your own with --only-controls"
-    try:
-        if code not in wordfreq.available_languages():
-            raise LookupError("it has no list for it")
-        frequencies = {word: wordfreq.zipf_frequency(word, code) for word in words}
-    except (LookupError, ImportError) as error:
+    if code not in wordfreq.available_languages():
         raise InputError(
-            f"wordfreq gives no frequencies for the language {language!r} ({error}); {remedy}"
-        ) from error
-    spelt = [word for word in words if any(map(str.isalpha, word))]
-    unlisted = [word for word in spelt if not frequencies[word]]
-    if len(unlisted) > _MOST_UNLISTED * len(spelt):
-        examples = ", ".join(list(dict.fromkeys(unlisted))[:_EXAMPLES])
-        raise InputError(
-            f"{place}: {len(unlisted) / len(spelt):.0%} of the words, such as {examples}, have no "
-            f"frequency in the language {language!r}; name theirs with --language, or {remedy}"
+            f"{place}: wordfreq gives no frequencies for the language {language!r}; {remedy}"
         )
-    return frequencies
+    try:
+        return {word: wordfreq.zipf_frequency(word, code) for word in dict.fromkeys(words)}
+    except ImportError as error:
+        raise InputError(
+            f"{place}: frequencies in the language {language!r} need a word segmenter; "
+            f"{install_advice('cjk')}"
+        ) from error
+
+
+def _require_english(words: Sequence[str], place: str) -> None:
+    sample = " ".join(words[:_MOST_WORDS_IDENTIFIED])
+    if len(_WORD.findall(sample)) < _FEWEST_WORDS_IDENTIFIED:
+        return
+    import py3langid
+
+    code, _ = py3langid.classify(sample)
+    if code not in _TAKEN_AS_ENGLISH:
+        raise InputError(
+            f"{place}: the words do not look like English, whose frequencies they would get; "
+            f"name their language, which seems to be {option('language', code)}"
+        )

@@ -91,7 +91,7 @@ def test_words_of_another_language_are_refused(task, times):
 
 @pytest.mark.parametrize(
     ("language", "word"),
-    [("no", "ikke"), ("nn", "og"), ("hr", "ali"), ("sr", "али"), ("bs", "ali"), ("tl", "ang")],
+    [("no", "ikke"), ("hr", "ali"), ("sr", "али"), ("bs", "ali"), ("tl", "ang")],
 )
 def test_languages_that_wordfreq_lists_under_other_codes(language, word):
     assert zipf_frequencies([word], language, "")[word] > 5

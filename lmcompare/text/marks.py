@@ -1,0 +1,20 @@
+"""The characters with which people annotate text, and which a reader never sees as words."""
+
+import regex
+
+_MARK = regex.compile(
+    r"""(?x)
+      [|*_<>]
+    | (?<!\d)/ | /(?!\d)                            # a date or a fraction is text
+    | (?<=[\p{L}\p{M}\p{N}]) ; (?=[\p{L}\p{N}])     # as between the fields of rc;1;The
+    """
+)
+
+
+def holds_mark(word: str) -> bool:
+    return _MARK.search(word) is not None
+
+
+def marks_in(word: str) -> list[str]:
+    """Return each mark once, in order of appearance."""
+    return list(dict.fromkeys(_MARK.findall(word)))
