@@ -20,6 +20,7 @@ from lmcompare.files.public_data import fetch
 from lmcompare.models.pretrained.causal import CausalLM
 from lmcompare.numerics.threads import thread_allowance, thread_count
 from lmcompare.stimuli.pairs import PairColumns, read_pairs
+from lmcompare.text.items import Item
 
 MODEL = "openai-community/gpt2"
 PAIRS_A_PARADIGM = 10
@@ -51,7 +52,7 @@ def read_sentences() -> list[str]:
 
 def our_totals(model: CausalLM, threads: int, sentences: list[str]) -> np.ndarray:
     with thread_allowance(lambda: threads):
-        by_sentence = model.word_scores(sentences, plain=True)
+        by_sentence = model.word_scores([Item(text) for text in sentences], plain=True)
     return np.array([scores.log_probs.sum() for scores in by_sentence])
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 from lmcompare.text.encoded import Text, Typed
+from lmcompare.text.items import Item
 from lmcompare.text.tokenizer import Tokenizer
 from tests.support import markov_lines
 
@@ -212,6 +213,10 @@ AWKWARD_ITEMS = [
     "a [MASK] <mask> <s> <|endoftext|>",
     " ".join(["The cat didn't know the dog, w12 w3."] * 6),
 ]
+
+
+def as_items(texts):
+    return [Item(text) for text in texts]
 
 
 def typed_text(sentences, vocabulary):

@@ -50,23 +50,22 @@ class PretrainedScorer:
         self._model = model
 
     def __call__(self, items: Sequence[Item], plain: bool) -> list[WordScores]:
-        texts = [item.text for item in items]
-        scored = self._scores(texts, plain)
-        shortest = min(texts, key=len)
-        among_others = scored[texts.index(shortest)]
+        scored = self._scores(items, plain)
+        shortest = min(items, key=lambda item: len(item.text))
+        among_others = scored[items.index(shortest)]
         self._require_same_alone(shortest, among_others, plain)
         return scored
 
-    def _scores(self, texts: list[str], plain: bool) -> list[WordScores]:
-        given = self._model.word_scores(texts, plain)
-        return [_checked(text, scores) for text, scores in zip(texts, given, strict=True)]
+    def _scores(self, items: Sequence[Item], plain: bool) -> list[WordScores]:
+        given = self._model.word_scores(items, plain)
+        return [_checked(item.text, scores) for item, scores in zip(items, given, strict=True)]
 
-    def _require_same_alone(self, text: str, among_others: WordScores, plain: bool) -> None:
-        (alone,) = self._scores([text], plain)
+    def _require_same_alone(self, item: Item, among_others: WordScores, plain: bool) -> None:
+        (alone,) = self._scores([item], plain)
         before = np.nan_to_num(among_others.log_probs)
         again = np.nan_to_num(alone.log_probs)
         if not agree(again, before, PRETRAINED_TOLERANCE):
-            fault = f"its scores for {text[:60]!r} depend on the other items"
+            fault = f"its scores for {item.text[:60]!r} depend on the other items"
             raise ModelError(fault + rounding_hint(self._model))
 
 

@@ -73,7 +73,7 @@ def test_a_pretrained_models_scores_are_checked(scores, message):
     class Reader:
         def word_scores(self, items, plain):
             return [
-                WordScores(scores(len(item.split()), items), np.zeros(len(item.split())))
+                WordScores(scores(len(item.text.split()), items), np.zeros(len(item.text.split())))
                 for item in items
             ]
 

@@ -9,7 +9,7 @@ import pytest
 from lmcompare.errors import InputError
 from lmcompare.models.pretrained.causal import CausalLM
 from tests.support import text_of
-from tests.tiny_models import POSITIONS, pieces_by_word
+from tests.tiny_models import POSITIONS, as_items, pieces_by_word
 
 torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
@@ -106,14 +106,16 @@ class LiteralCausal:
 
 def assert_literal(name, items, expected_window=POSITIONS, **settings):
     literal = LiteralCausal(name)
-    for item, scores in zip(items, CausalLM(str(name), **settings).word_scores(items), strict=True):
+    for item, scores in zip(
+        items, CausalLM(str(name), **settings).word_scores(as_items(items)), strict=True
+    ):
         assert scores.log_probs.dtype == np.float64
         expected = literal.words(item, **{"window": expected_window} | settings)
         np.testing.assert_allclose(scores.log_probs, expected, atol=TOLERANCE, err_msg=item)
 
 
 def assert_refused(model, message):
-    for use in (lambda: model.prepare(text_of("a")), lambda: model.word_scores(["a"])):
+    for use in (lambda: model.prepare(text_of("a")), lambda: model.word_scores(as_items(["a"]))):
         with pytest.raises(InputError, match=message) as refusal:
             use()
         assert "\n" not in str(refusal.value)

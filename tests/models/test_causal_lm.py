@@ -17,7 +17,7 @@ from lmcompare.text.items import Item
 from tests import tiny_models
 from tests.models.literal_lms import TOLERANCE, LiteralCausal, assert_literal, assert_refused
 from tests.support import text_of, trained
-from tests.tiny_models import AWKWARD_ITEMS, POSITIONS, downloaded, tiny_model, typed_text
+from tests.tiny_models import AWKWARD_ITEMS, POSITIONS, as_items, downloaded, tiny_model, typed_text
 
 torch, transformers = pytest.importorskip("torch"), pytest.importorskip("transformers")
 
@@ -72,10 +72,10 @@ def test_prefixes_are_shared_only_where_the_architecture_allows(
 )
 def test_an_item_scores_the_same_in_any_batch(tiny_gpt2, items):
     model = CausalLM(str(tiny_gpt2))
-    for item, scores in zip(items, model.word_scores(items), strict=True):
+    for item, scores in zip(items, model.word_scores(as_items(items)), strict=True):
         assert len(scores.log_probs) == len(scores.unknown) == len(item.split())
         np.testing.assert_allclose(
-            scores.log_probs, model.word_scores([item])[0].log_probs, atol=TOLERANCE
+            scores.log_probs, model.word_scores(as_items([item]))[0].log_probs, atol=TOLERANCE
         )
 
 
@@ -106,7 +106,7 @@ def test_a_shared_beginning_is_computed_once():
 
 
 def test_plain_leaves_the_correction_out(tiny_gpt2):
-    (plain,) = CausalLM(str(tiny_gpt2)).word_scores(["The cat didn't."], plain=True)
+    (plain,) = CausalLM(str(tiny_gpt2)).word_scores(as_items(["The cat didn't."]), plain=True)
     np.testing.assert_allclose(
         plain.log_probs,
         LiteralCausal(tiny_gpt2).words("The cat didn't.", boundary=False),
@@ -131,7 +131,8 @@ def test_only_corrected_probabilities_of_the_next_word_sum_to_at_most_one(tmp_pa
     def totals(boundary):
         model = CausalLM(str(tmp_path), boundary=boundary)
         batches = [
-            model.word_scores([f"{context} {word}" for word in words]) for context in words[:6]
+            model.word_scores(as_items([f"{context} {word}" for word in words]))
+            for context in words[:6]
         ]
         return [sum(np.exp(item.log_probs[1]) for item in batch) for batch in batches]
 
@@ -142,14 +143,21 @@ def test_only_corrected_probabilities_of_the_next_word_sum_to_at_most_one(tmp_pa
 
 def test_a_word_with_an_unknown_piece_is_marked(tiny_gpt2, tiny_llama):
     item = "the 😀 cat x😀 <unk> <|endoftext|>"
-    assert CausalLM(str(tiny_llama)).word_scores([item])[0].unknown.tolist() == [0, 1, 0, 1, 0, 0]
-    assert not CausalLM(str(tiny_gpt2)).word_scores([item])[0].unknown.any()
+    assert CausalLM(str(tiny_llama)).word_scores(as_items([item]))[0].unknown.tolist() == [
+        0,
+        1,
+        0,
+        1,
+        0,
+        0,
+    ]
+    assert not CausalLM(str(tiny_gpt2)).word_scores(as_items([item]))[0].unknown.any()
 
 
 def test_a_piece_that_spans_two_words_is_an_error_that_names_the_word(tmp_path):
     tiny_model(tmp_path, tiny_models.sentencepiece(["▁a", "▁of▁the"]), "gpt2")
     with pytest.raises(InputError, match="cannot score the word 'of' in 'a of the a'"):
-        CausalLM(str(tmp_path)).word_scores(["a a", "a of the a"])
+        CausalLM(str(tmp_path)).word_scores(as_items(["a a", "a of the a"]))
 
 
 def test_a_slot_sums_a_candidates_spellings_given_the_text_as_typed(tiny_gpt2):
@@ -204,14 +212,14 @@ def test_a_blank_offers_whole_words(tiny_gpt2):
 
 def test_copies_share_the_network_and_do_not_carry_it(tiny_gpt2):
     model = trained(f"causal-lm:name={tiny_gpt2}", text_of("a b"))
-    model.word_scores(["a b"])
+    model.word_scores(as_items(["a b"]))
     assert len(pickle.dumps(model)) < 1000
     assert pickle.loads(pickle.dumps(model))._network is model._network
 
 
 def test_a_folder_that_is_saved_again_is_loaded_again(tmp_path):
     model, train = CausalLM(str(tiny_model(tmp_path, "bpe", "gpt2"))), text_of("a")
-    fingerprint, _ = model.prepare(train), model.word_scores(["The cat"])
+    fingerprint, _ = model.prepare(train), model.word_scores(as_items(["The cat"]))
     tiny_model(tmp_path, "bpe", "gpt2", initializer_range=0.2)
     assert model.prepare(train) != fingerprint
     assert_literal(tmp_path, ["The cat"])
@@ -239,7 +247,9 @@ def test_a_model_with_no_start_token_needs_start_false(tmp_path):
     tokenizer = tiny_models.letters([])
     model = CausalLM(str(tiny_model(tmp_path, tokenizer, "gpt2")))
     assert_refused(model, "start=false")
-    assert np.isnan(replace(model, start=False).word_scores(["The cat"])[0].log_probs).tolist() == [
+    assert np.isnan(
+        replace(model, start=False).word_scores(as_items(["The cat"]))[0].log_probs
+    ).tolist() == [
         True,
         False,
     ]
@@ -261,14 +271,14 @@ def test_a_missing_device_fails_the_model_only_at_use(tiny_gpt2):
     model = CausalLM(str(tiny_gpt2), device="cuda:99")
     assert model.prepare(text_of("a"))
     with pytest.raises(ModelError, match="cannot use the device 'cuda:99'"):
-        model.word_scores(["a"])
+        model.word_scores(as_items(["a"]))
 
 
 def test_half_precision_is_used_only_if_asked_and_is_warned_of(tiny_gpt2):
     full, half = CausalLM(str(tiny_gpt2)), CausalLM(str(tiny_gpt2), dtype="bfloat16")
     error = np.abs(
-        half.word_scores(["The cat sat"])[0].log_probs
-        - full.word_scores(["The cat sat"])[0].log_probs
+        half.word_scores(as_items(["The cat sat"]))[0].log_probs
+        - full.word_scores(as_items(["The cat sat"]))[0].log_probs
     )
     assert 1e-4 < error.max() < 1
     (warning,) = half.warnings()
@@ -292,9 +302,9 @@ def test_an_overflow_in_half_precision_names_the_dtype(tmp_path):
     network = transformers.AutoModelForCausalLM.from_pretrained(tiny_model(tmp_path, "bpe", "gpt2"))
     network.transformer.wpe.weight.data[:, 0] = 1e5  # more than float16 can hold
     network.save_pretrained(tmp_path)
-    assert np.isfinite(CausalLM(str(tmp_path)).word_scores(["cat"])[0].log_probs).all()
+    assert np.isfinite(CausalLM(str(tmp_path)).word_scores(as_items(["cat"]))[0].log_probs).all()
     with pytest.raises(ModelError, match="NaN under dtype=float16; use dtype=float32"):
-        CausalLM(str(tmp_path), dtype="float16").word_scores(["cat"])
+        CausalLM(str(tmp_path), dtype="float16").word_scores(as_items(["cat"]))
 
 
 def test_each_clitic_owns_its_piece(tmp_path):

@@ -12,7 +12,14 @@ from lmcompare.models.specs import ModelSpec
 from lmcompare.stored_formats import MODEL
 from tests.models.literal_lms import TOLERANCE, LiteralMasked
 from tests.support import text_of, trained
-from tests.tiny_models import AWKWARD_ITEMS, byte_level_bpe, downloaded, tiny_model, typed_text
+from tests.tiny_models import (
+    AWKWARD_ITEMS,
+    as_items,
+    byte_level_bpe,
+    downloaded,
+    tiny_model,
+    typed_text,
+)
 
 torch, transformers = pytest.importorskip("torch"), pytest.importorskip("transformers")
 
@@ -47,12 +54,12 @@ def test_words_match_the_literal_version_in_any_batch(tiny, tokenizer, window, i
     # version cannot read it.
     items = [item for item in AWKWARD_ITEMS if tokenizer != "sentencepiece" or "<mask>" not in item]
     model, literal = MaskedLM(tiny[tokenizer], window), LiteralMasked(tiny[tokenizer])
-    for item, scores in zip(items, model.word_scores(items), strict=True):
+    for item, scores in zip(items, model.word_scores(as_items(items)), strict=True):
         np.testing.assert_allclose(
             scores.log_probs, literal.words(item, in_effect), atol=TOLERANCE, err_msg=item
         )
     np.testing.assert_allclose(
-        model.word_scores(items[-1:])[0].log_probs, scores.log_probs, atol=TOLERANCE
+        model.word_scores(as_items(items[-1:]))[0].log_probs, scores.log_probs, atol=TOLERANCE
     )
 
 
@@ -69,7 +76,7 @@ def test_only_the_rest_of_the_tokenisers_word_is_hidden(tiny_bert):
     for left, piece, right in steps:
         row = literal.at_mask(literal.ids(left), literal.ids(right))
         expected += np.log(row[literal.ids(piece)])
-    (scores,) = MaskedLM(str(tiny_bert)).word_scores(["w12-cat."])
+    (scores,) = MaskedLM(str(tiny_bert)).word_scores(as_items(["w12-cat."]))
     np.testing.assert_allclose(scores.log_probs, expected, atol=TOLERANCE)
 
 
@@ -85,7 +92,7 @@ def test_modernbert_matches_the_literal_version(tmp_path):
     settings = {"cls_token_id": 2, "sep_token_id": 3, "local_attention": 4}
     tiny_model(tmp_path, "wordpiece", "modernbert", **settings)
     item = "The cat didn't know the dog, w12 w3."
-    (scores,) = MaskedLM(str(tmp_path)).word_scores([item])
+    (scores,) = MaskedLM(str(tmp_path)).word_scores(as_items([item]))
     expected = LiteralMasked(tmp_path).words(item, 17)
     np.testing.assert_allclose(scores.log_probs, expected, atol=TOLERANCE)
 
@@ -98,13 +105,13 @@ def test_the_names_of_special_pieces_are_text(tiny, tokenizer):
 
 
 def test_unknown_words_are_marked_and_an_empty_item_has_none(tiny_bert):
-    scores = MaskedLM(str(tiny_bert)).word_scores(["the 😀 cat, (😀)", "", "[UNK]"])
+    scores = MaskedLM(str(tiny_bert)).word_scores(as_items(["the 😀 cat, (😀)", "", "[UNK]"]))
     assert [item.unknown.tolist() for item in scores] == [[False, True, False, True], [], [False]]
 
 
 def test_a_word_that_the_tokeniser_drops_is_an_error_that_names_it(tiny_bert):
     with pytest.raises(InputError, match=r"cannot score the word '\\u200d' in 'the \\u200d cat'"):
-        MaskedLM(str(tiny_bert)).word_scores(["the \u200d cat"])
+        MaskedLM(str(tiny_bert)).word_scores(as_items(["the \u200d cat"]))
 
 
 def test_probabilities_follow_the_stated_rule(tiny_bert):
@@ -238,7 +245,7 @@ def test_unusable_models_are_refused_in_one_line(tiny_bert, tiny_gpt2, tmp_path)
         with pytest.raises(InputError, match=message) as early:
             MaskedLM(str(folder)).prepare(text_of("a b"))
         with pytest.raises(InputError) as late:
-            MaskedLM(str(folder)).word_scores(["a b"])
+            MaskedLM(str(folder)).word_scores(as_items(["a b"]))
         assert str(late.value) == str(early.value) and "\n" not in str(early.value)
 
 
@@ -261,7 +268,7 @@ def test_distilbert_reads_contractions_and_rare_words(one_thread):
     name = downloaded("distilbert/distilbert-base-uncased")
     assert slot_bits(name, "I don't know.", "i do n't know .")[3] == pytest.approx(1.35, abs=0.01)
     items = [f"She bought a {word}." for word in ("hat", "zeugma", "trombonist")]
-    scores = MaskedLM(name).word_scores(items)
+    scores = MaskedLM(name).word_scores(as_items(items))
     hat, zeugma, trombonist = (-item.log_probs[-1] / np.log(2) for item in scores)
     assert min(zeugma, trombonist) > hat + 5 and abs(zeugma - trombonist) > 1
     np.testing.assert_allclose(
@@ -271,7 +278,7 @@ def test_distilbert_reads_contractions_and_rare_words(one_thread):
 
 def test_distilbert_sees_past_a_hyphen_and_a_chinese_character(one_thread):
     model = MaskedLM(downloaded("distilbert/distilbert-base-uncased"))
-    scores = model.word_scores(["我的大学生。", "It was a well-known fact."])
+    scores = model.word_scores(as_items(["我的大学生。", "It was a well-known fact."]))
     bits = [-item.log_probs.sum() / np.log(2) for item in scores]
     assert bits == pytest.approx([30.91, 25.37], abs=0.01)
 
@@ -280,7 +287,7 @@ def test_roberta_expects_punctuation_with_no_space_before_it(one_thread):
     name = downloaded("FacebookAI/roberta-base")
     bits = slot_bits(name, "However, we must act now.", "however , we must act now .")
     assert bits[[1, 6]].max() < 1
-    (scores,) = MaskedLM(name).word_scores(["Zoë's 😀 中文"])
+    (scores,) = MaskedLM(name).word_scores(as_items(["Zoë's 😀 中文"]))
     np.testing.assert_allclose(
         scores.log_probs, LiteralMasked(name).words("Zoë's 😀 中文", 128), atol=TOLERANCE
     )

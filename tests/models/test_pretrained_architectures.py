@@ -6,7 +6,7 @@ from lmcompare.errors import ModelError
 from lmcompare.models.pretrained import architectures
 from lmcompare.models.pretrained.causal import CausalLM
 from tests.models.literal_lms import assert_literal, transformers
-from tests.tiny_models import POSITIONS, tiny_model
+from tests.tiny_models import POSITIONS, as_items, tiny_model
 
 ITEMS = ["The cat sat", "The cat didn't.", " ".join(["The cat didn't know the dog, w12 w3."] * 6)]
 HEADS = {"num_key_value_heads": 2, "head_dim": 8}
@@ -52,7 +52,7 @@ def test_a_limit_that_is_not_known_fails_with_a_remedy(tmp_path, monkeypatch):
     monkeypatch.setattr(architectures, "_LENGTH_SETTINGS", ())
     model = CausalLM(str(tiny_model(tmp_path, "bpe", "mpt", max_seq_len=16)))
     with pytest.raises(ModelError, match=r"failed on \d+ word pieces at once.*smaller window="):
-        model.word_scores(ITEMS[-1:])
+        model.word_scores(as_items(ITEMS[-1:]))
 
 
 def test_capped_logits_are_made_a_few_rows_at_a_time(tmp_path, monkeypatch):

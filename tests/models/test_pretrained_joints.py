@@ -7,13 +7,13 @@ from lmcompare.errors import InputError
 from lmcompare.models.pretrained.causal import CausalLM
 from lmcompare.models.pretrained.masked import MaskedLM
 from tests.models.literal_lms import TOLERANCE, LiteralCausal, LiteralMasked
-from tests.tiny_models import downloaded, sentencepiece, tiny_model
+from tests.tiny_models import as_items, downloaded, sentencepiece, tiny_model
 
 PIECES = ["▁", "▁a", "▁b", "a", "b", "我", "有", "书", "。", "ー", "大", "大学", "大学生", "大人"]
 
 
 def scores(model, item):
-    return model.word_scores([item.replace("+", "\x1f")])[0].log_probs
+    return model.word_scores(as_items([item.replace("+", "\x1f")]))[0].log_probs
 
 
 def assert_close(ours, expected):

@@ -8,7 +8,7 @@ import pytest
 from lmcompare.models.pretrained.causal import CausalLM
 from lmcompare.models.pretrained.masked import MaskedLM
 from tests.models.literal_lms import assert_literal, assert_refused, torch
-from tests.tiny_models import tiny_bert, tiny_gpt2, tiny_model
+from tests.tiny_models import as_items, tiny_bert, tiny_gpt2, tiny_model
 
 
 def add_weights(folder, *names):
@@ -59,9 +59,11 @@ def test_old_buffers_and_other_heads_are_harmless(tmp_path):
 
 def test_a_pooler_and_a_next_sentence_head_are_harmless(tmp_path):
     model = MaskedLM(str(tiny_bert(tmp_path)))
-    (before,) = model.word_scores(["the cat"])
+    (before,) = model.word_scores(as_items(["the cat"]))
     add_weights(tmp_path, "bert.pooler.dense.weight", "cls.seq_relationship.weight")
-    np.testing.assert_allclose(model.word_scores(["the cat"])[0].log_probs, before.log_probs)
+    np.testing.assert_allclose(
+        model.word_scores(as_items(["the cat"]))[0].log_probs, before.log_probs
+    )
 
 
 def test_a_folder_has_no_revisions(tmp_path):

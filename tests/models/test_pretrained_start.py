@@ -5,7 +5,7 @@ import pytest
 
 from lmcompare.models.pretrained.causal import CausalLM
 from tests.models.literal_lms import TOLERANCE, LiteralCausal, assert_refused
-from tests.tiny_models import downloaded, letters, tiny_model, wordpiece
+from tests.tiny_models import as_items, downloaded, letters, tiny_model, wordpiece
 
 TURNS = "{% for message in messages %}<turn>{{ message.content }}{{ eos_token }}{% endfor %}"
 CHAT = {"bos_token": "<turn>", "eos_token": "<done>", "chat_template": TURNS}
@@ -16,7 +16,7 @@ def assert_starts_with(model, names):
     literal = LiteralCausal(model.name)
     start = literal.tokenizer.convert_tokens_to_ids(names)
     expected = np.log(literal.after_each(tuple(start))[-1, literal.tokenizer.vocab["a"]])
-    (scores,) = model.word_scores(["a"], plain=True)
+    (scores,) = model.word_scores(as_items(["a"]), plain=True)
     np.testing.assert_allclose(scores.log_probs, [expected], atol=TOLERANCE)
     assert f"start token {''.join(names)}." in model.notes()[-1]
 
@@ -70,5 +70,5 @@ def test_a_window_must_have_room_for_the_start_tokens(tmp_path):
 
 def test_a_real_chat_model_starts_from_the_end_of_a_text(one_thread):
     model = CausalLM(downloaded("HuggingFaceTB/SmolLM2-135M-Instruct"))
-    (scores,) = model.word_scores(["The"])
+    (scores,) = model.word_scores(as_items(["The"]))
     assert -scores.log_probs[0] / np.log(2) == pytest.approx(5.9, abs=0.05)

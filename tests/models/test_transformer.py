@@ -6,6 +6,7 @@ from scipy.special import expit, log_softmax, softmax
 
 from lmcompare.errors import InputError
 from tests.support import markov_texts, text_of, trained
+from tests.tiny_models import as_items
 
 torch = pytest.importorskip("torch")
 
@@ -112,7 +113,7 @@ def test_a_pretrained_model_scores_alike_with_either_library(monkeypatch, reques
         monkeypatch.setenv("LMCOMPARE_PRODUCTS", library)
         load_network.cache_clear()
         model = trained(f"{kind}:name={request.getfixturevalue(fixture)}", train)
-        scores.append(model.word_scores(["The cat sat on the mat."])[0].log_probs)
+        scores.append(model.word_scores(as_items(["The cat sat on the mat."]))[0].log_probs)
     load_network.cache_clear()
     np.testing.assert_allclose(*scores, atol=1e-4)
 

@@ -37,7 +37,8 @@ class ByLength(Pretrained):
         scored = []
         for item in items:
             costs = [
-                len(word) + (5 if word.endswith("s") and not plain else 0) for word in item.split()
+                len(word) + (5 if word.endswith("s") and not plain else 0)
+                for word in item.text.split()
             ]
             scored.append(WordScores(-np.array([np.nan, *costs[1:]]), np.zeros(len(costs), bool)))
         return scored

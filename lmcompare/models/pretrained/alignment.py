@@ -3,6 +3,7 @@
 A joint is a place where two words are read with no space between them. NO_SPACE marks it.
 """
 
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from lmcompare.text.items import NO_SPACE
 
 
 class Shared(NamedTuple):
-    """A shared piece runs on over a joint, from one word into the next."""
+    """A piece that runs on from one word, over a joint or into a line break."""
 
     place: int  # among the item's pieces
     word: int  # the one that ends inside the piece
@@ -25,7 +26,7 @@ class Aligned(NamedTuple):
     """An aligned item has words and pieces. A piece's owner is the word in which it starts."""
 
     words: list[str]
-    joined: list[bool]  # by word: whether a joint follows it
+    gaps: list[str]  # by word: what is read after it, which is nothing at a joint and at the end
     pieces: list[int]
     owners: np.ndarray  # by piece
     tokenizer_words: list[int]  # by piece: its word, as the tokeniser divides the text
@@ -41,21 +42,23 @@ class Aligned(NamedTuple):
 
 
 def align(pieces: Pieces, item: str) -> Aligned:
-    """Match pieces to words by character offsets. A space belongs to the word after it."""
+    """Match pieces to words by character offsets. A gap belongs to the word after it."""
     words = item.split()
-    joined = _joints_after(words, item)
-    text, word_stops = _as_read(words, joined)
+    gaps = _gaps_after(words, item)
+    text = "".join(word + gap for word, gap in zip(words, gaps, strict=True))
+    lengths = np.array([len(word) for word in words], np.int64)
+    word_stops = lengths.cumsum() + offsets_of([len(gap) for gap in gaps])[:-1]
     encoding = pieces.encode(text)
     spans = np.array(encoding.offsets, np.int64).reshape(-1, 2)
     owners = word_stops.searchsorted(spans[:, 0], "right")
-    aligned = Aligned(words, joined, encoding.ids, owners, encoding.word_ids, shared=[])
+    aligned = Aligned(words, gaps, encoding.ids, owners, encoding.word_ids, shared=[])
 
     is_read = np.bincount(owners, minlength=len(words)) > 0
     runs_on = spans[:, 1] > word_stops[owners]
     for place in np.flatnonzero(runs_on).tolist():
         start, stop = spans[place]
         for word in range(owners[place], word_stops.searchsorted(stop)):
-            if not joined[word]:
+            if gaps[word] == " ":
                 cause = "one of the model's pieces runs on into the next word"
                 raise unscorable(pieces, aligned, word, cause)
             beyond = stop - word_stops[word]
@@ -67,31 +70,19 @@ def align(pieces: Pieces, item: str) -> Aligned:
     return aligned
 
 
-def _as_read(words: list[str], joined: list[bool]) -> tuple[str, np.ndarray]:
-    """Return the text that the model reads, and where each word stops in it."""
-    gaps = ["" if is_joined else " " for is_joined in joined]
-    with_gaps = [word + gap for word, gap in zip(words, gaps, strict=True)]
-    text = "".join(with_gaps).rstrip()
-    word_starts = offsets_of([len(word) for word in with_gaps])[:-1]
-    word_lengths = np.array([len(word) for word in words], np.int64)
-    return text, word_starts + word_lengths
-
-
 def unscorable(pieces: Pieces, item: Aligned, word: int, cause: str) -> InputError:
     around = " ".join(item.words[max(0, word - 4) : word + 5])
     message = f"cannot score the word {item.words[word]!r} in {around!r}: {cause}"
     return InputError(f"{pieces.owner} {message}")
 
 
-def _joints_after(words: list[str], item: str) -> list[bool]:
-    """Say, for each word, whether nothing but NO_SPACE stands between it and the next word."""
-    is_after_joint = []
-    stop = 0
-    for word in words:
-        start = item.index(word, stop)
-        is_after_joint.append(set(item[stop:start]) == {NO_SPACE})
-        stop = start + len(word)
-    return [*is_after_joint[1:], False] if words else []
+def _gaps_after(words: list[str], item: str) -> list[str]:
+    """Return what is read after each word: its line breaks, or one space, or nothing."""
+    gaps = []
+    for typed in re.split(r"\S+", item)[1:-1]:
+        is_joint = set(typed) == {NO_SPACE}
+        gaps.append("" if is_joint else "\n" * typed.count("\n") or " ")
+    return [*gaps, ""] if words else []
 
 
 def _shared(

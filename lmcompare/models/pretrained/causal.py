@@ -16,6 +16,7 @@ from lmcompare.models.pretrained.pieces import UNSPACED_SCRIPTS
 from lmcompare.models.pretrained.prefix_tree import PassInput, PieceSequence, lay_out
 from lmcompare.models.pretrained.tally import Tally
 from lmcompare.text.encoded import Text
+from lmcompare.text.items import Item
 from lmcompare.text.word_scores import WordScores
 
 # It is matched from the end, and passes over marks and Japanese's sign for a long vowel.
@@ -65,27 +66,31 @@ class CausalLM(HuggingFaceModel):
         self._window_size()  # which refuses a start that cannot be used
         return super().prepare(train)
 
-    def word_scores(self, items: Sequence[str], plain: bool = False) -> list[WordScores]:
+    def word_scores(self, items: Sequence[Item], plain: bool = False) -> list[WordScores]:
         """Score each word given all of its item before it. `plain` leaves the correction out.
 
         The boundary correction (Pimentel and Meister 2024; Oh and Schuler 2024) multiplies a word's
         probability by B(through the word) / B(before it), where B is the probability that the next
         piece starts with white space or ends the text. B is left out wherever words follow each
-        other with no space.
+        other with no space. After an open-ended item, B is that of anything but a letter or digit.
         """
         pieces = self._pieces
         corrected = self.boundary and not plain
-        tally = Tally(pieces, items)
+        tally = Tally(pieces, [item.text for item in items])
         if not self._opening():
             self._require_own_first_pieces(tally.items)
         windows = self._item_windows(tally.items, tally.offsets, with_last_place=corrected)
 
         log_b = np.full(tally.offsets[-1], np.nan)
+        is_open = np.zeros(len(log_b), bool)
+        is_open[tally.offsets[1:] - 1] = [item.open_ended for item in items]
         for places, rows, distributions in self._predictions(windows):
             tally.record(places, rows, distributions)
             if corrected:
-                is_boundary = pieces.spaced | pieces.is_end
-                log_b[places] = _log_total(distributions, is_boundary)[rows]
+                log_b[places] = _log_total(distributions, pieces.spaced | pieces.is_end)[rows]
+                at_open_end = is_open[places]
+                open_rows = distributions[rows[at_open_end]]
+                log_b[places[at_open_end]] = _log_total(open_rows, pieces.ends_word)
         scores = tally.word_scores()
         if corrected:
             self._correct_boundaries(scores, tally, log_b)
@@ -226,11 +231,14 @@ def _unspaced_edges(item: Aligned) -> list[bool]:
     """
     if not item.words:
         return [False]
-    gaps = item.joined[:-1]
-    follows_joint = any(gaps[-1:])
+    joints = [not gap for gap in item.gaps[:-1]]
+    follows_joint = any(joints[-1:])
     last_is_unspaced = follows_joint or bool(_ENDS_UNSPACED.match(item.words[-1]))
-    ends = [*gaps, last_is_unspaced]
-    return [ends[0], *ends]
+    ends = [*joints, last_is_unspaced]
+    edges = [ends[0], *ends]
+    for shared in item.shared:  # no prediction is made inside a piece such as ",\n"
+        edges[shared.word + 1] = True
+    return edges
 
 
 def _log_total(distributions: np.ndarray, chosen: np.ndarray) -> np.ndarray:

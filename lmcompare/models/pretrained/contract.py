@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from lmcompare.models.bases import Explained
+from lmcompare.text.items import Item
 from lmcompare.text.word_scores import WordScores
 
 
@@ -15,7 +16,7 @@ class Pretrained(Explained):
     caveat = "pretrained on other text"
 
     @abstractmethod
-    def word_scores(self, items: Sequence[str], plain: bool = False) -> list[WordScores]:
+    def word_scores(self, items: Sequence[Item], plain: bool = False) -> list[WordScores]:
         """Score each item's words.
 
         With `plain`, a word is the sum of its pieces, with no correction for where it ends.

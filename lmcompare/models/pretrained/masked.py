@@ -17,6 +17,7 @@ from lmcompare.models.pretrained.loading import load_config
 from lmcompare.models.pretrained.pieces import UNSPACED_SCRIPTS, Pieces
 from lmcompare.models.pretrained.tally import Tally
 from lmcompare.text.encoded import Text
+from lmcompare.text.items import Item
 from lmcompare.text.markers import UNK
 from lmcompare.text.word_scores import WordScores
 
@@ -52,13 +53,13 @@ class MaskedLM(HuggingFaceModel):
 
     kind = "masked-lm"
 
-    def word_scores(self, items: Sequence[str], plain: bool = False) -> list[WordScores]:
+    def word_scores(self, items: Sequence[Item], plain: bool = False) -> list[WordScores]:
         """Score each word given the rest of its item. `plain` has no correction to leave out.
 
         A piece is masked together with the later pieces of its word, as the tokeniser divides words
         (Kauf and Ivanova 2023). So `-known` stays in view for `well` in `well-known`.
         """
-        tally = Tally(self._pieces, items)
+        tally = Tally(self._pieces, [item.text for item in items])
         # Nothing is predicted at the place after an item's last piece.
         last_places = tally.offsets[1:] - 1
         places = np.delete(np.arange(tally.offsets[-1]), last_places)

@@ -20,6 +20,7 @@ _EARLIER_TEXT = "¶"
 # Byte-level tokenisers keep `'s` whole only after a letter, so a rare letter stands before it.
 _EARLIER_WORD = "ŋ"
 _LIKELY_PIECES = 200
+_ENDS_WORD = regex.compile(rf"[^\p{{L}}\p{{M}}\p{{N}}{BROKEN_CHARACTER}]")
 _AT_FIRST_WORD = regex.compile(r"""(?:^|\s)[\p{Ps}\p{Pi}"']*$""")
 
 
@@ -132,6 +133,16 @@ class Pieces:
     def spaced(self) -> np.ndarray:
         """Say which pieces begin with white space, line breaks included."""
         return np.array([text[:1].isspace() for text in self.texts])
+
+    @cached_property
+    def ends_word(self) -> np.ndarray:
+        """Mask of the pieces that end the text, or begin with anything but a letter or digit."""
+        ends = np.array([bool(_ENDS_WORD.match(text)) for text in self.texts]) | self.is_end
+        # Part of a character counts as a letter, unless it is how the usual marks begin.
+        for mark in "’”“—…":
+            for first in self.cut_continuation(mark)[:1]:
+                ends[first] |= self.texts[first].startswith(BROKEN_CHARACTER)
+        return ends
 
     @cached_property
     def spaces_first_word(self) -> bool:
