@@ -76,7 +76,8 @@ def score(
     by_label = _by_label(models)
     table = ScoreTable(read_stimuli(file, settings), settings, quiet)
     for label, model in by_label.items():
-        table.add_model(open_model(model).scorer(raw), label if len(models) > 1 else "")
+        shown = label if len(models) > 1 else ""
+        table.add_model(open_model(model).scorer(raw, shown or "the model"), shown)
     if html:
         _write_page(table, list(by_label), file, html)
     _write(table, out, verbatim)

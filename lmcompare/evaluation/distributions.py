@@ -21,6 +21,7 @@ from lmcompare.numerics.strips import (
 )
 from lmcompare.text.encoded import Text, Typed
 
+_LEAST_LOG_PROB = -1e4  # so that a probability of 0 adds 0 to an entropy
 SUM_TOLERANCE = 1e-4
 # Two megabytes of float32 a batch, which repays Python's overhead and stays in the cache.
 _BATCH_SCORES = 2**19
@@ -61,6 +62,12 @@ def ask(model: Model, sentences: Text) -> np.ndarray:
     wanted = (len(sentences.tokens), len(sentences.vocabulary))
     require_shape(log_probs, wanted, "log_probs", "(slots, candidates)")
     return log_probs
+
+
+def entropies(log_probs: np.ndarray) -> np.ndarray:
+    """Return the entropy of each row, in nats."""
+    terms = np.exp(log_probs) * np.maximum(log_probs, _LEAST_LOG_PROB)
+    return -terms.sum(axis=-1, dtype=float)
 
 
 def masses_of(log_probs: np.ndarray) -> np.ndarray:

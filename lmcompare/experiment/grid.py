@@ -9,12 +9,11 @@ from itertools import product
 from lmcompare.errors import InputError
 from lmcompare.evaluation.evaluator import Mode
 from lmcompare.experiment.settings import Entry
-from lmcompare.models.abilities import folds_case, learns_online
+from lmcompare.models.abilities import learns_online
 from lmcompare.models.bases import OnePass
-from lmcompare.models.pretrained.contract import Pretrained
 from lmcompare.results.layout import result_name
 from lmcompare.storage import digest
-from lmcompare.tasks.contract import Contender, Task
+from lmcompare.tasks.contract import Task
 from lmcompare.text.encoded import Text
 from lmcompare.text.tokenizer import Tokenizer
 from lmcompare.trained.model import TrainedModel
@@ -105,17 +104,16 @@ class Grid:
         in_one_pass = isinstance(model, OnePass) and model.in_one_pass and len(sizes) > 1
         curve_size = sizes[-1] if in_one_pass else None
         whole_curve = material.prefix(curve_size) if curve_size else None
-        on_run_vocabulary = recipe.vocabulary == material.train.vocabulary
-        contender = Contender(label, model, on_run_vocabulary, folds_case(model, tokenizer))
         for name, task in material.tasks.items():
-            reason = task.unable(contender)
+            scorer = recipe.scorer(tokenizer, task.settings().get("raw"), label)
+            reason = task.unable(scorer)
             if reason:
                 self.left_out[name][label] = reason
                 continue
             has_modes = task.scores_slots and learns_online(type(model))
             modes: list[Mode] = list(dict.fromkeys(self.modes)) if has_modes else ["frozen"]
             for size, mode in product(sizes, modes):
-                if isinstance(model, Pretrained) and not task.scores_slots:
+                if scorer.is_pretrained and not task.scores_slots:
                     model_key = recipe.key  # so it is scored once, for every size and seed
                 else:
                     model_key = recipe.trained_key(material.prefix(size), material.dev, whole_curve)

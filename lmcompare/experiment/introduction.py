@@ -24,7 +24,7 @@ def introduction(task: Task, cells: Sequence[Cell]) -> str:
 
 
 def _first_as_seen(task: Task, cell: Cell) -> str:
-    vocabulary = cell.recipe.own_vocabulary()
+    vocabulary = cell.recipe.scorer(cell.tokenizer).own_vocabulary
     known = vocabulary.whole_tokens if vocabulary and not task.items.text else None
     cutter = vocabulary.cutter if vocabulary else None
     tokenizer = cell.tokenizer.for_model(known, task.settings().get("raw"), cutter)

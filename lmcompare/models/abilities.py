@@ -3,9 +3,10 @@
 from lmcompare.models.bases import Explained
 from lmcompare.models.composite import Composite
 from lmcompare.models.contract import Model
+from lmcompare.models.ngram.contract import Imported
 from lmcompare.models.pretrained.contract import Pretrained
 from lmcompare.text.encoded import Text
-from lmcompare.text.tokenizer import Tokenizer
+from lmcompare.text.vocabulary import Vocabulary
 
 
 def learns_online(model_class: type[Model]) -> bool:
@@ -29,10 +30,11 @@ def goes_left_to_right(model: Model) -> bool:
     return isinstance(model, Pretrained) or predicts_next(model)
 
 
-def folds_case(model: Model, tokenizer: Tokenizer) -> bool:
-    if isinstance(model, Pretrained):
-        return model.folds_case
-    return not tokenizer.keep_case
+def on_own_vocabulary(
+    model: Model, vocabulary: Vocabulary | None
+) -> tuple[Model, Vocabulary | None]:
+    """Return the model over the tokens that it really knows, and those tokens."""
+    return model.on_own_vocabulary() if isinstance(model, Imported) else (model, vocabulary)
 
 
 def members_of(model: Model) -> list[Model]:

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, fields
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal, NamedTuple
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 from pydantic import BeforeValidator, Field
@@ -13,11 +13,11 @@ from lmcompare.corpus.dataset import Dataset
 from lmcompare.evaluation.evaluator import Mode
 from lmcompare.evaluation.metrics import Layout, Metric
 from lmcompare.files.frames import Frame
-from lmcompare.models.contract import Model
 from lmcompare.tasks.findings import Findings, Listing, Published, RegionText, ScoredTexts
 from lmcompare.text.encoded import Text
 from lmcompare.text.items import Item
 from lmcompare.trained.model import TrainedModel
+from lmcompare.trained.scorer import Scorer
 
 #: The plots that a task may ask for, beside its table and its learning curves.
 Plot = Literal["categories", "fit", "regions", "residuals"]
@@ -103,15 +103,6 @@ class Analysis:
     findings: Findings = field(default_factory=Findings)
 
 
-class Contender(NamedTuple):
-    """A model, which may be untrained, as a task judges whether it can take part."""
-
-    label: str
-    model: Model
-    on_run_vocabulary: bool
-    folds_case: bool
-
-
 @dataclass(kw_only=True)
 class Task(ABC):
     """The constructor's arguments are a task's settings. Its docstring explains it in reports.
@@ -162,7 +153,7 @@ class Task(ABC):
         """Return the texts whose word scores `score` stores, so that a report can show them."""
         return None
 
-    def unable(self, contender: Contender) -> str | None:
+    def unable(self, scorer: Scorer) -> str | None:
         """Say why a model gets no row, if so. It raises InputError where the user must choose."""
         return None
 

@@ -19,12 +19,13 @@ from lmcompare.stimuli.design import Design, designs_of
 from lmcompare.stimuli.factorial import FactorColumns, Version, read_factorial
 from lmcompare.stimuli.frequencies import zipf_frequencies
 from lmcompare.storage import digest
-from lmcompare.tasks.contract import Analysis, Contender, Items, Source
+from lmcompare.tasks.contract import Analysis, Items, Source
 from lmcompare.tasks.findings import Effect, Findings, Listing, RegionMean, RegionText
 from lmcompare.tasks.grammar import require_fair_items
 from lmcompare.tasks.word_task import WordTable, WordTask
 from lmcompare.text.items import Item
 from lmcompare.text.word_scores import in_bits
+from lmcompare.trained.scorer import Scorer
 
 _ROUNDING_BITS = 1e-4  # the same words score this differently in different batches
 _TOLERANCE_BITS = 0.01
@@ -166,9 +167,9 @@ class Effects(WordTask, FactorColumns):
             caption += " For frequencies, name the words' language with --language."
         return Listing(caption, ["Region", "Condition", "Characters", "Log frequency"], rows)
 
-    def unable(self, contender: Contender) -> str | None:
+    def unable(self, scorer: Scorer) -> str | None:
         items = [[version.item.text for version in item] for item in self._items()]
-        require_fair_items(contender, {str(self.path): items})
+        require_fair_items(scorer, {str(self.path): items})
         return None
 
     def to_score(self) -> list[Item]:

@@ -4,9 +4,8 @@ from collections.abc import Mapping, Sequence
 from itertools import chain
 
 from lmcompare.errors import InputError
-from lmcompare.models.pretrained.contract import Pretrained
-from lmcompare.tasks.contract import Contender
 from lmcompare.text.items import Item
+from lmcompare.trained.scorer import Scorer
 
 
 def unsplit(sentence: str) -> Item:
@@ -14,35 +13,30 @@ def unsplit(sentence: str) -> Item:
     return Item(sentence, one_sentence=True)
 
 
-def require_fair_items(contender: Contender, groups: Mapping[str, Sequence[Sequence[str]]]) -> None:
+def require_fair_items(scorer: Scorer, groups: Mapping[str, Sequence[Sequence[str]]]) -> None:
     """Refuse the items that the model could only tie on. Each item is its sentences."""
-    model = contender.model
-    skips_first_word = isinstance(model, Pretrained) and not model.scores_first_word
     for name, items in groups.items():
-        if contender.folds_case:
-            _refuse_contrasts_of_case(contender, name, items)
-        if skips_first_word:
-            _refuse_single_words(contender, name, items)
+        if scorer.folds_case:
+            _refuse_contrasts_of_case(scorer, name, items)
+        if not scorer.scores_first_word:
+            _refuse_single_words(scorer, name, items)
 
 
-def _refuse_contrasts_of_case(
-    contender: Contender, name: str, items: Sequence[Sequence[str]]
-) -> None:
+def _refuse_contrasts_of_case(scorer: Scorer, name: str, items: Sequence[Sequence[str]]) -> None:
     by_case = [item for item in items if _differs_only_in_case(item)]
     if 2 * len(by_case) > len(items):
-        is_pretrained = isinstance(contender.model, Pretrained)
-        remedy = "use a cased model" if is_pretrained else "train it with --keep-case"
+        remedy = "use a cased model" if scorer.is_pretrained else "train it with --keep-case"
         raise InputError(
             f"{name}: most items differ only in case, as {by_case[0][0]!r} does, "
-            f"and {contender.label} folds case; {remedy}"
+            f"and {scorer.name} folds case; {remedy}"
         )
 
 
-def _refuse_single_words(contender: Contender, name: str, items: Sequence[Sequence[str]]) -> None:
+def _refuse_single_words(scorer: Scorer, name: str, items: Sequence[Sequence[str]]) -> None:
     for sentence in chain.from_iterable(items):
         if len(sentence.split()) < 2:
             raise InputError(
-                f"{name}: {contender.label} scores no first word, so nothing of {sentence!r} "
+                f"{name}: {scorer.name} scores no first word, so nothing of {sentence!r} "
                 "would be scored; give it start=true"
             )
 

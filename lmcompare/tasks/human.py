@@ -29,11 +29,12 @@ from lmcompare.stimuli.shapes import (
     WordColumns,
 )
 from lmcompare.storage import digest
-from lmcompare.tasks.contract import Analysis, Contender, Items, Source
+from lmcompare.tasks.contract import Analysis, Items, Source
 from lmcompare.tasks.findings import Findings, Listing, ResidualBin
 from lmcompare.tasks.word_task import Raw, WordTable, WordTask
 from lmcompare.text.items import Item
 from lmcompare.text.word_scores import WordScores, in_bits
+from lmcompare.trained.scorer import Scorer
 
 Measures = Annotated[Columns, Field(min_length=1, description="The columns of people's measures.")]
 ZerosSetting = Annotated[
@@ -202,9 +203,9 @@ class HumanTask(WordTask):
         ]
         return Listing(caption, headings, rows, text_columns=1)
 
-    def unable(self, contender: Contender) -> str | None:
+    def unable(self, scorer: Scorer) -> str | None:
         is_open_ended = any(row.is_open_ended for row in self._stimuli.rows)
-        if is_open_ended and contender.model.context == "both":
+        if is_open_ended and scorer.context == "both":
             return "sees both sides, so needs the text after each target (after_field=)"
         return None
 

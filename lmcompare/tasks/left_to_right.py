@@ -11,10 +11,8 @@ from lmcompare.evaluation.chain import chain_scores
 from lmcompare.evaluation.evaluator import Mode
 from lmcompare.evaluation.metrics import Metric, Sums, perplexity_of
 from lmcompare.evaluation.slot_metrics import by_sentence
-from lmcompare.models.abilities import folds_case, goes_left_to_right
-from lmcompare.models.pretrained.contract import Pretrained
 from lmcompare.storage import digest
-from lmcompare.tasks.contract import Contender, Items, Published, Scores
+from lmcompare.tasks.contract import Items, Published, Scores
 from lmcompare.tasks.findings import ScoredTexts
 from lmcompare.tasks.running_text import TextTask, chain_loss, knows_our_words
 from lmcompare.text import word_scores
@@ -23,6 +21,7 @@ from lmcompare.text.items import items_of
 from lmcompare.text.markers import UNK
 from lmcompare.text.word_scores import WordScores
 from lmcompare.trained.model import TrainedModel
+from lmcompare.trained.scorer import Scorer
 
 _FOOTNOTE = "A pretrained model pays for no sentence end."
 _STATISTICS = ("count", "loss", "known", "known_loss", "words", "bytes", "typed_loss")
@@ -87,13 +86,12 @@ class LeftToRight(TextTask):
             published=_PENN_TREEBANK if as_published else (),
         )
 
-    def unable(self, contender: Contender) -> str | None:
-        model = contender.model
-        if model.context == "both":
+    def unable(self, scorer: Scorer) -> str | None:
+        if scorer.context == "both":
             return "sees both sides, so has no left-to-right probability"
-        if not goes_left_to_right(model):
+        if "surprisal" not in scorer.kinds:
             return "no left-to-right probability (next_log_probs)"
-        if self._holds_unk and isinstance(model, Pretrained):
+        if self._holds_unk and scorer.is_pretrained:
             return f"pretrained, and the text holds a literal {UNK}"
         return None
 
@@ -103,7 +101,7 @@ class LeftToRight(TextTask):
         statistics = dict.fromkeys(_STATISTICS, absent)
         scores = Scores(statistics)
         is_on_our_words = knows_our_words(trained, text)
-        if is_on_our_words and trained.vocabulary and not isinstance(trained.model, Pretrained):
+        if is_on_our_words and trained.vocabulary and not trained.scorer().is_pretrained:
             chain = chain_scores(trained.model, text.recoded(trained.vocabulary), cross_check=True)
             statistics |= _over_tokens(text, chain.log_probs)
             scores.notes = chain.notes
@@ -114,7 +112,7 @@ class LeftToRight(TextTask):
             statistics |= self._as_typed(scored)
             scores.details = word_scores.as_arrays(scored)
             has_capitals = any(sentence != sentence.lower() for sentence in self._typed)
-            scores.folds_case = has_capitals and folds_case(trained.model, trained.tokenizer)
+            scores.folds_case = has_capitals and trained.scorer().folds_case
         return scores
 
     def scored_texts(self) -> ScoredTexts | None:

@@ -18,12 +18,13 @@ from lmcompare.files.public_data import CREDITS, fetch
 from lmcompare.stimuli.markup import joined
 from lmcompare.stimuli.pairs import Pair, PairColumns, read_pairs
 from lmcompare.storage import digest
-from lmcompare.tasks.contract import PUBLISHED_ON_ALL_ITEMS, Analysis, Contender, Items, Source
+from lmcompare.tasks.contract import PUBLISHED_ON_ALL_ITEMS, Analysis, Items, Source
 from lmcompare.tasks.findings import Published
 from lmcompare.tasks.grammar import require_fair_items, unsplit
 from lmcompare.tasks.word_task import Raw, WordTable, WordTask
 from lmcompare.text.items import Item
 from lmcompare.text.word_scores import in_bits
+from lmcompare.trained.scorer import Scorer
 
 _TIE_NATS = 1e-4  # float32 rounding, over a sentence
 _NO_GROUP = "(no group)"
@@ -102,12 +103,12 @@ class PairsTask(WordTask):
             own_rows=own_rows,
         )
 
-    def unable(self, contender: Contender) -> str | None:
+    def unable(self, scorer: Scorer) -> str | None:
         paradigms = defaultdict(list)
         for pair in self._pairs:
             name = f"{self._source}, {pair.group}" if pair.group else self._source
             paradigms[name].append([item.text for item in _items(pair)])
-        require_fair_items(contender, paradigms)
+        require_fair_items(scorer, paradigms)
         return None
 
     def to_score(self) -> list[Item]:

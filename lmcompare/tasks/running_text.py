@@ -103,7 +103,7 @@ def knows_our_words(trained: TrainedModel, text: Text) -> bool:
 
     Perplexities over tokens compare only where the models choose among the same candidates.
     """
-    _, own, _ = trained.scorer().on_own_vocabulary()
+    own = trained.scorer().own_vocabulary
     return own is not None and set(own.words) == set(text.vocabulary.words)
 
 

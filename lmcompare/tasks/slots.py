@@ -9,9 +9,10 @@ from lmcompare.evaluation.evaluator import Mode, score_slots
 from lmcompare.evaluation.metrics import Metric
 from lmcompare.evaluation.slot_metrics import SLOT_METRICS, slot_statistics
 from lmcompare.models.abilities import predicts_next, slot_notes_of
-from lmcompare.tasks.contract import Contender, Scores
+from lmcompare.tasks.contract import Scores
 from lmcompare.tasks.running_text import TextTask, chain_loss, knows_our_words
 from lmcompare.trained.model import TrainedModel
+from lmcompare.trained.scorer import Scorer
 
 _DIVERGED_NATS = 100  # much further, and perplexities overflow
 
@@ -32,8 +33,8 @@ class Slots(TextTask):
     def metrics(self) -> Sequence[Metric]:
         return self.named_for_pieces(SLOT_METRICS)
 
-    def unable(self, contender: Contender) -> str | None:
-        if contender.on_run_vocabulary:
+    def unable(self, scorer: Scorer) -> str | None:
+        if scorer.vocabulary == self.sentences.vocabulary:
             return None
         if self.sentences.vocabulary.cutter:
             return "the slots are pieces, and it has other tokens"

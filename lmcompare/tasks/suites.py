@@ -17,11 +17,12 @@ from lmcompare.stimuli.markup import Cleaner
 from lmcompare.stimuli.shapes import Reading
 from lmcompare.stimuli.suites import Conditions, Suite, read_suites, sentence_of
 from lmcompare.storage import digest
-from lmcompare.tasks.contract import PUBLISHED_ON_ALL_ITEMS, Analysis, Contender, Items
+from lmcompare.tasks.contract import PUBLISHED_ON_ALL_ITEMS, Analysis, Items
 from lmcompare.tasks.findings import Published
 from lmcompare.tasks.grammar import require_fair_items, unsplit
 from lmcompare.tasks.word_task import Raw, WordTable, WordTask
 from lmcompare.text.items import Item
+from lmcompare.trained.scorer import Scorer
 
 
 @dataclass(kw_only=True)
@@ -80,11 +81,11 @@ class SuitesTask(WordTask):
             own_rows=list(_region_rows(self._suites)),
         )
 
-    def unable(self, contender: Contender) -> str | None:
+    def unable(self, scorer: Scorer) -> str | None:
         by_suite = {}
         for suite in self._suites:
             by_suite[f"{self._source}, {suite.name}"] = [_sentences(item) for item in suite.items]
-        require_fair_items(contender, by_suite)
+        require_fair_items(scorer, by_suite)
         return None
 
     def to_score(self) -> list[Item]:

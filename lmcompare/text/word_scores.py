@@ -13,13 +13,16 @@ _DECIMALS = 6
 
 
 class WordScores(NamedTuple):
-    """These are one item's scores, with a value for each of its words."""
+    """One item's scores, with a value for each of its words."""
 
     #: Natural logs, and NaN for a word that gets no score.
     log_probs: np.ndarray
     unknown: np.ndarray
     #: For a model that predicts sentence ends, the log-probability of one after each word, or 0.
     ends: np.ndarray | None = None
+    #: A hash of the model's tokens for each word. All unknown words hash alike. Scores that an
+    #: earlier release stored have none.
+    tokens: np.ndarray | None = None
 
     @property
     def total(self) -> float:
@@ -27,7 +30,9 @@ class WordScores(NamedTuple):
 
     def after(self, words: int) -> "WordScores":
         """Return the scores without those of the first so many words."""
-        return WordScores(self.log_probs[words:], self.unknown[words:], _ends_of(self)[words:])
+        tokens = None if self.tokens is None else self.tokens[words:]
+        ends = _ends_of(self)[words:]
+        return WordScores(self.log_probs[words:], self.unknown[words:], ends, tokens)
 
 
 def _ends_of(scores: WordScores) -> np.ndarray:
@@ -44,19 +49,25 @@ def in_bits(log_probs: np.ndarray | float) -> float | None:
 
 def as_arrays(by_item: Sequence[WordScores]) -> dict[str, np.ndarray]:
     """Return the scores of many items in the form that is stored."""
-    return {
+    arrays = {
         "log_probs": np.concatenate([scores.log_probs for scores in by_item]),
         "unknown": np.concatenate([scores.unknown for scores in by_item]),
         "ends": np.concatenate([_ends_of(scores) for scores in by_item]),
         "offsets": offsets_of([len(scores.log_probs) for scores in by_item]),
     }
+    hashes = [scores.tokens for scores in by_item if scores.tokens is not None]
+    if len(hashes) == len(by_item):
+        arrays["tokens"] = np.concatenate(hashes)
+    return arrays
 
 
 def from_arrays(arrays: Mapping[str, np.ndarray]) -> list[WordScores]:
     """Return each item's scores, from the form that is stored."""
+    log_probs, unknown, ends = arrays["log_probs"], arrays["unknown"], arrays["ends"]
+    hashes = arrays.get("tokens")
     by_item = []
     for start, stop in pairwise(arrays["offsets"].tolist()):
-        log_probs = arrays["log_probs"][start:stop]
-        unknown = arrays["unknown"][start:stop]
-        by_item.append(WordScores(log_probs, unknown, arrays["ends"][start:stop]))
+        own = slice(start, stop)
+        tokens = None if hashes is None else hashes[own]
+        by_item.append(WordScores(log_probs[own], unknown[own], ends[own], tokens))
     return by_item

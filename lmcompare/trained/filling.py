@@ -18,7 +18,7 @@ from lmcompare.models.sp.contract import Paradigmatic
 from lmcompare.text.encoded import MAX_SENTENCE_TOKENS, Text
 from lmcompare.text.items import Item, encoded, in_pieces, whole_token_sentences
 from lmcompare.text.markers import UNK
-from lmcompare.trained.item_scorer import ItemScorer
+from lmcompare.trained.scorer import Scorer
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -37,7 +37,7 @@ class Blank:
     A model over our vocabulary sees only the sentence that holds the blank, as it did in training.
     """
 
-    def __init__(self, scorer: ItemScorer, typed: str) -> None:
+    def __init__(self, scorer: Scorer, typed: str) -> None:
         blanks = len(_BLANKS.findall(typed))
         if blanks != 1:
             raise InputError(f"the sentence needs exactly one {_BLANK}; it has {blanks}")
@@ -173,7 +173,7 @@ class Blank:
         totals = pd.Series([scores.total for scores in scored])
         table = {
             "word": choices,
-            self._scorer.own_kind: -totals / np.log(2),
+            self._scorer.kinds[0]: -totals / np.log(2),
             "rank": _ranks(totals),
             "among_choices": _shares(totals.to_numpy()),
         }

@@ -8,7 +8,7 @@ from lmcompare.errors import InputError, suggestion
 from lmcompare.files.frames import Frame
 from lmcompare.models.settings import settings_schema, validated
 from lmcompare.stimuli.reading import read_stimuli
-from lmcompare.trained.item_scorer import ItemScorer
+from lmcompare.trained.scorer import Scorer
 from lmcompare.trained.scoring import ScoreSettings, ScoreTable
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ def score_settings(flags: Mapping[str, Any]) -> ScoreSettings:
 
 
 def as_frame(
-    scorer: ItemScorer,
+    scorer: Scorer,
     items: "str | Iterable[str] | Path | pd.DataFrame",
     settings: ScoreSettings,
     quiet: bool,

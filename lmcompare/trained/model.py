@@ -11,11 +11,14 @@ import numpy as np
 from lmcompare.errors import InputError, flags_as_settings
 from lmcompare.files.opening import user_path
 from lmcompare.models.ngram.contract import Ngram
+from lmcompare.models.pretrained.contract import Pretrained
 from lmcompare.models.settings import settings_schema
 from lmcompare.storage import atomic_file
 from lmcompare.trained import filling, frames, model_file
-from lmcompare.trained.item_scorer import ItemScorer
+from lmcompare.trained.pretrained_scorer import PretrainedScorer
+from lmcompare.trained.scorer import Scorer
 from lmcompare.trained.scoring import ScoreSettings
+from lmcompare.trained.token_scorer import TokenScorer
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -32,7 +35,7 @@ class TrainedModel(model_file.Contents):
     notes: list[str] = field(default_factory=list)
     #: Stored scores are reused for a model with the same identity, such as its file's hash.
     identity: str = field(default_factory=lambda: uuid.uuid4().hex)
-    _scorers: dict[bool | None, ItemScorer] = field(default_factory=dict, init=False)
+    _scorers: dict[tuple[bool | None, str | None], Scorer] = field(default_factory=dict, init=False)
 
     def __repr__(self) -> str:
         candidates = f", {len(self.vocabulary):,} candidates" if self.vocabulary else ""
@@ -68,7 +71,7 @@ class TrainedModel(model_file.Contents):
         """
         with flags_as_settings([*settings_schema(ScoreSettings).model_fields, "raw"]):
             settings = frames.score_settings({"by": by, **flags})
-            return frames.as_frame(self.scorer(raw), items, settings, quiet)
+            return frames.as_frame(self.scorer(raw, "the model"), items, settings, quiet)
 
     def save(self, path: str | Path) -> None:
         """Write the model with its vocabulary and tokeniser, for `load` to open."""
@@ -82,17 +85,23 @@ class TrainedModel(model_file.Contents):
         with atomic_file(user_path(path)) as stream:
             self.model.write_arpa(stream)
 
-    def scorer(self, raw: bool | None = None) -> ItemScorer:
-        """Return the model as it reads items: as prose if `raw`, and split at spaces if not."""
-        if raw not in self._scorers:
-            memory = self.origin.memory if self.origin else None
-            self._scorers[raw] = ItemScorer(
-                self.spec.name,
-                self.model,
-                self.vocabulary,
-                self.unseen,
-                self.tokenizer,
-                raw,
-                memory,
-            )
-        return self._scorers[raw]
+    def scorer(self, raw: bool | None = None, name: str | None = None) -> Scorer:
+        """Return the model as it reads items: as prose if `raw`, and split at spaces if not.
+
+        `name` is what its messages call it.
+        """
+        if (raw, name) not in self._scorers:
+            self._scorers[raw, name] = self._new_scorer(raw, name or self.spec.name)
+        return self._scorers[raw, name]
+
+    def _new_scorer(self, raw: bool | None, name: str) -> Scorer:
+        facts: dict[str, Any] = {
+            "name": name,
+            "vocabulary": self.vocabulary,
+            "training_tokenizer": self.tokenizer,
+            "raw": raw,
+            "memory": self.origin.memory if self.origin else None,
+        }
+        if isinstance(self.model, Pretrained):
+            return PretrainedScorer(model=self.model, **facts)
+        return TokenScorer(model=self.model, unseen=self.unseen, **facts)

@@ -17,8 +17,8 @@ from lmcompare.stimuli.shapes import Shape, Stimuli, StimulusRow
 from lmcompare.text.items import Item, sentence_numbers, sentences_of
 from lmcompare.text.tokenizer import Tokenizer
 from lmcompare.trained import score_notices
-from lmcompare.trained.item_scorer import ItemScorer
-from lmcompare.trained.token_rows import TokenRow, token_rows
+from lmcompare.trained.scorer import Scorer
+from lmcompare.trained.token_rows import TokenRow
 from lmcompare.trained.word_columns import ModelScores, WordColumn, control_columns
 
 _CellsOf = Callable[[StimulusRow, Sequence[slice | None]], dict[str, Any]]
@@ -85,7 +85,7 @@ class ScoreTable:
         for notice in stimuli.notices:
             _log.warning(notice)
 
-    def add_model(self, scorer: ItemScorer, label: str = "") -> None:
+    def add_model(self, scorer: Scorer, label: str = "") -> None:
         """Score the items. Where there are several models, each has a label for its columns."""
         name = label or "the model"
         if self._tokenizer is None:
@@ -110,8 +110,9 @@ class ScoreTable:
         total = sum(len(item.text.split()) for item in self._stimuli.items)
         score_notices.count_unknown(scorer, unknown, total, "words", name)
 
-    def _add_tokens(self, scorer: ItemScorer, name: str) -> None:
-        self._tokens = token_rows(scorer, self._stimuli.items, self._quiet)
+    def _add_tokens(self, scorer: Scorer, name: str) -> None:
+        items = self._stimuli.items
+        self._tokens = dict(zip(items, scorer.token_rows(items, self._quiet), strict=True))
         tokens = [token for item in self._stimuli.items for token in self._tokens[item]]
         unknown = [token["token"] for token in tokens if token["unknown"]]
         score_notices.count_unknown(scorer, unknown, len(tokens), "tokens", name)

@@ -5,14 +5,11 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from tqdm import tqdm
 
-from lmcompare.evaluation.outlook import Outlook
-from lmcompare.evaluation.words import chunks
 from lmcompare.stimuli.controls import control
 from lmcompare.text.items import Item
 from lmcompare.text.word_scores import WordScores, in_bits
-from lmcompare.trained.item_scorer import ItemScorer
+from lmcompare.trained.scorer import NextWordDistribution, Scorer
 
 #: A column gives the cell for some words of an item.
 WordColumn = Callable[[Item, slice], Any]
@@ -24,20 +21,18 @@ class ModelScores:
     """One model's scores for some items, each of which is scored once."""
 
     def __init__(
-        self, scorer: ItemScorer, items: Sequence[Item], extras: Collection[str], quiet: bool
+        self, scorer: Scorer, items: Sequence[Item], extras: Collection[str], quiet: bool
     ) -> None:
         self._extras = extras
-        self._own_kind = scorer.own_kind
-        self._by_kind: dict[str, dict[Item, WordScores]] = {kind: {} for kind in scorer.by_kind}
-        self._outlooks: dict[Item, list[Outlook | None]] = {}
-        different = list(dict.fromkeys(items))
-        with scoring_bar(len(different), quiet) as bar:
-            for chunk in chunks(different):
-                for kind, score in scorer.by_kind.items():
-                    self._by_kind[kind].update(zip(chunk, score(chunk, False), strict=True))
-                if "entropy" in extras or "top" in extras:
-                    self._outlooks.update(zip(chunk, scorer.outlooks(chunk), strict=True))
-                bar.update(len(chunk))
+        self._own_kind = scorer.kinds[0]
+        self._by_kind: dict[str, dict[Item, WordScores]] = {}
+        for kind in scorer.kinds:
+            scores = scorer.word_scores(items, kind=kind, quiet=quiet)
+            self._by_kind[kind] = dict(zip(items, scores, strict=True))
+        self._outlooks: dict[Item, list[NextWordDistribution | None]] = {}
+        if "entropy" in extras or "top" in extras:
+            distributions = scorer.next_word_distributions(items, quiet)
+            self._outlooks = dict(zip(items, distributions, strict=True))
 
     def log_probs(self, item: Item) -> np.ndarray:
         """Return the words' scores of the kind that goes with the model's context."""
@@ -99,8 +94,3 @@ def control_columns(
         return round(control(name, words_of[item][words], words.start + 1, frequencies), 6)
 
     return {name: partial(cell, name) for name in ("length", "frequency", "position")}
-
-
-def scoring_bar(items: int, quiet: bool) -> tqdm:
-    # `disable=None` draws the bar only on a terminal.
-    return tqdm(desc="Scoring", total=items, unit=" items", leave=False, disable=quiet or None)

@@ -10,8 +10,10 @@ from lmcompare.models.pretrained.contract import Pretrained
 from lmcompare.models.specs import ModelSpec, require_known_context
 from lmcompare.storage import digest
 from lmcompare.text.encoded import Text
+from lmcompare.text.tokenizer import Tokenizer
 from lmcompare.text.vocabulary import Vocabulary
 from lmcompare.trained.model import TrainedModel
+from lmcompare.trained.scorer import Scorer
 from lmcompare.trained.state import is_built_in
 from lmcompare.training.keys import content_key, named_files_key, text_key
 
@@ -49,12 +51,11 @@ class Recipe:
             relatives += member.family()
         return [*relatives, self]
 
-    def own_vocabulary(self) -> Vocabulary | None:
-        """Return the words in which it reads items. A pretrained model has pieces instead."""
-        if isinstance(self.model, Imported):
-            _, vocabulary = self.model.on_own_vocabulary()
-            return vocabulary
-        return None if isinstance(self.model, Pretrained) else self.vocabulary
+    def scorer(
+        self, tokenizer: Tokenizer, raw: bool | None = None, name: str | None = None
+    ) -> Scorer:
+        """Return the untrained model's scorer, which can only give its facts and show items."""
+        return TrainedModel(self.spec, self.model, self.vocabulary, tokenizer).scorer(raw, name)
 
     def trained_key(self, train: Text, dev: Text | None, whole_curve: Text | None) -> str:
         """Return the key of the model that these texts give."""
@@ -75,6 +76,11 @@ class FinishedRecipe(Recipe):
         self.members = []
         self.key = _key(self.spec, self.model, trained.identity, [])
         self.vocabulary = trained.vocabulary
+
+    def scorer(
+        self, tokenizer: Tokenizer, raw: bool | None = None, name: str | None = None
+    ) -> Scorer:
+        return self.trained.scorer(raw, name)
 
     def trained_key(self, train: Text, dev: Text | None, whole_curve: Text | None) -> str:
         return self.key

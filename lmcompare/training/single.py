@@ -100,7 +100,7 @@ def as_it_came(spec: ModelSpec, tokenizer: Tokenizer | None = None) -> TrainedMo
     only_unk = Vocabulary((UNK,))
     recipe = Recipe(spec, _no_text(only_unk), seed=0)
     tokenizer = tokenizer or Tokenizer()
-    vocabulary = recipe.own_vocabulary()
+    vocabulary = recipe.scorer(tokenizer).own_vocabulary
     if vocabulary is None:
         return TrainedModel(recipe.spec, recipe.model, None, tokenizer)
     tokenizer = replace(tokenizer, keep_case=is_cased(vocabulary))

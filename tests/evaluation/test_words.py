@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 
 from lmcompare.errors import ModelError
-from lmcompare.evaluation import words
 from lmcompare.evaluation.evaluator import score_slots
 from lmcompare.evaluation.spelling import Speller
 from lmcompare.text.items import Item, encoded, sentences_of
 from lmcompare.text.tokenizer import Tokenizer
 from lmcompare.text.word_scores import WordScores
 from tests.plugins import Unigram
+from tests.scorers import pretrained_scorer
 from tests.support import text_of, trained
 
 
@@ -54,7 +54,7 @@ def test_a_word_is_the_sum_of_its_tokens_and_an_item_adds_its_ends(harbour):
 def test_chunks_change_nothing(harbour, monkeypatch):
     items = [f"The boat {'is ' * number}old." for number in range(9)]
     together = harbour("sp").score(items, "word")
-    monkeypatch.setattr(words, "_CHARACTERS_AT_ONCE", 30)
+    monkeypatch.setattr("lmcompare.trained.scorer.CHARACTERS_AT_ONCE", 30)
     np.testing.assert_allclose(
         harbour("sp").score(items, "word").slot_surprisal, together.slot_surprisal, atol=1e-4
     )
@@ -71,6 +71,11 @@ def test_chunks_change_nothing(harbour, monkeypatch):
 )
 def test_a_pretrained_models_scores_are_checked(scores, message):
     class Reader:
+        context = "left"
+
+        def rounding_hint(self):
+            return ""
+
         def word_scores(self, items, plain):
             return [
                 WordScores(scores(len(item.text.split()), items), np.zeros(len(item.text.split())))
@@ -78,7 +83,7 @@ def test_a_pretrained_models_scores_are_checked(scores, message):
             ]
 
     with pytest.raises(ModelError, match=message):
-        words.PretrainedScorer(Reader())([Item("a b"), Item("c d e")], plain=False)
+        pretrained_scorer(Reader()).word_scores([Item("a b"), Item("c d e")], plain=False)
 
 
 @pytest.mark.parametrize(

@@ -9,13 +9,13 @@ from hypothesis import strategies as st
 
 from lmcompare.errors import InputError, ModelError
 from lmcompare.evaluation.evaluator import score_slots
-from lmcompare.evaluation.words import PretrainedScorer
 from lmcompare.models.pretrained import loading
 from lmcompare.models.pretrained.causal import CausalLM
 from lmcompare.models.pretrained.prefix_tree import lay_out
 from lmcompare.text.items import Item
 from tests import tiny_models
 from tests.models.literal_lms import TOLERANCE, LiteralCausal, assert_literal, assert_refused
+from tests.scorers import pretrained_scorer
 from tests.support import text_of, trained
 from tests.tiny_models import AWKWARD_ITEMS, POSITIONS, as_items, downloaded, tiny_model, typed_text
 
@@ -290,12 +290,13 @@ def test_half_precision_is_used_only_if_asked_and_is_warned_of(tiny_gpt2):
 def test_a_failed_check_names_the_low_precision(tiny_gpt2, monkeypatch):
     text = text_of("the cat")
     model = trained(f"causal-lm:name={tiny_gpt2},dtype=bfloat16", text)
-    for module in ("audit", "words"):  # whether real rounding fails a check depends on the machine
-        monkeypatch.setattr(f"lmcompare.evaluation.{module}.agree", lambda *_: False)
+    # Whether real rounding fails a check depends on the machine.
+    for module in ("evaluation.audit", "trained.pretrained_scorer"):
+        monkeypatch.setattr(f"lmcompare.{module}.agree", lambda *_: False)
     with pytest.raises(ModelError, match=r"peeks.*dtype=bfloat16"):
         score_slots(model, text)
     with pytest.raises(ModelError, match=r"other items.*dtype=bfloat16"):
-        PretrainedScorer(model)([Item("the cat")], plain=False)
+        pretrained_scorer(model).word_scores([Item("the cat")], plain=False)
 
 
 def test_an_overflow_in_half_precision_names_the_dtype(tmp_path):

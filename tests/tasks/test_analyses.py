@@ -8,7 +8,6 @@ import pytest
 import statsmodels.api as sm
 
 from lmcompare.errors import ModelError
-from lmcompare.evaluation.words import PretrainedScorer
 from lmcompare.files import public_data
 from lmcompare.models.uniform import Uniform
 from lmcompare.tasks import suites
@@ -16,6 +15,7 @@ from lmcompare.tasks.running_text import text_items
 from lmcompare.tasks.slots import Slots
 from lmcompare.text.items import Item
 from lmcompare.text.word_scores import WordScores
+from tests.scorers import pretrained_scorer
 from tests.support import figures, loaded, text_of, trained_model, write
 
 PAIRS = {"good": ["aa bb cc", "q dddd"], "bad": ["aa bbb", "e ff"]}
@@ -169,8 +169,10 @@ def test_the_slots_of_a_uniform_model_by_hand():
 
 def test_a_second_word_with_no_score_is_refused():
     class Skipping:
+        context = "left"
+
         def word_scores(self, texts, plain):
             return [WordScores(np.array([-1, np.nan, -1]), np.zeros(3, bool))]
 
     with pytest.raises(ModelError, match="not all log-probabilities"):
-        PretrainedScorer(Skipping())([Item("We row home")], plain=True)
+        pretrained_scorer(Skipping()).word_scores([Item("We row home")], plain=True)

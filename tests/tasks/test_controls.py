@@ -8,7 +8,6 @@ from lmcompare.errors import InputError
 from lmcompare.files.cell_numbers import column_of_numbers
 from lmcompare.files.records import read_records
 from lmcompare.stimuli.frequencies import zipf_frequencies
-from lmcompare.tasks.contract import Contender
 from tests.support import CORPORA, figures, loaded, write
 
 
@@ -103,8 +102,8 @@ def test_a_two_sided_model_has_no_row_without_the_text_after_a_target(tmp_path, 
     task = loaded(
         f"human:path={tmp_path / 'a.csv'},word_field=word,context_field=before,measures=rt"
     )
-    assert "after_field=" in task.unable(Contender("", harbour("kn2-both").model, True, True))
-    assert task.unable(Contender("", harbour("kn2").model, True, True)) is None
+    assert "after_field=" in task.unable(harbour("kn2-both").scorer())
+    assert task.unable(harbour("kn2").scorer()) is None
 
 
 def test_spillover_has_a_limit(task, times):

@@ -13,7 +13,6 @@ from lmcompare.evaluation.spelling import Speller
 from lmcompare.files import public_data
 from lmcompare.models.pretrained.contract import Pretrained
 from lmcompare.models.specs import ModelSpec
-from lmcompare.tasks.contract import Contender
 from lmcompare.text.tokenizer import Tokenizer
 from lmcompare.text.word_scores import WordScores
 from lmcompare.trained.model import TrainedModel
@@ -103,7 +102,7 @@ def test_pairs_and_suites_use_no_correction_for_a_words_end(tmp_path):
 def test_an_item_with_nothing_scored_is_refused(tmp_path):
     task = loaded(f"pairs:path={write(tmp_path / 'a.csv', ['good,bad', '猫が寝る,猫を寝る'])}")
     with pytest.raises(InputError, match=r"a\.csv: mine scores no first word.*start=true"):
-        task.unable(Contender("mine", MODEL.model, True, False))
+        task.unable(MODEL.scorer(name="mine"))
 
 
 def test_a_first_word_with_no_score_is_not_counted(tmp_path):

@@ -1,0 +1,134 @@
+"""The scorer of a pretrained model, which reads items as typed, in its own pieces."""
+
+import hashlib
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from lmcompare.errors import InputError, ModelError
+from lmcompare.evaluation.audit import PRETRAINED_TOLERANCE, agree
+from lmcompare.evaluation.distributions import entropies
+from lmcompare.models.pretrained.contract import Pretrained
+from lmcompare.text.items import NO_SPACE, Item, sentences_of
+from lmcompare.text.tokenizer import Tokenizer
+from lmcompare.text.word_scores import WordScores
+from lmcompare.trained.scorer import WORDS_SHOWN, NextWordDistribution, Scorer
+from lmcompare.trained.token_rows import TokenRow, vocabulary_rows
+
+# A word, and ahead of it any words that follow with no space, with which it may share a piece.
+_WORD = re.compile(rf"(?P<gap>\s*)(?P<word>\S+)(?=(?P<joined>(?:{NO_SPACE}\S+){{0,8}}))")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class PretrainedScorer(Scorer):
+    model: Pretrained
+
+    is_pretrained = True
+
+    @cached_property
+    def tokenizer(self) -> Tokenizer:
+        return self.training_tokenizer.for_model(None, self.raw)
+
+    @property
+    def own_vocabulary(self) -> None:
+        return None
+
+    @property
+    def kinds(self) -> tuple[str, ...]:
+        return ("slot_surprisal",) if self.context == "both" else ("surprisal",)
+
+    @property
+    def folds_case(self) -> bool:
+        return self.model.folds_case
+
+    @property
+    def scores_first_word(self) -> bool:
+        return self.model.scores_first_word
+
+    def as_seen(self, item: Item) -> str:
+        return item.shown
+
+    def _score(self, items: Sequence[Item], plain: bool, kind: str) -> list[WordScores]:
+        scored = self._checked_scores(items, plain)
+        shortest = min(items, key=lambda item: len(item.text))
+        self._require_same_alone(shortest, scored[items.index(shortest)], plain)
+        return scored
+
+    def _checked_scores(self, items: Sequence[Item], plain: bool) -> list[WordScores]:
+        given = self.model.word_scores(items, plain)
+        return [_checked(item, scores) for item, scores in zip(items, given, strict=True)]
+
+    def _require_same_alone(self, item: Item, among_others: WordScores, plain: bool) -> None:
+        (alone,) = self._checked_scores([item], plain)
+        before = np.nan_to_num(among_others.log_probs)
+        again = np.nan_to_num(alone.log_probs)
+        if not agree(again, before, PRETRAINED_TOLERANCE):
+            fault = f"its scores for {item.text[:60]!r} depend on the other items"
+            raise ModelError(fault + self.model.rounding_hint())
+
+    def _distributions(self, items: Sequence[Item]) -> list[list[NextWordDistribution | None]]:
+        """Take each word's distribution from a blank in place of its first token."""
+        by_item: list[list[NextWordDistribution | None]] = []
+        places = []
+        blanks = []
+        for number, item in enumerate(items):
+            by_item.append([None] * len(item.text.split()))
+            for word, blank in enumerate(_blanks(item)):
+                if word > 0 or self.scores_first_word:
+                    places.append((number, word))
+                    blanks.append(blank)
+        for blank_number, log_probs, words in self.model.expectations(blanks, WORDS_SHOWN):
+            number, word = places[blank_number]
+            likeliest = {spelling: float(np.exp(value)) for spelling, value in words.items()}
+            by_item[number][word] = NextWordDistribution(float(entropies(log_probs)), likeliest)
+        return by_item
+
+    def _token_rows(self, items: Sequence[Item]) -> list[list[TokenRow]]:
+        if not self.vocabulary:
+            raise InputError(f"{self.name} has no tokens of ours; score it --by word or --by item")
+        return vocabulary_rows(
+            self.model,
+            self.vocabulary,
+            [sentences_of(item, self.tokenizer) for item in items],
+            lambda text: text.tokens == text.vocabulary.unk,
+            left_to_right=False,
+        )
+
+
+def _checked(item: Item, given: WordScores) -> WordScores:
+    """Require a log-probability for each word of an item. Only the first may have no score."""
+    values = np.array(given.log_probs, float)
+    words = len(item.text.split())
+    start = item.text[:60]
+    if values.shape != (words,) or np.shape(given.unknown) != (words,):
+        raise ModelError(f"it gave {values.size} scores for the {words} words of {start!r}")
+    is_wrong = np.isinf(values) | (values > PRETRAINED_TOLERANCE)
+    if is_wrong.any() or np.isnan(values[1:]).any():
+        raise ModelError(f"its scores for {start!r} are not all log-probabilities")
+    return WordScores(values, np.array(given.unknown, bool), tokens=_word_hashes(item))
+
+
+def _word_hashes(item: Item) -> np.ndarray:
+    """Hash each word with all that decides its pieces and the price of its end."""
+    spelt = [f"{match[0]}{match['joined']}" for match in _WORD.finditer(item.text)]
+    # A last word ends as if before a space, unless it is open or its script may have no spaces.
+    if spelt and (item.open_ended or NO_SPACE in spelt[-1] or not spelt[-1].isascii()):
+        spelt[-1] += f" last {item.open_ended}"
+    hashes = [hashlib.blake2b(word.encode(errors="surrogatepass"), digest_size=8) for word in spelt]
+    return np.frombuffer(b"".join(one.digest() for one in hashes), np.uint64)
+
+
+def _blanks(item: Item) -> list[tuple[str, str]]:
+    """Return the text before each word, and the text after that word's first token."""
+    text = item.shown
+    blanks = []
+    stop = 0
+    for word in item.text.split():
+        start = text.index(word, stop)
+        stop = start + len(word)
+        first_token = Tokenizer().split(word)[0]
+        blanks.append((text[:start], text[start + len(first_token) :]))
+    return blanks

@@ -1,0 +1,166 @@
+"""What any named model becomes, once: its label, what it sees, and how it scores words.
+
+There are two kinds, `TokenScorer` and `PretrainedScorer`. Nothing above them asks which.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple, TypeVar
+
+from tqdm import tqdm
+
+from lmcompare.corpus.repeats import Memory
+from lmcompare.errors import shortened
+from lmcompare.models.abilities import warnings_of
+from lmcompare.models.contract import Context, Model
+from lmcompare.text.items import Item
+from lmcompare.text.tokenizer import Tokenizer
+from lmcompare.text.vocabulary import Vocabulary
+from lmcompare.text.word_scores import WordScores
+from lmcompare.trained.token_rows import TokenRow
+
+WORDS_SHOWN = 3
+CHARACTERS_AT_ONCE = 60_000  # enough to batch well, and few enough for the memory
+
+_Answer = TypeVar("_Answer")
+
+
+class NextWordDistribution(NamedTuple):
+    """What a model expects where a word begins."""
+
+    #: In nats, over the next token or piece.
+    entropy: float
+    #: The likeliest words of one token or piece, with their probabilities.
+    likeliest: dict[str, float]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Scorer(ABC):
+    name: str
+    model: Model
+    #: The candidates for its slots. None for a pretrained model that is used as it came.
+    vocabulary: Vocabulary | None
+    training_tokenizer: Tokenizer
+    #: Whether items are tokenised as prose, or split at spaces alone. None is as in training.
+    raw: bool | None = None
+    #: The sentences that it was trained on, if it remembers them.
+    memory: Memory | None = None
+
+    #: For wording and ranking only.
+    is_pretrained = False
+
+    @property
+    def context(self) -> Context:
+        return self.model.context
+
+    @property
+    @abstractmethod
+    def tokenizer(self) -> Tokenizer:
+        """The tokeniser for this model's items."""
+
+    @property
+    @abstractmethod
+    def own_vocabulary(self) -> Vocabulary | None:
+        """The tokens in which it reads items. None if it reads them as typed."""
+
+    @property
+    @abstractmethod
+    def kinds(self) -> tuple[str, ...]:
+        """Which of `surprisal` and `slot_surprisal` it gives. That of its context comes first."""
+
+    @property
+    @abstractmethod
+    def folds_case(self) -> bool: ...
+
+    @property
+    def scores_first_word(self) -> bool:
+        return True
+
+    @property
+    def scores_words(self) -> bool:
+        """Whether a single word's score means anything, and not only an item's total."""
+        return True
+
+    @abstractmethod
+    def as_seen(self, item: Item) -> str:
+        """Show an item as the model reads it."""
+
+    def warnings(self) -> list[str]:
+        return warnings_of(self.model)
+
+    def notices(self, items: Sequence[Item]) -> list[str]:
+        """Return all that a user should know before trusting the scores of these items."""
+        notices = list(self.warnings())
+        if self.memory:
+            is_repeat = self.memory.holds([item.text for item in items])
+            if is_repeat.any():
+                example = shortened(items[int(is_repeat.argmax())].shown)
+                notices.append(
+                    f"{is_repeat.sum():,} of the items trained {self.name}, such as {example!r}."
+                )
+        return notices
+
+    def advice_on_unknown(self, words: Iterable[str]) -> list[str]:
+        """Say how the model could come to know these words, which are as they were typed."""
+        return []
+
+    def word_scores(
+        self,
+        items: Sequence[Item],
+        plain: bool = False,
+        kind: str | None = None,
+        quiet: bool = True,
+    ) -> list[WordScores]:
+        """Score each item's words. With `plain`, there is no correction for where a word ends."""
+        kind = kind or self.kinds[0]
+        if kind not in self.kinds:
+            raise ValueError(f"{self.name} gives no {kind}")
+        return self._for_each(items, partial(self._score, plain=plain, kind=kind), quiet)
+
+    def next_word_distributions(
+        self, items: Sequence[Item], quiet: bool = True
+    ) -> list[list[NextWordDistribution | None]]:
+        """Return what the model expects at the start of each word of each item."""
+        return self._for_each(items, self._distributions, quiet)
+
+    def token_rows(self, items: Sequence[Item], quiet: bool = True) -> list[list[TokenRow]]:
+        """Return each item's rows for `score --by token`."""
+        return self._for_each(items, self._token_rows, quiet)
+
+    @abstractmethod
+    def _score(self, items: Sequence[Item], plain: bool, kind: str) -> list[WordScores]: ...
+
+    @abstractmethod
+    def _distributions(self, items: Sequence[Item]) -> list[list[NextWordDistribution | None]]: ...
+
+    @abstractmethod
+    def _token_rows(self, items: Sequence[Item]) -> list[list[TokenRow]]: ...
+
+    def _for_each(
+        self, items: Sequence[Item], ask: Callable[[Sequence[Item]], list[_Answer]], quiet: bool
+    ) -> list[_Answer]:
+        """Ask once about each distinct item, a chunk at a time, behind a progress bar."""
+        distinct = list(dict.fromkeys(items))
+        answers: dict[Item, _Answer] = {}
+        is_hidden = quiet or None  # None draws the bar only on a terminal
+        with tqdm(
+            desc="Scoring", total=len(distinct), unit=" items", leave=False, disable=is_hidden
+        ) as bar:
+            for chunk in _chunks(distinct, CHARACTERS_AT_ONCE):
+                answers.update(zip(chunk, ask(chunk), strict=True))
+                bar.update(len(chunk))
+        return [answers[item] for item in items]
+
+
+def _chunks(items: Sequence[Item], size: int) -> Iterator[Sequence[Item]]:
+    """Yield runs of items that have about `size` characters together."""
+    start = 0
+    characters = 0
+    for stop, item in enumerate(items, 1):
+        characters += len(item.text)
+        if characters >= size or stop == len(items):
+            yield items[start:stop]
+            start = stop
+            characters = 0
