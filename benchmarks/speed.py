@@ -13,7 +13,7 @@ from time import perf_counter
 from typing import Any, NamedTuple
 
 import numpy as np
-from joblib import cpu_count
+from loky import cpu_count
 from threadpoolctl import threadpool_limits
 
 from benchmarks import commands, word_by_word

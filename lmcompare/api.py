@@ -10,8 +10,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
-from loky import cpu_count
-
 from lmcompare.corpus.dataset import load_dataset
 from lmcompare.corpus.sources import Needs
 from lmcompare.errors import InputError, ModelError
@@ -21,7 +19,7 @@ from lmcompare.models.ngram.contract import Imported
 from lmcompare.models.progress import showing_progress
 from lmcompare.models.specs import ModelSpec
 from lmcompare.numerics.memory import available_memory
-from lmcompare.numerics.threads import thread_allowance
+from lmcompare.numerics.threads import using_threads
 from lmcompare.trained import model_file
 from lmcompare.trained.model import TrainedModel
 from lmcompare.training import naming, single
@@ -69,7 +67,7 @@ def train(
     if issubclass(entry.spec.model_class, Imported) and not _CHOOSES_TEXT & chosen.model_fields_set:
         trained = single.as_it_came(entry.spec, chosen.tokenizer)
     else:
-        with showing_progress(not quiet), thread_allowance(lambda: jobs or cpu_count()):
+        with showing_progress(not quiet), using_threads(jobs):
             trained = _train_on_text(entry.spec, chosen, sentences, must_save=bool(out))
     if out:
         trained.save(out)

@@ -130,8 +130,12 @@ corpus_flags = together(
     click.option("--sheet", metavar="NAME", help="The sheet of a workbook that has several."),
 )
 
+jobs_flag = click.option(
+    "--jobs", type=click.IntRange(1), metavar="N", help="Cores.  [default: all]"
+)
+
 where_flags = together(
-    click.option("--jobs", type=click.IntRange(1), metavar="N", help="Cores.  [default: all]"),
+    jobs_flag,
     click.option("--scheduler", metavar="ADDRESS", help="Run the jobs on this Dask scheduler."),
     click.option(
         "--memory-gb",

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from lmcompare.cli.options import PATH, Command, corpus_flags, given, many
+from lmcompare.cli.options import PATH, Command, corpus_flags, given, jobs_flag, many
 from lmcompare.cli.scoring import raw_flag
 from lmcompare.errors import InputError
 
@@ -23,6 +23,7 @@ _log = logging.getLogger(__name__)
 @click.option("--sentences", type=click.IntRange(1), metavar="N", help="Train on the first N only.")
 @click.option("--out", type=PATH, metavar="MODEL", help="The file to write.")
 @click.option("--arpa", type=PATH, metavar="FILE", help="Write an n-gram model as an ARPA file.")
+@jobs_flag
 def train(
     spec: str, out: Path | None, arpa: Path | None, sentences: int | None, **flags: Any
 ) -> None:

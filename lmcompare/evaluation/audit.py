@@ -6,20 +6,17 @@ import numpy as np
 
 from lmcompare.errors import ModelError
 from lmcompare.evaluation.distributions import ask, describe_slot
-from lmcompare.models.abilities import members_of
+from lmcompare.models.bases import Rounding, rounding_of
 from lmcompare.models.contract import Model
-from lmcompare.models.pretrained.contract import Pretrained
 from lmcompare.text.encoded import Text, Typed, offsets_of
 
-TOLERANCE = 1e-4  # in logs: float32 rounding
-PRETRAINED_TOLERANCE = 1e-3 * np.log(2)  # a deep network rounds more, and by the shape of its batch
 _RELATIVE_TOLERANCE = 1e-5  # rounding grows with the log's size
 _RANDOM_SLOTS = 5
 
 
-def agree(first: np.ndarray, second: np.ndarray, tolerance: float = TOLERANCE) -> bool:
+def agree(first: np.ndarray, second: np.ndarray, rounding: Rounding) -> bool:
     """Tell whether two sets of log-probabilities differ only by rounding."""
-    return bool(np.allclose(first, second, atol=tolerance, rtol=_RELATIVE_TOLERANCE))
+    return bool(np.allclose(first, second, atol=rounding.nats, rtol=_RELATIVE_TOLERANCE))
 
 
 def audit_slots(text: Text) -> np.ndarray:
@@ -47,26 +44,12 @@ def audit(model: Model, batch: Text, slot: int, scored: np.ndarray) -> None:
     sentence are scored alone, so a model that looks at the batch's other sentences is caught too.
     """
     sentence, place = batch.sentence_at(slot)
-    tolerance = PRETRAINED_TOLERANCE if _is_pretrained(model) else TOLERANCE
+    rounding = rounding_of(model)
     for change, changed in _variants(sentence, place, model.context):
         again = ask(model, changed)[place]
-        if not agree(again, scored, tolerance):
+        if not agree(again, scored, rounding):
             fault = f"{change} changed its distribution for the slot {describe_slot(batch, slot)}"
-            raise ModelError(f"it peeks: {fault}{rounding_hint(model)}")
-
-
-def rounding_hint(model: Model) -> str:
-    """Return what to add to a failed check, if the model or a member runs in low precision."""
-    if isinstance(model, Pretrained):
-        return model.rounding_hint()
-    hints = [rounding_hint(member) for member in members_of(model)]
-    return max(hints, default="")
-
-
-def _is_pretrained(model: Model) -> bool:
-    if isinstance(model, Pretrained):
-        return True
-    return any(_is_pretrained(member) for member in members_of(model))
+            raise ModelError(f"it peeks: {fault}{rounding.hint}")
 
 
 def rewritten(sentence: Text, start: int, stop: int, new: Sequence[int] | np.ndarray) -> Text:

@@ -14,9 +14,10 @@ from lmcompare.evaluation.distributions import (
     masses_of,
     require_shape,
 )
-from lmcompare.models.bases import QuickChain
+from lmcompare.models.abilities import is_trained_elsewhere, on_own_vocabulary
+from lmcompare.models.bases import QuickChain, rounding_of
 from lmcompare.models.contract import Model
-from lmcompare.models.ngram.contract import Imported, Ngram
+from lmcompare.models.ngram.contract import Ngram
 from lmcompare.text.encoded import Text
 
 _CHAIN_BATCH = 100_000  # tokens
@@ -34,9 +35,8 @@ def chain_scores(model: Model, text: Text, cross_check: bool = False) -> Chain:
 
     With `cross_check`, an n-gram model is also held to its independent scorer.
     """
-    is_file = isinstance(model, Imported)
-    if isinstance(model, Imported):
-        model, vocabulary = model.on_own_vocabulary()
+    model, vocabulary = on_own_vocabulary(model, text.vocabulary)
+    if vocabulary is not text.vocabulary:
         text = text.recoded(vocabulary)
     notes = []
     if cross_check and isinstance(model, Ngram):
@@ -46,7 +46,7 @@ def chain_scores(model: Model, text: Text, cross_check: bool = False) -> Chain:
     else:
         values = _in_batches(model, text)
     masses = _audit(model, text, values)
-    return Chain(values, notes, _judge_masses(masses, is_file))
+    return Chain(values, notes, _judge_masses(masses, is_trained_elsewhere(type(model))))
 
 
 def _in_batches(model: Model, text: Text) -> np.ndarray:
@@ -125,7 +125,7 @@ def _audit(model: Model, text: Text, values: np.ndarray) -> list[float]:
             row = _distributions(model, changed)[position]
             mass = np.nan_to_num(masses_of(row), nan=np.inf)
             masses.append(float(mass))
-            if not agree(row[true], values[first_row + position]):
+            if not agree(row[true], values[first_row + position], rounding_of(model)):
                 raise ModelError(
                     "it peeks, or disagrees with its own distributions: a left-to-right score near "
                     f"{describe_slot(text, slot)} changed with the words from there on"

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from lmcompare.corpus.sources import Needs
 from lmcompare.experiment.lineup import LineUp
 from lmcompare.experiment.settings import Entry, Experiment
+from lmcompare.models.abilities import is_trained_elsewhere
 from lmcompare.tasks.contract import Task
-from lmcompare.training.single import has_pretrained, needs_no_training
+from lmcompare.training.single import has_pretrained
 
 # Scoring takes time in step with the vocabulary, so these runs have fewer models than `slots` has.
 _LEFT_TO_RIGHT_MODELS = ("kn2", "kn3", "gt3")
@@ -48,7 +49,7 @@ def read_as_models_were(experiment: Experiment, models: LineUp) -> Experiment:
 
 def needs_of(experiment: Experiment, models: LineUp, tasks: Sequence[Task]) -> Needs:
     entries = [models.with_members(entry) for entry in models.entries.values()]
-    learns = not all(needs_no_training(entry.spec) for entry in entries)
+    learns = not all(is_trained_elsewhere(entry.spec.model_class) for entry in entries)
     tuned = [entry.spec for entry in entries if entry.tune or entry.spec.members()]
     uses_counts = any(task.scores_slots for task in tasks)
     has_test_split = any(task.needs_test_split for task in tasks)

@@ -1,10 +1,8 @@
-"""These are the questions that the rest of the program asks about any model."""
+"""The questions that the rest of the program asks about any model."""
 
-from lmcompare.models.bases import Explained
-from lmcompare.models.composite import Composite
+from lmcompare.models.bases import Composite, Explained
 from lmcompare.models.contract import Model
 from lmcompare.models.ngram.contract import Imported
-from lmcompare.models.pretrained.contract import Pretrained
 from lmcompare.text.encoded import Text
 from lmcompare.text.vocabulary import Vocabulary
 
@@ -20,19 +18,11 @@ def predicts_next(model: Model) -> bool:
     return type(model).next_log_probs is not Model.next_log_probs
 
 
-def goes_left_to_right(model: Model) -> bool:
-    """Say whether the model is scored from left to right.
-
-    The context that it declares decides this, so `kn5-both` is not, though it could be.
-    """
-    if model.context == "both":
-        return False
-    return isinstance(model, Pretrained) or predicts_next(model)
+def is_trained_elsewhere(model_class: type[Model]) -> bool:
+    return issubclass(model_class, Explained) and model_class.trained_elsewhere
 
 
-def on_own_vocabulary(
-    model: Model, vocabulary: Vocabulary | None
-) -> tuple[Model, Vocabulary | None]:
+def on_own_vocabulary(model: Model, vocabulary: Vocabulary) -> tuple[Model, Vocabulary]:
     """Return the model over the tokens that it really knows, and those tokens."""
     return model.on_own_vocabulary() if isinstance(model, Imported) else (model, vocabulary)
 

@@ -1,7 +1,8 @@
-"""Several of our own families share these base classes. They are not in the public contract."""
+"""Base classes that several of our own families share. They are not in the public contract."""
 
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,11 +10,24 @@ from lmcompare.models.contract import Model
 from lmcompare.text.encoded import Text
 
 
+class Rounding(NamedTuple):
+    """How far rounding alone may move a model's scores from one batch to another."""
+
+    nats: float = 1e-4  # of float32
+    #: What to add to the message of a check that finds them further apart.
+    hint: str = ""
+
+
 class Explained(Model):
-    """This kind of model has something to tell the reader of its results."""
+    """A model with something to tell the reader of its results."""
 
     #: A few words that stand beside its name wherever it is not on equal terms with the rest.
     caveat = ""
+    #: Whether it came trained, with tokens of its own, so that our text teaches it nothing.
+    trained_elsewhere = False
+
+    def rounding(self) -> Rounding:
+        return Rounding()
 
     def details(self, train: Text) -> dict[str, str]:
         """Return what a paper should say beyond the settings, such as a pretrained `revision`."""
@@ -33,7 +47,7 @@ class Explained(Model):
 
 
 class OnePass(Model):
-    """This kind of model gives a whole learning curve from one pass through the text."""
+    """A model that gives a whole learning curve from one pass through the text."""
 
     #: Whether each point of its curve is the model that `fit` gives at that size.
     curve_equals_fits = False
@@ -53,8 +67,37 @@ class OnePass(Model):
 
 
 class QuickChain(Model):
-    """This kind of left-to-right model can score the true tokens without whole distributions."""
+    """A left-to-right model that can score the true tokens without whole distributions."""
 
     @abstractmethod
     def chain_log_probs(self, sentences: Text) -> np.ndarray:
         """Return natural logs for each sentence's tokens, and then for its end."""
+
+
+class Composite(Explained):
+    """A model that is built on others.
+
+    The trainer gives it trained members, and then calls `fit` with development text. Where there
+    is none, that is done on the first 95% of the training text and the last 5%. The model is then
+    given the members of the whole text, and keeps what it has fitted.
+    """
+
+    #: The setting that names the members, as SPECs or tables.
+    members: Sequence[Any]
+    trained_members: list[Model]
+
+    @abstractmethod
+    def take_members(self, members: list[Model], train: Text) -> None:
+        """Build on these members, which were trained on this text."""
+
+    @property
+    @abstractmethod
+    def members_predict_next(self) -> bool:
+        """Say whether the members go from left to right, so that `next_log_probs` can be used."""
+
+    def rounding(self) -> Rounding:
+        return max(rounding_of(member) for member in self.trained_members)
+
+
+def rounding_of(model: Model) -> Rounding:
+    return model.rounding() if isinstance(model, Explained) else Rounding()

@@ -9,7 +9,7 @@ from pydantic import Field, PositiveFloat
 from scipy.special import log_softmax
 
 from lmcompare.models.abilities import learns_online, predicts_next, warnings_of
-from lmcompare.models.composite import Composite
+from lmcompare.models.bases import Composite
 from lmcompare.models.contract import Context, Cost, Model
 from lmcompare.models.mixture_weights import FLOOR, Example, fit_weights
 from lmcompare.models.specs import ModelSpec, member_name

@@ -1,23 +1,30 @@
-"""This module says how many threads a kernel may use, and lets those threads meet."""
+"""How many threads a step of work may use, and ways to spread it over them."""
 
 import os
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any
+from typing import TypeVar
 
-import numpy as np
 from loky import cpu_count
-from numba import types
-from numba.extending import intrinsic
+from threadpoolctl import threadpool_limits
 
-from lmcompare.numerics.jit import kernel
+Segment = TypeVar("Segment")
+Result = TypeVar("Result")
 
-_allowance: ContextVar[Callable[[], int]] = ContextVar("thread_allowance", default=cpu_count)
-_YIELD_FUNCTION = "SwitchToThread" if os.name == "nt" else "sched_yield"
-_yield_core = types.ExternalFunction(_YIELD_FUNCTION, types.int32())
-_SPINS_BEFORE_YIELDING = 2000
+
+def default_threads() -> int:
+    """Return the number of cores, or fewer if OMP_NUM_THREADS says so."""
+    # OpenMP allows a list, with a number for each level of nesting.
+    outermost = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    if outermost.isdecimal() and int(outermost) > 0:
+        return min(int(outermost), cpu_count())
+    return cpu_count()
+
+
+_allowance: ContextVar[Callable[[], int]] = ContextVar("allowance", default=default_threads)
 
 
 def thread_count() -> int:
@@ -36,6 +43,16 @@ def thread_allowance(count: Callable[[], int]) -> Iterator[None]:
         _allowance.reset(token)
 
 
+@contextmanager
+def using_threads(jobs: int | None) -> Iterator[None]:
+    """Give `jobs` threads to our kernels, PyTorch and BLAS. None changes nothing."""
+    if jobs is None:
+        yield
+        return
+    with thread_allowance(lambda: jobs), threadpool_limits(jobs):
+        yield
+
+
 def run_together(work: Callable[[int], None], threads: int) -> None:
     """Call work(0) to work(threads - 1) at the same time."""
     if threads == 1:
@@ -46,31 +63,26 @@ def run_together(work: Callable[[int], None], threads: int) -> None:
         list(pool.map(work, range(threads)))
 
 
-@intrinsic
-def _atomic_add(_: Any, counter: Any, amount: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        pointer = context.make_array(counter)(context, builder, values[0]).data
-        return builder.atomic_rmw("add", pointer, values[1], "seq_cst")
+def in_order(work: Callable[[Segment], Result], segments: Iterable[Segment]) -> Iterator[Result]:
+    """Yield the work's result for each segment, in order.
 
-    return types.int64(counter, types.int64), generate
+    Unlike `Executor.map`, it runs only a little ahead, so that results cannot pile up in memory.
+    """
+    threads = thread_count()
+    if threads == 1:
+        yield from map(work, segments)
+        return
+    with ThreadPoolExecutor(threads) as pool:
+        pending: deque[Future[Result]] = deque()
+        for segment in segments:
+            pending.append(pool.submit(work, segment))
+            if len(pending) > 2 * threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
 
 
-@intrinsic
-def _atomic_read(_: Any, counter: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        pointer = context.make_array(counter)(context, builder, values[0]).data
-        return builder.load_atomic(pointer, "acquire", 8)
-
-    return types.int64(counter), generate
-
-
-@kernel
-def barrier(arrivals: np.ndarray, threads: int) -> None:
-    """Wait for the whole team. It spins: teams meet every millisecond, too often to sleep."""
-    meetings_so_far = _atomic_add(arrivals, 1) // threads
-    everyone = (meetings_so_far + 1) * threads
-    spins = 0
-    while _atomic_read(arrivals) < everyone:
-        spins += 1
-        if spins > _SPINS_BEFORE_YIELDING:
-            _yield_core()
+def for_each(work: Callable[[Segment], None], segments: Iterable[Segment]) -> None:
+    """Do the work on every segment, and return when all are done."""
+    for _ in in_order(work, segments):
+        pass

@@ -15,7 +15,7 @@ from lmcompare.corpus.repeats import SentenceSet
 from lmcompare.errors import InputError, unreadable_input
 from lmcompare.files.opening import extension
 from lmcompare.models.contract import Model
-from lmcompare.models.ngram.contract import Imported, Ngram
+from lmcompare.models.ngram.contract import Ngram
 from lmcompare.models.specs import ModelSpec
 from lmcompare.paths import ShortPaths, relative_path
 from lmcompare.stored_formats import MODEL
@@ -200,7 +200,7 @@ def _portable_table(contents: Contents, home: Path) -> tuple[dict[str, Any], lis
     """Return a model's table with short paths, and the settings that are relative to `home`."""
     table = contents.spec.table()
     portable = ShortPaths(table).throughout(table)
-    if isinstance(contents.model, Imported):
+    if isinstance(contents.model, Ngram):  # its whole table is saved
         return portable, []
     # A model may open its files again when it is loaded, so their paths must still lead to them.
     settings = portable["settings"]

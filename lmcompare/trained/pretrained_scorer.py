@@ -9,8 +9,9 @@ from functools import cached_property
 import numpy as np
 
 from lmcompare.errors import InputError, ModelError
-from lmcompare.evaluation.audit import PRETRAINED_TOLERANCE, agree
+from lmcompare.evaluation.audit import agree
 from lmcompare.evaluation.distributions import entropies
+from lmcompare.models.bases import rounding_of
 from lmcompare.models.pretrained.contract import Pretrained
 from lmcompare.text.items import NO_SPACE, Item, sentences_of
 from lmcompare.text.tokenizer import Tokenizer
@@ -18,6 +19,7 @@ from lmcompare.text.word_scores import WordScores
 from lmcompare.trained.scorer import WORDS_SHOWN, NextWordDistribution, Scorer
 from lmcompare.trained.token_rows import TokenRow, vocabulary_rows
 
+_ABOVE_CERTAINTY = 0.01  # nats by which rounding may lift a log-probability over 0
 # A word, and ahead of it any words that follow with no space, with which it may share a piece.
 _WORD = re.compile(rf"(?P<gap>\s*)(?P<word>\S+)(?=(?P<joined>(?:{NO_SPACE}\S+){{0,8}}))")
 
@@ -65,9 +67,10 @@ class PretrainedScorer(Scorer):
         (alone,) = self._checked_scores([item], plain)
         before = np.nan_to_num(among_others.log_probs)
         again = np.nan_to_num(alone.log_probs)
-        if not agree(again, before, PRETRAINED_TOLERANCE):
+        rounding = rounding_of(self.model)
+        if not agree(again, before, rounding):
             fault = f"its scores for {item.text[:60]!r} depend on the other items"
-            raise ModelError(fault + self.model.rounding_hint())
+            raise ModelError(fault + rounding.hint)
 
     def _distributions(self, items: Sequence[Item]) -> list[list[NextWordDistribution | None]]:
         """Take each word's distribution from a blank in place of its first token."""
@@ -105,7 +108,7 @@ def _checked(item: Item, given: WordScores) -> WordScores:
     start = item.text[:60]
     if values.shape != (words,) or np.shape(given.unknown) != (words,):
         raise ModelError(f"it gave {values.size} scores for the {words} words of {start!r}")
-    is_wrong = np.isinf(values) | (values > PRETRAINED_TOLERANCE)
+    is_wrong = np.isinf(values) | (values > _ABOVE_CERTAINTY)
     if is_wrong.any() or np.isnan(values[1:]).any():
         raise ModelError(f"its scores for {start!r} are not all log-probabilities")
     return WordScores(values, np.array(given.unknown, bool), tokens=_word_hashes(item))

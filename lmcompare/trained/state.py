@@ -10,7 +10,7 @@ from lmcompare.errors import ModelError
 from lmcompare.evaluation.chain import chain_scores
 from lmcompare.evaluation.evaluator import Mode, score_slots
 from lmcompare.models.abilities import learns_online, members_of, predicts_next
-from lmcompare.models.composite import Composite
+from lmcompare.models.bases import Composite
 from lmcompare.models.contract import Model
 from lmcompare.text.encoded import Text
 

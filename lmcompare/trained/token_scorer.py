@@ -12,7 +12,7 @@ from lmcompare.evaluation.chain import chain_scores
 from lmcompare.evaluation.distributions import entropies
 from lmcompare.evaluation.evaluator import checked_batches
 from lmcompare.evaluation.spelling import Speller
-from lmcompare.models.abilities import goes_left_to_right, on_own_vocabulary
+from lmcompare.models.abilities import is_trained_elsewhere, on_own_vocabulary, predicts_next
 from lmcompare.models.contract import Model
 from lmcompare.text.encoded import MAX_SENTENCE_TOKENS, Text, offsets_of
 from lmcompare.text.items import Item, Sentence, Token, as_seen, encoded, sentences_of
@@ -58,9 +58,8 @@ class TokenScorer(Scorer):
     @cached_property
     def _reader(self) -> tuple[Model, Vocabulary]:
         """The model over the tokens that it really knows, and those tokens."""
-        model, vocabulary = on_own_vocabulary(self.model, self.vocabulary)
-        assert vocabulary is not None
-        return model, vocabulary
+        # Only an ARPA file, which brings its own, can come with no vocabulary.
+        return on_own_vocabulary(self.model, self.vocabulary or Vocabulary((UNK,)))
 
     @property
     def own_vocabulary(self) -> Vocabulary:
@@ -69,7 +68,7 @@ class TokenScorer(Scorer):
     @cached_property
     def _unknown_ids(self) -> np.ndarray:
         # What our training text lacked says nothing of a model that was trained elsewhere.
-        unseen = self.unseen if self._reader[0] is self.model else []
+        unseen = [] if is_trained_elsewhere(type(self.model)) else self.unseen
         return np.array([*unseen, self.own_vocabulary.unk])
 
     @cached_property
@@ -81,7 +80,8 @@ class TokenScorer(Scorer):
 
     @property
     def kinds(self) -> tuple[str, ...]:
-        if goes_left_to_right(self.model):
+        # The declared context decides, so `kn5-both` gives no surprisal, though it could.
+        if self.context != "both" and predicts_next(self.model):
             return ("surprisal", "slot_surprisal")
         return ("slot_surprisal",)
 

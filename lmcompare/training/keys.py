@@ -26,8 +26,10 @@ OUR_LIBRARIES = (
     "numba",
     "scikit-learn",
     "kenlm",
+    "regex",
     "sentencex",
     "sentencepiece",
+    "tokenizers",
     "torch",
     "transformers",
 )

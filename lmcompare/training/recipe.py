@@ -3,10 +3,9 @@
 from typing import Any
 
 from lmcompare.errors import InputError
+from lmcompare.models.abilities import is_trained_elsewhere
 from lmcompare.models.bases import OnePass
 from lmcompare.models.contract import Model
-from lmcompare.models.ngram.contract import Imported
-from lmcompare.models.pretrained.contract import Pretrained
 from lmcompare.models.specs import ModelSpec, require_known_context
 from lmcompare.storage import digest
 from lmcompare.text.encoded import Text
@@ -37,7 +36,7 @@ class Recipe:
         self.key: str = _key(self.spec, self.model, prepared, member_keys)
         #: The vocabulary over which it chooses among the slots' candidates, if it can.
         self.vocabulary: Vocabulary | None = train.vocabulary
-        if train.vocabulary.cutter and isinstance(self.model, Pretrained | Imported):
+        if train.vocabulary.cutter and is_trained_elsewhere(self.spec.model_class):
             self.vocabulary = None
 
     def __getstate__(self) -> dict[str, Any]:

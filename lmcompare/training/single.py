@@ -7,8 +7,7 @@ import numpy as np
 
 from lmcompare.corpus.dataset import Dataset
 from lmcompare.errors import InputError, ModelError, explain
-from lmcompare.models.abilities import notes_of, warnings_of
-from lmcompare.models.ngram.contract import Imported
+from lmcompare.models.abilities import is_trained_elsewhere, notes_of, warnings_of
 from lmcompare.models.pretrained.contract import Pretrained
 from lmcompare.models.specs import ModelSpec
 from lmcompare.storage import digest
@@ -67,10 +66,6 @@ def _try_saving(recipe: Recipe, text: Text, dataset: Dataset) -> None:
         require_restorable(relative.spec.name, trial.model, blank, text)
 
 
-def needs_no_training(spec: ModelSpec) -> bool:
-    return issubclass(spec.model_class, Pretrained | Imported)
-
-
 def has_pretrained(spec: ModelSpec) -> bool:
     """Say whether the model is pretrained, or is built on one that is."""
     if issubclass(spec.model_class, Pretrained):
@@ -88,7 +83,7 @@ def open_saved(path: Path) -> TrainedModel:
 
 
 def require_no_training(spec: ModelSpec) -> None:
-    if not needs_no_training(spec):
+    if not is_trained_elsewhere(spec.model_class):
         raise InputError(
             f"{spec.name} must be trained first: `lmcompare train {spec} --out FILE` saves it"
         )

@@ -9,8 +9,7 @@ import numpy as np
 
 from lmcompare.corpus.splits import hold_out_tail
 from lmcompare.errors import ModelError, explain
-from lmcompare.models.bases import OnePass
-from lmcompare.models.composite import Composite
+from lmcompare.models.bases import Composite, OnePass
 from lmcompare.models.contract import Model
 from lmcompare.models.ngram.contract import Estimated
 from lmcompare.text.encoded import Text

@@ -73,9 +73,6 @@ def test_a_pretrained_models_scores_are_checked(scores, message):
     class Reader:
         context = "left"
 
-        def rounding_hint(self):
-            return ""
-
         def word_scores(self, items, plain):
             return [
                 WordScores(scores(len(item.text.split()), items), np.zeros(len(item.text.split())))

@@ -325,3 +325,14 @@ def test_a_left_to_right_network_gets_both_perplexities_and_survives_saving(spec
     assert row.chain_perplexity == pytest.approx(1 / gmean(true), rel=1e-4)
     assert row.perplexity == pytest.approx(1 / gmean(given_no_end), rel=1e-4)
     assert row.perplexity < 0.7 * len(loaded.vocabulary)
+
+
+def test_a_device_without_sparse_gradients_is_explained(monkeypatch):
+    def missing(*_):
+        raise NotImplementedError("Could not run this with arguments from the 'SparseMPS' backend")
+
+    monkeypatch.setattr("torch.optim.SparseAdam.step", missing)
+    text = text_of(["the cat sat", "a cat ran home"])
+    with pytest.raises(ModelError, match=r"sparse gradients.*upgrade PyTorch, or give tied=true"):
+        trained("lstm:tied=false", text)
+    assert trained("lstm:tied=true", text).parameters()

@@ -102,9 +102,10 @@ def test_a_model_with_a_misspelt_context_or_no_scores_is_refused():
             Recipe(ModelSpec.of(model), text_of("a b"), 0)
 
 
-def test_an_upgraded_library_makes_results_stale(monkeypatch):
+@pytest.mark.parametrize("library", ["scipy", "regex", "tokenizers"])
+def test_an_upgraded_library_makes_results_stale(monkeypatch, library):
     before, installed = content_key(Unigram), keys.library_version
     monkeypatch.setattr(
-        keys, "library_version", lambda name: "99" if name == "scipy" else installed(name)
+        keys, "library_version", lambda name: "99" if name == library else installed(name)
     )
     assert content_key(Unigram) != before

@@ -54,10 +54,23 @@ def trained_weights(
             losses.append(loss.item() / len(batch.targets))
             if not np.isfinite(losses[-1]):
                 raise ModelError(f"its loss diverged at step {step + 1:,} of {steps:,}; {_REMEDY}")
-            optimiser.step(loss / plan.batch_tokens, rate * _share_of_rate(step, steps))
+            try:
+                optimiser.step(loss / plan.batch_tokens, rate * _share_of_rate(step, steps))
+            except NotImplementedError as error:
+                raise _unsupported(device, plan) from error
 
     _refuse_hopeless_loss(losses, network.candidates)
     return network.weights()
+
+
+def _unsupported(device: str, plan: Plan) -> ModelError:
+    """Explain a missing operation. Sparse gradients came late to some devices, such as `mps`."""
+    lacking = "an operation that it needs" if plan.tied else "the sparse gradients of tied=false"
+    remedy = "device=cpu" if plan.tied else "tied=true or device=cpu"
+    return ModelError(
+        f"on {device}, PyTorch {torch.__version__} lacks {lacking}; "
+        f"upgrade PyTorch, or give {remedy}"
+    )
 
 
 def _share_of_rate(step: int, steps: int) -> float:

@@ -7,10 +7,10 @@ from typing import IO
 
 import numpy as np
 
-from lmcompare.models.ngram.parallel import in_order
 from lmcompare.models.ngram.table import BackoffTable
 from lmcompare.models.ngram.trie import Trie
 from lmcompare.numerics.jit import kernel
+from lmcompare.numerics.threads import in_order
 from lmcompare.text.encoded import offsets_of
 from lmcompare.text.markers import BOS, EOS
 

@@ -24,7 +24,7 @@ class Ngram(Explained, QuickChain):
 
 
 class Estimated(Ngram):
-    """We estimate these models. Those of one size are trained in one job, to share their tables."""
+    """Models that we estimate. Those of one size are trained in one job, to share their tables."""
 
     @abstractmethod
     def fit_sharing(self, train: Text, shared: dict[str, Any]) -> None:
@@ -32,9 +32,10 @@ class Estimated(Ngram):
 
 
 class Imported(Ngram):
-    """This model is someone else's file, which `prepare` reads. Slots map it onto our words."""
+    """Someone else's file, which `prepare` reads. Slots map it onto our words."""
 
     caveat = "trained elsewhere"
+    trained_elsewhere = True
 
     @abstractmethod
     def on_own_vocabulary(self) -> tuple[Model, Vocabulary]:

@@ -13,9 +13,9 @@ from typing import NamedTuple
 import numpy as np
 
 from lmcompare.errors import InputError
-from lmcompare.models.ngram.parallel import for_each, in_order
 from lmcompare.models.ngram.trie import Trie, with_markers
 from lmcompare.numerics.jit import kernel
+from lmcompare.numerics.threads import for_each, in_order
 from lmcompare.text.encoded import Text, offsets_of
 
 _PART_PLACES = 2**17

@@ -8,10 +8,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from lmcompare.models.ngram.parallel import for_each
 from lmcompare.models.ngram.table import NEVER, BackoffTable
 from lmcompare.models.ngram.trie import Trie
 from lmcompare.numerics.jit import kernel
+from lmcompare.numerics.threads import for_each
 
 FALLBACK_DISCOUNTS = [0.5, 1.0, 1.5]
 _NODES_AT_ONCE = 2**18

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from lmcompare.models.bases import Explained
+from lmcompare.models.bases import Explained, Rounding
 from lmcompare.text.items import Item
 from lmcompare.text.word_scores import WordScores
 
@@ -14,6 +14,7 @@ class Pretrained(Explained):
     """A pretrained model reads text as typed, in its own pieces, and learns nothing from ours."""
 
     caveat = "pretrained on other text"
+    trained_elsewhere = True
 
     @abstractmethod
     def word_scores(self, items: Sequence[Item], plain: bool = False) -> list[WordScores]:
@@ -39,6 +40,10 @@ class Pretrained(Explained):
     @property
     def scores_first_word(self) -> bool:
         return True
+
+    def rounding(self) -> Rounding:
+        # In float32, Pythia's scores move by 0.002 nats with the shape of the batch.
+        return Rounding(0.01, self.rounding_hint())
 
     def rounding_hint(self) -> str:
         """Return a remedy for a check that finds its scores unsteady, if rounding may be why."""

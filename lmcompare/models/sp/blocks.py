@@ -11,12 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lmcompare.models.sp.barrier import barrier
 from lmcompare.models.sp.inputs import Wiring, active_units, paradigmatic_step
 from lmcompare.models.sp.tiles import REPLACE, TILE, Tiles, empty_tiles, multiply, pack
 from lmcompare.numerics.jit import kernel
 from lmcompare.numerics.softmax import log_softmax_row, softmax_row
 from lmcompare.numerics.strips import WIDTH, load, multiply_add, padded, splat, store
-from lmcompare.numerics.threads import barrier
 
 BLOCK = 48
 _PADDED_BLOCK = padded(BLOCK)

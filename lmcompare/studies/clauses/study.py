@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
 from tqdm import tqdm
 
 from lmcompare.corpus import clause_language
@@ -16,6 +15,7 @@ from lmcompare.errors import InputError
 from lmcompare.experiment.scheduling import Resources
 from lmcompare.experiment.settings import load_experiment
 from lmcompare.models.clauses.model import Clauses, sentences_in
+from lmcompare.numerics.threads import in_order, using_threads
 from lmcompare.report.page import Block, Notice
 from lmcompare.results.folder import claim_folder
 from lmcompare.studies.claims import OUTPUTS, Claim, write_study
@@ -89,11 +89,12 @@ def _run_trials(
     for condition, count in seeds.items():
         for step in range(count):
             seeded = replace(model, seed=(first_seed + step) % 2**32)
-            calls.append(delayed(_trial)(seeded, condition))
-    # Threads will do: the compiled training releases the interpreter.
-    pool = Parallel(resources.jobs or -1, prefer="threads", return_as="generator")
+            calls.append((seeded, condition))
     hidden = resources.quiet or None  # None hides the bar only where there is no terminal
-    return list(tqdm(pool(calls), "Training", len(calls), leave=False, disable=hidden))
+    # Threads will do: the compiled training releases the interpreter.
+    with using_threads(resources.jobs):
+        trials = in_order(lambda call: _trial(*call), calls)
+        return list(tqdm(trials, "Training", len(calls), leave=False, disable=hidden))
 
 
 def _trial(model: Clauses, condition: str) -> _Trial:
