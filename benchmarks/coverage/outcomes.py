@@ -7,7 +7,7 @@ import numpy as np
 
 from lmcompare.evaluation.methods import measure
 from lmcompare.evaluation.metrics import Difference, Layout, Measured, Metric, Sums
-from lmcompare.evaluation.statistics import Bootstrap, Estimate
+from lmcompare.evaluation.statistics import LEVEL, Bootstrap, Estimate
 
 SEED = 1
 LEAST_COVERAGE = 0.93
@@ -22,7 +22,7 @@ WITHHELD = "No interval"
 
 
 class Outcomes:
-    """This counts how often each kind of event happened in the runs of one cell."""
+    """How often each kind of event happened in the runs of one cell."""
 
     def __init__(self, design: str, setting: str) -> None:
         self.design = design
@@ -52,6 +52,25 @@ class Outcomes:
         holds_zero = gap.low <= 0 <= gap.high
         self._add(CONTRADICTIONS, subject, holds_zero == found.significant, times)
 
+    def add_intervals(self, subject: str, low: np.ndarray, high: np.ndarray, truth: float) -> None:
+        """Count many runs' intervals. One that leaves out 0 is a significant result."""
+        is_given = ~np.isnan(low)
+        self._add_all(WITHHELD, subject, ~is_given)
+        covered = (low[is_given] <= truth) & (truth <= high[is_given])
+        self._add_all(COVERAGE, subject, covered)
+        if truth == 0:
+            self._add_all(FALSE_POSITIVES, subject, ~covered)
+
+    def add_tests(self, subject: str, p: np.ndarray, is_real: bool) -> None:
+        """Count many runs' tests of a difference that has no interval."""
+        is_given = ~np.isnan(p)
+        self._add_all(WITHHELD, subject, ~is_given)
+        self._add_all(POWER if is_real else FALSE_POSITIVES, subject, p[is_given] < LEVEL)
+
+    def _add_all(self, kind: str, subject: str, happened: np.ndarray) -> None:
+        self._runs[kind, subject] += len(happened)
+        self._events[kind, subject] += int(happened.sum())
+
     def _add(self, kind: str, subject: str, happened: bool, times: int) -> None:
         self._runs[kind, subject] += times
         if happened:
@@ -61,7 +80,7 @@ class Outcomes:
         """Return how often that kind of event happened to each subject."""
         rates = []
         for (own_kind, subject), runs in self._runs.items():
-            if own_kind == kind:
+            if own_kind == kind and runs:
                 rates.append(self._events[kind, subject] / runs)
         return rates
 

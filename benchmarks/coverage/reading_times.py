@@ -1,148 +1,181 @@
-"""This simulates reading times, whose true relation to surprisal is known."""
+"""Simulated reading times, whose true relation to surprisal is known."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.coverage.outcomes import SEED, Outcomes, measured
-from lmcompare.evaluation import regression
+from benchmarks.coverage.outcomes import SEED, Outcomes
+from lmcompare.evaluation.jackknife import jackknife_test
 from lmcompare.evaluation.methods import difference
-from lmcompare.evaluation.metrics import Layout, Measured, Metric, Sums
+from lmcompare.evaluation.regression import FOLDS, Regression
+from lmcompare.tasks.human_fit import fit_metrics
 
 
 class ReadingTimes(NamedTuple):
-    """This describes a table of reading times."""
-
     name: str
-    sentences: tuple[int, ...]
+    clusters: tuple[int, ...]
     words: tuple[int, int]  # the fewest and the most in a sentence
+    conditions: int = 1
     spillover: int = 0
 
 
-READING_RUNS = 1000
+RUNS = 5000
 EFFECTS = (0, 0.25, 0.8)  # the weight in the measure of what the good models know
 READINGS = (
     ReadingTimes("3 to 14 words each", (5, 10, 20, 60, 200), (3, 14)),
-    ReadingTimes("3 to 14 words each, spillover 2", (5, 30), (3, 14), spillover=2),
-    ReadingTimes("one word each", (7, 15, 40), (1, 1)),
+    ReadingTimes("2 conditions that share words, spillover 1", (5, 10, 30, 200), (5, 10), 2, 1),
+    ReadingTimes("one word each", (10, 15, 40), (1, 1)),
 )
+_RUNS_AT_ONCE = 100
+_MODELS = ("good", "equal", "noise")
+_OWN_WORDS = 2  # the last of a sentence, which its conditions do not share
+_MARKED = 0.15  # the share of words with a punctuation mark
+# The independent causes of a word's columns. The first three are its controls.
+_LENGTH, _FREQUENCY, _MARK, _KNOWN, _GOOD, _EQUAL, _NOISE, _RESIDUAL = range(8)
 _CONTROLS = 3
-_FIRST_CONTROL = 0
-# The independent causes of a word's columns are the controls and then these.
-_KNOWN, _GOOD, _EQUAL, _NOISE, _RESIDUAL = range(_CONTROLS, _CONTROLS + 5)
+_CAUSES = 8
+_METRICS = {metric.name: metric for metric in fit_metrics(spillover=0)}
 
 
-def reading_cells(design: ReadingTimes, sentences: int, effect: float, runs: int) -> list[Outcomes]:
-    """Simulate a good model, its equal and pure noise, and return each metric's outcomes."""
-    seed = [SEED, 100 + READINGS.index(design), sentences, round(100 * effect)]
-    random = np.random.RandomState(seed)
-    metrics = regression.fit_metrics(surprisals=1 + design.spillover)
-    layout = Layout(np.arange(sentences))
-    mixes = {name: _mix(name, effect, design.spillover) for name in ("good", "equal", "noise")}
-    truths = {name: _truths(mix, design.spillover) for name, mix in mixes.items()}
-    name = f"{sentences} sentences, {design.name}"
-    cells = [Outcomes(name, f"effect {effect}, {metric.name}") for metric in metrics]
-    for _ in range(runs):
-        lengths = random.randint(design.words[0], design.words[1] + 1, sentences)
-        causes = _causes(random, lengths, design.spillover)
-        folds = random.permutation(sentences) % regression.FOLDS
-        figures: dict[str, dict[str, Measured]] = defaultdict(dict)
-        for model, mix in mixes.items():
-            statistics = sentence_moments(causes @ mix, lengths, folds)
-            for figure in measured(metrics, layout, statistics):
-                figures[figure.metric][model] = figure
-        for metric, cell in zip(metrics, cells, strict=True):
-            own_truths = {model: truths[model][metric.name] for model in mixes}
-            _add_reading(cell, metric, figures[metric.name], own_truths)
-    return cells
+class _Fit(NamedTuple):
+    """One model's results in many runs, as the methods of comparison take them."""
+
+    held_out_delta: np.ndarray
+    delta_log_likelihood: np.ndarray
+    correlation: np.ndarray
 
 
-def _add_reading(
-    cell: Outcomes,
-    metric: Metric,
-    figures: dict[str, Measured],
-    truths: dict[str, float],
+def reading_cells(design: ReadingTimes, clusters: int, runs: int) -> list[Outcomes]:
+    """Simulate a good model, its equal and pure noise, at each size of effect."""
+    random = np.random.RandomState([SEED, 100 + READINGS.index(design), clusters])
+    name = f"{clusters} clusters, {design.name}"
+    cells = {effect: Outcomes(name, f"effect {effect}") for effect in EFFECTS}
+    for _ in range(runs // _RUNS_AT_ONCE):
+        causes, cluster_of_word = _table(random, design, clusters)
+        folds = random.permutation(clusters) % FOLDS
+        for effect, cell in cells.items():
+            fits = {}
+            for model in _MODELS:
+                mix = _mix(model, effect, design.spillover)
+                regression = _regression(causes @ mix, cluster_of_word, design.spillover)
+                fits[model] = _fit(regression, folds)
+                if model != "equal":
+                    _add_intervals(cell, model, regression, mix, design.spillover)
+            _add_tests(cell, fits, effect)
+    return list(cells.values())
+
+
+def _regression(columns: np.ndarray, clusters: np.ndarray, spillover: int) -> Regression:
+    controls = _CONTROLS * (1 + spillover)
+    return Regression(
+        columns[..., :controls], columns[..., controls:-1], columns[..., -1], clusters
+    )
+
+
+def _fit(regression: Regression, folds: np.ndarray) -> _Fit:
+    held_out = regression.held_out_gains(folds)
+    fitted = regression.fitted_gains()
+    return _Fit(
+        np.column_stack([held_out.sum(axis=1), held_out]),
+        np.column_stack([fitted.sum(axis=1), held_out]),
+        regression.fisher_z(),
+    )
+
+
+def _add_intervals(
+    cell: Outcomes, model: str, regression: Regression, mix: np.ndarray, spillover: int
 ) -> None:
-    """Count one run of one metric. A model is absent if its few words gave no figure at all."""
-    for model in ("good", "noise"):
-        if model in figures:
-            cell.add_interval(model, figures[model].estimate, truths[model])
-    for other in ("equal", "noise"):
-        if "good" in figures and other in figures:
-            good = figures["good"]
-            found = difference(metric, good.values, figures[other].values, good.items)
-            truth = round(truths["good"] - truths[other], 12)
-            rows = good.items if metric.method == "fitted_gain" else 1
-            cell.add_difference(f"less {other}", found, truth * rows)
+    """Count the intervals of every coefficient, of the total slope and of the correlation."""
+    covariance = mix.T @ mix
+    controls = _CONTROLS * (1 + spillover)
+    slopes = np.linalg.solve(covariance[:-1, :-1], covariance[:-1, -1])
+    truths = np.array([0, *slopes, slopes[controls:].sum()]).round(12)
+    terms = ["intercept"]
+    terms += ["length", "frequency", "punctuation"] * (1 + spillover)
+    terms += ["surprisal"] * (1 + spillover) + ["total slope"]
+    test = jackknife_test(regression.coefficients())
+    for number, term in enumerate(terms):
+        low = test.low[:, number]
+        cell.add_intervals(f"{model}: {term}", low, test.high[:, number], truths[number])
+
+    spreads = np.sqrt(np.diag(covariance))
+    correlation = covariance[controls, -1] / (spreads[controls] * spreads[-1])
+    z = jackknife_test(regression.fisher_z())
+    cell.add_intervals(f"{model}: correlation", np.tanh(z.low), np.tanh(z.high), correlation)
 
 
-def _causes(random: np.random.RandomState, lengths: np.ndarray, spillover: int) -> np.ndarray:
+def _add_tests(cell: Outcomes, fits: dict[str, _Fit], effect: float) -> None:
+    """Count the significant differences between the good model and each other."""
+    for metric in _Fit._fields:
+        for other in ("equal", "noise"):
+            runs = zip(getattr(fits["good"], metric), getattr(fits[other], metric), strict=True)
+            p = np.array([difference(_METRICS[metric], *run, independent=0).p for run in runs])
+            # With no effect, the good model is still correlated with the measure, through length.
+            is_real = other == "noise" and (effect > 0 or metric == "correlation")
+            cell.add_tests(f"{metric} less {other}", p, is_real)
+
+
+def _table(
+    random: np.random.RandomState, design: ReadingTimes, clusters: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return each word's causes, shaped (runs, words, causes), and its cluster."""
+    lengths = random.randint(design.words[0], design.words[1] + 1, clusters)
+    cluster = np.repeat(np.arange(clusters), lengths)
+    shape = (_RUNS_AT_ONCE, clusters, 1 + design.spillover, _CAUSES)
+    of_cluster = random.standard_normal(shape)[:, cluster]
+    slopes = random.standard_normal(shape[:2])[:, cluster]
+    from_the_end = np.cumsum(lengths)[cluster] - np.arange(len(cluster))
+    is_own = from_the_end <= _OWN_WORDS
+
+    conditions = [_causes(random, of_cluster, slopes)]
+    for _ in range(design.conditions - 1):
+        causes = conditions[0].copy()
+        causes[:, is_own] = _causes(random, of_cluster[:, is_own], slopes[:, is_own])
+        conditions.append(causes)
+    return np.concatenate(conditions, axis=1), np.tile(cluster, design.conditions)
+
+
+def _causes(
+    random: np.random.RandomState, of_cluster: np.ndarray, slopes: np.ndarray
+) -> np.ndarray:
     """Draw uncorrelated columns of variance 1, for each word and then for each one before it.
 
     They are skewed, as surprisals and reading times are. A fifth of each one's variance belongs to
-    the sentence, and the effect of what the models know varies from sentence to sentence.
+    the cluster, and the effect of what the models know varies from cluster to cluster.
     """
-    sentence = np.repeat(np.arange(len(lengths)), lengths)
-    width = (_RESIDUAL + 1) * (1 + spillover)
-    by_word = (random.standard_gamma(4, (len(sentence), width)) - 4) / 2
-    by_sentence = random.standard_normal((len(lengths), width))
-    causes = np.sqrt(0.8) * by_word + np.sqrt(0.2) * by_sentence[sentence]
-    slopes = random.standard_normal(len(lengths))[sentence]
-    varying = slopes * causes[:, _KNOWN]
-    causes[:, _RESIDUAL] = np.sqrt(0.9) * causes[:, _RESIDUAL] + np.sqrt(0.1) * varying
-    return causes
+    of_word = (random.standard_gamma(4, of_cluster.shape) - 4) / 2
+    shape = of_cluster.shape[:-1]
+    of_word[..., _RESIDUAL] = (random.standard_gamma(2, shape) - 2) / np.sqrt(2)
+    causes = np.sqrt(0.8) * of_word + np.sqrt(0.2) * of_cluster
+    is_marked = random.random_sample(shape) < _MARKED
+    causes[..., _MARK] = (is_marked - _MARKED) / np.sqrt(_MARKED * (1 - _MARKED))
+    own = causes[:, :, 0]
+    varying = slopes * own[..., _KNOWN]
+    own[..., _RESIDUAL] = np.sqrt(0.9) * own[..., _RESIDUAL] + np.sqrt(0.1) * varying
+    return causes.reshape(*slopes.shape, -1)
 
 
 def _mix(model: str, effect: float, spillover: int) -> np.ndarray:
     """Return the matrix that turns the causes into the controls, the surprisals and the measure."""
-    surprisal = np.zeros((_RESIDUAL + 1, 1))
+    surprisal = np.zeros((_CAUSES, 1))
     if model == "noise":
         surprisal[_NOISE] = 1
     else:
         own_error = _GOOD if model == "good" else _EQUAL
-        surprisal[_FIRST_CONTROL] = 0.5
+        surprisal[_LENGTH] = 0.5
         surprisal[_KNOWN] = 1
         surprisal[own_error] = 0.5
     each_word = np.eye(1 + spillover)
-    controls = np.kron(each_word, np.eye(_RESIDUAL + 1, _CONTROLS))
-    time = np.zeros(len(controls))
-    time[_FIRST_CONTROL] = 0.4
-    time[_KNOWN] = effect
-    time[_RESIDUAL] = 1
-    return np.column_stack([controls, np.kron(each_word, surprisal), time])
-
-
-def _truths(mix: np.ndarray, spillover: int) -> dict[str, float]:
-    """Return each metric's value per word with unlimited data, from the columns' covariances."""
-    covariance = mix.T @ mix
-    controls = _CONTROLS * (1 + spillover)
-
-    def unexplained(used: int) -> float:
-        shared = covariance[:used, -1]
-        return covariance[-1, -1] - shared @ np.linalg.solve(covariance[:used, :used], shared)
-
-    without = unexplained(controls)
-    with_surprisals = unexplained(len(covariance) - 1)
-    gain = round(np.log(without / with_surprisals) / 2, 12)
-    spreads = np.sqrt(np.diag(covariance))
-    correlation = covariance[controls, -1] / (spreads[controls] * spreads[-1])
-    return {"held_out_delta": gain, "correlation": correlation, "delta_log_likelihood": gain}
-
-
-def sentence_moments(columns: np.ndarray, lengths: np.ndarray, folds: np.ndarray) -> Sums:
-    """Return what `human` stores: each sentence's cross products, filed under its fold."""
-    rows = np.column_stack([np.ones(len(columns)), regression.standardised(columns)])
-    first_rows = np.cumsum(lengths) - lengths
-    products = np.add.reduceat(rows[:, :, None] * rows[:, None, :], first_rows)
-    moments = np.zeros((len(lengths), regression.FOLDS, *products.shape[1:]))
-    moments[np.arange(len(lengths)), folds] = products
-    return {"moments": moments, "count": lengths}
+    controls = np.kron(each_word, np.eye(_CAUSES, _CONTROLS))
+    time = np.zeros((1 + spillover, _CAUSES))
+    time[0, _LENGTH] = 0.4
+    time[0, _RESIDUAL] = 1
+    time[:, _KNOWN] = effect / 2 ** np.arange(1 + spillover)
+    return np.column_stack([controls, np.kron(each_word, surprisal), time.ravel()])
 
 
 def reading_time_cells() -> Iterator[Outcomes]:
     for design in READINGS:
-        for sentences in design.sentences:
-            for effect in EFFECTS:
-                yield from reading_cells(design, sentences, effect, READING_RUNS)
+        for clusters in design.clusters:
+            yield from reading_cells(design, clusters, RUNS)

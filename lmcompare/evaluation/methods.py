@@ -6,7 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from lmcompare.evaluation import jackknife, shares
+from lmcompare.evaluation import shares
+from lmcompare.evaluation.jackknife import jackknife_test
 from lmcompare.evaluation.metrics import (
     Difference,
     Layout,
@@ -29,13 +30,12 @@ _NO_RATIO = Estimate.bare(np.nan)
 
 
 class Part:
-    """This holds one model's statistics on one part of a task, and sums them when first needed."""
+    """One model's statistics on one part of a task, summed when first needed."""
 
     def __init__(self, statistics: Sums, passages: Array, bootstrap: Bootstrap) -> None:
         self.statistics = statistics
         self.passages = passages
         self._bootstrap = bootstrap
-        self._left_out: dict[Statistic, Array] = {}
 
     def value(self, metric: Metric) -> float:
         return float(_computed(metric.compute, self._sums)[0])
@@ -43,12 +43,6 @@ class Part:
     def resampled(self, metric: Metric) -> Array:
         """Return the metric on the items themselves, and then on each resample."""
         return _computed(metric.compute, self._resampled_sums)
-
-    def left_out(self, statistic: Statistic) -> Array:
-        """Return a statistic on all of the items, and then without each block of passages."""
-        if statistic not in self._left_out:
-            self._left_out[statistic] = _computed(statistic, self._sums_without)
-        return self._left_out[statistic]
 
     @cached_property
     def resampled_weight(self) -> Array:
@@ -68,11 +62,6 @@ class Part:
         statistics = self.statistics.items()
         return {name: self._bootstrap.sums(values, self.passages) for name, values in statistics}
 
-    @cached_property
-    def _sums_without(self) -> Sums:
-        statistics = self.statistics.items()
-        return {name: jackknife.sums_without(values, self.passages) for name, values in statistics}
-
 
 def _computed(statistic: Statistic | None, sums: Sums) -> Array:
     assert statistic is not None, "a stored metric cannot be computed"
@@ -91,7 +80,8 @@ class Method(ABC):
     """
 
     #: Where its intervals come from, for a report, which fills in the number of `passages`.
-    source: str
+    source = ""
+    has_intervals = True
     #: Why a figure may have no interval, unless the only cause is a task of one item.
     why_no_interval = ""
 
@@ -154,7 +144,7 @@ def _bootstrap_p(resampled_gaps: Array, independent: int) -> float:
 
 
 class _Exact(Method):
-    """This applies `shares.py`. Its array has a row of the passages' scores and one of weights."""
+    """The methods of `shares.py`. The array has a row of the passages' scores and one of weights."""
 
     source = "Clopper and Pearson's exact method, extended to weights and half points"
 
@@ -177,89 +167,85 @@ class _Exact(Method):
 
 
 class _Jackknife(Method):
-    """These apply `jackknife.py` to groups of one part. The array is a packed `Fit`."""
+    """The cluster jackknife, on a group of one part whose items are its clusters.
 
-    source = "a jackknife over the sentences, with Student's t"
+    Each item's statistic is a pair: the estimate from all clusters, and that without its own.
+    """
+
+    source = "the cluster jackknife (CR3), with Student's t on one less than the number of clusters"
     why_no_interval = (
-        f"an interval or a p-value needs at least {jackknife.FEWEST_PASSAGES} sentences, and a "
-        "regression that can still be fitted when any one of them is left out"
+        "an interval needs a regression that can still be fitted when any one cluster is left out"
     )
 
     def measure(self, metric: Metric, parts: Sequence[Part], independent: int) -> _Figure:
         (part,) = parts
-        assert metric.fisher_z is not None
-        z = part.left_out(metric.fisher_z)
-        fit = jackknife.Fit(part.value(metric), _count(metric, parts), z[0], z[1:])
-        return self._estimate(fit), fit.packed()
+        pairs = _computed(metric.compute, part.statistics)
+        estimates = np.append(pairs[0, 0], pairs[:, 1])
+        test = jackknife_test(estimates)
+        return Estimate(float(test.value), float(test.low), float(test.high)), estimates
+
+
+class _FisherZ(_Jackknife):
+    """The jackknife on a correlation's z. Two correlations are compared by size."""
+
+    def measure(self, metric: Metric, parts: Sequence[Part], independent: int) -> _Figure:
+        z, estimates = super().measure(metric, parts, independent)
+        return Estimate(*np.tanh(z).tolist()), estimates
 
     def compare(self, metric: Metric, first: Array, second: Array, independent: int) -> Difference:
-        gap, p = self._gap_and_p(jackknife.Fit.unpacked(first), jackknife.Fit.unpacked(second))
-        return Difference(gap, _NO_RATIO, p)
-
-    @abstractmethod
-    def _estimate(self, fit: jackknife.Fit) -> Estimate: ...
-
-    @abstractmethod
-    def _gap_and_p(self, first: jackknife.Fit, second: jackknife.Fit) -> tuple[Estimate, float]: ...
+        gap = np.tanh(abs(first[0])) - np.tanh(abs(second[0]))
+        gaps_in_z = np.abs(first) - np.abs(second)
+        p = 1.0 if _is_rounding(gaps_in_z) else float(jackknife_test(gaps_in_z).p)
+        return Difference(Estimate.bare(gap), _NO_RATIO, p)
 
 
-class _Correlation(_Jackknife):
-    """A correlation keeps its sign, but two are compared by size."""
+class _NoInterval(Method):
+    """A value alone, on a group of one part."""
 
-    def _estimate(self, fit: jackknife.Fit) -> Estimate:
-        return jackknife.correlation_estimate(fit)
-
-    def _gap_and_p(self, first: jackknife.Fit, second: jackknife.Fit) -> tuple[Estimate, float]:
-        first = first._replace(value=abs(first.value))
-        second = second._replace(value=abs(second.value))
-        return jackknife.compare(first, second, np.tanh, held_out=False)
-
-
-class _HeldOutGain(_Jackknife):
-    """This is for a gain in log-likelihood per row, found by cross-validation."""
-
-    def _estimate(self, fit: jackknife.Fit) -> Estimate:
-        return jackknife.held_out_estimate(fit)
-
-    def _gap_and_p(self, first: jackknife.Fit, second: jackknife.Fit) -> tuple[Estimate, float]:
-        return jackknife.compare(first, second, jackknife.gain_per_row, held_out=True)
-
-
-class _FittedGain(_Jackknife):
-    """This is for a total gain on the rows that were fitted.
-
-    Noise has such a gain too, so it never has an interval. Two models fit the same number of
-    weights, so their difference can be tested.
-    """
-
-    why_no_interval = ""
-
-    def _estimate(self, fit: jackknife.Fit) -> Estimate:
-        return Estimate.bare(fit.value)
-
-    def _gap_and_p(self, first: jackknife.Fit, second: jackknife.Fit) -> tuple[Estimate, float]:
-        def total_gain(z: Array) -> Array:
-            return first.rows * jackknife.gain_per_row(z)
-
-        return jackknife.compare(first, second, total_gain, held_out=False)
-
-
-class _Slope(Method):
-    """This is the jackknife on a regression's coefficient, which needs no Fisher z."""
-
-    source = _Jackknife.source
-    why_no_interval = _Jackknife.why_no_interval
+    has_intervals = False
 
     def measure(self, metric: Metric, parts: Sequence[Part], independent: int) -> _Figure:
         (part,) = parts
-        assert metric.compute is not None
-        slopes = part.left_out(metric.compute)
-        fit = jackknife.Fit(slopes[0], _count(metric, parts), slopes[0], slopes[1:])
-        return jackknife.z_estimate(fit), fit.packed()
+        value = part.value(metric)
+        return Estimate.bare(value), np.array([value])
+
+
+class _HeldOut(_NoInterval):
+    """A gain in log-likelihood, tested by a paired t-test of the clusters' `held_out_gain`.
+
+    Student's interval would cover too seldom near 0, where the folds' errors are far from
+    independent. The array is the value, and then each cluster's held-out gain.
+    """
+
+    def measure(self, metric: Metric, parts: Sequence[Part], independent: int) -> _Figure:
+        estimate, value = super().measure(metric, parts, independent)
+        return estimate, np.append(value, parts[0].statistics["held_out_gain"])
+
+    def compare(self, metric: Metric, first: Array, second: Array, independent: int) -> Difference:
+        gap = first[0] - second[0]
+        by_cluster = first[1:] - second[1:]
+        # A lead on the fitted words that is lost on held-out ones is no evidence.
+        is_no_lead = _is_rounding(by_cluster) or gap * by_cluster.sum() < 0
+        p = 1.0 if is_no_lead else t_test(by_cluster).p
+        return Difference(Estimate.bare(gap), _NO_RATIO, p)
+
+
+def _is_rounding(gaps: Array) -> bool:
+    return bool(np.all(np.abs(gaps) < 1e-7))
+
+
+class _Retired(_NoInterval):
+    """Stands for an earlier release's method. Its stored array starts with the value."""
+
+    has_intervals = True
+
+    def compare(self, metric: Metric, first: Array, second: Array, independent: int) -> Difference:
+        gap = metric.loss(second[0]) - metric.loss(first[0])
+        return Difference(Estimate.bare(gap), _NO_RATIO, np.nan)
 
 
 class _Student(Method):
-    """This is Student's interval for a mean over the items of one part."""
+    """Student's interval for a mean over the items of one part."""
 
     source = "Student's t over the items"
 
@@ -272,10 +258,11 @@ class _Student(Method):
 METHODS: dict[MethodName, Method] = {
     "bootstrap": _Resampling(),
     "exact": _Exact(),
-    "correlation": _Correlation(),
-    "held_out_gain": _HeldOutGain(),
-    "fitted_gain": _FittedGain(),
-    "slope": _Slope(),
+    "jackknife": _Jackknife(),
+    "fisher_z": _FisherZ(),
+    "held_out": _HeldOut(),
+    "none": _NoInterval(),
+    "retired": _Retired(),
     "student": _Student(),
 }
 

@@ -13,7 +13,7 @@ Sums = Mapping[str, np.ndarray]  # by statistic; the first axis is the resample
 Direction = Literal["lower", "higher", "larger"]  # "larger" goes by size, whatever the sign
 Scale = Literal["ratio", "share", "signed"]
 MethodName = Literal[
-    "bootstrap", "exact", "correlation", "held_out_gain", "fitted_gain", "slope", "student"
+    "bootstrap", "exact", "student", "jackknife", "fisher_z", "held_out", "none", "retired"
 ]
 Statistic = Callable[[Sums], Any]
 
@@ -41,8 +41,6 @@ class Metric:
     depends_on_case: bool = False
     #: How it gets its interval and its paired test. `methods.py` describes each.
     method: MethodName = "bootstrap"
-    #: For the jackknife's methods, Fisher's z of the correlation behind it. It is never stored.
-    fisher_z: Annotated[Statistic | None, Field(exclude=True)] = field(default=None, repr=False)
 
     def loss(self, value: float) -> float:
         """Return the value, turned so that lower is better."""

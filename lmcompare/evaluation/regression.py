@@ -1,191 +1,162 @@
-"""Correlation and Gaussian regression are computed here from summed cross products.
+"""Least squares of a measure on controls and surprisal, from each cluster's cross products.
 
-A moment matrix is Z'Z, where Z's columns are: 1, the controls, the surprisals (the word's own
-first), the measure. Arrays of them are shaped (samples, folds, columns, columns).
+A moment matrix is Z'Z, where Z's columns are 1, the controls, the surprisals and the measure, all
+standardised. Leaving out a cluster or a fold is then one subtraction. Any array may have leading
+axes, over which a simulation fits many tables at once.
 """
 
-from collections.abc import Callable
-from functools import partial
+from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
-from lmcompare.evaluation.metrics import Metric, Statistic, Sums
-
 FOLDS = 10
-# This is per row. The columns are standardised, so it only settles those that are collinear.
-_RIDGE = 1e-10
-
-FITTED_GAIN_NOTE = (
-    "Only the held-out gain can show that surprisal adds to the controls. The gain in "
-    "log-likelihood is above 0 even for pure noise, so it has no interval."
-)
-
-
-def fit_metrics(surprisals: int) -> tuple[Metric, ...]:
-    """Return the metrics of a regression on that many surprisals, from the statistic `moments`."""
-
-    def from_sums(figure: Callable[[np.ndarray, int], np.ndarray]) -> Statistic:
-        return lambda sums: figure(sums["moments"], surprisals)
-
-    gain = partial(Metric, scale="signed", fisher_z=from_sums(partial_z))
-    held_out = gain(
-        "held_out_delta",
-        "Held-out gain per word",
-        from_sums(held_out_delta),
-        tolerance=1e-4,
-        method="held_out_gain",
-    )
-    pearsons = Metric(
-        "correlation",
-        "Correlation",
-        from_sums(correlation),
-        better="larger",
-        scale="signed",
-        method="correlation",
-        fisher_z=from_sums(correlation_z),
-    )
-    fitted = gain(
-        "delta_log_likelihood",
-        "Gain in log-likelihood",
-        from_sums(delta_log_likelihood),
-        tolerance=0.05,
-        method="fitted_gain",
-    )
-    return held_out, pearsons, fitted
+# For each row. The columns are standardised, so it only settles those that are collinear.
+_RIDGE = 1e-11
+# The share of a term that the ridge may decide, before the data are said not to determine it.
+_UNDETERMINED = 1e-4
+# As in R's lm: a column is redundant if the earlier ones leave less than this share of its norm.
+_REDUNDANT = 1e-7
 
 
-def slope_metric(surprisals: int) -> Metric:
-    """Return the metric that is the word's own coefficient, in the measure's units per bit."""
+class Regression:
+    """The regressions of one measure, with and without surprisal.
 
-    def slope(sums: Sums) -> np.ndarray:
-        total = sums["moments"].sum(axis=1)
-        weights = _fit(total, total.shape[-1] - 1)
-        standardised_slope = -weights[:, -1 - surprisals]
-        return standardised_slope * sums["slope_unit"] / sums["count"]
-
-    return Metric("slope", "Slope per bit", slope, better=None, scale="signed", method="slope")
-
-
-def sums_by_sentence(
-    controls: np.ndarray,
-    surprisals: np.ndarray,
-    values: np.ndarray,
-    sentences: np.ndarray,
-    folds: np.ndarray,
-) -> dict[str, np.ndarray]:
-    """Return each sentence's statistics. Its rows' cross products are filed under its fold.
-
-    `surprisals` are in nats, and `folds` has the fold of every sentence by its number.
+    `controls` and `surprisals` are shaped (words, terms), with the word's own surprisal first.
+    `clusters` has each word's cluster. Results by cluster are in the order of those numbers.
     """
-    varying = standardised(np.column_stack([controls, surprisals, values]))
-    rows = np.column_stack([np.ones(len(varying)), varying])
-    present, counts = np.unique(sentences, return_counts=True)
-    in_order = rows[np.argsort(sentences, kind="stable")]
-    moments = np.zeros((len(present), FOLDS, rows.shape[1], rows.shape[1]))
-    for number, own in enumerate(np.split(in_order, np.cumsum(counts)[:-1])):
-        moments[number, folds[present[number]]] = own.T @ own
-    # This undoes the standardising. A constant surprisal has no slope.
-    spread_in_bits = surprisals[:, 0].std() / np.log(2)
-    varies = varying[:, controls.shape[1]].any()
-    slope_unit = values.std() / spread_in_bits if varies else np.nan
-    return {"moments": moments, "count": counts, "slope_unit": counts * slope_unit}
+
+    def __init__(
+        self, controls: np.ndarray, surprisals: np.ndarray, values: np.ndarray, clusters: np.ndarray
+    ) -> None:
+        columns = np.concatenate([controls, surprisals, values[..., None]], axis=-1)
+        self._means = columns.mean(axis=-2)
+        self._spreads = _spreads(columns)
+        scaled = (columns - self._means[..., None, :]) / self._spreads[..., None, :]
+        self._rows = np.concatenate([np.ones_like(scaled[..., :1]), scaled], axis=-1)
+        self._first_surprisal = 1 + controls.shape[-1]
+        self._measure = columns.shape[-1]
+
+        in_order = self._rows[..., np.argsort(clusters, kind="stable"), :]
+        _, sizes = np.unique(clusters, return_counts=True)
+        moments = []
+        for start, stop in pairwise([0, *np.cumsum(sizes)]):
+            own = in_order[..., start:stop, :]
+            moments.append(own.swapaxes(-1, -2) @ own)
+        self._by_cluster = np.stack(moments, axis=-3)
+        self._total = self._by_cluster.sum(axis=-3, keepdims=True)
+
+    @cached_property
+    def _leaving_out(self) -> np.ndarray:
+        """The moments of all the words, and then without each cluster."""
+        return np.concatenate([self._total, self._total - self._by_cluster], axis=-3)
+
+    def coefficients(self) -> np.ndarray:
+        """Return the intercept, each term's slope, and last the sum of the surprisals' slopes.
+
+        They are in the columns' own units. The last axis has the estimate from all the words, and
+        then without each cluster. An estimate that the words do not determine is NaN.
+        """
+        moments = self._leaving_out
+        inverse = np.linalg.inv(_among_predictors(moments, self._measure))
+        contrasts = self._contrasts()[..., None, :, :]
+        weights = contrasts @ inverse
+        estimates = (weights @ moments[..., :-1, -1:])[..., 0]
+        estimates[..., 0] += self._means[..., -1:]
+
+        # The inverse is 1 / ridge along any direction in which the predictors do not vary.
+        from_ridge = _RIDGE * moments[..., :1, 0] * (weights * contrasts).sum(axis=-1)
+        estimates[from_ridge > _UNDETERMINED * (contrasts**2).sum(axis=-1)] = np.nan
+        return estimates.swapaxes(-1, -2)
+
+    def _contrasts(self) -> np.ndarray:
+        """Return the matrix that turns standardised coefficients into those of `coefficients`."""
+        terms = self._measure - 1
+        units = self._spreads[..., -1:] / self._spreads[..., :-1]
+        slopes = units[..., None] * np.eye(terms, 1 + terms, k=1)
+        intercept = -(self._means[..., None, :-1] @ slopes)
+        intercept[..., 0, 0] = self._spreads[..., -1]
+        total = slopes[..., self._first_surprisal - 1 :, :].sum(axis=-2, keepdims=True)
+        return np.concatenate([intercept, slopes, total], axis=-2)
+
+    def fisher_z(self) -> np.ndarray:
+        """Return z for surprisal's correlation with the measure, and then without each cluster."""
+        moments = self._leaving_out
+        words = moments[..., 0, 0]
+
+        def covariance(first: int, second: int) -> np.ndarray:
+            sums = moments[..., 0, first] * moments[..., 0, second]
+            return moments[..., first, second] - sums / words
+
+        own = self._first_surprisal
+        variances = covariance(own, own) * covariance(-1, -1)
+        with np.errstate(all="ignore"):
+            correlation = covariance(own, -1) / np.sqrt(variances)
+            z = np.arctanh(correlation.clip(-1, 1))
+        return np.where(variances > _RIDGE * words**2, z, np.nan)
+
+    def fitted_gains(self) -> np.ndarray:
+        """Return each cluster's gain in log-likelihood from surprisal, under the fits to all."""
+        return self._gains(self._total, np.zeros(self._by_cluster.shape[-3], int))
+
+    def held_out_gains(self, folds: np.ndarray) -> np.ndarray:
+        """Return each cluster's gain under the fits to the other folds, given each one's fold."""
+        in_fold = [self._by_cluster[..., folds == fold, :, :].sum(axis=-3) for fold in range(FOLDS)]
+        return self._gains(self._total - np.stack(in_fold, axis=-3), folds)
+
+    def _gains(self, training: np.ndarray, fit_of_cluster: np.ndarray) -> np.ndarray:
+        words = self._by_cluster[..., 0, 0]
+        training_words = training[..., 0, 0]
+
+        def log_likelihood(predictors: int) -> np.ndarray:
+            weights = _residual_weights(training, predictors)
+            variance = _squared_error(training, weights) / training_words.clip(1)
+            variance = np.where(training_words > predictors, variance.clip(_RIDGE), np.nan)
+            variance = variance[..., fit_of_cluster]
+            error = _squared_error(self._by_cluster, weights[..., fit_of_cluster, :])
+            return -(words * np.log(2 * np.pi * variance) + error / variance) / 2
+
+        return log_likelihood(self._measure) - log_likelihood(self._first_surprisal)
+
+    def residuals(self) -> np.ndarray:
+        """Return what the controls leave unexplained of each word's measure, in its own units."""
+        weights = _residual_weights(self._total, self._first_surprisal)
+        return (self._rows * weights).sum(axis=-1) * self._spreads[..., -1:]
 
 
-def residuals(controls: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """Return what the controls leave unexplained of a measure, in its own units."""
-    predictors = np.column_stack([np.ones(len(values)), standardised(controls)])
-    coefficients, *_ = np.linalg.lstsq(predictors, values, rcond=None)
-    return values - predictors @ coefficients
+def independent_columns(columns: np.ndarray) -> list[int]:
+    """Return the columns that are neither constant nor a linear function of earlier ones."""
+    words = len(columns)
+    basis = np.full((words, 1), 1 / np.sqrt(words))
+    scaled = (columns - columns.mean(axis=0)) / _spreads(columns)
+    kept = []
+    for number, column in enumerate(scaled.T):
+        rest = column - basis @ (basis.T @ column)
+        norm = np.linalg.norm(rest)
+        if norm > _REDUNDANT * np.sqrt(words):
+            kept.append(number)
+            basis = np.column_stack([basis, rest / norm])
+    return kept
 
 
-def standardised(columns: np.ndarray) -> np.ndarray:
-    """Give each column a mean of 0 and a variance of 1. A constant column becomes 0.
-
-    No figure here depends on a column's origin or unit, but their rounding does.
-    """
-    centred = columns - columns.mean(axis=0)
-    spread = centred.std(axis=0)
-    varies = spread > 1e-9 * np.abs(columns).max(axis=0)
-    return np.divide(centred, spread, out=np.zeros_like(centred), where=varies)
+def _spreads(columns: np.ndarray) -> np.ndarray:
+    """Return standard deviations. A constant column gets its size, so rounding is not magnified."""
+    spreads = columns.std(axis=-2)
+    sizes = np.abs(columns).max(axis=-2)
+    return np.where(spreads > 1e-9 * sizes, spreads, sizes.clip(1))
 
 
-def correlation(moments: np.ndarray, surprisals: int) -> np.ndarray:
-    """Return Pearson's correlation of the word's own surprisal with the measure."""
-    total = moments.sum(axis=1)
-    rows = total[:, 0, 0]
-    measure = -1
-    own = measure - surprisals
-
-    def covariance(first: int, second: int) -> np.ndarray:
-        return total[:, first, second] - total[:, 0, first] * total[:, 0, second] / rows
-
-    spreads = np.sqrt(covariance(own, own) * covariance(measure, measure))
-    return covariance(own, measure) / spreads
+def _among_predictors(moments: np.ndarray, predictors: int) -> np.ndarray:
+    words = moments[..., :1, :1].clip(1)
+    return moments[..., :predictors, :predictors] + _RIDGE * words * np.eye(predictors)
 
 
-def delta_log_likelihood(moments: np.ndarray, surprisals: int) -> np.ndarray:
-    """Return the surprisals' gain in maximised log-likelihood: n/2 log(RSS without / RSS with)."""
-    total = moments.sum(axis=1)
-    rows = total[:, 0, 0]
-    columns = moments.shape[-1] - 1
-    without = _squared_error(total, _fit(total, columns - surprisals))
-    with_them = _squared_error(total, _fit(total, columns))
-    return rows / 2 * np.log(without / with_them)
-
-
-def correlation_z(moments: np.ndarray, surprisals: int) -> np.ndarray:
-    return np.arctanh(correlation(moments, surprisals))
-
-
-def partial_z(moments: np.ndarray, surprisals: int) -> np.ndarray:
-    """Return Fisher's z of the surprisals' correlation with the measure, given the controls.
-
-    With several surprisals the correlation is a multiple one, which has no sign. It is NaN where
-    the rows are too few to leave a residual.
-    """
-    total = moments.sum(axis=1)
-    columns = moments.shape[-1] - 1
-    weights = _fit(total, columns)
-    without = _squared_error(total, _fit(total, columns - surprisals))
-    explained = np.maximum(1 - _squared_error(total, weights) / without, 0)
-    z = np.arctanh(np.sqrt(explained))
-    if surprisals == 1:
-        z = np.copysign(z, -weights[:, -2])
-    return np.where(total[:, 0, 0] > columns, z, np.nan)
-
-
-def held_out_delta(moments: np.ndarray, surprisals: int) -> np.ndarray:
-    """Return the surprisals' gain in log-likelihood per row, by cross-validation.
-
-    Each fold is scored by the weights and the variance that the other folds give.
-    """
-    others = moments.sum(axis=1, keepdims=True) - moments
-    columns = moments.shape[-1] - 1
-    rows = moments[..., 0, 0]
-
-    def log_likelihood(used: int) -> np.ndarray:
-        weights = _fit(others, used)
-        variance = _squared_error(others, weights) / others[..., 0, 0]
-        held_out_error = _squared_error(moments, weights)
-        deviance = rows * np.log(2 * np.pi * variance) + held_out_error / variance
-        return -deviance.sum(axis=1) / 2
-
-    gain = log_likelihood(columns) - log_likelihood(columns - surprisals)
-    return gain / rows.sum(axis=1)
-
-
-def _fit(moments: np.ndarray, used: int) -> np.ndarray:
-    """Fit the measure to the first `used` columns by least squares.
-
-    Return the weights over all of the columns that give the residual.
-    """
-    rows = moments[..., :1, :1]
-    ridge = _RIDGE * np.maximum(rows, 1) * np.eye(used)
-    among_predictors = moments[..., :used, :used] + ridge
-    with_measure = moments[..., :used, -1:]
-    coefficients = np.linalg.solve(among_predictors, with_measure)[..., 0]
+def _residual_weights(moments: np.ndarray, predictors: int) -> np.ndarray:
+    """Fit the measure to the first so many columns. The result times a row of Z is its residual."""
+    with_measure = moments[..., :predictors, -1:]
+    coefficients = np.linalg.solve(_among_predictors(moments, predictors), with_measure)
     weights = np.zeros(moments.shape[:-1])
-    weights[..., :used] = -coefficients
+    weights[..., :predictors] = -coefficients[..., 0]
     weights[..., -1] = 1
     return weights
 

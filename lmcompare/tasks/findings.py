@@ -77,6 +77,18 @@ class ResidualBin(NamedTuple):
     high: MaybeNumber
 
 
+class Coefficient(NamedTuple):
+    """A term of the regression of a measure, with its error by the cluster jackknife."""
+
+    measure: str
+    term: str
+    value: MaybeNumber
+    se: MaybeNumber
+    low: MaybeNumber
+    high: MaybeNumber
+    p: MaybeNumber
+
+
 @dataclass
 class Findings:
     """What one model's analysis found, for the plots that its task asks for."""
@@ -84,6 +96,8 @@ class Findings:
     region_means: list[RegionMean] = field(default_factory=list)
     effects: list[Effect] = field(default_factory=list)
     residuals: list[ResidualBin] = field(default_factory=list)
+    coefficients: list[Coefficient] = field(default_factory=list)
+    total_slopes: list[Coefficient] = field(default_factory=list)
 
 
 class ScoredTexts(NamedTuple):
