@@ -32,16 +32,13 @@ _KINDS = {
     "meets the predictions": "suites",
     "predicts people": "human",
 }
-_METHODS = {
-    "accuracy": "exact",
-    "ties": "exact",
-    "correlation": "correlation",
-    "held_out_delta": "held_out_gain",
-    "delta_log_likelihood": "fitted_gain",
-}
 _NARROW_INTERVALS = (
     "an earlier release stored these intervals, which are too narrow where the items are few. The "
     "paired differences are made anew from the stored scores. Run it again for new intervals."
+)
+_RETIRED_TESTS = (
+    "an earlier release stored these values and intervals. Today's tests cannot be made from what "
+    "it stored, so there is no verdict, and differences have no p. Run it again to get them."
 )
 
 
@@ -93,9 +90,10 @@ def _results_2_to_3(run: Header, _: Arrays) -> None:
         task["plots"] = ["fit"] if kind == "human" else ["categories"]
         if kind in ("pairs", "suites", "human"):
             task["bootstrapped_as"] = kind
+        if kind in ("pairs", "suites"):
             run["notes"].append(f"{label}: {_NARROW_INTERVALS}")
             for metric in task["metrics"]:
-                metric["method"] = _METHODS[metric["name"]]
+                metric["method"] = "exact"
         if kind == "left-to-right":
             _mark_case(run, label)
 
@@ -109,7 +107,22 @@ def _mark_case(run: Header, label: str) -> None:
             row["folds_case"] = not (is_pretrained or run["experiment"]["keep_case"])
 
 
-RESULTS = Format("lmcompare results", 3, {1: _results_1_to_2, 2: _results_2_to_3})
+def _results_3_to_4(run: Header, _: Arrays) -> None:
+    """Version 3 tested the fit to people by a method that is gone, and stored no clusters."""
+    for label, task in run["tasks"].items():
+        if task["aim"] == "predicts people":
+            _retire_tests(run, label)
+
+
+def _retire_tests(run: Header, label: str) -> None:
+    for metric in run["tasks"][label]["metrics"]:
+        metric["method"] = "retired"
+    run["notes"].append(f"{label}: {_RETIRED_TESTS}")
+
+
+RESULTS = Format(
+    "lmcompare results", 4, {1: _results_1_to_2, 2: _results_2_to_3, 3: _results_3_to_4}
+)
 
 
 # Pinned results

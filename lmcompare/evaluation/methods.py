@@ -144,7 +144,7 @@ def _bootstrap_p(resampled_gaps: Array, independent: int) -> float:
 
 
 class _Exact(Method):
-    """The methods of `shares.py`. The array has a row of the passages' scores and one of weights."""
+    """The methods of `shares.py`. The array has a row of passages' scores and one of weights."""
 
     source = "Clopper and Pearson's exact method, extended to weights and half points"
 
@@ -237,6 +237,7 @@ def _is_rounding(gaps: Array) -> bool:
 class _Retired(_NoInterval):
     """Stands for an earlier release's method. Its stored array starts with the value."""
 
+    source = "a jackknife over the sentences, as an earlier release made it"
     has_intervals = True
 
     def compare(self, metric: Metric, first: Array, second: Array, independent: int) -> Difference:

@@ -7,7 +7,8 @@ from typing import Any
 
 from lmcompare.report.summary import case_words
 from lmcompare.results.finished_run import Results
-from lmcompare.tasks.findings import Effect
+from lmcompare.results.layout import Row
+from lmcompare.tasks.findings import Coefficient, Effect
 
 _CELL = ("model", "context", "mode", "seed", "train_sentences", "train_tokens")
 METRICS = ("task", "group", "metric", *_CELL, "items", "value", "low", "high")
@@ -44,6 +45,7 @@ DIFFERENCES = (
     "metric",
 )
 EFFECTS = ("model", *Effect._fields, "task", "seed", "train_sentences")
+COEFFICIENTS = ("model", *Coefficient._fields, "task", "seed", "train_sentences")
 
 #: The key of `plotting_facts` in the `attrs` of the table that `evaluate` returns.
 FACTS = "lmcompare"
@@ -119,8 +121,19 @@ def effects_rows(results: Results) -> Iterator[list[Any]]:
     """Yield a row of `EFFECTS` for every effect of a factorial experiment."""
     for row in results.rows:
         for effect in row.findings.effects:
-            cells = [_eight_digits(cell) if isinstance(cell, float) else cell for cell in effect]
-            yield [row.model, *cells, row.task, row.seed, row.train_sentences]
+            yield _finding_row(row, effect)
+
+
+def coefficients_rows(results: Results) -> Iterator[list[Any]]:
+    """Yield a row of `COEFFICIENTS` for every term of each regression with surprisal."""
+    for row in results.rows:
+        for coefficient in row.findings.coefficients:
+            yield _finding_row(row, coefficient)
+
+
+def _finding_row(row: Row, finding: Effect | Coefficient) -> list[Any]:
+    cells = [_eight_digits(cell) if isinstance(cell, float) else cell for cell in finding]
+    return [row.model, *cells, row.task, row.seed, row.train_sentences]
 
 
 def _eight_digits(value: float) -> float | None:

@@ -53,7 +53,7 @@ def _effect_cells(effect: Effect) -> list[str]:
         _interval(effect),
         t,
         str(effect.df),
-        _p_value(effect.p),
+        numbers.p_value(effect.p),
     ]
 
 
@@ -65,15 +65,6 @@ def _interval(figure: Effect | RegionMean) -> str:
     if math.isnan(figure.low):
         return numbers.ABSENT
     return f"{figure.low:.3f} to {figure.high:.3f}"
-
-
-def _p_value(p: float) -> str:
-    if math.isnan(p):
-        return numbers.ABSENT
-    if p < 0.001:
-        return "< 0.001"
-    # A value just under 0.05 must not be printed as 0.050.
-    return "< 0.05" if 0.0495 <= p < 0.05 else f"{p:.3f}"
 
 
 def means_table(ranking: Ranking) -> Table:

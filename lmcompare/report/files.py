@@ -66,6 +66,9 @@ def _further_tables(results: Results) -> Iterator[tuple[str, list[Any]]]:
     effects_rows = list(columns.effects_rows(results))
     if effects_rows:
         yield "effects", [columns.EFFECTS, *effects_rows]
+    coefficients_rows = list(columns.coefficients_rows(results))
+    if coefficients_rows:
+        yield "coefficients", [columns.COEFFICIENTS, *coefficients_rows]
     for label in results.record.tasks:
         rows = results.totals.item_table(label)
         if rows:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from lmcompare.evaluation.statistics import LEVEL, Estimate
-from lmcompare.report import effects, numbers
+from lmcompare.report import effects, human, numbers
 from lmcompare.report.comparisons import gap_format
 from lmcompare.report.page import Block
 from lmcompare.report.summary import best_first, contenders, marked_label, printed
@@ -37,15 +37,7 @@ def finding(ranking: Ranking) -> str:
             f"The runner-up is {_name(ranking, runner_up)}, with {printed(ranking, runner_up)}.",
             _difference(ranking, best, runner_up),
         ]
-    return " ".join([*sentences, *_asides(ranking, rows), *_lack_of_gain(ranking, rows)])
-
-
-def _lack_of_gain(ranking: Ranking, rows: list[Row]) -> Iterator[str]:
-    """Say so if even the best model may be of no use in predicting people."""
-    if ranking.metric.name != "held_out_delta":
-        return
-    if not any(ranking.estimate(row).low > 0 for row in rows):
-        yield "But no model's surprisal is shown to add to the controls."
+    return " ".join([*sentences, *_asides(ranking, rows), *human.verdict(ranking, rows)])
 
 
 def _name(ranking: Ranking, row: Row) -> str:
@@ -82,6 +74,8 @@ def _difference(ranking: Ranking, best: Row, runner_up: Row) -> str:
     else:
         form = gap_format(ranking.metric, ranking.estimate(runner_up).value).removeprefix("+")
         size = numbers.with_interval(lead, form)
+    if ranking.metric.method == "retired":
+        return f"To test the difference of {size}, run this again."
     if np.isnan(difference.p):
         return f"There are too few items to test the difference of {size}."
     verdict = "significant" if difference.significant else "not significant"

@@ -43,7 +43,7 @@ _PROCEDURES = {
 _STATISTICS = {
     "bootstrap": (("efron1979",), "the same resamples, paired"),
     "exact": (("clopper1934",), "a sign test, extended likewise"),
-    "held_out_gain": ((), "the same jackknife, paired"),
+    "held_out": (("zeileis2020",), "a paired t-test of their held-out log-likelihoods, by cluster"),
 }
 
 
@@ -204,7 +204,8 @@ def _statistics(task: TaskRecord, models: int, cite: Citations) -> Iterator[str]
         return
     method = task.metrics[0].method
     works, test = _STATISTICS.get(method, ((), ""))
-    source = METHODS[method].source.format(passages=task.passages)
+    with_intervals = (one.method for one in task.metrics if METHODS[one.method].has_intervals)
+    source = METHODS[next(with_intervals)].source.format(passages=task.passages)
     yield f"The 95% intervals came from {source}{cite(*works)}."
     if task.kind == "effects":
         works_within = cite("cousineau2005", "morey2008")

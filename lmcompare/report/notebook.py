@@ -32,6 +32,7 @@ _PLAIN_METRICS = (
     Metric("accuracy", "Accuracy"),
     Metric("ties", "Ties", better=None),
     Metric("held_out_delta", "Held-out gain per word", scale="signed"),
+    Metric("total_slope", "Total slope per bit", better=None, scale="signed"),
     Metric("correlation", "Correlation", better="larger", scale="signed"),
     Metric("delta_log_likelihood", "Gain in log-likelihood", scale="signed"),
 )

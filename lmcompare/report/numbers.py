@@ -77,6 +77,15 @@ def with_interval(estimate: Estimate, form: str = ".3f", unit: str = "") -> str:
     return f"{value} ({estimate.low:{form}} to {estimate.high:{form}})"
 
 
+def p_value(p: float) -> str:
+    if math.isnan(p):
+        return ABSENT
+    if p < 0.001:
+        return "< 0.001"
+    # A value just under 0.05 must not be printed as 0.050.
+    return "< 0.05" if 0.0495 <= p < 0.05 else f"{p:.3f}"
+
+
 def chance(probability: float) -> str:
     return "< 0.01%" if probability < 1e-4 else f"{probability:.2%}"
 

@@ -9,6 +9,7 @@ from lmcompare.report import (
     effects,
     groups,
     headlines,
+    human,
     numbers,
     provenance,
     summary,
@@ -74,7 +75,7 @@ def _task_blocks(rankings: Sequence[Ranking], pictures: PictureFiles) -> list[Bl
     if first.task.footnote:
         blocks.append(first.task.footnote)
     blocks += _listings(first)
-    blocks += _task_pictures(first, pictures)
+    blocks += _task_pictures(rankings, pictures)
 
     details = _merged_details(rankings, pictures)
     if len(rankings) == 1:
@@ -117,15 +118,14 @@ def _about(ranking: Ranking) -> list[Block]:
     return [text for text in (description, introduction) if text]
 
 
-def _task_pictures(ranking: Ranking, pictures: PictureFiles) -> list[Block]:
+def _task_pictures(rankings: Sequence[Ranking], pictures: PictureFiles) -> list[Block]:
+    ranking = rankings[0]
     blocks: list[Block] = []
-    for fit in groups.fit_pictures(ranking.results, ranking.label):
-        pictures.add("fit", fit)
-        blocks.append(fit)
-    residuals = groups.residual_picture(ranking)
-    if residuals:
-        pictures.add("residuals", residuals)
-        blocks.append(residuals)
+    of_people = {"fit": human.fit_picture(rankings), "residuals": human.residual_picture(ranking)}
+    for kind, drawn in of_people.items():
+        if drawn:
+            pictures.add(kind, drawn)
+            blocks.append(drawn)
     by_category = groups.category_pictures(ranking)
     for picture in by_category:
         pictures.add("categories", picture)
@@ -157,6 +157,7 @@ def _details(ranking: Ranking, pictures: PictureFiles) -> list[Section]:
     sections = [
         Section(_COMPARISON, [comparison]),
         Section(_CURVES, curves),
+        Section("Coefficients", human.coefficients(ranking)),
         Section("Paired differences", comparisons.paired_differences(ranking)),
         Section("Contrasts", comparisons.contrasts(ranking)),
         Section("Sweeps", sweeps),

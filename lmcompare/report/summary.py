@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from lmcompare.evaluation.methods import METHODS
 from lmcompare.evaluation.metrics import Metric
 from lmcompare.report import numbers
 from lmcompare.report.charts import CONTEXTS, Charted, Charts
@@ -86,11 +87,13 @@ def _columns(ranking: Ranking, rows: Sequence[Row]) -> Iterator[_Column]:
     if ranking.task.test_text:
         yield _Column("Mode", [row.mode for row in rows])
     metrics = _tabled_metrics(ranking, rows)
+    first_with_intervals = next((one for one in metrics if METHODS[one.method].has_intervals), None)
     for metric in metrics:
         estimates = [ranking.estimate(row, metric) for row in rows]
         values = [numbers.figure(metric, estimate.value) for estimate in estimates]
         yield _Column(numbers.heading(metric), values, metric)
-        if metric in (metrics[0], ranking.metric):
+        is_leading = metric in (first_with_intervals, ranking.metric)
+        if is_leading and METHODS[metric.method].has_intervals:
             intervals = [numbers.interval(metric, estimate) for estimate in estimates]
             yield _Column("95% interval", intervals)
     if all(row.unknown_share is not None for row in rows):

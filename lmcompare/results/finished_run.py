@@ -176,7 +176,7 @@ class Ranking:
         theirs = self._values(second, metric)
         if ours is None or theirs is None:
             return None
-        if self.task.bootstrapped_as:
+        if self.task.bootstrapped_as and metric.method == "exact":
             return self._outdated.difference(metric, (first, second), (ours, theirs))
         return difference(metric, ours, theirs, self.task.independent)
 

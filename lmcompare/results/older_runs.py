@@ -1,6 +1,6 @@
 """Paired differences for the runs of earlier releases are made anew from their stored scores.
 
-Release 0.2 bootstrapped `pairs`, `suites` and `human`, which gives too small a p-value on few
+Release 0.2 bootstrapped `pairs` and `suites`, which gives too small a p-value on few
 items. The figures and their intervals stay as they were stored.
 """
 
@@ -11,7 +11,6 @@ from itertools import chain
 
 import numpy as np
 
-from lmcompare.evaluation import regression
 from lmcompare.evaluation.evaluator import SlotScores
 from lmcompare.evaluation.methods import difference, measure
 from lmcompare.evaluation.metrics import (
@@ -65,10 +64,6 @@ class OutdatedTask:
         resampled: Sequence[np.ndarray],
     ) -> Difference:
         """Compare two rows, whose figures on the bootstrap's resamples are `resampled`."""
-        if metric.method != "exact":
-            first = self._fit(metric, rows[0])
-            second = self._fit(metric, rows[1])
-            return difference(metric, first, second, self._task.independent)
         if self._paradigms is not None:
             return self._exact_difference(metric, rows, self._paradigms)
         # Each item's weight is lost. The test that weighs them alike still bounds the bootstrap's.
@@ -112,19 +107,6 @@ class OutdatedTask:
             if not np.allclose(accuracies, stored, rtol=0, atol=1e-8):
                 return None
         return paradigms
-
-    def _fit(self, metric: Metric, row: Row) -> np.ndarray:
-        """Return the array by which a row's fit to this table's measure is compared.
-
-        Each measure's sentences follow the last one's, and end when its words are used up.
-        """
-        words = [self._items(group) for group in self._task.groups]
-        words_so_far = np.cumsum(self._scores(row).statistics["count"])
-        measures = np.searchsorted(np.cumsum(words), words_so_far)
-        groups = {self._group: [self._task.groups.index(self._group)]}
-        layout = Layout(np.arange(len(measures)), measures, groups)
-        surprisals = 1 + int(self._task.settings.get("spillover", 0))
-        return self._values(metric, regression.fit_metrics(surprisals), layout, row)
 
     def _items(self, group: str) -> int:
         """Return how many items the group has, according to its first stored figure."""

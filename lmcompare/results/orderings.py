@@ -43,12 +43,20 @@ def ordering_finding(results: Results, ordering: str) -> Finding:
     if difference is None:
         return _unjudged(ordering, f"they do not both have {metric.name}")
 
+    if parts["significantly"] and metric.method == "retired":
+        raise InputError(
+            f"{results.folder}: the ordering {ordering!r} needs a p-value, which cannot be made "
+            "from what an earlier release stored; run it again"
+        )
+
     first = ranking.estimate(better, metric).value
     second = ranking.estimate(worse, metric).value
     is_ahead = metric.loss(first) < metric.loss(second)
     is_sure_enough = difference.significant or not parts["significantly"]
     status = "holds" if is_ahead and is_sure_enough else "BROKEN"
-    now = f"{metric.name} {first:.4g} against {second:.4g}, {difference.p_text}"
+    now = f"{metric.name} {first:.4g} against {second:.4g}"
+    if metric.method != "retired":
+        now += f", {difference.p_text}"
     return Finding(ordering, "ordering", "", now, status)
 
 

@@ -1,18 +1,18 @@
 """How well surprisal predicts people: reading times, cloze or EEG."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated, ClassVar
 
 import numpy as np
+import pandas as pd
 from pydantic import Field
 
 from lmcompare.corpus.dataset import Dataset
 from lmcompare.errors import InputError, counted
 from lmcompare.evaluation import regression
 from lmcompare.evaluation.metrics import Layout, Metric
-from lmcompare.evaluation.student import t_test
 from lmcompare.files.cell_numbers import column_of_numbers
 from lmcompare.files.public_data import CREDITS, fetch
 from lmcompare.files.records import Record, read_records
@@ -30,7 +30,8 @@ from lmcompare.stimuli.shapes import (
 )
 from lmcompare.storage import digest
 from lmcompare.tasks.contract import Analysis, Items, Source
-from lmcompare.tasks.findings import Findings, Listing, ResidualBin
+from lmcompare.tasks.findings import Findings, Listing
+from lmcompare.tasks.human_fit import fit_measure, fit_metrics
 from lmcompare.tasks.word_task import Raw, WordTable, WordTask
 from lmcompare.text.items import Item
 from lmcompare.text.word_scores import WordScores, in_bits
@@ -40,9 +41,6 @@ Measures = Annotated[Columns, Field(min_length=1, description="The columns of pe
 ZerosSetting = Annotated[
     Zeros | None, Field(description="Whether a time of 0 stands for a word that was skipped.")
 ]
-
-_MOST_BINS = 10
-_FEWEST_WORDS_A_BIN = 10
 
 
 @dataclass(kw_only=True)
@@ -71,8 +69,7 @@ class HumanTask(WordTask):
     default_controls: ClassVar[Controls]
 
     def metrics(self) -> Sequence[Metric]:
-        surprisals = 1 + self.spillover
-        return *regression.fit_metrics(surprisals), regression.slope_metric(surprisals)
+        return fit_metrics(self.spillover)
 
     def _required_columns(self) -> dict[str, str]:
         """Return the measures, and the controls that cannot be computed, each with its flag."""
@@ -136,7 +133,6 @@ class HumanTask(WordTask):
             notices=[*stimuli.notices, *screening.notices],
             summary=self._summary(layout),
             tokens=sum(len(item.text.split()) for item in stimuli.items),
-            footnote=regression.FITTED_GAIN_NOTE,
             listings=[self._formulas(controls), self._rows_used()],
             own_rows=[row.record.cells for row in stimuli.rows],
         )
@@ -174,6 +170,8 @@ class HumanTask(WordTask):
             names.append(f"input_{column}" if is_also_ours else column)  # as `score` calls it
         control_terms = [_in_r(name + lag) for lag in lags for name in names]
         surprisal_terms = [f"surprisal{lag}" for lag in lags]
+        self._control_terms = control_terms
+        self._surprisal_terms = surprisal_terms
         rows = []
         for measure in self._observed:
             without = " + ".join(control_terms) or "1"
@@ -218,12 +216,19 @@ class HumanTask(WordTask):
         by_measure = []
         for name, observed in self._observed.items():
             surprisals = _surprisals(observed, scored)
+            clusters = observed.sentences
+            sizes = [chain[0].stop - chain[0].start for chain in observed.places]
+            fitted = {"cluster": clusters, "fold": self._folds[clusters], "size": sizes}
+            controls = pd.DataFrame(observed.controls, columns=self._control_terms)
             by_measure.append(
-                regression.sums_by_sentence(
-                    observed.controls, surprisals, observed.values, observed.sentences, self._folds
+                fit_measure(
+                    pd.Series(observed.values, name=name),
+                    controls.iloc[:, regression.independent_columns(observed.controls)],
+                    pd.DataFrame(surprisals / np.log(2), columns=self._surprisal_terms),
+                    pd.DataFrame(fitted),
+                    findings,
                 )
             )
-            findings.residuals += _residual_bins(name, observed, surprisals[:, 0] / np.log(2))
         statistics = {
             name: np.concatenate([one[name] for one in by_measure]) for name in by_measure[0]
         }
@@ -245,15 +250,6 @@ def _surprisals(observed: Observations, scored: Sequence[WordScores]) -> np.ndar
     for chain in observed.places:
         rows.append([-scored[item].log_probs[start:stop].sum() for item, start, stop in chain])
     return np.array(rows)
-
-
-def _residual_bins(measure: str, observed: Observations, bits: np.ndarray) -> Iterator[ResidualBin]:
-    """Put the words into bins of equal size by their surprisal."""
-    residuals = regression.residuals(observed.controls, observed.values)
-    bins = int(np.clip(len(bits) // _FEWEST_WORDS_A_BIN, 1, _MOST_BINS))
-    for members in np.array_split(np.argsort(bits, kind="stable"), bins):
-        estimate = t_test(residuals[members]).estimate
-        yield ResidualBin(measure, float(bits[members].mean()), *estimate)
 
 
 def _in_r(name: str) -> str:

@@ -2,11 +2,9 @@
 
 import numpy as np
 import pytest
-import statsmodels.api as sm
 from scipy.stats import binomtest
-from scipy.stats import t as student
 
-from lmcompare.evaluation import jackknife, regression, shares
+from lmcompare.evaluation import shares
 from lmcompare.evaluation.methods import difference, measure
 from lmcompare.evaluation.metrics import Layout, Metric, mean_of
 from lmcompare.evaluation.slot_metrics import text_layout
@@ -62,24 +60,3 @@ def test_a_heavy_item_is_kept_where_that_promises_a_narrower_interval():
     quantile = 0.025**squares
     odds = quantile / (1 - quantile) * squares / 0.08
     assert lower_limit_if_all_are_right(0.08) == pytest.approx(odds / (1 + odds))
-
-
-def test_a_lead_of_thousands_of_standard_errors_gets_the_p_value_of_a_hundred():
-    wobble = np.array([1, -1] * 3) / 10_000
-    strong = jackknife.Fit(np.tanh(1), 60, 1, 1 + wobble)
-    weak = jackknife.Fit(np.tanh(0.2), 60, 0.2, 0.2 - wobble)
-    _, p = jackknife.compare(strong, weak, np.tanh, held_out=False)
-    assert p == pytest.approx(2 * student.sf(100, 5))
-
-
-@pytest.mark.parametrize("effect", [0.5, -0.5])
-def test_a_partial_correlation_has_the_sign_of_the_surprisals_own_weight(effect):
-    predictors = np.random.RandomState(0).normal(size=(60, 4))
-    noise = np.random.RandomState(1).normal(size=60)
-    times = predictors @ [1, 1, 1, effect] + noise
-    sums = regression.sums_by_sentence(
-        predictors[:, :3], predictors[:, 3:], times, np.arange(10).repeat(6), np.arange(10)
-    )
-    (z,) = regression.partial_z(sums["moments"].sum(axis=0, keepdims=True), 1)
-    fit = sm.OLS(times, sm.add_constant(predictors)).fit()
-    assert z == pytest.approx(np.arcsinh(fit.tvalues[-1] / np.sqrt(fit.df_resid)))

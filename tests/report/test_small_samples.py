@@ -12,12 +12,9 @@ from lmcompare.experiment.summing_up import SummingUp
 from lmcompare.report import provenance
 from lmcompare.results.finished_run import Results
 from lmcompare.results.store import Store
-from lmcompare.tasks.human import HumanTask
 from lmcompare.tasks.pairs import PairsTask
 from lmcompare.tasks.suites import SuitesTask
 from tests.support import CORPORA, ROOT, read_csv, write
-
-HUMAN = "word_field=word,item_field=item,order_field=position,measures=made_up_rt+made_up_cloze"
 
 
 @pytest.fixture
@@ -52,11 +49,10 @@ def run_on_harbour(folder, task):
 def as_the_last_release(run, folder, task):
     """That release bootstrapped every metric, and kept statistics but no method or word scores."""
     with pytest.MonkeyPatch.context() as patch:
-        for kind in (PairsTask, SuitesTask, HumanTask):
+        for kind in (PairsTask, SuitesTask):
 
             def bootstrapped(task, metrics=kind.metrics):
-                older = [metric for metric in metrics(task) if metric.name != "slope"]
-                return [replace(metric, method="bootstrap") for metric in older]
+                return [replace(metric, method="bootstrap") for metric in metrics(task)]
 
             patch.setattr(kind, "metrics", bootstrapped)
 
@@ -83,8 +79,6 @@ def differences(folder):
     found = []
     for ranking in Results(folder).rankings:
         for metric in ranking.task.metrics:
-            if metric.name == "slope":  # models are never compared on it
-                continue
             difference = ranking.difference(*ranking.at_size(), metric)
             found.append([*difference.gap, difference.p])
     return np.array(found)
@@ -115,18 +109,6 @@ def test_a_pair_that_is_in_several_paradigms_is_one_piece_of_evidence(tmp_path):
     assert differences(tmp_path / "r")[0, -1] == pytest.approx(0.25)
 
 
-def test_two_sentences_have_no_intervals_and_the_report_says_why(tmp_path):
-    header, *lines = (CORPORA / "reading-times.csv").read_text(encoding="utf-8").splitlines()
-    two = [line for line in lines if line.split(",")[0] in ("1", "2")]
-    table = write(tmp_path / "t.csv", [header, *two])
-    run_on_harbour(tmp_path / "r", f"human:path={table},{HUMAN}")
-    assert {row["low"] for row in read_csv(tmp_path / "r/metrics.csv")} == {""}
-    assert {row["p"] for row in read_csv(tmp_path / "r/differences.csv")} == {""}
-    page = (tmp_path / "r/report.html").read_text(encoding="utf-8")
-    assert "needs at least 5 sentences" in page
-    assert "Only the held-out gain can show" in page
-
-
 def test_the_stored_run_of_version_2_gets_an_exact_p_value_and_a_notice():
     results = Results(ROOT / "tests/stored/v2/run")
     ranking = results.rankings[1]
@@ -154,16 +136,9 @@ def test_an_old_run_whose_paradigms_cannot_be_told_apart_is_held_to_the_sign_tes
     assert differences(tmp_path / "old")[0] == pytest.approx(expected, nan_ok=True)
 
 
-@pytest.mark.parametrize(
-    "task",
-    [
-        f"suites:path={CORPORA / 'suite.json'}",
-        f"human:path={CORPORA / 'reading-times.csv'},{HUMAN},spillover=1",
-    ],
-    ids=["suites", "human"],
-)
 @pytest.mark.usefixtures("no_report")
-def test_an_old_run_of_another_task_gets_the_differences_of_a_new_one(tmp_path, task):
+def test_an_old_run_of_suites_gets_the_differences_of_a_new_one(tmp_path):
+    task = f"suites:path={CORPORA / 'suite.json'}"
     run_on_harbour(tmp_path / "new", task)
     as_the_last_release(run_on_harbour, tmp_path / "old", task)
     assert differences(tmp_path / "old") == pytest.approx(differences(tmp_path / "new"))

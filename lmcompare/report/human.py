@@ -1,0 +1,114 @@
+"""What a report says of the fit to people: the verdict, the coefficients and two figures."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from lmcompare.evaluation.statistics import LEVEL, Estimate
+from lmcompare.report import numbers, summary
+from lmcompare.report.charts import MOST_SERIES
+from lmcompare.report.dot_plots import Point, scatter_plot
+from lmcompare.report.page import Block, Picture
+from lmcompare.report.plot_style import Quantity
+from lmcompare.report.tables import Table
+from lmcompare.results.finished_run import Ranking
+from lmcompare.results.layout import Row
+from lmcompare.tasks.findings import Coefficient
+
+_FEWEST_MODELS_FOR_A_TREND = 3
+
+
+def verdict(ranking: Ranking, rows: Sequence[Row]) -> Iterator[str]:
+    """Say whose surprisal adds to the controls, by the test of its total slope."""
+    slopes = {}
+    for row in rows:
+        for slope in row.findings.total_slopes:
+            if slope.measure == ranking.group:
+                slopes[row.model] = slope
+    if not slopes:
+        return
+    adding = [model for model, slope in slopes.items() if slope.p < LEVEL]
+    first, *others = adding or slopes
+    if adding:
+        yield f"The surprisal of {first} adds to the controls: {_described(slopes[first])}."
+    else:
+        whose = "No model's surprisal is" if others else "Its surprisal is not"
+        yield f"{whose} shown to add to the controls: for {first}, {_described(slopes[first])}."
+        return
+    if others:
+        yield f"So does that of {numbers.in_a_list(others)}."
+    not_adding = [model for model in slopes if model not in adding]
+    if not_adding:
+        yield f"That of {numbers.in_a_list(not_adding)} is not shown to."
+
+
+def _described(slope: Coefficient) -> str:
+    if math.isnan(slope.value):
+        return "it has no slope, since it is constant or follows from the controls"
+    size = f"the total slope is {_number(slope.value)} a bit"
+    if math.isnan(slope.p):
+        return f"{size}, which rests on a single cluster and cannot be tested"
+    p = numbers.p_value(slope.p)
+    relation = "" if p.startswith("<") else "= "
+    return f"{size} (95% interval {_interval(slope)}, p {relation}{p})"
+
+
+def _number(value: float) -> str:
+    """Print three significant digits or more, since a slope on a logarithm is small."""
+    if math.isnan(value):
+        return numbers.ABSENT
+    return f"{value:,.2f}" if abs(value) >= 1 else f"{value:#.3g}"
+
+
+def _interval(term: Coefficient) -> str:
+    if math.isnan(term.low):
+        return numbers.ABSENT
+    return f"{_number(term.low)} to {_number(term.high)}"
+
+
+def coefficients(ranking: Ranking) -> list[Block]:
+    """Tabulate each model's regression with surprisal on the ranking's measure."""
+    rows: list[list[str] | str] = []
+    for row in summary.best_first(ranking):
+        terms = [term for term in row.findings.coefficients if term.measure == ranking.group]
+        if terms:
+            rows.append(row.model)
+        for term in terms:
+            cells = [_number(term.value), _number(term.se), _interval(term)]
+            rows.append([term.term, *cells, numbers.p_value(term.p)])
+    if not rows:
+        return []
+    return [Table(["Term", "Coefficient", "Standard error", "95% interval", "p"], rows)]
+
+
+def fit_picture(rankings: Sequence[Ranking]) -> Picture | None:
+    """Plot the left-to-right models' fit to each measure against their perplexity on its words."""
+    panels: dict[str, list[Point]] = defaultdict(list)
+    for ranking in rankings:
+        for row in summary.best_first(ranking):
+            perplexity = row.figure("word_perplexity", ranking.group)
+            if perplexity and row.context == "left":
+                style = summary.style_of(ranking, row.model)
+                point = Point(row.model, perplexity.value, ranking.estimate(row), style)
+                panels[ranking.group].append(point)
+    if max(map(len, panels.values()), default=0) < _FEWEST_MODELS_FOR_A_TREND:
+        return None
+    across = Quantity("Perplexity per fitted word\n(log scale; lower is better)")
+    figure = scatter_plot(panels, across, Quantity.of(rankings[0].metric))
+    return Picture.of(figure, "Fit to people against perplexity, on the words that were fitted.")
+
+
+def residual_picture(ranking: Ranking) -> Picture | None:
+    """Plot what the controls leave of each measure, against each model's binned surprisal."""
+    panels: dict[str, list[Point]] = defaultdict(list)
+    for row in summary.best_first(ranking)[:MOST_SERIES]:
+        style = summary.style_of(ranking, row.model)
+        for words in row.findings.residuals:
+            residual = Estimate(words.value, words.low, words.high)
+            panels[words.measure].append(Point(row.model, words.surprisal, residual, style))
+    if not panels:
+        return None
+    across = Quantity("Surprisal (bits)", "signed")
+    up = Quantity("Residual after the controls\n(in the measure's units)", "signed")
+    caption = "The residual measure against surprisal, in up to ten bins of as many words each."
+    return Picture.of(scatter_plot(panels, across, up, joined=True), caption)
