@@ -1,117 +1,86 @@
-"""Tables with commas, semicolons or tabs between their cells, as rows of text."""
+"""Tables with commas, semicolons or tabs between their cells, and those of R's `write.table`."""
 
 import csv
-from collections.abc import Collection, Iterable, Iterator, Sequence
+import re
+from collections.abc import Collection, Iterator, Sequence
+from io import BytesIO
 from itertools import chain, islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from lmcompare.errors import InputError
 from lmcompare.files.opening import File, extension, read_lines
+from lmcompare.files.raw_table import (
+    ROWS_SEARCHED,
+    Batch,
+    RawTable,
+    count_found,
+    filled_width,
+    headings_row,
+    names_columns_by_number,
+)
 
 _MAX_CELL_CHARACTERS = 2**31 - 1
+_BATCH_LINES = 20_000
 _EXCEL_HINT = "sep="  # with a delimiter after it, above the headings
-_LINES_SEARCHED = 30  # for the headings
+_R_HEADINGS = re.compile(r'"[^"]*"([ \t]"[^"]*")*\s*')
 
 
-class SheetRow(NamedTuple):
-    line: int  # on which it starts
-    cells: list[str]
-
-
-class Sheet(NamedTuple):
-    """A table's headings, which are empty where it has none, and the rows below them."""
-
-    headings: list[str]
-    rows: Iterator[SheetRow]
-    delimiter: str = ""
-    #: Whether quotation marks are only text, as in the files that scripts write.
-    as_typed: bool = False
-    #: Whether an empty row, or one that repeats the headings, is a row like any other.
-    keeps_every_row: bool = False
-
-
-class _Start(NamedTuple):
-    """One guess at the delimiter and at the row of headings."""
+class _Layout(NamedTuple):
+    """How a file starts, if it has this delimiter."""
 
     delimiter: str
-    cells: list[str]
+    headings: list[str]
     first_line: int
     last_line: int
+    rows_below: list[list[str]]
 
 
 def read_delimited(
     path: File, encoding: str, wanted: Collection[str], has_headings: bool = True
-) -> Sheet:
-    """The `wanted` headings show the delimiter, and which row holds the headings."""
+) -> RawTable:
+    """Start to read a table, whose `wanted` headings show its delimiter and its first row."""
     csv.field_size_limit(_MAX_CELL_CHARACTERS)
     lines = read_lines(path, encoding)
     opening = _opening(lines)
+    if not any(map(_is_filled, opening)):
+        return RawTable([])
+    is_from_r = has_headings and bool(_R_HEADINGS.fullmatch(opening[0]))
+    if is_from_r:
+        opening = list(map(_with_doubled_quotes, opening))
+        lines = map(_with_doubled_quotes, lines)
     delimiters = ",;\t" if extension(path) == ".csv" else "\t,;"
-    starts = [start for mark in delimiters for start in _starts(opening, mark, wanted)]
-    if not starts:
-        return Sheet([], iter([]))
-    best = max(starts, key=lambda start: (_count_found(start.cells, wanted), len(start.cells)))
-    has_headings = has_headings and not _names_columns_by_number(best.cells, wanted)
-    if not has_headings:
-        with_tabs = (start for start in starts if start.delimiter == "\t" and start.cells[1:])
+    layouts = [_layout(opening, delimiter, wanted) for delimiter in delimiters]
+    spaced = _layout(opening, " ", ())
+    if has_headings and _is_spaced_table(spaced, wanted, is_from_r):
+        layouts.append(spaced)
+    best = max(layouts, key=lambda one: (count_found(one.headings, wanted), len(one.headings)))
+    if has_headings and not names_columns_by_number(best.headings, wanted):
+        skipped = best.last_line
+        headings = best.headings
+    else:
+        with_tabs = (one for one in layouts if one.delimiter == "\t" and one.headings[1:])
         best = next(with_tabs, best)
-    skipped = best.last_line if has_headings else best.first_line - 1
-    headings = best.cells if has_headings else [""] * len(best.cells)
+        skipped = best.first_line - 1
+        headings = [""] * len(best.headings)
     has_quoted_headings = '"' in "".join(opening[best.first_line - 1 : skipped])
+    has_row_names = any(headings) and _has_row_names(best, has_quoted_headings)
+    if has_row_names:
+        headings = ["", *headings]
     as_typed = (
         best.delimiter == "\t"
         and not has_quoted_headings
-        and _has_bare_quotes(path, encoding, skipped, filled_width(best.cells))
+        and _has_bare_quotes(path, encoding, skipped, filled_width(best.headings))
     )
+    needs_full_rows = as_typed or has_row_names or best is spaced
+    table = RawTable(headings, (), best.delimiter, needs_full_rows)
     below = chain(opening[skipped:], lines)
-    rows = _rows(str(path), below, skipped, best.delimiter, as_typed)
-    return Sheet(headings, rows, best.delimiter, as_typed)
+    return table._replace(batches=_batches(str(path), below, skipped, table, as_typed))
 
 
-def sheet_of(rows: Sequence[SheetRow], wanted: Collection[str], has_headings: bool) -> Sheet:
-    """Find the headings among rows that are already cut into cells."""
-    if not rows:
-        return Sheet([], iter([]))
-    chosen = _headings_row([row.cells for row in rows[:_LINES_SEARCHED]], wanted)
-    headings = [" ".join(cell.split()) for cell in rows[chosen].cells]
-    if has_headings and not _names_columns_by_number(headings, wanted):
-        return Sheet(headings, iter(rows[chosen + 1 :]))
-    return Sheet([""] * len(headings), iter(rows))
-
-
-def _count_found(cells: Sequence[str], wanted: Collection[str]) -> int:
-    return len({name.casefold() for name in wanted} & {cell.casefold() for cell in cells})
-
-
-def _names_columns_by_number(first_row: Sequence[str], wanted: Collection[str]) -> bool:
-    """Say whether the table has no headings, as the user shows by giving the columns' numbers."""
-    if not wanted or not all(name.isdecimal() for name in wanted):
-        return False
-    return _count_found(first_row, wanted) < len(wanted) or not all(map(_is_short, first_row))
-
-
-def _is_short(cell: str) -> bool:
-    return len(cell.split()) <= 1
-
-
-def filled_width(cells: Sequence[str]) -> int:
-    return max((place for place, cell in enumerate(cells, 1) if cell), default=0)
-
-
-def _headings_row(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> int:
-    """Return 0, unless a title of fewer cells stands above a row with every wanted heading."""
-    is_by_number = all(name.isdecimal() for name in wanted)
-    widest_above = 0
-    for number, cells in enumerate(rows):
-        filled = sum(map(bool, cells))
-        if (
-            _count_found(cells, wanted) == len(wanted)
-            and filled > widest_above
-            and not is_by_number
-        ):
-            return number
-        widest_above = max(widest_above, filled)
-    return 0
+def _is_filled(line: str) -> bool:
+    return line.strip(",; \t\n") not in ("", _EXCEL_HINT)
 
 
 def _opening(lines: Iterator[str]) -> list[str]:
@@ -119,28 +88,58 @@ def _opening(lines: Iterator[str]) -> list[str]:
     filled = 0
     for line in lines:
         opening.append(line)
-        filled += bool(line.strip(",; \t\n"))
-        if filled == _LINES_SEARCHED:
+        filled += _is_filled(line)
+        if filled == ROWS_SEARCHED:
             break
     return opening
 
 
-def _starts(opening: list[str], delimiter: str, wanted: Collection[str]) -> list[_Start]:
-    """Return the row of headings under this delimiter, or no row if the file is empty."""
+def _with_doubled_quotes(line: str) -> str:
+    """Rewrite R's escape for a quotation mark as CSV's. R leaves other backslashes as they are."""
+    return line.replace('\\"', '""')
+
+
+def _layout(opening: list[str], delimiter: str, wanted: Collection[str]) -> _Layout:
     reader = csv.reader(opening, delimiter=delimiter, skipinitialspace=delimiter != "\t")
     rows = []
+    spans = []
     first_line = 1
     for cells in reader:
-        if opening[first_line - 1].strip(",; \t\n") not in ("", _EXCEL_HINT):
-            headings = [" ".join(cell.split()) if "\n" in cell else cell.strip() for cell in cells]
-            rows.append(_Start(delimiter, headings, first_line, reader.line_num))
+        if _is_filled(opening[first_line - 1]):
+            rows.append(
+                [" ".join(cell.split()) if "\n" in cell else cell.strip() for cell in cells]
+            )
+            spans.append((first_line, reader.line_num))
         first_line = reader.line_num + 1
-    chosen = _headings_row([row.cells for row in rows], wanted)
-    return rows[chosen : chosen + 1]
+    chosen = headings_row(rows, wanted)
+    return _Layout(delimiter, rows[chosen], *spans[chosen], rows[chosen + 1 :])
+
+
+def _is_spaced_table(layout: _Layout, wanted: Collection[str], is_from_r: bool) -> bool:
+    """Tell a table with spaces between its cells from lines of words."""
+    has_wanted = bool(wanted) and count_found(layout.headings, wanted) == len(wanted)
+    extra_cells = {len(row) - len(layout.headings) for row in layout.rows_below}
+    return is_from_r or (has_wanted and extra_cells in ({0}, {1}))
+
+
+def _has_row_names(layout: _Layout, has_quoted_headings: bool) -> bool:
+    """Tell whether each row starts with a name of its own that has no heading, as in R."""
+    rows = layout.rows_below
+    if {len(row) for row in rows} != {len(layout.headings) + 1}:
+        return False
+    names = {row[0] for row in rows}
+    if len(names) < len(rows) or not any(row[-1] for row in rows):
+        return False
+    # An unquoted comma in every text would give each row one more cell, too.
+    if layout.delimiter in ",;":
+        return False
+    return has_quoted_headings or all(name.isdecimal() for name in names)
 
 
 def _has_bare_quotes(path: File, encoding: str, skipped: int, columns: int) -> bool:
-    """Say whether a TSV file breaks CSV's rules for quoting."""
+    """Tell whether a TSV file breaks CSV's rules for quoting."""
+    if not any('"' in line for line in read_lines(path, encoding)):
+        return False
     lines = islice(read_lines(path, encoding), skipped, None)
     try:
         for row in csv.reader(lines, delimiter="\t", strict=True):
@@ -156,22 +155,80 @@ def _swallows_rows(cells: Sequence[str]) -> bool:
     return any("\n" in cell and "\t" in cell for cell in cells)
 
 
-def _rows(
-    file: str, lines: Iterable[str], skipped: int, delimiter: str, as_typed: bool
-) -> Iterator[SheetRow]:
-    if as_typed:
-        rows = csv.reader(lines, delimiter=delimiter, quoting=csv.QUOTE_NONE)
-    else:
-        skips_spaces = delimiter != "\t"
-        rows = csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=skips_spaces)
-    line = skipped + 1
+def _batches(
+    file: str, lines: Iterator[str], skipped: int, table: RawTable, as_typed: bool
+) -> Iterator[Batch]:
+    quoting = csv.QUOTE_NONE if as_typed else csv.QUOTE_MINIMAL
+    while block := list(islice(lines, _BATCH_LINES)):
+        cells = None
+        if len(block) == _BATCH_LINES and table.delimiter != " ":
+            cells = _regular_cells(block, table.delimiter, len(table.headings), quoting)
+        if cells is not None:
+            yield Batch(np.arange(len(block)) + skipped + 1, cells)
+            skipped += len(block)
+            continue
+        reader = csv.reader(
+            chain(block, lines),  # the last row may run on
+            delimiter=table.delimiter,
+            quoting=quoting,
+            strict=True,
+            skipinitialspace=table.delimiter != "\t",
+        )
+        starts = []
+        rows = []
+        while reader.line_num < len(block):
+            starts.append(skipped + reader.line_num + 1)
+            rows.append(_next_row(reader, f"{file}:{starts[-1]}", table))
+        yield Batch(starts, rows)
+        skipped += reader.line_num
+
+
+def _regular_cells(lines: list[str], delimiter: str, width: int, quoting: Any) -> np.ndarray | None:
+    """Parse quickly, if each line is one full row whose quotation marks enclose whole cells.
+
+    pandas would mend any other line in silence.
+    """
+    import pandas as pd
+
+    text = unquoted = "".join(lines)
+    if quoting != csv.QUOTE_NONE:
+        inside = rf"[^{delimiter}\n]"
+        unquoted = re.sub(rf'"(?<!{inside}")(?:[^"\n]++|"")*+"(?!{inside})', "", text)
+        if '"' in unquoted:
+            return None
+    # A short row shows in this count, unless a long one makes up for it, which pandas refuses.
+    if unquoted.count(delimiter) != len(lines) * (width - 1):
+        return None
     try:
-        for row in rows:
-            if delimiter == "\t" and _swallows_rows(row):
-                raise csv.Error("a quoted cell runs over the following rows")
-            yield SheetRow(line, [cell.strip() for cell in row])
-            line = skipped + rows.line_num + 1
+        frame = pd.read_csv(
+            BytesIO(text.encode()),
+            sep=delimiter,
+            quoting=quoting,
+            header=None,
+            dtype=object,
+            na_filter=False,
+            low_memory=False,  # in chunks, it would cut a long row short
+        )
+    except ValueError:
+        return None
+    return frame.to_numpy() if frame.shape == (len(lines), width) else None
+
+
+def _next_row(reader: Iterator[list[str]], place: str, table: RawTable) -> list[str]:
+    """In a TSV file, two bare quotation marks may pass for one quoted cell of several lines."""
+    try:
+        row = next(reader)
+        if table.delimiter != "\t" or "\n" not in "".join(row).strip():
+            return row
+        if _swallows_rows(row):
+            raise csv.Error("a quoted cell runs over the following rows")
     except csv.Error as error:
         raise InputError(
-            f"{file}:{line}: a quotation mark is not closed or not doubled ({error})"
+            f"{place}: a quotation mark is not closed or not doubled ({error})"
         ) from error
+    if (filled_width(table.headings) or len(table.headings)) == 1:
+        raise InputError(
+            f"{place}: a quotation mark is closed only on a later line, so this may be one "
+            "row or several; add a column that numbers the rows"
+        )
+    return row

@@ -5,7 +5,7 @@ from numbers import Number
 from typing import Any
 
 from lmcompare.errors import InputError
-from lmcompare.files.delimited import Sheet, SheetRow
+from lmcompare.files.raw_table import Batch, RawTable
 
 
 class Frame:
@@ -19,7 +19,7 @@ class Frame:
     def __str__(self) -> str:
         return self.name
 
-    def sheet(self, wanted: Collection[str]) -> Sheet:
+    def sheet(self, wanted: Collection[str]) -> RawTable:
         """Return its cells as text. The `wanted` columns must hold strings or numbers."""
         frame = self._frame
         headings = [str(name) for name in frame.columns]
@@ -33,8 +33,8 @@ class Frame:
                         f"{self}:{number}: {heading!r} holds a {type(value).__name__}; "
                         "give it as one string"
                     )
-            rows.append(SheetRow(number, [_as_text(value) for value in row]))
-        return Sheet(headings, iter(rows), keeps_every_row=True)
+            rows.append([_as_text(value) for value in row])
+        return RawTable(headings, [Batch(range(len(rows)), rows)], keeps_every_row=True)
 
 
 def _as_text(value: Any) -> str:

@@ -9,7 +9,7 @@ import os
 import zipfile
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import nullcontext
-from functools import partial
+from itertools import chain
 from pathlib import Path, PurePath
 from typing import IO, Any
 
@@ -18,6 +18,7 @@ from lmcompare.errors import InputError, unreadable_input
 File = Path | zipfile.Path
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+MAX_UNPACKED_BYTES = 10**9
 
 _DECOMPRESSORS: dict[str, Callable[..., Any]] = {
     ".gz": gzip.open,
@@ -29,8 +30,8 @@ _CLUTTER = (".", "~$", "__MACOSX", "Thumbs.db", "desktop.ini")
 _NOT_TEXT = (".html", ".htm", ".xml", ".rtf", ".pdf", ".doc", ".docx", ".odt", ".xlsb", ".numbers")
 _ARCHIVES = (".zip", ".tar", ".tgz", ".tbz2", ".txz", ".7z", ".rar")
 _ABOUT_THE_DATA = ("readme", "license", "licence")
-_MAX_UNPACKED_BYTES = 10**9
 _MAX_LINE_CHARACTERS = 200_000_000  # a whole corpus may be one line, as text8 is
+_BLOCK_CHARACTERS = 2**16
 
 
 def user_path(typed: str | Path) -> Path:
@@ -97,10 +98,10 @@ def _zip_members(path: Path, extensions: Collection[str]) -> list[File]:
         if member.is_file() and _holds_data(member, extensions) and not is_clutter:
             members.append(member)
             unpacked += archive.getinfo(name).file_size
-    if unpacked > _MAX_UNPACKED_BYTES:
+    if unpacked > MAX_UNPACKED_BYTES:
         raise InputError(
             f"{path}: it unpacks to {unpacked / 1e9:.1f} GB, and the limit is "
-            f"{_MAX_UNPACKED_BYTES / 1e9:g} GB; unpack the files that you need"
+            f"{MAX_UNPACKED_BYTES / 1e9:g} GB; unpack the files that you need"
         )
     return members
 
@@ -138,6 +139,10 @@ def read_lines(
     path: File, encoding: str = "utf-8", remedy: str = "name its encoding with --encoding"
 ) -> Iterator[str]:
     """Stream a file's lines, decompressed, with no byte-order mark and `\\n` for each line end."""
+    return chain.from_iterable(_blocks_of_lines(path, encoding, remedy))
+
+
+def _blocks_of_lines(path: File, encoding: str, remedy: str) -> Iterator[list[str]]:
     _refuse_archive(path)
     decompressed = _DECOMPRESSORS.get(path.suffix.lower(), nullcontext)
     with (
@@ -147,21 +152,29 @@ def read_lines(
     ):
         try:
             with io.TextIOWrapper(stream, encoding) as text:
-                yield from _checked_lines(path, text, remedy)
+                yield from _checked_blocks(path, text, remedy)
         except UnicodeError as error:
             raise InputError(f"{path}: not {encoding} text; {remedy}") from error
         except LookupError as error:
             raise InputError(f"--encoding: {encoding!r} is not a known text encoding") from error
 
 
-def _checked_lines(path: File, text: IO[str], remedy: str) -> Iterator[str]:
-    next_line = partial(text.readline, _MAX_LINE_CHARACTERS)
-    for number, line in enumerate(iter(next_line, ""), 1):
-        if len(line) == _MAX_LINE_CHARACTERS:
+def _checked_blocks(path: File, text: IO[str], remedy: str) -> Iterator[list[str]]:
+    lines_before = 0
+    while block := text.read(_BLOCK_CHARACTERS):
+        lines = io.StringIO(block).readlines()
+        if not block.endswith("\n"):
+            lines[-1] += text.readline(_MAX_LINE_CHARACTERS)
+        if len(lines[-1]) >= _MAX_LINE_CHARACTERS:
             raise InputError(
-                f"{path}:{number}: the line reaches the limit of "
+                f"{path}:{lines_before + len(lines)}: the line reaches the limit of "
                 f"{_MAX_LINE_CHARACTERS:,} characters; break it into several"
             )
-        if "\0" in line:
+        if "\0" in block or "\0" in lines[-1]:
+            numbered = enumerate(lines, lines_before + 1)
+            number = next(number for number, line in numbered if "\0" in line)
             raise InputError(f"{path}:{number}: holds NUL bytes; if it is text, {remedy}")
-        yield line.removeprefix("\ufeff")
+        if "\ufeff" in block:
+            lines = [line.removeprefix("\ufeff") for line in lines]
+        lines_before += len(lines)
+        yield lines

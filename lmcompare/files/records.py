@@ -1,14 +1,17 @@
-"""Any table, as records whose cells are text: CSV, TSV, JSON Lines, a workbook or a DataFrame."""
+"""Any table, with text in its cells: whole as a `Sheet`, or streamed as records."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
 
 from lmcompare.errors import BAD_CONTENT, InputError, cause_of, shortened, suggestion
 from lmcompare.files.characters import clean
-from lmcompare.files.delimited import Sheet, filled_width, read_delimited
+from lmcompare.files.delimited import read_delimited
 from lmcompare.files.frames import Frame
 from lmcompare.files.opening import (
     WORKBOOKS,
@@ -18,12 +21,32 @@ from lmcompare.files.opening import (
     read_lines,
     require_text,
 )
-from lmcompare.files.workbooks import read_workbook
+from lmcompare.files.parquet import read_parquet
+from lmcompare.files.raw_table import RawTable, filled_width
+from lmcompare.files.workbooks import UNCALCULATED, is_workbook, read_workbook
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 JSON_LINES = (".jsonl", ".ndjson", ".json")
-RECORD_EXTENSIONS = (".csv", ".tsv", *JSON_LINES, *WORKBOOKS)
+RECORD_EXTENSIONS = (".csv", ".tsv", *JSON_LINES, *WORKBOOKS, ".parquet")
 
+_stripped = np.frompyfunc(str.strip, 1, 1)
 _as_json = json.JSONEncoder(ensure_ascii=False).encode
+
+
+class Sheet(NamedTuple):
+    """All of one file's table."""
+
+    file: str
+    #: Every cell is a str. The index is the line on which each row starts.
+    frame: "pd.DataFrame"
+    #: Phrases such as "3 hidden rows", for the line that says what was read.
+    notes: tuple[str, ...] = ()
+    #: Whether the table has semicolons between its cells, as one with decimal commas has.
+    decimal_comma: bool = False
+    #: By column, the lines where JSON held another type than a string. Those cells hold the JSON.
+    not_strings: Mapping[str, Sequence[int]] = {}
 
 
 class Record(NamedTuple):
@@ -80,40 +103,160 @@ def all_records(
     return records
 
 
+def read_sheet(
+    file: File | Frame,
+    encoding: str,
+    columns: Mapping[str, str],
+    sheet: str | None = None,
+    has_headings: bool = True,
+) -> Sheet:
+    """Read a whole table. `columns` maps each required column to the flag that names it."""
+    import pandas as pd
+
+    if not isinstance(file, Frame) and extension(file) in JSON_LINES:
+        return _json_sheet(file, encoding, columns)
+    table = _raw_table(file, encoding, columns, sheet, has_headings)
+    names = column_names(str(file), table.headings, columns, table.column_numbers)
+    batches = list(_checked_batches(str(file), table, names, columns))
+    if not batches:
+        return Sheet(str(file), pd.DataFrame(columns=names, dtype=object))
+    lines, cells = map(np.concatenate, zip(*batches, strict=True))
+    frame = pd.DataFrame(cells, lines, names, dtype=object, copy=False)
+    unused = []
+    for name, heading, column in zip(names, table.headings, cells.T, strict=True):
+        if not (heading or name in columns or any(column)):
+            unused.append(name)
+    return Sheet(str(file), frame.drop(columns=unused), table.notes, table.delimiter == ";")
+
+
 def read_records(
-    table: File | Frame,
+    file: File | Frame,
     encoding: str,
     columns: Mapping[str, str],
     sheet: str | None = None,
     has_headings: bool = True,
 ) -> Iterator[Record]:
-    """Stream a table. A file that is neither JSON Lines nor a workbook is read as delimited text.
+    """Stream the rows that `read_sheet` would give."""
+    if not isinstance(file, Frame) and extension(file) in JSON_LINES:
+        yield from _json_lines(file, encoding, columns)
+        return
+    table = _raw_table(file, encoding, columns, sheet, has_headings)
+    names = column_names(str(file), table.headings, columns, table.column_numbers)
+    headed = names[: filled_width(table.headings) or len(names)]
+    for lines, cells in _checked_batches(str(file), table, names, columns):
+        for line, row in zip(lines.tolist(), cells.tolist(), strict=True):
+            # A column with no heading at the far right appears only where it is filled.
+            kept = dict.fromkeys(headed, "")
+            kept |= {name: cell for name, cell in zip(names, row, strict=True) if cell}
+            yield Record(f"{file}:{line}", kept, decimal_comma=table.delimiter == ";")
 
-    `columns` maps each required column to the flag that names it. They match in any case, and their
-    cells are found under the names as asked. If all are numbers, the table has no headings. Other
-    columns keep their headings: a missing one is `column_N`, and a repeated one ends in `_2`.
+
+def _raw_table(
+    file: File | Frame, encoding: str, wanted: Mapping[str, str], sheet: str | None, headed: bool
+) -> RawTable:
+    if isinstance(file, Frame):
+        return file.sheet(wanted)
+    require_text(file)
+    if extension(file) == ".parquet":
+        return read_parquet(file, wanted)
+    if is_workbook(file):
+        return read_workbook(file, sheet, wanted, headed)
+    return read_delimited(file, encoding, wanted, headed)
+
+
+def _checked_batches(
+    file: str, table: RawTable, names: Sequence[str], columns: Mapping[str, str]
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Yield the lines and the cells (rows by columns) of the rows that hold data."""
+    width = len(names)
+    required = [names.index(column) for column in columns if names]
+    fewest = max(required, default=-1) + 1
+    if table.needs_full_rows:
+        fewest = filled_width(table.headings) or width
+    for lines, rows in table.batches:
+        if not isinstance(rows, np.ndarray):
+            numbered = zip(lines, rows, strict=True)
+            rows = [_fitted(f"{file}:{line}", row, table, fewest) for line, row in numbered]
+        cells = _stripped(np.asarray(rows, object).reshape(-1, width))
+        if table.column_numbers:  # a workbook
+            _require_calculated(file, lines, cells[:, required], list(columns))
+        holds_data = _holds_data(cells, table)
+        yield np.asarray(lines, int)[holds_data], cells[holds_data]
+
+
+def _fitted(place: str, row: Sequence[str], table: RawTable, fewest: int) -> Sequence[str]:
+    """Return the row with one cell for each heading, if that loses and shifts nothing."""
+    width = len(table.headings)
+    if len(row) == width:
+        return row
+    is_short = len(row) < fewest and "".join(row).strip()
+    if is_short or "".join(row[width:]).strip():
+        raise InputError(
+            f"{place}: {len(row)} cells under {width} headings; text that holds "
+            f"{table.delimiter!r} needs quotation marks, and each that opens must close"
+        )
+    return [*row[:width], *[""] * (width - len(row))]
+
+
+def _holds_data(cells: np.ndarray, table: RawTable) -> np.ndarray:
+    """Mark the rows that are not blank, and not the headings again, as in joined exports."""
+    holds_data = np.ones(len(cells), bool)
+    if table.keeps_every_row:
+        return holds_data
+    # In a list of words, the heading may be one of them.
+    may_repeat = sum(map(bool, table.headings)) > 1
+    first_cells = cells[:, 0]
+    for number in np.flatnonzero((first_cells == "") | (first_cells == table.headings[0])):
+        row = cells[number].tolist()
+        holds_data[number] = any(row) and not (may_repeat and row == table.headings)
+    return holds_data
+
+
+def _require_calculated(
+    file: str, lines: Sequence[int], cells: np.ndarray, names: Sequence[str]
+) -> None:
+    rows, columns = np.nonzero(cells == UNCALCULATED)
+    if len(rows):
+        raise InputError(
+            f"{file}:{lines[rows[0]]}: the formulas of the column {names[columns[0]]!r} were never "
+            "worked out; open the workbook in a spreadsheet, recalculate it and save it"
+        )
+
+
+def column_names(
+    place: str, headings: Sequence[str], columns: Mapping[str, str], numbers: Sequence[int] = ()
+) -> list[str]:
+    """Give each column a name of its own, and refuse a table that lacks one of `columns`.
+
+    Those match in any case, and are spelt as asked. If they are numbers, the table has no headings.
+    Other columns keep their headings: a missing one is `column_N`, and a repeated one ends in `_2`.
     """
-    if isinstance(table, Frame):
-        return _records_of(str(table), table.sheet(columns), columns)
-    require_text(table)
-    if extension(table) in JSON_LINES:
-        return _json_lines(table, encoding, columns)
-    if extension(table) in WORKBOOKS:
-        rows = read_workbook(table, sheet, columns, has_headings)
-    else:
-        rows = read_delimited(table, encoding, columns, has_headings)
-    return _records_of(str(table), rows, columns)
+    numbers = numbers or range(1, len(headings) + 1)
+    if any(headings):
+        where = "the first row, which must hold the headings"
+        headings = _as_asked(place, headings, columns, where)
+    elif headings:
+        numerals = list(map(str, numbers))
+        _as_asked(place, numerals, columns, "this table, whose columns have numbers")
+        headings = [numeral if numeral in columns else "" for numeral in numerals]
+    taken = {heading.casefold() for heading in headings}
+    names: dict[str, None] = {}
+    copies: dict[str, Iterator[int]] = defaultdict(lambda: count(2))
+    for number, heading in zip(numbers, headings, strict=True):
+        name = stem = heading or f"column_{number}"
+        if not heading or heading in names:
+            while name.casefold() in taken:
+                name = f"{stem}_{next(copies[stem])}"
+            taken.add(name.casefold())
+        names[name] = None
+    return list(names)
 
 
 def distinct_name(name: str, taken: Iterable[str]) -> str:
     """Return `name`, or the first of `name_2`, `name_3` and so on that is not taken in any case."""
     folded = {other.casefold() for other in taken}
-    numbered = (f"{name}_{copy}" for copy in count(2))
-    while name.casefold() in folded:
-        candidate = next(numbered)
-        if candidate.casefold() not in folded:
-            return candidate
-    return name
+    candidates = chain([name], (f"{name}_{copy}" for copy in count(2)))
+    return next(candidate for candidate in candidates if candidate.casefold() not in folded)
 
 
 def _as_asked(
@@ -137,6 +280,19 @@ def _as_asked(
         renamed[match] = column
         flags[match] = flag
     return renamed
+
+
+def _json_sheet(path: File, encoding: str, columns: Mapping[str, str]) -> Sheet:
+    import pandas as pd
+
+    rows = {}
+    not_strings = defaultdict(list)
+    for record in _json_lines(path, encoding, columns):
+        rows[record.line] = {name: cell.strip() for name, cell in record.cells.items()}
+        for name in record.not_strings:
+            not_strings[name].append(record.line)
+    frame = pd.DataFrame(list(rows.values()), list(rows), dtype=object)
+    return Sheet(str(path), frame.where(frame.notna(), ""), not_strings=dict(not_strings))
 
 
 def _json_lines(path: File, encoding: str, columns: Mapping[str, str]) -> Iterator[Record]:
@@ -170,49 +326,3 @@ def _json_object(line: str, place: str) -> dict[str, Any]:
     if not isinstance(fields, dict):
         raise InputError(fault)
     return fields
-
-
-def _records_of(file: str, sheet: Sheet, columns: Mapping[str, str]) -> Iterator[Record]:
-    headings = sheet.headings
-    if not headings:
-        return
-    names = _distinct_names(_required_headings(file, headings, columns))
-    headed = filled_width(headings) or len(headings)
-    needed = max((names.index(column) + 1 for column in columns), default=0)
-    for line, cells in sheet.rows:
-        repeats_headings = cells[: len(headings)] == headings  # as where exports were joined
-        if (repeats_headings or not any(cells)) and not sheet.keeps_every_row:
-            continue
-        place = f"{file}:{line}"
-        if any(cells[len(names) :]) or len(cells) < (headed if sheet.as_typed else needed):
-            raise InputError(
-                f"{place}: {len(cells)} cells under {len(names)} headings; text that holds "
-                f"{sheet.delimiter!r} needs quotation marks, and each that opens must close"
-            )
-        if sheet.delimiter == "\t" and headed == 1 and "\n" in cells[0]:
-            raise InputError(
-                f"{place}: a quotation mark is closed only on a later line, so this may be one "
-                "row or several; add a column that numbers the rows"
-            )
-        # A column with no heading at the far right appears only where it is filled.
-        kept = dict.fromkeys(names[:headed], "")
-        kept |= {name: cell for name, cell in zip(names, cells, strict=False) if cell}
-        yield Record(place, kept, decimal_comma=sheet.delimiter == ";")
-
-
-def _required_headings(file: str, headings: list[str], columns: Mapping[str, str]) -> list[str]:
-    if any(headings):
-        return _as_asked(file, headings, columns, "the first row, which must hold the headings")
-    numbers = [str(number) for number in range(1, len(headings) + 1)]
-    _as_asked(file, numbers, columns, "this table, whose columns have numbers")
-    return [number if number in columns else "" for number in numbers]
-
-
-def _distinct_names(headings: Sequence[str]) -> list[str]:
-    names: list[str] = []
-    for position, heading in enumerate(headings, 1):
-        if heading and heading not in names:
-            names.append(heading)
-        else:
-            names.append(distinct_name(heading or f"column_{position}", [*headings, *names]))
-    return names

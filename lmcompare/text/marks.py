@@ -4,7 +4,8 @@ import regex
 
 _MARK = regex.compile(
     r"""(?x)
-      [|*_<>]
+      (?i:<unk>) (*SKIP)(*FAIL)                     # the unknown word is a word
+    | [|*_<>]
     | (?<!\d)/ | /(?!\d)                            # a date or a fraction is text
     | (?<=[\p{L}\p{M}\p{N}]) ; (?=[\p{L}\p{N}])     # as between the fields of rc;1;The
     """

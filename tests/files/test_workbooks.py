@@ -1,14 +1,17 @@
 """Workbooks, as people save them."""
 
+import datetime
 import zipfile
+from pathlib import Path
 
+import openpyxl
 import pytest
 import xlsxwriter
 
 import lmcompare
 from lmcompare.errors import InputError
 from lmcompare.files import workbooks
-from lmcompare.files.records import read_records
+from lmcompare.files.records import read_records, read_sheet
 from tests.spreadsheets import save_workbook
 from tests.support import markov_lines
 
@@ -66,10 +69,10 @@ def test_a_formula_gives_its_value_and_an_error_is_no_empty_cell(tmp_path):
         book.add_worksheet("blank")
         sheet = book.add_worksheet("items")
         sheet.write_row(0, 0, HEADINGS)
-        for row, value in enumerate(["ab", "#REF!", ""], 1):
+        for row, value in enumerate(["ab", "#REF!", 0, 7], 1):
             sheet.write(row, 0, row)
             sheet.write_formula(row, 1, "=C1", None, value)
-    expected = [[2, "1", "ab"], [3, "2", "#REF!"], [4, "3", "#N/A"]]
+    expected = [[2, "1", "ab"], [3, "2", "#REF!"], [4, "3", "0"], [5, "4", "7"]]
     assert cells_of(tmp_path / "s.xlsx") == expected
 
 
@@ -93,12 +96,12 @@ def test_a_workbook_that_is_too_large_is_refused(tmp_path, monkeypatch):
     stray = calc_row('<table:table-cell table:number-columns-repeated="2"/>', calc_cell("stray"))
     calc = save_calc(tmp_path / "s.ods", [calc_row("<table:table-cell/>", times=9), stray])
     limits = {
-        "MAX_CELLS": "row 11 and column 3",
+        "MAX_CELLS": "rows and 3 columns",
         "MAX_UNPACKED_BYTES": "may unpack to at most",
         "MAX_FILE_BYTES": "may have at most",
     }
     for limit, cause in limits.items():
-        monkeypatch.setattr(workbooks, limit, 32)
+        monkeypatch.setattr(workbooks, limit, 5)
         for path in (excel, calc):
             with pytest.raises(InputError, match=f"{cause}.*as CSV"):
                 cells_of(path)
@@ -122,3 +125,81 @@ def test_a_workbook_is_a_corpus(tmp_path):
     from_book = lmcompare.train("kn2", corpus=path, sheet="speech", text_field="said")
     from_lines = lmcompare.train("kn2", texts=lines)
     assert from_book.score("w1 w2 w0").equals(from_lines.score("w1 w2 w0"))
+
+
+def save_formulas(path, value):
+    with xlsxwriter.Workbook(path) as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, [*HEADINGS, "rt"])
+        for row in (1, 2):
+            sheet.write_row(row, 0, [row, "owl"])
+            sheet.write_formula(row, 2, "=A2-A2", None, value)
+    return path
+
+
+@pytest.mark.parametrize("stored", [0, ""])
+def test_formulas_that_were_never_worked_out(tmp_path, stored):
+    path = save_formulas(tmp_path / "s.xlsx", stored)
+    with pytest.raises(InputError, match=r"s\.xlsx:2: .*'rt' were never worked out"):
+        read_sheet(path, "utf-8", {"rt": "--measures"})
+    unused = read_sheet(path, "utf-8", {"text": "--text-field"}).frame["rt"]
+    assert set(unused) == {workbooks.UNCALCULATED}
+
+
+def test_zeros_that_a_spreadsheet_worked_out_are_read(tmp_path):
+    path = tmp_path / "saved.xlsx"
+    with (
+        zipfile.ZipFile(save_formulas(tmp_path / "s.xlsx", 0)) as written,
+        zipfile.ZipFile(path, "w") as saved,
+    ):
+        for name in written.namelist():
+            saved.writestr(name, written.read(name).replace(b' fullCalcOnLoad="1"', b""))
+    assert read_sheet(path, "utf-8", {"rt": ""}).frame["rt"].tolist() == ["0", "0"]
+
+
+def test_hidden_rows_are_read_and_counted(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [HEADINGS, [1, "a_x000D_b"], [2, datetime.date(2024, 3, 1)], [3, True]]:
+        book.active.append(row)
+    for row in (3, 4, 9):
+        book.active.row_dimensions[row].hidden = True
+    book.save(tmp_path / "s.xlsx")
+    sheet = read_sheet(tmp_path / "s.xlsx", "utf-8", {})
+    assert sheet.frame["text"].tolist() == ["a\rb", "2024-03-01", "TRUE"]
+    assert sheet.notes == ("2 hidden rows",)
+    shown = calc_row(calc_cell(1), calc_cell("a"))
+    filtered = shown.replace("<table:table-row ", '<table:table-row table:visibility="filter" ')
+    calc = save_calc(tmp_path / "s.ods", [shown, filtered])
+    assert read_sheet(calc, "utf-8", {}).notes == ("1 hidden row",)
+
+
+def test_the_old_format_has_errors_merges_dates_and_hidden_rows():
+    sheet = read_sheet(Path(__file__).with_name("items.xls"), "utf-8", {"text": ""})
+    assert sheet.frame.reset_index().to_numpy().tolist() == [
+        [2, "1", "The owl", "2024-03-01"],
+        [3, "1", "#REF!", "TRUE"],
+        [4, "2", "naps.", "0.5"],
+    ]
+    assert sheet.notes == ("1 hidden row",)
+
+
+@pytest.mark.parametrize("stray_row", [0, 1_000_000])
+def test_stray_cells_cost_nothing(tmp_path, stray_row):
+    with xlsxwriter.Workbook(tmp_path / "s.xlsx") as book:
+        items = book.add_worksheet("items")
+        for row in range(3000):
+            items.write_row(row, 0, [row, "owl"] if row else HEADINGS)
+        items.write(stray_row, 16383, "stray")
+        book.add_worksheet("notes").write_column(1_000_000, 16383, ["a", "b"])
+    frame = read_sheet(tmp_path / "s.xlsx", "utf-8", {"text": ""}, "items").frame
+    assert list(frame) == [*HEADINGS, "column_16384" if stray_row else "stray"]
+    assert frame["text"].tolist().count("owl") == 2999
+
+
+def test_text_that_is_named_as_a_workbook(tmp_path):
+    path = tmp_path / "report.xls"
+    path.write_bytes(b'item\ttext\r\n1\t"Stop,\r\n')
+    assert cells_of(path) == [[2, "1", '"Stop,']]
+    path.write_bytes(b"<html><table><tr><td>item")
+    with pytest.raises(InputError, match="not a workbook"):
+        cells_of(path)

@@ -122,7 +122,7 @@ def test_rows_that_do_not_pair_up(tmp_path, rows, message):
 
 
 def test_limits_on_what_a_file_unpacks_to(tmp_path, monkeypatch):
-    monkeypatch.setattr(files, "_MAX_UNPACKED_BYTES", 1000)
+    monkeypatch.setattr(files, "MAX_UNPACKED_BYTES", 1000)
     monkeypatch.setattr(files, "_MAX_LINE_CHARACTERS", 1000)
     with zipfile.ZipFile(tmp_path / "a.zip", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("a.csv", "good,bad\n" * 200)

@@ -17,7 +17,19 @@ PROSE = " ".join((CORPORA / "harbour.txt").read_text(encoding="utf-8").split()[2
         ("3/cd", ["/"]),
         ("*old_owl*|", ["*", "_", "|"]),
         ("rc;1;The", [";"]),
-        *((word, []) for word in ["3/4", "12/05/1999", "owl;", 'owl;"', "it's", "well-fed"]),
+        *(
+            (word, [])
+            for word in [
+                "<unk>",
+                "<UNK>,",
+                "3/4",
+                "12/05/1999",
+                "owl;",
+                'owl;"',
+                "it's",
+                "well-fed",
+            ]
+        ),
     ],
 )
 def test_marks(word, marks):
