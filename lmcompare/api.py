@@ -6,6 +6,7 @@ Reports are imported on use, so that training or scoring one model starts withou
 import logging
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
@@ -28,7 +29,6 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
-    from lmcompare.experiment.runner import Run
     from lmcompare.experiment.scheduling import Resources
     from lmcompare.results.finished_run import Results
 
@@ -186,20 +186,23 @@ def compare(
 
 
 def run_and_report(
-    run: "Run",
-    folder: Path,
+    experiment: Experiment,
+    file: Path | None,
+    out: Path,
     resources: "Resources",
-    title: str = "Training and scoring",
-    file: Path | None = None,
+    has_flags: bool = False,
 ) -> "Results":
-    """Finish a run in a folder, and write its report. `file` is its experiment file."""
-    from lmcompare.report.files import OUTPUTS, write_report
-    from lmcompare.results.folder import claim_folder
+    """Run an experiment, which may have come from a `file`, and publish its report in `out`."""
+    from lmcompare.experiment.runner import Run
+    from lmcompare.report.files import report_files, run_folder
+    from lmcompare.tasks.registry import build_task
 
-    with claim_folder(folder, OUTPUTS) as claimed:
-        results = run.finish(folder, resources, title)
-        claimed.set_sources({**run.sources(), "experiment": [file] if file else []})
-        write_report(results, claimed)
+    folder = run_folder(out, [build_task(task).label for task in experiment.tasks])
+    folder.require_safe(chain([file] if file else [], experiment.input_files()))
+    run = Run(experiment, has_flags)
+    with folder.locked():
+        results = run.finish(out, resources)
+        folder.publish(report_files(results))
     return results
 
 
@@ -219,13 +222,14 @@ def _run(
 
     resources = Resources(jobs, scheduler, quiet)
     overrides = settings if models is None else {**settings, "models": models}
-    run = Run(load_experiment(user_path(file) if file else None, overrides))
+    path = user_path(file) if file else None
+    experiment = load_experiment(path, overrides)
     with ExitStack() as stack:
         if out is None:
             folder = stack.enter_context(TemporaryDirectory(prefix="lmcompare-"))
-            results = run.finish(Path(folder), resources)
+            results = Run(experiment).finish(Path(folder), resources)
         else:
-            results = run_and_report(run, user_path(out), resources)
+            results = run_and_report(experiment, path, user_path(out), resources)
         _tell_of_problems(results, resources.quiet)
         yield results
 

@@ -10,13 +10,11 @@ import re
 import socket
 import time
 import zipfile
-from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from threading import Event
 from typing import IO, Any
 
 import numpy as np
@@ -28,7 +26,6 @@ _HEADER = "header.json"
 _MACHINE = hashlib.sha256(os.fsencode(socket.gethostname())).hexdigest()[:8]
 _PARTIAL = re.compile(r"\..+\.(?P<process>\d{1,9})@(?P<machine>[0-9a-f]{8})\.partial")
 _ABANDONED_SECONDS = 24 * 3600
-_SYNC_SECONDS = 0.5
 
 
 @contextmanager
@@ -54,17 +51,18 @@ def atomic_file(path: Path, durable: bool = True) -> Iterator[IO[bytes]]:
         sweep_partial_files(path.parent)
         try:
             with partial.open("wb") as stream:
-                syncing = _synced(stream) if durable else nullcontext()
-                with syncing:
-                    yield stream
-            _put_in_place(partial, path)
+                yield stream
+                if durable:
+                    stream.flush()
+                    os.fsync(stream.fileno())
+            put_in_place(partial, path)
         finally:
             partial.unlink(missing_ok=True)
 
 
-def _put_in_place(partial: Path, path: Path) -> None:
+def put_in_place(file: Path, path: Path) -> None:
     try:
-        partial.replace(path)
+        file.replace(path)
     except PermissionError as error:  # Windows keeps a file that Excel or a PDF viewer has open.
         raise InputError(
             f"{path}: cannot write: {error.strerror}; if another program has it open, close that "
@@ -72,26 +70,15 @@ def _put_in_place(partial: Path, path: Path) -> None:
         ) from error
 
 
-@contextmanager
-def _synced(stream: IO[bytes]) -> Iterator[None]:
-    """Have the disk take a file while it is still being made, and wait for the rest at the end."""
-    # For an ARPA file of 570 MB, the thread cut the last wait from 0.7 s to 0.2 s, and the whole
-    # save from 2.2 s to 1.9 s (medians of nine). An archive is made too quickly to gain.
-    finished = Event()
-
-    def sync_meanwhile() -> None:
-        while not finished.wait(_SYNC_SECONDS):
-            os.fsync(stream.fileno())
-
-    with ThreadPoolExecutor(1) as pool:
-        syncing = pool.submit(sync_meanwhile)
-        try:
-            yield
-        finally:
-            finished.set()
-    syncing.result()
-    stream.flush()
-    os.fsync(stream.fileno())
+def require_not_an_input(outputs: Iterable[Path], inputs: Iterable[Path], remedy: str) -> None:
+    """Refuse an output that is one of the inputs, under whatever name or link."""
+    existing = [output for output in outputs if os.path.isfile(output)]
+    if not existing:
+        return
+    for source in filter(os.path.isfile, inputs):
+        for output in existing:
+            if output.samefile(source):
+                raise InputError(f"{output}: this is an input, and would be replaced; {remedy}")
 
 
 def sweep_partial_files(folder: Path) -> None:
@@ -120,10 +107,10 @@ def _is_abandoned(partial: Path, machine: str, process: int) -> bool:
 
 def write_file(path: Path, content: str | bytes) -> None:
     with atomic_file(path) as stream:
-        stream.write(_utf8(content) if isinstance(content, str) else content)
+        stream.write(utf8(content) if isinstance(content, str) else content)
 
 
-def _utf8(text: str) -> bytes:
+def utf8(text: str) -> bytes:
     """Encode text. A file name's bytes that are not UTF-8 become escapes, which JSON reads back."""
     return text.encode(errors="backslashreplace")
 
@@ -142,12 +129,18 @@ class Format:
     migrations: Mapping[int, Callable[[Header, Arrays], None]] = field(default_factory=dict)
 
     def write_json(self, path: Path, content: Mapping[str, Any]) -> None:
-        write_file(path, self._dumps(content) + "\n")
+        write_file(path, self.encoded(content))
 
     def read_json(self, path: Path) -> Header:
         with self.reading(path):
-            content = self._checked(path, path.read_bytes())
-            return self._migrated(content, {})
+            return self.decoded(path, path.read_bytes())
+
+    def encoded(self, content: Mapping[str, Any]) -> bytes:
+        return utf8(self._dumps(content) + "\n")
+
+    def decoded(self, path: Path, encoded: bytes) -> Header:
+        """Return the content of a JSON file, brought up to this version."""
+        return self._migrated(self._checked(path, encoded), {})
 
     def write_archive(
         self,
@@ -157,7 +150,7 @@ class Format:
         durable: bool = True,
     ) -> None:
         with atomic_file(path, durable) as stream, zipfile.ZipFile(stream, "w") as archive:
-            archive.writestr(_HEADER, _utf8(self._dumps(header)))
+            archive.writestr(_HEADER, utf8(self._dumps(header)))
             for name, array in arrays.items():
                 with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                     np.save(member, array, allow_pickle=False)

@@ -138,6 +138,17 @@ def _pinned_1_to_2(pinned: Header, _: Arrays) -> None:
 PINNED = Format("lmcompare baseline", 2, {1: _pinned_1_to_2})
 
 
+# The marker of a run's folder
+
+
+def _folder_1_to_2(marker: Header, _: Arrays) -> None:
+    """Version 1 had hashes of the files that were written, and of the paths that were read."""
+    marker["written"] = list(marker["written"])
+
+
+FOLDER = Format("lmcompare folder", 2, {1: _folder_1_to_2})
+
+
 # What a run keeps in jobs/
 
 

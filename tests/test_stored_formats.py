@@ -40,3 +40,15 @@ def test_a_stored_run_is_redrawn_and_meets_its_stored_baseline(cli, version, tmp
     for table in version.glob("*.csv"):
         assert read_csv(tmp_path / "run" / table.name) == read_csv(table)
     assert cli("check", "run", "--against", version / "baseline.json").status == 0
+
+
+def test_a_whole_stored_folder_is_redrawn_with_the_same_tables_and_loses_nothing(cli, tmp_path):
+    stored = ROOT / "tests/stored/v3/folder"
+    folder = shutil.copytree(stored, tmp_path / "folder")
+    assert cli("report", folder).status == 0
+    assert (folder / "results.json").read_bytes() == (stored / "results.json").read_bytes()
+    for table in stored.rglob("*.csv"):
+        assert read_csv(folder / table.relative_to(stored)) == read_csv(table)
+    assert {path.name for path in stored.glob("*.png")} <= {path.name for path in folder.iterdir()}
+    for file in [*stored.glob("[!.]*.*"), *stored.glob("items/*")]:
+        assert (folder / "earlier/1" / file.relative_to(stored)).read_bytes() == file.read_bytes()

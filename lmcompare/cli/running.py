@@ -28,7 +28,12 @@ if TYPE_CHECKING:
 
 _REPORTS = Path("reports")
 #: These files are named when a run ends, each by the start of its name.
-_FILES_NAMED = {"regions-": "Figure", "effects": "Effects", "items/": "Your rows, with scores"}
+_FILES_NAMED = {
+    "regions-": "Figure",
+    "effects": "Effects",
+    "coefficients": "Coefficients",
+    "items/": "Your rows, with scores",
+}
 #: Each of these tasks is also a command, with this help.
 _TASK_COMMANDS = {
     "pairs": """Test models on the minimal pairs in FILE.
@@ -132,29 +137,23 @@ def _run_and_print(
 ) -> int:
     """Without `out`, the folder has this `name`. `has_flags` if a task's settings were flags."""
     from lmcompare.api import run_and_report
-    from lmcompare.experiment.runner import Run
-    from lmcompare.results.folder import Folder
 
-    prepared = Run(settings, has_flags)
-    if out is None:
-        out = _REPORTS / (re.sub(r"[^\w-]", "", name) or "run")
-        sources = {**prepared.sources(), "experiment": [file] if file else []}
-        Folder(out).require_same_sources(sources)
-    return _print_results(run_and_report(prepared, out, resources, file=file))
+    out = out or _REPORTS / (re.sub(r"[^\w-]", "", name) or "run")
+    return _print_results(run_and_report(settings, file, out, resources, has_flags))
 
 
 @click.command()
 @click.argument("folder", type=PATH, metavar="DIR")
 def report(folder: Path) -> int:
     """Redraw a run's report from its saved results, with no training."""
-    from lmcompare.report.files import write_report
+    from lmcompare.report.files import report_files, run_folder
     from lmcompare.results.finished_run import Results
-    from lmcompare.results.folder import claim_folder
 
-    Results(folder)  # refuses any other folder before it is marked as ours
-    with claim_folder(folder, ()) as claimed:
-        results = Results(folder)
-        write_report(results, claimed)
+    # Reading the results refuses any other folder, before it is marked as ours.
+    out = run_folder(folder, Results(folder).record.tasks)
+    with out.locked():
+        results = Results(folder)  # a run may have ended meanwhile
+        out.publish(report_files(results))
     return _print_results(results)
 
 
@@ -168,7 +167,7 @@ def _print_results(results: "Results") -> int:
             click.echo(f"{paragraph}\n")
         for notice in provenance.notices(results):
             _log.warning(notice)
-        for name in Folder(results.folder).written():
+        for name in Folder(results.folder).published():
             for start, heading in _FILES_NAMED.items():
                 if name.startswith(start) and name.endswith((".png", ".csv")):
                     click.echo(f"{heading}: {results.folder / name}")
@@ -184,18 +183,12 @@ def _print_results(results: "Results") -> int:
 @where_flags
 def replicate(study: str, quick: bool, out: Path | None, **flags: Any) -> None:
     """Rerun a paper's experiments, with a verdict on each claim."""
-    from lmcompare.corpus.settings import PATH_KEYS
-    from lmcompare.experiment.settings import load_experiment
-    from lmcompare.results.folder import Folder, text_sources
     from lmcompare.studies.claims import claims_table
     from lmcompare.studies.clauses.study import replicate_clauses
     from lmcompare.studies.sp.study import replicate_sp
 
     resources = _take_resources(flags)
     folder = out or _REPORTS / (f"replicate-{study}-quick" if quick else f"replicate-{study}")
-    if out is None and study == "sp":
-        paths = load_experiment(None, given(flags)).model_dump(include=set(PATH_KEYS))
-        Folder(folder).require_same_sources(text_sources(paths))
     run_study = replicate_sp if study == "sp" else replicate_clauses
     claims = run_study(given(flags), quick, folder, resources)
     click.echo(f"{claims_table(claims).markdown()}\nReport: {folder / 'report.html'}")

@@ -20,8 +20,6 @@ from lmcompare.models.settings import settings_schema
 from lmcompare.numerics.heap import release_freed_memory
 from lmcompare.paths import ShortPaths
 from lmcompare.results.finished_run import Results
-from lmcompare.results.folder import Sources, text_sources
-from lmcompare.results.layout import require_readable_results
 from lmcompare.results.store import Store
 from lmcompare.tasks.contract import Task
 from lmcompare.tasks.registry import build_task
@@ -62,8 +60,7 @@ class Run:
     def finish(
         self, folder: Path, resources: Resources, title: str = "Training and scoring"
     ) -> Results:
-        """Make every result that is not stored yet. The caller holds the folder."""
-        require_readable_results(folder)
+        """Make every result that is not stored yet. The caller locks the folder, and publishes."""
         introductions = self._introduce()
         release_freed_memory()  # Reading a large text leaves much, and the workers need it.
 
@@ -81,7 +78,7 @@ class Run:
             failures = scheduler.run(cells, self._materials, title)
 
         summing_up = SummingUp(folder, self.experiment, self.dataset, self._materials, self._models)
-        summing_up.write(
+        encoded = summing_up.results(
             cells,
             failures=failures,
             failed_searches=failed_searches,
@@ -90,16 +87,7 @@ class Run:
             introductions=introductions,
             paths=self._paths,
         )
-        return Results(folder)
-
-    def sources(self) -> Sources:
-        """Return the paths that the run reads, by their role."""
-        text = text_sources(self.experiment.model_dump(include=set(PATH_KEYS)))
-        task_files = []
-        for task in self._tasks.values():
-            settings = task.settings().values()
-            task_files += [value for value in settings if isinstance(value, Path)]
-        return {**text, "tasks": task_files}
+        return Results(folder, encoded)
 
     def _load_items(self, has_flags: bool) -> None:
         for task in self._tasks.values():

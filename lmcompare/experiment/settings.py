@@ -2,7 +2,8 @@
 
 import sys
 import tomllib
-from collections.abc import Container, Mapping
+from collections.abc import Container, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -22,7 +23,7 @@ from pydantic import (
 from lmcompare.corpus.settings import BUILT_IN, DOWNLOADED, PATH_KEYS, DataSettings, Seed
 from lmcompare.errors import InputError, first_problem, unreadable_input
 from lmcompare.evaluation.evaluator import Mode
-from lmcompare.files.opening import read_lines, user_path
+from lmcompare.files.opening import find_files, read_lines, user_path
 from lmcompare.models.settings import paths_beside
 from lmcompare.models.specs import ModelSpec
 from lmcompare.tasks.registry import build_task
@@ -175,6 +176,20 @@ class Experiment(DataSettings):
         if self.built_in in ("sotu", "novels"):
             largest = min(sentences, _LARGEST_DEFAULT_SIZE)
         return sorted({max(1, largest // 2**halvings) for halvings in range(_CURVE_POINTS)})
+
+    def input_files(self) -> Iterator[Path]:
+        """Yield the files of the text, the tasks and the models, without reading any."""
+        sources = [path for key in PATH_KEYS for path in getattr(self, key)]
+        for task in map(build_task, self.tasks):
+            sources += [str(value) for value in task.settings().values() if isinstance(value, Path)]
+        for source in sources:
+            with suppress(InputError):  # a built-in corpus, or a fault that reading will report
+                yield from find_files(source)
+        for entry in self.models:
+            if isinstance(entry.name, ModelName):
+                yield Path(entry.name.source)
+            else:
+                yield from (user_path(str(value)) for value in entry.spec.given.values())
 
     def with_models_opened(self) -> "Experiment":
         labels = {entry.label for entry in self.models if entry.label}

@@ -1,9 +1,11 @@
 """This module sums a run's stored scores up into results.json."""
 
+import json
 import math
 import platform
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -12,6 +14,7 @@ import numpy as np
 
 from lmcompare.corpus.dataset import Dataset
 from lmcompare.corpus.settings import BUILT_IN
+from lmcompare.errors import BAD_CONTENT
 from lmcompare.evaluation.methods import measure
 from lmcompare.evaluation.metrics import WHOLE, Measured
 from lmcompare.evaluation.statistics import Bootstrap
@@ -23,8 +26,8 @@ from lmcompare.experiment.settings import Experiment
 from lmcompare.models.abilities import caveat_of, details_of
 from lmcompare.models.settings import setting_text
 from lmcompare.paths import ShortPaths
+from lmcompare.results.folder import RESULTS_FILE
 from lmcompare.results.layout import (
-    RESULTS_FILE,
     VERDICTS,
     Data,
     Failure,
@@ -63,7 +66,7 @@ class SummingUp:
         self._by_seed = {material.seed: material for material in self.materials}
         self._totals: dict[str, np.ndarray] = {}
 
-    def write(
+    def results(
         self,
         cells: Sequence[Cell],
         *,
@@ -73,8 +76,8 @@ class SummingUp:
         left_out: Mapping[str, Mapping[str, str]],
         introductions: Mapping[str, str],
         paths: ShortPaths,
-    ) -> None:
-        """Write results.json, and the totals that the paired tests need."""
+    ) -> bytes:
+        """Store the totals that the paired tests need, and return the content of results.json."""
         finished = [cell for cell in cells if cell.key not in failures]
         tasks: dict[str, TaskRecord] = {}
         rows = []
@@ -105,8 +108,7 @@ class SummingUp:
             tuning=tuning,
         )
         content = paths.throughout(record.model_dump(mode="json"))
-        RESULTS.write_json(self.folder / RESULTS_FILE, content)
-        self._store.forget_other_totals(totals_key)
+        return _or_as_published(RESULTS.encoded(content), self.folder / RESULTS_FILE)
 
     def _settings(self) -> dict[str, Any]:
         """Return the experiment's settings, with the sizes and seeds that they came to."""
@@ -304,6 +306,23 @@ class SummingUp:
             choices=dataset.choices,
             borrowed_vocabulary=dataset.borrowed_vocabulary,
         )
+
+
+def _or_as_published(encoded: bytes, path: Path) -> bytes:
+    """Prefer the results that are in the folder already, if only the timings or limits differ."""
+    with suppress(OSError, *BAD_CONTENT):
+        published = path.read_bytes()
+        if _without_incidentals(published) == _without_incidentals(encoded):
+            return published
+    return encoded
+
+
+def _without_incidentals(encoded: bytes) -> dict[str, Any]:
+    record = json.loads(encoded)
+    del record["experiment"]["memory_gb"], record["experiment"]["model_cache_gb"]
+    for row in record["results"]:
+        del row["fit_seconds"], row["score_seconds"]
+    return record
 
 
 def _describe_split(text: Text) -> Split:

@@ -1,8 +1,6 @@
 """Every compiled function is compiled through this module."""
 
-import sys
 from collections.abc import Callable
-from importlib import import_module
 from typing import Any, TypeVar, cast
 
 import numba
@@ -10,26 +8,6 @@ import numba
 from lmcompare.storage import source_digest
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-
-
-def _spare_the_import_of_scipy_linalg() -> None:
-    """Stop Numba from importing all of scipy.linalg just to learn whether there is a BLAS.
-
-    This cuts the CPU time of `lmcompare fill` with a small kn3 from 1.25 to 1.11 seconds (medians
-    of nine runs). Told that there is no BLAS, Numba uses plain loops in `convolve` and `correlate`.
-    Its `dot` asks again.
-    """
-    blas = "scipy.linalg.cython_blas"
-    if blas in sys.modules:
-        return
-    sys.modules[blas] = None  # type: ignore[assignment]  # Python's way to make an import fail
-    try:
-        import_module("numba.np.arraymath")
-    finally:
-        del sys.modules[blas]
-
-
-_spare_the_import_of_scipy_linalg()
 
 
 def kernel(function: Function) -> Function:

@@ -7,7 +7,6 @@ from typing import Any
 
 from lmcompare.report.summary import case_words
 from lmcompare.results.finished_run import Results
-from lmcompare.results.layout import Row
 from lmcompare.tasks.findings import Coefficient, Effect
 
 _CELL = ("model", "context", "mode", "seed", "train_sentences", "train_tokens")
@@ -44,8 +43,11 @@ DIFFERENCES = (
     "group",
     "metric",
 )
-EFFECTS = ("model", *Effect._fields, "task", "seed", "train_sentences")
-COEFFICIENTS = ("model", *Coefficient._fields, "task", "seed", "train_sentences")
+#: The fields of `Findings` that are also written as NAME.csv, with their columns.
+FINDINGS = {
+    "effects": ("model", *Effect._fields, "task", "seed", "train_sentences"),
+    "coefficients": ("model", *Coefficient._fields, "task", "seed", "train_sentences"),
+}
 
 #: The key of `plotting_facts` in the `attrs` of the table that `evaluate` returns.
 FACTS = "lmcompare"
@@ -117,23 +119,13 @@ def differences_rows(results: Results) -> Iterator[list[Any]]:
             yield [*pair, *figures, ranking.label, ranking.group, metric.name]
 
 
-def effects_rows(results: Results) -> Iterator[list[Any]]:
-    """Yield a row of `EFFECTS` for every effect of a factorial experiment."""
+def findings_rows(results: Results, name: str) -> Iterator[list[Any]]:
+    """Yield a row for every finding of one of the kinds in `FINDINGS`."""
     for row in results.rows:
-        for effect in row.findings.effects:
-            yield _finding_row(row, effect)
-
-
-def coefficients_rows(results: Results) -> Iterator[list[Any]]:
-    """Yield a row of `COEFFICIENTS` for every term of each regression with surprisal."""
-    for row in results.rows:
-        for coefficient in row.findings.coefficients:
-            yield _finding_row(row, coefficient)
-
-
-def _finding_row(row: Row, finding: Effect | Coefficient) -> list[Any]:
-    cells = [_eight_digits(cell) if isinstance(cell, float) else cell for cell in finding]
-    return [row.model, *cells, row.task, row.seed, row.train_sentences]
+        for finding in getattr(row.findings, name):
+            cells = dict(row) | finding._asdict()
+            values = [cells[column] for column in FINDINGS[name]]
+            yield [_eight_digits(cell) if isinstance(cell, float) else cell for cell in values]
 
 
 def _eight_digits(value: float) -> float | None:

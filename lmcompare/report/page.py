@@ -1,6 +1,7 @@
 """A report is one self-contained HTML page, which is made of these blocks."""
 
 from base64 import b64encode
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from matplotlib.figure import Figure
 from lmcompare.report.plot_style import COLUMN_INCHES, as_files
 from lmcompare.report.shading import Shaded
 from lmcompare.report.tables import Table
+from lmcompare.results.folder import UNNUMBERED_PLOTS
 
 
 class Picture(NamedTuple):
@@ -25,6 +27,21 @@ class Picture(NamedTuple):
     @property
     def uri(self) -> str:
         return "data:image/png;base64," + b64encode(self.files["png"]).decode()
+
+
+class PictureFiles:
+    """The files of a page's pictures, which are numbered within each kind."""
+
+    def __init__(self) -> None:
+        self.files: dict[str, bytes] = {}
+        self._counts: Counter[str] = Counter()
+
+    def add(self, kind: str, picture: Picture) -> None:
+        self._counts[kind] += 1
+        number = self._counts[kind]
+        stem = kind if number == 1 and kind in UNNUMBERED_PLOTS else f"{kind}-{number}"
+        for extension, content in picture.files.items():
+            self.files[f"{stem}.{extension}"] = content
 
 
 class Notice(NamedTuple):

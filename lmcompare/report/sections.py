@@ -16,8 +16,7 @@ from lmcompare.report import (
 )
 from lmcompare.report.differing import differing_items
 from lmcompare.report.overview import overview
-from lmcompare.report.page import Block, Folded, Notice, Picture, Section, render
-from lmcompare.report.picture_files import PictureFiles
+from lmcompare.report.page import Block, Folded, Notice, Picture, PictureFiles, Section, render
 from lmcompare.report.tables import Table
 from lmcompare.results.finished_run import Ranking, Results, SlotRanking
 

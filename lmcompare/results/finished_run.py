@@ -12,7 +12,8 @@ from lmcompare.evaluation.methods import METHODS, difference
 from lmcompare.evaluation.metrics import WHOLE, Difference, Metric
 from lmcompare.evaluation.statistics import Bootstrap, Estimate
 from lmcompare.results import older_runs
-from lmcompare.results.layout import RESULTS_FILE, VERDICTS, Row, RunRecord, totals_name
+from lmcompare.results.folder import RESULTS_FILE
+from lmcompare.results.layout import VERDICTS, Row, RunRecord, totals_name
 from lmcompare.results.short_names import short_model_names, short_task_names
 from lmcompare.results.store import Store, Totals
 from lmcompare.stored_formats import RESULTS
@@ -23,15 +24,19 @@ from lmcompare.text.encoded import Text
 class Results:
     """These are the results in a finished run's folder, with a ranking for each of its tables."""
 
-    def __init__(self, folder: Path, short_names: bool = False) -> None:
-        """With `short_names`, models and tasks go by the names that pages and figures show."""
+    def __init__(self, folder: Path, encoded: bytes = b"", short_names: bool = False) -> None:
+        """Read the folder's results.json, or else results that are `encoded` and yet to go there.
+
+        With `short_names`, models and tasks go by the names that pages and pictures show.
+        """
         path = folder / RESULTS_FILE
-        if not path.exists():
+        if not (encoded or path.exists()):
             raise InputError(
                 f"{folder}: there is no {RESULTS_FILE} here; give the folder of a finished run"
             )
         with RESULTS.reading(path):
-            self.record = RunRecord.model_validate(RESULTS.read_json(path))
+            self.encoded = encoded or path.read_bytes()
+            self.record = RunRecord.model_validate(RESULTS.decoded(path, self.encoded))
         #: By each model's name here, its full label.
         self.labels = {label: label for label in self.record.models}
         self.task_names = {label: label for label in self.record.tasks}

@@ -1,161 +1,148 @@
-"""A folder of results knows who holds it, which run it is for, and which files in it are ours."""
+"""The one rule for a folder of results: what is replaced moves to earlier/N, and is never lost."""
 
-import hashlib
-import json
+import logging
+import os
 import re
-from base64 import b64decode
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from lmcompare.errors import InputError
-from lmcompare.files.opening import user_path
-from lmcompare.paths import relative_path
-from lmcompare.storage import Format, digest, write_file
+from lmcompare.storage import put_in_place, require_not_an_input, write_file, writing
+from lmcompare.stored_formats import FOLDER, RESULTS
 
-#: The paths that a run reads, by their role, such as "test".
-Sources = Mapping[str, Sequence[str | Path]]
-
+RESULTS_FILE = "results.json"
+REPORT_FILE = "report.html"
 ITEMS_FOLDER = "items"
+#: The first picture of each of these kinds has no number in its file's name.
+UNNUMBERED_PLOTS = ("comparison", "learning-curves")
+
+#: Each file's content, by its path within the folder.
+Files = Mapping[str, bytes]
 
 _MARKER = ".lmcompare"
-_MARKER_FORMAT = Format("lmcompare folder", 1)
-_TASKS = "tasks"
-_EMBEDDED_PICTURE = re.compile(rb"base64,([A-Za-z0-9+/=]+)")
+_EARLIER = "earlier"
+_PICTURE = re.compile(r"(?P<kind>[a-z-]+?)(?P<number>-[1-9]\d{0,2})?\.(png|pdf|svg)")
+_log = logging.getLogger(__name__)
 
 
 class Folder:
-    """A folder's marker file has a hash of each path that its run read and each file written."""
+    """The folder of a command that may write files of these `names`, and these kinds of `plots`."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, names: Iterable[str] = (), plots: Iterable[str] = ()) -> None:
         self.path = path
-        self._sources: dict[str, list[str]] = {}
-        self._written: dict[str, list[str]] = {}
+        self._names = set(names)
+        self._plots = set(plots)
+
+    def require_safe(self, inputs: Iterable[Path] = ()) -> None:
+        """Refuse to write where an input, or another program's file, has one of our names."""
+        if self.path.is_file():
+            raise InputError(f"{self.path}: this is a file; --out names a folder")
+        outputs = [self.path / name for name in self._under_our_names()]
+        require_not_an_input(outputs, inputs, "choose another --out")
+        if outputs and not self._holds_a_run():
+            raise InputError(
+                f"{outputs[0]}: lmcompare did not write this, and would replace it; "
+                "choose another --out"
+            )
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Mark the folder as a run's, and keep other runs out of it."""
+        if not (self.path / _MARKER).exists():
+            _write_marker(self.path, [])
         try:
-            marker = _MARKER_FORMAT.read_json(path / _MARKER)
-            self._sources = marker["sources"]
-            self._written = marker["written"]
-        except (InputError, KeyError):
-            # Releases before 0.3 kept no list of files or paths.
-            self._recover_pictures()
-            self._recover_sources()
+            lock = FileLock(self.path / ".lock").acquire(timeout=0)
+        except Timeout as error:
+            raise InputError(
+                f"{self.path}: another run is using this folder; "
+                "wait for it, or choose another --out"
+            ) from error
+        except OSError as error:
+            raise InputError(f"{self.path}: cannot write: {error.strerror}") from error
+        with lock:
+            yield
 
-    def _recover_pictures(self) -> None:
-        """Count as ours each numbered picture that the folder's page embeds."""
-        with suppress(OSError, ValueError):
-            page = (self.path / "report.html").read_bytes()
-            embedded = {_hash(b64decode(code)) for code in _EMBEDDED_PICTURE.findall(page)}
-            for picture in self.path.glob("*.png"):
-                picture_hash = _hash(picture.read_bytes())
-                is_numbered = re.search(r"-\d+$", picture.stem)
-                if is_numbered and picture_hash in embedded:
-                    self._written[picture.name] = [picture_hash]
+    def publish(self, files: Files) -> None:
+        """Write those of the files that are not there already, results first and the page last."""
+        self.make_way(files)
+        if self.published() != list(files):
+            _write_marker(self.path, list(files))
+        for name in sorted(files, key=lambda name: (name != RESULTS_FILE, name == REPORT_FILE)):
+            if not self._has(name, files):
+                write_file(self.path / name, files[name])
 
-    def _recover_sources(self) -> None:
-        """Take the paths of the run's text from its results."""
-        with suppress(OSError, ValueError, LookupError, TypeError):
-            run = json.loads((self.path / "results.json").read_bytes())
-            self._sources = self._hashed(text_sources(run["experiment"]))
+    def make_way(self, files: Files) -> None:
+        """Move the folder's run to earlier/N, unless each of its files is among the new ones."""
+        present = self._under_our_names(files)
+        if all(self._has(name, files) for name in present):
+            return
+        earlier = self._next_earlier()
+        _write_marker(earlier, present)
+        results = self.path / RESULTS_FILE
+        # The results are copied, and stay until they are replaced. So wherever a kill leaves the
+        # other files, the results that they were drawn from are beside them.
+        if results.is_file():
+            write_file(earlier / RESULTS_FILE, results.read_bytes())
+            present.remove(RESULTS_FILE)
+        for name in present:
+            with writing(self.path / name):
+                (earlier / name).parent.mkdir(exist_ok=True)
+                put_in_place(self.path / name, earlier / name)
+        if RESULTS_FILE not in files:
+            results.unlink(missing_ok=True)
+        _log.warning(f"The earlier files of {self.path} were moved to {earlier}.")
 
-    def require_same_sources(self, sources: Sources) -> None:
-        """Refuse a run from other paths than those of the folder's run.
+    def published(self) -> list[str]:
+        """Return the names of the files that were last published here."""
+        with suppress(InputError, KeyError):  # releases before 0.3 kept no list
+            return FOLDER.read_json(self.path / _MARKER)["written"]
+        return []
 
-        A default folder is named after one path's end, so other runs may get the same one.
-        """
-        hashed = self._hashed(sources)
-        for role, paths in self._sources.items():
-            earlier = set(paths)
-            now = set(hashed.get(role, ()))
-            only_adds_or_drops_tasks = role == _TASKS and (earlier <= now or now <= earlier)
-            if earlier and now and earlier != now and not only_adds_or_drops_tasks:
-                raise InputError(
-                    f"{self.path}: this holds a run from other paths (its {role}), which would be "
-                    "lost; name a folder with --out"
-                )
-
-    def set_sources(self, sources: Sources) -> None:
-        self._sources = self._hashed(sources)
-        self.save_marker()
-
-    def _hashed(self, sources: Sources) -> dict[str, list[str]]:
-        """Hash each path as seen from this folder, so that a project may be moved as a whole."""
-        hashed = {}
-        for role, paths in sources.items():
-            resolved = [user_path(path).resolve() for path in paths]
-            hashed[role] = [digest(relative_path(path, self.path.resolve())) for path in resolved]
-        return hashed
-
-    def is_free(self, name: str) -> bool:
-        """Say whether there is no such file, or only one that is still as we wrote it."""
+    def _has(self, name: str, files: Files) -> bool:
         path = self.path / name
-        if not path.exists():
+        return path.is_file() and path.read_bytes() == files.get(name)
+
+    def _under_our_names(self, further: Iterable[str] = ()) -> list[str]:
+        names = {*self._names, *further, *filter(_is_inside, self.published())}
+        names.update(path.name for path in self.path.glob("*.*") if self._is_a_plot(path.name))
+        return sorted(name for name in names if os.path.lexists(self.path / name))
+
+    def _is_a_plot(self, name: str) -> bool:
+        picture = _PICTURE.fullmatch(name)
+        if picture is None or picture["kind"] not in self._plots:
+            return False
+        return bool(picture["number"]) or picture["kind"] in UNNUMBERED_PLOTS
+
+    def _holds_a_run(self) -> bool:
+        if (self.path / _MARKER).exists():
             return True
-        return path.is_file() and _hash(path.read_bytes()) in self._written.get(name, ())
+        try:
+            RESULTS.read_json(self.path / RESULTS_FILE)
+        except InputError:
+            return False
+        return True
 
-    def written(self) -> list[str]:
-        """Return the names of the files that the last report wrote."""
-        return list(self._written)
-
-    def write(self, files: Mapping[str, str | bytes]) -> None:
-        """Write these files. Delete an earlier run's others, which would pass for this one's."""
-        contents = {name: _as_bytes(content) for name, content in files.items()}
-        hashes = {name: [_hash(content)] for name, content in contents.items()}
-        # Recorded first, so that a run that is killed leaves no file that seems to be the user's.
-        for name in hashes:
-            self._written[name] = self._written.get(name, []) + hashes[name]
-        self.save_marker()
-        for name, content in contents.items():
-            write_file(self.path / name, content)
-        for name in self._written.keys() - contents.keys():
-            is_inside = name.removeprefix(f"{ITEMS_FOLDER}/") == Path(name).name
-            if is_inside and self.is_free(name):
-                (self.path / name).unlink(missing_ok=True)
-        self._written = hashes
-        self.save_marker()
-
-    def save_marker(self) -> None:
-        marker = {"sources": self._sources, "written": self._written}
-        _MARKER_FORMAT.write_json(self.path / _MARKER, marker)
+    def _next_earlier(self) -> Path:
+        parent = self.path / _EARLIER
+        numbers = [int(path.name) for path in parent.glob("*") if path.name.isdecimal()]
+        return parent / str(max(numbers, default=0) + 1)
 
 
-@contextmanager
-def claim_folder(path: Path, outputs: Sequence[str]) -> Iterator[Folder]:
-    """Hold the folder for one run. One with another program's files under our names is refused."""
-    if path.is_file():
-        raise InputError(f"{path}: this is a file; --out names a folder")
-    if not (path / _MARKER).exists():
-        for name in outputs:
-            if (path / name).exists():
-                raise InputError(
-                    f"{path / name}: lmcompare did not write this, and would replace it; "
-                    "choose another --out"
-                )
-        Folder(path).save_marker()
-    try:
-        lock = FileLock(path / ".lock").acquire(timeout=0)
-    except Timeout as error:
-        raise InputError(
-            f"{path}: another run is using this folder; wait for it, or choose another --out"
-        ) from error
-    except OSError as error:
-        raise InputError(f"{path}: cannot write: {error.strerror}") from error
-    with lock:
-        yield Folder(path)
+def jobs_folder(folder: Path) -> Path:
+    """Return where a run's scores are. One in earlier/N shares those of the folder that it left."""
+    own = folder / "jobs"
+    parent = folder.resolve().parent
+    is_earlier = parent.name == _EARLIER and (parent.parent / _MARKER).exists()
+    return jobs_folder(parent.parent) if is_earlier else own
 
 
-def text_sources(settings: Mapping[str, Sequence[str]]) -> dict[str, Sequence[str | Path]]:
-    """Return the paths of a run's text by their role, given the run's settings."""
-    training = [*settings["corpus"], *settings["train"]]
-    if not (training or settings["test"]):
-        training = ["sotu"]
-    return {"text": training, "test text": settings["test"], "development text": settings["dev"]}
+def _is_inside(name: str) -> bool:
+    file = name.removeprefix(f"{ITEMS_FOLDER}/")
+    return file == Path(name).name and not file.startswith(".") and bool(file)
 
 
-def _as_bytes(content: str | bytes) -> bytes:
-    return content.encode(errors="backslashreplace") if isinstance(content, str) else content
-
-
-def _hash(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:20]
+def _write_marker(folder: Path, names: list[str]) -> None:
+    FOLDER.write_json(folder / _MARKER, {"written": names})

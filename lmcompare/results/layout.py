@@ -2,23 +2,19 @@
 
 import math
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
 
-from lmcompare.errors import InputError
 from lmcompare.evaluation.evaluator import Mode
 from lmcompare.evaluation.metrics import WHOLE, Metric
 from lmcompare.evaluation.statistics import Estimate
 from lmcompare.models.contract import Context
 from lmcompare.paths import named_briefly
 from lmcompare.storage import digest
-from lmcompare.stored_formats import RESULTS
 from lmcompare.tasks.contract import Plot
 from lmcompare.tasks.findings import Findings, Listing, Published, RegionText
 
-RESULTS_FILE = "results.json"
 VERDICTS = "right by item"
 
 _KINDS_BY_AIM = {
@@ -297,14 +293,3 @@ class RunRecord(BaseModel):
                 raise ValueError(
                     f"there is a result for {row.model} on {row.task}, which the run does not list"
                 )
-
-
-def require_readable_results(folder: Path) -> None:
-    """Refuse to replace results that cannot be read, such as a newer release's."""
-    if (folder / RESULTS_FILE).exists():
-        try:
-            RESULTS.read_json(folder / RESULTS_FILE)
-        except InputError as error:
-            raise InputError(
-                f"{error}; to run here, delete that file, and the finished jobs are still used"
-            ) from error

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lmcompare.errors import InputError
+from lmcompare.results.folder import jobs_folder
 from lmcompare.storage import Format, digest
 from lmcompare.stored_formats import SCORES, TEST_TEXT, TOTALS
 from lmcompare.tasks.contract import Scores
@@ -21,7 +22,6 @@ from lmcompare.text.vocabulary import Vocabulary
 _STATISTICS = "statistics/"
 _ITEMS = "items/"
 _TEXTS = "texts/"
-_TOTALS_FILES = "totals-" + "[0-9a-f]" * 20 + ".npz"
 _FACTS = (
     "notes",
     "warnings",
@@ -71,7 +71,7 @@ class Store:
     """A store has a file for each cell's scores, for each test text and for the totals."""
 
     def __init__(self, folder: Path) -> None:
-        self._jobs = folder / "jobs"
+        self._jobs = jobs_folder(folder)
 
     def has(self, key: str) -> bool:
         """Say whether a cell is finished. Reading its whole file finds damage before training."""
@@ -134,17 +134,15 @@ class Store:
             header, arrays = TOTALS.read_archive(path)
             return Totals(arrays, header["examples"])
 
-    def forget_other_totals(self, key: str) -> None:
-        for path in self._jobs.glob(_TOTALS_FILES):
-            if path.stem != key:
-                path.unlink(missing_ok=True)
-
     def _save_by_content(
         self, kind: str, form: Format, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]
     ) -> str:
         """Save an archive under a key that is made from its content, and return that key."""
         key = f"{kind}-{digest(header, list(arrays), *arrays.values())}"
-        form.write_archive(self._path(key), header, arrays)
+        try:
+            form.read_archive(self._path(key))
+        except InputError:  # it is new, or damaged
+            form.write_archive(self._path(key), header, arrays)
         return key
 
     def _path(self, key: str) -> Path:

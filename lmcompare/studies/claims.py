@@ -3,18 +3,18 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 from lmcompare.evaluation.statistics import Estimate
 from lmcompare.report import numbers
-from lmcompare.report.page import Block, Picture, Section, render
-from lmcompare.report.picture_files import PictureFiles
+from lmcompare.report.page import Block, Picture, PictureFiles, Section, render
 from lmcompare.report.tables import Table, delimited
-from lmcompare.results.folder import Folder
+from lmcompare.results.folder import REPORT_FILE, Files, Folder
+from lmcompare.storage import utf8
 
 Verdict = Literal["holds", "does not hold", "unclear"]
 
-OUTPUTS = ("report.html", "claims.csv")
 RULE = (
     "Each claim names one or more measures and the range in which it says that they lie. "
     "It holds if every 95% interval is inside its range, does not hold if any is wholly outside, "
@@ -113,29 +113,33 @@ def _evidence_table(claims: Sequence[Claim]) -> Table:
     return Table(headings, rows, text_columns=3)
 
 
-def write_study(
-    folder: Folder,
-    title: str,
-    caveats: Sequence[Block],
-    chapters: Sequence[Chapter],
-) -> list[Claim]:
-    """Write a study's report, its table of claims and its pictures, and return the claims."""
-    claims = []
-    for chapter in chapters:
-        claims += chapter.claims
+def study_folder(path: Path) -> Folder:
+    return Folder(path, [REPORT_FILE, "claims.csv"], plots=["figure"])
+
+
+def claims_of(chapters: Sequence[Chapter]) -> list[Claim]:
+    return [claim for chapter in chapters for claim in chapter.claims]
+
+
+def study_files(title: str, caveats: Sequence[Block], chapters: Sequence[Chapter]) -> Files:
+    """Return a study's report, its table of claims and its pictures."""
+    claims = claims_of(chapters)
     table = claims_table(claims)
     sections = [
         Section("Claims", [table, RULE]),
         *(chapter.section for chapter in chapters),
         Section("All the evidence", [_evidence_table(claims)]),
     ]
-    files: dict[str, str | bytes] = {
-        "claims.csv": delimited([["claim", "paper", "ours", "verdict"], *table.rows]),
-        "report.html": render(title, [_tally(claims), *caveats], sections),
+    pictures = PictureFiles()
+    for section in sections:
+        for block in section.blocks:
+            if isinstance(block, Picture):
+                pictures.add("figure", block)
+    return {
+        "claims.csv": utf8(delimited([["claim", "paper", "ours", "verdict"], *table.rows])),
+        REPORT_FILE: utf8(render(title, [_tally(claims), *caveats], sections)),
+        **pictures.files,
     }
-    files.update(_picture_files(folder, sections))
-    folder.write(files)
-    return claims
 
 
 def _tally(claims: Sequence[Claim]) -> str:
@@ -144,13 +148,3 @@ def _tally(claims: Sequence[Claim]) -> str:
         f"Of {len(claims)} claims, {verdicts['holds']} hold, {verdicts['does not hold']} do not, "
         f"and {verdicts['unclear']} are unclear."
     )
-
-
-def _picture_files(folder: Folder, sections: Sequence[Section]) -> dict[str, bytes]:
-    """Number the pictures, passing over any name that one of the user's files has."""
-    pictures = PictureFiles(folder)
-    for section in sections:
-        for block in section.blocks:
-            if isinstance(block, Picture):
-                pictures.add("figure", block)
-    return pictures.files

@@ -21,36 +21,6 @@ def corpus(tmp_path, folder, seed):
     return write(tmp_path / folder / "text.txt", markov_lines(200, seed))
 
 
-def test_a_default_folder_keeps_its_run_and_the_users_files(cli, tmp_path):
-    first = corpus(tmp_path, "first", 1)
-    assert (
-        cli("run", "--corpus", "first/text.txt", *QUICK, "--tasks", "slots", "left-to-right").status
-        == 0
-    )
-    folder = tmp_path / "reports/text"
-    assert (folder / "comparison-2.png").exists()
-    for name in ("fit-1.png", "comparison-3.png"):
-        (folder / name).write_text("mine", encoding="utf-8")
-    refused = cli("run", "--corpus", corpus(tmp_path, "second", 2), *QUICK)
-    assert (refused.status, "--out" in refused.err) == (2, True)
-    assert cli("run", "--corpus", first, *QUICK).status == 0
-    assert not (folder / "comparison-2.png").exists()
-    tasks = "slots", "left-to-right", "slots:label=again"
-    assert cli("run", "--corpus", "first/text.txt", *QUICK, "--tasks", *tasks).status == 0
-    assert {
-        (folder / name).read_text(encoding="utf-8") for name in ("fit-1.png", "comparison-3.png")
-    } == {"mine"}
-    assert (folder / "comparison-4.png").exists()
-
-    (folder / ".lmcompare").write_text("as an earlier release left it", encoding="utf-8")
-    assert cli("run", "--corpus", "second/text.txt", *QUICK).status == 2
-    assert cli("run", "--corpus", "first/text.txt", *QUICK).status == 0
-    assert sorted(path.name for path in folder.glob("*-[0-9].png")) == [
-        "comparison-3.png",
-        "fit-1.png",
-    ]
-
-
 def test_an_update_says_what_it_changes_and_drops_no_pin_unasked(cli, data, tmp_path):
     assert cli("run", *data, "--models", "kn1", "kn2", "--sizes", 50, "--out", "both").status == 0
     assert cli("run", *data, "--models", "kn1", "gt2", "--sizes", 50, "--out", "other").status == 0

@@ -184,11 +184,8 @@ def test_damaged_and_newer_files_are_named(cli, data, tmp_path):
         for outcome in (cli(*arguments), cli("report", "r")):
             assert (outcome.status, f"{name}: damaged" in outcome.err) == (2, True)
     results = tmp_path / "r/results.json"
-    results.write_text(
-        results.read_text(encoding="utf-8").replace('"format_version": 3', '"format_version": 4'),
-        encoding="utf-8",
-    )
-    assert "format version 4 is newer" in cli("report", "r").err
-    assert "format version 4 is newer" in cli(*arguments).err
-    results.write_text("{", encoding="utf-8")
-    assert "to run here, delete that file" in cli(*arguments).err
+    write(results, ['{"format": "lmcompare results", "format_version": 99}'])
+    assert "format version 99 is newer" in cli("report", "r").err
+    job.unlink()
+    assert cli(*arguments).status == 0
+    assert "99" in (tmp_path / "r/earlier/1/results.json").read_text(encoding="utf-8")

@@ -20,7 +20,9 @@ from tests.support import CORPORA, ROOT, read_csv, write
 @pytest.fixture
 def no_report(monkeypatch):
     """Drawing takes most of a small run's time."""
-    monkeypatch.setattr("lmcompare.report.files.write_report", lambda *arguments: None)
+    monkeypatch.setattr(
+        "lmcompare.report.files.report_files", lambda results: {"results.json": results.encoded}
+    )
 
 
 def pairs_task(path, verdicts, groups=None):

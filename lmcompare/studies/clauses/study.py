@@ -17,8 +17,7 @@ from lmcompare.experiment.settings import load_experiment
 from lmcompare.models.clauses.model import Clauses, sentences_in
 from lmcompare.numerics.threads import in_order, using_threads
 from lmcompare.report.page import Block, Notice
-from lmcompare.results.folder import claim_folder
-from lmcompare.studies.claims import OUTPUTS, Claim, write_study
+from lmcompare.studies.claims import Claim, claims_of, study_files, study_folder
 from lmcompare.studies.clauses import findings
 from lmcompare.studies.clauses.findings import DEPARTURES, NEW_SENTENCES, NEW_TEMPLATES, PAPER
 from lmcompare.studies.clauses.measures import measure
@@ -49,7 +48,9 @@ def replicate_clauses(
     first_seed = load_experiment(None, flags).seed
     seeds = dict.fromkeys(_SEEDS, _QUICK_SEEDS) if quick else _SEEDS
     model = Clauses(epochs=_QUICK_EPOCHS) if quick else Clauses()
-    with claim_folder(folder, OUTPUTS) as claimed:
+    out = study_folder(folder)
+    out.require_safe()
+    with out.locked():
         trials = _run_trials(model, seeds, first_seed, resources)
         counts = pd.concat([trial.counts for trial in trials])
         lexicons = [trial.lexicon for trial in trials if trial.condition == PAPER]
@@ -60,7 +61,8 @@ def replicate_clauses(
             findings.word_vectors(lexicons),
         ]
         caveats = _caveats(model, seeds, first_seed, quick)
-        return write_study(claimed, "Replicating Miikkulainen (1990)", caveats, chapters)
+        out.publish(study_files("Replicating Miikkulainen (1990)", caveats, chapters))
+    return claims_of(chapters)
 
 
 def _refuse_unusable(flags: Mapping[str, Any], resources: Resources) -> None:

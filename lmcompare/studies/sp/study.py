@@ -3,20 +3,20 @@
 import logging
 import sys
 from collections.abc import Mapping
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from lmcompare.api import run_and_report
 from lmcompare.corpus.dataset import Dataset, load_dataset
 from lmcompare.errors import InputError, ModelError
 from lmcompare.experiment.runner import Run
 from lmcompare.experiment.scheduling import Resources
 from lmcompare.experiment.settings import load_experiment
 from lmcompare.report import provenance
+from lmcompare.report.files import report_files, run_folder
 from lmcompare.report.page import Block, Notice, Section
 from lmcompare.results.finished_run import SlotRanking
-from lmcompare.results.folder import claim_folder
-from lmcompare.studies.claims import OUTPUTS, Chapter, Claim, write_study
+from lmcompare.studies.claims import Chapter, Claim, claims_of, study_files, study_folder
 from lmcompare.studies.sp import variations
 from lmcompare.studies.sp.against_features import FEATURES, TUNED, against_features
 from lmcompare.studies.sp.against_ngrams import GOOD_TURING, KNESER_NEY, TWO_SIDED, against_ngrams
@@ -25,6 +25,7 @@ from lmcompare.studies.sp.toy import toy
 
 _log = logging.getLogger(__name__)
 
+_PARTS = ("main", "shuffled", "features", "sweeps")  # each is a run, in a folder of that name
 _SIZE_RATIO = 5  # the paper's two training sets had 100,000 and 500,000 sentences
 _CURVE_POINTS = 7
 _PAPER_RATE = 1
@@ -151,9 +152,15 @@ def replicate_sp(
     resources: Resources,
 ) -> list[Claim]:
     """Run the study, write its reports into the folder, and return its claims."""
+    out = study_folder(folder)
+    parts = {name: run_folder(folder / name, ["slots"]) for name in _PARTS}
+    inputs = list(load_experiment(None, flags).input_files())
+    for one in (out, *parts.values()):
+        one.require_safe(inputs)
     runs = experiments(flags, QUICK if quick else FULL)
-    with claim_folder(folder, OUTPUTS) as claimed:
-        claimed.set_sources(runs["main"].sources())
+    with ExitStack() as locks:
+        for one in (out, *parts.values()):
+            locks.enter_context(one.locked())
         done = _carry_out(runs, folder, resources)
         chapters = [
             toy(),
@@ -167,7 +174,13 @@ def replicate_sp(
         ]
         title = "Replicating Dennis, Mehay and Yekollu (2009)"
         caveats = _caveats(done["main"], done["sweeps"], quick)
-        return write_study(claimed, title, caveats, chapters)
+        files = study_files(title, caveats, chapters)
+        # The old study's page must not stand beside the new reports of its parts.
+        out.make_way(files)
+        for name, part in parts.items():
+            part.publish(report_files(done[name].results))
+        out.publish(files)
+    return claims_of(chapters)
 
 
 def _carry_out(runs: dict[str, Run], folder: Path, resources: Resources) -> dict[str, SlotRanking]:
@@ -175,7 +188,7 @@ def _carry_out(runs: dict[str, Run], folder: Path, resources: Resources) -> dict
     done = {}
     for number, (name, run) in enumerate(runs.items(), 1):
         heading = f"Part {number} of {len(runs)} ({name})"
-        results = run_and_report(run, folder / name, resources, heading)
+        results = run.finish(folder / name, resources, heading)
         failures = provenance.failures(results)
         if failures:
             raise ModelError("; ".join(failures))
