@@ -22,6 +22,11 @@ from tests.tiny_models import AWKWARD_ITEMS, POSITIONS, as_items, downloaded, ti
 torch, transformers = pytest.importorskip("torch"), pytest.importorskip("transformers")
 
 
+@pytest.fixture(autouse=True)
+def trees_for_few_pieces(monkeypatch):
+    monkeypatch.setattr("lmcompare.models.pretrained.causal._PIECES_WORTH_TREES", 0)
+
+
 @pytest.fixture(scope="module")
 def tiny_llama(tmp_path_factory):
     return tiny_model(tmp_path_factory.mktemp("llama"), "sentencepiece", "llama")

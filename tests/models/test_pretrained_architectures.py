@@ -17,6 +17,11 @@ CAPS = HEADS | {
 }
 
 
+@pytest.fixture(autouse=True)
+def trees_for_few_pieces(monkeypatch):
+    monkeypatch.setattr("lmcompare.models.pretrained.causal._PIECES_WORTH_TREES", 0)
+
+
 @pytest.mark.parametrize(
     ("architecture", "settings"),
     [("qwen2", HEADS), ("gemma", HEADS), ("mamba", {"state_size": 4})],

@@ -69,6 +69,13 @@ def test_a_shared_piece_is_divided_by_the_chain_rule(causal):
     assert_close(scores(CausalLM(causal), "我大+学+生。"), expected)
 
 
+def test_a_word_that_owns_no_piece_pays_for_the_space_after_it(causal):
+    _, b = literal_steps(causal, "▁ 大学 ▁a")
+    corrected = scores(CausalLM(causal), "大+学 a")
+    plain = scores(CausalLM(causal, boundary=False), "大+学 a")
+    assert_close(corrected - plain, [0, b[2], b[3] - b[2]])
+
+
 def test_a_masked_model_sees_past_a_joint_and_divides_a_shared_piece(masked):
     literal = LiteralMasked(masked)
 

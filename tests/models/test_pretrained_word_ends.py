@@ -62,3 +62,14 @@ def test_a_final_mark_never_makes_a_word_cheaper(one_thread):
     for mark in ".’,":
         with_mark = scores(model, bare + mark, open_ended=True)[-1]
         assert scores(model, bare, open_ended=True)[-1] > with_mark
+
+
+def test_with_plain_scores_an_open_end_alone_is_paid_for(tmp_path):
+    tokenizer = sentencepiece(["▁", "▁a", "▁b", "b", "."])
+    p, rows = literal_rows(LiteralCausal(tiny_model(tmp_path, tokenizer, "llama")), "a b")
+    end = np.log(rows[2, tokenizer.convert_tokens_to_ids(["▁", "▁a", "▁b", ".", "</s>"])].sum())
+    items = [Item("a b", open_ended=True), Item("a b")]
+    for boundary, paid in [(True, end), (False, 0)]:
+        opened, closed = CausalLM(str(tmp_path), boundary=boundary).word_scores(items, plain=True)
+        np.testing.assert_allclose(opened.log_probs, [p[0], p[1] + paid], atol=TOLERANCE)
+        np.testing.assert_allclose(closed.log_probs, p, atol=TOLERANCE)

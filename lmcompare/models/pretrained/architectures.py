@@ -1,14 +1,13 @@
-"""These things must be known of particular architectures for their scores to be right."""
+"""What must be known of particular architectures for their scores to be right."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Literal
 
 import regex
 
 _NO_LIMIT = 2**20
 _LENGTH_SETTINGS = ("max_position_embeddings", "max_seq_len", "max_target_positions")
-
-_ADAPTER_WEIGHT = regex.compile("lora_|adapter|ia3_|prompt_e")
+_MISTRAL_TYPES = ("mistral", "ministral", "pixtral", "voxtral")
 _HARMLESS_WEIGHT = regex.compile(
     r"""(?x)
       \b (?: pooler | seq_relationship | visual | vision_\w+ | multi_modal_projector ) \.
@@ -17,6 +16,40 @@ _HARMLESS_WEIGHT = regex.compile(
            | position_ids | token_type_ids | embed_positions (?: \.weights )? | version ) $
     """
 )
+
+
+def classes_of(kind: str) -> Any:
+    """Return transformers' map from a configuration's class to its language model of this kind."""
+    import transformers
+
+    if kind == "masked-lm":
+        return transformers.MODEL_FOR_MASKED_LM_MAPPING
+    return transformers.MODEL_FOR_CAUSAL_LM_MAPPING
+
+
+def kind_of(config: Any) -> Literal["causal-lm", "masked-lm"] | None:
+    # BERT and its kin have a class of each kind, and the configuration says which was trained.
+    is_decoder = getattr(config, "is_decoder", False) or getattr(config, "causal", False)
+    if type(config) in classes_of("masked-lm") and not is_decoder:
+        return "masked-lm"
+    if type(config) in classes_of("causal-lm") and not config.is_encoder_decoder:
+        return "causal-lm"
+    return None
+
+
+def is_built_in(class_path: str, config: Any, kind: str) -> bool:
+    """Say whether a class that a model names is the one that transformers would use anyway."""
+    built_in = classes_of(kind)[type(config)]
+    return class_path.rpartition(".")[2].lower() == built_in.__name__.lower()
+
+
+def is_quantised(config: Any) -> bool:
+    return any(getattr(config, key, None) for key in ("quantization_config", "quantization"))
+
+
+def tokenizer_options(config: Any) -> dict[str, bool]:
+    """Let transformers mend the pattern with which some Mistral tokenisers were converted."""
+    return {"fix_mistral_regex": True} if config.model_type.startswith(_MISTRAL_TYPES) else {}
 
 
 def positions_in(config: Any) -> int:
@@ -53,11 +86,10 @@ def lost_weights(module: Any, unexpected: Iterable[str]) -> list[str]:
 
     A head for another task does not count. It lies outside all of the network's own parts.
     """
-    parts = dict(module.named_children()) | dict(module.base_model.named_children())
-    lost = []
-    for name in sorted(unexpected):
-        is_inside = name.partition(".")[0] in parts
-        is_needed = is_inside and not _HARMLESS_WEIGHT.search(name)
-        if is_needed or _ADAPTER_WEIGHT.search(name):
-            lost.append(name)
-    return lost
+    parts = {
+        "base_model",
+        *dict(module.named_children()),
+        *dict(module.base_model.named_children()),
+    }
+    inside = [name for name in sorted(unexpected) if name.partition(".")[0] in parts]
+    return [name for name in inside if not _HARMLESS_WEIGHT.search(name)]

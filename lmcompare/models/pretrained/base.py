@@ -11,13 +11,7 @@ from pydantic import Field
 from lmcompare.models.contract import Cost
 from lmcompare.models.pretrained.candidates import candidates_of
 from lmcompare.models.pretrained.contract import Pretrained
-from lmcompare.models.pretrained.loading import (
-    Kind,
-    Source,
-    count_weights,
-    load_network,
-    load_pieces,
-)
+from lmcompare.models.pretrained.loading import Kind, Source, source_of
 from lmcompare.models.pretrained.pieces import Pieces
 from lmcompare.models.settings import PATH_OR_NAME
 from lmcompare.text.encoded import Text
@@ -60,24 +54,22 @@ class HuggingFaceModel(Pretrained):
 
     @property
     def _source(self) -> Source:
-        return Source.of(self.kind, self.name, self.revision)
+        return source_of(self.kind, self.name, self.revision)
 
     @property
     def _pieces(self) -> Pieces:
-        return load_pieces(self._source)
+        return self._source.pieces
 
     @property
     def _network(self) -> "Network":
-        return load_network(self._source, self.device, self.dtype)
+        return self._source.network(self.device, self.dtype)
 
     @property
     def folds_case(self) -> bool:
         return self._pieces.cut("The Sea") == self._pieces.cut("the sea")
 
     def prepare(self, train: Text) -> str:
-        load_pieces(self._source)
-        # The device need only exist where the job runs.
-        load_network(self._source, "cpu", self.dtype)
+        self._source.require_usable(self.dtype)
         return self._source.fingerprint()
 
     def fit(self, train: Text, dev: Text | None) -> None:
@@ -119,13 +111,13 @@ class HuggingFaceModel(Pretrained):
         return log_probs[0]
 
     def cost(self, train: Text, test: Text) -> Cost:
-        weights = count_weights(self._source)
+        weights = self.parameters()
         weight_bytes = weights * (4 if self.dtype == "float32" else 2)
         seconds = 10 + _SECONDS_A_WEIGHT_AND_NODE * weights * self._nodes(test)
         return Cost(seconds, _LIBRARY_BYTES + weight_bytes, "use a smaller model")
 
     def parameters(self) -> int:
-        return count_weights(self._source)
+        return int(self._source.skeleton.num_parameters())
 
     def notes(self) -> list[str]:
         notes = ["It was pretrained on other text, which may include the test text."]
@@ -138,8 +130,8 @@ class HuggingFaceModel(Pretrained):
         return notes
 
     def details(self, train: Text) -> dict[str, str]:
-        is_a_folder = bool(self._source.file_times)
-        return {} if is_a_folder else {"revision": self._source.fingerprint()}
+        commit = self._source.commit
+        return {"revision": commit} if commit else {}
 
     def slot_notes(self, test: Text) -> list[str]:
         candidates = candidates_of(self._pieces, test.vocabulary)
@@ -165,4 +157,8 @@ class HuggingFaceModel(Pretrained):
 
 def _blank(before: str, after: str) -> Blank:
     """Drop the spaces around a blank, which tell of its token: only `n't` fits in `do___`."""
-    return " ".join(before.split()), " ".join(after.split())
+    return _tidied(before), _tidied(after)
+
+
+def _tidied(text: str) -> str:
+    return "\n".join(" ".join(line.split()) for line in text.strip().split("\n"))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from enum import IntEnum
 from typing import Annotated, NamedTuple
 
 import numpy as np
@@ -10,9 +11,9 @@ from pydantic import Field
 
 from lmcompare.models.contract import Context
 from lmcompare.models.pretrained.alignment import Aligned, unscorable
+from lmcompare.models.pretrained.architectures import longest_input
 from lmcompare.models.pretrained.base import Blank, HuggingFaceModel
-from lmcompare.models.pretrained.loading import count_positions
-from lmcompare.models.pretrained.pieces import UNSPACED_SCRIPTS
+from lmcompare.models.pretrained.pieces import UNSPACED_SCRIPTS, Pieces
 from lmcompare.models.pretrained.prefix_tree import PassInput, PieceSequence, lay_out
 from lmcompare.models.pretrained.tally import Tally
 from lmcompare.text.encoded import Text
@@ -21,6 +22,23 @@ from lmcompare.text.word_scores import WordScores
 
 # It is matched from the end, and passes over marks and Japanese's sign for a long vowel.
 _ENDS_UNSPACED = regex.compile(rf"(?r)[{UNSPACED_SCRIPTS}][\P{{L}}\p{{Lm}}]*")
+# With fewer, finding out whether the network reads trees costs more than they save.
+_PIECES_WORTH_TREES = 1500
+
+
+class _Boundary(IntEnum):
+    """What the next piece must be like for the correction to count a word boundary."""
+
+    NONE = 0  # there is no correction here
+    SPACE = 1
+    NO_SPACE = 2  # before a first word, if the tokeniser gives that no space
+    NO_LETTER = 3
+
+    def pieces(self, pieces: Pieces) -> np.ndarray:
+        if self is _Boundary.NO_LETTER:
+            return pieces.ends_word
+        begins_word = pieces.spaced if self is _Boundary.SPACE else ~pieces.spaced
+        return begins_word | pieces.is_end
 
 
 class _Window(NamedTuple):
@@ -72,44 +90,48 @@ class CausalLM(HuggingFaceModel):
         The boundary correction (Pimentel and Meister 2024; Oh and Schuler 2024) multiplies a word's
         probability by B(through the word) / B(before it), where B is the probability that the next
         piece starts with white space or ends the text. B is left out wherever words follow each
-        other with no space. After an open-ended item, B is that of anything but a letter or digit.
+        other with no space. After an open-ended item, B is that of anything but a letter or digit,
+        and that one factor is kept even with `plain`.
         """
-        pieces = self._pieces
-        corrected = self.boundary and not plain
-        tally = Tally(pieces, [item.text for item in items])
+        tally = Tally(self._pieces, [item.text for item in items])
         if not self._opening():
             self._require_own_first_pieces(tally.items)
-        windows = self._item_windows(tally.items, tally.offsets, with_last_place=corrected)
+        boundaries = np.full(tally.offsets[-1], _Boundary.NONE)
+        edges = []  # by item: the place of its start and of each word's end, or -1 for no boundary
+        for item, aligned, offset in zip(items, tally.items, tally.offsets, strict=False):
+            kinds = np.array(self._boundaries(item, aligned, plain))
+            places = offset + aligned.offsets
+            boundaries[places[kinds > 0]] = kinds[kinds > 0]
+            edges.append(np.where(kinds > 0, places, -1))
 
-        log_b = np.full(tally.offsets[-1], np.nan)
-        is_open = np.zeros(len(log_b), bool)
-        is_open[tally.offsets[1:] - 1] = [item.open_ended for item in items]
+        marks = {
+            kind: kind.pieces(self._pieces) for kind in map(_Boundary, set(boundaries)) if kind
+        }
+        log_b = np.zeros(len(boundaries) + 1)
+        windows = self._item_windows(tally.items, tally.offsets, boundaries.any())
         for places, rows, distributions in self._predictions(windows):
             tally.record(places, rows, distributions)
-            if corrected:
-                log_b[places] = _log_total(distributions, pieces.spaced | pieces.is_end)[rows]
-                at_open_end = is_open[places]
-                open_rows = distributions[rows[at_open_end]]
-                log_b[places[at_open_end]] = _log_total(open_rows, pieces.ends_word)
+            for place, row in zip(places.tolist(), rows.tolist(), strict=True):
+                if boundaries[place]:
+                    log_b[place] = _log_total(distributions[row], marks[boundaries[place]])
         scores = tally.word_scores()
-        if corrected:
-            self._correct_boundaries(scores, tally, log_b)
+        for words, own_edges in zip(scores, edges, strict=True):
+            words.log_probs[:] += np.diff(log_b[own_edges])
         return scores
 
-    def _correct_boundaries(
-        self, scores: list[WordScores], tally: Tally, log_b: np.ndarray
-    ) -> None:
-        """Add the boundary correction to the scores, given log B at each of the tally's places."""
-        pieces = self._pieces
-        first_places = tally.offsets[:-1]
-        if self._opening() and not pieces.spaces_first_word:
-            # Before a first word that is given no space, B is the probability of a piece with none.
-            at_start = self._in_one_blank("", "")
-            log_b[first_places] = _log_total(at_start[None], ~pieces.spaced | pieces.is_end)
-        for item, first_place, words in zip(tally.items, first_places, scores, strict=True):
-            edges = first_place + item.offsets
-            at_edges = np.where(_unspaced_edges(item), 0, log_b[edges])
-            words.log_probs[:] += np.diff(at_edges)
+    def _boundaries(self, item: Item, aligned: Aligned, plain: bool) -> list[_Boundary]:
+        """Return what marks the boundary at the item's start, and at each word's end."""
+        is_unspaced = _unspaced_edges(aligned)
+        boundaries = [_Boundary.NONE] * len(is_unspaced)
+        if self.boundary and not plain:
+            boundaries = [_Boundary.SPACE] * len(is_unspaced)
+            if not self._pieces.spaces_first_word:
+                boundaries[0] = _Boundary.NO_SPACE
+        if self.boundary and item.open_ended:
+            boundaries[-1] = _Boundary.NO_LETTER
+        for edge in np.flatnonzero(is_unspaced):
+            boundaries[edge] = _Boundary.NONE
+        return boundaries
 
     def _require_own_first_pieces(self, items: list[Aligned]) -> None:
         for item in items:
@@ -161,7 +183,7 @@ class CausalLM(HuggingFaceModel):
         """
         network = self._network
         sequences = [window.pieces for window in windows]
-        as_trees = len(windows) > 1 and network.reads_trees
+        as_trees = sum(map(len, sequences)) >= _PIECES_WORTH_TREES and network.reads_trees
         for batch in lay_out(sequences, network.tree_nodes, as_trees):
             answers, wanted = _answers_and_nodes(windows, batch)
             nodes, rows = np.unique(wanted, return_inverse=True)
@@ -187,7 +209,7 @@ class CausalLM(HuggingFaceModel):
         return self._pieces.start
 
     def _window_size(self) -> int:
-        longest = min(count_positions(self._source), self._pieces.longest_input)
+        longest = min(longest_input(self._source.skeleton), self._pieces.longest_input)
         size = min(self.window or longest, longest)
         least = 2 * len(self._opening())
         if size < least:
@@ -241,11 +263,8 @@ def _unspaced_edges(item: Aligned) -> list[bool]:
     return edges
 
 
-def _log_total(distributions: np.ndarray, chosen: np.ndarray) -> np.ndarray:
-    """Return, for each row, the log-probability of all the chosen pieces together."""
-    # One row at a time stays in the processor's cache.
-    totals = [(np.exp(row) * chosen).sum() for row in distributions]
-    return np.log(totals)
+def _log_total(log_probs: np.ndarray, chosen: np.ndarray) -> float:
+    return np.log((np.exp(log_probs) * chosen).sum())
 
 
 def _first_in_view(place: int, size: int, opening: int) -> int:

@@ -1,13 +1,17 @@
-"""A pretrained model is found, refused if it cannot be used, and loaded once in each process."""
+"""Finding a pretrained model, refusing one that cannot be used, and loading it once a process."""
 
-from dataclasses import dataclass
-from functools import lru_cache
+import errno
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from lmcompare.errors import InputError, install_advice
-from lmcompare.models.pretrained.architectures import attention_options, longest_input, lost_weights
+from lmcompare.models.pretrained import architectures
 from lmcompare.models.pretrained.pieces import Pieces
 from lmcompare.storage import digest, file_digest
 
@@ -17,241 +21,267 @@ if TYPE_CHECKING:
 Kind = Literal["causal-lm", "masked-lm"]
 
 _AUTO_CLASS = {"causal-lm": "AutoModelForCausalLM", "masked-lm": "AutoModelForMaskedLM"}
-_CLASSES = {"causal-lm": "MODEL_FOR_CAUSAL_LM_MAPPING", "masked-lm": "MODEL_FOR_MASKED_LM_MAPPING"}
-_NETWORKS_KEPT = 4
+_SOURCES_KEPT = 4
 _ADAPTER_FILES = {"adapter_config.json", "adapter_model.safetensors", "adapter_model.bin"}
 _NEEDS_OWN_CODE = (
     "needs code of its own, which lmcompare never runs; "
     "choose a version that transformers supports by itself, or upgrade transformers"
 )
+_IS_QUANTISED = (
+    "is quantised, in a way that cannot be loaded here; "
+    "give the model from which it was made, with dtype=bfloat16 if memory is short"
+)
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Source:
-    """A source says where a model comes from. It is the key under which loaded parts are kept."""
+    """A model on the hub or in a folder. Each part is loaded when it is first needed."""
 
     kind: str  # a Kind, or "pretrained" while that is not known
     name: str
-    revision: str
-    #: These make a folder that has been saved again a new source, which is loaded again.
-    file_times: tuple[tuple[Path, int], ...]
-
-    @classmethod
-    def of(cls, kind: str, name: str, revision: str) -> "Source":
-        folder = Path(name)
-        paths = sorted(folder.iterdir()) if folder.is_dir() else []
-        file_times = tuple((path, path.stat().st_mtime_ns) for path in paths if path.is_file())
-        return cls(kind, name, revision, file_times)
+    revision: str = "main"
+    #: A folder's files, with the times at which they were saved.
+    files: tuple[tuple[Path, int], ...] = ()
+    _networks: dict[tuple[str, str], "Network"] = field(default_factory=dict, init=False)
 
     def refusal(self, reason: str) -> InputError:
         return InputError(f"{self.kind}: {self.name} {reason}")
 
+    def require_usable(self, dtype: str) -> None:
+        """Load every part, on the processor: another device need only exist where the job runs."""
+        _ = self.pieces, self.network("cpu", dtype)
+
     def fingerprint(self) -> str:
         """Return a hash of the folder's files, or the commit on the hub."""
-        if self.file_times:
-            return digest([file_digest(file) for file, _ in self.file_times])
-        from transformers.utils import cached_file
+        return self.commit or digest([file_digest(file) for file, _ in self.files])
 
-        config_file = Path(cached_file(self.name, "config.json", revision=self.revision))
-        return config_file.parent.name
+    @cached_property
+    def commit(self) -> str | None:
+        if Path(self.name).is_dir():
+            return None
+        with self._loading():
+            from huggingface_hub import hf_hub_download  # unlike transformers, it needs no torch
+
+            config_file = hf_hub_download(self.name, "config.json", revision=self.revision)
+        return Path(config_file).parent.name
+
+    @cached_property
+    def config(self) -> Any:
+        config = self._read_config()
+        kind = self._kind_of(config)
+        if kind != self.kind:
+            raise self.refusal(
+                f"is a {kind.removesuffix('-lm')} language model; use {kind}:name={self.name}"
+            )
+        own_class = (getattr(config, "auto_map", None) or {}).get(_AUTO_CLASS[kind], "")
+        # Phi-3 and others still name the code that transformers has since taken in.
+        if own_class and not architectures.is_built_in(own_class, config, kind):
+            raise self.refusal(_NEEDS_OWN_CODE)
+        return config
+
+    @cached_property
+    def pieces(self) -> Pieces:
+        config = self.config.get_text_config()
+        tokenizer = self._read_tokenizer()
+        if not tokenizer.is_fast:
+            raise self.refusal(
+                "has a tokeniser that gives no character offsets; "
+                "choose a model with a tokenizer.json"
+            )
+        # Where the tokeniser's files are missing, transformers makes one of special pieces alone.
+        if tokenizer.vocab_size <= len(tokenizer.all_special_ids) + 1:
+            raise self.refusal(
+                "has no tokeniser; save one beside the weights, with save_pretrained"
+            )
+        if tokenizer.vocab_size > config.vocab_size:
+            raise self.refusal(
+                "has more pieces in its tokeniser than in its network; "
+                "give the tokeniser that it learned"
+            )
+        if self.kind == "masked-lm" and tokenizer.mask_token_id is None:
+            raise self.refusal(
+                "has no mask token, so it is not a masked language model; choose another"
+            )
+        pieces = Pieces(tokenizer, config, f"{self.kind}: {self.name}")
+        if not pieces.keeps_spaces:
+            raise self.refusal(
+                "has a tokeniser that loses the spaces between words, as some releases of "
+                "transformers make for byte-level Llama models; upgrade transformers"
+            )
+        return pieces
+
+    @cached_property
+    def skeleton(self) -> Any:
+        """The network with no weights loaded, which is enough to measure it."""
+        config = self.config
+        with self._loading():
+            import torch
+            import transformers
+
+            auto_class = getattr(transformers, _AUTO_CLASS[self.kind])
+            with torch.device("meta"):
+                module = auto_class.from_config(config, trust_remote_code=False)
+        module.tie_weights()
+        return module
+
+    def network(self, device: str, dtype: str) -> "Network":
+        if (device, dtype) not in self._networks:
+            network = self._read_network(device, dtype)
+            # In half precision, rounding alone could fail this probe.
+            if self.kind == "causal-lm" and dtype == "float32" and network.sees_later_pieces():
+                raise self.refusal(
+                    "sees the words after the one that it predicts; choose a left-to-right model"
+                )
+            self._networks[device, dtype] = network
+        return self._networks[device, dtype]
+
+    def _read_config(self) -> Any:
+        if Path(self.name).is_dir() and self.revision != "main":
+            raise self.refusal(
+                f"is a folder, which has no revisions; leave out revision={self.revision}, "
+                "or give the model's id on the hub"
+            )
+        names = {file.name for file, _ in self.files}
+        if "config.json" not in names and any(name.endswith(".gguf") for name in names):
+            raise self.refusal(_IS_QUANTISED)
+        with self._loading():
+            from transformers.utils import find_adapter_config_file
+
+            if names & _ADAPTER_FILES or find_adapter_config_file(
+                self.name, revision=self.revision
+            ):
+                raise self.refusal(
+                    "holds an adapter, such as LoRA, which would not be applied; merge it into its "
+                    "base model with peft's merge_and_unload(), and save that and the tokeniser "
+                    "in a new folder"
+                )
+            return self._from_pretrained("AutoConfig")
+
+    def _kind_of(self, config: Any) -> Kind:
+        kind = architectures.kind_of(config)
+        if kind is None:
+            raise self.refusal(
+                f"is a {config.model_type} model, which is neither causal nor masked; "
+                "choose another"
+            )
+        return kind
+
+    def _read_tokenizer(self) -> Any:
+        options = architectures.tokenizer_options(self.config)
+        with self._loading():
+            return self._from_pretrained("AutoTokenizer", **options)
+
+    def _read_network(self, device: str, dtype: str) -> "Network":
+        config = self.config
+        import torch
+
+        from lmcompare.models.pretrained.network import Network, speed_up
+        from lmcompare.models.torch_hardware import find_device
+
+        torch_device = find_device(device)
+        is_quantised = architectures.is_quantised(config)
+        with self._loading(is_quantised):
+            module, report = self._from_pretrained(
+                _AUTO_CLASS[self.kind],
+                config=config,
+                dtype=getattr(torch, dtype),
+                output_loading_info=True,
+                **architectures.attention_options(config),
+            )
+            module.to(torch_device)
+        missing = sorted(report["missing_keys"])
+        lost = architectures.lost_weights(module, report["unexpected_keys"])
+        if is_quantised and (missing or lost):
+            raise self.refusal(_IS_QUANTISED)
+        if missing:
+            raise self.refusal(
+                f"is missing weights ({missing[0]}, of {len(missing)} in all), which would be "
+                "random; choose a model that was saved with its language-model head"
+            )
+        if lost:
+            raise self.refusal(
+                f"has weights that the network would leave out ({lost[0]}, of {len(lost)} in all); "
+                "merge any adapter into the model, and check that config.json belongs to them"
+            )
+        speed_up(module)
+        return Network(module)
+
+    def _from_pretrained(self, auto_class: str, **options: Any) -> Any:
+        import transformers
+
+        transformers.logging.set_verbosity_error()
+        transformers.logging.disable_progress_bar()
+        return getattr(transformers, auto_class).from_pretrained(
+            self.name, revision=self.revision, trust_remote_code=False, **options
+        )
+
+    @contextmanager
+    def _loading(self, is_quantised: bool = False) -> Iterator[None]:
+        """Turn a failure of the libraries into a refusal that gives its cause."""
+        if not (find_spec("transformers") and find_spec("torch")):
+            raise self.refusal(f"needs transformers and torch: {install_advice('hf')}")
+        # The imports make a million objects that all stay, so collecting only wastes time.
+        was_collecting = gc.isenabled()
+        gc.disable()
+        try:
+            yield
+        except InputError:
+            raise
+        except Exception as error:  # the hub's client and each weight format have their own errors
+            raise self._explained(error, is_quantised) from error
+        finally:
+            if was_collecting:
+                gc.enable()
+
+    def _explained(self, error: Exception, is_quantised: bool) -> InputError:
+        from huggingface_hub.errors import GatedRepoError
+
+        cause = str(error).strip().partition("\n")[0].rstrip(".")
+        if "trust_remote_code" in str(error):
+            return self.refusal(_NEEDS_OWN_CODE)
+        if any(isinstance(one, GatedRepoError) for one in (error, error.__cause__)):
+            return self.refusal(
+                "is gated; accept its terms on its page at huggingface.co, "
+                "and then enter `hf auth login`"
+            )
+        if is_out_of_memory(error):
+            return self.refusal(
+                "does not fit in memory; choose a smaller model, or halve it with dtype=bfloat16"
+            )
+        if is_quantised:
+            return self.refusal(f"{_IS_QUANTISED} ({cause})")
+        if Path(self.name).is_dir():
+            remedy = "give a folder that save_pretrained wrote"
+        else:
+            remedy = (
+                "check the name and revision, and go online once to download it; "
+                "a private model needs `hf auth login`"
+            )
+        return InputError(f"{self.kind}: cannot load {self.name}: {remedy} ({cause})")
+
+
+kept_source = lru_cache(maxsize=_SOURCES_KEPT)(Source)
+
+
+def source_of(kind: Kind, name: str, revision: str) -> Source:
+    """Return the process's one source for a model. A folder that is saved again is a new one."""
+    return kept_source(kind, name, revision, _files_in(Path(name)))
 
 
 def kind_named(name: str, revision: str) -> Kind:
     """Say whether the model with this id, or in this folder, is causal or masked."""
-    source = Source.of("pretrained", name, revision)
-    return _known_kind(source, _config_of_any_kind(source))
+    source = Source("pretrained", name, revision, _files_in(Path(name)))
+    return source._kind_of(source._read_config())
 
 
-@lru_cache
-def load_config(source: Source) -> Any:
-    config = _config_of_any_kind(source)
-    kind = _known_kind(source, config)
-    if kind != source.kind:
-        raise source.refusal(
-            f"is a {kind.removesuffix('-lm')} language model; use {kind}:name={source.name}"
-        )
-    if _has_own_class(config, kind):
-        raise source.refusal(_NEEDS_OWN_CODE)
-    return config
+def is_out_of_memory(error: Exception) -> bool:
+    """Recognise the error on any device. PyTorch's, on the processor, is a plain RuntimeError."""
+    if isinstance(error, MemoryError) or getattr(error, "errno", None) == errno.ENOMEM:
+        return True
+    signs = ("out of memory", "not enough memory", "allocate memory")
+    return any(sign in str(error) for sign in signs)
 
 
-def _config_of_any_kind(source: Source) -> Any:
-    if not (find_spec("transformers") and find_spec("torch")):
-        remedy = install_advice("hf")
-        raise InputError(f"{source.kind}: {source.name} needs transformers and torch: {remedy}")
-    if Path(source.name).is_dir() and source.revision != "main":
-        raise source.refusal(
-            f"is a folder, which has no revisions; leave out revision={source.revision}, "
-            "or give the model's id on the hub"
-        )
-    if _has_adapter(source):
-        raise source.refusal(
-            "holds an adapter, such as LoRA, which would not be applied; merge it into its base "
-            "model with peft's merge_and_unload(), and save that and the tokeniser in a new folder"
-        )
-    return _from_pretrained("AutoConfig", source)
-
-
-def _known_kind(source: Source, config: Any) -> Kind:
-    kind = _kind_of(config)
-    if kind is None:
-        raise source.refusal(
-            f"is a {config.model_type} model, which is neither causal nor masked; choose another"
-        )
-    return kind
-
-
-@lru_cache(maxsize=_NETWORKS_KEPT)
-def load_pieces(source: Source) -> Pieces:
-    config = load_config(source)
-    tokenizer = _from_pretrained("AutoTokenizer", source)
-    if not tokenizer.is_fast:
-        raise source.refusal(
-            "has a tokeniser that gives no character offsets; choose a model with a tokenizer.json"
-        )
-    # Where the tokeniser's files are missing, transformers makes one of special pieces alone.
-    if tokenizer.vocab_size <= len(tokenizer.all_special_ids) + 1:
-        raise source.refusal("has no tokeniser; save one beside the weights, with save_pretrained")
-    text_config = config.get_text_config()
-    if tokenizer.vocab_size > text_config.vocab_size:
-        raise source.refusal(
-            "has more pieces in its tokeniser than in its network; "
-            "save the tokeniser that it learned"
-        )
-    if source.kind == "masked-lm" and tokenizer.mask_token_id is None:
-        raise source.refusal(
-            "has no mask token, so it is not a masked language model; choose another"
-        )
-    return Pieces(tokenizer, text_config, f"{source.kind}: {source.name}")
-
-
-@lru_cache(maxsize=_NETWORKS_KEPT)
-def load_network(source: Source, device: str, dtype: str) -> "Network":
-    config = load_config(source)
-    import torch
-
-    from lmcompare.models.pretrained.network import Network
-    from lmcompare.models.torch_hardware import find_device
-
-    torch_device = find_device(device)
-    module, report = _from_pretrained(
-        _AUTO_CLASS[source.kind],
-        source,
-        config=config,
-        dtype=getattr(torch, dtype),
-        output_loading_info=True,
-        **attention_options(config),
-    )
-    _require_matching_weights(source, module, report)
-    network = Network(module.to(torch_device).eval())
-    # In half precision, rounding alone could fail this probe.
-    if source.kind == "causal-lm" and dtype == "float32" and network.sees_later_pieces():
-        raise source.refusal(
-            "sees the words after the one that it predicts; choose a left-to-right model"
-        )
-    return network
-
-
-def _require_matching_weights(source: Source, module: Any, report: dict[str, Any]) -> None:
-    """Refuse a network that lacks some of its weights, or has no place for some that matter."""
-    missing = sorted(report["missing_keys"])
-    if missing:
-        raise source.refusal(
-            f"is missing weights ({missing[0]}, of {len(missing)} in all), which would be random; "
-            "choose a model that was saved with its language-model head"
-        )
-    lost = lost_weights(module, report["unexpected_keys"])
-    if lost:
-        raise source.refusal(
-            f"has weights that the network would leave out ({lost[0]}, of {len(lost)} in all); "
-            "merge any adapter into the model, and check that config.json belongs to these weights"
-        )
-
-
-def count_weights(source: Source) -> int:
-    return int(_skeleton(source).num_parameters())
-
-
-def count_positions(source: Source) -> int:
-    return longest_input(_skeleton(source))
-
-
-@lru_cache
-def _skeleton(source: Source) -> Any:
-    """Build the network with no weights loaded, which is enough to measure it."""
-    config = load_config(source)
-    import torch
-    import transformers
-
-    auto_class = getattr(transformers, _AUTO_CLASS[source.kind])
-    with torch.device("meta"):
-        module = auto_class.from_config(config, trust_remote_code=False)
-    module.tie_weights()
-    return module
-
-
-def _has_adapter(source: Source) -> bool:
-    if Path(source.name).is_dir():
-        return any(file.name in _ADAPTER_FILES for file, _ in source.file_times)
-    from transformers.utils import find_adapter_config_file
-
-    try:
-        return find_adapter_config_file(source.name, revision=source.revision) is not None
-    except (OSError, ValueError):  # loading it will then say what is wrong with the name
-        return False
-
-
-def _has_own_class(config: Any, kind: Kind) -> bool:
-    """Say whether the model names a class of its own, which transformers would silently replace.
-
-    Phi-3 and others still name the code that transformers has since taken in, under the same name.
-    """
-    import transformers
-
-    own_classes = getattr(config, "auto_map", None) or {}
-    own = own_classes.get(_AUTO_CLASS[kind])
-    if own is None:
-        return False
-    own_name = own.rpartition(".")[2]
-    built_in_classes = getattr(transformers, _CLASSES[kind])
-    built_in_name = built_in_classes[type(config)].__name__
-    return own_name.lower() != built_in_name.lower()
-
-
-def _kind_of(config: Any) -> Kind | None:
-    import transformers
-
-    # BERT and its kin have a class of each kind, and the configuration says which was trained.
-    is_decoder = getattr(config, "is_decoder", False) or getattr(config, "causal", False)
-    if type(config) in transformers.MODEL_FOR_MASKED_LM_MAPPING and not is_decoder:
-        return "masked-lm"
-    if type(config) in transformers.MODEL_FOR_CAUSAL_LM_MAPPING and not config.is_encoder_decoder:
-        return "causal-lm"
-    return None
-
-
-def _from_pretrained(auto_class: str, source: Source, **options: Any) -> Any:
-    import transformers
-
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    try:
-        return getattr(transformers, auto_class).from_pretrained(
-            source.name, revision=source.revision, trust_remote_code=False, **options
-        )
-    except Exception as error:  # the hub's client and each weight format have errors of their own
-        if "trust_remote_code" in str(error):
-            raise source.refusal(_NEEDS_OWN_CODE) from error
-        if Path(source.name).is_dir():
-            remedy = "give a folder that save_pretrained wrote"
-        else:
-            remedy = (
-                "check the name and revision, and go online once to download it, "
-                "or give a local folder"
-            )
-        cause = _first_line(error)
-        raise InputError(f"{source.kind}: cannot load {source.name}: {remedy} ({cause})") from error
-
-
-def _first_line(error: Exception) -> str:
-    return str(error).strip().partition("\n")[0].rstrip(".")
+def _files_in(folder: Path) -> tuple[tuple[Path, int], ...]:
+    paths = sorted(folder.iterdir()) if folder.is_dir() else []
+    return tuple((path, path.stat().st_mtime_ns) for path in paths if path.is_file())

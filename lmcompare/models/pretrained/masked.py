@@ -13,7 +13,6 @@ from pydantic import Field
 from lmcompare.models.pretrained.alignment import Aligned
 from lmcompare.models.pretrained.architectures import positions_in
 from lmcompare.models.pretrained.base import Blank, HuggingFaceModel
-from lmcompare.models.pretrained.loading import load_config
 from lmcompare.models.pretrained.pieces import UNSPACED_SCRIPTS, Pieces
 from lmcompare.models.pretrained.tally import Tally
 from lmcompare.text.encoded import Text
@@ -112,7 +111,7 @@ class MaskedLM(HuggingFaceModel):
     def _reach(self) -> int:
         """Return `window`, or as much of it as the network can take on both sides of the mask."""
         pieces = self._pieces
-        positions = positions_in(load_config(self._source))
+        positions = positions_in(self._source.config)
         longest = min(pieces.longest_input, positions - 2)  # RoBERTa's first two are not for text
         both_sides = longest - len(pieces.opening) - len(pieces.closing) - 1
         return min(self.window, both_sides // 2)

@@ -31,11 +31,7 @@ class Network:
     """
 
     def __init__(self, module: Any) -> None:
-        self._module = module.requires_grad_(False)
-        self._module.config.use_cache = False
-        _fuse_activations(module)
-        if uses_onednn():
-            _reroute_products(module)
+        self._module = module
         self._config = module.config.get_text_config()
         self._is_tiny = module.num_parameters() < _WEIGHTS_WORTH_THREADS
         self._set_threads()
@@ -210,6 +206,15 @@ def _product_in_parts(states: torch.Tensor, weight: torch.Tensor) -> torch.Tenso
         part = slice(start, start + _PIECES_AT_ONCE)
         logits[:, part] = linear(states, weight[part])
     return logits
+
+
+def speed_up(module: Any) -> None:
+    """Change a network that is ours alone, so that it gives the same scores sooner."""
+    module.eval().requires_grad_(False)
+    module.config.use_cache = False
+    _fuse_activations(module)
+    if uses_onednn():
+        _reroute_products(module)
 
 
 def _reroute_products(module: Any) -> None:

@@ -144,6 +144,11 @@ class Pieces:
                 ends[first] |= self.texts[first].startswith(BROKEN_CHARACTER)
         return ends
 
+    @property
+    def keeps_spaces(self) -> bool:
+        """Whether a space between two words survives encoding and decoding."""
+        return " " in self._backend.decode(self.cut("a a"), skip_special_tokens=False).strip()
+
     @cached_property
     def spaces_first_word(self) -> bool:
         """Say whether a first word is cut as if after a space, as in SentencePiece, not GPT-2."""
