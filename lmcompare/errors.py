@@ -77,12 +77,15 @@ def typed_as_keys(settings: Iterable[str]) -> Iterator[None]:
         _typed_as_keys.reset(token)
 
 
-def option(setting: str, *values: str) -> str:
+def option(setting: str, *values: str | bool) -> str:
     """Write a setting for a message as this user types it: `--zeros keep`, or `zeros=keep`."""
+    texts = [str(value).lower() if isinstance(value, bool) else value for value in values]
     if setting in _typed_as_keys.get():
-        return f"{setting}={'+'.join(values)}"
-    flag = "--" + setting.replace("_", "-")
-    return " ".join([flag, *map(shlex.quote, values)])
+        return f"{setting}={'+'.join(texts)}"
+    name = setting.replace("_", "-")
+    if values and isinstance(values[0], bool):
+        return f"--{name}" if values[0] else f"--no-{name}"
+    return " ".join([f"--{name}", *map(shlex.quote, texts)])
 
 
 @contextmanager

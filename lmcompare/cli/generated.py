@@ -14,9 +14,9 @@ if TYPE_CHECKING:
 
 # The command gives these itself.
 _NOT_FLAGS = ("label", "path")
-_OPPOSITES = {"raw": "tokenized"}
+_OPPOSITES = {"raw": "tokenized", "lines": "no-lines"}
 _METAVARS = {"drop": "TEXT", "encoding": "E", "language": "L", "reference": "LEVEL"}
-_METAVARS |= {"region_mark": "MARK", "sheet": "NAME"}
+_METAVARS |= {"region_mark": "MARK", "sheet": "NAME", "leave_out": "COLUMN=VALUE"}
 
 
 class CommandWithSettings(Command):

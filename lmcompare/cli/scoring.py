@@ -1,8 +1,8 @@
 """The command `score`, which gives surprisal for stimuli."""
 
-import logging
-import sys
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,11 +13,12 @@ from lmcompare.cli.options import PATH, quiet_flag
 from lmcompare.errors import InputError
 
 if TYPE_CHECKING:
-    from lmcompare.trained.scoring import ScoreTable
-    from lmcompare.training.naming import ModelName
+    import numpy as np
 
-_OUTPUTS = (".tsv", ".csv", ".xlsx")
-_log = logging.getLogger(__name__)
+    from lmcompare.stimuli.words import Words
+    from lmcompare.trained.scorer import Scorer
+    from lmcompare.trained.scoring import ScoreSettings
+    from lmcompare.training.naming import ModelName
 
 raw_flag = click.option(
     "--raw/--tokenized",
@@ -35,7 +36,6 @@ def _settings_class() -> type:
 @click.command(cls=CommandWithSettings, owner=_settings_class)
 @click.argument("models", nargs=-1, required=True, metavar="MODEL...")
 @click.argument("file", type=PATH)
-@raw_flag
 @click.option("--out", type=PATH, metavar="FILE", help="Write a .tsv, .csv or .xlsx file.")
 @click.option("--html", type=PATH, metavar="FILE", help="Also draw the words, shaded by surprisal.")
 @click.option("--verbatim", is_flag=True, help="Put no apostrophe before a spreadsheet's formula.")
@@ -43,7 +43,6 @@ def _settings_class() -> type:
 def score(
     models: tuple[str, ...],
     file: Path,
-    raw: bool | None,
     out: Path | None,
     html: Path | None,
     verbatim: bool,
@@ -58,39 +57,49 @@ def score(
     \b
     lmcompare score openai-community/gpt2 stimuli.xlsx --out surprisal.xlsx
     """
-    from lmcompare.stimuli.reading import read_stimuli
-    from lmcompare.trained.frames import score_settings
-    from lmcompare.trained.scoring import ScoreTable
+    from lmcompare.files.opening import find_files
+    from lmcompare.files.writing import require_writable, write_table
+    from lmcompare.trained import scoring
     from lmcompare.training.naming import open_model
 
     assert isinstance(score, CommandWithSettings)
-    settings = score_settings(score.take_settings(flags))
+    settings = scoring.score_settings(score.take_settings(flags))
     if settings.unit == "token" and len(models) > 1:
         raise InputError("each model has tokens of its own; give one model, or score --by word")
+    if settings.unit == "token" and html:
+        raise InputError("--html shades whole words; leave out --by token")
     if out:
-        _require_writable("--out", out, _OUTPUTS, file)
+        require_writable("out", out, find_files(str(file)))
     if html:
-        _require_writable("--html", html, (".html", ".htm"), file)
-        if settings.unit == "token":
-            raise InputError("--html shades whole words; leave out --by token")
+        require_writable("html", html, find_files(str(file)), (".html", ".htm"))
     by_label = _by_label(models)
-    table = ScoreTable(read_stimuli(file, settings), settings, quiet)
-    for label, model in by_label.items():
-        shown = label if len(models) > 1 else ""
-        table.add_model(open_model(model).scorer(raw, shown or "the model"), shown)
+    words = scoring.read_for_scoring(file, settings)
+    _require_room(out, words, settings)
+
+    def scorers() -> Iterator[tuple[str, "Scorer"]]:
+        """Open one model at a time, so that only one is in memory."""
+        for label, model in by_label.items():
+            ending, name = (f"_{label}", label) if len(models) > 1 else ("", "the model")
+            yield ending, open_model(model).scorer(settings.raw, name)
+
+    scores = scoring.score_words(words, scorers(), settings, quiet)
     if html:
-        _write_page(table, list(by_label), file, html)
-    _write(table, out, verbatim)
+        _write_page(words, dict(zip(by_label, scores.by_word.values(), strict=True)), file, html)
+    headings = scoring.their_headings(words, settings, list(scores.table))
+    table = scoring.beside(scores.table, words.table.cells, headings)
+    write_table(table, out, verbatim, typed=headings.values())
 
 
-def _require_writable(flag: str, out: Path, extensions: Sequence[str], stimuli: Path) -> None:
-    from lmcompare.files.opening import find_files
+def _require_room(out: Path | None, words: "Words", settings: "ScoreSettings") -> None:
+    from lmcompare.files.writing import require_room
+    from lmcompare.trained.scoring import has_row, their_headings
 
-    if out.suffix.lower() not in extensions or out.is_dir():
-        *others, last = extensions
-        raise InputError(f"{out}: {flag} takes a file that ends in {', '.join(others)} or {last}")
-    if out.exists() and any(map(out.samefile, find_files(str(stimuli)))):
-        raise InputError(f"{out}: {flag} would replace the stimuli; choose another name")
+    rows = len(words.rows)
+    if not settings.names_a_word:
+        by_item = has_row(words, settings).groupby(words.cells["item"]).sum()
+        rows = by_item[words.rows["item"]].sum()
+    theirs = [words.table.cells[name] for name in their_headings(words, settings, [])]
+    require_room(out, rows, len(theirs), chain(words.texts, *theirs))
 
 
 def _by_label(typed: Sequence[str]) -> dict[str, "str | ModelName"]:
@@ -110,57 +119,21 @@ def _by_label(typed: Sequence[str]) -> dict[str, "str | ModelName"]:
     return models
 
 
-def _write_page(table: "ScoreTable", labels: list[str], stimuli: Path, html: Path) -> None:
+def _write_page(
+    words: "Words", bits: Mapping[str, "np.ndarray"], stimuli: Path, html: Path
+) -> None:
     from lmcompare.report import shading
     from lmcompare.report.page import Block, render
     from lmcompare.results.short_names import short_model_names
     from lmcompare.storage import write_file
 
-    names = short_model_names(labels).values()
+    names = short_model_names(list(bits))
+    words_of = words.frame.groupby("item").indices
     blocks: list[Block] = [shading.KEY]
-    for number, (item, by_model) in enumerate(table.word_log_probs(), 1):
-        log_probs = dict(zip(names, by_model, strict=True))
-        blocks.append(shading.shaded(f"Item {number}", item.text, log_probs))
+    for number, item in words.rows.groupby("sentence_id")["item"].first().items():
+        log_probs = {names[label]: own[words_of[item]] * -math.log(2) for label, own in bits.items()}
+        blocks.append(shading.shaded(f"Item {number}", words.items[item].text, log_probs))
     write_file(html, render(f"Surprisal in {stimuli.name}", blocks, sections=[]))
-
-
-def _write(table: "ScoreTable", out: Path | None, verbatim: bool) -> None:
-    from lmcompare.files.writing import as_workbook
-    from lmcompare.report.tables import delimited, safe_for_programs, spreadsheet_safe
-    from lmcompare.storage import write_file
-
-    our_width, rows = _rows(table)
-    kind = out.suffix.lower() if out else ".tsv"
-    if out and kind == ".xlsx":
-        write_file(out, as_workbook(out, rows, may_be_numbers=range(our_width, len(rows[0]))))
-        return
-    made_safe = spreadsheet_safe if kind == ".csv" else safe_for_programs
-    text = delimited(rows, "," if kind == ".csv" else "\t", None if verbatim else made_safe)
-    if out:
-        write_file(out, text)
-    else:
-        sys.stdout.buffer.write(text.encode())
-    marked: Iterator[Any] = (cell for row in rows for cell in row if made_safe(cell) is not cell)
-    example = None if verbatim else next(marked, None)
-    if example:
-        _log.warning(
-            f"cells such as {example!r} got a leading apostrophe, so that a spreadsheet keeps them "
-            "as text; --verbatim leaves it out"
-        )
-
-
-def _rows(table: "ScoreTable") -> tuple[int, list[list[Any]]]:
-    """Return how many of the columns are ours, and the rows under their headings."""
-    rows: list[list[Any]] = []
-    ours: list[str] = []
-    theirs: dict[str, str] = {}
-    for row, cells in table.our_rows():
-        if not rows:
-            ours = list(cells)
-            theirs = table.their_headings(ours)
-            rows.append([*ours, *theirs.values()])
-        rows.append([*cells.values(), *(row.record.cells.get(name, "") for name in theirs)])
-    return len(ours), rows
 
 
 COMMANDS = (score,)

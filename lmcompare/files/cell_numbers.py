@@ -1,67 +1,36 @@
-"""This module reads the numbers in a table's cells, with decimal points or decimal commas."""
-
-import math
-import re
-from collections.abc import Sequence
+"""The numbers in a table's cells, with decimal points or decimal commas."""
 
 import numpy as np
-
-from lmcompare.errors import InputError, shortened
-from lmcompare.files.records import Record
+import pandas as pd
 
 # R, pandas, Excel and EyeLink write a missing value in these ways.
 _MISSING = ("", "na", "nan", "n/a", "#n/a", "<na>", ".")
-_NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?", re.ASCII)
-_PERHAPS_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
-_WHOLE_AND_LARGE = re.compile(r"[-+]?[1-9]\d+")
-_SHOWN_CHARACTERS = 40
+_NUMBER = r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
+_PERHAPS_THOUSANDS = r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}"
+_WHOLE_AND_LARGE = r"[-+]?[1-9][0-9]+"
 
 
-def column_of_numbers(records: Sequence[Record], column: str) -> np.ndarray:
-    """Return a column's values, with NaN for those that are missing.
-
-    `1,234` may hold a decimal comma or mark thousands, so the rest of the column must tell which.
-    """
-    cells = [_cell(record, column) for record in records]
-    with_commas = [cell for cell in cells if "," in cell]
-    shows_decimal_commas = any(not _PERHAPS_THOUSANDS.fullmatch(cell) for cell in with_commas)
-    has_large_whole_numbers = any(_WHOLE_AND_LARGE.fullmatch(cell) for cell in cells)
-
-    def is_decimal(record: Record, cell: str) -> bool:
-        if "," in cell:
-            expects_commas = record.decimal_comma and not has_large_whole_numbers
-            return shows_decimal_commas or expects_commas
-        return not (shows_decimal_commas or record.decimal_comma)
-
-    values = []
-    for record, cell in zip(records, cells, strict=True):
-        if _PERHAPS_THOUSANDS.fullmatch(cell) and not is_decimal(record, cell):
-            raise InputError(
-                f"{_found(record, column)}, which may be a decimal or mark thousands; "
-                "save the table with commas between its cells, decimal points and no "
-                "thousands marks"
-            )
-        values.append(_value(record, column, cell))
-    return np.array(values, float)
+def parsed(cells: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+    """Return each cell's value or NaN, and whether it is neither a finite number nor missing."""
+    digits = cells.str.replace("−", "-").str.replace(",", ".")
+    is_number = digits.str.fullmatch(_NUMBER).to_numpy(bool)
+    values = np.full(len(cells), np.nan)
+    values[is_number] = digits[is_number].to_numpy(object).astype(float)
+    values[np.isinf(values)] = np.nan
+    is_missing = cells.str.lower().isin(_MISSING).to_numpy(bool)
+    return values, np.isnan(values) & ~is_missing
 
 
-def _cell(record: Record, column: str) -> str:
-    return "" if record.is_null(column) else record.cells[column].strip()
-
-
-def _value(record: Record, column: str, cell: str) -> float:
-    if cell.lower() in _MISSING:
-        return math.nan
-    digits = cell.replace("−", "-")
-    value = math.nan
-    if _NUMBER.fullmatch(digits):
-        value = float(digits.replace(",", "."))
-    if not math.isfinite(value):
-        remedy = "use no thousands marks" if "," in cell else "write NA for a missing value"
-        raise InputError(f"{_found(record, column)}, which is not a finite number; {remedy}")
-    return value
-
-
-def _found(record: Record, column: str) -> str:
-    cell = shortened(record.cells[column].strip(), _SHOWN_CHARACTERS)
-    return f"{record.place}: the column {column!r} holds {cell!r}"
+def may_mark_thousands(
+    cells: pd.Series, cell_of_row: np.ndarray, expects_commas: np.ndarray
+) -> np.ndarray:
+    """Mark the rows such as `1,234`, unless the rest of the column shows them to be decimals."""
+    has_that_form = cells.str.fullmatch(_PERHAPS_THOUSANDS).to_numpy(bool)
+    has_comma = cells.str.contains(",").to_numpy(bool)
+    if (has_comma & ~has_that_form).any():
+        is_decimal = has_comma[cell_of_row]
+    else:
+        has_large_whole_numbers = bool(cells.str.fullmatch(_WHOLE_AND_LARGE).any())
+        comma_is_decimal = expects_commas & (not has_large_whole_numbers)
+        is_decimal = np.where(has_comma[cell_of_row], comma_is_decimal, ~expects_commas)
+    return has_that_form[cell_of_row] & ~is_decimal

@@ -1,10 +1,8 @@
-"""A table is written as plain text, Markdown, LaTeX or CSV. A user's text stays text in each."""
+"""A table is written as plain text, Markdown or LaTeX. A user's text stays text in each."""
 
-import csv
-import io
 import re
 import textwrap
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -31,13 +29,6 @@ _LIGATURE = re.compile("(?<=[-–])(?=[-–])|(?<=')(?=')|(?<=,)(?=,)")
 _MATHEMATICAL = "ΑΒΓΔΕΖΗΘΙΚΛΜΝΞΟΠΡΣΤΥΦΧΨΩαβγδεζηθικλμνξοπρςστυφχψωϑϕϵ−≤≥≠≈∞∑√∈"
 _BEYOND_PDFLATEX = re.compile("[^\0-\u017f—‘’“”…]")
 _UNPADDED_PIPES = TableFormat(None, None, None, None, None, DataRow("| ", " | ", " |"), 0, None)
-# A spreadsheet runs a cell that starts with =, +, @ or -, unless it is a number or marks alone,
-# such as `--`.
-_FORMULA = re.compile(r"\s*(?![-+]?[\d.,]+(e[-+]?\d+)?$)[=+@-].*\w", re.DOTALL)
-# After a sign, only these can call or refer to something: a bracket, | or !, a cell or a range.
-_REFERENCE = re.compile(
-    r"[(\[|!=@]|(?<![a-z])(?:[a-z]{1,3}\$?\d|r\d*c\d|[a-z]{1,3}:\$?[a-z])|\d:\$?\d", re.IGNORECASE
-)
 
 
 @dataclass
@@ -154,26 +145,3 @@ def _latex_characters() -> dict[int, str]:
     macros = get_builtin_uni2latex_dict()
     symbols = {ord(symbol): macros[ord(symbol)] for symbol in _MATHEMATICAL}
     return symbols | str.maketrans(_LATEX)
-
-
-def spreadsheet_safe(cell: object) -> object:
-    """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
-
-
-def safe_for_programs(cell: object) -> object:
-    """Disarm a formula in output for R or pandas. A sign before plain words stays as it is."""
-    return spreadsheet_safe(cell) if isinstance(cell, str) and _REFERENCE.search(cell) else cell
-
-
-def delimited(
-    rows: Iterable[Iterable[object]],
-    delimiter: str = ",",
-    made_safe: Callable[[object], object] | None = spreadsheet_safe,
-) -> str:
-    """Return the rows as CSV or TSV, quoted as spreadsheets, R and pandas expect."""
-    stream = io.StringIO()
-    writer = csv.writer(stream, delimiter=delimiter, lineterminator="\n")
-    for row in rows:
-        writer.writerow(map(made_safe, row) if made_safe else row)
-    return stream.getvalue()

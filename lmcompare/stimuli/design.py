@@ -1,6 +1,5 @@
 """A factorial design: its conditions, its complete items, and the contrast behind each effect."""
 
-import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -8,12 +7,18 @@ from functools import cached_property
 from itertools import combinations, product
 
 import numpy as np
+import pandas as pd
 
-from lmcompare.errors import InputError, suggestion
-from lmcompare.stimuli.factorial import Version
-from lmcompare.stimuli.markup import Cleaner
+from lmcompare.errors import InputError, option, suggestion
+from lmcompare.stimuli.factorial import FactorColumns
+from lmcompare.stimuli.markup import Notices
+from lmcompare.stimuli.words import Words
+
+#: The share of the items that may be lost, or be of no use, before an analysis is refused.
+MOST_LOST = 0.2
 
 Condition = tuple[str, ...]  # a level of each factor
+_Items = dict[str, dict[Condition, int]]  # by name and condition, a number among `Words.items`
 
 
 @dataclass(frozen=True)
@@ -24,8 +29,8 @@ class Design:
     factors: Sequence[str]
     #: For each factor, its reference level and then the others.
     levels: Sequence[Sequence[str]]
-    #: For each item, its version in each of the `conditions`.
-    items: Sequence[Sequence[Version]]
+    #: A row for each item by its name, with its number among `Words.items` in each condition.
+    versions: pd.DataFrame
 
     @cached_property
     def conditions(self) -> list[Condition]:
@@ -54,68 +59,70 @@ class Design:
         return " x ".join(names), weights
 
 
-def designs_of(
-    versions: Sequence[Version], factors: Sequence[str], references: Sequence[str]
-) -> tuple[list[Design], list[str]]:
-    """Return a design for each group, and notices of the items that were left out."""
-    if references and len(references) != len(factors):
+def designs_of(words: Words, columns: FactorColumns, notices: Notices) -> list[Design]:
+    """Return a design for each group, of its complete items."""
+    if columns.reference and len(columns.reference) != len(columns.factors):
         raise InputError(
-            f"--reference takes one level for each factor, in order: {', '.join(factors)}"
+            f"{option('reference')} takes one level for each factor, in order: "
+            f"{', '.join(columns.factors)}"
         )
-    groups: dict[str, list[Version]] = defaultdict(list)
-    for version in versions:
-        groups[version.group].append(version)
-    cleaner = Cleaner()
-    designs = [_design(own, factors, references, cleaner) for own in groups.values()]
-    return designs, cleaner.notices()
-
-
-def _design(
-    versions: Sequence[Version], factors: Sequence[str], references: Sequence[str], cleaner: Cleaner
-) -> Design:
-    items = _by_item_and_condition(versions)
-    levels = []
-    for number, factor in enumerate(factors):
-        _require_within_items(items, number, factor, versions[0])
-        own = _sorted({version.levels[number] for version in versions})
-        if references:
-            own.insert(0, own.pop(_index_of(references[number], own, factor, versions[0])))
-        levels.append(own)
-    condition_count = math.prod(map(len, levels))
-    complete = []
-    for name, by_condition in items.items():
-        if len(by_condition) == condition_count:
-            complete.append([by_condition[condition] for condition in product(*levels)])
-        else:
-            cleaner.note("Left out the items that lack a condition", name)
-    if not complete:
-        raise _no_complete_item(versions, factors, condition_count)
-    return Design(versions[0].group, factors, levels, complete)
-
-
-def _by_item_and_condition(versions: Sequence[Version]) -> dict[str, dict[Condition, Version]]:
-    items: dict[str, dict[Condition, Version]] = defaultdict(dict)
-    for version in versions:
-        earlier = items[version.name].setdefault(version.levels, version)
-        if earlier is not version:
+    first_rows = words.rows.drop_duplicates("item")["item"].sort_values().index
+    places = [words.table.place(row) for row in first_rows]
+    groups: dict[str, _Items] = defaultdict(lambda: defaultdict(dict))
+    for version, row in enumerate(words.table.cells.iloc[first_rows].to_dict("records")):
+        group = row[columns.group_field] if columns.group_field else ""
+        name = " + ".join(row[column] for column in columns.item_field)
+        condition = tuple(row[factor] for factor in columns.factors)
+        earlier = groups[group][name].setdefault(condition, version)
+        if earlier != version:
             raise InputError(
-                f"{version.place}: item {version.name!r} has the condition "
-                f"{', '.join(version.levels)!r} again, after {earlier.place}; delete one row, or "
-                "name the column that tells them apart in --factors, --item-field or --group-field"
+                f"{places[version]}: item {name!r} has another text in the condition "
+                f"{', '.join(condition)!r} at {places[earlier]}; delete one row, or name the "
+                f"column that tells them apart in {option('factors')}, {option('item_field')} "
+                f"or {option('group_field')}"
             )
-    return items
+    designs = []
+    for group, items in groups.items():
+        levels = _levels(items, columns, places)
+        complete = _complete_items(items, levels, columns, places, notices)
+        designs.append(Design(group, columns.factors, levels, _different(complete, words, notices)))
+    return designs
 
 
-def _require_within_items(
-    items: dict[str, dict[Condition, Version]], number: int, factor: str, first: Version
-) -> None:
-    for by_condition in items.values():
-        if len({condition[number] for condition in by_condition}) > 1:
-            return
-    raise InputError(
-        f"{first.place}: the factor {factor!r} never varies within an item; name in --item-field "
-        "the column that an item's conditions share, or analyse its levels apart with --group-field"
-    )
+def _first_place(items: _Items, places: Sequence[str]) -> str:
+    return places[min(min(versions.values()) for versions in items.values())]
+
+
+def _levels(items: _Items, columns: FactorColumns, places: Sequence[str]) -> list[list[str]]:
+    by_factor = []
+    for number, factor in enumerate(columns.factors):
+        by_item = [{condition[number] for condition in versions} for versions in items.values()]
+        if max(map(len, by_item)) == 1:
+            raise InputError(
+                f"{_first_place(items, places)}: the factor {factor!r} never varies within an "
+                f"item; name in {option('item_field')} the column that an item's conditions "
+                f"share, or analyse its levels apart with {option('group_field')}"
+                f"{_advice_on_group(columns)}"
+            )
+        levels = _sorted(set().union(*by_item))
+        if columns.reference:
+            reference = columns.reference[number]
+            folded = [level.casefold() for level in levels]
+            if reference.strip().casefold() not in folded:
+                raise InputError(
+                    f"{_first_place(items, places)}: the factor {factor!r} has no level "
+                    f"{reference!r}{suggestion(reference, levels)}; choose from "
+                    f"{', '.join(levels)} with {option('reference')}"
+                )
+            levels.insert(0, levels.pop(folded.index(reference.strip().casefold())))
+        by_factor.append(levels)
+    return by_factor
+
+
+def _advice_on_group(columns: FactorColumns) -> str:
+    if not columns.group_field:
+        return ""
+    return f". For fillers, give {option('leave_out', f'{columns.group_field}=VALUE')}"
 
 
 def _sorted(levels: set[str]) -> list[str]:
@@ -127,27 +134,52 @@ def _sorted(levels: set[str]) -> list[str]:
         return in_dictionary_order
 
 
-def _index_of(reference: str, levels: Sequence[str], factor: str, first: Version) -> int:
-    folded = [level.casefold() for level in levels]
-    if reference.strip().casefold() not in folded:
+def _complete_items(
+    items: _Items,
+    levels: Sequence[Sequence[str]],
+    columns: FactorColumns,
+    places: Sequence[str],
+    notices: Notices,
+) -> pd.DataFrame:
+    conditions = list(product(*levels))
+    lacking = {name: own for name, own in items.items() if len(own) < len(conditions)}
+    if len(lacking) > MOST_LOST * len(items):
+        strays = _stray_levels(items, columns.factors)
+        remedy = "add their missing rows, or delete those items"
+        place = _first_place(lacking, places)
+        if strays:
+            remedy = (
+                "most items do without some levels, so mend their spelling, or give "
+                f"{option('leave_out', *strays)}"
+            )
+            place = places[min(strays.values())]
         raise InputError(
-            f"{first.place}: the factor {factor!r} has no level {reference!r}"
-            f"{suggestion(reference, levels)}; choose from {', '.join(levels)} with --reference"
+            f"{place}: {len(lacking):,} of {len(items):,} items lack one of the "
+            f"{len(conditions)} conditions, and would be left out; {remedy}"
         )
-    return folded.index(reference.strip().casefold())
+    for name in lacking:
+        notices.add("Left out the items that lack a condition", name)
+    names = [name for name in items if name not in lacking]
+    return pd.DataFrame([[items[name][one] for one in conditions] for name in names], names)
 
 
-def _no_complete_item(
-    versions: Sequence[Version], factors: Sequence[str], condition_count: int
-) -> InputError:
-    """A stray level, such as a misspelling or a filler's, is the likeliest cause."""
-    uses: Counter[tuple[int, str]] = Counter()
-    for version in versions:
-        uses.update(enumerate(version.levels))
-    (number, rarest), _ = uses.most_common()[-1]
-    place = next(version.place for version in versions if version.levels[number] == rarest)
-    return InputError(
-        f"{place}: no item has all {condition_count} conditions, and {rarest!r} is the rarest "
-        f"level of {factors[number]!r}; mend its spelling, or delete the rows that are "
-        "not in the design"
-    )
+def _stray_levels(items: _Items, factors: Sequence[str]) -> dict[str, int]:
+    """Find the levels that the usual item lacks, as `factor=level`, each with its first version."""
+    patterns = Counter(frozenset(own) for own in items.values() if len(own) > 1)
+    usual = max(patterns, key=lambda pattern: (patterns[pattern], len(pattern)))
+    usual_levels = {pair for condition in usual for pair in zip(factors, condition, strict=True)}
+    strays: dict[str, int] = {}
+    for own in items.values():
+        for condition, version in own.items():
+            for factor, level in zip(factors, condition, strict=True):
+                if (factor, level) not in usual_levels:
+                    strays.setdefault(f"{factor}={level}", version)
+    return strays
+
+
+def _different(versions: pd.DataFrame, words: Words, notices: Notices) -> pd.DataFrame:
+    """Keep one of the items that have the same text in every condition, since copies add nothing."""
+    is_copy = versions.map(lambda version: words.items[version].text).duplicated()
+    for name in versions.index[is_copy]:
+        notices.add("Left out the items that repeat an earlier one", name)
+    return versions[~is_copy]

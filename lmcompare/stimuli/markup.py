@@ -1,20 +1,31 @@
 """Stimuli may hold marks that their readers never saw, and that a model would score as text."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import numpy as np
+import pandas as pd
 import regex
 
 from lmcompare.corpus.builder import without_markers
-from lmcompare.corpus.segments import Segment
-from lmcompare.errors import InputError, shortened
+from lmcompare.errors import InputError, option, shortened
+from lmcompare.files.table import Table, first_rows
+from lmcompare.files.workbooks import CELL_ERRORS
+from lmcompare.stimuli.cells import joined, with_whole_words
+from lmcompare.stimuli.shapes import Reading
 from lmcompare.text.items import NO_SPACE
+from lmcompare.text.marks import MARK, holds_mark
+
+BLANK = "___"
 
 _EXAMPLE_CHARACTERS = 60
-_SPREADSHEET_ERRORS = ("#NAME?", "#REF!", "#VALUE!", "#DIV/0!", "#N/A", "#NUM!", "#ERROR!")
-_UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\u3001-\u303f\u30fc\uff01-\uff65]")
+_WORDS_A_MARK = 30  # prose has far fewer slashes than one in so many words
+_MOST_MARKS_NAMED = 40
+_NO_MARKUP = regex.compile(rf"(?i)<unk>|{BLANK}+")
+_LINE_BREAK = regex.compile(r"\r\n|\r|\n")
+_TAG = regex.compile(r"</?\p{L}[^<>\n]{0,100}>")
 
 
 class _Repair(NamedTuple):
@@ -23,17 +34,10 @@ class _Repair(NamedTuple):
     done: str
 
 
-class _Markup(NamedTuple):
-    pattern: regex.Pattern[str]  # its group `mark` is what to drop
-    name: str
-    #: Whether one item is evidence enough. Otherwise most items must have it.
-    anywhere: bool = False
-
-
 _REPAIRS = (
     _Repair(regex.compile("%2[Cc]"), ",", "Read Ibex's %2C as a comma"),
-    _Repair(regex.compile("%0[Aa]"), " ", "Read Ibex's %0A as a line break"),
-    _Repair(regex.compile(r"<EOS>\s*$"), "", "Dropped a final <EOS>"),
+    _Repair(regex.compile("%0[Aa]"), "\n", "Read Ibex's %0A as a line break"),
+    _Repair(regex.compile(r"(?i)<eos>\s*$"), "", "Dropped a final <EOS>"),
 )
 # Linguists put * before a bad sentence or word, and ?, # or % before a doubtful sentence.
 _JUDGEMENTS = (
@@ -48,90 +52,131 @@ _JUDGEMENTS = (
         "Dropped a * before a word",
     ),
 )
-_MARKUP = (
-    _Markup(regex.compile("(?P<mark>_)__"), "a blank", anywhere=True),
-    _Markup(regex.compile(r"(?P<mark>\|)"), "a | between regions"),
-    _Markup(regex.compile(r"(?<!\S)(?P<mark>/)|(?P<mark>/)(?!\S)"), "a / between regions"),
-    _Markup(regex.compile(r"(?P<mark>\*)[^\s*][^*]{0,200}\*"), "asterisks around a word"),
-    _Markup(regex.compile(r"\p{L}(?P<mark>_)\p{L}"), "underscores between words"),
-    _Markup(regex.compile(r"(?P<mark></\p{L}{1,9}>)"), "HTML tags"),
-)
+
+
+@dataclass
+class Notices:
+    """What a reader did to a file, with a count and an example of each kind."""
+
+    _counts: Counter[str] = field(default_factory=Counter)
+    _examples: dict[str, str] = field(default_factory=dict)
+
+    def add(self, done: str, example: str, times: int = 1) -> None:
+        if times:
+            self._counts[done] += int(times)
+            self._examples.setdefault(done, shortened(example, _EXAMPLE_CHARACTERS))
+
+    def sentences(self) -> list[str]:
+        sentences = []
+        for done, count in self._counts.items():
+            sentences.append(f"{done}: {count:,}, such as {self._examples[done]!r}.")
+        return sentences
 
 
 @dataclass
 class Cleaner:
-    """A cleaner cleans the texts of one file of stimuli, and remembers what it did."""
+    """Makes typed cells into an item's text, with one space or line break between its words."""
 
-    drop: Sequence[str] = ()
-    as_typed: bool = False
-    _counts: Counter[str] = field(default_factory=Counter)
-    _examples: dict[str, str] = field(default_factory=dict)
+    reading: Reading
+    notices: Notices
+    #: Whether a sentence may carry a linguist's mark of judgement.
+    is_judged: bool = False
+    #: Whether a comma or clitic at a cell's edge stays a word of its own.
+    keeps_apart: bool = True
+    no_spaces: bool = False
 
-    def words(self, text: str, place: str, judged: bool = False) -> list[str]:
-        """Return a text's clean words. With `judged`, it may have a linguist's judgement mark."""
-        lines = [without_markers(line, place) for line in Segment(text, 1).lines()]
-        text = " ".join(lines).strip()
-        if text in _SPREADSHEET_ERRORS and not self.as_typed:
-            raise InputError(
-                f"{place}: a spreadsheet's formula left {text} in place of the text; "
-                "type the text again, with an apostrophe before any = + or - at its start"
-            )
-        for dropped in self.drop:
-            if dropped:
-                text = text.replace(dropped, " ")
-        if not self.as_typed:
-            text = self._repaired(text, _REPAIRS)
-            if judged:
-                text = self._repaired(text, _JUDGEMENTS)
-        return text.split()
+    def column(self, table: Table, cells: np.ndarray) -> np.ndarray:
+        """Clean a cell for each row of a table."""
+        codes, different = pd.factorize(cells)
+        cleaned = []
+        for cell, row, times in zip(different, first_rows(codes), np.bincount(codes), strict=True):
+            cleaned.append(self.text(cell, table.place(row), times))
+        return np.array(cleaned, object)[codes]
 
-    def _repaired(self, text: str, repairs: Sequence[_Repair]) -> str:
+    def text(self, typed: str, place: str, times: int = 1) -> str:
+        """Clean a text that stands in so many rows."""
+        if "\0" in typed:
+            raise InputError(f"{place}: the text holds a NUL character (\\u0000)")
+        lines = [without_markers(line, place) for line in _LINE_BREAK.split(typed)]
+        text = "\n".join(lines).strip()
+        if not self.reading.as_typed:
+            _refuse_cell_error(text, place)
+            text = self._repaired(text, _REPAIRS, times)
+        text = "\n".join(self._line(line) for line in text.split("\n")).strip()
+        if self.is_judged and not self.reading.as_typed:
+            text = self._repaired(text, _JUDGEMENTS, times)
+        return text
+
+    def whole_words(self, cells: Sequence[str]) -> list[str]:
+        """Apply the rule for cells to some that are clean."""
+        return list(cells) if self.keeps_apart else with_whole_words(cells)
+
+    def _line(self, line: str) -> str:
+        """A dropped mark divides words as a cell's edge does."""
+        parts = [line]
+        for mark in sorted(filter(None, self.reading.drop), key=len, reverse=True):
+            parts = [piece for part in parts for piece in part.split(mark)]
+        space = NO_SPACE if self.no_spaces else " "
+        spaced = [space.join(part.split()) for part in parts]
+        return joined(self.whole_words(spaced), self.no_spaces)
+
+    def _repaired(self, text: str, repairs: Sequence[_Repair], times: int) -> str:
         for pattern, replacement, done in repairs:
             repaired = pattern.sub(replacement, text)
             if repaired != text:
-                self.note(done, text)
+                self.notices.add(done, text, times)
             text = repaired
         return text
 
-    def note(self, done: str, example: str) -> None:
-        self._counts[done] += 1
-        self._examples.setdefault(done, shortened(example, _EXAMPLE_CHARACTERS))
 
-    def notices(self) -> list[str]:
-        notices = []
-        for done, count in self._counts.items():
-            notices.append(f"{done}: {count:,}, such as {self._examples[done]!r}.")
-        return notices
+def _refuse_cell_error(text: str, place: str) -> None:
+    if text in CELL_ERRORS:
+        raise InputError(
+            f"{place}: a spreadsheet's formula left {text} in place of the text; "
+            "type the text again, with an apostrophe before any = + or - at its start"
+        )
 
-    def refuse_markup(self, texts: Sequence[str], places: Sequence[str]) -> None:
-        """Refuse markup that has no sure meaning, so that the user decides what it is."""
-        if self.as_typed:
-            return
-        for pattern, name, anywhere in _MARKUP:
-            marked = [number for number, text in enumerate(texts) if pattern.search(text)]
-            is_in_most = 2 * len(marked) > len(texts)
-            is_evident = bool(marked) if anywhere else is_in_most
-            if not is_evident:
-                continue
-            example = texts[marked[0]]
-            found = pattern.search(example)
-            assert found is not None
+
+def refuse_markup(
+    texts: Sequence[str],
+    place_of: Callable[[int], str],
+    reading: Reading,
+    allows_blanks: bool = False,
+) -> None:
+    """Refuse a blank, and marks that are too common for prose. Only the user knows their meaning."""
+    if reading.as_typed:
+        return
+    counts = Counter(texts)
+    marks: dict[str, list[str]] = {}
+    for text in counts:
+        if BLANK in text and not allows_blanks:
             raise InputError(
-                f"{places[marked[0]]}: {len(marked):,} of {len(texts):,} items hold {name}, as in "
-                f"{shortened(example, _EXAMPLE_CHARACTERS)!r}, which would be scored as text; "
-                f"give --drop {found['mark']!r} to make it a space, or --as-typed to keep it"
+                f"{place_of(texts.index(text))}: {shortened(text, _EXAMPLE_CHARACTERS)!r} holds a "
+                f"blank; put in its word, or give {option('as_typed', True)} to score it as text"
             )
+        found = _marks_of(text)
+        if found:
+            marks[text] = found
+    marked_items = sum(counts[text] for text in marks)
+    mark_count = sum(counts[text] * len(found) for text, found in marks.items())
+    word_count = sum(times * len(text.split()) for text, times in counts.items())
+    if 2 * marked_items <= len(texts) or mark_count * _WORDS_A_MARK < word_count:
+        return
+    example = next(iter(marks))
+    word = next(word for word in example.split() if _marks_of(word))
+    different = dict.fromkeys(mark for found in marks.values() for mark in found)
+    raise InputError(
+        f"{place_of(texts.index(example))}: {marked_items:,} of {len(texts):,} items hold marks "
+        f"that would be scored as text, as in {shortened(word, _EXAMPLE_CHARACTERS)!r}; keep only "
+        f"what the readers saw. If the marks only stand between words, give "
+        f"{option('drop', *list(different)[:_MOST_MARKS_NAMED])}, and if the readers saw them, "
+        f"give {option('as_typed', True)}"
+    )
 
 
-def joined(cells: Sequence[Sequence[str]], no_spaces: bool = False) -> str:
-    """Join some cells' words into one text. No space comes between two cells of Han or kana."""
-    parts: list[str] = []
-    for words in cells:
-        if not words:
-            continue
-        if parts:
-            last_character = parts[-1][-1]
-            is_unspaced = _UNSPACED.match(last_character) and _UNSPACED.match(words[0])
-            parts.append(NO_SPACE if no_spaces or is_unspaced else " ")
-        parts.append(" ".join(words))
-    return "".join(parts)
+def _marks_of(text: str) -> list[str]:
+    """List a text's marks, with a tag such as `<b>` as one."""
+    if not holds_mark(text):
+        return []
+    text = _NO_MARKUP.sub(" ", text)
+    return [*_TAG.findall(text), *MARK.findall(_TAG.sub(" ", text))]

@@ -7,10 +7,10 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from lmcompare.errors import InputError
-from lmcompare.files.cell_numbers import column_of_numbers
-from lmcompare.stimuli.controls import control
+from lmcompare.stimuli.former.cell_numbers import column_of_numbers
+from lmcompare.stimuli.former.controls import control
+from lmcompare.stimuli.former.shapes import Stimuli
 from lmcompare.stimuli.frequencies import zipf_frequencies
-from lmcompare.stimuli.shapes import Stimuli
 from lmcompare.text.items import Item, sentence_numbers, sentences_of
 from lmcompare.text.tokenizer import Tokenizer
 

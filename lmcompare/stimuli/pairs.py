@@ -1,14 +1,14 @@
 """Minimal pairs: BLiMP's JSON Lines, a table of good and bad sentences, or adjacent rows."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import compress
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Literal
 
+import numpy as np
+import pandas as pd
 from pydantic import Field
 
-from lmcompare.errors import InputError
+from lmcompare.errors import InputError, option
 from lmcompare.files.frames import Frame
 from lmcompare.files.opening import (
     WORKBOOKS,
@@ -18,28 +18,18 @@ from lmcompare.files.opening import (
     read_lines,
     relative_stems,
 )
-from lmcompare.files.records import JSON_LINES, RECORD_EXTENSIONS, Record, read_records
+from lmcompare.files.records import JSON_LINES, RECORD_EXTENSIONS, read_records
+from lmcompare.files.table import Table
 from lmcompare.stimuli.adjacent_rows import adjacent_pairs, sentence_rows
-from lmcompare.stimuli.groups import filled_down, in_one_case
-from lmcompare.stimuli.markup import Cleaner
+from lmcompare.stimuli.markup import Cleaner, Notices, refuse_markup
 from lmcompare.stimuli.shapes import Column, TableReading
+from lmcompare.stimuli.tables import chosen_rows, in_one_case, one_table
 
 _BLIMP_GOOD = "sentence_good"
 _BLIMP_BAD = "sentence_bad"
 _BLIMP_GROUP = "UID"
 _BLIMP_CATEGORY = "linguistics_term"
 _MERGED_CATEGORIES = {"s-selection": "argument_structure"}  # as Warstadt et al. (2020) count them
-_OTHER_SHAPES = "for a sentence a row, give --rows good-first, --rows bad-first or --rows labelled"
-
-
-class Pair(NamedTuple):
-    good: str
-    bad: str
-    #: Its paradigm, which is empty if the file has no groups.
-    group: str
-    #: A set of paradigms. Only BLiMP has them.
-    category: str
-    context: str = ""
 
 
 @dataclass(kw_only=True)
@@ -59,146 +49,123 @@ class PairColumns(TableReading):
     text_field: Annotated[Column, Field(description="With --rows: the column of text.")] = None
 
 
-class PairRows(NamedTuple):
-    """Each of the user's rows with its pair, which may be that of an earlier row."""
+def read_pairs(
+    source: Path | Frame, columns: PairColumns, notices: Notices
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Read a DataFrame, a file, a folder or a zip. Return the user's rows, and the pair of each.
 
-    records: list[Record]
-    pairs: list[Pair]
-    notices: list[str]
-
-    def different(self) -> list[Pair]:
-        return list(dict.fromkeys(self.pairs))
-
-    def of(self, pairs: Iterable[Pair]) -> "PairRows":
-        """Return the rows that hold these pairs."""
-        wanted = set(pairs)
-        is_kept = [pair in wanted for pair in self.pairs]
-        records = list(compress(self.records, is_kept))
-        return PairRows(records, list(compress(self.pairs, is_kept)), self.notices)
-
-
-class _Typed(NamedTuple):
-    """A pair as its file has it."""
-
-    good: str
-    bad: str
-    record: Record
-
-
-def read_pairs(source: Path | Frame, columns: PairColumns) -> PairRows:
-    """Read the pairs of a DataFrame, a file, a folder or a zip, in order."""
+    A pair has `good` and `bad`, its paradigm as `group`, BLiMP's `category`, and a `context`.
+    """
     if columns.good.casefold() == columns.bad.casefold():
-        raise InputError(f"{source}: --good and --bad name the same column, {columns.good!r}")
-    cleaner = Cleaner(columns.drop, columns.as_typed)
-    typed: list[_Typed] = []
-    groups: list[str] = []
-    for table, paradigm in _tables(source, columns):
-        own = list(_typed_pairs(table, columns))
-        named = _named_groups(table, [pair.record for pair in own], columns.group, cleaner)
-        typed += own
-        groups += named if any(named) else [paradigm] * len(own)
-    if not typed:
+        raise InputError(
+            f"{source}: {option('good')} and {option('bad')} name the same column, {columns.good!r}"
+        )
+    files = _files(source, columns)
+    tables = []
+    by_file = []
+    for file, paradigm in files.items():
+        table = _rows_of(file, columns, notices, is_alone=len(files) == 1)
+        if len(table):
+            table, pairs = _pairs_in(table, columns, Cleaner(columns, notices, is_judged=True))
+            tables.append(table)
+            by_file.append(pairs if pairs.group.any() else pairs.assign(group=paradigm))
+    if not tables:
         raise InputError(f"{source}: empty: no pairs were found")
 
-    records = [pair.record for pair in typed]
-    groups = in_one_case(groups, [record.place for record in records], cleaner)
-    pairs = []
-    first_places: dict[Pair, str] = {}
-    for one, group in zip(typed, groups, strict=True):
-        pair = _cleaned(one, group, columns, cleaner)
-        if pair in first_places:
-            cleaner.note("Left out the pairs that repeat an earlier one", pair.good)
-        first_places.setdefault(pair, one.record.place)
-        pairs.append(pair)
-    texts = [f"{pair.context} {pair.good} · {pair.bad}".strip() for pair in first_places]
-    cleaner.refuse_markup(texts, list(first_places.values()))
-    return PairRows(records, pairs, cleaner.notices())
+    table = Table.stacked(tables)
+    pairs = pd.concat(by_file, ignore_index=True)
+    pairs["group"] = in_one_case(pairs.group.to_numpy(), table, notices)
+    is_copy = pairs.duplicated()
+    if is_copy.any():
+        done = "Left out the pairs that repeat an earlier one"
+        notices.add(done, pairs.good[is_copy.idxmax()], is_copy.sum())
+    different = pairs[~is_copy]
+    texts = (different.context + " " + different.good + " " + different.bad).tolist()
+    refuse_markup(texts, lambda number: table.place(different.index[number]), columns)
+    return table.cells, pairs
 
 
-def _tables(source: Path | Frame, columns: PairColumns) -> list[tuple[File | Frame, str]]:
-    """Return each table, with the paradigm of its pairs should it name no groups."""
+def _files(source: Path | Frame, columns: PairColumns) -> dict[File | Frame, str]:
+    """Return each table's file, with the paradigm of its pairs should it name no groups."""
     if isinstance(source, Frame):
-        return [(source, "")]
+        return {source: ""}
     if columns.rows:
         files = find_data_files(str(source), (*RECORD_EXTENSIONS, ".txt"))
     else:
-        files = find_data_files(str(source), RECORD_EXTENSIONS, _OTHER_SHAPES)
-    if len(files) == 1:
-        return [(files[0], "")]
-    return list(zip(files, relative_stems(files), strict=True))
+        files = find_data_files(str(source), RECORD_EXTENSIONS, _other_shapes())
+    return dict(zip(files, relative_stems(files) if len(files) > 1 else [""], strict=True))
 
 
-def _typed_pairs(table: File | Frame, columns: PairColumns) -> Iterator[_Typed]:
-    required = {columns.context: "--context"} if columns.context else {}
+def _other_shapes() -> str:
+    first, second, third = (option("rows", way) for way in ("good-first", "bad-first", "labelled"))
+    return f"for a sentence a row, give {first}, {second} or {third}"
+
+
+def _rows_of(file: File | Frame, columns: PairColumns, notices: Notices, is_alone: bool) -> Table:
+    required = {columns.context: option("context")} if columns.context else {}
     if columns.group != "group":
-        required[columns.group] = "--group"
+        required[columns.group] = option("group")
     if columns.rows:
-        yield from _pairs_of_rows(table, columns, required)
-        return
-    good = columns.good
-    bad = columns.bad
-    if _opens_as_blimp(table, columns):
-        good = _BLIMP_GOOD if good == "good" else good
-        bad = _BLIMP_BAD if bad == "bad" else bad
-    sentences = {good: f"--good; or {_OTHER_SHAPES}", bad: f"--bad; or {_OTHER_SHAPES}"}
-    for record in read_records(table, columns.encoding, sentences | required, columns.sheet):
-        yield _Typed(record.text(good, "--good"), record.text(bad, "--bad"), record)
-
-
-def _pairs_of_rows(
-    table: File | Frame, columns: PairColumns, required: dict[str, str]
-) -> Iterator[_Typed]:
-    label_field = None if columns.good == "good" else columns.good
-    named = {label_field: "--good", columns.text_field: "--text-field"}
-    required = {column: flag for column, flag in named.items() if column} | required
-    rows = str(columns.rows)
-    records = sentence_rows(table, columns, required, is_labelled=rows == "labelled")
-    for good, bad, record in adjacent_pairs(records, rows, label_field, columns.text_field):
-        # The pair stands for two rows, so the table of items shows both sentences.
-        cells = record.cells | {"good": good, "bad": bad}
-        yield _Typed(good, bad, record._replace(cells=cells))
-
-
-def _opens_as_blimp(table: File | Frame, columns: PairColumns) -> bool:
-    if isinstance(table, Frame) or extension(table) in WORKBOOKS:
-        records = read_records(table, columns.encoding, {}, columns.sheet)
-        opening = next((" ".join(record.cells) for record in records), "")
+        named = {_label_field(columns): option("good"), columns.text_field: option("text_field")}
+        required |= {column: flag for column, flag in named.items() if column}
+        table = sentence_rows(file, columns, required, is_labelled=columns.rows == "labelled")
     else:
-        opening = next((line for line in read_lines(table, columns.encoding) if line.strip()), "")
-    return _BLIMP_GOOD in opening.lower() or _BLIMP_BAD in opening.lower()
+        good, bad = _sentence_columns(columns, _opening(file, columns))
+        sentences = {good: option("good"), bad: option("bad")}
+        with_advice = {name: f"{flag}; or {_other_shapes()}" for name, flag in sentences.items()}
+        table = one_table(file, columns, with_advice | required)
+    group = table.heading(columns.group)
+    may_be_merged = isinstance(file, Frame) or extension(file) not in JSON_LINES
+    merged = [group] if group and may_be_merged and table.names(group).any() else []
+    return chosen_rows(table, columns.leave_out, notices, merged, is_alone) if len(table) else table
 
 
-def _is_blimp(record: Record) -> bool:
-    return _BLIMP_GOOD in record.cells or _BLIMP_BAD in record.cells
+def _label_field(columns: PairColumns) -> str | None:
+    return None if columns.good == "good" else columns.good
 
 
-def _named_groups(
-    table: File | Frame, records: Sequence[Record], column: str, cleaner: Cleaner
-) -> list[str]:
-    names = []
-    for record in records:
-        name = record.optional(column)
-        if not name and _is_blimp(record):
-            name = record.optional(_BLIMP_GROUP)
-        names.append(name)
-    has_no_merged_cells = not isinstance(table, Frame) and extension(table) in JSON_LINES
-    if has_no_merged_cells or not any(names):
-        return names
-    return filled_down(names, [record.place for record in records], column, cleaner)
+def _opening(file: File | Frame, columns: PairColumns) -> str:
+    """Return the start of a table, which shows whether it has BLiMP's headings."""
+    if isinstance(file, Frame):
+        return " ".join(map(str, file.frame.columns))
+    if extension(file) in (*WORKBOOKS, ".parquet"):
+        records = read_records(file, columns.encoding, {}, columns.sheet)
+        return next((" ".join(record.cells) for record in records), "")
+    return next((line for line in read_lines(file, columns.encoding) if line.strip()), "")
 
 
-def _cleaned(typed: _Typed, group: str, columns: PairColumns, cleaner: Cleaner) -> Pair:
-    record = typed.record
-    sentences = []
-    for kind, text in (("good", typed.good), ("bad", typed.bad)):
-        words = cleaner.words(text, record.place, judged=True)
-        if not words:
-            raise InputError(f"{record.place}: the sentence under {kind!r} is empty")
-        sentences.append(" ".join(words))
-    good, bad = sentences
-    category = record.optional(_BLIMP_CATEGORY) if _is_blimp(record) else ""
-    context = record.text(columns.context, "--context") if columns.context else ""
-    context_words = cleaner.words(context, record.place) if context else []
-    return Pair(
-        good, bad, group, _MERGED_CATEGORIES.get(category, category), " ".join(context_words)
-    )
+def _sentence_columns(columns: PairColumns, headings: str) -> tuple[str, str]:
+    is_blimp = _BLIMP_GOOD in headings.lower() or _BLIMP_BAD in headings.lower()
+    good = _BLIMP_GOOD if is_blimp and columns.good == "good" else columns.good
+    bad = _BLIMP_BAD if is_blimp and columns.bad == "bad" else columns.bad
+    return good, bad
+
+
+def _pairs_in(table: Table, columns: PairColumns, cleaner: Cleaner) -> tuple[Table, pd.DataFrame]:
+    """Return a row of the user's for each pair, and the pairs."""
+    if columns.rows:
+        table = adjacent_pairs(table, columns.rows, _label_field(columns), columns.text_field)
+        named = "good", "bad"
+    else:
+        named = _sentence_columns(columns, " ".join(table.cells))
+    pairs = {}
+    for kind, column in zip(("good", "bad"), named, strict=True):
+        pairs[kind] = cleaner.column(table, table.texts(column, kind))
+        if not pairs[kind].all():
+            place = table.place((pairs[kind] == "").argmax())
+            raise InputError(f"{place}: the sentence under {kind!r} is empty")
+
+    def names(column: str, is_wanted: bool = True) -> np.ndarray:
+        heading = table.heading(column)
+        return table.names(heading) if heading and is_wanted else np.full(len(table), "", object)
+
+    is_blimp = _BLIMP_GOOD in table.cells or _BLIMP_BAD in table.cells
+    groups = names(columns.group)
+    pairs["group"] = np.where(groups == "", names(_BLIMP_GROUP, is_blimp), groups)
+    categories = names(_BLIMP_CATEGORY, is_blimp)
+    pairs["category"] = np.array([_MERGED_CATEGORIES.get(one, one) for one in categories], object)
+    pairs["context"] = np.full(len(table), "", object)
+    if columns.context:
+        typed = table.texts(columns.context, "context")
+        pairs["context"] = replace(cleaner, is_judged=False).column(table, typed)
+    return table, pd.DataFrame(pairs, dtype=object)

@@ -1,120 +1,200 @@
-"""Reading stimuli in any of their shapes: a sentence a row, a word a row, or a target a row."""
+"""Each shape of stimuli is one function into the table of words."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import regex
 
-from lmcompare.corpus.formats import DEFAULT_TEXT_FIELD, has_line_breaks, read_segments
-from lmcompare.corpus.segments import Segment
-from lmcompare.errors import InputError
+from lmcompare.corpus.formats import DEFAULT_TEXT_FIELD, has_line_breaks
+from lmcompare.errors import InputError, option
 from lmcompare.files.frames import Frame
-from lmcompare.files.opening import find_files
-from lmcompare.files.records import Record, all_records
-from lmcompare.stimuli.markup import Cleaner, joined
-from lmcompare.stimuli.sentence_rows import add_sentence_rows
-from lmcompare.stimuli.shapes import Shape, Stimuli, StimulusRow
-from lmcompare.stimuli.word_rows import add_word_rows
-from lmcompare.text.items import Item
+from lmcompare.files.opening import extension, find_files
+from lmcompare.files.records import RECORD_EXTENSIONS
+from lmcompare.files.table import Table, first_rows, joint_codes
+from lmcompare.stimuli.assembly import Assembly, Part
+from lmcompare.stimuli.markup import Notices, refuse_markup
+from lmcompare.stimuli.shapes import Shape
+from lmcompare.stimuli.tables import chosen_rows, read_table
+from lmcompare.stimuli.text_files import read_text_files
+from lmcompare.stimuli.word_rows import from_word_rows
+from lmcompare.stimuli.words import Cell, Words
+from lmcompare.text.items import FileToken, Item
+
+#: The regions around a word's position, by their distance from it.
+AROUND_A_POSITION = {-2: "before2", -1: "before1", 0: "target", 1: "after1", 2: "after2"}
 
 _ENDS_A_SENTENCE = regex.compile(r"(?:\p{STerm}|…)[\p{Quotation_Mark}\p{Pe}]*$")
 
 
-def read_stimuli(source: Path | Frame, shape: Shape) -> Stimuli:
-    """Read a table, or else any file of text, in which each line or sentence is an item."""
-    if isinstance(source, Frame) or _must_be_a_table(source, shape):
-        return stimuli_of(str(source), read_table(source, shape), shape)
-    stimuli = Stimuli(shape)
-    cleaner = Cleaner(shape.drop, shape.as_typed)
-    for file in find_files(str(source)):
-        for segment in _filled_segments(file, shape):
-            record = Record(f"{file}:{segment.line}", dict(segment.other_fields))
-            text = segment.text
-            if not segment.tokens:
-                text = " ".join(cleaner.words(text, record.place))
-            if not text:
-                raise InputError(f"{record.place}: the item has no text")
-            number = stimuli.add(Item(text, tokens=segment.tokens))
-            stimuli.rows.append(StimulusRow(record, number, slice(0, len(text.split()))))
-    return _checked(str(source), stimuli, cleaner)
-
-
-def _must_be_a_table(source: Path, shape: Shape) -> bool:
-    if (
-        list(shape.required_columns()) != [shape.text_field]
-        or shape.region_mark
-        or shape.word_field
-    ):
-        return True
-    names_a_column = shape.text_field != DEFAULT_TEXT_FIELD
-    return names_a_column and all(map(has_line_breaks, find_files(str(source))))
-
-
-def _filled_segments(file: Path, shape: Shape) -> list[Segment]:
-    filled = []
-    for segment in read_segments(file, shape.encoding, shape.text_field, shape.sheet):
-        if segment.text.strip() or any(segment.other_fields.values()):
-            filled.append(segment)
-    lines_with_tabs = [
-        one for one in filled if "\t" in one.text.strip() and not one.starts_document
-    ]
-    if filled and len(lines_with_tabs) == len(filled):
-        raise InputError(
-            f"{file}: every line holds a tab, so it is a table; "
-            "name the column of text, by its heading or its number, with --text-field"
-        )
-    return filled
-
-
-def read_table(
-    source: Path | Frame, shape: Shape, more_columns: Mapping[str, str] | None = None
-) -> list[Record]:
-    """Return the rows of a table that has the shape's columns, and any more that a task needs."""
-    columns = {**(more_columns or {}), **shape.required_columns()}
-    return all_records(source, shape.encoding, columns, shape.sheet)
-
-
-def stimuli_of(source: str, records: Sequence[Record], shape: Shape) -> Stimuli:
-    stimuli = Stimuli(shape)
-    cleaner = Cleaner(shape.drop, shape.as_typed)
-    if shape.item_field:
-        add_word_rows(stimuli, records, cleaner)
-    elif shape.word_field:
-        _add_targets(stimuli, records, cleaner)
+def read_words(
+    source: Path | Frame,
+    shape: Shape,
+    more_columns: Mapping[str, str] | None = None,
+    *,
+    lines: bool | None = None,
+    allows_blanks: bool = False,
+) -> Words:
+    """Read a table, or else any file of text. `more_columns` are required too, with their flags."""
+    required = {**(more_columns or {}), **shape.required_columns()}
+    notices = Notices()
+    if isinstance(source, Frame) or _must_be_a_table(source, shape, required):
+        table = read_table(source, shape, required)
     else:
-        add_sentence_rows(stimuli, records, cleaner)
-    return _checked(source, stimuli, cleaner)
+        table, tokens = read_text_files(source, shape, lines)
+        if any(tokens):
+            return _from_treebank(table, tokens, shape)
+    table = chosen_rows(table, shape.leave_out, notices)
+    return words_of(table, shape, notices, allows_blanks=allows_blanks)
 
 
-def _checked(source: str, stimuli: Stimuli, cleaner: Cleaner) -> Stimuli:
-    if not stimuli.items:
-        raise InputError(f"{source}: empty: no text was found")
-    first_places: dict[int, str] = {}
-    for row in stimuli.rows:
-        if not stimuli.items[row.item].tokens:
-            first_places.setdefault(row.item, row.record.place)
-    texts = [stimuli.items[number].text for number in first_places]
-    cleaner.refuse_markup(texts, list(first_places.values()))
-    stimuli.notices = cleaner.notices()
-    return stimuli
+def _must_be_a_table(source: Path, shape: Shape, required: Mapping[str, str]) -> bool:
+    if list(required) != [shape.text_field] or shape.region_mark or shape.word_field:
+        return True
+    files = find_files(str(source))
+    if all(extension(file) in RECORD_EXTENSIONS for file in files):
+        return True
+    return shape.text_field != DEFAULT_TEXT_FIELD and all(map(has_line_breaks, files))
 
 
-def _add_targets(stimuli: Stimuli, records: Sequence[Record], cleaner: Cleaner) -> None:
-    shape = stimuli.shape
+def words_of(
+    table: Table,
+    shape: Shape,
+    notices: Notices,
+    *,
+    labels: np.ndarray | None = None,
+    region_field: str | None = None,
+    allows_blanks: bool = False,
+) -> Words:
+    """Put a table's items together. Rows with different `labels` never share one."""
+    assembly = Assembly(shape, notices)
+    if labels is None:
+        labels = np.zeros(len(table), np.int64)
+    if shape.item_field:
+        words = from_word_rows(table, assembly, labels, region_field)
+    else:
+        words = _from_whole_rows(table, assembly, labels)
+    rows = first_rows(words.rows.sentence_id.to_numpy())
+    texts = [words.items[item].text for item in words.rows["item"].iloc[rows]]
+    refuse_markup(texts, lambda number: words.table.place(rows[number]), shape, allows_blanks)
+    return replace(words, notices=notices.sentences())
 
-    def words_under(record: Record, column: str | None, flag: str) -> list[str]:
-        return cleaner.words(record.text(column, flag), record.place) if column else []
 
-    numbers: dict[str, int] = {}
-    for record in records:
-        before = words_under(record, shape.context_field, "--context-field")
-        target = words_under(record, shape.word_field, "--word-field")
-        after = words_under(record, shape.after_field, "--after-field")
-        if not target:
-            raise InputError(f"{record.place}: the column {shape.word_field!r} is empty")
-        text = joined([before, target, after], shape.no_spaces)
-        if text not in numbers:
-            numbers[text] = stimuli.add(Item(text))
-        is_open_ended = not (shape.after_field or _ENDS_A_SENTENCE.search(target[-1]))
-        words = slice(len(before), len(before) + len(target))
-        stimuli.rows.append(StimulusRow(record, numbers[text], words, is_open_ended))
+def unfinished(words: Words, shape: Shape) -> np.ndarray:
+    """Mark the items whose sentence may go on, with words that the table does not give."""
+    if shape.after_field:
+        return np.zeros(len(words.items), bool)
+    return np.array([one.open_ended and not _ENDS_A_SENTENCE.search(one.text) for one in words.items])
+
+
+def _from_treebank(table: Table, tokens: Sequence[tuple[FileToken, ...]], shape: Shape) -> Words:
+    """Its sentences bring their own tokens, so nothing in them is cleaned."""
+    assembly = Assembly(shape, Notices())
+    numbers = []
+    for row, text in enumerate(table.cells[shape.text_field]):
+        if not tokens[row]:
+            text = assembly.cleaner.text(text, table.place(row))
+        item = Item(text, shape.one_sentence, tokens[row])
+        numbers.append(assembly.add(item, [Cell(len(text.split()))]))
+    return assembly.words(table, np.array(numbers), 0, np.arange(len(table)))
+
+
+def _from_whole_rows(table: Table, assembly: Assembly, labels: np.ndarray) -> Words:
+    """Read a table in which each row holds a whole item: a sentence, or a target in its text."""
+    shape = assembly.shape
+    typed = {}
+    for column, setting in _columns_of_text(shape).items():
+        typed[column] = table.texts(column, setting)
+    positions = np.zeros(len(table), np.int64)
+    if shape.position_field:
+        positions = table.whole_numbers(shape.position_field)
+    codes = joint_codes([labels, positions, *typed.values()])
+
+    numbers = []
+    own_cells = []
+    for row, times in zip(first_rows(codes), np.bincount(codes), strict=True):
+        parts = []
+        for part in _parts({column: cells[row] for column, cells in typed.items()}, shape):
+            text = assembly.cleaner.text(part.text, table.place(row), times)
+            parts.append(part._replace(text=text))
+        if shape.word_field:
+            item, cells, own = _target(parts, assembly, table, row)
+        else:
+            item, cells, own = _sentence(parts, assembly, table, row, positions[row])
+        numbers.append(assembly.add(item, cells, labels[row]))
+        own_cells.append(own)
+
+    items = np.array(numbers)[codes]
+    sentences = np.arange(len(table))
+    if shape.word_field:  # several targets may stand in one sentence
+        sentences = joint_codes([np.array([item.text for item in assembly.items], object)])[items]
+    words = assembly.words(table, items, np.array(own_cells)[codes], sentences)
+    if shape.region_mark and not any(shape.region_mark in text for text in typed[shape.text_field]):
+        raise InputError(
+            f"{table.place(0)}: no sentence holds {shape.region_mark!r}; "
+            f"name the mark between regions with {option('region_mark')}"
+        )
+    return words
+
+
+def _columns_of_text(shape: Shape) -> dict[str, str]:
+    """Return them in reading order, each with the setting that names it."""
+    columns = dict.fromkeys(shape.context_field or (), "context_field")
+    if shape.word_field:
+        columns[shape.word_field] = "word_field"
+    elif shape.regions:
+        columns |= dict.fromkeys(shape.regions, "regions")
+    else:
+        columns[shape.text_field] = "text_field"
+    if shape.after_field:
+        columns[shape.after_field] = "after_field"
+    return columns
+
+
+def _parts(typed: Mapping[str, str], shape: Shape) -> list[Part]:
+    parts = []
+    for column, text in typed.items():
+        if column in (shape.context_field or ()):
+            # The words before a target are its sentence's, and can spill over.
+            parts.append(Part(text, is_context=not shape.word_field))
+        elif shape.region_mark:
+            marked = text.split(shape.region_mark)
+            parts += [Part(region, str(number)) for number, region in enumerate(marked, 1)]
+        else:
+            parts.append(Part(text, column if shape.regions else ""))
+    return parts
+
+
+def _sentence(
+    parts: Sequence[Part], assembly: Assembly, table: Table, row: int, position: int
+) -> tuple[Item, list[Cell], int]:
+    """Return an item, its cells, and which of them the row stands for."""
+    item, cells = assembly.joined(parts)
+    context = [cell for cell in cells if cell.is_context]
+    length = sum(cell.words for cell in cells if not cell.is_context)
+    if not length:
+        column = assembly.shape.regions[0] if assembly.shape.regions else assembly.shape.text_field
+        raise table.refusal(row, column, "means that the item has no text; fill it in")
+    position_field = assembly.shape.position_field
+    if not position_field:
+        return item, cells, len(context)
+    if not 1 <= position <= length:
+        fault = f"is no word of this sentence; give a position from 1 to {length}"
+        raise table.refusal(row, position_field, fault)
+    by_word = [Cell(1, AROUND_A_POSITION.get(word - position, "")) for word in range(1, length + 1)]
+    return item, context + by_word, len(context) + position - 1
+
+
+def _target(
+    parts: Sequence[Part], assembly: Assembly, table: Table, row: int
+) -> tuple[Item, list[Cell], int]:
+    """Return an item, its cells, and which is the target. Each other word is a cell."""
+    target = len(assembly.shape.context_field or ())
+    if not parts[target].text:
+        raise table.refusal(row, str(assembly.shape.word_field), "is empty; fill it in")
+    item, cells = assembly.joined(parts)
+    before = sum(cell.words for cell in cells[:target])
+    after = sum(cell.words for cell in cells[target + 1 :])
+    by_word = [*[Cell(1)] * before, cells[target], *[Cell(1)] * after]
+    return item._replace(open_ended=not after), by_word, before

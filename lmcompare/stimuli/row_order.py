@@ -1,53 +1,52 @@
 """Word rows with no column of positions are refused if they may not be in reading order."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from itertools import groupby
 
-from lmcompare.errors import InputError
-from lmcompare.files.records import Record
+import numpy as np
+import pandas as pd
+
+from lmcompare.errors import InputError, option
+from lmcompare.files.table import Table, first_rows, for_each_different
 from lmcompare.stimuli.shapes import Shape
 
 _NEARLY_ALL = 0.8
 _FEWEST_ROWS = 3
 _MOST_DIGITS = 9
 _SHARED_WORDS = 0.6  # of the shorter of two runs that are taken for conditions
-
-_RowsByItem = dict[str, list[Record]]
-_PositionsByItem = dict[str, list[int]]
+_ITEMS_JUDGED = 1000  # show what a column is as well as a million do
 
 
-def refuse_doubtful_order(records: Sequence[Record], names: Sequence[str], shape: Shape) -> None:
-    items: _RowsByItem = defaultdict(list)
-    for record, name in zip(records, names, strict=True):
-        items[name].append(record)
-    unused = _unused_columns(records, shape)
-    _refuse_joined_conditions(items, unused, shape)
-    _refuse_repeats(items, names, str(shape.word_field))
-    _refuse_other_order(items, unused)
+def refuse_doubtful_order(table: Table, items: np.ndarray, shape: Shape) -> None:
+    """`items` numbers each row's item from 0, in order of first appearance."""
+    judged = np.flatnonzero(items < _ITEMS_JUDGED)
+    rows_by_item = list(pd.Series(judged).groupby(items[judged]).agg(list))
+    words = table.filled(str(shape.word_field))
+    unused = [column for column in table.cells if column not in shape.required_columns()]
+    if not shape.in_order:
+        for column in unused:
+            _refuse_joined_conditions(table, column, words, rows_by_item, shape)
+    _refuse_repeats(table, items, words, shape)
+    if not shape.in_order:
+        _refuse_other_order(table, items, unused)
 
 
-def _unused_columns(records: Sequence[Record], shape: Shape) -> list[str]:
-    """List the columns that the shape does not name, in the table's order."""
-    present: dict[str, str] = {}
-    for record in records:
-        present |= record.cells
-    required = shape.required_columns()
-    return [column for column in present if column not in required]
-
-
-def _refuse_repeats(items: _RowsByItem, names: Sequence[str], word_field: str) -> None:
+def _refuse_repeats(table: Table, items: np.ndarray, words: np.ndarray, shape: Shape) -> None:
     """Refuse the rows of several readers, which would be read as more of the same item."""
-    stretches = Counter(name for name, _ in groupby(names))
-    for name, rows in items.items():
-        words = [row.cells[word_field] for row in rows]
-        is_apart = stretches[name] > 1
-        if is_apart or _is_periodic(words) or _each_repeats(words):
-            raise InputError(
-                f"{rows[0].place}: the rows of item {name!r} repeat or are apart; name the column "
-                "of word positions with --order-field, and any column of conditions too, as in "
-                "--item-field item+condition"
-            )
+    doubtful = np.flatnonzero(np.diff(items) < 0) + 1  # an item's rows are apart
+    if not len(doubtful):
+        starts = first_rows(items)
+        texts = [tuple(own) for own in np.split(words, starts[1:])]
+        repeating = {text for text in set(texts) if _is_periodic(text) or _each_repeats(text)}
+        doubtful = starts[[text in repeating for text in texts]]
+    if len(doubtful):
+        by_condition = option("item_field", *(shape.item_field or ()), "CONDITION")
+        raise InputError(
+            f"{table.place(doubtful[0])}: the rows of this item repeat or are apart; name the "
+            f"column of word positions with {option('order_field')}, and any column of conditions "
+            f"too, as in {by_condition}"
+        )
 
 
 def _is_periodic(words: Sequence[str]) -> bool:
@@ -63,30 +62,29 @@ def _each_repeats(words: Sequence[str]) -> bool:
     return min(run_lengths) > 1
 
 
-def _refuse_joined_conditions(items: _RowsByItem, unused: Sequence[str], shape: Shape) -> None:
-    """Refuse items whose rows hold several conditions, which would be read as one text."""
-    for column in unused:
-        split = [rows for rows in items.values() if _has_like_runs(rows, column, shape)]
-        if 2 * len(split) > len(items):
-            both = "+".join([*(shape.item_field or ()), column])
-            raise InputError(
-                f"{split[0][0].place}: the column {column!r} splits most items into runs that open "
-                f"alike, so they would be read as one text; give --item-field {both}, or name the "
-                "column of word positions with --order-field"
-            )
+def _refuse_joined_conditions(
+    table: Table, column: str, words: np.ndarray, rows_by_item: Sequence[list[int]], shape: Shape
+) -> None:
+    """Refuse items whose rows may hold several conditions, which would be read as one text."""
+    cells = table.filled(column)
+    split = [rows for rows in rows_by_item if _has_like_runs(rows, cells, words)]
+    if 2 * len(split) > len(rows_by_item):
+        by_condition = option("item_field", *(shape.item_field or ()), column)
+        raise InputError(
+            f"{table.place(split[0][0])}: the column {column!r} splits most items into runs that "
+            f"are alike; give {by_condition} if those are conditions, or {option('in_order', True)} if "
+            "they are read one after the other"
+        )
 
 
-def _has_like_runs(rows: Sequence[Record], column: str, shape: Shape) -> bool:
+def _has_like_runs(rows: Sequence[int], cells: np.ndarray, words: np.ndarray) -> bool:
     """Say whether a column splits an item's rows into runs of words that differ, but are alike."""
-    word_field = str(shape.word_field)
     runs = []
-    for _, run in groupby(rows, key=lambda row: row.cells.get(column)):
-        words = []
-        for row in run:
-            words += row.cells[word_field].split()
-        if len(words) < 2:
+    for _, run in groupby(rows, key=cells.__getitem__):
+        own = " ".join(words[row] for row in run).casefold().split()
+        if len(own) < 2:
             return False
-        runs.append([word.casefold() for word in words])
+        runs.append(own)
     # Runs that are all the same are readers, and not conditions.
     differing = [run for run in runs if run != runs[0]]
     return bool(differing) and all(_are_alike(runs[0], run) for run in differing)
@@ -99,55 +97,41 @@ def _are_alike(first: list[str], second: list[str]) -> bool:
     return open_alike or shared >= _SHARED_WORDS * shorter
 
 
-def _refuse_other_order(items: _RowsByItem, unused: Sequence[str]) -> None:
+def _refuse_other_order(table: Table, items: np.ndarray, unused: Sequence[str]) -> None:
     """Refuse rows that are not in the order of a column that looks like word positions."""
-    by_column = {column: _positions_in(items, column) for column in unused}
-    found = {column: positions for column, positions in by_column.items() if positions}
-    one_counts_up = any(not _out_of_order(positions) for positions in found.values())
-    for column, positions in found.items():
-        disordered = _out_of_order(positions)
-        counts_down = not _out_of_order(positions, descending=True)
+    steps = {}
+    for column in unused:
+        positions = _positions_in(table.filled(column), items)
+        if len(positions):
+            steps[column] = positions.groupby(items[positions.index]).diff().dropna()
+    one_counts_up = any((own > 0).all() for own in steps.values())
+    for column, own in steps.items():
         # A column that counts down beside one that counts up is the distance to the end.
-        if not disordered or (counts_down and one_counts_up):
+        if (own > 0).all() or (one_counts_up and (own < 0).all()):
             continue
-        name = disordered[0]
         raise InputError(
-            f"{items[name][0].place}: the column {column!r} looks like word positions, and the "
-            f"rows of item {name!r} are not in its order; give --order-field {column}"
+            f"{table.place((own < 0).idxmax())}: the column {column!r} looks like word positions, "
+            f"and this item's rows are not in its order; give {option('order_field', column)}, or "
+            f"{option('in_order', True)} if the rows are in reading order"
         )
 
 
-def _out_of_order(positions: _PositionsByItem, descending: bool = False) -> list[str]:
-    """Name the items whose positions are not in order."""
-    return [name for name, own in positions.items() if own != sorted(own, reverse=descending)]
+def _positions_in(cells: np.ndarray, items: np.ndarray) -> pd.Series:
+    """Return a column's values in the items where they are consecutive whole numbers in any order.
 
-
-def _positions_in(items: _RowsByItem, column: str) -> _PositionsByItem:
-    """Return each item's values in a column, where they look like positions.
-
-    The result is empty if they seldom do.
+    The result is empty unless that is so in nearly all items.
     """
-    longer = {name: rows for name, rows in items.items() if len(rows) >= _FEWEST_ROWS}
-    positions = {}
-    for name, rows in longer.items():
-        numbers = _consecutive_numbers(rows, column)
-        if numbers:
-            positions[name] = numbers
+    values = pd.Series(for_each_different(cells, _as_position), dtype=float)
+    by_item = values.groupby(items).agg(["size", "nunique", "min", "max"])
+    is_long = by_item["size"] >= _FEWEST_ROWS
+    spans = by_item["max"] - by_item["min"] + 1
+    counts = is_long & (by_item["nunique"] == by_item["size"]) & (spans == by_item["size"])
     # In one short item, the lengths of its words may happen to be consecutive.
-    counts_from_start = all(min(numbers) <= 1 for numbers in positions.values())
-    is_telling = len(positions) > 1 or counts_from_start
-    is_in_nearly_all = len(positions) >= _NEARLY_ALL * len(longer)
-    return positions if is_telling and is_in_nearly_all else {}
+    is_telling = counts.sum() > 1 or (by_item["min"][counts] <= 1).all()
+    is_in_nearly_all = counts.sum() >= _NEARLY_ALL * is_long.sum()
+    return values[counts.to_numpy()[items] & is_telling & is_in_nearly_all]
 
 
-def _consecutive_numbers(rows: Sequence[Record], column: str) -> list[int]:
-    """Return a column's values if they are consecutive whole numbers in some order, or none."""
-    numbers = []
-    for row in rows:
-        cell = row.cells.get(column, "").removesuffix(".0")
-        if not cell.isdecimal() or len(cell) > _MOST_DIGITS:
-            return []
-        numbers.append(int(cell))
-    lowest = min(numbers)
-    consecutive = list(range(lowest, lowest + len(numbers)))
-    return numbers if sorted(numbers) == consecutive else []
+def _as_position(cell: str) -> float:
+    digits = cell.removesuffix(".0")
+    return int(digits) if digits.isdecimal() and len(digits) <= _MOST_DIGITS else np.nan

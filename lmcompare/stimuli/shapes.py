@@ -1,21 +1,23 @@
-"""The shapes that a table of stimuli can have, and what is read from one.
+"""The shapes that a table of stimuli can have.
 
 The classes of settings are the flags of `score`. Each task inherits those that apply to it.
 """
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields
-from typing import Annotated, Any, NamedTuple, Self
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Annotated, Any, Self
 
 from pydantic import Field
 
 from lmcompare.corpus.formats import DEFAULT_TEXT_FIELD
-from lmcompare.errors import InputError
-from lmcompare.files.records import Record
-from lmcompare.text.items import Item
+from lmcompare.errors import InputError, option
 
 Column = str | None
 Columns = tuple[str, ...]
+Raw = Annotated[
+    bool | None,
+    Field(description="Tokenise the items as prose, or at spaces alone. If unset, as in training."),
+]
 
 
 @dataclass(kw_only=True)
@@ -23,8 +25,10 @@ class Reading:
     """How any file of items is read."""
 
     encoding: Annotated[str, Field(description="The file's encoding.")] = "utf-8"
-    drop: Annotated[tuple[str, ...], Field(description="Markup to be read as a space.")] = ()
-    as_typed: Annotated[bool, Field(description="Score any markup as text.")] = False
+    drop: Annotated[tuple[str, ...], Field(description="Marks that only divide words.")] = ()
+    as_typed: Annotated[
+        bool, Field(description="Score any markup as text, and join no word across cells.")
+    ] = False
 
 
 @dataclass(kw_only=True)
@@ -32,6 +36,9 @@ class TableReading(Reading):
     sheet: Annotated[str | None, Field(description="The sheet of a workbook that has several.")] = (
         None
     )
+    leave_out: Annotated[
+        tuple[str, ...], Field(description="Drop the rows that have this value, such as fillers.")
+    ] = ()
 
 
 @dataclass(kw_only=True)
@@ -43,10 +50,10 @@ class SentenceColumns(TableReading):
         Column, Field(description="A sentence a row: the column of a word's position, from 1.")
     ] = None
     context_field: Annotated[
-        Column, Field(description="The column of text that is read first, and is not scored.")
+        Columns | None, Field(description="The columns of text that is read first, and not scored.")
     ] = None
     one_sentence: Annotated[bool, Field(description="Never split an item into sentences.")] = False
-    no_spaces: Annotated[bool, Field(description="Join an item's cells with no space.")] = False
+    no_spaces: Annotated[bool, Field(description="Put no space between an item's words.")] = False
 
 
 @dataclass(kw_only=True)
@@ -69,8 +76,11 @@ class WordColumns:
     order_field: Annotated[
         Column, Field(description="A word a row: the column of its position, if not in order.")
     ] = None
+    in_order: Annotated[
+        bool, Field(description="A word a row: each item's rows are one text, in reading order.")
+    ] = False
     skip_broken: Annotated[
-        bool, Field(description="A word a row: leave out the items that lack a word.")
+        bool, Field(description="A word a row: leave out items that lack a word, or have two.")
     ] = False
 
 
@@ -85,12 +95,12 @@ class TargetColumns:
 class Shape(TargetColumns, WordColumns, RegionColumns, SentenceColumns):
     """Which columns hold what."""
 
+    raw: Raw = None
+
     def __post_init__(self) -> None:
-        of_sentences = [self.regions, self.region_mark, self.position_field]
-        if sum(map(bool, [*of_sentences, self.word_field])) > 1:
-            raise InputError(
-                "give only one of --regions, --region-mark, --position-field and --word-field"
-            )
+        exclusive = ["regions", "region_mark", "position_field", "word_field"]
+        if sum(bool(getattr(self, setting)) for setting in exclusive) > 1:
+            raise InputError(f"give only one of {', '.join(map(option, exclusive))}")
         self._require_different_parts()
         by_word = [self.item_field, self.order_field]
         by_target = [self.context_field, self.after_field]
@@ -98,15 +108,15 @@ class Shape(TargetColumns, WordColumns, RegionColumns, SentenceColumns):
         is_by_target = self.word_field and self.context_field and not any(by_word)
         if any([self.word_field, self.after_field, *by_word]) and not (is_by_word or is_by_target):
             raise InputError(
-                "give --word-field with --item-field (and --order-field) for a word a row, "
-                "or with --context-field (and --after-field) for a target a row"
+                f"give {option('word_field')} with {option('item_field')} (and "
+                f"{option('order_field')}) for a word a row, or with {option('context_field')} "
+                f"(and {option('after_field')}) for a target a row"
             )
 
     def _require_different_parts(self) -> None:
         """A column that is named twice would put its words into the sentence twice."""
-        if self.word_field:
-            return
-        parts = [*(self.regions or [self.text_field]), self.context_field]
+        scored = [self.word_field] if self.word_field else self.regions or [self.text_field]
+        parts = [*(self.context_field or ()), *scored, self.after_field]
         for part in filter(None, parts):
             if parts.count(part) > 1:
                 raise InputError(
@@ -132,49 +142,17 @@ class Shape(TargetColumns, WordColumns, RegionColumns, SentenceColumns):
     def required_columns(self) -> dict[str, str]:
         """Return the columns that a table must have, and the flag that names each."""
         has_text = not (self.word_field or self.regions)
-        by_flag: dict[str, Sequence[Column]] = {
-            "--text-field": [self.text_field] if has_text else [],
-            "--regions": self.regions,
-            "--position-field": [self.position_field],
-            "--word-field": [self.word_field],
-            "--item-field": self.item_field or [],
-            "--order-field": [self.order_field],
-            "--context-field": [self.context_field],
-            "--after-field": [self.after_field],
+        by_setting: dict[str, Sequence[Column]] = {
+            "text_field": [self.text_field] if has_text else [],
+            "regions": self.regions,
+            "position_field": [self.position_field],
+            "word_field": [self.word_field],
+            "item_field": self.item_field or [],
+            "order_field": [self.order_field],
+            "context_field": self.context_field or [],
+            "after_field": [self.after_field],
         }
         columns: dict[str, str] = {}
-        for flag, named in by_flag.items():
-            columns |= dict.fromkeys(filter(None, named), flag)
+        for setting, named in by_setting.items():
+            columns |= dict.fromkeys(filter(None, named), option(setting))
         return columns
-
-
-class StimulusRow(NamedTuple):
-    """One of the user's rows, and the words of its item that it stands for."""
-
-    record: Record
-    item: int
-    #: Empty for a row with no word of its own, such as the second half of `well-known`.
-    words: slice
-    #: Whether its sentence may go on, with words that the table does not give.
-    is_open_ended: bool = False
-    #: By name, the words of each region that it has.
-    regions: Mapping[str, slice] = {}
-    #: How many words at the start of its item are a context that is not scored.
-    context: int = 0
-
-
-@dataclass
-class Stimuli:
-    shape: Shape
-    items: list[Item] = field(default_factory=list)
-    rows: list[StimulusRow] = field(default_factory=list)
-    notices: Sequence[str] = ()
-
-    def add(self, item: Item) -> int:
-        """Add an item, and return its number."""
-        self.items.append(item._replace(one_sentence=self.shape.one_sentence))
-        return len(self.items) - 1
-
-    def without_context(self, row: StimulusRow) -> str:
-        """Return the text of a row's item that is scored."""
-        return " ".join(self.items[row.item].text.split()[row.context :])

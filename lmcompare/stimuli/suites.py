@@ -10,8 +10,10 @@ from pydantic import BaseModel, Field, ValidationError
 from lmcompare.errors import InputError, first_problem, shortened, suggestion, unreadable_input
 from lmcompare.files.characters import clean
 from lmcompare.files.opening import File, find_data_files, read_lines
+from lmcompare.stimuli.cells import joined
 from lmcompare.stimuli.formulas import Formula, Region
-from lmcompare.stimuli.markup import Cleaner, joined
+from lmcompare.stimuli.markup import Cleaner, Notices, refuse_markup
+from lmcompare.stimuli.shapes import Reading
 
 #: Each condition's regions, in order of number. A region may be empty.
 Conditions = dict[str, dict[int, str]]
@@ -63,23 +65,23 @@ class _Fault(Exception):
         self.route = route
 
 
-def read_suites(source: str, encoding: str, cleaner: Cleaner) -> list[Suite]:
+def read_suites(source: str, reading: Reading, notices: Notices) -> list[Suite]:
     """Read the suites of a file, folder or zip, in order of file name, without repeated items."""
     suites: list[Suite] = []
     files: dict[str, File] = {}
     for file in find_data_files(source, (".json",)):
-        suite = _read_suite(file, encoding)
+        suite = _read_suite(file, reading.encoding)
         if suite.name in files:
             raise InputError(
                 f"{file}: the suite is named {suite.name!r}, as is the one in {files[suite.name]}"
             )
         files[suite.name] = file
-        suites.append(_cleaned(suite, str(file), cleaner))
+        suites.append(_cleaned(suite, str(file), Cleaner(reading, notices, is_judged=True)))
     return suites
 
 
 def sentence_of(regions: Mapping[int, str]) -> str:
-    return joined([region.split() for region in regions.values()])
+    return joined(list(regions.values()))
 
 
 def _cleaned(suite: Suite, file: str, cleaner: Cleaner) -> Suite:
@@ -93,20 +95,16 @@ def _cleaned(suite: Suite, file: str, cleaner: Cleaner) -> Suite:
             raise InputError(f"{file}: a condition of item {len(items) + 1} has no text left")
         content = json.dumps(item, sort_keys=True)
         if content in items:
-            cleaner.note("Left out the items that repeat an earlier one", sentences[0])
+            cleaner.notices.add("Left out the items that repeat an earlier one", sentences[0])
             continue
         items[content] = item
-        texts.append(" · ".join(sentences))
-    cleaner.refuse_markup(texts, [file] * len(texts))
+        texts.append(" ".join(sentences))
+    refuse_markup(texts, lambda _: file, cleaner.reading)
     return suite._replace(items=list(items.values()))
 
 
 def _cleaned_regions(regions: Mapping[int, str], file: str, cleaner: Cleaner) -> dict[int, str]:
-    cleaned = {}
-    for number, text in regions.items():
-        words = cleaner.words(text, file, judged=True)
-        cleaned[number] = " ".join(words)
-    return cleaned
+    return {number: cleaner.text(text, file) for number, text in regions.items()}
 
 
 def _read_suite(file: File, encoding: str) -> Suite:

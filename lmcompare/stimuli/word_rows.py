@@ -1,192 +1,139 @@
-"""This module puts items together from a table that has a word in each row."""
+"""Items from a table that has a word in each row, and perhaps a row for each reader too."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from itertools import pairwise
-from typing import NamedTuple
+from collections.abc import Iterator
 
-import regex
+import numpy as np
+import pandas as pd
 
-from lmcompare.errors import InputError
-from lmcompare.files.cell_numbers import column_of_numbers
-from lmcompare.files.records import Record
-from lmcompare.stimuli.markup import Cleaner, joined
+from lmcompare.errors import InputError, option
+from lmcompare.files.table import Table, first_rows, joint_codes
+from lmcompare.stimuli.assembly import Assembly, Part
 from lmcompare.stimuli.row_order import refuse_doubtful_order
-from lmcompare.stimuli.shapes import Shape, Stimuli, StimulusRow
-from lmcompare.text.items import Item
+from lmcompare.stimuli.shapes import Shape
+from lmcompare.stimuli.words import Words
 
-_HALF_A_WORD = regex.compile(r"[\p{L}\p{N}][-‐]$")
-
-
-@dataclass
-class _ItemRows:
-    """This holds the first row at each position of one item, and that row's words."""
-
-    records: dict[int, Record] = field(default_factory=dict)
-    words: dict[int, list[str]] = field(default_factory=dict)
-    #: Where and why it cannot be read, if that is so.
-    fault: str = ""
-
-    def note_fault(self, fault: str) -> None:
-        """Keep this fault, unless the item already has one."""
-        if not self.fault:
-            self.fault = fault
+_MISSING = "every word needs a row, since it is the context of the others. Mend the table"
 
 
-class _PlacedRow(NamedTuple):
-    """This is a row of the table, with its item's name and its position in that item."""
+def from_word_rows(
+    table: Table, assembly: Assembly, labels: np.ndarray, region_field: str | None
+) -> Words:
+    rows = _placed(table, assembly)
+    rows["label"] = labels
+    rows["region"] = pd.Series(table.names(region_field), dtype=object) if region_field else ""
+    is_kept = ~rows.named.isin(_broken_items(rows, table, assembly))
+    is_kept &= rows.named.isin(rows.named[rows.word != ""].unique())
+    if not is_kept.any():
+        raise InputError(f"{table.place(0)}: empty: no text was found")
+    if not is_kept.all():
+        table = table.take(is_kept.to_numpy())
+        rows = rows[is_kept].reset_index(drop=True)
 
-    record: Record
-    name: str
-    position: int
+    # A place is a position in a named item. The first row there speaks for its readers.
+    sentences, _ = pd.factorize(rows.named)
+    place_of_row = rows.groupby([sentences, rows.position]).ngroup().to_numpy()
+    _, speakers = np.unique(place_of_row, return_index=True)
+    places = rows.iloc[speakers]
+    starts = first_rows(sentences[speakers])
+    items = _items(places, starts, assembly)
+    return assembly.words(table, items[sentences], place_of_row - starts[sentences], sentences)
 
 
-def add_word_rows(stimuli: Stimuli, records: Sequence[Record], cleaner: Cleaner) -> None:
-    """Add the items that the rows spell out, and then each row with its own words."""
-    shape = stimuli.shape
-    rows = _placed(records, shape)
-    items = _gathered(rows, str(shape.word_field), cleaner)
+def _placed(table: Table, assembly: Assembly) -> pd.DataFrame:
+    """Return each row's `named` item as a number, its `position` in that, and its clean `word`."""
+    shape = assembly.shape
+    names = []
+    for column in shape.item_field or ():
+        names.append(table.names(column))
+        if (names[-1] == "").any():
+            raise table.refusal((names[-1] == "").argmax(), column, "is empty; fill it in")
+    named = joint_codes(names)
+    word_field = str(shape.word_field)
+    typed = table.texts(word_field, "word_field", allows_null=True)
     if shape.order_field:
-        _mark_gaps(items)
-
-    added = {}
-    for name, item in items.items():
-        if item.fault and not shape.skip_broken:
-            raise InputError(
-                f"{item.fault}; every word needs a row, since it is the context of the others. "
-                "Mend the table, or give --skip-broken to leave such items out"
-            )
-        if item.fault:
-            cleaner.note("Left out the items with a missing word", name)
-        elif any(item.words.values()):
-            added[name] = _add_item(stimuli, item, cleaner)
-
-    for record, name, position in rows:
-        if name in added:
-            number, spans = added[name]
-            stimuli.rows.append(StimulusRow(record, number, spans[position]))
-
-
-def _placed(records: Sequence[Record], shape: Shape) -> list[_PlacedRow]:
-    names = [_item_name(record, shape.item_field or ()) for record in records]
-    if shape.order_field:
-        positions = _positions(records, shape.order_field)
+        positions = table.whole_numbers(shape.order_field)
     else:
-        refuse_doubtful_order(records, names, shape)
-        positions = list(range(len(records)))
-    rows = []
-    for record, name, position in zip(records, names, positions, strict=True):
-        rows.append(_PlacedRow(record, name, position))
-    return rows
+        refuse_doubtful_order(table, named, shape)
+        positions = np.arange(len(table))
+    words = pd.Series(assembly.cleaner.column(table, typed), dtype=object)
+    is_empty = table.names(word_field) == ""
+    return pd.DataFrame({"named": named, "position": positions, "word": words, "is_empty": is_empty})
 
 
-def _gathered(
-    rows: Sequence[_PlacedRow], word_field: str, cleaner: Cleaner
-) -> dict[str, _ItemRows]:
-    """Gather the rows by item. Those at one position must agree on its words."""
-    items: dict[str, _ItemRows] = defaultdict(_ItemRows)
-    for record, name, position in rows:
-        item = items[name]
-        cell = "" if record.is_null(word_field) else record.text(word_field, "--word-field")
-        words = cleaner.words(cell, record.place)
-        if not cell.strip():
-            item.note_fault(f"{record.place}: the column {word_field!r} is empty in item {name!r}")
-        item.records.setdefault(position, record)
-        earlier = item.words.setdefault(position, words)
-        if earlier != words and not item.fault:
+def _items(places: pd.DataFrame, starts: np.ndarray, assembly: Assembly) -> np.ndarray:
+    """Add the item that begins at each of the `starts`, and return their numbers."""
+    columns = [places.word.to_numpy(), places.region.to_numpy(object)]
+    labels = places.label.to_numpy()
+    contents = joint_codes([*columns, labels])
+    numbers: dict[bytes, int] = {}
+    items = []
+    for start, stop in zip(starts, [*starts[1:], len(places)], strict=True):
+        content = contents[start:stop].tobytes()
+        if content not in numbers:
+            parts = list(map(Part, *(column[start:stop] for column in columns)))
+            numbers[content] = assembly.add(*assembly.joined(parts), labels[start])
+        items.append(numbers[content])
+    return np.array(items)
+
+
+def _broken_items(rows: pd.DataFrame, table: Table, assembly: Assembly) -> list[int]:
+    """Return the items that lack a word or have two in one place, if they may be left out."""
+    shape = assembly.shape
+    faults: dict[int, tuple[int, str]] = {}
+    for row, fault in _faults(rows, shape):
+        faults.setdefault(rows.named.iat[row], (row, fault))
+        if not shape.skip_broken:
+            break
+    leaves_some = len(faults) < rows.named.nunique()
+    for row, fault in faults.values():
+        name = " + ".join(table.cells[column].iat[row] for column in shape.item_field or ())
+        if not (shape.skip_broken and leaves_some):
+            skip = f", or give {option('skip_broken', True)} to leave such items out"
             raise InputError(
-                f"{record.place}: item {name!r} has both {' '.join(earlier)!r} and "
-                f"{' '.join(words)!r} at position {position}; if its conditions differ, name their "
-                "column too, as in --item-field item+condition"
+                f"{table.place(row)}: item {name!r} {fault}{'' if shape.skip_broken else skip}"
             )
-    return items
+        assembly.cleaner.notices.add("Left out the items that lack a word, or have two", name)
+    return list(faults)
 
 
-def _item_name(record: Record, columns: Sequence[str]) -> str:
-    parts = []
-    for column in columns:
-        words = record.cells[column].split()
-        if record.is_null(column) or not words:
-            raise InputError(
-                f"{record.place}: the column {column!r} is empty; fill it in every row"
-            )
-        parts.append(" ".join(words))
-    return " + ".join(parts)
-
-
-def _positions(records: Sequence[Record], column: str) -> list[int]:
-    values = column_of_numbers(records, column).tolist()
-    for record, value in zip(records, values, strict=True):
-        if not value.is_integer():
-            cell = record.cells[column]
-            raise InputError(f"{record.place}: the position {cell!r} is not a whole number")
-    return [int(value) for value in values]
-
-
-def _mark_gaps(items: dict[str, _ItemRows]) -> None:
-    """Give a fault to each item that lacks a position.
-
-    An item's positions count from 0 or 1, or run on from the end of another item.
-    """
-    if not items:
+def _faults(rows: pd.DataFrame, shape: Shape) -> Iterator[tuple[int, str]]:
+    """Yield rows that break their item, each with what is wrong and how to mend it."""
+    for row in rows[rows.is_empty].drop_duplicates("named").index:
+        yield row, f"has a row in which the column {shape.word_field!r} is empty; {_MISSING}"
+    if not shape.order_field:
         return
-    starts = {name: min(item.words) for name, item in items.items()}
-    ending_at: dict[int, list[_ItemRows]] = defaultdict(list)
-    for item in items.values():
-        ending_at[max(item.words)].append(item)
-    first = min(1, *starts.values())
-    later_starts = [start for start in starts.values() if start > first + 1]
-    positions_run_on = any(start - 1 in ending_at for start in later_starts)
+    different = rows.drop_duplicates(["named", "position", "word"])
+    earlier = different.groupby(["named", "position"]).word.transform("first")
+    seconds = different[different.word != earlier].drop_duplicates("named")
+    by_condition = option("item_field", *(shape.item_field or ()), "CONDITION")
+    for row, word, position in zip(seconds.index, seconds.word, seconds.position, strict=True):
+        fault = (
+            f"has both {earlier[row]!r} and {word!r} at position {position}; if its conditions "
+            f"differ, name their column too, as in {by_condition}. Otherwise mend the table"
+        )
+        yield row, fault
+    yield from _gaps(different.drop_duplicates(["named", "position"]))
 
-    for name, item in items.items():
-        start = starts[name]
-        runs_on = positions_run_on and start - 1 in ending_at
-        gap = _first_gap(sorted(item.words), starts_well=start == first or runs_on)
-        if gap is None:
-            continue
-        missing, following = gap
-        fault = f"{item.records[following].place}: item {name!r} has no word at position {missing}"
-        item.note_fault(fault)
+
+def _gaps(places: pd.DataFrame) -> Iterator[tuple[int, str]]:
+    """An item's positions count from 0 or 1, or run on from the end of another item."""
+    in_order = places.sort_values(["named", "position"])
+    starts = in_order.drop_duplicates("named").position
+    ends = in_order.drop_duplicates("named", keep="last").position
+    first = min(1, starts.min())
+    follows_an_end = (starts - 1).isin(ends)
+    positions_run_on = (follows_an_end & (starts > first + 1)).any()
+    starts_well = (starts == first) | (follows_an_end & positions_run_on)
+
+    ending_at = defaultdict(list)
+    for row, end in ends.items():
+        ending_at[end].append(row)
+    for row, start in starts[~starts_well].items():
+        yield row, f"has no word at position {start - 1}; {_MISSING}"
         # Where positions run on, the word may be missing from the end of the item before.
-        before = ending_at.get(missing - 1, [])
-        if positions_run_on and following == start and len(before) == 1:
-            before[0].note_fault(fault)
-
-
-def _first_gap(positions: Sequence[int], starts_well: bool) -> tuple[int, int] | None:
-    """Return the first position that is missing, and the next one that is there."""
-    if not starts_well:
-        return positions[0] - 1, positions[0]
-    for position, following in pairwise(positions):
-        if following > position + 1:
-            return position + 1, following
-    return None
-
-
-def _add_item(stimuli: Stimuli, item: _ItemRows, cleaner: Cleaner) -> tuple[int, dict[int, slice]]:
-    """Add an item, and return its number and the words of each position.
-
-    `well-` and `known` become one word.
-    """
-    cells: list[list[str]] = []
-    spans = {}
-    start = 0
-    for position in sorted(item.words):
-        words = list(item.words[position])
-        if cells and words and not cleaner.as_typed:
-            previous = cells[-1]
-            if _are_halves(previous[-1], words[0]):
-                previous[-1] += words.pop(0)
-                done = "Joined the words that a hyphen divides, and scored each in its first row"
-                cleaner.note(done, previous[-1])
-        spans[position] = slice(start, start + len(words))
-        start += len(words)
-        if words:
-            cells.append(words)
-    text = joined(cells, stimuli.shape.no_spaces)
-    return stimuli.add(Item(text)), spans
-
-
-def _are_halves(first: str, second: str) -> bool:
-    return bool(_HALF_A_WORD.search(first)) and second[0].isalnum()
+        if positions_run_on and len(ending_at[start - 2]) == 1:
+            yield ending_at[start - 2][0], f"may lack its last word; {_MISSING}"
+    before = in_order.groupby("named").position.shift()
+    for row, position in before[in_order.position > before + 1].items():
+        yield row, f"has no word at position {int(position) + 1}; {_MISSING}"

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
+import pandas as pd
 from pydantic import BeforeValidator, Field
 
 from lmcompare.corpus.dataset import Dataset
@@ -67,7 +68,7 @@ class Items:
     listings: Sequence[Listing] = ()
     region_texts: Sequence[RegionText] = ()
     #: The user's rows, which are written out again with each model's `Analysis.columns`.
-    own_rows: Sequence[Mapping[str, str]] = ()
+    own_rows: pd.DataFrame = field(default_factory=pd.DataFrame)
 
 
 @dataclass
@@ -99,7 +100,7 @@ class Analysis:
     #: The share of items that hold a word which the model does not know.
     unknown_share: float | None = None
     #: By name, a cell for each of the task's `own_rows`.
-    columns: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    columns: Mapping[str, np.ndarray] = field(default_factory=dict)
     findings: Findings = field(default_factory=Findings)
 
 

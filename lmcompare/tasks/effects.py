@@ -4,27 +4,28 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import compress
-from typing import Annotated, NamedTuple
+from itertools import islice
+from typing import Any, NamedTuple
 
 import numpy as np
-from pydantic import Field
+import pandas as pd
 
 from lmcompare.corpus.dataset import Dataset
-from lmcompare.errors import InputError, counted
+from lmcompare.errors import InputError, counted, option
 from lmcompare.evaluation.metrics import Layout, Metric, mean_of
 from lmcompare.evaluation.student import t_test, within_item_means
-from lmcompare.stimuli.controls import control
-from lmcompare.stimuli.design import Design, designs_of
-from lmcompare.stimuli.factorial import FactorColumns, Version, read_factorial
+from lmcompare.files.writing import rounded
+from lmcompare.stimuli.design import MOST_LOST, Design, designs_of
+from lmcompare.stimuli.factorial import FactorColumns, read_factorial
 from lmcompare.stimuli.frequencies import zipf_frequencies
+from lmcompare.stimuli.markup import Notices
+from lmcompare.stimuli.reading import AROUND_A_POSITION
 from lmcompare.storage import digest
 from lmcompare.tasks.contract import Analysis, Items, Source
 from lmcompare.tasks.findings import Effect, Findings, Listing, RegionMean, RegionText
 from lmcompare.tasks.grammar import require_fair_items
-from lmcompare.tasks.word_task import WordTable, WordTask
-from lmcompare.text.items import Item
-from lmcompare.text.word_scores import in_bits
+from lmcompare.tasks.word_task import WordTask
+from lmcompare.text.markers import UNK
 from lmcompare.trained.scorer import Scorer
 
 _ROUNDING_BITS = 1e-4  # the same words score this differently in different batches
@@ -36,13 +37,16 @@ class _Block(NamedTuple):
 
     design: Design
     region: str
-    items: Sequence[Sequence[Version]]
+    versions: np.ndarray  # (items, conditions)
 
     def group_name(self, rest: str) -> str:
         return " | ".join(filter(None, [self.design.group, self.region, rest]))
 
     def condition_names(self) -> list[str]:
         return [", ".join(condition) for condition in self.design.conditions]
+
+    def values(self, by_region: pd.DataFrame) -> np.ndarray:
+        return by_region[self.region].to_numpy()[self.versions]
 
 
 @dataclass(kw_only=True)
@@ -52,10 +56,6 @@ class Effects(WordTask, FactorColumns):
     differences. Intervals and p-values are Student's, on the items' own contrasts."""
 
     path: Source
-    reference: Annotated[
-        tuple[str, ...],
-        Field(description="A reference level for each factor. By default, its first when sorted."),
-    ] = ()
 
     kind = "effects"
     plots = ("regions",)
@@ -75,47 +75,73 @@ class Effects(WordTask, FactorColumns):
         return surprisal, effect
 
     def read(self) -> None:
-        self._factorial = read_factorial(self.path, self)
-        self._designs, self._notices = designs_of(
-            self._factorial.versions, self.factors, self.reference
-        )
+        self.words = read_factorial(self.path, self)
+        self._regions = self.words.regions
+        if self.position_field:
+            self._regions = list(AROUND_A_POSITION.values())
+        self._notices = Notices()
+        self._designs = designs_of(self.words, self, self._notices)
 
     def load(self, dataset: Dataset) -> Items:
-        sentences = [list(map(_without_context, item)) for item in self._items()]
+        whole = self.words.by_item()
+        scored_texts = np.array(whole.texts, object)[~whole.cells.is_context]
+        sentences = [scored_texts[item].tolist() for item in self._items()]
         screening = dataset.item_screen.items(sentences, str(self.path), "items")
         is_kept = iter(screening.kept)
-        designs = [replace(one, items=list(compress(one.items, is_kept))) for one in self._designs]
-        self._designs = [design for design in designs if design.items]
+        designs = []
+        for design in self._designs:
+            kept = design.versions[list(islice(is_kept, len(design.versions)))]
+            designs.append(replace(design, versions=kept))
+        self._designs = [design for design in designs if len(design.versions)]
+        self._has_region = self._has_regions()
         self._blocks = list(self._make_blocks())
-        items = self._items()
-        content = [version[:5] for item in items for version in map(_as_json, item)]
         return Items(
             self._layout(),
-            digest(content, [design.levels for design in self._designs]),
-            first=[version.item for version in items[0]],
+            digest(list(self._content()), [design.levels for design in self._designs]),
+            first=[self.words.items[version] for version in self._items()[0]],
             repeats=screening.left_out,
-            notices=[*self._factorial.notices, *self._notices, *screening.notices],
+            notices=[*self.words.notices, *self._notices.sentences(), *screening.notices],
             summary=self._summary(),
-            tokens=sum(len(item.text.split()) for item in self.to_score()),
-            listings=[self._lengths_and_frequencies(dataset.settings.language)],
+            tokens=len(self.words.frame),
+            listings=[self._lengths_and_frequencies(dataset.settings.named_language)],
             region_texts=list(self._examples()),
-            own_rows=[record.cells for version in self._versions() for record, _ in version.rows],
+            own_rows=self.words.table.cells,
         )
 
-    def _items(self) -> list[Sequence[Version]]:
-        return [item for design in self._designs for item in design.items]
+    def _items(self) -> list[np.ndarray]:
+        return [item for design in self._designs for item in design.versions.to_numpy()]
 
-    def _versions(self) -> list[Version]:
-        """Return the versions of the items that are analysed, in the order of the user's rows."""
-        kept = {(item[0].group, item[0].name) for item in self._items()}
-        return [one for one in self._factorial.versions if (one.group, one.name) in kept]
+    def _by_region(self, by_word: pd.Series) -> pd.DataFrame:
+        """Sum a value of each word, with a row for each version and a column for each region."""
+        frame = self.words.frame
+        sums = by_word.astype(float).groupby([frame["item"], frame.region]).agg("sum")
+        sums[by_word.isna().groupby([frame["item"], frame.region]).any()] = np.nan
+        return sums.unstack(fill_value=0.0).reindex(columns=self._regions, fill_value=0.0)
+
+    def _has_regions(self) -> pd.DataFrame:
+        """A blank region scores 0. One beyond the sentence, or that lost its text, is missing."""
+        has_score = self.words.cells.groupby(["item", "region"]).has_score.any()
+        otherwise = not self.position_field
+        return has_score.unstack(fill_value=otherwise).reindex(columns=self._regions, fill_value=otherwise)
 
     def _make_blocks(self) -> Iterator[_Block]:
         for design in self._designs:
-            for region in self._factorial.regions:
-                items = [item for item in design.items if _all_have(item, region)]
-                if items:
-                    yield _Block(design, region, items)
+            versions = design.versions.to_numpy()
+            for region in self._regions:
+                all_have = self._has_region[region].to_numpy()[versions].all(axis=1)
+                if all_have.any():
+                    yield _Block(design, region, versions[all_have])
+
+    def _content(self) -> Iterator[Any]:
+        """Yield all that decides the results: each version's names, text and regions."""
+        frame = self.words.frame
+        numbers = frame.groupby("item").cumcount().groupby([frame["item"], frame.region]).agg(list).to_dict()
+        for design in self._designs:
+            for name, versions in design.versions.iterrows():
+                for condition, version in zip(design.conditions, versions, strict=True):
+                    own = self._has_region.columns[self._has_region.iloc[version]]
+                    regions = {region: numbers.get((version, region), []) for region in own}
+                    yield design.group, name, condition, self.words.items[version][:3], regions
 
     def _layout(self) -> Layout:
         """Each condition and each effect of a region is a part, in the order of `analyse`."""
@@ -125,66 +151,83 @@ class Effects(WordTask, FactorColumns):
             terms = [term for term, _ in block.design.contrasts()]
             for name in [*block.condition_names(), *terms]:
                 groups[block.group_name(name)] = [len(sizes)]
-                sizes.append(len(block.items))
+                sizes.append(len(block.versions))
         passages = np.concatenate([np.arange(size) for size in sizes])
         return Layout(passages, np.repeat(np.arange(len(sizes)), sizes), groups)
 
     def _summary(self) -> str:
+        sizes = [len(design.versions) for design in self._designs]
+        items = counted(max(sizes), "item")
+        if min(sizes) < max(sizes):
+            items = f"{min(sizes):,} to {items}"
+        if len(sizes) > 1:
+            items += f" in each of {len(sizes)} groups,"
         conditions = max(len(design.conditions) for design in self._designs)
-        summary = f"{counted(len(self._items()), 'item')} in {conditions} conditions"
-        if len(self._designs) > 1:
-            summary += f" and {len(self._designs)} groups"
-        return f"{summary}, with the regions {', '.join(self._factorial.regions)}"
+        summary = f"{items} in {conditions} conditions, with the regions {', '.join(self._regions)}"
+        return "; ".join([summary, *self.words.table.notes])
 
     def _examples(self) -> Iterator[RegionText]:
         """Yield the words of each group's first item that has the most regions."""
+        texts = self.words.frame.groupby(["item", "region"]).word.agg(" ".join).to_dict()
+        region_counts = self._has_region.sum(axis="columns").to_numpy()
         for design in self._designs:
-            item = max(design.items, key=lambda item: min(len(one.regions) for one in item))
-            for version in item:
-                levels = dict(zip(self.factors, version.levels, strict=True))
-                for region in self._factorial.regions:
-                    text = " ".join(version.words(region))
-                    yield RegionText(design.group, region, ", ".join(version.levels), text, levels)
+            versions = design.versions.to_numpy()
+            item = versions[region_counts[versions].min(axis=1).argmax()]
+            for condition, version in zip(design.conditions, item, strict=True):
+                levels = dict(zip(self.factors, condition, strict=True))
+                for region in self._regions:
+                    text = texts.get((version, region), "")
+                    yield RegionText(design.group, region, ", ".join(condition), text, levels)
 
-    def _lengths_and_frequencies(self, language: str) -> Listing:
-        words = [word for item in self.to_score() for word in item.text.split()]
-        frequencies = None
+    def _lengths_and_frequencies(self, language: str | None) -> Listing:
+        typed = self.words.frame.word
+        frequencies: dict[str, float] = {}
         with suppress(InputError):  # the effects do not rest on them
-            frequencies = zipf_frequencies(words, language, "")
+            frequencies = zipf_frequencies(typed.tolist(), language, "")
+        counts = self._by_region(typed.notna())
+        lengths = self._by_region(typed.str.len()) + (counts - 1).clip(lower=0)
+        sums = self._by_region(typed.map(frequencies))
         rows = []
         for block in self._blocks:
             for number, condition in enumerate(block.condition_names()):
-                texts = [item[number].words(block.region) for item in block.items]
-                length = np.mean([control("length", text, 0, {}) for text in texts])
-                own = [frequencies[word] for text in texts for word in text] if frequencies else []
-                frequency = f"{np.mean(own):.2f}" if own else "–"
+                length = block.values(lengths)[:, number].mean()
+                count = block.values(counts)[:, number].sum()
+                total = block.values(sums)[:, number].sum()
+                frequency = f"{total / count:.2f}" if frequencies and count else "–"
                 rows.append([block.group_name(""), condition, f"{length:.1f}", frequency])
         caption = (
             "The conditions' mean length, and their words' mean log frequency on the Zipf scale. "
             "An effect in a region where these differ may be one of length or frequency."
         )
-        if frequencies is None:
+        if not frequencies:
             caption += " For frequencies, name the words' language with --language."
         return Listing(caption, ["Region", "Condition", "Characters", "Log frequency"], rows)
 
     def unable(self, scorer: Scorer) -> str | None:
-        items = [[version.item.text for version in item] for item in self._items()]
-        require_fair_items(scorer, {str(self.path): items})
-        return None
+        items = [[self.words.items[version] for version in item] for item in self._items()]
+        require_fair_items(scorer, {str(self.path): [[one.text for one in own] for own in items]})
+        unseen = [own for own in items if _differ_only_in_unknown_words(own, scorer)]
+        if len(unseen) > MOST_LOST * len(items):
+            raise InputError(
+                f"{self.path}: in {len(unseen):,} of {len(items):,} items, conditions differ only "
+                f"in words that {scorer.name} does not know, as in "
+                f"{scorer.as_seen(unseen[0][0])!r}; train it on a {option('corpus')} that has "
+                f"them, or on {option('pieces')}, which can spell any word"
+            )
+        return super().unable(scorer)
 
-    def to_score(self) -> list[Item]:
-        # All rows are scored, so that leaving other items out asks nothing new of a model.
-        return [version.item for version in self._factorial.versions]
+    def versions(self) -> Iterator[dict[str, int]]:
+        for design in self._designs:
+            for name, versions in design.versions.iterrows():
+                names = [f"Item {name}: {', '.join(levels)}" for levels in design.conditions]
+                yield dict(zip(names, versions.tolist(), strict=True))
 
-    def versions(self) -> Iterator[dict[str, Item]]:
-        for item in self._items():
-            yield {f"Item {one.name}: {', '.join(one.levels)}": one.item for one in item}
-
-    def analyse(self, words: WordTable) -> Analysis:
+    def analyse(self, scored: pd.DataFrame) -> Analysis:
+        by_region = self._by_region(scored.surprisal) + 0.0  # adding 0 turns -0.0 into 0.0
         findings = Findings()
         by_part: dict[str, list[np.ndarray]] = defaultdict(list)
         for block in self._blocks:
-            bits = np.array([_region_bits(item, block.region, words) for item in block.items])
+            bits = block.values(by_region)
             absent = np.full(len(bits), np.nan)
             for in_condition in bits.T:
                 by_part["surprisal"].append(in_condition)
@@ -198,42 +241,24 @@ class Effects(WordTask, FactorColumns):
                 _add_findings(findings, block, bits, contrasts)
         statistics = {name: np.concatenate(parts) for name, parts in by_part.items()}
         statistics["count"] = np.ones(len(statistics["effect"]))
-        unknown = [any(words[one.item].unknown.any() for one in item) for item in self._items()]
-        return Analysis(statistics, float(np.mean(unknown)), self._columns(words), findings)
+        has_unknown = scored.groupby("item").unknown.any().to_numpy()
+        unknown_share = float(np.mean([has_unknown[item].any() for item in self._items()]))
+        return Analysis(statistics, unknown_share, self._columns(scored, by_region), findings)
 
-    def _columns(self, words: WordTable) -> dict[str, list[float | None]]:
-        columns: dict[str, list[float | None]] = defaultdict(list)
-        for version in self._versions():
-            log_probs = words[version.item].log_probs
-            if self.word_field:
-                columns["surprisal"] += [in_bits(log_probs[list(own)]) for _, own in version.rows]
-                continue
-            for region in self._factorial.regions:
-                own = version.regions.get(region)
-                bits = None if own is None else in_bits(log_probs[list(own)])
-                columns[f"surprisal_{region}"].append(bits)
-        return columns
+    def _columns(self, scored: pd.DataFrame, by_region: pd.DataFrame) -> dict[str, np.ndarray]:
+        rows = self.words.rows
+        if self.word_field:
+            return {"surprisal": rounded(self.words.sums(scored.surprisal))[rows.cell]}
+        bits = rounded(by_region.where(self._has_region)).iloc[rows["item"]]
+        return {f"surprisal_{region}": bits[region].to_numpy() for region in self._regions}
 
 
-def _all_have(item: Sequence[Version], region: str) -> bool:
-    return all(region in version.regions for version in item)
-
-
-def _without_context(version: Version) -> str:
-    return " ".join(version.item.text.split()[version.context :])
-
-
-def _as_json(version: Version) -> Version:
-    return version._replace(regions={name: list(own) for name, own in version.regions.items()})
-
-
-def _region_bits(item: Sequence[Version], region: str, words: WordTable) -> list[float]:
-    """Return a region's surprisal in each of an item's conditions."""
-    bits = []
-    for version in item:
-        log_probs = words[version.item].log_probs[list(version.regions[region])]
-        bits.append(-log_probs.sum() / np.log(2) + 0.0)  # adding 0 turns -0.0 into 0.0
-    return bits
+def _differ_only_in_unknown_words(versions: Sequence[Item], scorer: Scorer) -> bool:
+    """Say whether two of an item's versions do."""
+    texts_seen_as = defaultdict(set)
+    for version in versions:
+        texts_seen_as[scorer.as_seen(version)].add(version.text.casefold())
+    return any(UNK in seen and len(texts) > 1 for seen, texts in texts_seen_as.items())
 
 
 def _add_findings(

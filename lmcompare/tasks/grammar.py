@@ -1,16 +1,10 @@
-"""Minimal pairs and suites score their sentences alike, and refuse the same unfair items."""
+"""Pairs, suites and factorial designs all compare an item's versions, and need a model that can."""
 
 from collections.abc import Mapping, Sequence
 from itertools import chain
 
-from lmcompare.errors import InputError
-from lmcompare.text.items import Item
+from lmcompare.errors import InputError, option
 from lmcompare.trained.scorer import Scorer
-
-
-def unsplit(sentence: str) -> Item:
-    """Make an item that is scored as one sentence, whatever marks it holds."""
-    return Item(sentence, one_sentence=True)
 
 
 def require_fair_items(scorer: Scorer, groups: Mapping[str, Sequence[Sequence[str]]]) -> None:
@@ -25,10 +19,10 @@ def require_fair_items(scorer: Scorer, groups: Mapping[str, Sequence[Sequence[st
 def _refuse_contrasts_of_case(scorer: Scorer, name: str, items: Sequence[Sequence[str]]) -> None:
     by_case = [item for item in items if _differs_only_in_case(item)]
     if 2 * len(by_case) > len(items):
-        remedy = "use a cased model" if scorer.is_pretrained else "train it with --keep-case"
+        remedy = f"train it with {option('keep_case', True)}"
         raise InputError(
-            f"{name}: most items differ only in case, as {by_case[0][0]!r} does, "
-            f"and {scorer.name} folds case; {remedy}"
+            f"{name}: most items differ only in case, as {by_case[0][0]!r} does, and "
+            f"{scorer.name} folds case; {'use a cased model' if scorer.is_pretrained else remedy}"
         )
 
 

@@ -13,13 +13,12 @@ from lmcompare.corpus.dataset import Dataset
 from lmcompare.errors import InputError, counted
 from lmcompare.evaluation import regression
 from lmcompare.evaluation.metrics import Layout, Metric
-from lmcompare.files.cell_numbers import column_of_numbers
 from lmcompare.files.public_data import CREDITS, fetch
 from lmcompare.files.records import Record, read_records
-from lmcompare.stimuli.controls import COMPUTED, MAX_SPILLOVER
-from lmcompare.stimuli.measures import Controls, MeasureTable, Observations, Zeros
-from lmcompare.stimuli.reading import read_table, stimuli_of
-from lmcompare.stimuli.shapes import (
+from lmcompare.stimuli.former.cell_numbers import column_of_numbers
+from lmcompare.stimuli.former.controls import COMPUTED, MAX_SPILLOVER
+from lmcompare.stimuli.former.reading import read_table, stimuli_of
+from lmcompare.stimuli.former.shapes import (
     Columns,
     SentenceColumns,
     Shape,
@@ -28,11 +27,12 @@ from lmcompare.stimuli.shapes import (
     TargetColumns,
     WordColumns,
 )
+from lmcompare.stimuli.former.word_task import Raw, WordTable, WordTask
+from lmcompare.stimuli.measures import Controls, MeasureTable, Observations, Zeros
 from lmcompare.storage import digest
 from lmcompare.tasks.contract import Analysis, Items, Source
 from lmcompare.tasks.findings import Findings, Listing
 from lmcompare.tasks.human_fit import fit_measure, fit_metrics
-from lmcompare.tasks.word_task import Raw, WordTable, WordTask
 from lmcompare.text.items import Item
 from lmcompare.text.word_scores import WordScores, in_bits
 from lmcompare.trained.scorer import Scorer
@@ -134,7 +134,7 @@ class HumanTask(WordTask):
             summary=self._summary(layout),
             tokens=sum(len(item.text.split()) for item in stimuli.items),
             listings=[self._formulas(controls), self._rows_used()],
-            own_rows=[row.record.cells for row in stimuli.rows],
+            own_rows=pd.DataFrame([row.record.cells for row in stimuli.rows]),
         )
 
     def _layout(self) -> Layout:

@@ -1,13 +1,14 @@
 """Minimal pairs: is the grammatical sentence the likelier one?"""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import compress
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
+import pandas as pd
+import regex
 from pydantic import Field
 
 from lmcompare.corpus.dataset import Dataset
@@ -15,18 +16,22 @@ from lmcompare.errors import counted
 from lmcompare.evaluation.metrics import WHOLE, Layout, Metric, same_passage_if_equal, share_of
 from lmcompare.files.frames import Frame
 from lmcompare.files.public_data import CREDITS, fetch
-from lmcompare.stimuli.markup import joined
-from lmcompare.stimuli.pairs import Pair, PairColumns, read_pairs
+from lmcompare.files.writing import rounded
+from lmcompare.stimuli.cells import joined
+from lmcompare.stimuli.markup import Notices
+from lmcompare.stimuli.pairs import PairColumns, read_pairs
+from lmcompare.stimuli.shapes import Raw
+from lmcompare.stimuli.words import Cell, Words
 from lmcompare.storage import digest
 from lmcompare.tasks.contract import PUBLISHED_ON_ALL_ITEMS, Analysis, Items, Source
 from lmcompare.tasks.findings import Published
-from lmcompare.tasks.grammar import require_fair_items, unsplit
-from lmcompare.tasks.word_task import Raw, WordTable, WordTask
+from lmcompare.tasks.grammar import require_fair_items
+from lmcompare.tasks.word_task import WordTask
 from lmcompare.text.items import Item
-from lmcompare.text.word_scores import in_bits
 from lmcompare.trained.scorer import Scorer
 
-_TIE_NATS = 1e-4  # float32 rounding, over a sentence
+_TIE_BITS = 1e-4 / np.log(2)  # float32 rounding, over a sentence
+_ENDS_IN_A_WORD = regex.compile(r"[\p{L}\p{M}\p{N}]$")
 _NO_GROUP = "(no group)"
 _BLIMP = (
     Published("5-gram, 3.1B words", "accuracy", 0.612),
@@ -53,7 +58,10 @@ class PairsTask(WordTask):
     aim = "tells the pairs apart"
     plots = ("categories",)
     verdict = "right"
-    plain = True
+    corrects_boundaries = False
+    uses_totals = True
+    #: Whether a last word with no mark after it pays for its end.
+    pays_for_the_end: ClassVar[bool] = True
 
     def metrics(self) -> Sequence[Metric]:
         accuracy = share_of("accuracy", "Accuracy", "right")
@@ -61,111 +69,116 @@ class PairsTask(WordTask):
 
     def _read(self, source: Path | Frame, columns: PairColumns) -> None:
         self._source = str(source)
-        rows = read_pairs(source, columns)
-        seen: Counter[str] = Counter()
-        self._pairs: list[Pair] = []
-        for pair in rows.different():
-            seen[pair.group] += 1
-            if self.sample is None or seen[pair.group] <= self.sample:
-                self._pairs.append(pair)
-        # Every worker gets a copy of the task, so it keeps only the rows of its sample.
-        self._rows = rows.of(self._pairs)
+        self._notices = Notices()
+        self._own_rows, self._pair_of_row = read_pairs(source, columns, self._notices)
+        different = self._pair_of_row.drop_duplicates()
+        self._keep(different.groupby("group").head(self.sample) if self.sample else different)
+
+    def _keep(self, pairs: pd.DataFrame) -> None:
+        """Keep only these pairs and their rows, since every worker gets a copy of the task."""
+        self._pairs = pairs.reset_index(drop=True)
+        is_kept = self._pair_numbers() >= 0
+        self._own_rows = self._own_rows[is_kept]
+        self._pair_of_row = self._pair_of_row[is_kept]
+
+    def _pair_numbers(self) -> np.ndarray:
+        """Return the number of each row's pair, or -1."""
+        numbers = {pair: number for number, pair in enumerate(_tuples(self._pairs))}
+        return np.array([numbers.get(pair, -1) for pair in _tuples(self._pair_of_row)])
 
     def load(self, dataset: Dataset) -> Items:
-        sentences = [(pair.good, pair.bad) for pair in self._pairs]
+        sentences = _tuples(self._pairs[["good", "bad"]])
         screening = dataset.item_screen.items(sentences, self._source, "pairs")
-        self._pairs = list(compress(self._pairs, screening.kept))
-        numbers = {pair: number for number, pair in enumerate(self._pairs)}
-        self._rows = self._rows.of(self._pairs)
-        self._pair_of_row = [numbers[pair] for pair in self._rows.pairs]
-        own_rows = [record.cells for record in self._rows.records]
+        self._keep(self._pairs[screening.kept])
+        pairs = self._pairs
+        self.words = self._words()
 
-        layout, categories = _layout(self._pairs)
+        layout, categories = _layout(pairs)
         paradigms = len(layout.groups[WHOLE])
-        summary = counted(len(self._pairs), "pair")
+        summary = counted(len(pairs), "pair")
         if paradigms > 1:
             summary += f" in {paradigms:,} paradigms"
         if self.per == "word":
             summary += ", compared by their words' means"
         # Pairs with no context, compared by their totals, keep the signature of earlier releases.
-        signed = [pair if pair.context else pair[:4] for pair in self._pairs]
+        signed = [pair if pair[-1] else pair[:-1] for pair in _tuples(pairs)]
         return Items(
             layout,
             digest(signed) if self.per == "sentence" else digest(signed, self.per),
-            first=_items(self._pairs[0]),
+            first=self.words.items[:2],
             repeats=screening.left_out,
-            notices=[*self._rows.notices, *screening.notices],
+            notices=[*self._notices.sentences(), *screening.notices],
             summary=summary,
-            tokens=sum(len(item.text.split()) for item in self.to_score()),
+            tokens=int(self.words.cells.words.sum()),
             chance=0.5,
             categories=categories,
-            examples=[f"{pair.context} {pair.good} / *{pair.bad}".strip() for pair in self._pairs],
-            own_rows=own_rows,
+            examples=(pairs.context + " " + pairs.good + " / *" + pairs.bad).str.strip().tolist(),
+            own_rows=self._own_rows,
         )
+
+    def _words(self) -> Words:
+        """Each pair gives its good sentence and then its bad one, each after any context."""
+        items = []
+        cells = []
+        for context, *sentences in _tuples(self._pairs[["context", "good", "bad"]]):
+            for sentence in sentences:
+                # Unless `yawn` pays for its end, `yawns` can never be the likelier.
+                open_ended = self.pays_for_the_end and bool(_ENDS_IN_A_WORD.search(sentence))
+                items.append(Item(joined([context, sentence]), True, open_ended=open_ended))
+                before = Cell(len(context.split()), is_context=True)
+                cells.append([before, Cell(len(sentence.split()))])
+        return Words.of(items, cells)
 
     def unable(self, scorer: Scorer) -> str | None:
         paradigms = defaultdict(list)
-        for pair in self._pairs:
-            name = f"{self._source}, {pair.group}" if pair.group else self._source
-            paradigms[name].append([item.text for item in _items(pair)])
+        for group, versions in zip(self._pairs.group, self.versions(), strict=True):
+            name = f"{self._source}, {group}" if group else self._source
+            paradigms[name].append([self.words.items[one].text for one in versions.values()])
         require_fair_items(scorer, paradigms)
         return None
 
-    def to_score(self) -> list[Item]:
-        return sorted(item for pair in self._pairs for item in _items(pair))
+    def versions(self) -> Iterator[dict[str, int]]:
+        for number, group in enumerate(self._pairs.group):
+            yield {f"Good ({group})" if group else "Good": 2 * number, "Bad": 2 * number + 1}
 
-    def versions(self) -> Iterator[dict[str, Item]]:
-        for pair in self._pairs:
-            good, bad = _items(pair)
-            paradigm = f" ({pair.group})" if pair.group else ""
-            yield {f"Good{paradigm}": good, "Bad": bad}
-
-    def analyse(self, words: WordTable) -> Analysis:
-        log_probs = np.empty((len(self._pairs), 2))
-        unknown = np.zeros(len(self._pairs), bool)
-        for number, pair in enumerate(self._pairs):
-            for side, item in enumerate(_items(pair)):
-                scores = words[item].after(len(pair.context.split()))
-                scored_words = np.isfinite(scores.log_probs).sum() if self.per == "word" else 1
-                log_probs[number, side] = scores.total / scored_words
-                unknown[number] |= scores.unknown.any()
-        good, bad = log_probs.T
-        is_tie = np.abs(good - bad) <= _TIE_NATS
-        right = np.where(is_tie, 0.5, good > bad)
+    def analyse(self, scored: pd.DataFrame) -> Analysis:
+        bits = self.words.totals(scored)
+        by_item = scored[~scored.is_context].groupby("item")
+        if self.per == "word":
+            bits = bits / by_item.surprisal.count().to_numpy()
+        good, bad = bits.reshape(-1, 2).T
+        is_tie = np.abs(good - bad) <= _TIE_BITS
+        right = np.where(is_tie, 0.5, good < bad)
+        has_unknown = by_item.unknown.any().to_numpy().reshape(-1, 2).any(axis=1)
+        rows = self._pair_numbers()
         columns = {
-            "good_surprisal": [in_bits(value) for value in good[self._pair_of_row]],
-            "bad_surprisal": [in_bits(value) for value in bad[self._pair_of_row]],
-            "right": right[self._pair_of_row].tolist(),
+            "good_surprisal": rounded(good[rows]),
+            "bad_surprisal": rounded(bad[rows]),
+            "right": right[rows],
         }
         statistics = {"count": np.ones(len(right)), "right": right, "tie": is_tie}
-        return Analysis(statistics, float(unknown.mean()), columns)
+        return Analysis(statistics, float(has_unknown.mean()), columns)
 
 
-def _items(pair: Pair) -> list[Item]:
-    """Return the good sentence and the bad one, each after any context."""
-    if not pair.context:
-        return [unsplit(pair.good), unsplit(pair.bad)]
-    context = pair.context.split()
-    return [unsplit(joined([context, text.split()])) for text in (pair.good, pair.bad)]
+def _tuples(frame: pd.DataFrame) -> list[tuple[str, ...]]:
+    return list(frame.itertuples(index=False, name=None))
 
 
-def _layout(pairs: Sequence[Pair]) -> tuple[Layout, list[str]]:
+def _layout(pairs: pd.DataFrame) -> tuple[Layout, list[str]]:
     """Make each paradigm a part. Also return the groups that are worth a plot."""
-    in_order = dict.fromkeys(pair.group for pair in pairs)
-    parts = {paradigm: part for part, paradigm in enumerate(in_order)}
+    parts = {paradigm: part for part, paradigm in enumerate(pairs.group.unique())}
     categories: dict[str, set[int]] = defaultdict(set)
-    for pair in pairs:
-        if pair.category:
-            name = f"{pair.category} (category)" if pair.category in parts else pair.category
-            categories[name].add(parts[pair.group])
+    for category, group in _tuples(pairs[["category", "group"]]):
+        if category:
+            categories[f"{category} (category)" if category in parts else category].add(parts[group])
     groups = {WHOLE: list(parts.values())}
     groups |= {name: sorted(categories[name]) for name in sorted(categories)}
     paradigms = {}
     if any(parts):
         paradigms = {paradigm or _NO_GROUP: [part] for paradigm, part in parts.items()}
     layout = Layout(
-        same_passage_if_equal([(pair.context, pair.good, pair.bad) for pair in pairs]),
-        np.array([parts[pair.group] for pair in pairs]),
+        same_passage_if_equal(_tuples(pairs[["context", "good", "bad"]])),
+        pairs.group.map(parts).to_numpy(int),
         groups | paradigms,
     )
     return layout, sorted(categories) or list(paradigms)
@@ -182,6 +195,8 @@ class Pairs(PairsTask, PairColumns):
 @dataclass(kw_only=True)
 class Blimp(PairsTask):
     raw: Raw = True
+
+    pays_for_the_end = False
 
     def read(self) -> None:
         self._read(fetch("blimp"), PairColumns())

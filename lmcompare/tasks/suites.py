@@ -2,25 +2,28 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import compress
+from itertools import compress, count
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 import numpy as np
+import pandas as pd
 from pydantic import Field
 
 from lmcompare.corpus.dataset import Dataset
 from lmcompare.errors import counted
 from lmcompare.evaluation.metrics import WHOLE, Layout, Metric, same_passage_if_equal, share_of
 from lmcompare.files.public_data import CREDITS, fetch
-from lmcompare.stimuli.markup import Cleaner
-from lmcompare.stimuli.shapes import Reading
+from lmcompare.files.writing import rounded
+from lmcompare.stimuli.markup import Notices
+from lmcompare.stimuli.shapes import Raw, Reading
 from lmcompare.stimuli.suites import Conditions, Suite, read_suites, sentence_of
+from lmcompare.stimuli.words import Cell, Words
 from lmcompare.storage import digest
 from lmcompare.tasks.contract import PUBLISHED_ON_ALL_ITEMS, Analysis, Items
 from lmcompare.tasks.findings import Published
-from lmcompare.tasks.grammar import require_fair_items, unsplit
-from lmcompare.tasks.word_task import Raw, WordTable, WordTask
+from lmcompare.tasks.grammar import require_fair_items
+from lmcompare.tasks.word_task import WordTask
 from lmcompare.text.items import Item
 from lmcompare.trained.scorer import Scorer
 
@@ -39,15 +42,16 @@ class SuitesTask(WordTask):
     aim = "meets the predictions"
     plots = ("categories",)
     verdict = "right"
-    plain = True
+    #: The suites that have rows of their own, and no part in the total.
+    outside_the_total: ClassVar[tuple[str, ...]] = ()
 
     def metrics(self) -> Sequence[Metric]:
         return (share_of("accuracy", "Accuracy", "right"),)
 
     def _read(self, source: Path, reading: Reading) -> None:
         self._source = str(source)
-        self._cleaner = Cleaner(reading.drop, reading.as_typed)
-        suites = read_suites(self._source, reading.encoding, self._cleaner)
+        self._notices = Notices()
+        suites = read_suites(self._source, reading, self._notices)
         self._suites = [suite._replace(items=suite.items[: self.sample]) for suite in suites]
 
     def _items(self) -> list[Conditions]:
@@ -59,6 +63,9 @@ class SuitesTask(WordTask):
         is_kept = iter(screening.kept)
         suites = [one._replace(items=list(compress(one.items, is_kept))) for one in self._suites]
         self._suites = [suite for suite in suites if suite.items]
+        self.words = _words(self._items())
+        names = [suite.name for suite in self._suites]
+        in_total = [name for name in names if name not in self.outside_the_total] or names
 
         summary = counted(len(self._items()), "item")
         if len(self._suites) > 1:
@@ -69,16 +76,16 @@ class SuitesTask(WordTask):
                 (suite.name, [formula.text for formula in suite.predictions], suite.items)
             )
         return Items(
-            _layout(self._suites),
+            _layout(self._suites, in_total),
             digest(signed),
-            first=[unsplit(sentence) for sentence in _sentences(self._items()[0])],
+            first=self.words.items[: len(self._items()[0])],
             repeats=screening.left_out,
-            notices=[*self._cleaner.notices(), *screening.notices],
+            notices=[*self._notices.sentences(), *screening.notices],
             summary=summary,
-            tokens=sum(len(item.text.split()) for item in self.to_score()),
-            categories=[suite.name for suite in self._suites],
-            examples=list(_examples(self._suites)),
-            own_rows=list(_region_rows(self._suites)),
+            tokens=int(self.words.cells.words.sum()),
+            categories=names,
+            examples=list(_examples(self._suites, in_total)),
+            own_rows=pd.DataFrame(_region_rows(self._suites)),
         )
 
     def unable(self, scorer: Scorer) -> str | None:
@@ -86,29 +93,32 @@ class SuitesTask(WordTask):
         for suite in self._suites:
             by_suite[f"{self._source}, {suite.name}"] = [_sentences(item) for item in suite.items]
         require_fair_items(scorer, by_suite)
-        return None
+        return super().unable(scorer)
 
-    def to_score(self) -> list[Item]:
-        return sorted(unsplit(text) for item in self._items() for text in _sentences(item))
-
-    def versions(self) -> Iterator[dict[str, Item]]:
+    def versions(self) -> Iterator[dict[str, int]]:
+        numbers = count()
         for suite in self._suites:
             for item in suite.items:
-                texts = {name: unsplit(sentence_of(regions)) for name, regions in item.items()}
-                yield {f"{suite.name}: {name}": text for name, text in texts.items()}
+                yield {f"{suite.name}: {name}": next(numbers) for name in item}
 
-    def analyse(self, words: WordTable) -> Analysis:
+    def analyse(self, scored: pd.DataFrame) -> Analysis:
+        bits = self.words.sums(scored.surprisal.fillna(0))  # a first word may have no score
+        by_region = iter(bits.tolist())
         right: list[bool] = []
-        columns: dict[str, list[float | None]] = {"surprisal": [], "right": []}
+        right_by_region: list[int] = []
         for suite in self._suites:
-            surprisals = [_region_surprisals(item, words) for item in suite.items]
+            surprisals = []
+            for item in suite.items:
+                regions = [(region, name) for name, own in item.items() for region in own]
+                surprisals.append({region: next(by_region) for region in regions})
             for formula in suite.predictions:
-                right += [formula.holds(regions) for regions in surprisals]
-            for regions in surprisals:
-                columns["surprisal"] += [round(bits, 6) + 0.0 for bits in regions.values()]
-                columns["right"] += [int(suite.predictions[0].holds(regions))] * len(regions)
-        unknown = [_has_unknown_word(item, words) for item in self._items()]
+                right += [formula.holds(own) for own in surprisals]
+            for own in surprisals:
+                right_by_region += [int(suite.predictions[0].holds(own))] * len(own)
+        has_unknown = scored.groupby("item").unknown.any().to_numpy()
+        unknown = [has_unknown[list(own.values())].any() for own in self.versions()]
         statistics = {"count": np.ones(len(right)), "right": np.array(right, float)}
+        columns = {"surprisal": rounded(bits), "right": np.array(right_by_region)}
         return Analysis(statistics, float(np.mean(unknown)), columns)
 
 
@@ -116,11 +126,15 @@ def _sentences(item: Conditions) -> list[str]:
     return [sentence_of(regions) for regions in item.values()]
 
 
-def _has_unknown_word(item: Conditions, words: WordTable) -> bool:
-    return any(words[unsplit(sentence)].unknown.any() for sentence in _sentences(item))
+def _words(items: Sequence[Conditions]) -> Words:
+    """A suite keeps its own spaces and regions, and each condition is one sentence."""
+    conditions = [regions for item in items for regions in item.values()]
+    sentences = [Item(sentence_of(regions), one_sentence=True) for regions in conditions]
+    cells = [[Cell(len(text.split())) for text in regions.values()] for regions in conditions]
+    return Words.of(sentences, cells)
 
 
-def _layout(suites: Sequence[Suite]) -> Layout:
+def _layout(suites: Sequence[Suite], in_total: Sequence[str]) -> Layout:
     """Each prediction of a suite is a part, and an item's verdicts are one observation."""
     groups: dict[str, list[int]] = {}
     item_numbers: list[int] = []
@@ -133,17 +147,17 @@ def _layout(suites: Sequence[Suite]) -> Layout:
             groups[name] = [len(groups)]
             item_numbers += range(len(sentences), len(sentences) + len(suite.items))
         sentences += [tuple(_sentences(item)) for item in suite.items]
-    first_predictions = [groups[suite.name][0] for suite in suites]
+    first_predictions = [groups[name][0] for name in in_total]
     passages = same_passage_if_equal(sentences)[item_numbers]
     return Layout(passages, np.array(parts), {WHOLE: first_predictions, **groups})
 
 
-def _examples(suites: Sequence[Suite]) -> Iterator[str]:
-    """Yield each item in words, and "" for its further predictions, which are not in the total."""
+def _examples(suites: Sequence[Suite], in_total: Sequence[str]) -> Iterator[str]:
+    """Yield each item in words, and "" for each verdict that is not in the total."""
     for suite in suites:
         for item in suite.items:
             versions = [f"{sentence_of(regions)} ({name})" for name, regions in item.items()]
-            yield f"{suite.name}: {' / '.join(versions)}"
+            yield f"{suite.name}: {' / '.join(versions)}" if suite.name in in_total else ""
         yield from [""] * (len(suite.items) * (len(suite.predictions) - 1))
 
 
@@ -154,19 +168,6 @@ def _region_rows(suites: Sequence[Suite]) -> Iterator[dict[str, str]]:
                 named = {"suite": suite.name, "item": str(number), "condition": condition}
                 for region, text in regions.items():
                     yield {**named, "region": str(region), "text": text}
-
-
-def _region_surprisals(item: Conditions, words: WordTable) -> dict[tuple[int, str], float]:
-    """Return bits by region and condition. An empty region has none."""
-    surprisals = {}
-    for condition, regions in item.items():
-        log_probs = words[unsplit(sentence_of(regions))].log_probs
-        start = 0
-        for region, text in regions.items():
-            stop = start + len(text.split())
-            surprisals[region, condition] = float(-np.nansum(log_probs[start:stop]) / np.log(2))
-            start = stop
-    return surprisals
 
 
 @dataclass(kw_only=True)
@@ -181,11 +182,15 @@ class Suites(SuitesTask, Reading):
 class SyntaxGym(SuitesTask):
     raw: Raw = True
 
+    # Both are as in the analysis of Hu et al. (2020).
+    corrects_boundaries = False
+    outside_the_total = ("fgd-embed3", "fgd-embed4", "nn-nv-rpl")
+
     def read(self) -> None:
         self._read(fetch("syntaxgym"), Reading())
 
     def load(self, dataset: Dataset) -> Items:
         items = super().load(dataset)
         footnote = PUBLISHED_ON_ALL_ITEMS if self.sample or items.repeats else ""
-        published = [Published("GPT-2", "accuracy", 0.781)]
+        published = [Published("GPT-2", "accuracy", 0.784)]
         return replace(items, credit=CREDITS["syntaxgym"], published=published, footnote=footnote)

@@ -2,7 +2,7 @@
 
 import regex
 
-_MARK = regex.compile(
+MARK = regex.compile(
     r"""(?x)
       (?i:<unk>) (*SKIP)(*FAIL)                     # the unknown word is a word
     | [|*_<>]
@@ -13,9 +13,9 @@ _MARK = regex.compile(
 
 
 def holds_mark(word: str) -> bool:
-    return _MARK.search(word) is not None
+    return MARK.search(word) is not None
 
 
 def marks_in(word: str) -> list[str]:
     """Return each mark once, in order of appearance."""
-    return list(dict.fromkeys(_MARK.findall(word)))
+    return list(dict.fromkeys(MARK.findall(word)))

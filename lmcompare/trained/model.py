@@ -8,16 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from lmcompare.errors import InputError, flags_as_settings
+from lmcompare.errors import InputError
 from lmcompare.files.opening import user_path
 from lmcompare.models.ngram.contract import Ngram
 from lmcompare.models.pretrained.contract import Pretrained
-from lmcompare.models.settings import settings_schema
 from lmcompare.storage import atomic_file
-from lmcompare.trained import filling, frames, model_file
+from lmcompare.trained import filling, model_file
 from lmcompare.trained.pretrained_scorer import PretrainedScorer
 from lmcompare.trained.scorer import Scorer
-from lmcompare.trained.scoring import ScoreSettings
 from lmcompare.trained.token_scorer import TokenScorer
 
 if TYPE_CHECKING:
@@ -69,9 +67,10 @@ class TrainedModel(model_file.Contents):
         `score` command, such as `word_field` and `columns`. Where each row of a DataFrame gives one
         row, its index is kept.
         """
-        with flags_as_settings([*settings_schema(ScoreSettings).model_fields, "raw"]):
-            settings = frames.score_settings({"by": by, **flags})
-            return frames.as_frame(self.scorer(raw, "the model"), items, settings, quiet)
+        from lmcompare.trained.scoring import score_in_python
+
+        settings = {"by": by, "raw": raw, **flags}
+        return score_in_python(self.scorer(raw, "the model"), items, settings, quiet)
 
     def save(self, path: str | Path) -> None:
         """Write the model with its vocabulary and tokeniser, for `load` to open."""

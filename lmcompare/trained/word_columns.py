@@ -1,96 +1,82 @@
-"""The columns that `score` can give for a word or a region: a model's, and the controls."""
+"""A model's columns in the table of `score`, with a row for each cell of the words."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
-from functools import partial
-from typing import Any
+import logging
+from collections.abc import Collection
 
 import numpy as np
+import pandas as pd
 
-from lmcompare.stimuli.controls import control
-from lmcompare.text.items import Item
-from lmcompare.text.word_scores import WordScores, in_bits
+from lmcompare.files.writing import rounded
+from lmcompare.stimuli.words import Words
 from lmcompare.trained.scorer import NextWordDistribution, Scorer
 
-#: A column gives the cell for some words of an item.
-WordColumn = Callable[[Item, slice], Any]
+NO_WORD_SCORES = (
+    "sees both sides of each piece, so a word's pieces give each other away and it has no scores "
+    "for words; train it on whole words"
+)
 
-KINDS = ("surprisal", "slot_surprisal")
-
-
-class ModelScores:
-    """One model's scores for some items, each of which is scored once."""
-
-    def __init__(
-        self, scorer: Scorer, items: Sequence[Item], extras: Collection[str], quiet: bool
-    ) -> None:
-        self._extras = extras
-        self._own_kind = scorer.kinds[0]
-        self._by_kind: dict[str, dict[Item, WordScores]] = {}
-        for kind in scorer.kinds:
-            scores = scorer.word_scores(items, kind=kind, quiet=quiet)
-            self._by_kind[kind] = dict(zip(items, scores, strict=True))
-        self._outlooks: dict[Item, list[NextWordDistribution | None]] = {}
-        if "entropy" in extras or "top" in extras:
-            distributions = scorer.next_word_distributions(items, quiet)
-            self._outlooks = dict(zip(items, distributions, strict=True))
-
-    def log_probs(self, item: Item) -> np.ndarray:
-        """Return the words' scores of the kind that goes with the model's context."""
-        return self._by_kind[self._own_kind][item].log_probs
-
-    def unknown(self, item: Item) -> np.ndarray:
-        return self._by_kind[self._own_kind][item].unknown
-
-    def columns(self) -> dict[str, WordColumn]:
-        columns: dict[str, WordColumn] = {kind: partial(self._sum, kind) for kind in KINDS}
-        columns["unknown"] = self._has_unknown
-        if "entropy" in self._extras:
-            columns["entropy"] = self._entropy
-        if "top" in self._extras:
-            columns["top"] = self._top
-        return columns
-
-    def item_columns(self) -> dict[str, WordColumn]:
-        """Return the columns for all of an item's words from some word on, with its ends."""
-        columns: dict[str, WordColumn] = {kind: partial(self._total, kind) for kind in KINDS}
-        columns["unknown"] = self._unknown_count
-        return columns
-
-    def _sum(self, kind: str, item: Item, words: slice) -> float | None:
-        if kind not in self._by_kind:
-            return None
-        return in_bits(self._by_kind[kind][item].log_probs[words])
-
-    def _total(self, kind: str, item: Item, words: slice) -> float | None:
-        if kind not in self._by_kind:
-            return None
-        scores = self._by_kind[kind][item].after(words.start)
-        return None if np.isnan(scores.log_probs).all() else in_bits(scores.total)
-
-    def _has_unknown(self, item: Item, words: slice) -> int:
-        return int(self.unknown(item)[words].any())
-
-    def _unknown_count(self, item: Item, words: slice) -> int:
-        return int(self.unknown(item)[words].sum())
-
-    def _entropy(self, item: Item, words: slice) -> float | None:
-        outlook = self._outlooks[item][words.start]
-        return in_bits(-outlook.entropy) if outlook else None
-
-    def _top(self, item: Item, words: slice) -> str | None:
-        outlook = self._outlooks[item][words.start]
-        if outlook is None:
-            return None
-        return " ".join(f"{word} ({chance:.4g})" for word, chance in outlook.likeliest.items())
+_KINDS = ("surprisal", "slot_surprisal")
+_log = logging.getLogger(__name__)
 
 
-def control_columns(
-    frequencies: Mapping[str, float], items: Sequence[Item]
-) -> dict[str, WordColumn]:
-    """A position here counts from the start of the item, with any context."""
-    words_of = {item: item.text.split() for item in items}
+def scored_by_kind(scorer: Scorer, words: Words, quiet: bool) -> dict[str, pd.DataFrame]:
+    """Score the words in each way that the model can. The way of its own context comes first."""
+    by_kind = {}
+    for kind in scorer.kinds:
+        by_kind[kind] = words.scored(scorer.word_scores(words.items, kind=kind, quiet=quiet))
+    own = by_kind[scorer.kinds[0]]
+    _count_unknown(scorer, own.word, own.unknown, "words")
+    return by_kind
 
-    def cell(name: str, item: Item, words: slice) -> float:
-        return round(control(name, words_of[item][words], words.start + 1, frequencies), 6)
 
-    return {name: partial(cell, name) for name in ("length", "frequency", "position")}
+def score_columns(words: Words, by_kind: dict[str, pd.DataFrame], by_item: bool) -> pd.DataFrame:
+    """An item's total includes its sentence ends, and its `unknown` is a count."""
+    columns = pd.DataFrame(np.nan, words.cells.index, _KINDS)
+    for kind, scored in by_kind.items():
+        sums = words.totals(scored)[words.cells["item"]] if by_item else words.sums(scored.surprisal)
+        columns[kind] = rounded(sums)
+    unknown = words.sums(next(iter(by_kind.values())).unknown)
+    return columns.assign(unknown=pd.array(unknown if by_item else np.sign(unknown), "Int64"))
+
+
+def distribution_columns(
+    scorer: Scorer, words: Words, wanted: Collection[str], quiet: bool
+) -> pd.DataFrame:
+    """Return `entropy` and `top` where each cell begins, if they are `wanted`."""
+    names = [name for name in ("entropy", "top") if name in wanted]
+    if not names:
+        return pd.DataFrame(index=words.cells.index)
+    by_item = scorer.next_word_distributions(words.items, quiet)
+    by_word = [distribution for own in by_item for distribution in own]
+    at_starts = [_entropy_and_top(by_word[word]) for word in words.first_words]
+    columns = pd.DataFrame(at_starts, columns=["entropy", "top"])
+    return columns.assign(entropy=rounded(columns.entropy))[names].where(words.cells.has_score)
+
+
+def _entropy_and_top(distribution: NextWordDistribution | None) -> tuple[float, str | None]:
+    if distribution is None:
+        return np.nan, None
+    likeliest = [f"{word} ({chance:.4g})" for word, chance in distribution.likeliest.items()]
+    return distribution.entropy / np.log(2), " ".join(likeliest)
+
+
+def token_columns(scorer: Scorer, words: Words, quiet: bool) -> pd.DataFrame:
+    """Return a row for each token outside the contexts, with its `item`."""
+    by_item = scorer.token_rows(words.items, quiet)
+    tokens = pd.DataFrame([row for own in by_item for row in own])
+    tokens["item"] = np.repeat(np.arange(len(by_item)), [len(own) for own in by_item])
+    _count_unknown(scorer, tokens.token, tokens.unknown.astype(bool), "tokens")
+    contexts = words.frame.groupby("item").is_context.sum().to_numpy()
+    tokens["word_id"] -= contexts[tokens["item"]]
+    tokens = tokens[tokens.word_id > 0].reset_index(drop=True)
+    tokens.insert(0, "token_id", tokens.groupby("item").cumcount() + 1)
+    return tokens
+
+
+def _count_unknown(scorer: Scorer, typed: pd.Series, is_unknown: pd.Series, unit: str) -> None:
+    for advice in scorer.advice_on_unknown(typed[is_unknown]):
+        _log.warning(advice)
+    _log.info(
+        f"{is_unknown.sum():,} of {len(typed):,} {unit} ({is_unknown.mean():.1%}) "
+        f"are unknown to {scorer.name}"
+    )

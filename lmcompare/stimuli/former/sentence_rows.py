@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 
 from lmcompare.errors import InputError
-from lmcompare.files.cell_numbers import column_of_numbers
 from lmcompare.files.records import Record
-from lmcompare.stimuli.markup import Cleaner, joined
-from lmcompare.stimuli.shapes import Shape, Stimuli, StimulusRow
+from lmcompare.stimuli.former.cell_numbers import column_of_numbers
+from lmcompare.stimuli.former.markup import Cleaner, joined
+from lmcompare.stimuli.former.shapes import Shape, Stimuli, StimulusRow
 from lmcompare.text.items import Item
 
 #: The regions around a word's position, by their distance from it.

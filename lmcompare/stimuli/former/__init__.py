@@ -1,0 +1,1 @@
+"""The former reader, which only `human` still uses."""
