@@ -1,19 +1,22 @@
-"""These plots show estimates as dots with intervals: in rows, by category, or against a figure."""
+"""Estimates as dots with intervals: in rows, by category, or against another quantity."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure, FigureBase
 
 from lmcompare.evaluation.statistics import Estimate
 from lmcompare.report.lettering import line_count, wrapped
 from lmcompare.report.plot_style import (
+    COLUMN_INCHES,
     GREY,
     LINE_INCHES,
+    PAGE_INCHES,
     REFERENCE_LINE,
     Quantity,
     canvas,
@@ -112,27 +115,69 @@ def category_plot(
     categories: Sequence[str], series: Sequence[Series], quantity: Quantity, title: str
 ) -> Figure:
     """Draw a band for each category, with a dot for each series."""
-    least_lines = 0.42 * len(series)
-    heights = np.array([max(line_count(name), least_lines) + _ROW_GAP for name in categories])
-    tops = np.cumsum(heights) - heights
-    labels = [one.label for one in series]
-    margins = 0.6 + _title_inches(title) + _legend_inches(labels)
+    heights = _band_heights(categories, len(series))
+    margins = 0.6 + _title_inches(title) + _legend_inches([one.label for one in series])
     with canvas(margins + LINE_INCHES * heights.sum()) as figure:
         axes = figure.subplots()
-        dots: dict[str, Artist] = {}
-        for number, (label, estimates, style) in enumerate(series):
-            places = tops + heights * (0.1 + 0.8 * (number + 0.5) / len(series))
-            value, low, high = np.array(estimates).T
-            axes.hlines(places, low, high, color=colour_of(style), linewidth=0.7, alpha=0.5)
-            (dots[label],) = axes.plot(value, places, ls="", **marks_of(style))
-        for top, height in zip(tops[::2], heights[::2], strict=True):
-            axes.axhspan(top, top + height, color="#f1f4f6", zorder=0)
-        axes.set(xlabel=quantity.label, xscale=quantity.axis_scale, ylim=(heights.sum(), 0))
-        axes.set_yticks(tops + heights / 2, [wrapped(name) for name in categories])
-        _draw_reference(axes, quantity)
+        dots = _draw_bands(axes, heights, series, quantity)
+        axes.set_xlabel(quantity.label)
+        axes.set_yticks(np.cumsum(heights) - heights / 2, [wrapped(name) for name in categories])
         _finish_rows(figure, axes, quantity, title)
         _draw_legend(figure, dots, "outside lower center")
         return figure
+
+
+def forest_plot(
+    rows: Sequence[str],
+    headings: Collection[int],
+    panels: Mapping[str, Sequence[Series]],
+    quantity: Quantity,
+) -> Figure:
+    """Draw panels side by side on one scale. They share their rows, of which some are headings."""
+    labels = [one.label for one in next(iter(panels.values()))]
+    heights = _band_heights(rows, len(labels))
+    width = COLUMN_INCHES if len(panels) == 1 else PAGE_INCHES
+    title_width = 70 // max(2, len(panels))
+    title_lines = max(line_count(title, title_width) for title in panels)
+    margins = 0.6 + _legend_inches(labels)
+    with canvas(margins + LINE_INCHES * (heights.sum() + title_lines), width) as figure:
+        grid = figure.subplots(1, len(panels), sharex=True, squeeze=False)[0]
+        for axes, (title, series) in zip(grid, panels.items(), strict=True):
+            dots = _draw_bands(axes, heights, series, quantity)
+            axes.set(title=wrapped(title, title_width), xlabel=quantity.label, yticks=[])
+            _finish_rows(figure, axes, quantity, title="")
+        grid[0].set_yticks(np.cumsum(heights) - heights / 2, [wrapped(name) for name in rows])
+        for number, label in enumerate(grid[0].get_yticklabels()):
+            label.set_fontweight("bold" if number in headings else "normal")
+        _draw_legend(figure, dots, "outside lower center")
+        return figure
+
+
+def _band_heights(names: Sequence[str], series: int) -> np.ndarray:
+    """Return each band's height in lines of text."""
+    return np.array([max(line_count(name), 0.42 * series) + _ROW_GAP for name in names])
+
+
+def _draw_bands(
+    axes: Axes, heights: np.ndarray, series: Sequence[Series], quantity: Quantity
+) -> dict[str, Artist]:
+    """Draw each series' dot and interval in each band, and return the dots for the legend."""
+    tops = np.cumsum(heights) - heights
+    dots: dict[str, Artist] = {}
+    for number, (label, estimates, style) in enumerate(series):
+        places = tops + heights * (0.1 + 0.8 * (number + 0.5) / len(series))
+        value, low, high = np.array(estimates).T
+        axes.hlines(places, low, high, color=colour_of(style), linewidth=0.7, alpha=0.7)
+        (dots[label],) = axes.plot(value, places, ls="", **marks_of(style))
+    whole_width = axes.get_yaxis_transform()
+    shaded = []
+    for top, bottom in zip(tops[::2], (tops + heights)[::2], strict=True):
+        shaded.append([(0, top), (1, top), (1, bottom), (0, bottom)])
+    shading = PolyCollection(shaded, transform=whole_width, color="#f1f4f6", zorder=0)
+    axes.add_collection(shading, autolim=False)
+    axes.set(xscale=quantity.axis_scale, ylim=(heights.sum(), 0))
+    _draw_reference(axes, quantity)
+    return dots
 
 
 def _legend_columns(labels: Sequence[str]) -> int:

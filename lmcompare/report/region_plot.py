@@ -1,6 +1,7 @@
-"""The usual figure of a factorial experiment has regions along its axis and a line a condition."""
+"""The usual figure of a factorial experiment: regions along the axis, and a line a condition."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -8,9 +9,11 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
 
 from lmcompare.evaluation.statistics import Estimate
-from lmcompare.report.lettering import legible, lines_of, wrapped
+from lmcompare.report.lettering import legible, line_count, lines_of, wrapped
 from lmcompare.report.plot_style import (
     COLUMN_INCHES,
     LINE_INCHES,
@@ -23,59 +26,95 @@ from lmcompare.tasks.findings import RegionText
 
 Means = Mapping[tuple[str, str], Estimate]  # by region and condition
 Styles = Mapping[str, dict[str, Any]]  # by condition
+Example = Mapping[str, Mapping[int, list[str]]]  # lines of words, by condition and region's place
 
-_PANEL_INCHES = 1.5
-_CHARACTERS_AN_INCH = 15
-_MOST_REGIONS_IN_A_COLUMN = 4
+_CHARACTERS_AN_INCH = 16
+_AXIS_INCHES = 0.5  # taken by the label and the numbers of the vertical axis
+_LEGEND_ENTRY_CHARACTERS = 36
+_UPRIGHT_NAME_CHARACTERS = 20
+_FEW_REGIONS = 4
+_FEW_CONDITIONS = 8
+_FEW_POINTS = 150
+_MOST_EXAMPLE_LINES = 30
+_GRID_COLUMNS = 4
+_WORD = re.compile("[!-\u0dff]+")  # Thai and the scripts after it may be broken anywhere
 _LINE_STYLES = ("-", "--", "-.", ":")
 
 
-def region_plot(panels: Mapping[str, Means], example: Sequence[RegionText]) -> Figure:
-    """Draw a panel for each model, on one scale, above the words of an example item."""
-    regions = list(dict.fromkeys(words.region for words in example))
-    styles = _styles(example)
-    width_inches = COLUMN_INCHES if len(regions) <= _MOST_REGIONS_IN_A_COLUMN else PAGE_INCHES
-    characters_across = int(_CHARACTERS_AN_INCH * width_inches)
-    cell_width = max(5, characters_across // len(regions) - 1)
-    cells: dict[str, dict[int, list[str]]] = defaultdict(dict)
-    for words in example:
-        if words.text:
-            cells[words.condition][regions.index(words.region)] = lines_of(words.text, cell_width)
-    example_lines = sum(map(_row_height, cells.values())) or 0.1
-    inches = [_PANEL_INCHES] * len(panels) + [LINE_INCHES * example_lines]
-    legend_columns = max(1, characters_across // (min(24, max(map(len, styles))) + 1))
-    legend_inches = 0.2 * (1 + math.ceil(len(styles) / legend_columns))
+def region_plot(panels: Mapping[str, Means], texts: Sequence[RegionText]) -> Figure:
+    """Draw a panel for each model, on one scale, above an example item's words if they fit."""
+    regions = list(dict.fromkeys(words.region for words in texts))
+    styles = _styles(texts)
+    has_few_conditions = len(styles) <= _FEW_CONDITIONS
+    narrow_cell = _cell_width(COLUMN_INCHES - _AXIS_INCHES, regions)
+    is_small = len(regions) <= _FEW_REGIONS and has_few_conditions
+    is_narrow = is_small and all(_fits(words.text, narrow_cell) for words in texts)
+    width = COLUMN_INCHES if is_narrow else PAGE_INCHES
+    cell_width = _cell_width(width - _AXIS_INCHES, regions)
+    example = _example(texts, regions, cell_width)
+    example_lines = sum(map(_row_height, example.values())) or 0.1
+    inches = [1.5 if has_few_conditions else 2.8] * len(panels) + [LINE_INCHES * example_lines]
+    margins = 0.4 * len(panels) + _names_inches(regions, cell_width) + _legend_inches(styles, width)
 
-    with canvas(sum(inches) + legend_inches + 0.4 * len(panels), width_inches) as figure:
+    with canvas(sum(inches) + margins, width) as figure:
         *grid, beneath = figure.subplots(len(inches), height_ratios=inches)
-        for axes in grid[1:]:
-            axes.sharey(grid[0])
         for axes, (title, means) in zip(grid, panels.items(), strict=True):
-            axes.set(title=wrapped(title, characters_across - 8), ylabel="Surprisal (bits)")
+            if axes is not grid[0]:
+                axes.sharey(grid[0])
+            axes.set_title(wrapped(title, _title_width(width - _AXIS_INCHES)))
+            axes.set_ylabel("Surprisal (bits)")
             _draw_conditions(axes, means, regions, styles)
-            axes.set_xticks(range(len(regions)), [wrapped(name, cell_width) for name in regions])
-        beneath.set_ylim(example_lines, 0)
-        _write_example(beneath, cells, styles)
-        for axes in [*grid, beneath]:
-            axes.set_xlim(-0.5, len(regions) - 0.5)
-        lines, blanks = grid[0].get_legend_handles_labels()
-        factors = wrapped(", ".join(example[0].levels), characters_across)
-        legend = figure.legend(
-            lines,
-            blanks,
-            title=factors,
-            loc="outside upper center",
-            ncols=legend_columns,
-            handlelength=2.5,
-        )
-        for text, condition in zip(legend.get_texts(), styles, strict=True):
-            text.set_text(wrapped(condition))
+            axes.set_xticks(range(len(regions)), [""] * len(regions))
+        _name_regions(grid[-1], regions, cell_width)
+        beneath.set(xlim=grid[0].get_xlim(), ylim=(example_lines, 0))
+        _write_example(beneath, example, styles)
+        _draw_legend(figure, texts, styles)
         return figure
 
 
-def _styles(example: Sequence[RegionText]) -> Styles:
+def region_grid(panels: Mapping[str, Means], texts: Sequence[RegionText]) -> Figure:
+    """Draw many groups' panels side by side, on one scale, with no example."""
+    shown = {region for means in panels.values() for region, _ in means}
+    regions = list(dict.fromkeys(words.region for words in texts if words.region in shown))
+    styles = _styles(texts)
+    columns = _GRID_COLUMNS if len(regions) <= 2 * _FEW_REGIONS else 1
+    rows = math.ceil(len(panels) / columns)
+    panel_width = (PAGE_INCHES - _AXIS_INCHES) / columns - 0.1
+    cell_width = _cell_width(panel_width, regions)
+    title_width = _title_width(panel_width)
+    title_inches = 0.12 + LINE_INCHES * max(line_count(title, title_width) for title in panels)
+    foot = 0.1 + _names_inches(regions, cell_width)
+    head = _legend_inches(styles, PAGE_INCHES)
+    height = head + rows * (1 + title_inches) + foot
+    ends = np.array([estimate for means in panels.values() for estimate in means.values()])
+    least, most = np.nanmin(ends), np.nanmax(ends)
+    margin = 0.05 * (most - least) or 1
+
+    with canvas(height, PAGE_INCHES) as figure:
+        # Panels are placed by hand and share their ticks, since layout and ticks take most time.
+        figure.set_layout_engine("none")
+        for number, (title, means) in enumerate(panels.items()):
+            row, column = divmod(number, columns)
+            left = _AXIS_INCHES + column * (panel_width + 0.1)
+            bottom = foot + (rows - 1 - row) * (1 + title_inches)
+            box = left / PAGE_INCHES, bottom / height, panel_width / PAGE_INCHES, 1 / height
+            axes = figure.add_axes(box, ylim=(least - margin, most + margin))
+            axes.set_title(wrapped(title, title_width), fontsize=7, y=1, pad=3)
+            axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+            axes.tick_params(axis="y", left=column == 0, labelleft=column == 0)
+            _draw_conditions(axes, means, regions, styles)
+            if number + columns >= len(panels):
+                _name_regions(axes, regions, cell_width)
+            else:
+                axes.xaxis.set_visible(False)
+        figure.supylabel("Surprisal (bits)", x=0.005)
+        _draw_legend(figure, texts, styles)
+        return figure
+
+
+def _styles(texts: Sequence[RegionText]) -> Styles:
     """Colour shows the first factor, and dashes the others. Each condition has its own marker."""
-    levels = {words.condition: tuple(words.levels.values()) for words in example}
+    levels = {words.condition: tuple(words.levels.values()) for words in texts}
     firsts = list(dict.fromkeys(own[0] for own in levels.values()))
     others = list(dict.fromkeys(own[1:] or own for own in levels.values()))
     styles = {}
@@ -86,8 +125,66 @@ def _styles(example: Sequence[RegionText]) -> Styles:
             "markerfacecolor": colour_of(firsts.index(own[0])),
             "color": colour_of(firsts.index(own[0])),
             "linestyle": _LINE_STYLES[dashes % len(_LINE_STYLES)],
+            "linewidth": 1 if len(levels) <= _FEW_CONDITIONS else 0.6,
         }
     return styles
+
+
+def _draw_conditions(axes: Axes, means: Means, regions: Sequence[str], styles: Styles) -> None:
+    # Conditions with the same words have the same surprisal, and would hide each other.
+    spread = min(0.7, 0.1 * len(styles))
+    absent = Estimate.bare(np.nan)
+    for number, (condition, style) in enumerate(styles.items()):
+        value, low, high = np.array([means.get((name, condition), absent) for name in regions]).T
+        places = np.arange(len(regions)) + spread * ((number + 0.5) / len(styles) - 0.5)
+        axes.vlines(places, low, high, color=style["color"], linewidth=0.7)
+        (line,) = axes.plot(places, value, **style)
+        if len(regions) * len(styles) > _FEW_POINTS:
+            line.set_markersize(0.6 * line.get_markersize())
+    axes.set_xlim(-0.5, len(regions) - 0.5)
+    axes.grid(False, axis="x")
+
+
+def _cell_width(inches: float, regions: Sequence[str]) -> int:
+    """Return how many characters fit under each region."""
+    return max(1, int(_CHARACTERS_AN_INCH * inches / len(regions)))
+
+
+def _title_width(inches: float) -> int:
+    return int(0.85 * _CHARACTERS_AN_INCH * inches)  # bold letters are wider
+
+
+def _fits(text: str, width: int) -> bool:
+    """Say whether a text can be wrapped to a width with no word broken or sticking out."""
+    longest_word = max(map(len, _WORD.findall(text)), default=0)
+    is_whole = "…" in text or "…" not in lines_of(text, width)
+    return is_whole and max(longest_word, min(len(text), 4)) <= width + width // 6
+
+
+def _name_regions(axes: Axes, regions: Sequence[str], cell_width: int) -> None:
+    """Write the regions' names, turned upright if one is too wide."""
+    is_level = all(_fits(name, cell_width) for name in regions)
+    width = cell_width if is_level else _UPRIGHT_NAME_CHARACTERS
+    names = [wrapped(name, width) for name in regions]
+    axes.set_xticks(range(len(regions)), names, rotation=0 if is_level else 90)
+
+
+def _names_inches(regions: Sequence[str], cell_width: int) -> float:
+    if all(_fits(name, cell_width) for name in regions):
+        return LINE_INCHES * max(line_count(name, cell_width) for name in regions)
+    longest = min(_UPRIGHT_NAME_CHARACTERS, max(map(len, regions)))
+    return (longest + 2) / _CHARACTERS_AN_INCH
+
+
+def _example(texts: Sequence[RegionText], regions: Sequence[str], cell_width: int) -> Example:
+    """Break the example's words into lines. It is empty if they do not fit."""
+    example: dict[str, dict[int, list[str]]] = defaultdict(dict)
+    for words in texts:
+        if not _fits(words.text, cell_width):
+            return {}
+        if words.text:
+            example[words.condition][regions.index(words.region)] = lines_of(words.text, cell_width)
+    return example if sum(map(_row_height, example.values())) <= _MOST_EXAMPLE_LINES else {}
 
 
 def _row_height(cells: Mapping[int, Sequence[str]]) -> float:
@@ -95,28 +192,39 @@ def _row_height(cells: Mapping[int, Sequence[str]]) -> float:
     return max(map(len, cells.values())) + 0.4
 
 
-def _draw_conditions(axes: Axes, means: Means, regions: Sequence[str], styles: Styles) -> None:
-    places = np.arange(len(regions))
-    absent = Estimate.bare(np.nan)
-    for number, (condition, style) in enumerate(styles.items()):
-        estimates = [means.get((region, condition), absent) for region in regions]
-        value, low, high = np.array(estimates).T
-        # Conditions with the same words have the same surprisal, and would hide each other.
-        shifted = places + 0.2 * ((number + 0.5) / len(styles) - 0.5)
-        reach = (high - low) / 2
-        axes.errorbar(shifted, value, reach, fmt="none", color=style["color"], capsize=1.5, lw=0.7)
-        axes.plot(shifted, value, label=str(number), **style)
-    axes.grid(False, axis="x")
-
-
-def _write_example(axes: Axes, rows: Mapping[str, dict[int, list[str]]], styles: Styles) -> None:
+def _write_example(axes: Axes, example: Example, styles: Styles) -> None:
     """Write a row of words for each condition, after its marker and in its colour."""
     axes.set_axis_off()
     top = 0.0
-    for condition, cells in rows.items():
+    for condition, cells in example.items():
         style = styles[condition]
-        axes.plot(-0.58, top + 0.4, clip_on=False, **style)
+        axes.plot(-0.02, top + 0.4, transform=axes.get_yaxis_transform(), clip_on=False, **style)
         for place, lines in cells.items():
             text = "\n".join(map(legible, lines))
             axes.text(place, top, text, color=style["color"], ha="center", va="top", fontsize=6.5)
         top += _row_height(cells)
+
+
+def _legend_columns(styles: Styles, inches: float) -> int:
+    widest = min(_LEGEND_ENTRY_CHARACTERS, max(map(len, styles))) + 7  # with its line
+    return max(1, int(_CHARACTERS_AN_INCH * inches) // widest)
+
+
+def _legend_inches(styles: Styles, inches: float) -> float:
+    rows = math.ceil(len(styles) / _legend_columns(styles, inches))
+    lines = max(line_count(condition, _LEGEND_ENTRY_CHARACTERS) for condition in styles)
+    return 0.25 + rows * (0.03 + LINE_INCHES * lines)
+
+
+def _draw_legend(figure: Figure, texts: Sequence[RegionText], styles: Styles) -> None:
+    legend = figure.legend(
+        [Line2D([], [], **style) for style in styles.values()],
+        [" "] * len(styles),
+        title=wrapped(", ".join(texts[0].levels), 48),
+        loc="outside upper center",
+        ncols=_legend_columns(styles, figure.get_figwidth()),
+        handlelength=2.5,
+    )
+    # Given to `legend` itself, a label that starts with an underscore may be left out.
+    for text, condition in zip(legend.get_texts(), styles, strict=True):
+        text.set_text(wrapped(condition, _LEGEND_ENTRY_CHARACTERS))

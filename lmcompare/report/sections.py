@@ -86,6 +86,9 @@ def _task_blocks(rankings: Sequence[Ranking], pictures: PictureFiles) -> list[Bl
 
 def _effects_blocks(ranking: Ranking, pictures: PictureFiles) -> list[Block]:
     blocks: list[Block] = []
+    for picture in effects.group_pictures(ranking):
+        pictures.add("effects", picture)
+        blocks.append(picture)
     for picture in effects.region_pictures(ranking):
         pictures.add("regions", picture)
         blocks.append(picture)
