@@ -62,7 +62,7 @@ def ranking(tmp_path, monkeypatch):
     task = {"name": "effects", "path": table, "factors": "f", "regions": ["start", "verb"]}
     task |= {"item_field": "item", "group_field": "group"}
     settings = {"corpus": CORPORA / "harbour.txt", "quiet": True, "jobs": 1, "out": tmp_path / "r"}
-    lmcompare.evaluate(["kn1", "kn2"], tasks=[task], **settings)
+    lmcompare.evaluate(["kn1", "kn2"], tasks=[task], sizes="all", **settings)
     monkeypatch.setattr(effects.Picture, "of", lambda figure, caption: figure)
     return Results(tmp_path / "r").of_task("effects")
 
