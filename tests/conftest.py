@@ -1,5 +1,6 @@
 import hashlib
 import os
+import signal
 from functools import cache
 from typing import NamedTuple
 
@@ -15,6 +16,8 @@ from tests.support import CORPORA, markov_lines, write
 settings.register_profile("quick", max_examples=30, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
 
+_MANUAL_SECONDS = 3600  # these train and download real models
+
 
 class Outcome(NamedTuple):
     status: int
@@ -22,11 +25,23 @@ class Outcome(NamedTuple):
     err: str
 
 
+def pytest_configure():
+    """A script's `command &` ignores Ctrl-C, which the programs that tests start would inherit."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.get_closest_marker("manual"):
+            item.add_marker(pytest.mark.timeout(_MANUAL_SECONDS))
+
+
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
     os.environ["LMCOMPARE_CACHE"] = str(tmp_path_factory.mktemp("cache"))
     os.environ["LMCOMPARE_DATA"] = str(tmp_path_factory.mktemp("public"))
     public_data._HOST = "offline:"  # not an address, so that no test can download anything
+    public_data._PAUSES = (0, 0, 0)
 
 
 @pytest.fixture(autouse=True)

@@ -1,13 +1,17 @@
 """launch.py installs once, and refuses early. CI also uses it for real."""
 
+import os
+import shutil
+import signal
 import subprocess
 import sys
 import tomllib
 
+import psutil
 import pytest
 
 import launch
-from tests.support import ROOT
+from tests.support import ROOT, needs_unix, wait_until, write
 
 
 @pytest.fixture
@@ -16,6 +20,8 @@ def installs(tmp_path, monkeypatch):
     (tmp_path / "pyproject.toml").write_bytes((ROOT / "pyproject.toml").read_bytes())
     (tmp_path / ".venv/bin").mkdir(parents=True)
     (tmp_path / ".venv/bin/pip").touch()
+    starts = launch._starts
+    monkeypatch.setattr(launch, "_starts", lambda command: "-I" in command or starts(command))
     asked = []
     monkeypatch.setattr(launch, "ROOT", tmp_path)
     monkeypatch.setattr(launch, "VENV", tmp_path / ".venv")
@@ -74,3 +80,75 @@ def test_it_agrees_with_the_project_on_python_and_kenlm():
     (kenlm,) = (line for line in project["dependencies"] if line.startswith("kenlm"))
     marker = "python_version < '{}.{}'".format(*launch.KENLM_NEEDS_CYTHON)
     assert kenlm.startswith(f"{launch.KENLM}; {marker}")
+
+
+@pytest.fixture
+def launcher(tmp_path):
+    """Copy launch.py beside a .venv that looks installed, and whose Python is this one."""
+    clone = tmp_path / "clone"
+    (clone / ".venv/bin").mkdir(parents=True)
+    shutil.copy(ROOT / "launch.py", clone)
+    for name in ("pyproject.toml", ".venv/lmcompare.stamp", ".venv/hf.stamp"):
+        shutil.copy(ROOT / "pyproject.toml", clone / name)
+    write(clone / ".venv/bin/python", ["#!/bin/sh", f'exec "{sys.executable}" "$@"']).chmod(0o755)
+    return clone / "launch.py"
+
+
+@needs_unix
+def test_the_users_files_replace_no_module(launcher, tmp_path, data):
+    write(tmp_path / "tokenize.py", ["raise SystemExit(7)"])
+    command = [sys.executable, launcher, "run", *data, "--sizes", "all", "--jobs", "2"]
+    command += ["--models", "uniform", "kn2"]
+    environment = os.environ | {"PYTHONPATH": str(ROOT)}
+    assert subprocess.run(command, cwd=tmp_path, env=environment).returncode == 0
+
+
+@needs_unix
+def test_sigterm_stops_the_program_too(launcher, tmp_path):
+    waiting = ["import os, time", "os.mkdir(f'{os.getpid()}.pid')", "time.sleep(60)"]
+    write(tmp_path / "lmcompare.py", waiting)
+    environment = os.environ | {"PYTHONPATH": str(tmp_path)}
+    process = subprocess.Popen([sys.executable, launcher, "run"], cwd=tmp_path, env=environment)
+    (started,) = wait_until(lambda: list(tmp_path.glob("*.pid")))
+    process.terminate()
+    assert process.wait() == 128 + signal.SIGTERM
+    assert not psutil.pid_exists(int(started.stem))
+
+
+@needs_unix
+def test_a_venv_whose_python_is_gone_is_made_again_with_its_extras(launcher, monkeypatch):
+    venv = launcher.with_name(".venv")
+    python = venv / "bin/python"
+    python.unlink()
+    python.symlink_to(venv / "removed")
+    (venv / "pyvenv.cfg").touch()
+    commands = []
+
+    def run(command, folder=None):
+        venv.mkdir(exist_ok=True)
+        commands.append(command[-1])
+
+    replaced = {"ROOT": launcher.parent, "VENV": venv, "_PYTHON": python, "_run": run}
+    replaced |= {"KENLM_NEEDS_CYTHON": (4, 0), "require_compiler": lambda: None}
+    for name, value in replaced.items():
+        monkeypatch.setattr(launch, name, value)
+    launch.install([])
+    assert commands == [venv, ".[hf]"]
+    assert sorted(file.name for file in venv.iterdir()) == ["hf.stamp", "lmcompare.stamp"]
+
+
+@needs_unix
+def test_the_tests_programs_hear_ctrl_c_though_a_script_ignores_it(tmp_path):
+    check = "import signal; assert signal.getsignal(signal.SIGINT) is signal.default_int_handler"
+    suite = [
+        "import signal, subprocess, sys",
+        "signal.signal(signal.SIGINT, signal.SIG_IGN)",
+        "from tests.conftest import pytest_configure",
+        "pytest_configure()",
+        f"subprocess.run([sys.executable, '-c', {check!r}], check=True)",
+    ]
+    assert subprocess.run([sys.executable, "-c", "\n".join(suite)], cwd=ROOT).returncode == 0
+
+
+def test_every_test_has_a_time_limit(request):
+    assert float(request.config.getini("timeout")) > 0

@@ -6,9 +6,9 @@ Every file is checked against `public_data.sha256`.
 import hashlib
 import logging
 import os
+import time
 from collections.abc import Container
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from platformdirs import user_cache_path
@@ -18,7 +18,10 @@ from lmcompare.files.opening import find_data_files, user_path
 from lmcompare.storage import write_file
 
 _HOST = "https://raw.githubusercontent.com"
-# This file is what `sha256sum` writes when it is run in the data folder.
+_TIMEOUT_SECONDS = 30
+_PAUSES = (1, 2, 4)  # seconds
+_LASTING_FAILURES = (401, 404, 410)
+# What `sha256sum` writes when it is run in the data folder.
 _CHECKSUMS = Path(__file__).with_suffix(".sha256")
 
 
@@ -101,7 +104,8 @@ def _download_all(name: str, checksums: dict[str, str], folder: Path) -> None:
     for number, (file, checksum) in enumerate(checksums.items(), 1):
         address = _address(name, file)
         try:
-            _download(address, checksum, folder / file)
+            (folder / file).parent.mkdir(parents=True, exist_ok=True)
+            write_file(folder / file, _download(address, checksum))
         except (OSError, ValueError) as error:
             likewise = _likewise(list(checksums)[number:])
             raise InputError(
@@ -163,25 +167,37 @@ def _checksums(name: str) -> dict[str, str]:
     return checksums
 
 
-def _download(address: str, checksum: str, path: Path) -> None:
-    """Put the file in place, but only once its checksum is right."""
-    import pooch
+def _download(address: str, checksum: str) -> bytes:
+    """Return the file's content. A failure that may pass is tried again after each pause."""
+    import requests
 
-    pooch.get_logger().setLevel(logging.WARNING)  # it would announce each file
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".", dir=path.parent) as scratch:
-        fetched = pooch.retrieve(address, f"sha256:{checksum}", fname=path.name, path=scratch)
-        # Only its owner may read Pooch's file, whereas a new one follows the user's umask.
-        write_file(path, Path(fetched).read_bytes())
+    pauses = iter(_PAUSES)
+    while True:
+        try:
+            response = requests.get(address, timeout=_TIMEOUT_SECONDS)
+            response.raise_for_status()
+            if hashlib.sha256(response.content).hexdigest() != checksum:
+                raise ValueError("what arrived has the wrong checksum")
+            return response.content
+        except (OSError, ValueError) as error:
+            pause = next(pauses, None)
+            if pause is None or _status(error) in _LASTING_FAILURES:
+                raise
+            time.sleep(pause)
+
+
+def _status(error: Exception) -> int | None:
+    response = getattr(error, "response", None)
+    return None if response is None else response.status_code
 
 
 def _cause(error: OSError | ValueError) -> str:
     import requests
 
-    if isinstance(error, requests.HTTPError) and error.response is not None:
-        return f"the server answered {error.response.status_code}"
+    if _status(error):
+        return f"the server answered {_status(error)}"
     if isinstance(error, requests.RequestException):
         return "the connection could not be made, or broke"
     if isinstance(error, OSError):
         return f"cannot write: {error.strerror or error}"
-    return "what arrived has the wrong checksum"
+    return str(error)

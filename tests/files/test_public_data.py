@@ -20,7 +20,9 @@ SHIPPED_CHECKSUMS = public_data._CHECKSUMS
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.asked.append(self.path)
-        self.send_response(self.server.status)
+        self.send_response(
+            self.server.failures.pop() if self.server.failures else self.server.status
+        )
         self.send_header("Content-Length", str(len(CONTENT)))
         self.end_headers()
         self.wfile.write(self.server.body)
@@ -39,6 +41,7 @@ def server(tmp_path, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         server.asked, server.status, server.body = [], 200, CONTENT
+        server.failures = []
         monkeypatch.setattr(public_data, "_HOST", f"http://127.0.0.1:{server.server_port}")
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
@@ -79,6 +82,16 @@ def test_a_failed_download_leaves_nothing_and_says_what_to_put_where(
     ):
         fetch("ptb")
     assert list((tmp_path / "data/ptb").iterdir()) == []
+
+
+@pytest.mark.parametrize(("failures", "asked"), [([503] * 4, 4), ([404], 1)])
+def test_a_download_is_tried_again_if_that_may_help(server, failures, asked):
+    server.failures = list(failures)
+    with pytest.raises(InputError, match=f"answered {failures[0]}"):
+        fetch("ucl")
+    assert len(server.asked) == asked
+    server.failures = [429, 500, 503]
+    assert fetch("ucl").read_bytes() == CONTENT
 
 
 def test_nothing_listening(monkeypatch):
