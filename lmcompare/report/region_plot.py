@@ -138,7 +138,7 @@ def _draw_conditions(axes: Axes, means: Means, regions: Sequence[str], styles: S
         value, low, high = np.array([means.get((name, condition), absent) for name in regions]).T
         places = np.arange(len(regions)) + spread * ((number + 0.5) / len(styles) - 0.5)
         axes.vlines(places, low, high, color=style["color"], linewidth=0.7)
-        (line,) = axes.plot(places, value, **style)
+        (line,) = axes.plot(places, value, label=str(number), **style)
         if len(regions) * len(styles) > _FEW_POINTS:
             line.set_markersize(0.6 * line.get_markersize())
     axes.set_xlim(-0.5, len(regions) - 0.5)
