@@ -175,7 +175,7 @@ def compare(
     from lmcompare.report import columns
 
     with _run(models, experiment, out, jobs, scheduler, quiet, settings) as results:
-        has_slots = any(task.is_home for task in results.record.tasks.values())
+        has_slots = any(task.is_main_slots for task in results.record.tasks.values())
     if not has_slots:
         _log.warning(
             "compare returns only the slots of the test split, and this run has none; use evaluate"

@@ -24,7 +24,7 @@ _SLOT_METRICS: list[Header] = [
     {"name": "top10", "title": "Top-10"},
     {"name": "chain_perplexity", "title": "Left-to-right perplexity", **_RATIO, "in_table": False},
 ]
-# Version 2 did not store a task's kind, but each kind had its own aim.
+# Versions before 4 did not store a task's kind, but each kind had its own aim.
 _KINDS = {
     "predicts hidden words": "slots",
     "predicts the next word": "left-to-right",
@@ -108,10 +108,17 @@ def _mark_case(run: Header, label: str) -> None:
 
 
 def _results_3_to_4(run: Header, _: Arrays) -> None:
-    """Version 3 tested the fit to people by a method that is gone, and stored no clusters."""
+    """Version 3 stored no task's kind, and tested the fit to people by a method that is gone."""
     for label, task in run["tasks"].items():
-        if task["aim"] == "predicts people":
+        kind = "effects" if "regions" in task["plots"] else _KINDS.get(task["aim"], "")
+        has_own_text = "text" in task.get("settings", {})
+        task["kind"] = kind
+        task["is_on_test_split"] = kind in ("slots", "left-to-right") and not has_own_text
+        task["is_main_slots"] = task.pop("is_home", False)
+        if kind == "human":
             _retire_tests(run, label)
+    for model in run["models"].values():
+        model["came_trained"] = model.pop("ready", False)
 
 
 def _retire_tests(run: Header, label: str) -> None:

@@ -17,11 +17,8 @@ from lmcompare.evaluation.metrics import (
     Statistic,
     Sums,
 )
-from lmcompare.evaluation.statistics import LEVEL, RESAMPLES, Bootstrap, Estimate
+from lmcompare.evaluation.statistics import FEWEST_PASSAGES, LEVEL, RESAMPLES, Bootstrap, Estimate
 from lmcompare.evaluation.student import t_test
-
-#: With fewer, the bootstrap's p-value cannot be significant, even if all of them agree.
-FEWEST_PASSAGES_TO_DIFFER = 6
 
 Array = np.ndarray
 _Figure = tuple[Estimate, Array]
@@ -98,6 +95,9 @@ class _Resampling(Method):
     """This is the percentile bootstrap. Its array is the figure, then that of each resample."""
 
     source = f"{RESAMPLES:,} resamples of {{passages:,}} whole passages"
+    why_no_interval = (
+        f"an interval or a p-value needs at least {FEWEST_PASSAGES} different sentences"
+    )
 
     def measure(self, metric: Metric, parts: Sequence[Part], independent: int) -> _Figure:
         weights = np.array([part.resampled_weight for part in parts])
@@ -107,7 +107,7 @@ class _Resampling(Method):
             values = (weights * by_part).sum(axis=0) / weights.sum(axis=0)
         value = float(values[0])
         passages = np.unique(np.concatenate([part.passages for part in parts]))
-        if min(independent, len(passages)) < 2:
+        if min(independent, len(passages)) < FEWEST_PASSAGES:
             return Estimate.bare(value), values
         if metric.scale == "share" and value in (0, 1):
             # Every resample agrees, which proves little. This is the exact binomial bound.
@@ -124,23 +124,19 @@ class _Resampling(Method):
         gaps = first - second
         tested = np.log(first / second) if is_ratio else gaps.copy()
         tested[np.abs(tested) < 1e-12] = 0  # rounding is no evidence
-        # Where nothing can be significant, an interval that left out 0 would contradict the test.
-        resamples = slice(1, None) if independent >= FEWEST_PASSAGES_TO_DIFFER else slice(0)
+        resamples = slice(1, None) if independent >= FEWEST_PASSAGES else slice(0)
         gap = Estimate.of(gaps[0], gaps[resamples])
         ratio = Estimate.of(tested[0], tested[resamples]).exp() if is_ratio else _NO_RATIO
-        return Difference(gap, ratio, _bootstrap_p(tested[1:], independent))
+        return Difference(gap, ratio, _bootstrap_p(tested[resamples]))
 
 
-def _bootstrap_p(resampled_gaps: Array, independent: int) -> float:
-    """Return the two-sided p-value of a gap of 0, or NaN if there is too little evidence."""
+def _bootstrap_p(resampled_gaps: Array) -> float:
+    """Return the two-sided p-value of a gap of 0, or NaN if there are no resamples."""
     defined = resampled_gaps[np.isfinite(resampled_gaps)]
-    if independent < 2 or not len(defined):
+    if not len(defined):
         return np.nan
     fewer_side = min((defined <= 0).sum(), (defined >= 0).sum())
-    p = 2 * (1 + int(fewer_side)) / (len(defined) + 1)
-    # n passages agree in sign by chance once in 2^(n - 1), however the resamples fall.
-    least_p = 2.0 ** (1 - independent)
-    return min(1.0, max(p, least_p))
+    return min(1.0, 2 * (1 + int(fewer_side)) / (len(defined) + 1))
 
 
 class _Exact(Method):

@@ -10,6 +10,8 @@ from lmcompare.corpus.splits import passage_offsets
 from lmcompare.text.encoded import Text
 
 RESAMPLES = 2000
+#: With 7 passages, the bootstrap's 95% intervals cover only 86%. A short text's are sentences.
+FEWEST_PASSAGES = 20
 LEVEL = 0.05  # a p-value below this is significant, and an interval misses this often
 _MAX_PASSAGES = 4000  # past this, neighbours are merged, which bounds the memory
 

@@ -127,8 +127,8 @@ class SummingUp:
         if task.scores_slots and task.items.text:
             train_counts = self.dataset.train.counts()
             record.test_text = self._store.save_test_text(task.items.text, train_counts)
-            has_home = any(other.is_home for other in earlier.values())
-            record.is_home = task.needs_test_split and not has_home
+            has_main_slots = any(other.is_main_slots for other in earlier.values())
+            record.is_main_slots = task.needs_test_split and not has_main_slots
         return record
 
     def _task_notices(self) -> list[str]:
@@ -238,7 +238,7 @@ class SummingUp:
             **cell.recipe.spec.table(),
             caveat="; ".join(distinct_caveats),
             sweep=sweep,
-            ready=trained is not None,
+            came_trained=trained is not None,
             details=self._details(cell),
         )
 
@@ -338,6 +338,8 @@ def _describe_task(task: Task, passages: int) -> TaskRecord:
     items = task.items
     return TaskRecord(
         settings={name: setting_text(value) for name, value in task.settings().items()},
+        kind=task.kind,
+        is_on_test_split=task.needs_test_split,
         aim=task.aim,
         description=task.description(),
         summary=items.summary or f"{len(items.layout.passages):,} items",

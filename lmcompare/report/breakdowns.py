@@ -58,7 +58,7 @@ def _by_label(text: Text, labels: np.ndarray) -> dict[str, np.ndarray]:
 
 
 def bucket_table(ranking: SlotRanking, all_buckets: Mapping[str, np.ndarray]) -> Table:
-    """Tabulate each model's perplexity in each bucket. The best on equal terms is bold."""
+    """Tabulate each model's perplexity in each bucket. The lowest on equal terms is bold."""
     buckets = {name: slots for name, slots in all_buckets.items() if slots.any()}
     slot_counts = [f"{slots.sum():,}" for slots in buckets.values()]
     rows: list[list[str] | str] = [["Slots", *slot_counts]]
@@ -93,7 +93,7 @@ def breakdowns(ranking: SlotRanking) -> list[Block]:
     test = ranking.test
     blocks: list[Block] = [
         "Slot perplexity by the hidden word's frequency rank in the training text. Bold marks the "
-        "best frozen model that was trained on this text.",
+        "lowest among the frozen models that were trained on this text, with no test.",
         bucket_table(ranking, by_frequency(ranking)),
         "Slot perplexity by the slot's position in its sentence. Last slots are counted apart.",
         bucket_table(ranking, by_position(test)),

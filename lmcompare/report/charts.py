@@ -144,6 +144,6 @@ class Charts:
             series.append(Series(self._name_with_size(one), estimates, one.style))
         title = self._title_with_size()
         if len(self.best_first()) > MOST_SERIES:
-            title += f": the best {MOST_SERIES} models"
+            title += f": the first {MOST_SERIES} models"
         names = [group or OVERALL for group in groups]
         return category_plot(names, series, self._quantity, title)

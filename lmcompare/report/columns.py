@@ -89,7 +89,7 @@ def metrics_rows(results: Results) -> Iterator[list[Any]]:
 def results_rows(results: Results) -> Iterator[list[Any]]:
     """Yield a row of `RESULTS` for each result on the slots of the test split."""
     for row in results.rows:
-        if not results.record.tasks[row.task].is_home:
+        if not results.record.tasks[row.task].is_main_slots:
             continue
         figures = {figure.metric: figure for figure in row.figures}
         cells = dict(row)

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from lmcompare.evaluation.methods import FEWEST_PASSAGES_TO_DIFFER
 from lmcompare.evaluation.metrics import Metric
 from lmcompare.models.settings import setting_text
 from lmcompare.report import numbers
@@ -89,20 +88,13 @@ def paired_differences(ranking: Ranking) -> list[Block]:
             frozen = ranking.find(row.model)
             if frozen and frozen is not baseline:
                 pairs.append((row, frozen))
-    blocks: list[Block] = [
+    return [
         "The two models are compared on the same items, so a difference can be significant even "
         "where their own intervals overlap. A difference is the first's figure less the second's, "
         "and a ratio is the first's over the second's. The p-values are not corrected for the "
         "number of comparisons. differences.csv has every pair.",
         difference_table(ranking, pairs),
     ]
-    is_resampled = ranking.metric.method == "bootstrap"
-    if is_resampled and ranking.task.independent < FEWEST_PASSAGES_TO_DIFFER:
-        blocks.append(
-            f"With fewer than {FEWEST_PASSAGES_TO_DIFFER} different passages, no difference can be "
-            "significant, so none has an interval."
-        )
-    return blocks
 
 
 def better_predicted(ranking: SlotRanking, first: Row, second: Row) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""A report opens with its answer: the best model, the runner-up, and whether they differ."""
+"""A report opens with its answer: the leading model, its rival, and whether they differ."""
 
 from collections.abc import Iterator
 
@@ -17,27 +17,46 @@ _MOST_EFFECTS = 4
 
 
 def finding(ranking: Ranking) -> str:
-    """Say in a few sentences which model did best, and by how much."""
+    """Say in a few sentences which model leads, and whether its lead is significant."""
     rows = contenders(ranking)
     if not rows:
         return f"No model finished {ranking.title}."
-    best, *others = rows
-    subject = _name(ranking, best)
-    if len(ranking.results.rankings) > 1:
-        subject = f"On {ranking.title}, {subject}"
-    score = _score(ranking, best)
-    if not others:
-        sentences = [f"{subject} has {score}."]
-    elif ranking.estimate(best).value == ranking.estimate(others[0]).value:
-        sentences = [f"{subject} has {score}, and so has {_name(ranking, others[0])}."]
+    first, *others = rows
+    if others:
+        sentences = _lead(ranking, first, others)
     else:
-        runner_up = others[0]
-        sentences = [
-            f"{subject} {ranking.task.aim} best{_among(ranking, best)}, with {score}.",
-            f"The runner-up is {_name(ranking, runner_up)}, with {printed(ranking, runner_up)}.",
-            _difference(ranking, best, runner_up),
-        ]
+        sentences = [f"{_name(ranking, first)} has {_score(ranking, first)}."]
+    if len(ranking.results.rankings) > 1:
+        sentences[0] = f"On {ranking.title}, {sentences[0]}"
     return " ".join([*sentences, *_asides(ranking, rows), *human.verdict(ranking, rows)])
+
+
+def _lead(ranking: Ranking, first: Row, others: list[Row]) -> list[str]:
+    """Call the first model the best only if it is significantly ahead of each of the others."""
+    not_behind = [row for row in others if not ranking.is_ahead(first, row)]
+    rival = (not_behind or others)[0]
+    name = _name(ranking, first)
+    rival_name = _name(ranking, rival)
+    score = _score(ranking, first)
+    difference = ranking.difference(first, rival)
+    assert difference is not None
+    size = _size_of_lead(ranking, difference.gap, rival)
+    if not not_behind:
+        return [
+            f"{name} {ranking.task.aim} best{_among(ranking, first)}, with {score}.",
+            f"The runner-up is {rival_name}, with {printed(ranking, rival)}.",
+            f"The difference, {size}, is significant ({difference.p_text}).",
+        ]
+    both = f"{name} has {score}, and {rival_name} has {printed(ranking, rival)}."
+    if ranking.metric.method == "retired":
+        return [both, f"To test the difference of {size}, run this again."]
+    if np.isnan(difference.p):
+        return [both, f"There are too few items to test the difference of {size}."]
+    return [
+        f"{name} and {rival_name} do not differ significantly.",
+        f"{first.name} has {score}, and {rival.name} has {printed(ranking, rival)}.",
+        f"The difference, {size}, is not significant ({difference.p_text}).",
+    ]
 
 
 def _name(ranking: Ranking, row: Row) -> str:
@@ -63,23 +82,14 @@ def _among(ranking: Ranking, best: Row) -> str:
     return ""
 
 
-def _difference(ranking: Ranking, best: Row, runner_up: Row) -> str:
-    difference = ranking.difference(best, runner_up)
-    assert difference is not None
-    value, low, high = difference.gap
-    lead = Estimate(-value, -high, -low) if ranking.metric.better == "lower" else difference.gap
+def _size_of_lead(ranking: Ranking, gap: Estimate, rival: Row) -> str:
+    value, low, high = gap
+    lead = Estimate(0.0 - value, -high, -low) if ranking.metric.better == "lower" else gap
     if ranking.metric.scale == "share":
         in_points = Estimate(*(100 * share for share in lead))
-        size = numbers.with_interval(in_points, ".1f", unit=" points")
-    else:
-        form = gap_format(ranking.metric, ranking.estimate(runner_up).value).removeprefix("+")
-        size = numbers.with_interval(lead, form)
-    if ranking.metric.method == "retired":
-        return f"To test the difference of {size}, run this again."
-    if np.isnan(difference.p):
-        return f"There are too few items to test the difference of {size}."
-    verdict = "significant" if difference.significant else "not significant"
-    return f"The difference, {size}, is {verdict} ({difference.p_text})."
+        return numbers.with_interval(in_points, ".1f", unit=" points")
+    form = gap_format(ranking.metric, ranking.estimate(rival).value).removeprefix("+")
+    return numbers.with_interval(lead, form)
 
 
 def _asides(ranking: Ranking, rows: list[Row]) -> Iterator[str]:
@@ -90,17 +100,17 @@ def _asides(ranking: Ranking, rows: list[Row]) -> Iterator[str]:
     unlike = [row for row in ranked if not ranking.are_alike(row, best)]
     if unlike:
         verb = "folds" if unlike[0].folds_case else "keeps"
-        yield f"The figure for {unlike[0].name}, which {verb} case, does not compare with that."
+        yield f"The value for {unlike[0].name}, which {verb} case, does not compare with that."
 
     own = [row for row in rows if ranking.learned_here(row) and not ranking.caveat(row)]
     if own and own[0] not in named:
         figure = printed(ranking, own[0])
-        yield f"The best model trained on {ranking.record.data.name}, {own[0].name}, has {figure}."
+        yield f"Of the models trained on {ranking.record.data.name}, {own[0].name} reaches {figure}."
 
     left_only = [row for row in rows if row.context == "left"]
     if left_only and best.context == "both" and left_only[0] not in named:
         figure = printed(ranking, left_only[0])
-        yield f"The best model that sees only the left, {left_only[0].name}, has {figure}."
+        yield f"Of the models that see only the left, {left_only[0].name} reaches {figure}."
 
     online = [row for row in ranked if row.mode == "online" and ranking.are_alike(row, best)]
     if online and best.mode == "frozen":

@@ -116,7 +116,7 @@ def _vocabulary(record: RunRecord, cite: Citations) -> Iterator[str]:
             f"those, <unk>, stood for all others, which were {unknown:.1%} of the training tokens."
         )
     if data.borrowed_vocabulary:
-        lender = next(name for name, model in record.models.items() if model.ready)
+        lender = next(name for name, model in record.models.items() if model.came_trained)
         yield f"That vocabulary was taken from {lender}, and not from the training text."
 
 

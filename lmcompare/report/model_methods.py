@@ -72,11 +72,11 @@ def model_sentences(results: Results, cite: Citations) -> Iterator[str]:
 def _history(model: ModelRecord) -> Iterator[str]:
     if model.name == "arpa":
         yield "It was estimated beforehand, and scored words in the file's own vocabulary."
-    elif model.ready:
+    elif model.came_trained:
         text = f" on {model.details['text']}" if "text" in model.details else ""
         yield f"It was trained beforehand{text}, and kept its own vocabulary and tokeniser."
     if "plan" in model.details:
-        size = "" if model.ready else " at its largest size"
+        size = "" if model.came_trained else " at its largest size"
         yield f"Its network and training{size} had {model.details['plan']}."
     if "pretrained members" in model.details:
         yield f"Its members included {model.details['pretrained members']}."

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 from lmcompare.report import numbers
 from lmcompare.report.charts import CONTEXTS
-from lmcompare.report.summary import in_table_order, marked_label
+from lmcompare.report.summary import in_table_order, marked_label, measured
 from lmcompare.report.tables import Table
 from lmcompare.results.finished_run import Ranking, Results
 from lmcompare.results.layout import Row, result_name
 
 
 def overview(results: Results) -> Table:
-    """Tabulate models by tasks, frozen where there is a choice. Each column's best is bold."""
+    """Tabulate models by tasks, frozen where there is a choice. A significant lead is bold."""
     rankings = [ranking for ranking in results.rankings if ranking.at_size()]
     rows: list[list[str] | str] = []
     bold = set()
@@ -46,9 +46,9 @@ def _marked_labels(rankings: Sequence[Ranking], context: str) -> dict[str, str]:
 
 def _is_best_of_its_mode(ranking: Ranking, row: Row) -> bool:
     same_mode = [other for other in ranking.at_size() if other.mode == row.mode]
-    rivals = [other for other in same_mode if ranking.are_alike(other, row)]
-    best = ranking.ranked(rivals)[0]
-    return ranking.estimate(row).value == ranking.estimate(best).value
+    rivals = [other for other in same_mode if other is not row and ranking.are_alike(other, row)]
+    rivals = measured(ranking, rivals)
+    return bool(rivals) and all(ranking.is_ahead(row, rival) for rival in rivals)
 
 
 def _cell(ranking: Ranking, row: Row) -> str:

@@ -32,7 +32,7 @@ def report_page(
     lead: list[Block] = [headlines.finding(ranking) for ranking in results.rankings]
     sections = []
     if len(rankings) > 1:
-        key = "Each task's leading figure, with its 95% interval. The best in each column is bold."
+        key = "Each task's main metric, with its 95% interval. Bold marks a significant lead."
         sections.append(Section("Overview", [key, overview(results)]))
     for label, name in results.task_names.items():
         of_task = [ranking for ranking in rankings if ranking.label == label]
@@ -102,8 +102,9 @@ def _effects_blocks(ranking: Ranking, pictures: PictureFiles) -> list[Block]:
 
 def _differing(ranking: Ranking) -> list[Block]:
     blocks = differing_items(ranking)
-    models = "the best two models" if ranking.task.directed_metrics else "the first two models"
-    return [Folded(f"Where {models} differ most", blocks, is_open=True)] if blocks else []
+    return (
+        [Folded("Where the first two models differ most", blocks, is_open=True)] if blocks else []
+    )
 
 
 def _listings(ranking: Ranking) -> list[Block]:

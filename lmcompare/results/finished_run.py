@@ -59,10 +59,10 @@ class Results:
         return next(own, None) or Ranking(self, label, WHOLE)
 
     @property
-    def home(self) -> "SlotRanking":
+    def main_slots(self) -> "SlotRanking":
         """Return the slots of the test split, in a run that is known to have them."""
         of_slots = [ranking for ranking in self.rankings if isinstance(ranking, SlotRanking)]
-        return next(ranking for ranking in of_slots if ranking.task.is_home)
+        return next(ranking for ranking in of_slots if ranking.task.is_main_slots)
 
     @cached_property
     def totals(self) -> Totals:
@@ -116,7 +116,7 @@ class Ranking:
         return self.record.models[row.model].learned_here
 
     def _came_trained(self, row: Row) -> bool:
-        return self.record.models[row.model].ready
+        return self.record.models[row.model].came_trained
 
     @cached_property
     def sizes(self) -> list[int]:
@@ -184,6 +184,12 @@ class Ranking:
         if self.task.bootstrapped_as and metric.method == "exact":
             return self._outdated.difference(metric, (first, second), (ours, theirs))
         return difference(metric, ours, theirs, self.task.independent)
+
+    def is_ahead(self, first: Row, second: Row) -> bool:
+        """Say whether the first has a significant lead over the second."""
+        difference = self.difference(first, second)
+        is_significant = difference is not None and difference.significant
+        return is_significant and self._loss(first) < self._loss(second)
 
     def verdicts(self, row: Row) -> np.ndarray | None:
         """Return 1 for each item that the model got right, if the task has such verdicts."""

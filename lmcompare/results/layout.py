@@ -17,13 +17,6 @@ from lmcompare.tasks.findings import Findings, Listing, Published, RegionText
 
 VERDICTS = "right by item"
 
-_KINDS_BY_AIM = {
-    "predicts hidden words": "slots",
-    "predicts the next word": "left-to-right",
-    "tells the pairs apart": "pairs",
-    "meets the predictions": "suites",
-    "predicts people": "human",
-}
 _SIGNED = {"train", "dev", "test", "vocabulary", "preprocessing"}
 _RUN_SETTINGS = {
     "sizes",
@@ -105,6 +98,10 @@ class Row(BaseModel):
 
 class TaskRecord(BaseModel):
     settings: dict[str, str] = {}
+    #: The task's name, or for public data that of the task which reads its like.
+    kind: str
+    #: Whether its items are the test split of the run's text.
+    is_on_test_split: bool
     aim: str
     description: str
     summary: str
@@ -132,16 +129,7 @@ class TaskRecord(BaseModel):
     #: For slots, the key of the stored test text.
     test_text: str | None = None
     #: Whether these are the slots of the test split, whose rows are results.csv.
-    is_home: bool = False
-
-    @property
-    def kind(self) -> str:
-        """Return the name of the task, or for public data that of the task which reads its like."""
-        return "effects" if "regions" in self.plots else _KINDS_BY_AIM.get(self.aim, "")
-
-    @property
-    def is_on_test_split(self) -> bool:
-        return self.kind in ("slots", "left-to-right") and "text" not in self.settings
+    is_main_slots: bool = False
 
     @property
     def main_groups(self) -> list[str]:
@@ -167,7 +155,7 @@ class ModelRecord(BaseModel):
     caveat: str
     sweep: dict[str, Any] | None
     #: It came trained, so it has one size, and is shown beside the others at any.
-    ready: bool = False
+    came_trained: bool = False
     #: What a description of the methods needs beyond the settings, such as a revision.
     details: dict[str, str] = {}
 
@@ -178,7 +166,7 @@ class ModelRecord(BaseModel):
     @property
     def learned_here(self) -> bool:
         """Say whether this run trained it, so that the run's sizes are its own."""
-        return not (self.ready or self.is_pretrained or self.name == "arpa")
+        return not (self.came_trained or self.is_pretrained or self.name == "arpa")
 
     @property
     def origin(self) -> str:

@@ -74,7 +74,7 @@ def _read_rest(results: Results, rest: str) -> tuple[str, Ranking, Metric | None
         endings.append((f" on {ranking.title}", ranking, None))
         for directed in ranking.task.directed_metrics:
             endings.append((f" on {ranking.title} by {directed.name}", ranking, directed))
-    on_test_split = [ranking for ranking in results.rankings if ranking.task.is_home]
+    on_test_split = [ranking for ranking in results.rankings if ranking.task.is_main_slots]
     default = (on_test_split or results.rankings)[0]
     for directed in default.task.directed_metrics:
         endings.append((f" by {directed.name}", default, directed))

@@ -16,7 +16,6 @@ from lmcompare.text.encoded import Text
 from lmcompare.text.items import items_of
 from lmcompare.trained.model import TrainedModel
 
-_FEW_PASSAGES = 20
 _MOSTLY = 0.5
 
 
@@ -70,11 +69,6 @@ def text_items(text: Text, notices: tuple[str, ...] = ()) -> Items:
     """Return a text's sentences as items, with notices of what weakens its scores."""
     layout = text_layout(text)
     unknown = float((text.tokens == text.vocabulary.unk).mean())
-    if 1 < layout.independent < _FEW_PASSAGES:
-        notices += (
-            f"The test text has too few different sentences ({layout.distinct}) "
-            "for trustworthy intervals.",
-        )
     if unknown > _MOSTLY:
         notices += (
             "Most test tokens are <unk>; a larger --vocab-size would make the scores mean more.",

@@ -68,12 +68,15 @@ def test_pairing_finds_a_small_difference_and_no_false_ones():
     )
 
 
-@pytest.mark.parametrize(("passages", "p"), [(4, 1 / 8), (5, 1 / 16), (6, 1 / 32), (40, 2 / 2001)])
-def test_passages_that_all_agree_have_the_least_p_and_no_interval_at_odds_with_it(passages, p):
+@pytest.mark.parametrize("passages", [2, 7, 19, 20])
+def test_below_20_sentences_the_bootstrap_gives_no_interval_and_no_p(passages):
     bootstrap = Bootstrap(np.arange(passages), 0)
-    found = compared(np.full(passages, -1.0), np.full(passages, -9.0), bootstrap)
-    assert found.p == p
-    assert np.isnan([found.gap.high, found.ratio.high]).tolist() == [p > 0.05] * 2
+    loss = np.random.RandomState(0).uniform(1, 2, passages)
+    found = compared(-loss, -9 * loss, bootstrap)
+    layout = Layout(np.arange(passages))
+    own = estimate(PERPLEXITY, layout, bootstrap, loss=loss, count=np.ones(passages))
+    absent = np.isnan([own.low, found.gap.high, found.ratio.high, found.p])
+    assert absent.tolist() == [passages < 20] * 4
 
 
 @pytest.mark.parametrize(
@@ -107,13 +110,13 @@ def test_the_interval_of_an_accuracy_over_paradigms_covers_the_truth(size):
 
 
 def test_a_total_is_the_mean_over_parts_and_a_perfect_score_has_the_binomial_bound():
-    layout = Layout(np.arange(12), np.array([0] * 10 + [1] * 2), {"": [0, 1], "first": [0]})
-    statistics = {"right": np.array([1] * 10 + [1, 0]), "count": np.ones(12)}
+    layout = Layout(np.arange(22), np.array([0] * 20 + [1] * 2), {"": [0, 1], "first": [0]})
+    statistics = {"right": np.array([1] * 20 + [1, 0]), "count": np.ones(22)}
     whole, first = measure(
         [Metric("accuracy", "Accuracy", mean_of("right"))],
         layout,
         statistics,
-        Bootstrap(np.arange(12), 0),
+        Bootstrap(np.arange(22), 0),
     )
-    assert (whole.estimate.value, whole.items) == (0.75, 12)
-    assert first.estimate == pytest.approx((1, 0.6915, 1), abs=1e-4)
+    assert (whole.estimate.value, whole.items) == (0.75, 22)
+    assert first.estimate == pytest.approx((1, 0.8316, 1), abs=1e-4)

@@ -20,7 +20,7 @@ def test_a_frequency_band_holds_both_of_the_ranks_that_name_it(tmp_path):
         out=tmp_path / "r",
         quiet=True,
     )
-    ranking = Results(tmp_path / "r").home
+    ranking = Results(tmp_path / "r").main_slots
     words = np.array(ranking.test.words())
     bands = breakdowns.by_frequency(ranking)
     assert {name: words[slots].tolist() for name, slots in bands.items()} == {
@@ -46,7 +46,7 @@ def test_the_spread_over_seeds_is_the_sample_standard_deviation(tmp_path):
     values = np.array([float(row["perplexity"]) for row in rows if row["model"] == "kn2"])
     deviation = np.sqrt(((values - values.mean()) ** 2).sum() / 2)
     assert deviation > 0.1
-    ranking = Results(tmp_path / "r").home
+    ranking = Results(tmp_path / "r").main_slots
     _, table = comparisons.seed_spread(ranking)
     printed = next([float(cell) for cell in row[1:]] for row in table.rows if row[0] == "kn2")
     expected = [3, values.mean(), deviation, values.min(), values.max()]

@@ -39,7 +39,7 @@ def folder(tmp_path_factory):
 def test_labels_and_tokens_read_back(folder):
     results = Results(folder)
     assert list(results.record.models) == LABELS
-    assert set(results.home.test.words()) == set(HOSTILE)
+    assert set(results.main_slots.test.words()) == set(HOSTILE)
     assert {row["model"] for row in read_csv(folder / "results.csv")} == {*LABELS, "'=1+1"} - {
         "=1+1"
     }
@@ -71,7 +71,7 @@ def test_the_page_in_chromium(folder, tmp_path):
             "Data, settings and signature",
         ]
         page.evaluate("document.querySelectorAll('details').forEach(part => part.open = true)")
-        frozen = [row for row in Results(folder).home.at_size() if row.mode == "frozen"]
+        frozen = [row for row in Results(folder).main_slots.at_size() if row.mode == "frozen"]
         value, best = min((row.estimate("perplexity").value, row.model) for row in frozen)
         assert (
             f"{best} predicts hidden words best, with slot perplexity {value:.3f}"

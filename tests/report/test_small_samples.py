@@ -14,7 +14,7 @@ from lmcompare.results.finished_run import Results
 from lmcompare.results.store import Store
 from lmcompare.tasks.pairs import PairsTask
 from lmcompare.tasks.suites import SuitesTask
-from tests.support import CORPORA, ROOT, read_csv, write
+from tests.support import CORPORA, ROOT, markov_lines, read_csv, write
 
 
 @pytest.fixture
@@ -93,6 +93,8 @@ def test_three_pairs_of_ten_are_not_significant(cli, tmp_path):
     assert interval == pytest.approx(tuple(binomtest(8, 10).proportion_ci()))
     page = (tmp_path / "r/report.html").read_text(encoding="utf-8")
     assert "is not significant (p = 0.250)" in page
+    assert "do not differ significantly" in page
+    assert " best" not in page.partition("</style>")[2]
     assert "narrower" not in page
     assert "resamples" not in page
     ordering = "left beats right, significantly"
@@ -100,6 +102,23 @@ def test_three_pairs_of_ten_are_not_significant(cli, tmp_path):
     outcome = cli("check", "r", "--against", "pins.json")
     assert outcome.status == 1
     assert "p = 0.250" in outcome.out
+
+
+def test_only_a_significant_lead_is_called_best(tmp_path):
+    run_on_unigrams(tmp_path / "r", pairs_task(tmp_path / "p.csv", "++++++==00"))
+    page = (tmp_path / "r/report.html").read_text(encoding="utf-8")
+    assert "tells the pairs apart best" in page
+    assert "is significant (p = 0.031)" in page
+
+
+def test_seven_sentences_give_no_verdict_and_the_run_says_why(cli, data, tmp_path):
+    test = write(tmp_path / "seven.txt", markov_lines(7, 3))
+    flags = "--models", "kn2", "uniform", "--sizes", "all", "--out", "r"
+    outcome = cli("run", *data[:2], "--test", test, *data[4:], *flags)
+    assert "too few items to test" in outcome.out
+    assert "best" not in outcome.out
+    assert "needs at least 20 different sentences" in outcome.err
+    assert {row["low"] for row in read_csv(tmp_path / "r/metrics.csv")} == {""}
 
 
 @pytest.mark.usefixtures("no_report")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lmcompare.evaluation.statistics import Bootstrap, Estimate
+from lmcompare.evaluation.statistics import FEWEST_PASSAGES, Bootstrap, Estimate
 
 
 def resampled_mean(
@@ -12,14 +12,17 @@ def resampled_mean(
 ) -> np.ndarray:
     """Return the mean over the chosen slots, and then that mean in each resample.
 
-    By default every slot is chosen. A mean of no slots is NaN.
+    By default every slot is chosen. A mean of no slots is NaN, as are resamples of a short text.
     """
     counted = np.ones(len(by_slot)) if where is None else where.astype(float)
     sums = np.add.reduceat(by_slot * counted, bootstrap.starts)
     counts = np.add.reduceat(counted, bootstrap.starts)
     passages = np.arange(len(bootstrap.starts))
     with np.errstate(invalid="ignore"):
-        return bootstrap.sums(sums, passages) / bootstrap.sums(counts, passages)
+        means = bootstrap.sums(sums, passages) / bootstrap.sums(counts, passages)
+    if bootstrap.passages < FEWEST_PASSAGES:
+        means[1:] = np.nan
+    return means
 
 
 def estimate_of(resampled: np.ndarray) -> Estimate:

@@ -192,7 +192,7 @@ def _carry_out(runs: dict[str, Run], folder: Path, resources: Resources) -> dict
         failures = provenance.failures(results)
         if failures:
             raise ModelError("; ".join(failures))
-        done[name] = results.home
+        done[name] = results.main_slots
     return done
 
 
