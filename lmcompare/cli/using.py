@@ -74,12 +74,13 @@ def fill(
     MODEL is a saved model, an ARPA file, or a Hugging Face folder or id.
     """
     from lmcompare import api
-    from lmcompare.trained.filling import Blank
+    from lmcompare.trained.filling import fill_frames, paradigmatic_units, read_frame
 
-    blank = Blank(api.load(model).scorer(raw), sentence)
-    tables = [blank.ranked(choices) if choices else blank.best(top)]
+    frame = read_frame(sentence)
+    scorer = api.load(model).scorer(raw)
+    tables = [fill_frames(scorer, [frame], top, choices)]
     if paradigmatic:
-        tables.append(blank.paradigmatic(top))
+        tables.append(paradigmatic_units(scorer, frame, top))
     click.echo("\n\n".join(map(_as_text, tables)))
 
 

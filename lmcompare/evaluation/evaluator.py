@@ -6,14 +6,11 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from lmcompare.errors import ModelError
 from lmcompare.evaluation.audit import audit, audit_slots
 from lmcompare.evaluation.distributions import (
-    SUM_TOLERANCE,
     Ranked,
     ask,
     batch_slots,
-    masses_of,
     rank_true_words,
 )
 from lmcompare.models.contract import Model
@@ -102,19 +99,3 @@ def score_slots(model: Model, text: Text, mode: Mode = "frozen") -> SlotScores:
                 scores.guesses[index] = likeliest
                 scores.guess_log_probs[index] = row[likeliest]
     return scores
-
-
-def blank_distribution(model: Model, sentence: Text, slot: int) -> np.ndarray:
-    """Return the checked and audited distribution of a slot that has no true word."""
-    log_probs = ask(model, sentence)[slot].astype(float)
-    require_distribution(log_probs, whole=True)
-    audit(model, sentence, slot, log_probs)
-    return log_probs
-
-
-def require_distribution(log_probs: np.ndarray, whole: bool) -> None:
-    """Refuse probabilities that sum to more than 1, or to less if they should be `whole`."""
-    mass = float(masses_of(log_probs))
-    least = 1 - SUM_TOLERANCE if whole else 0
-    if not least <= mass <= 1 + SUM_TOLERANCE:
-        raise ModelError(f"its distribution for the blank sums to {mass:.6g}, not 1")

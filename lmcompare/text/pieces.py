@@ -7,7 +7,7 @@ product of its pieces'. A character that is no piece is spelt in bytes, such as 
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -87,6 +87,15 @@ class PieceCutter:
 
 def ends_token(piece: str) -> bool:
     return piece.endswith(END_MARK) or piece == UNK
+
+
+def joined_pieces(pieces: Iterable[str], errors: str) -> str:
+    """Spell out pieces. `errors` is as in `bytes.decode`, for bytes that make no character."""
+    spelt = b""
+    for piece in pieces:
+        byte = _BYTE_PIECE.fullmatch(piece)
+        spelt += bytes.fromhex(byte[1]) if byte else piece.removesuffix(END_MARK).encode()
+    return spelt.decode(errors=errors)
 
 
 def characters_in(piece: str) -> int:

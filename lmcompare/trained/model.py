@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from lmcompare.errors import InputError
+from lmcompare.errors import InputError, typed_as_keys
 from lmcompare.files.opening import user_path
 from lmcompare.models.ngram.contract import Ngram
 from lmcompare.models.pretrained.contract import Pretrained
 from lmcompare.storage import atomic_file
-from lmcompare.trained import filling, model_file
+from lmcompare.trained import model_file
 from lmcompare.trained.pretrained_scorer import PretrainedScorer
 from lmcompare.trained.scorer import Scorer
 from lmcompare.trained.token_scorer import TokenScorer
@@ -45,12 +45,12 @@ class TrainedModel(model_file.Contents):
         """Return the likeliest words for the ___ in a sentence, or the `choices` in their ranks."""
         if not isinstance(sentence, str):
             raise InputError(f"fill takes one sentence, not a {type(sentence).__name__}")
-        if top < 1:
-            raise InputError("top must be at least 1")
-        blank = filling.Blank(self.scorer(raw), sentence)
-        if not len(choices):
-            return blank.best(top)
-        return blank.ranked([choices] if isinstance(choices, str) else choices)
+        from lmcompare.trained.filling import fill_frames, read_frame
+
+        listed = [choices] if isinstance(choices, str) else list(choices)
+        with typed_as_keys(["top", "choices"]):
+            table = fill_frames(self.scorer(raw), [read_frame(sentence)], top, listed)
+        return table.reset_index(drop=True)
 
     def score(
         self,

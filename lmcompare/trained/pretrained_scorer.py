@@ -13,9 +13,11 @@ from lmcompare.evaluation.audit import agree
 from lmcompare.evaluation.distributions import entropies
 from lmcompare.models.bases import rounding_of
 from lmcompare.models.pretrained.contract import Pretrained
+from lmcompare.text.frame import Frame
 from lmcompare.text.items import NO_SPACE, Item, sentences_of
 from lmcompare.text.tokenizer import Tokenizer
 from lmcompare.text.word_scores import WordScores
+from lmcompare.text.word_search import BestWords
 from lmcompare.trained.scorer import WORDS_SHOWN, NextWordDistribution, Scorer
 from lmcompare.trained.token_rows import TokenRow, vocabulary_rows
 
@@ -52,6 +54,9 @@ class PretrainedScorer(Scorer):
 
     def as_seen(self, item: Item) -> str:
         return item.shown
+
+    def best_words(self, frame: Frame, top: int) -> BestWords:
+        return self.model.best_words(frame, top)
 
     def _score(self, items: Sequence[Item], plain: bool, kind: str) -> list[WordScores]:
         scored = self._checked_scores(items, plain)

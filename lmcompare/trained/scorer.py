@@ -15,10 +15,12 @@ from lmcompare.corpus.repeats import Memory
 from lmcompare.errors import shortened
 from lmcompare.models.abilities import warnings_of
 from lmcompare.models.contract import Context, Model
+from lmcompare.text.frame import Frame
 from lmcompare.text.items import Item
 from lmcompare.text.tokenizer import Tokenizer
 from lmcompare.text.vocabulary import Vocabulary
 from lmcompare.text.word_scores import WordScores
+from lmcompare.text.word_search import BestWords
 from lmcompare.trained.token_rows import TokenRow
 
 WORDS_SHOWN = 3
@@ -128,6 +130,18 @@ class Scorer(ABC):
     def token_rows(self, items: Sequence[Item], quiet: bool = True) -> list[list[TokenRow]]:
         """Return each item's rows for `score --by token`."""
         return self._for_each(items, self._token_rows, quiet)
+
+    def frame_as_read(self, frame: Frame) -> Frame:
+        """Return the part of a frame that the model reads."""
+        return frame
+
+    def unknown_in(self, frame: Frame) -> list[str]:
+        """List the tokens of a frame that the model reads as `<unk>`."""
+        return []
+
+    @abstractmethod
+    def best_words(self, frame: Frame, top: int) -> BestWords:
+        """Return the `top` likeliest whole words for the frame's blank."""
 
     @abstractmethod
     def _score(self, items: Sequence[Item], plain: bool, kind: str) -> list[WordScores]: ...

@@ -15,12 +15,15 @@ from lmcompare.evaluation.spelling import Speller
 from lmcompare.models.abilities import is_trained_elsewhere, on_own_vocabulary, predicts_next
 from lmcompare.models.contract import Model
 from lmcompare.text.encoded import MAX_SENTENCE_TOKENS, Text, offsets_of
+from lmcompare.text.frame import Frame
 from lmcompare.text.items import Item, Sentence, Token, as_seen, encoded, sentences_of
 from lmcompare.text.markers import UNK
 from lmcompare.text.tokenizer import Tokenizer
 from lmcompare.text.vocabulary import Vocabulary
 from lmcompare.text.word_scores import WordScores
+from lmcompare.text.word_search import BestWords
 from lmcompare.trained.scorer import WORDS_SHOWN, NextWordDistribution, Scorer
+from lmcompare.trained.token_completion import TokenCompleter, sentence_of_blank
 from lmcompare.trained.token_rows import TokenRow, vocabulary_rows
 
 _CLOSING_MARKS = tuple(".,;:?!")
@@ -120,6 +123,19 @@ class TokenScorer(Scorer):
                 "lacks its parts too; --raw cuts it all the same"
             ]
         return []
+
+    def frame_as_read(self, frame: Frame) -> Frame:
+        return sentence_of_blank(frame, self.tokenizer)
+
+    def unknown_in(self, frame: Frame) -> list[str]:
+        return self._completer.unknown_tokens(frame)
+
+    def best_words(self, frame: Frame, top: int) -> BestWords:
+        return self._completer.best_words(frame, top)
+
+    @cached_property
+    def _completer(self) -> TokenCompleter:
+        return TokenCompleter(*self._reader, self.tokenizer)
 
     def _sentences(self, item: Item) -> list[Sentence]:
         return sentences_of(_on_one_line(item), self.tokenizer)

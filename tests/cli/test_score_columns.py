@@ -13,7 +13,7 @@ from wordfreq import zipf_frequency
 import lmcompare
 from tests import tiny_models
 from tests.spreadsheets import bits, refusal, save_csv, save_unigrams
-from tests.support import read_csv, tsv, write
+from tests.support import read_csv, text_of, tsv, write
 
 
 @pytest.fixture
@@ -102,11 +102,12 @@ def test_controls_and_lags_stay_within_an_item(cli, unigrams):
 def test_entropy_and_top_of_our_models_are_those_of_the_blank(harbour, spec):
     model = harbour(spec)
     row = model.score("The keeper climbs the steps.", columns=["entropy", "top"]).iloc[4]
-    blank = model.fill("The keeper climbs the ___.", top=len(model.vocabulary))
-    chances = blank.set_index("word").probability.drop("<unk>", errors="ignore")
-    with_unknown = [*chances, 1 - chances.sum()]
-    assert row.entropy == pytest.approx(stats.entropy(with_unknown, base=2), abs=1e-3)
-    assert likeliest(row.top) == pytest.approx(chances[:3].to_dict(), rel=1e-3)
+    text = text_of(["the keeper climbs the steps ."], model.vocabulary)
+    chances = np.exp(model.model.log_probs(text)[4].astype(float))
+    assert row.entropy == pytest.approx(stats.entropy(chances, base=2), abs=1e-3)
+    by_word = dict(zip(model.vocabulary.words, chances, strict=True))
+    best = sorted((word for word in by_word if word != "<unk>"), key=by_word.get, reverse=True)
+    assert likeliest(row.top) == pytest.approx({word: by_word[word] for word in best[:3]}, rel=1e-3)
 
 
 @pytest.mark.parametrize("is_masked", [False, True])

@@ -48,11 +48,11 @@ def test_fill_offers_whole_words_and_ranks_longer_choices_by_their_sentences(har
     bits = rows.slot_surprisal[rows.word_id == 4].item()
     assert offered.probability[offered.word == "the"].item() == pytest.approx(2**-bits, rel=1e-4)
     seen = Tokenizer().tokens(HARBOUR.read_text(encoding="utf-8"))
-    assert set(offered.word) <= {*seen, "<unk>"}
+    assert set(offered.word) <= set(seen)
     assert "ed▁" in trained.vocabulary.ids
     ranked = trained.fill("The zebra saw ___ boat.", choices=["xylophone", "the"])
     assert ranked.word.tolist() == ["the", "xylophone"]
-    assert "slot_surprisal" in ranked
+    assert list(ranked) == ["word", "probability", "rank", "surprisal"]
 
 
 def test_the_likeliest_words_are_whole(harbour):

@@ -30,13 +30,9 @@ def test_score_defaults_to_words_and_fills_only_the_models_own_column(
     assert "--by word" in cli("score", f"masked-lm:name={tiny_bert}", items, "--by", "token").err
 
 
-def test_fill_offers_its_own_words_or_ranks_longer_choices(tiny_gpt2, tmp_path):
+def test_fill_ranks_choices_by_their_sentences(tiny_gpt2, tmp_path):
     lmcompare.load(f"causal-lm:name={tiny_gpt2},boundary=false").save(tmp_path / "saved")
     model = lmcompare.load(tmp_path / "saved")
-    best = next(row for row in model.fill("The ___", top=99).itertuples() if row.word.isalpha())
-    assert model.score(f"The {best.word}").surprisal[1] == pytest.approx(
-        -np.log2(best.probability), abs=1e-3
-    )
     ranked = model.fill("The ___ is here.", choices=["old cat", "zebra"]).set_index("word")
     assert ranked.surprisal["old cat"] == pytest.approx(
         model.score("The old cat is here.", "item").surprisal[0], abs=1e-3

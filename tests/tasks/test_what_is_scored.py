@@ -30,7 +30,7 @@ class ByLength(Pretrained):
     def expectations(self, blanks, count):
         raise NotImplementedError
 
-    def blank_log_probs(self, before, after): ...
+    def best_words(self, frame, top): ...
 
     def word_scores(self, items, plain=False):
         scored = []

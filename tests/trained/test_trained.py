@@ -126,7 +126,7 @@ def test_choices_of_several_words_are_ranked_by_the_whole_sentence(harbour):
     totals = model.score([f"The {choice} leaves at noon." for choice in choices], "item").surprisal
     np.testing.assert_allclose(table.surprisal[choices], totals, atol=1e-5)
     np.testing.assert_allclose(
-        table.among_choices[choices], 2**-totals / (2**-totals).sum(), atol=1e-5
+        table.probability[choices], 2**-totals / (2**-totals).sum(), atol=1e-5
     )
     assert (table.surprisal.is_monotonic_increasing, list(table["rank"])) == (True, [1, 2, 3])
 

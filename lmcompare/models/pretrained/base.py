@@ -15,6 +15,8 @@ from lmcompare.models.pretrained.loading import Kind, Source, source_of
 from lmcompare.models.pretrained.pieces import Pieces
 from lmcompare.models.settings import PATH_OR_NAME
 from lmcompare.text.encoded import Text
+from lmcompare.text.frame import Frame
+from lmcompare.text.word_search import BestWords, best_among
 
 if TYPE_CHECKING:
     from lmcompare.models.pretrained.network import Network
@@ -95,6 +97,10 @@ class HuggingFaceModel(Pretrained):
     def blank_log_probs(self, before: str, after: str) -> dict[str, float]:
         """Return the natural log-probability of each whole-word piece between two texts."""
         return self._pieces.whole_words(self._in_one_blank(before, after), before)
+
+    def best_words(self, frame: Frame, top: int) -> BestWords:
+        """Return the likeliest of the words that are one piece."""
+        return best_among(self.blank_log_probs(*frame), top)
 
     def expectations(
         self, blanks: Sequence[Blank], count: int

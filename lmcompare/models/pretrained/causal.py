@@ -13,12 +13,15 @@ from lmcompare.models.contract import Context
 from lmcompare.models.pretrained.alignment import Aligned, unscorable
 from lmcompare.models.pretrained.architectures import longest_input
 from lmcompare.models.pretrained.base import Blank, HuggingFaceModel
+from lmcompare.models.pretrained.completion import Branches, reads_branches, word_space
 from lmcompare.models.pretrained.pieces import UNSPACED_SCRIPTS, Pieces
 from lmcompare.models.pretrained.prefix_tree import PassInput, PieceSequence, lay_out
 from lmcompare.models.pretrained.tally import Tally
 from lmcompare.text.encoded import Text
+from lmcompare.text.frame import Frame
 from lmcompare.text.items import Item
 from lmcompare.text.word_scores import WordScores
+from lmcompare.text.word_search import Beginning, BestWords, search_words
 
 # It is matched from the end, and passes over marks and Japanese's sign for a long vowel.
 _ENDS_UNSPACED = regex.compile(rf"(?r)[{UNSPACED_SCRIPTS}][\P{{L}}\p{{Lm}}]*")
@@ -158,19 +161,46 @@ class CausalLM(HuggingFaceModel):
                 place = stop + 1
         return windows
 
-    def _in_blanks(self, blanks: Sequence[Blank]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        pieces = self._pieces
-        opening = self._opening()
+    def best_words(self, frame: Frame, top: int) -> BestWords:
+        """Search for the likeliest words, of any number of pieces."""
+        if frame.is_unspaced:
+            return super().best_words(frame, top)
+        earlier = self._before_blank(frame.before.rstrip(" "))
+        context = self._in_view(earlier)
         size = self._window_size()
+        branches = None
+        if reads_branches(self._network, len(context), size):
+            branches = Branches(self._network, context)
+
+        def next_log_probs(beginnings: Sequence[Beginning]) -> list[np.ndarray]:
+            if branches and len(context) + max(map(len, beginnings)) <= size:
+                return branches(beginnings)
+            by_number: dict[int, np.ndarray] = {}
+            for numbers, rows in self._after([earlier + beginning for beginning in beginnings]):
+                by_number.update(zip(numbers.tolist(), rows, strict=True))
+            return [by_number[number] for number in range(len(beginnings))]
+
+        return search_words(word_space(self._pieces, frame, next_log_probs), top)
+
+    def _in_blanks(self, blanks: Sequence[Blank]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        return self._after([self._before_blank(before) for before, _ in blanks])
+
+    def _before_blank(self, before: str) -> PieceSequence:
+        earlier = tuple(self._pieces.cut(before))
+        # A blank needs a distribution, so it gets the start token even with start=false.
+        return earlier if earlier or self._opening() else self._start_pieces()
+
+    def _in_view(self, earlier: PieceSequence) -> PieceSequence:
+        """Return the window that predicts the piece after these."""
+        opening = self._opening()
+        first = _first_in_view(len(earlier), self._window_size(), len(opening))
+        return (*opening, *earlier[first:])
+
+    def _after(self, sequences: list[PieceSequence]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Yield a few sequences at a time: their numbers, and the next piece's distributions."""
         windows = []
-        for number, (before, _) in enumerate(blanks):
-            earlier = pieces.cut(before)
-            first = _first_in_view(len(earlier), size, len(opening))
-            in_view = (*opening, *earlier[first:])
-            if not in_view:
-                # A blank needs a distribution, so it gets the start token even with start=false.
-                in_view = self._start_pieces()
-            windows.append(_Window(in_view, np.array([number])))
+        for number, earlier in enumerate(sequences):
+            windows.append(_Window(self._in_view(earlier), np.array([number])))
         for numbers, rows, distributions in self._predictions(windows):
             yield numbers, distributions[rows]
 

@@ -6,8 +6,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from lmcompare.models.bases import Explained, Rounding
+from lmcompare.text.frame import Frame
 from lmcompare.text.items import Item
 from lmcompare.text.word_scores import WordScores
+from lmcompare.text.word_search import BestWords
 
 
 class Pretrained(Explained):
@@ -24,8 +26,8 @@ class Pretrained(Explained):
         """
 
     @abstractmethod
-    def blank_log_probs(self, before: str, after: str) -> dict[str, float]:
-        """Score the model's own whole words, as fillers of the blank between these two texts."""
+    def best_words(self, frame: Frame, top: int) -> BestWords:
+        """Return the `top` likeliest whole words for the frame's blank."""
 
     @abstractmethod
     def expectations(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property, partial
+from inspect import signature
 from typing import Any
 
 import numpy as np
@@ -45,15 +46,20 @@ class Network:
         return min(_TREE_NODES, longest_input(self._module))
 
     def log_probs(
-        self, pieces: np.ndarray, nodes: np.ndarray, visible: np.ndarray | None = None
+        self,
+        pieces: np.ndarray,
+        nodes: np.ndarray,
+        visible: np.ndarray | None = None,
+        cache: Any = None,
     ) -> Iterator[tuple[slice, np.ndarray]]:
         """Make one pass over the arrays of a `PassInput`.
 
         It yields a slice of `nodes` at a time, with log-probabilities shaped (nodes, pieces).
+        A `cache` holds the keys and values of earlier pieces, and gains those of this pass.
         """
         self._set_threads()
         try:
-            states = self._states(pieces, visible)
+            states = self._states(pieces, visible, cache)
         except (RuntimeError, IndexError) as error:
             raise ModelError(
                 f"its network failed on {pieces.shape[1]:,} word pieces at once; "
@@ -98,9 +104,13 @@ class Network:
             return self._module(input_ids=one_piece).logits[0]
 
     @torch.no_grad()
-    def _states(self, pieces: np.ndarray, visible: np.ndarray | None) -> torch.Tensor:
+    def _states(
+        self, pieces: np.ndarray, visible: np.ndarray | None, cache: Any = None
+    ) -> torch.Tensor:
         """Return each node's input to the output layer, or its logits if that cannot run alone."""
         inputs = {"input_ids": self._tensor(pieces)}
+        if cache is not None:
+            inputs |= {self._cache_keyword: cache, "use_cache": True}
         if visible is not None:
             inputs |= self._tree_inputs(visible)
         if self._output_layer is None:
@@ -115,6 +125,12 @@ class Network:
             self._module(**inputs)
         return caught[0].flatten(0, 1)
 
+    @cached_property
+    def _cache_keyword(self) -> str:
+        """transformers renamed this argument within version 5."""
+        arguments = signature(self._module.forward).parameters
+        return "cache" if "cache" in arguments else "past_key_values"
+
     def _tree_inputs(self, visible: np.ndarray) -> dict[str, torch.Tensor]:
         """Return the mask and positions under which each node of a tree sees only its own path."""
         dtype = self._module.dtype
@@ -128,7 +144,7 @@ class Network:
         """Find the cheapest way to the logits that gives what the network itself gives."""
         if self._output_layer is None:
             return
-        probe = self._probe(4)[None]
+        probe = self.probe(4)[None]
         inputs = []
         outputs = []
 
@@ -147,14 +163,14 @@ class Network:
 
     def _can_finish(self, states: torch.Tensor, logits: torch.Tensor) -> bool:
         try:
-            self._states(self._probe(4)[None], None)
+            self._states(self.probe(4)[None], None)
             return torch.equal(self._finished_logits(states), logits)
         except Exception:  # an architecture that minds the shape of its logits can fail in any way
             return False
 
     def sees_later_pieces(self) -> bool:
         """Say whether the prediction after a first piece changes with the piece that follows."""
-        first, second, third = self._probe(3)
+        first, second, third = self.probe(3)
         rows = np.array([[first, second], [first, third]])
         first_nodes = np.array([0, 2])
         _, log_probs = next(self.log_probs(rows, first_nodes))
@@ -168,7 +184,7 @@ class Network:
         Recurrence, ALiBi and local attention each break that. The probe is a tree of the full size.
         Its trunk is as deep, and its branch as far from the root, as any can be.
         """
-        *trunk, one, another = self._probe(self.tree_nodes).tolist()
+        *trunk, one, another = self.probe(self.tree_nodes).tolist()
         trunk[1], one = sorted([trunk[1], one])  # which puts the branch last
         sequences = [tuple(trunk), (trunk[0], one, another)]
         (tree,) = lay_out(sequences, self.tree_nodes, as_trees=True)
@@ -177,16 +193,16 @@ class Network:
             _, together = next(self.log_probs(tree.pieces, ends, tree.visible))
         except Exception:  # an architecture that takes no such mask can fail in any way
             return False
-        alone = np.vstack([self._after_last_piece(sequence) for sequence in sequences])
+        alone = np.vstack([self.after_last_piece(sequence) for sequence in sequences])
         largest_gap = np.abs(together - alone).max()
         return bool(largest_gap <= _PROBE_TOLERANCE)
 
-    def _after_last_piece(self, sequence: PieceSequence) -> np.ndarray:
+    def after_last_piece(self, sequence: PieceSequence) -> np.ndarray:
         last_node = np.array([len(sequence) - 1])
         _, log_probs = next(self.log_probs(np.array([sequence]), last_node))
         return log_probs
 
-    def _probe(self, length: int) -> np.ndarray:
+    def probe(self, length: int) -> np.ndarray:
         """Return arbitrary pieces, with no repeats until all have been used."""
         shuffled = np.random.RandomState(0).permutation(self._config.vocab_size)
         return np.resize(shuffled, length)

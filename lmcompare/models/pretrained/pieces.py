@@ -1,6 +1,7 @@
 """A pretrained model's tokeniser cuts text into pieces, and says what each of them spells."""
 
 from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 import regex
 
 from lmcompare.models.pretrained.text_edges import end_pieces, start_pieces
+from lmcompare.text.frame import Frame
 
 #: A piece's text has this mark where the piece holds only part of a character.
 BROKEN_CHARACTER = "\ufffd"
@@ -21,6 +23,7 @@ _EARLIER_TEXT = "¶"
 _EARLIER_WORD = "ŋ"
 _LIKELY_PIECES = 200
 _ENDS_WORD = regex.compile(rf"[^\p{{L}}\p{{M}}\p{{N}}{BROKEN_CHARACTER}]")
+_WITHIN_WORD = regex.compile(rf" | ?[\p{{L}}\p{{M}}\p{{N}}{BROKEN_CHARACTER}]+")
 _AT_FIRST_WORD = regex.compile(r"""(?:^|\s)[\p{Ps}\p{Pi}"']*$""")
 
 
@@ -82,6 +85,9 @@ class Pieces:
         encoding = self.encode(earlier + text)
         placed = zip(encoding.ids, encoding.offsets, strict=True)
         return [piece for piece, (_, stop) in placed if stop > len(earlier)]
+
+    def decode(self, pieces: Sequence[int]) -> str:
+        return self._backend.decode(pieces, skip_special_tokens=False)
 
     def named(self, name: str) -> int | None:
         """Return the piece that has this name in the tokeniser, if the network knows it too."""
@@ -150,6 +156,11 @@ class Pieces:
         return " " in self._backend.decode(self.cut("a a"), skip_special_tokens=False).strip()
 
     @cached_property
+    def within_word(self) -> np.ndarray:
+        """Mask of the pieces that hold only letters, digits or their bytes, after any space."""
+        return np.array([bool(_WITHIN_WORD.fullmatch(text)) for text in self.texts])
+
+    @cached_property
     def spaces_first_word(self) -> bool:
         """Say whether a first word is cut as if after a space, as in SentencePiece, not GPT-2."""
         return self.cut("a") == self.cut_continuation(" a")
@@ -173,6 +184,8 @@ class Pieces:
         """Keep the log-probabilities of pieces that can be a word or a mark after `before`."""
         is_first_word = bool(_AT_FIRST_WORD.search(before.rstrip()))
         needs_space = self.spaces_first_word or not is_first_word
+        if Frame(before, "").is_unspaced:
+            needs_space = False
         words: dict[str, float] = {}
         for piece in among or range(len(self.texts)):
             text = self.texts[piece]
