@@ -16,7 +16,7 @@ from lmcompare.evaluation.distributions import (
     handed_over,
     masses_of,
 )
-from lmcompare.models.abilities import goes_left_to_right
+from lmcompare.models.abilities import predicts_next
 from lmcompare.models.contract import Model
 from lmcompare.text.encoded import MAX_SENTENCE_TOKENS, Text, offsets_of
 from lmcompare.text.frame import BLANK, WORD, Frame
@@ -87,7 +87,8 @@ class TokenCompleter:
 
     def best_words(self, frame: Frame, top: int) -> BestWords:
         text, slot = blank_slot(frame, self._tokenizer, self._vocabulary)
-        if frame.is_unspaced or not goes_left_to_right(self._model):
+        reads_from_left = self._model.context != "both" and predicts_next(self._model)
+        if frame.is_unspaced or not reads_from_left:
             return self._in_one_slot(text, slot, top)
         chain_scores(self._model, text)  # which refuses a model that peeks
         space = WordSpace(
