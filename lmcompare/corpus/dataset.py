@@ -261,7 +261,7 @@ def _chosen_vocabulary(
     counts = _counts(train)
     required: tuple[str, ...] = ()
     if settings.vocab:
-        listed = reader.files(files_of(settings.vocab))
+        listed = reader.files(files_of(settings.vocab), annotated=True)
         required = listed.vocabulary.words
     vocabulary = Vocabulary.from_counts(counts, settings.vocab_size, required)
     unseen = [word for word in required if not counts.get(word) and word != UNK]

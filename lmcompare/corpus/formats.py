@@ -1,16 +1,17 @@
-"""This module chooses the reader for a file of text, by its extension and its first lines."""
+"""The reader for a file of text is chosen by the file's extension and its first lines."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 
 from lmcompare.corpus.conll import is_conll_line, read_conll
 from lmcompare.corpus.gigaword import read_gigaword
 from lmcompare.corpus.segments import Segment
-from lmcompare.errors import InputError
+from lmcompare.errors import InputError, option
 from lmcompare.files.opening import extension, read_lines, require_text
 from lmcompare.files.records import RECORD_EXTENSIONS, read_records
+from lmcompare.files.workbooks import CELL_ERRORS
 
 Reader = Callable[[Path, Iterable[str]], Iterator[Segment]]
 
@@ -30,29 +31,74 @@ _CONLL_HEAD_COLUMN = 6
 _CHAT_HEADER = re.compile(r"@(UTF8|Begin)\s*$")
 _LINGER_HEADER = re.compile(r"#\s+\S+\s+\d+\s+\S+\s*$")
 _LINGER_QUESTION = re.compile(r"\?\s.*\s[YN]\s*$")
+_GUTENBERG_HEADER_LINES = 1000
+_GUTENBERG_START = re.compile(r"(?i)\*{3} ?START OF TH(E|IS) PROJECT GUTENBERG")
+_GUTENBERG_END = re.compile(r"(?i)(\*{3} ?)?END OF (THE |THIS )?PROJECT GUTENBERG")
 _NUMBERED_LINE = re.compile(r"\s*\d+[.)]?\t+\S|[^\s\d]{0,20}\d[\w:.-]{0,40}\t+\S+ ")
 
 
 def has_line_breaks(path: Path) -> bool:
-    """Say whether the user, and not the format, decides what a line break means in this file."""
+    """Tell whether the user, and not the format, decides what a line break means in this file."""
     return extension(path) not in _READERS
 
 
 def read_segments(
-    path: Path, encoding: str, text_field: str, sheet: str | None = None
+    path: Path, encoding: str, text_field: str, sheet: str | None = None, verbatim: bool = False
 ) -> Iterator[Segment]:
-    """Read a file in whichever format it has, and refuse one that would be misread as prose."""
+    """Read a file in whichever format it has, and refuse one that would be misread as prose.
+
+    With `verbatim`, records keep their outer spaces, and any other file is one segment, untouched.
+    """
     require_text(path)
     if extension(path) in RECORD_EXTENSIONS:
-        return _records(path, encoding, text_field, sheet)
+        return _records(path, encoding, text_field, sheet, verbatim)
     opening, lines = _with_opening(read_lines(path, encoding))
     reader = _reader_by_content(opening) or _READERS.get(extension(path))
     if reader:
         return reader(path, lines)
     if _is_table(opening, text_field):
-        return _records(path, encoding, text_field, sheet)
+        return _records(path, encoding, text_field, sheet, verbatim)
+    if verbatim:
+        return iter([Segment("".join(lines), 1)])
     _require_plain_text(path, opening)
-    return (Segment(line, number) for number, line in enumerate(lines, 1))
+    return _without_gutenberg_licence(lines)
+
+
+def read_documents(
+    path: Path, encoding: str, text_field: str, sheet: str | None = None
+) -> Iterator[tuple[int, str]]:
+    """Yield the first line and the exact text of each record, or of a whole file of plain text.
+
+    CoNLL gives a sentence a line, and Gigaword a blank line after each paragraph.
+    """
+    parts: list[str] = []
+    first_line = 1
+    for segment in read_segments(path, encoding, text_field, sheet, verbatim=True):
+        if parts and segment.starts_document:
+            yield first_line, "".join(parts)
+            parts = []
+        if not parts:
+            first_line = segment.line
+        parts.append(f"{segment.text}\n" if segment.tokens else segment.text)
+    if parts:
+        yield first_line, "".join(parts)
+
+
+def _without_gutenberg_licence(lines: Iterator[str]) -> Iterator[Segment]:
+    """Yield each line, but of Project Gutenberg's books only those between START and END."""
+    header = list(islice(lines, _GUTENBERG_HEADER_LINES))
+    is_text = not any(map(_GUTENBERG_START.match, header))
+    is_in_start_line = False
+    for number, line in enumerate(chain(header, lines), 1):
+        if is_in_start_line or _GUTENBERG_START.match(line):
+            is_text = True
+            # A long title runs on to the next line.
+            is_in_start_line = line.strip()[-1:] not in ("", "*")
+            yield Segment("\n", number)
+        elif _GUTENBERG_END.match(line):
+            is_text = False
+        elif is_text:
+            yield Segment(line, number)
 
 
 def _with_opening(lines: Iterator[str]) -> tuple[list[str], Iterator[str]]:
@@ -89,7 +135,7 @@ def _is_conll(opening: Sequence[str]) -> bool:
 
 
 def _is_table(opening: Sequence[str], text_field: str) -> bool:
-    """Say whether a file is a table, since spreadsheets save "tab delimited" as .txt.
+    """Tell whether a file is a table, since spreadsheets save "tab delimited" as .txt.
 
     A field that the user names shows a table, unless it was meant for other files of the run.
     """
@@ -100,7 +146,7 @@ def _is_table(opening: Sequence[str], text_field: str) -> bool:
     is_named = text_field != DEFAULT_TEXT_FIELD
     searched = opening if is_named else opening[:1]
     for line in searched:
-        cells = re.split("[\t,;]", line.strip().casefold())
+        cells = re.split('[\t,;]|" "', line.strip().casefold())
         headings = [cell.strip('"') for cell in cells]
         has_field = text_field.casefold() in headings
         if has_field and (is_named or len(headings) > 1):
@@ -114,7 +160,7 @@ def _require_plain_text(path: Path, opening: Sequence[str]) -> None:
     if extension(path) == ".cha" or has_chat_header:
         raise InputError(
             f"{path}: this is a CHAT transcript, with headers and tiers; save its utterances "
-            "alone, one a line (CLAN's `flo` does that), and give --lines"
+            "alone, one a line, as CLAN's `flo` does"
         )
     if _is_linger(opening):
         raise InputError(
@@ -125,14 +171,16 @@ def _require_plain_text(path: Path, opening: Sequence[str]) -> None:
     if len(numbered) >= max(2, len(opening) - 1):  # all, but for a heading
         cells = opening[-1].rstrip("\n").split("\t")
         longest = cells.index(max(cells, key=len))
+        headings = [] if opening[0] in numbered else opening[0].rstrip("\n").split("\t")
+        column = headings[longest] if len(headings) == len(cells) else str(longest + 1)
         raise InputError(
             f"{path}: its lines start with a number and a tab, so it is a table; name the column "
-            f"of text by its heading or its number, as in --text-field {longest + 1}"
+            f"of text by its heading or its number, as in {option('text_field', column)}"
         )
 
 
 def _is_linger(opening: Sequence[str]) -> bool:
-    """Say whether these lines are from a Linger file, which has a header above each item."""
+    """Tell whether these lines are from a Linger file, which has a header above each item."""
     if not any(_LINGER_HEADER.match(line) for line in opening):
         return False
     if any(_LINGER_QUESTION.match(line) for line in opening):
@@ -145,8 +193,16 @@ def _is_linger(opening: Sequence[str]) -> bool:
     return is_dense and are_headers and not has_titles
 
 
-def _records(path: Path, encoding: str, text_field: str, sheet: str | None) -> Iterator[Segment]:
-    for record in read_records(path, encoding, {text_field: "--text-field"}, sheet):
-        text = record.text(text_field, "--text-field")
+def _records(
+    path: Path, encoding: str, text_field: str, sheet: str | None, verbatim: bool
+) -> Iterator[Segment]:
+    flag = option("text_field")
+    for record in read_records(path, encoding, {text_field: flag}, sheet, keeps_spaces=verbatim):
+        text = record.text(text_field, flag)
+        if text in CELL_ERRORS:
+            raise InputError(
+                f"{record.place}: a spreadsheet's formula left {text} in place of the text; "
+                "mend the cell, or empty it"
+            )
         others = {name: cell for name, cell in record.cells.items() if name != text_field}
         yield Segment(text, record.line, starts_document=True, other_fields=others)

@@ -14,14 +14,14 @@ from pydantic import (
     model_validator,
 )
 
-from lmcompare.corpus import clause_language, sotu_corpus
+from lmcompare.corpus import built_in, clause_language
 from lmcompare.files import public_data
 from lmcompare.paths import named_briefly
 from lmcompare.text.pieces import FEWEST_PIECES
 from lmcompare.text.tokenizer import VERSION, Tokenizer
 
 BUILT_IN = {
-    "sotu": sotu_corpus.CREDIT,
+    "sotu": built_in.SOTU_CREDIT,
     "clauses": clause_language.CREDIT,
     "ptb": public_data.CREDITS["ptb"],
     "novels": public_data.CREDITS["novels"],

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from lmcompare.corpus import clause_language, novels, sotu_corpus
+from lmcompare.corpus import built_in, clause_language
 from lmcompare.corpus.reading import TextReader
 from lmcompare.corpus.repeats import LONG_SENTENCE_TOKENS, Memory, SentenceSet, spelt_sentences
 from lmcompare.corpus.settings import DataSettings
@@ -110,14 +110,14 @@ def _require_english(languages: Sequence[str]) -> None:
 
 def _built_in_splits(settings: DataSettings, needs: Needs, reader: TextReader) -> Splits:
     if settings.built_in == "sotu":
-        return split_by_document(sotu_corpus.read_sotu(reader), "sotu")
+        return split_by_document(built_in.read_sotu(reader), "sotu")
     if settings.built_in == "ptb":
         folder = public_data.fetch("ptb")
         files = {part: [str(folder / f"ptb.{name}.txt")] for part, name in _PTB_FILES.items()}
         return _given_splits(settings.model_copy(update=files), needs, reader)
     if settings.built_in == "novels":
-        splits = _given_splits(settings.model_copy(update=novels.books_by_part()), needs, reader)
-        return splits._replace(train=novels.in_shuffled_passages(splits.train))
+        splits = _given_splits(settings.model_copy(update=built_in.books_by_part()), needs, reader)
+        return splits._replace(train=built_in.in_shuffled_passages(splits.train))
     text = clause_language.clause_text()
     if needs.test_split:
         return clause_language.split_within_templates(text, settings.seed)

@@ -38,7 +38,11 @@ class _Layout(NamedTuple):
 
 
 def read_delimited(
-    path: File, encoding: str, wanted: Collection[str], has_headings: bool = True
+    path: File,
+    encoding: str,
+    wanted: Collection[str],
+    has_headings: bool = True,
+    keeps_spaces: bool = False,
 ) -> RawTable:
     """Start to read a table, whose `wanted` headings show its delimiter and its first row."""
     csv.field_size_limit(_MAX_CELL_CHARACTERS)
@@ -76,7 +80,9 @@ def read_delimited(
     needs_full_rows = as_typed or has_row_names or best is spaced
     table = RawTable(headings, (), best.delimiter, needs_full_rows)
     below = chain(opening[skipped:], lines)
-    return table._replace(batches=_batches(str(path), below, skipped, table, as_typed))
+    skips_spaces = best.delimiter != "\t" and not keeps_spaces
+    quoting = csv.QUOTE_NONE if as_typed else csv.QUOTE_MINIMAL
+    return table._replace(batches=_batches(str(path), below, skipped, table, quoting, skips_spaces))
 
 
 def _is_filled(line: str) -> bool:
@@ -156,9 +162,8 @@ def _swallows_rows(cells: Sequence[str]) -> bool:
 
 
 def _batches(
-    file: str, lines: Iterator[str], skipped: int, table: RawTable, as_typed: bool
+    file: str, lines: Iterator[str], skipped: int, table: RawTable, quoting: Any, skips_spaces: bool
 ) -> Iterator[Batch]:
-    quoting = csv.QUOTE_NONE if as_typed else csv.QUOTE_MINIMAL
     while block := list(islice(lines, _BATCH_LINES)):
         cells = None
         if len(block) == _BATCH_LINES and table.delimiter != " ":
@@ -172,7 +177,7 @@ def _batches(
             delimiter=table.delimiter,
             quoting=quoting,
             strict=True,
-            skipinitialspace=table.delimiter != "\t",
+            skipinitialspace=skips_spaces,
         )
         starts = []
         rows = []

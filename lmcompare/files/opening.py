@@ -13,7 +13,7 @@ from itertools import chain
 from pathlib import Path, PurePath
 from typing import IO, Any
 
-from lmcompare.errors import InputError, unreadable_input
+from lmcompare.errors import InputError, option, unreadable_input
 
 File = Path | zipfile.Path
 
@@ -28,6 +28,7 @@ _DECOMPRESSORS: dict[str, Callable[..., Any]] = {
 _CLUTTER = (".", "~$", "__MACOSX", "Thumbs.db", "desktop.ini")
 # Markup, which would pass for plain text and be counted as words, and office files.
 _NOT_TEXT = (".html", ".htm", ".xml", ".rtf", ".pdf", ".doc", ".docx", ".odt", ".xlsb", ".numbers")
+_ANNOTATED = (".srt", ".vtt", ".mrg")  # subtitles with their times, and parse trees
 _ARCHIVES = (".zip", ".tar", ".tgz", ".tbz2", ".txz", ".7z", ".rar")
 _ABOUT_THE_DATA = ("readme", "license", "licence")
 _MAX_LINE_CHARACTERS = 200_000_000  # a whole corpus may be one line, as text8 is
@@ -124,6 +125,11 @@ def _unpacked(path: PurePath) -> PurePath:
 
 def require_text(path: File) -> None:
     _refuse_archive(path)
+    if extension(path) in _ANNOTATED:
+        raise InputError(
+            f"{path}: {extension(path)} files are not read; "
+            "remove the annotation, and save the text as .txt"
+        )
     if extension(path) in _NOT_TEXT:
         raise InputError(
             f"{path}: {extension(path)} files are not read; save the text as .txt, .csv or .xlsx"
@@ -135,10 +141,9 @@ def _refuse_archive(path: File) -> None:
         raise InputError(f"{path}: this is an archive; unpack it, and name the folder")
 
 
-def read_lines(
-    path: File, encoding: str = "utf-8", remedy: str = "name its encoding with --encoding"
-) -> Iterator[str]:
+def read_lines(path: File, encoding: str = "utf-8", remedy: str = "") -> Iterator[str]:
     """Stream a file's lines, decompressed, with no byte-order mark and `\\n` for each line end."""
+    remedy = remedy or f"name its encoding with {option('encoding')}"
     return chain.from_iterable(_blocks_of_lines(path, encoding, remedy))
 
 
@@ -156,7 +161,9 @@ def _blocks_of_lines(path: File, encoding: str, remedy: str) -> Iterator[list[st
         except UnicodeError as error:
             raise InputError(f"{path}: not {encoding} text; {remedy}") from error
         except LookupError as error:
-            raise InputError(f"--encoding: {encoding!r} is not a known text encoding") from error
+            raise InputError(
+                f"{option('encoding')}: {encoding!r} is not a known text encoding"
+            ) from error
 
 
 def _checked_blocks(path: File, text: IO[str], remedy: str) -> Iterator[list[str]]:

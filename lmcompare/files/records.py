@@ -135,15 +135,16 @@ def read_records(
     columns: Mapping[str, str],
     sheet: str | None = None,
     has_headings: bool = True,
+    keeps_spaces: bool = False,
 ) -> Iterator[Record]:
-    """Stream the rows that `read_sheet` would give."""
+    """Stream the rows that `read_sheet` would give, with the spaces around cells if asked."""
     if not isinstance(file, Frame) and extension(file) in JSON_LINES:
         yield from _json_lines(file, encoding, columns)
         return
-    table = _raw_table(file, encoding, columns, sheet, has_headings)
+    table = _raw_table(file, encoding, columns, sheet, has_headings, keeps_spaces)
     names = column_names(str(file), table.headings, columns, table.column_numbers)
     headed = names[: filled_width(table.headings) or len(names)]
-    for lines, cells in _checked_batches(str(file), table, names, columns):
+    for lines, cells in _checked_batches(str(file), table, names, columns, keeps_spaces):
         for line, row in zip(lines.tolist(), cells.tolist(), strict=True):
             # A column with no heading at the far right appears only where it is filled.
             kept = dict.fromkeys(headed, "")
@@ -152,7 +153,12 @@ def read_records(
 
 
 def _raw_table(
-    file: File | Frame, encoding: str, wanted: Mapping[str, str], sheet: str | None, headed: bool
+    file: File | Frame,
+    encoding: str,
+    wanted: Mapping[str, str],
+    sheet: str | None,
+    has_headings: bool,
+    keeps_spaces: bool = False,
 ) -> RawTable:
     if isinstance(file, Frame):
         return file.sheet(wanted)
@@ -160,12 +166,16 @@ def _raw_table(
     if extension(file) == ".parquet":
         return read_parquet(file, wanted)
     if is_workbook(file):
-        return read_workbook(file, sheet, wanted, headed)
-    return read_delimited(file, encoding, wanted, headed)
+        return read_workbook(file, sheet, wanted, has_headings)
+    return read_delimited(file, encoding, wanted, has_headings, keeps_spaces)
 
 
 def _checked_batches(
-    file: str, table: RawTable, names: Sequence[str], columns: Mapping[str, str]
+    file: str,
+    table: RawTable,
+    names: Sequence[str],
+    columns: Mapping[str, str],
+    keeps_spaces: bool = False,
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Yield the lines and the cells (rows by columns) of the rows that hold data."""
     width = len(names)
@@ -177,7 +187,8 @@ def _checked_batches(
         if not isinstance(rows, np.ndarray):
             numbered = zip(lines, rows, strict=True)
             rows = [_fitted(f"{file}:{line}", row, table, fewest) for line, row in numbered]
-        cells = _stripped(np.asarray(rows, object).reshape(-1, width))
+        cells = np.asarray(rows, object).reshape(-1, width)
+        cells = cells if keeps_spaces else _stripped(cells)
         if table.column_numbers:  # a workbook
             _require_calculated(file, lines, cells[:, required], list(columns))
         holds_data = _holds_data(cells, table)

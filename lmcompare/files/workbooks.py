@@ -11,7 +11,7 @@ from typing import Any
 from xml.etree.ElementTree import iterparse
 from zipfile import ZipFile
 
-from lmcompare.errors import InputError, cause_of, counted, suggestion, unreadable_input
+from lmcompare.errors import InputError, cause_of, counted, option, suggestion, unreadable_input
 from lmcompare.files.opening import File, extension
 from lmcompare.files.raw_table import (
     MAX_CELLS,
@@ -102,13 +102,13 @@ def _chosen_sheet(path: File, book: "_Workbook", name: str | None) -> str:
                 return found
         raise InputError(
             f"{path}: it has no sheet {name!r}{suggestion(name, names)}; "
-            f"choose from {', '.join(map(repr, names))} with --sheet"
+            f"choose from {', '.join(map(repr, names))} with {option('sheet')}"
         )
     filled = [found for found in names if book.is_visible[found] and any(book.cells(found))]
     if len(filled) > 1:
         raise InputError(
             f"{path}: it has {len(filled)} sheets; "
-            f"choose from {', '.join(map(repr, filled))} with --sheet"
+            f"choose from {', '.join(map(repr, filled))} with {option('sheet')}"
         )
     return [*filled, *names][0]
 

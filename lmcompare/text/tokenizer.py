@@ -57,7 +57,7 @@ def _straighten(text: str) -> str:
     return _CURLY_DOUBLE.sub('"', text)
 
 
-def _without_italics(word: str) -> str:
+def without_italics(word: str) -> str:
     if "_" not in word or not _LETTER_OR_DIGIT.search(word):
         return word
     return _ITALIC_MARK.sub("", word)
@@ -73,7 +73,7 @@ def _split_italic_word(word: str) -> tuple[str, ...]:
     """Return the tokens of the plain word, each with the underscores that stand beside it."""
     tokens = []
     start = 0
-    for plain in _split_word(_without_italics(word)):
+    for plain in _split_word(without_italics(word)):
         stop = start
         for character in plain:
             stop = word.index(character, stop) + 1
@@ -161,7 +161,7 @@ class Tokenizer:
     def without_markup(self, line: str) -> str:
         """Return a line of a corpus as its reader saw it."""
         if self._drops_italics and "_" in line:
-            return " ".join([_without_italics(word) for word in line.split()])
+            return " ".join([without_italics(word) for word in line.split()])
         return line
 
     def sentences(self, paragraph: str) -> list[list[str]]:
