@@ -1,5 +1,6 @@
 import hashlib
 import os
+import shutil
 import signal
 from functools import cache
 from typing import NamedTuple
@@ -8,6 +9,7 @@ import pytest
 from hypothesis import settings
 
 import lmcompare
+from lmcompare import score_store
 from lmcompare.cli import main
 from lmcompare.files import public_data
 from lmcompare.report import plot_style
@@ -42,6 +44,12 @@ def private_cache(tmp_path_factory):
     os.environ["LMCOMPARE_DATA"] = str(tmp_path_factory.mktemp("public"))
     public_data._HOST = "offline:"  # not an address, so that no test can download anything
     public_data._PAUSES = (0, 0, 0)
+
+
+@pytest.fixture(autouse=True)
+def no_stored_scores(private_cache):
+    """No test may be answered by the scores or verdicts that another has stored."""
+    shutil.rmtree(score_store.folder(), ignore_errors=True)
 
 
 @pytest.fixture(autouse=True)

@@ -8,11 +8,13 @@ from functools import cached_property
 
 import numpy as np
 
+from lmcompare import score_store
 from lmcompare.errors import InputError, ModelError
 from lmcompare.evaluation.audit import agree
 from lmcompare.evaluation.distributions import entropies
 from lmcompare.models.bases import rounding_of
 from lmcompare.models.pretrained.contract import Pretrained
+from lmcompare.storage import digest
 from lmcompare.text.frame import Frame
 from lmcompare.text.items import NO_SPACE, Item, sentences_of
 from lmcompare.text.tokenizer import Tokenizer
@@ -21,6 +23,8 @@ from lmcompare.text.word_search import BestWords
 from lmcompare.trained.scorer import WORDS_SHOWN, NextWordDistribution, Scorer
 from lmcompare.trained.token_rows import TokenRow, vocabulary_rows
 
+_SECONDS_A_CHUNK = 15  # as estimated, so that a kill loses under a minute on a slow machine too
+_BYTES_A_PIECE = 4
 _ABOVE_CERTAINTY = 0.01  # nats by which rounding may lift a log-probability over 0
 # A word, and ahead of it any words that follow with no space, with which it may share a piece.
 _WORD = re.compile(rf"(?P<gap>\s*)(?P<word>\S+)(?=(?P<joined>(?:{NO_SPACE}\S+){{0,8}}))")
@@ -58,10 +62,48 @@ class PretrainedScorer(Scorer):
     def best_words(self, frame: Frame, top: int) -> BestWords:
         return self.model.best_words(frame, top)
 
-    def _score(self, items: Sequence[Item], plain: bool, kind: str) -> list[WordScores]:
+    def _word_scores(
+        self, items: Sequence[Item], plain: bool, kind: str, quiet: bool
+    ) -> list[WordScores]:
+        """Take from the store what it has, and add the rest to it a chunk at a time."""
+        model_key = self.model.score_key()
+        keys = {item: digest(model_key, "words", item, plain) for item in dict.fromkeys(items)}
+        stored = score_store.load(keys.values()) if model_key else {}
+        scores = {}
+        for item, key in keys.items():
+            if key in stored:
+                scores[item] = _with_hashes(item, **stored[key])
+
+        def score_and_store(chunk: Sequence[Item]) -> list[WordScores]:
+            scored = self._score(chunk, plain)
+            # A training run may have saved new weights in the model's folder meanwhile.
+            if model_key and model_key == self.model.score_key():
+                entries = {}
+                for item, own in zip(chunk, scored, strict=True):
+                    entries[keys[item]] = {"log_probs": own.log_probs, "unknown": own.unknown}
+                score_store.save(entries)
+            return scored
+
+        missing = [item for item in keys if item not in scores]
+        if missing:
+            scores.update(
+                zip(missing, self._for_each(missing, score_and_store, quiet), strict=True)
+            )
+        return [scores[item] for item in items]
+
+    def _shares_of_a_chunk(self, items: Sequence[Item]) -> np.ndarray:
+        # No clock decides the chunks, since a batch's shape moves the rounding of its scores.
+        pieces = (
+            np.array([len(item.text.encode(errors="replace")) for item in items]) / _BYTES_A_PIECE
+        )
+        by_time = self.model.seconds_for(pieces) / _SECONDS_A_CHUNK
+        return np.maximum(by_time, super()._shares_of_a_chunk(items))
+
+    def _score(self, items: Sequence[Item], plain: bool) -> list[WordScores]:
         scored = self._checked_scores(items, plain)
-        shortest = min(items, key=lambda item: len(item.text))
-        self._require_same_alone(shortest, scored[items.index(shortest)], plain)
+        if len(items) > 1:
+            shortest = min(items, key=lambda item: len(item.text))
+            self._require_same_alone(shortest, scored[items.index(shortest)], plain)
         return scored
 
     def _checked_scores(self, items: Sequence[Item], plain: bool) -> list[WordScores]:
@@ -116,7 +158,11 @@ def _checked(item: Item, given: WordScores) -> WordScores:
     is_wrong = np.isinf(values) | (values > _ABOVE_CERTAINTY)
     if is_wrong.any() or np.isnan(values[1:]).any():
         raise ModelError(f"its scores for {start!r} are not all log-probabilities")
-    return WordScores(values, np.array(given.unknown, bool), tokens=_word_hashes(item))
+    return _with_hashes(item, values, np.array(given.unknown, bool))
+
+
+def _with_hashes(item: Item, log_probs: np.ndarray, unknown: np.ndarray) -> WordScores:
+    return WordScores(log_probs, unknown, tokens=_word_hashes(item))
 
 
 def _word_hashes(item: Item) -> np.ndarray:

@@ -6,9 +6,9 @@ There are two kinds, `TokenScorer` and `PretrainedScorer`. Nothing above them as
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import NamedTuple, TypeVar
 
+import numpy as np
 from tqdm import tqdm
 
 from lmcompare.corpus.repeats import Memory
@@ -119,7 +119,7 @@ class Scorer(ABC):
         kind = kind or self.kinds[0]
         if kind not in self.kinds:
             raise ValueError(f"{self.name} gives no {kind}")
-        return self._for_each(items, partial(self._score, plain=plain, kind=kind), quiet)
+        return self._word_scores(items, plain, kind, quiet)
 
     def next_word_distributions(
         self, items: Sequence[Item], quiet: bool = True
@@ -144,7 +144,9 @@ class Scorer(ABC):
         """Return the `top` likeliest whole words for the frame's blank."""
 
     @abstractmethod
-    def _score(self, items: Sequence[Item], plain: bool, kind: str) -> list[WordScores]: ...
+    def _word_scores(
+        self, items: Sequence[Item], plain: bool, kind: str, quiet: bool
+    ) -> list[WordScores]: ...
 
     @abstractmethod
     def _distributions(self, items: Sequence[Item]) -> list[list[NextWordDistribution | None]]: ...
@@ -162,19 +164,20 @@ class Scorer(ABC):
         with tqdm(
             desc="Scoring", total=len(distinct), unit=" items", leave=False, disable=is_hidden
         ) as bar:
-            for chunk in _chunks(distinct, CHARACTERS_AT_ONCE):
+            for chunk in self._chunks(distinct):
                 answers.update(zip(chunk, ask(chunk), strict=True))
                 bar.update(len(chunk))
         return [answers[item] for item in items]
 
+    def _chunks(self, items: Sequence[Item]) -> Iterator[Sequence[Item]]:
+        start = 0
+        filled = 0.0
+        for stop, share in enumerate(self._shares_of_a_chunk(items).tolist(), 1):
+            filled += share
+            if filled >= 1 or stop == len(items):
+                yield items[start:stop]
+                start = stop
+                filled = 0.0
 
-def _chunks(items: Sequence[Item], size: int) -> Iterator[Sequence[Item]]:
-    """Yield runs of items that have about `size` characters together."""
-    start = 0
-    characters = 0
-    for stop, item in enumerate(items, 1):
-        characters += len(item.text)
-        if characters >= size or stop == len(items):
-            yield items[start:stop]
-            start = stop
-            characters = 0
+    def _shares_of_a_chunk(self, items: Sequence[Item]) -> np.ndarray:
+        return np.array([len(item.text) for item in items]) / CHARACTERS_AT_ONCE

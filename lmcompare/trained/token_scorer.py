@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 
 import numpy as np
@@ -157,7 +157,12 @@ class TokenScorer(Scorer):
     def _speller(self) -> Speller:
         return Speller(word for word in self.own_vocabulary.words if word != UNK)
 
-    def _score(self, items: Sequence[Item], plain: bool, kind: str) -> list[WordScores]:
+    def _word_scores(
+        self, items: Sequence[Item], plain: bool, kind: str, quiet: bool
+    ) -> list[WordScores]:
+        return self._for_each(items, partial(self._score, kind=kind), quiet)
+
+    def _score(self, items: Sequence[Item], kind: str) -> list[WordScores]:
         tokenized = self._tokenized(items)
         text = tokenized.text
         log_probs, ends = self._token_scores(text, kind)

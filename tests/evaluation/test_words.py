@@ -11,7 +11,7 @@ from lmcompare.text.items import Item, encoded, sentences_of
 from lmcompare.text.tokenizer import Tokenizer
 from lmcompare.text.word_scores import WordScores
 from tests.plugins import Unigram
-from tests.scorers import pretrained_scorer
+from tests.scorers import StandIn, pretrained_scorer
 from tests.support import text_of, trained
 
 
@@ -70,9 +70,7 @@ def test_chunks_change_nothing(harbour, monkeypatch):
     ],
 )
 def test_a_pretrained_models_scores_are_checked(scores, message):
-    class Reader:
-        context = "left"
-
+    class Reader(StandIn):
         def word_scores(self, items, plain):
             return [
                 WordScores(scores(len(item.text.split()), items), np.zeros(len(item.text.split())))

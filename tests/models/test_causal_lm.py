@@ -301,7 +301,7 @@ def test_a_failed_check_names_the_low_precision(tiny_gpt2, monkeypatch):
     with pytest.raises(ModelError, match=r"peeks.*dtype=bfloat16"):
         score_slots(model, text)
     with pytest.raises(ModelError, match=r"other items.*dtype=bfloat16"):
-        pretrained_scorer(model).word_scores([Item("the cat")], plain=False)
+        pretrained_scorer(model).word_scores([Item("the cat"), Item("a cat")])
 
 
 def test_an_overflow_in_half_precision_names_the_dtype(tmp_path):

@@ -15,7 +15,7 @@ from lmcompare.tasks.running_text import text_items
 from lmcompare.tasks.slots import Slots
 from lmcompare.text.items import Item
 from lmcompare.text.word_scores import WordScores
-from tests.scorers import pretrained_scorer
+from tests.scorers import StandIn, pretrained_scorer
 from tests.support import figures, loaded, text_of, trained_model, write
 
 PAIRS = {"good": ["aa bb cc", "q dddd"], "bad": ["aa bbb", "e ff"]}
@@ -168,9 +168,7 @@ def test_the_slots_of_a_uniform_model_by_hand():
 
 
 def test_a_second_word_with_no_score_is_refused():
-    class Skipping:
-        context = "left"
-
+    class Skipping(StandIn):
         def word_scores(self, texts, plain):
             return [WordScores(np.array([-1, np.nan, -1]), np.zeros(3, bool))]
 

@@ -6,7 +6,7 @@ import pytest
 import lmcompare
 from lmcompare.text import word_scores
 from lmcompare.text.items import NO_SPACE, Item
-from tests.scorers import pretrained_scorer
+from tests.scorers import StandIn, pretrained_scorer
 
 
 def hashes(scorer, *items):
@@ -14,9 +14,7 @@ def hashes(scorer, *items):
     return [scores.tokens for scores in scorer.word_scores(items)]
 
 
-class Flat:
-    context = "left"
-
+class Flat(StandIn):
     def word_scores(self, items, plain):
         lengths = [len(item.text.split()) for item in items]
         return [word_scores.WordScores(-np.ones(words), np.zeros(words)) for words in lengths]

@@ -1,9 +1,9 @@
 """Both kinds of pretrained model share their settings, their loading and their slots' scoring."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
-from dataclasses import KW_ONLY, dataclass
-from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import KW_ONLY, dataclass, fields
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
@@ -11,9 +11,12 @@ from pydantic import Field
 from lmcompare.models.contract import Cost
 from lmcompare.models.pretrained.candidates import candidates_of
 from lmcompare.models.pretrained.contract import Pretrained
+from lmcompare.models.pretrained.identity import precision_is_lowered
 from lmcompare.models.pretrained.loading import Kind, Source, source_of
 from lmcompare.models.pretrained.pieces import Pieces
 from lmcompare.models.settings import PATH_OR_NAME
+from lmcompare.score_store import Value
+from lmcompare.storage import digest
 from lmcompare.text.encoded import Text
 from lmcompare.text.frame import Frame
 from lmcompare.text.word_search import BestWords, best_among
@@ -23,6 +26,7 @@ if TYPE_CHECKING:
 
 _LIBRARY_BYTES = 6e8  # torch, transformers, a tokeniser, and one pass's activations and scores
 _SECONDS_A_WEIGHT_AND_NODE = 2e-11
+_ACCELERATION = 30  # roughly, by any other device than the CPU
 
 #: A blank is given as the text before it and the text after it.
 Blank = tuple[str, str]
@@ -66,19 +70,49 @@ class HuggingFaceModel(Pretrained):
     def _network(self) -> "Network":
         return self._source.network(self.device, self.dtype)
 
+    def _remembered(self, question: str, compute: Callable[[], Value]) -> Value:
+        """Answer a question about the model with these settings, from the store if possible."""
+        return self._source.remembered([question, self._settings()], compute)
+
+    def _settings(self) -> list[Any]:
+        """Return the class and its settings, less the name: a moved folder is the same model."""
+        names = [setting.name for setting in fields(self) if setting.name != "name"]
+        return [repr(type(self)), {name: repr(getattr(self, name)) for name in names}]
+
+    def score_key(self) -> str | None:
+        is_our_code = type(self).__module__.startswith("lmcompare.")
+        source_key = self._source.key()
+        if not (is_our_code and source_key) or precision_is_lowered(self.device):
+            return None
+        return digest(source_key, self._settings())
+
+    def seconds_for(self, pieces: np.ndarray) -> np.ndarray:
+        seconds = _SECONDS_A_WEIGHT_AND_NODE * self.parameters() * pieces
+        return seconds if self.device == "cpu" else seconds / _ACCELERATION
+
     @property
     def folds_case(self) -> bool:
-        return self._pieces.cut("The Sea") == self._pieces.cut("the sea")
+        def cuts_alike() -> bool:
+            return self._pieces.cut("The Sea") == self._pieces.cut("the sea")
+
+        return self._remembered("folds case", cuts_alike)
 
     def prepare(self, train: Text) -> str:
-        self._source.require_usable(self.dtype)
+        self._remembered("is usable", self._require_usable)
         return self._source.fingerprint()
+
+    def _require_usable(self) -> None:
+        self._source.require_usable(self.dtype)
 
     def fit(self, train: Text, dev: Text | None) -> None:
         """Learn nothing but the weights by which candidates share a piece's probability."""
         self.weights_ = train.counts() + 1.0
-        candidates = candidates_of(self._pieces, train.vocabulary)
-        self.n_several_pieces_ = int(candidates.several_pieces.sum())
+
+        def count() -> int:
+            return int(candidates_of(self._pieces, train.vocabulary).several_pieces.sum())
+
+        question = f"several pieces in {digest(train.vocabulary.words)}"
+        self.n_several_pieces_ = self._remembered(question, count)
 
     def log_probs(self, sentences: Text) -> np.ndarray:
         typed = sentences.as_typed()
@@ -123,7 +157,7 @@ class HuggingFaceModel(Pretrained):
         return Cost(seconds, _LIBRARY_BYTES + weight_bytes, "use a smaller model")
 
     def parameters(self) -> int:
-        return int(self._source.skeleton.num_parameters())
+        return self._source.weights
 
     def notes(self) -> list[str]:
         notes = ["It was pretrained on other text, which may include the test text."]

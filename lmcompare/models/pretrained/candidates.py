@@ -2,13 +2,16 @@
 
 from collections import defaultdict
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy import sparse
 
 from lmcompare.models.pretrained.pieces import Pieces
 from lmcompare.text.tokenizer import Tokenizer
 from lmcompare.text.vocabulary import Vocabulary
+
+if TYPE_CHECKING:
+    from scipy import sparse
 
 
 class Candidates:
@@ -92,5 +95,7 @@ def _single_pieces(pieces: Pieces, spellings: list[str]) -> set[int]:
     return singles
 
 
-def _ones_at(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> sparse.csr_array:
+def _ones_at(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> "sparse.csr_array":
+    from scipy import sparse  # which only the slots need
+
     return sparse.csr_array((np.ones(len(rows)), (rows, columns)), shape=shape)

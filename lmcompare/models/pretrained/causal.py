@@ -83,9 +83,9 @@ class CausalLM(HuggingFaceModel):
     def scores_first_word(self) -> bool:
         return self.start is not False
 
-    def prepare(self, train: Text) -> str:
+    def _require_usable(self) -> None:
         self._window_size()  # which refuses a start that cannot be used
-        return super().prepare(train)
+        super()._require_usable()
 
     def word_scores(self, items: Sequence[Item], plain: bool = False) -> list[WordScores]:
         """Score each word given all of its item before it. `plain` leaves the correction out.
@@ -213,7 +213,8 @@ class CausalLM(HuggingFaceModel):
         """
         network = self._network
         sequences = [window.pieces for window in windows]
-        as_trees = sum(map(len, sequences)) >= _PIECES_WORTH_TREES and network.reads_trees
+        is_much = sum(map(len, sequences)) >= _PIECES_WORTH_TREES
+        as_trees = is_much and self._remembered("reads trees", lambda: network.reads_trees)
         for batch in lay_out(sequences, network.tree_nodes, as_trees):
             answers, wanted = _answers_and_nodes(windows, batch)
             nodes, rows = np.unique(wanted, return_inverse=True)
@@ -250,7 +251,8 @@ class CausalLM(HuggingFaceModel):
         return 1.5 * len(test.tokens)
 
     def notes(self) -> list[str]:
-        window = f"Past {self._window_size():,} word pieces, it reads through a sliding window."
+        size = self._remembered("window", self._window_size)
+        window = f"Past {size:,} word pieces, it reads through a sliding window."
         return [*super().notes(), window, self._start_note()]
 
     def _start_note(self) -> str:
@@ -259,7 +261,10 @@ class CausalLM(HuggingFaceModel):
         return f"It reads each item after the start token {self._start_name()}."
 
     def _start_name(self) -> str:
-        return "".join(self._pieces.name_of(piece) for piece in self._opening())
+        def spelt() -> str:
+            return "".join(self._pieces.name_of(piece) for piece in self._opening())
+
+        return self._remembered("start token", spelt)
 
     def details(self, train: Text) -> dict[str, str]:
         return super().details(train) | {"start": self._start_name()}

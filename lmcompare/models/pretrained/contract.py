@@ -35,6 +35,14 @@ class Pretrained(Explained):
     ) -> Iterator[tuple[int, np.ndarray, dict[str, float]]]:
         """Yield each blank's number, every piece's log-probability, and its likeliest words."""
 
+    def score_key(self) -> str | None:
+        """Hash all that decides its scores, apart from the text. With None, none are stored."""
+        return None
+
+    def seconds_for(self, pieces: np.ndarray) -> np.ndarray:
+        """Estimate how long it takes to score items that have so many pieces."""
+        return np.zeros(len(pieces))
+
     @property
     def folds_case(self) -> bool:
         return False

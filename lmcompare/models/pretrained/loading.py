@@ -2,7 +2,8 @@
 
 import errno
 import gc
-from collections.abc import Iterator
+import uuid
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
@@ -10,10 +11,18 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+from lmcompare import score_store
 from lmcompare.errors import InputError, install_advice
 from lmcompare.models.pretrained import architectures
+from lmcompare.models.pretrained.identity import (
+    FileState,
+    commit_on_hub,
+    folder_digest,
+    software_digest,
+)
 from lmcompare.models.pretrained.pieces import Pieces
-from lmcompare.storage import digest, file_digest
+from lmcompare.score_store import Value
+from lmcompare.storage import digest
 
 if TYPE_CHECKING:
     from lmcompare.models.pretrained.network import Network
@@ -40,8 +49,7 @@ class Source:
     kind: str  # a Kind, or "pretrained" while that is not known
     name: str
     revision: str = "main"
-    #: A folder's files, with the times at which they were saved.
-    files: tuple[tuple[Path, int], ...] = ()
+    files: tuple[FileState, ...] = ()
     _networks: dict[tuple[str, str], "Network"] = field(default_factory=dict, init=False)
 
     def refusal(self, reason: str) -> InputError:
@@ -53,17 +61,27 @@ class Source:
 
     def fingerprint(self) -> str:
         """Return a hash of the folder's files, or the commit on the hub."""
-        return self.commit or digest([file_digest(file) for file, _ in self.files])
+        return folder_digest(self.files) if self.files else self.commit or uuid.uuid4().hex
 
     @cached_property
     def commit(self) -> str | None:
-        if Path(self.name).is_dir():
-            return None
-        with self._loading():
-            from huggingface_hub import hf_hub_download  # unlike transformers, it needs no torch
+        """What the revision stands for on the hub. Every part is loaded from there."""
+        return None if Path(self.name).is_dir() else commit_on_hub(self.name, self.revision)
 
-            config_file = hf_hub_download(self.name, "config.json", revision=self.revision)
-        return Path(config_file).parent.name
+    def key(self) -> str | None:
+        """Hash the model's files and the software that reads them. None if they are not known."""
+        if not (self.files or self.commit):
+            return None
+        return digest(self.kind, self.revision, self.fingerprint(), software_digest())
+
+    def remembered(self, question: Any, compute: Callable[[], Value]) -> Value:
+        """Answer a question about the model, with nothing loaded if it has been asked before."""
+        key = self.key()
+        return score_store.remembered(digest(key, question), compute) if key else compute()
+
+    @cached_property
+    def weights(self) -> int:
+        return self.remembered("weights", lambda: int(self.skeleton.num_parameters()))
 
     @cached_property
     def config(self) -> Any:
@@ -141,14 +159,14 @@ class Source:
                 f"is a folder, which has no revisions; leave out revision={self.revision}, "
                 "or give the model's id on the hub"
             )
-        names = {file.name for file, _ in self.files}
+        names = {file.path.name for file in self.files}
         if "config.json" not in names and any(name.endswith(".gguf") for name in names):
             raise self.refusal(_IS_QUANTISED)
         with self._loading():
             from transformers.utils import find_adapter_config_file
 
             if names & _ADAPTER_FILES or find_adapter_config_file(
-                self.name, revision=self.revision
+                self.name, revision=self.commit or self.revision
             ):
                 raise self.refusal(
                     "holds an adapter, such as LoRA, which would not be applied; merge it into its "
@@ -212,7 +230,7 @@ class Source:
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
         return getattr(transformers, auto_class).from_pretrained(
-            self.name, revision=self.revision, trust_remote_code=False, **options
+            self.name, revision=self.commit or self.revision, trust_remote_code=False, **options
         )
 
     @contextmanager
@@ -271,7 +289,7 @@ def source_of(kind: Kind, name: str, revision: str) -> Source:
 def kind_named(name: str, revision: str) -> Kind:
     """Say whether the model with this id, or in this folder, is causal or masked."""
     source = Source("pretrained", name, revision, _files_in(Path(name)))
-    return source._kind_of(source._read_config())
+    return source.remembered("kind", lambda: source._kind_of(source._read_config()))
 
 
 def is_out_of_memory(error: Exception) -> bool:
@@ -282,6 +300,6 @@ def is_out_of_memory(error: Exception) -> bool:
     return any(sign in str(error) for sign in signs)
 
 
-def _files_in(folder: Path) -> tuple[tuple[Path, int], ...]:
+def _files_in(folder: Path) -> tuple[FileState, ...]:
     paths = sorted(folder.iterdir()) if folder.is_dir() else []
-    return tuple((path, path.stat().st_mtime_ns) for path in paths if path.is_file())
+    return tuple(FileState.of(path) for path in paths if path.is_file())

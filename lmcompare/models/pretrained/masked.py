@@ -116,12 +116,17 @@ class MaskedLM(HuggingFaceModel):
         both_sides = longest - len(pieces.opening) - len(pieces.closing) - 1
         return min(self.window, both_sides // 2)
 
+    def seconds_for(self, pieces: np.ndarray) -> np.ndarray:
+        inputs_length = np.minimum(pieces + 2, 2 * self.window)
+        return super().seconds_for(pieces * inputs_length)
+
     def _nodes(self, test: Text) -> float:
         nodes_a_slot = np.minimum(test.lengths + 5, 2 * self.window)
         return float((test.lengths * nodes_a_slot).sum())
 
     def notes(self) -> list[str]:
-        window = f"It sees at most {self._reach():,} word pieces on each side of the mask."
+        reach = self._remembered("reach", self._reach)
+        window = f"It sees at most {reach:,} word pieces on each side of the mask."
         return [*super().notes(), window]
 
 
