@@ -10,7 +10,6 @@ import sys
 import time
 from collections.abc import Callable
 from functools import partial
-from itertools import groupby, islice
 from typing import Any, NamedTuple
 
 import click
@@ -19,6 +18,7 @@ import numpy as np
 from lmcompare.files.public_data import fetch
 from lmcompare.models.pretrained.causal import CausalLM
 from lmcompare.numerics.threads import thread_allowance, thread_count
+from lmcompare.stimuli.markup import Notices
 from lmcompare.stimuli.pairs import PairColumns, read_pairs
 from lmcompare.text.items import Item
 
@@ -42,12 +42,9 @@ class Timing(NamedTuple):
 
 def read_sentences() -> list[str]:
     """Return the good and the bad sentence in turn, for the first pairs of each paradigm."""
-    all_pairs = read_pairs(fetch("blimp"), PairColumns()).different()
-    sentences = []
-    for _, pairs in groupby(all_pairs, key=lambda pair: pair.group):
-        for pair in islice(pairs, PAIRS_A_PARADIGM):
-            sentences += [pair.good, pair.bad]
-    return sentences
+    _, pairs = read_pairs(fetch("blimp"), PairColumns(), Notices())
+    first = pairs.drop_duplicates().groupby("group").head(PAIRS_A_PARADIGM)
+    return [str(sentence) for sentence in first[["good", "bad"]].to_numpy().ravel()]
 
 
 def our_totals(model: CausalLM, threads: int, sentences: list[str]) -> np.ndarray:

@@ -2,10 +2,22 @@
 
 import csv
 import math
+from collections import namedtuple
 
 import xlsxwriter
 
+from lmcompare.stimuli.markup import Notices
+from lmcompare.stimuli.pairs import PairColumns, read_pairs
 from tests.support import write
+
+Pair = namedtuple("Pair", "good bad group category context", defaults=[""])
+
+
+def pairs_in(path, **settings):
+    """Return a file's different pairs, and the notices."""
+    notices = Notices()
+    _, pairs = read_pairs(path, PairColumns(**settings), notices)
+    return [Pair(*row) for row in pairs.drop_duplicates().to_numpy()], notices.sentences()
 
 
 def save_csv(path, rows, **dialect):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from lmcompare.cli.generated import CommandWithSettings
-from lmcompare.cli.options import PATH, quiet_flag
+from lmcompare.cli.options import PATH, jobs_flag, quiet_flag
 from lmcompare.errors import InputError
 
 if TYPE_CHECKING:
@@ -39,6 +39,7 @@ def _settings_class() -> type:
 @click.option("--out", type=PATH, metavar="FILE", help="Write a .tsv, .csv or .xlsx file.")
 @click.option("--html", type=PATH, metavar="FILE", help="Also draw the words, shaded by surprisal.")
 @click.option("--verbatim", is_flag=True, help="Put no apostrophe before a spreadsheet's formula.")
+@jobs_flag
 @quiet_flag
 def score(
     models: tuple[str, ...],
@@ -46,6 +47,7 @@ def score(
     out: Path | None,
     html: Path | None,
     verbatim: bool,
+    jobs: int | None,
     quiet: bool,
     **flags: Any,
 ) -> None:
@@ -59,6 +61,7 @@ def score(
     """
     from lmcompare.files.opening import find_files
     from lmcompare.files.writing import require_writable, write_table
+    from lmcompare.numerics.threads import using_threads
     from lmcompare.trained import scoring
     from lmcompare.training.naming import open_model
 
@@ -82,7 +85,8 @@ def score(
             ending, name = (f"_{label}", label) if len(models) > 1 else ("", "the model")
             yield ending, open_model(model).scorer(settings.raw, name)
 
-    scores = scoring.score_words(words, scorers(), settings, quiet)
+    with using_threads(jobs):
+        scores = scoring.score_words(words, scorers(), settings, quiet)
     if html:
         _write_page(words, dict(zip(by_label, scores.by_word.values(), strict=True)), file, html)
     headings = scoring.their_headings(words, settings, list(scores.table))
@@ -131,7 +135,9 @@ def _write_page(
     words_of = words.frame.groupby("item").indices
     blocks: list[Block] = [shading.KEY]
     for number, item in words.rows.groupby("sentence_id")["item"].first().items():
-        log_probs = {names[label]: own[words_of[item]] * -math.log(2) for label, own in bits.items()}
+        log_probs = {
+            names[label]: own[words_of[item]] * -math.log(2) for label, own in bits.items()
+        }
         blocks.append(shading.shaded(f"Item {number}", words.items[item].text, log_probs))
     write_file(html, render(f"Surprisal in {stimuli.name}", blocks, sections=[]))
 

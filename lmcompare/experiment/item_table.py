@@ -13,7 +13,7 @@ def item_table(
     own_rows: pd.DataFrame, by_model: Mapping[str, Mapping[str, np.ndarray]]
 ) -> list[list[Any]]:
     """Return the headings and the rows. A heading of the user's that is one of ours is renamed."""
-    ours = {}
+    ours: dict[str, np.ndarray] = {}
     for label, columns in by_model.items():
         ours |= {f"{name}_{label}": cells for name, cells in columns.items()}
     renamed = {name: distinct_name(f"input_{name}", own_rows) for name in own_rows if name in ours}

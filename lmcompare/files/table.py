@@ -20,7 +20,7 @@ _SHOWN_CHARACTERS = 40
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Rows are counted from 0. Work is done once for each different cell, however many repeat it."""
+    """Rows count from 0. Work is done once for each different cell, however many repeat it."""
 
     cells: pd.DataFrame
     #: Each row's `file` and `line`, and whether that file may have `decimal_commas`.
@@ -56,7 +56,9 @@ class Table:
         """Take a DataFrame. Its lines are numbered from 0, as `iloc` numbers them."""
         names = column_names(str(source), [str(name) for name in source.frame.columns], required)
         given = source.frame.set_axis(names, axis="columns").reset_index(drop=True)
-        cells = pd.DataFrame({name: _as_texts(given[name]) for name in names}, given.index, dtype=object)
+        cells = pd.DataFrame(
+            {name: _as_texts(given[name]) for name in names}, given.index, dtype=object
+        )
         objects = given.select_dtypes(object, exclude="string").fillna("")
         not_text = objects.map(lambda value: not isinstance(value, str | Number))
         origins = pd.DataFrame({"file": str(source), "line": given.index, "decimal_commas": False})

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from lmcompare.errors import InputError, option
-from lmcompare.storage import atomic_file, write_file, writing
+from lmcompare.storage import atomic_file, require_not_an_input, write_file, writing
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -72,8 +72,7 @@ def require_writable(
         raise InputError(
             f"{out}: {option(setting)} takes a file that ends in {', '.join(others)} or {last}"
         )
-    if out.exists() and any(map(out.samefile, inputs)):
-        raise InputError(f"{out}: {option(setting)} would replace the stimuli; choose another name")
+    require_not_an_input([out], inputs, f"give {option(setting)} another name")
     with writing(out):
         nearest = next(folder for folder in out.absolute().parents if folder.exists())
         tempfile.NamedTemporaryFile(dir=nearest, prefix=out.name).close()
@@ -92,7 +91,9 @@ def require_room(out: Path | None, rows: int, columns: int, texts: Iterable[str]
     }
     for unit, (size, limit) in limits.items():
         if size > limit:
-            raise InputError(f"{out}: a workbook holds at most {limit:,} {unit}; write .tsv instead")
+            raise InputError(
+                f"{out}: a workbook holds at most {limit:,} {unit}; write .tsv instead"
+            )
 
 
 def write_table(
@@ -150,7 +151,7 @@ def _as_workbook(out: Path, table: "pd.DataFrame", typed: Collection[str]) -> by
     import xlsxwriter
 
     cells = table.astype(object).where(table.notna(), "")
-    require_room(out, *table.shape, map(str, cells.to_numpy().ravel()))
+    require_room(out, len(table), len(table.columns), map(str, cells.to_numpy().ravel()))
     content = io.BytesIO()
     with xlsxwriter.Workbook(content, {"in_memory": True}) as book:
         sheet = book.add_worksheet("scores")
@@ -158,7 +159,7 @@ def _as_workbook(out: Path, table: "pd.DataFrame", typed: Collection[str]) -> by
         for column, (heading, own) in enumerate(cells.items()):
             sheet.write_string(0, column, str(heading))
             filled = [(row, cell) for row, cell in enumerate(own, 1) if cell != ""]
-            are_numbers = heading in typed and all(_PLAIN_NUMBER.fullmatch(cell) for _, cell in filled)
+            are_numbers = heading in typed and all(map(_PLAIN_NUMBER.fullmatch, own[own != ""]))
             for row, cell in filled:
                 if isinstance(cell, str) and not are_numbers:
                     sheet.write_string(row, column, cell)

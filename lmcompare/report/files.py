@@ -5,11 +5,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, get_args
 
+from lmcompare.files.writing import delimited, safe_for_programs
 from lmcompare.report import columns, effects, summary
 from lmcompare.report.methods import methods_of
 from lmcompare.report.page import PictureFiles
 from lmcompare.report.sections import report_page
-from lmcompare.report.tables import Table, delimited, escaped_markdown
+from lmcompare.report.tables import Table, escaped_markdown
 from lmcompare.results.finished_run import Ranking, Results
 from lmcompare.results.folder import (
     ITEMS_FOLDER,
@@ -64,7 +65,7 @@ def report_files(results: Results) -> Files:
         REPORT_FILE: page,
     }
     for name, rows in _further_tables(results):
-        texts[name] = delimited(rows)
+        texts[name] = delimited(rows, made_safe=safe_for_programs)
     encoded = {name: utf8(text) for name, text in texts.items()}
     return {RESULTS_FILE: results.encoded, **pictures.files, **encoded}
 

@@ -24,7 +24,8 @@ def sentence_rows(
     if required or isinstance(file, Frame) or extension(file) in JSON_LINES:
         return one_table(file, reading, required)
     if not is_labelled and extension(file) not in RECORD_EXTENSIONS:
-        lines = pd.Series(dict(enumerate(read_lines(file, reading.encoding), 1)), dtype=object).str.strip()
+        by_number = dict(enumerate(read_lines(file, reading.encoding), 1))
+        lines = pd.Series(by_number, dtype=object).str.strip()
         if not lines.str.contains("\t").any():
             return Table.of_sheet(Sheet(str(file), lines[lines != ""].to_frame("text")))
     rows = one_table(file, reading, required, has_headings=False)
@@ -44,7 +45,8 @@ def adjacent_pairs(
         raise InputError(
             f"{table.place(len(table) - 1)}: this row has no partner; each pair takes two rows"
         )
-    first, second = table.texts(text_field or _text_column(table), "text_field").reshape(-1, 2).T
+    sentences = table.texts(text_field or _text_column(table), "text_field")
+    first, second = sentences[::2], sentences[1::2]
     is_good_first = np.full(len(first), rows == "good-first")
     if rows == "labelled":
         is_good_first = _is_good_first(table, label_field or _label_column(table))

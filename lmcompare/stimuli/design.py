@@ -178,7 +178,7 @@ def _stray_levels(items: _Items, factors: Sequence[str]) -> dict[str, int]:
 
 
 def _different(versions: pd.DataFrame, words: Words, notices: Notices) -> pd.DataFrame:
-    """Keep one of the items that have the same text in every condition, since copies add nothing."""
+    """Keep one of the items that have the same text in every condition. Copies add nothing."""
     is_copy = versions.map(lambda version: words.items[version].text).duplicated()
     for name in versions.index[is_copy]:
         notices.add("Left out the items that repeat an earlier one", name)

@@ -72,7 +72,9 @@ def read_factorial(source: Path | Frame, columns: FactorColumns) -> Words:
     """Read an experiment. Each of the `items` is one of the user's in one condition."""
     naming = columns.naming_columns()
     if columns.region_field and not columns.word_field:
-        raise InputError(f"{option('region_field')} is for a word a row; give {option('word_field')}")
+        raise InputError(
+            f"{option('region_field')} is for a word a row; give {option('word_field')}"
+        )
     shape = Shape.of(columns, item_field=tuple(naming) if columns.word_field else None)
     required = shape.required_columns() | naming
     if columns.region_field:

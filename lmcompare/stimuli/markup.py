@@ -143,7 +143,7 @@ def refuse_markup(
     reading: Reading,
     allows_blanks: bool = False,
 ) -> None:
-    """Refuse a blank, and marks that are too common for prose. Only the user knows their meaning."""
+    """Refuse a blank, and marks that are too common for prose. Their meaning is unknown."""
     if reading.as_typed:
         return
     counts = Counter(texts)

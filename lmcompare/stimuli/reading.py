@@ -85,7 +85,9 @@ def unfinished(words: Words, shape: Shape) -> np.ndarray:
     """Mark the items whose sentence may go on, with words that the table does not give."""
     if shape.after_field:
         return np.zeros(len(words.items), bool)
-    return np.array([one.open_ended and not _ENDS_A_SENTENCE.search(one.text) for one in words.items])
+    return np.array(
+        [one.open_ended and not _ENDS_A_SENTENCE.search(one.text) for one in words.items]
+    )
 
 
 def _from_treebank(table: Table, tokens: Sequence[tuple[FileToken, ...]], shape: Shape) -> Words:

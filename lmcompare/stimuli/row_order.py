@@ -72,8 +72,8 @@ def _refuse_joined_conditions(
         by_condition = option("item_field", *(shape.item_field or ()), column)
         raise InputError(
             f"{table.place(split[0][0])}: the column {column!r} splits most items into runs that "
-            f"are alike; give {by_condition} if those are conditions, or {option('in_order', True)} if "
-            "they are read one after the other"
+            f"are alike; give {by_condition} if those are conditions, or "
+            f"{option('in_order', True)} if they are read one after the other"
         )
 
 

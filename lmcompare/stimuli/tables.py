@@ -23,7 +23,9 @@ def read_table(source: Path | Frame, reading: TableReading, required: Mapping[st
 
     `required` maps each column that it must have to the flag that names it.
     """
-    files: Sequence[File | Frame] = [source] if isinstance(source, Frame) else find_files(str(source))
+    files: Sequence[File | Frame] = (
+        [source] if isinstance(source, Frame) else find_files(str(source))
+    )
     table = Table.stacked([one_table(file, reading, required) for file in files])
     if not len(table):
         raise InputError(f"{source}: empty: no text was found")
@@ -31,7 +33,10 @@ def read_table(source: Path | Frame, reading: TableReading, required: Mapping[st
 
 
 def one_table(
-    file: File | Frame, reading: TableReading, required: Mapping[str, str], has_headings: bool = True
+    file: File | Frame,
+    reading: TableReading,
+    required: Mapping[str, str],
+    has_headings: bool = True,
 ) -> Table:
     if isinstance(file, Frame):
         return Table.of_frame(file, required)
@@ -39,7 +44,11 @@ def one_table(
 
 
 def chosen_rows(
-    table: Table, leave_out: Sequence[str], notices: Notices, merged: Sequence[str] = (), is_alone: bool = True
+    table: Table,
+    leave_out: Sequence[str],
+    notices: Notices,
+    merged: Sequence[str] = (),
+    is_alone: bool = True,
 ) -> Table:
     """Drop the rows that `--leave-out` names.
 
@@ -51,7 +60,9 @@ def chosen_rows(
     is_kept = np.ones(len(table), bool)
     for rule in leave_out:
         is_named = _rows_named(table, rule, names, is_alone)
-        notices.add(f"Left out the rows that {option('leave_out')} names", rule, (is_named & is_kept).sum())
+        notices.add(
+            f"Left out the rows that {option('leave_out')} names", rule, (is_named & is_kept).sum()
+        )
         is_kept &= ~is_named
     if is_alone and not is_kept.any():
         raise InputError(f"{table.place(0)}: {option('leave_out', *leave_out)} leaves no row")
@@ -72,13 +83,16 @@ def _filled_down(names: np.ndarray) -> np.ndarray:
     return names[last_named]
 
 
-def _rows_named(table: Table, rule: str, merged: Mapping[str, np.ndarray], must_match: bool) -> np.ndarray:
+def _rows_named(
+    table: Table, rule: str, merged: Mapping[str, np.ndarray], must_match: bool
+) -> np.ndarray:
     name, equals, typed = rule.partition("=")
     column = table.heading(name.strip())
     if not (equals and column):
         raise InputError(
             f"{table.place(0)}: {option('leave_out')} takes COLUMN=VALUE, and {rule!r} names no "
-            f"column{suggestion(name, table.cells)}; choose from {shortened(', '.join(table.cells))}"
+            f"column{suggestion(name, table.cells)}; "
+            f"choose from {shortened(', '.join(table.cells))}"
         )
     value = as_name(typed)
     names = merged[column] if value and column in merged else table.names(column)
@@ -98,7 +112,7 @@ def in_one_case(names: np.ndarray, table: Table, notices: Notices) -> np.ndarray
     spellings: dict[str, Counter[str]] = defaultdict(Counter)
     for name, times in Counter(names).items():
         spellings[name.casefold()][name] = times
-    usual_ones = {}
+    usual_ones: dict[str, str] = {}
     for counts in spellings.values():
         (usual, _), *others = counts.most_common()
         for name, times in others:
@@ -108,7 +122,9 @@ def in_one_case(names: np.ndarray, table: Table, notices: Notices) -> np.ndarray
                     "differ only in case, so they may be one or two; type them alike, or make "
                     "them differ in more than case"
                 )
-            notices.add("Took the names that differ only in case for one", f"{name} = {usual}", times)
+            notices.add(
+                "Took the names that differ only in case for one", f"{name} = {usual}", times
+            )
         usual_ones |= dict.fromkeys(counts, usual)
     return for_each_different(names, usual_ones.get)
 

@@ -58,7 +58,9 @@ def _placed(table: Table, assembly: Assembly) -> pd.DataFrame:
         positions = np.arange(len(table))
     words = pd.Series(assembly.cleaner.column(table, typed), dtype=object)
     is_empty = table.names(word_field) == ""
-    return pd.DataFrame({"named": named, "position": positions, "word": words, "is_empty": is_empty})
+    return pd.DataFrame(
+        {"named": named, "position": positions, "word": words, "is_empty": is_empty}
+    )
 
 
 def _items(places: pd.DataFrame, starts: np.ndarray, assembly: Assembly) -> np.ndarray:

@@ -55,7 +55,9 @@ class Words:
         cell = np.repeat(np.arange(len(self.cells)), self.cells.words)
         frame = self.cells[["item", "region", "is_context"]].iloc[cell].reset_index(drop=True)
         frame["cell"] = cell
-        frame["word"] = pd.Series([word for item in self.items for word in item.text.split()], dtype=object)
+        frame["word"] = pd.Series(
+            [word for item in self.items for word in item.text.split()], dtype=object
+        )
         frame["position"] = (~frame.is_context).groupby(frame["item"]).cumsum()
         return frame
 

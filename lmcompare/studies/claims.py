@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from lmcompare.evaluation.statistics import Estimate
+from lmcompare.files.writing import delimited
 from lmcompare.report import numbers
 from lmcompare.report.page import Block, Picture, PictureFiles, Section, render
-from lmcompare.report.tables import Table, delimited
+from lmcompare.report.tables import Table
 from lmcompare.results.folder import REPORT_FILE, Files, Folder
 from lmcompare.storage import utf8
 

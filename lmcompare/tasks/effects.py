@@ -25,6 +25,7 @@ from lmcompare.tasks.contract import Analysis, Items, Source
 from lmcompare.tasks.findings import Effect, Findings, Listing, RegionMean, RegionText
 from lmcompare.tasks.grammar import require_fair_items
 from lmcompare.tasks.word_task import WordTask
+from lmcompare.text.items import Item
 from lmcompare.text.markers import UNK
 from lmcompare.trained.scorer import Scorer
 
@@ -114,15 +115,16 @@ class Effects(WordTask, FactorColumns):
     def _by_region(self, by_word: pd.Series) -> pd.DataFrame:
         """Sum a value of each word, with a row for each version and a column for each region."""
         frame = self.words.frame
-        sums = by_word.astype(float).groupby([frame["item"], frame.region]).agg("sum")
-        sums[by_word.isna().groupby([frame["item"], frame.region]).any()] = np.nan
+        keys = [frame["item"], frame.region]
+        sums = by_word.astype(float).groupby(keys).sum().mask(by_word.isna().groupby(keys).any())
         return sums.unstack(fill_value=0.0).reindex(columns=self._regions, fill_value=0.0)
 
     def _has_regions(self) -> pd.DataFrame:
         """A blank region scores 0. One beyond the sentence, or that lost its text, is missing."""
         has_score = self.words.cells.groupby(["item", "region"]).has_score.any()
         otherwise = not self.position_field
-        return has_score.unstack(fill_value=otherwise).reindex(columns=self._regions, fill_value=otherwise)
+        by_region = has_score.unstack(fill_value=otherwise)
+        return by_region.reindex(columns=self._regions, fill_value=otherwise)
 
     def _make_blocks(self) -> Iterator[_Block]:
         for design in self._designs:
@@ -135,7 +137,8 @@ class Effects(WordTask, FactorColumns):
     def _content(self) -> Iterator[Any]:
         """Yield all that decides the results: each version's names, text and regions."""
         frame = self.words.frame
-        numbers = frame.groupby("item").cumcount().groupby([frame["item"], frame.region]).agg(list).to_dict()
+        in_item = frame.groupby("item").cumcount()
+        numbers = in_item.groupby([frame["item"], frame.region]).agg(list).to_dict()
         for design in self._designs:
             for name, versions in design.versions.iterrows():
                 for condition, version in zip(design.conditions, versions, strict=True):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Annotated, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -235,7 +235,7 @@ class HumanTask(WordTask):
 
         places = {chain[0] for observed in self._observed.values() for chain in observed.places}
         unknown = [scored[item].unknown[start:stop].any() for item, start, stop in places]
-        columns: dict[str, list[float | None]] = {"surprisal": [], "unknown": []}
+        columns: dict[str, Any] = {"surprisal": [], "unknown": []}
         for row in self._stimuli.rows:
             own = scored[row.item]
             has_words = row.words.start < row.words.stop

@@ -170,7 +170,9 @@ def _layout(pairs: pd.DataFrame) -> tuple[Layout, list[str]]:
     categories: dict[str, set[int]] = defaultdict(set)
     for category, group in _tuples(pairs[["category", "group"]]):
         if category:
-            categories[f"{category} (category)" if category in parts else category].add(parts[group])
+            categories[f"{category} (category)" if category in parts else category].add(
+                parts[group]
+            )
     groups = {WHOLE: list(parts.values())}
     groups |= {name: sorted(categories[name]) for name in sorted(categories)}
     paradigms = {}

@@ -198,7 +198,9 @@ def _model_columns(
     """Return a model's columns by cell, and its surprisal by word."""
     by_kind = word_columns.scored_by_kind(scorer, words, quiet)
     columns = word_columns.score_columns(words, by_kind, by_item=settings.unit == "item")
-    columns = columns.join(word_columns.distribution_columns(scorer, words, settings.columns, quiet))
+    columns = columns.join(
+        word_columns.distribution_columns(scorer, words, settings.columns, quiet)
+    )
     lacks_the_rest = unfinished(words, settings) & (scorer.context == "both")
     if lacks_the_rest.any():
         rows = lacks_the_rest[words.rows["item"]]
@@ -238,7 +240,9 @@ def _controls(words: Words, settings: ScoreSettings, tokenizer: Tokenizer) -> pd
     # English is a model's language unless one was named, so it shows nothing.
     language = settings.language or (None if tokenizer.language == "en" else tokenizer.language)
     remedy = f"leave out {option('columns', 'controls')}"
-    frequencies = zipf_frequencies(words.frame.word.tolist(), language, words.table.place(0), remedy)
+    frequencies = zipf_frequencies(
+        words.frame.word.tolist(), language, words.table.place(0), remedy
+    )
     controls = rounded(computed_controls(words, frequencies)[["length", "frequency", "position"]])
     return controls.astype({"length": "Int64", "position": "Int64"})
 

@@ -33,7 +33,9 @@ def score_columns(words: Words, by_kind: dict[str, pd.DataFrame], by_item: bool)
     """An item's total includes its sentence ends, and its `unknown` is a count."""
     columns = pd.DataFrame(np.nan, words.cells.index, _KINDS)
     for kind, scored in by_kind.items():
-        sums = words.totals(scored)[words.cells["item"]] if by_item else words.sums(scored.surprisal)
+        sums = (
+            words.totals(scored)[words.cells["item"]] if by_item else words.sums(scored.surprisal)
+        )
         columns[kind] = rounded(sums)
     unknown = words.sums(next(iter(by_kind.values())).unknown)
     return columns.assign(unknown=pd.array(unknown if by_item else np.sign(unknown), "Int64"))

@@ -114,13 +114,13 @@ def test_the_three_shapes_agree_and_rows_come_back_in_their_order(cli, model, tm
         (
             ["a,1.5,The"],
             ["--order-field", "at"],
-            "t.csv:2: the position '1.5' is not a whole number",
+            "t.csv:2: the column 'at' holds '1.5', which is not a whole number",
         ),
         (["a,1,The", "a,2,ferry", "a,1,The", "a,2,ferry"], [], "--order-field"),
         (["a,1,The", "a,1,The", "a,2,ferry", "a,2,ferry"], [], "--order-field"),
         (["a,1,Go.", "a,1,Go."], [], "--order-field"),
         (["a,1,The", "b,1,A", "a,2,ferry"], [], "--order-field"),
-        (["a,1,"], [], "t.csv:2: the column 'w' is empty"),
+        (["a,1,"], [], "t.csv:2: item 'a' has a row in which the column 'w' is empty"),
         (["a,1,The"], ["--by", "item"], "implies --by word"),
         (["a,1,The"], ["--context-field", "at"], "give --word-field with"),
         ([], [], "empty"),
@@ -200,7 +200,7 @@ def test_notices(cli, model, tmp_path):
 
 
 def test_a_closed_pipe_is_no_failure(model):
-    process = start("score", model, CORPORA / "harbour.txt")
+    process = start("score", model, CORPORA / "harbour.txt", "--lines")
     process.stdout.readline()
     process.stdout.close()
     assert (process.wait(), "Traceback" in process.stderr.read()) == (0, False)

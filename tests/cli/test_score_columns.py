@@ -55,7 +55,7 @@ def test_out_writes_each_kind_of_file_and_text_stays_text(cli, unigrams):
     assert book["item"].tolist() == [1, 2, 3, 4]
     assert book.surprisal.tolist() == pytest.approx([bits(k) for k in (1, 2, 3, 4)], abs=1e-5)
     assert ".xlsx" in refusal(cli("score", unigrams, "s.csv", "--out", "o.ods"))
-    assert "replace the stimuli" in refusal(cli("score", unigrams, "s.csv", "--out", "s.csv"))
+    assert "this is an input" in refusal(cli("score", unigrams, "s.csv", "--out", "s.csv"))
 
 
 def test_regions_get_a_row_each(cli, unigrams):

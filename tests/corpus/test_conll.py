@@ -7,7 +7,7 @@ import lmcompare
 from lmcompare.corpus.dataset import load_dataset
 from lmcompare.corpus.settings import DataSettings
 from lmcompare.errors import InputError
-from lmcompare.stimuli.reading import read_stimuli
+from lmcompare.stimuli.reading import read_words
 from lmcompare.stimuli.shapes import Shape
 from tests.support import figures, loaded, write
 
@@ -41,7 +41,7 @@ def sentence(words, comment=""):
 @pytest.mark.parametrize("name", ["a.conllu", "a.conllx", "a.txt"])
 def test_what_was_typed(tmp_path, lines, typed, name):
     path = write(tmp_path / name, lines)
-    assert [item.text for item in read_stimuli(path, Shape()).items] == [typed]
+    assert [item.text for item in read_words(path, Shape()).items] == [typed]
     train = write(tmp_path / "train.txt", ["Boats float."])
     assert load_dataset(
         DataSettings(train=train, test=path)

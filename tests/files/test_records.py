@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lmcompare.errors import InputError
-from lmcompare.files.cell_numbers import column_of_numbers
-from lmcompare.files.records import read_records
+from lmcompare.files.records import read_records, read_sheet
+from lmcompare.files.table import Table
 from tests.support import CORPORA
 
 
@@ -113,6 +113,11 @@ def test_bad_files_are_named(read, name, content, message):
         read(name, content, "word")
 
 
+def numbers(path, content):
+    path.write_text(content, encoding="utf-8")
+    return Table.of_sheet(read_sheet(path, "utf-8", {"rt": ""})).numbers("rt")
+
+
 @pytest.mark.parametrize(
     ("name", "content", "expected"),
     [
@@ -125,10 +130,8 @@ def test_bad_files_are_named(read, name, content, message):
         ("a.jsonl", '{"rt": 312.5}\n{"rt": "7"}\n{"rt": null}\n', [312.5, 7, math.nan]),
     ],
 )
-def test_numbers(read, name, content, expected):
-    assert column_of_numbers(read(name, content, "rt"), "rt") == pytest.approx(
-        expected, nan_ok=True
-    )
+def test_numbers(tmp_path, name, content, expected):
+    assert numbers(tmp_path / name, content) == pytest.approx(expected, nan_ok=True)
 
 
 @pytest.mark.parametrize(
@@ -140,15 +143,14 @@ def test_numbers(read, name, content, expected):
         (";", "1.234,5"),
     ],
 )
-def test_what_is_not_surely_a_number_is_named(read, delimiter, cell):
-    (record,) = read("a.csv", f'w{delimiter}rt\na{delimiter}"{cell}"\n', "rt")
+def test_what_is_not_surely_a_number_is_named(tmp_path, delimiter, cell):
     with pytest.raises(InputError, match=f"a.csv:2: the column 'rt' holds '{cell}'"):
-        column_of_numbers([record], "rt")
+        numbers(tmp_path / "a.csv", f'w{delimiter}rt\na{delimiter}"{cell}"\n')
 
 
 def test_the_sample_of_reading_times():
-    records = list(read_records(CORPORA / "reading-times.csv", "utf-8", {"item": "", "word": ""}))
-    assert len({record.cells["item"] for record in records}) == 25
-    assert (column_of_numbers(records, "made_up_rt") > 0).all()
-    is_missing = [math.isnan(value) for value in column_of_numbers(records, "made_up_cloze")]
-    assert is_missing == [record.cells["position"] == "1" for record in records]
+    table = Table.of_sheet(read_sheet(CORPORA / "reading-times.csv", "utf-8", {}))
+    assert table.cells["item"].nunique() == 25
+    assert (table.numbers("made_up_rt") > 0).all()
+    is_missing = [math.isnan(value) for value in table.numbers("made_up_cloze")]
+    assert is_missing == (table.cells.position == "1").tolist()

@@ -3,7 +3,8 @@ import io
 
 import pytest
 
-from lmcompare.report.tables import Table, delimited
+from lmcompare.files.writing import delimited
+from lmcompare.report.tables import Table
 
 TABLE = Table(["<unk>", "n"], ["a & b", ["[a_b|$x$]\\", "50%"]])
 

@@ -11,15 +11,10 @@ from lmcompare.errors import InputError
 from lmcompare.experiment.runner import Run
 from lmcompare.experiment.settings import load_experiment
 from lmcompare.files import opening as files
-from lmcompare.stimuli.pairs import PairColumns, read_pairs
+from tests.spreadsheets import pairs_in as read
 from tests.support import CORPORA, loaded, write
 
 PAIRS = [("Seals bark.", "Seals barks."), ("A gull dives, once.", "A gull dive, once.")]
-
-
-def read(path, **settings):
-    rows = read_pairs(path, PairColumns(**settings))
-    return rows.different(), rows.notices
 
 
 def table(*groups):
@@ -69,7 +64,10 @@ def test_group_names_are_filled_down_and_their_case_makes_no_difference(tmp_path
 
 @pytest.mark.parametrize(
     ("groups", "message"),
-    [(("", "verbs"), r"a\.csv:2: this row names no group"), (("Bb", "BB"), "only in case")],
+    [
+        (("", "verbs"), r"a\.csv:2: the column 'group' holds '', which names no group"),
+        (("Bb", "BB"), "only in case"),
+    ],
 )
 def test_doubtful_group_names_are_refused(tmp_path, groups, message):
     with pytest.raises(InputError, match=message):

@@ -5,12 +5,12 @@ from collections import Counter
 import pytest
 
 from lmcompare.errors import InputError
-from lmcompare.stimuli.pairs import Pair, PairColumns, read_pairs
+from tests.spreadsheets import Pair, pairs_in
 from tests.support import CORPORA, write
 
 
 def read(path, **settings):
-    return read_pairs(path, PairColumns(**settings)).different()
+    return pairs_in(path, **settings)[0]
 
 
 def blimp_line(paradigm, term):

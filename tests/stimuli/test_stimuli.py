@@ -5,7 +5,7 @@ import pytest
 
 import lmcompare
 from lmcompare.errors import InputError
-from lmcompare.stimuli.reading import read_stimuli
+from lmcompare.stimuli.reading import read_words
 from lmcompare.stimuli.shapes import Shape
 from tests.support import tsv, write
 
@@ -16,7 +16,7 @@ ORDERED = {**WORDS, "order_field": "at"}
 @pytest.fixture
 def read(tmp_path):
     def stimuli(lines, name="a.csv", **shape):
-        return read_stimuli(write(tmp_path / name, lines), Shape(**shape))
+        return read_words(write(tmp_path / name, lines), Shape(**shape))
 
     return stimuli
 
@@ -40,7 +40,7 @@ def test_conditions_under_one_item_name(read):
         rows += [f"{item},a,{word}" for word in f"The {noun} dives deep.".split()]
         rows += [f"{item},b,{word}" for word in f"The {noun} sings well.".split()]
     with pytest.raises(
-        InputError, match=r"a\.csv:2: the column 'kind' splits.*--item-field item\+kind"
+        InputError, match=r"a\.csv:2: the column 'kind' splits.*--item-field item kind"
     ):
         read(rows, **WORDS)
     both = read(rows, word_field="word", item_field=("item", "kind"))
@@ -88,11 +88,13 @@ def test_markup_in_most_items_is_refused(read, marked, mark):
         read([marked, marked, "Seals bark"], "a.txt")
     assert texts(read([marked], "a.txt", drop=(mark,))) == ["The gull dives"]
     assert texts(read([marked], "a.txt", as_typed=True)) == [marked]
-    assert len(read([marked, "Seals bark", "Tea and/or milk"], "a.txt").items) == 3
+    assert (
+        len(read([marked, "Seals bark", "Gulls dive", "Tea and/or milk", "Go"], "a.txt").items) == 5
+    )
 
 
 def test_one_blank_is_refused(read):
-    with pytest.raises(InputError, match=r"a\.txt:3: 1 of 3 items hold a blank"):
+    with pytest.raises(InputError, match=r"a\.txt:3: 'Fish _____.' holds a blank"):
         read(["Seals bark", "Gulls dive", "Fish _____."], "a.txt")
 
 
@@ -111,7 +113,7 @@ def test_cells_of_han_and_kana_get_no_space(read):
     rows = word_rows("1 猫 が OK 寝る 。")
     assert texts(read(rows, **WORDS)) == ["猫が OK 寝る。"]
     assert texts(read(rows, **WORDS, no_spaces=True)) == ["猫がOK寝る。"]
-    assert read(rows, **WORDS).items[0].text.split() == ["猫", "が", "OK", "寝る", "。"]
+    assert read(rows, **WORDS).items[0].text.split() == ["猫", "が", "OK", "寝る。"]
 
 
 @pytest.mark.parametrize(
@@ -123,7 +125,7 @@ def test_a_missing_word_is_cited_and_its_item_can_be_skipped(read, broken, line)
         read(rows, **ORDERED)
     stimuli = read(rows, **ORDERED, skip_broken=True)
     assert (texts(stimuli), len(stimuli.rows)) == (["The gull dives.", "Fish swim."], 5)
-    assert stimuli.notices == ["Left out the items with a missing word: 1, such as '2'."]
+    assert stimuli.notices == ["Left out the items that lack a word, or have two: 1, such as '2'."]
 
 
 def test_positions_that_run_on_and_then_start_again(read):

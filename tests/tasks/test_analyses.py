@@ -23,12 +23,20 @@ PAIRS = {"good": ["aa bb cc", "q dddd"], "bad": ["aa bbb", "e ff"]}
 
 def analysis_of(task):
     """A word costs a bit for each letter, and only `q` is unknown."""
-    table = {}
-    for item in task.to_score():
-        words = item.text.split()
-        bits = np.array([len(word) for word in words])
-        table[item] = WordScores(-bits * np.log(2), np.array(words) == "q")
-    return task.analyse(table)
+    if hasattr(task, "to_score"):
+        table = {}
+        for item in task.to_score():
+            words = item.text.split()
+            bits = np.array([len(word) for word in words])
+            table[item] = WordScores(-bits * np.log(2), np.array(words) == "q")
+        return task.analyse(table)
+    frame = task.words.frame
+    bits = frame.word.str.len().astype(float)
+    return task.analyse(frame.assign(surprisal=bits, end=0.0, unknown=frame.word == "q"))
+
+
+def columns_of(analysis):
+    return {name: list(cells) for name, cells in analysis.columns.items()}
 
 
 def on_table(name, columns, **settings):
@@ -42,7 +50,7 @@ def on_table(name, columns, **settings):
 def test_pairs_are_compared_by_totals_or_by_means(per, good, bad, right):
     task = on_table("pairs", PAIRS, per=per)
     expected = {"good_surprisal": good, "bad_surprisal": bad, "right": right}
-    assert analysis_of(task).columns == expected
+    assert columns_of(analysis_of(task)) == expected
     assert ("means" in task.items.summary) == (per == "word")
 
 
@@ -75,8 +83,8 @@ def test_each_region_of_a_suite_gets_its_own_surprisal(tmp_path):
     write_suite(tmp_path / "second.json", ["q", "dd dd"])
     task = loaded(f"suites:path={tmp_path}")
     analysis = analysis_of(task)
-    assert [row["text"] for row in task.items.own_rows] == ["aa bbb", "c", "q", "dd dd"]
-    assert analysis.columns == {"surprisal": [5, 1, 1, 4], "right": [1, 1, 0, 0]}
+    assert task.items.own_rows.text.tolist() == ["aa bbb", "c", "q", "dd dd"]
+    assert columns_of(analysis) == {"surprisal": [5, 1, 1, 4], "right": [1, 1, 0, 0]}
     assert analysis.unknown_share == 0.5
     assert task.items.summary == "2 items in 2 suites"
     assert task.items.categories == ["first", "second"]
@@ -86,7 +94,7 @@ def test_syntaxgym_comes_with_its_published_figure(tmp_path, monkeypatch):
     write_suite(tmp_path / "a.json", ["aa bbb", "c"])
     monkeypatch.setattr(suites, "fetch", lambda name: tmp_path)
     items = loaded("syntaxgym").items
-    assert items.published == [("GPT-2", "accuracy", 0.781)]
+    assert items.published == [("GPT-2", "accuracy", 0.784)]
     assert items.credit == public_data.CREDITS["syntaxgym"]
 
 

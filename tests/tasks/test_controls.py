@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from lmcompare.errors import InputError
-from lmcompare.files.cell_numbers import column_of_numbers
-from lmcompare.files.records import read_records
+from lmcompare.files.records import read_sheet
+from lmcompare.files.table import Table
 from lmcompare.stimuli.frequencies import zipf_frequencies
 from tests.support import CORPORA, figures, loaded, write
 
@@ -115,7 +115,7 @@ def numbers(tmp_path, delimiter, cells):
     path = write(
         tmp_path / "a.csv", [f"w{delimiter}rt", *(f"a{delimiter}{cell}" for cell in cells)]
     )
-    return column_of_numbers(list(read_records(path, "utf-8", {"rt": ""})), "rt")
+    return Table.of_sheet(read_sheet(path, "utf-8", {"rt": ""})).numbers("rt")
 
 
 def test_missing_values_as_other_programs_write_them(tmp_path):

@@ -156,10 +156,10 @@ def test_every_shape_gives_the_same_effect(model):
 
 
 def test_closing_punctuation_counts_with_the_word_before_and_an_empty_region_is_zero(model):
-    rows = [[1, "no", "w1", ", w2", None], [1, "yes", "w1", ",", "w3"]]
+    rows = [[1, "no", "w1", ", w2", None], [1, "yes", "w1", ", w5", "w3"]]
     frame = pd.DataFrame(rows, columns=["item", "a", "x", "y", "z"])
     means = findings_of(model, frame, regions=["x", "y", "z"]).region_means
-    expected = [bits(1, 4), bits(1, 4), bits(2), 0, 0, bits(3)]
+    expected = [bits(1, 4), bits(1, 4), bits(2), bits(5), 0, bits(3)]
     assert [mean.value for mean in means] == pytest.approx(expected)
 
 
@@ -175,12 +175,11 @@ BY_COLUMN = "--regions text end"
         (GOOD, f"{BY_COLUMN} --reference no yes", "--reference", "one level for each factor"),
         (GOOD, f"{BY_COLUMN} --context-field text", "'text' is named as two", "name it once"),
         (GOOD, f"b c d {BY_COLUMN}", "one to three", "--group-field"),
-        (GOOD, "", "where the regions are", "--region-mark"),
-        (GOOD, "--region-mark /", "s.csv:2: this sentence holds no '/'", "--region-mark"),
-        (GOOD, "--position-field at", "s.csv:2: the position '2'", "from 1 to 1"),
+        (GOOD, "--region-mark /", "s.csv:2: no sentence holds '/'", "--region-mark"),
+        (GOOD, "--position-field at", "s.csv:2: the column 'at' holds '2'", "from 1 to 1"),
         ([*GOOD, "2,no,w7,w8,2"], BY_COLUMN, "s.csv:6: item '2'", "delete one row"),
         (GOOD[::3], BY_COLUMN, "s.csv:2: the factor 'a' never varies", "--group-field"),
-        ([*GOOD, "3,yes,w1,w2,2", "3,filler,w1,w2,2"], BY_COLUMN, "s.csv:7: no item", "'filler'"),
+        ([*GOOD, "3,yes,w1,w2,2", "3,filler,w1,w2,2"], BY_COLUMN, "s.csv:7: 3 of 3", "a=filler"),
         ([*GOOD, "3,no,w1,#NAME?,2"], BY_COLUMN, "s.csv:6: a spreadsheet", "type the text again"),
         (["1,no,a/b,,", "1,yes,a/b/c,,"], "--region-mark /", "s.csv:3: this", "two '/' in a row"),
     ],
@@ -238,7 +237,8 @@ def test_a_workbook_goes_to_its_figure_tables_and_check(cli, unigrams):
 def test_a_dataframe_runs_beside_other_tasks_and_a_model_of_the_whole_corpus(harbour, unigrams):
     effects = {"name": "effects", "path": experiment(ONE), "factors": ["a"], "regions": REGIONS}
     metrics = lmcompare.evaluate(
-        ["kn2", harbour("kn3"), unigrams],
+        ["kn2", harbour("kn3", pieces=200), unigrams],
+        pieces=200,
         tasks=[effects, {"name": "pairs", "path": CORPORA / "pairs.csv"}],
         corpus=CORPORA / "harbour.txt",
         sizes="all",

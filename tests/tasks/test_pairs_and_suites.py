@@ -4,6 +4,7 @@ import zipfile
 import pytest
 
 import lmcompare
+from lmcompare.text.items import Item
 from tests.support import CORPORA, figures, loaded, read_csv, write
 
 
@@ -18,9 +19,9 @@ def test_accuracy_is_the_mean_over_paradigms_of_whole_sentence_scores(harbour, s
     model, shares = harbour(spec), {}
     for row in read_csv(CORPORA / "pairs.csv"):
         good, bad = model.score([row["good"], row["bad"]], by="item", one_sentence=True)[column]
-        shares.setdefault(row["group"], []).append(
-            0.5 if abs(good - bad) < 1e-4 else float(good < bad)
-        )
+        seen = {model.scorer().as_seen(Item(row[side], True)) for side in ("good", "bad")}
+        is_tie = abs(good - bad) < 1e-4 or len(seen) == 1
+        shares.setdefault(row["group"], []).append(0.5 if is_tie else float(good < bad))
     found = figures(loaded(f"pairs:path={CORPORA / 'pairs.csv'},sample=7"), model)
     expected = {group: sum(rights[:7]) / 7 for group, rights in shares.items()}
     assert {group: found["accuracy", group].value for group in expected} == pytest.approx(expected)

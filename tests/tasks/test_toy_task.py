@@ -7,6 +7,7 @@ import numpy as np
 
 import lmcompare
 from lmcompare.evaluation.metrics import Layout, share_of
+from lmcompare.stimuli.words import Words
 from lmcompare.storage import digest
 from lmcompare.tasks.contract import Analysis, Items
 from lmcompare.tasks.word_task import WordTask
@@ -23,16 +24,13 @@ class Backwards(WordTask):
 
     def load(self, dataset):
         lines = [line for line in markov_lines(80, 3) if line.count(" ") > 3]
-        self.forwards = [Item(line) for line in lines]
-        self.backwards = [Item(" ".join(line.split()[::-1])) for line in lines]
+        backwards = [" ".join(line.split()[::-1]) for line in lines]
+        self.words = Words.of([Item(line) for line in lines + backwards])
         return Items(Layout(np.arange(len(lines))), digest(lines))
 
-    def to_score(self):
-        return self.forwards + self.backwards
-
-    def analyse(self, words):
-        pairs = zip(self.forwards, self.backwards, strict=True)
-        right = [words[one].total > words[other].total + 1e-6 for one, other in pairs]
+    def analyse(self, scored):
+        forwards, backwards = self.words.totals(scored).reshape(2, -1)
+        right = forwards < backwards - 1e-6
         return Analysis({"right": right, "count": np.ones(len(right))})
 
 

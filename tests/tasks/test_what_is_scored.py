@@ -85,7 +85,7 @@ def test_a_two_sided_model_pays_for_the_spelling_of_an_unknown_word(harbour):
     assert nonsense == pytest.approx(unknown - spelling, abs=1e-4)
 
 
-def test_pairs_and_suites_use_no_correction_for_a_words_end(tmp_path):
+def test_a_users_suite_is_corrected_for_a_words_end_and_syntaxgym_is_not(tmp_path, monkeypatch):
     pairs = write(tmp_path / "a.csv", ["good,bad", "it is,it were"])
     assert figures(loaded(f"pairs:path={pairs}"), MODEL)["accuracy", ""].value == 1
     regions = [
@@ -96,7 +96,9 @@ def test_pairs_and_suites_use_no_correction_for_a_words_end(tmp_path):
         "items": [{"conditions": [{"condition_name": "a", "regions": regions}]}],
     }
     path = write(tmp_path / "a.json", [json.dumps(suite)])
-    assert figures(loaded(f"suites:path={path}"), MODEL)["accuracy", ""].value == 1
+    assert figures(loaded(f"suites:path={path}"), MODEL)["accuracy", ""].value == 0
+    monkeypatch.setattr("lmcompare.tasks.suites.fetch", lambda _: path)
+    assert figures(loaded("syntaxgym"), MODEL)["accuracy", ""].value == 1
 
 
 def test_an_item_with_nothing_scored_is_refused(tmp_path):
