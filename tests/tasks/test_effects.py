@@ -217,11 +217,11 @@ def test_a_workbook_goes_to_its_figure_tables_and_check(cli, unigrams):
     rows = read_csv(items)
     scores = [float(row["surprisal_verb+1_uni"]) for row in rows]
     assert scores == pytest.approx(verb_bits(experiment(ONE)).tolist(), abs=1e-5)
-    assert rows[0]["note"] == "'=1+1"
+    assert (rows[0]["note"], rows[1]["a"]) == ("'=1+1", "+wh")
     items.write_text("mine", encoding="utf-8")
     assert cli("report", folder).status == 0
-    assert items.read_text(encoding="utf-8") == "mine"
-    assert read_csv(items.with_name("effects-2.csv")) == rows
+    assert (folder / "earlier/1/items/effects.csv").read_text(encoding="utf-8") == "mine"
+    assert read_csv(items) == rows
 
     assert cli("check", folder, "--against", "pins.json", "--update").status == 0
     pins = Path("pins.json").read_text(encoding="utf-8")
@@ -237,8 +237,8 @@ def test_a_workbook_goes_to_its_figure_tables_and_check(cli, unigrams):
 def test_a_dataframe_runs_beside_other_tasks_and_a_model_of_the_whole_corpus(harbour, unigrams):
     effects = {"name": "effects", "path": experiment(ONE), "factors": ["a"], "regions": REGIONS}
     metrics = lmcompare.evaluate(
-        ["kn2", harbour("kn3", pieces=200), unigrams],
-        pieces=200,
+        ["kn2", harbour("kn3", pieces=300), unigrams],
+        pieces=300,
         tasks=[effects, {"name": "pairs", "path": CORPORA / "pairs.csv"}],
         corpus=CORPORA / "harbour.txt",
         sizes="all",
