@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 from lmcompare.corpus.dataset import load_dataset
-from lmcompare.corpus.sources import Needs
+from lmcompare.corpus.sources import TextRequirements
 from lmcompare.errors import InputError, ModelError
 from lmcompare.experiment.settings import Experiment, load_experiment
 from lmcompare.files.opening import user_path
@@ -78,7 +78,7 @@ def _train_on_text(
     spec: ModelSpec, chosen: Experiment, sentences: int | None, must_save: bool
 ) -> TrainedModel:
     sizes: list[Any] = [sentences] if sentences else chosen.sizes or ["all"]
-    needs = Needs(
+    needs = TextRequirements(
         test_split=False,
         typed_training=bool(spec.members()) and single.has_pretrained(spec),
         first_sentences=None if "all" in sizes else max(map(int, sizes)),

@@ -1,1 +1,1 @@
-"""This package reads running text in its many formats, splits it, and has the built-in corpora."""
+"""Running text in its many formats, its splits, and the built-in corpora."""

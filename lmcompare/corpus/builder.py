@@ -20,7 +20,7 @@ from lmcompare.text.vocabulary import Vocabulary
 _PARAGRAPH_CHARACTERS = 1_000_000  # past this, finished sentences are passed on
 _BATCH_CHARACTERS = 4_000_000
 _MARKER = re.compile(f"{BOS}|{EOS}", re.IGNORECASE)
-# These labels hold what was typed, until the text is split and only its scored parts keep that.
+# Two labels hold what was typed, until the text is split and only its scored parts keep that.
 # Every sentence refers to the same array of UTF-8 bytes, and has its own start and stop in it.
 # A sentence that brings its tokens has three lines there: as typed, its tokens, and their surfaces.
 _TYPED = "typed"
@@ -42,7 +42,7 @@ def without_markers(line: str, place: str) -> str:
 
 
 class TextBuilder:
-    """A builder takes lines, and gives out ids in order of first appearance."""
+    """Takes lines, and gives out ids in order of first appearance."""
 
     def __init__(self, tokenizer: Tokenizer, keep_typed: bool = False) -> None:
         self._tokenizer = tokenizer

@@ -1,4 +1,4 @@
-"""This module reads CoNLL-U, CoNLL-X, and CoNLL-U Plus, which names its columns in a comment."""
+"""CoNLL-U, CoNLL-X, and CoNLL-U Plus, which names its columns in a comment."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -19,8 +19,8 @@ _NEW_DOCUMENT = re.compile(r"#\s*newdoc(_id)?\b")
 
 
 @dataclass
-class _Unit:
-    """A unit was typed as one token. With a range it has several forms, as `du` is `de le`."""
+class _SurfaceToken:
+    """What was typed as one token. A range has several forms, as `du` is `de le`."""
 
     typed: str
     space_after: bool
@@ -37,11 +37,11 @@ class _Unit:
 
 
 @dataclass
-class _Block:
-    """A block is the lines of one sentence, as far as they have been read."""
+class _Sentence:
+    """The lines of one sentence, as far as they have been read."""
 
     typed: str = ""
-    units: list[_Unit] = field(default_factory=list)
+    units: list[_SurfaceToken] = field(default_factory=list)
     words: int = 0
     range_stop: int = 0
 
@@ -55,7 +55,7 @@ class _Block:
         form = " ".join(clean(cells["FORM"]).split()) or "_"
         space_after = "SpaceAfter=No" not in cells.get("MISC", "")
         if "-" in word_id:
-            self.units.append(_Unit(form, space_after))
+            self.units.append(_SurfaceToken(form, space_after))
             self.range_stop = int(word_id.partition("-")[2])
             return
         self.words += 1
@@ -65,7 +65,7 @@ class _Block:
                 "blank lines go between sentences and nowhere else"
             )
         if self.words > self.range_stop:
-            self.units.append(_Unit(form, space_after))
+            self.units.append(_SurfaceToken(form, space_after))
         self.units[-1].forms.append(form.replace(" ", "_"))
 
     def segment(self, line: int, starts_document: bool) -> Segment:
@@ -81,7 +81,7 @@ class _Block:
         return Segment(typed, line, starts_document, tuple(tokens))
 
 
-def _holds_in_order(typed: str, units: list[_Unit]) -> bool:
+def _holds_in_order(typed: str, units: list[_SurfaceToken]) -> bool:
     stop = 0
     for unit in units:
         start = typed.find(unit.typed, stop)
@@ -102,26 +102,26 @@ def read_conll(path: Path, lines: Iterable[str]) -> Iterator[Segment]:
     What was typed is the comment `# text`, or else is rebuilt from ranges and `SpaceAfter`.
     """
     columns = _COLUMNS
-    block = _Block()
+    sentence = _Sentence()
     starts_document = False
     for number, line in enumerate(chain(lines, [""]), 1):
         # Where the forms come first, a line may begin with the token #.
         is_hash_token = columns[0] == "FORM" and line.startswith("#\t")
         try:
             if not line.strip():
-                if block.words:
-                    yield block.segment(number - 1, starts_document)
-                    block = _Block()
+                if sentence.words:
+                    yield sentence.segment(number - 1, starts_document)
+                    sentence = _Sentence()
                     starts_document = False
             elif is_hash_token or not line.startswith("#"):
-                block.add(_cells(line, columns))
+                sentence.add(_cells(line, columns))
             else:
                 columns = _declared_columns(line) or columns
                 if _NEW_DOCUMENT.match(line):
                     starts_document = True
                 text = _TEXT.match(line)
                 if text:
-                    block.typed = text[1]
+                    sentence.typed = text[1]
         except ValueError as error:
             raise InputError(f"{path}:{number}: {error}") from error
 

@@ -8,9 +8,9 @@ import numpy as np
 from lmcompare.corpus import line_breaks
 from lmcompare.corpus.builder import for_scoring, for_training
 from lmcompare.corpus.reading import TextReader
-from lmcompare.corpus.repeats import THIS_RUN, Screen, SentenceSet, spelt_sentences
+from lmcompare.corpus.repeats import THIS_RUN, LeakageCheck, SentenceSet, spelt_sentences
 from lmcompare.corpus.settings import DOWNLOADED, DataSettings
-from lmcompare.corpus.sources import Needs, files_of, read_splits
+from lmcompare.corpus.sources import TextRequirements, files_of, read_splits
 from lmcompare.corpus.splits import (
     Splits,
     sample_passages,
@@ -30,7 +30,7 @@ _UNSEEN_SHOWN = 12
 _HASH = "hash"  # a label, which follows each training sentence into any order
 
 
-class ScreenedText(NamedTuple):
+class CheckedText(NamedTuple):
     text: Text
     #: How many sentences were left out, by the label of the model that was trained on them.
     repeats: dict[str, int]
@@ -39,7 +39,7 @@ class ScreenedText(NamedTuple):
 
 @dataclass(frozen=True)
 class Dataset:
-    """A dataset is the text of a run.
+    """The text of a run.
 
     `train` is in its original order, and `ordered` gives the order in which models meet it.
     """
@@ -51,8 +51,8 @@ class Dataset:
     #: For each training sentence, in the original order.
     hashes: np.ndarray
     #: For test text, and for the items of the other tasks.
-    text_screen: Screen
-    item_screen: Screen
+    text_leakage: LeakageCheck
+    item_leakage: LeakageCheck
     test_repeats: dict[str, int]
     #: How many sentences of `test` are still in the training text.
     test_sentences_in_train: int
@@ -91,41 +91,45 @@ class Dataset:
         signature["preprocessing"] = self.settings.tokenizer.signature()
         return signature
 
-    def further_test(self, source: str) -> ScreenedText:
-        """Read another test text, and screen it as the test split is screened."""
-        reader = _reader(self.settings)
+    def further_test(self, source: str) -> CheckedText:
+        """Read another test text, and check it for leakage as the test split is checked."""
+        reader = _text_reader(self.settings)
         text = reader.files(files_of([source]), keep_typed=True)
         text = for_scoring(text, reader.tokenizer)
         notices = _cutting_notes(text)
-        text, repeats, repeat_notices = _screened(_cut(text), self.text_screen, source, "test")
+        text, repeats, repeat_notices = _without_leakage(
+            _cut(text), self.text_leakage, source, "test"
+        )
         notices += repeat_notices
         read_as_lines = {file: way for file, way in reader.line_breaks.items() if way != "wrapped"}
         notices += tuple(line_breaks.described(read_as_lines))
         text = text.recoded(self.train.vocabulary)
-        return ScreenedText(_cut(text), repeats, notices + _cutting_notes(text))
+        return CheckedText(_cut(text), repeats, notices + _cutting_notes(text))
 
 
-def load_dataset(settings: DataSettings, needs: Needs | None = None) -> Dataset:
-    """Read the text, split it, screen it for repeats, and encode it over one vocabulary."""
-    needs = needs or Needs()
-    reader = _reader(settings)
-    train, dev, test, notes = _prepared(read_splits(settings, needs, reader), settings, needs)
+def load_dataset(settings: DataSettings, needs: TextRequirements | None = None) -> Dataset:
+    """Read the text, split it, check it for leakage, and encode it over one vocabulary."""
+    needs = needs or TextRequirements()
+    reader = _text_reader(settings)
+    train, dev, test, notes = _in_their_roles(read_splits(settings, needs, reader), settings, needs)
 
     hashes = hashes_of_text(train)
     in_training = {THIS_RUN: SentenceSet(np.unique(hashes))}
-    text_screen = Screen({**in_training, **needs.memories}, settings.keep_repeats)
+    text_leakage = LeakageCheck({**in_training, **needs.trained_on}, settings.keep_repeats)
     # Where no model learns from the run's text, that text has no bearing on the items.
-    item_screen = text_screen if needs.training else Screen(needs.memories, settings.keep_repeats)
+    item_leakage = (
+        text_leakage if needs.training else LeakageCheck(needs.trained_on, settings.keep_repeats)
+    )
 
     test_repeats: dict[str, int] = {}
     if test and needs.test_split and needs.scores_test:
         name = named_briefly(settings.test) or settings.name
-        test, test_repeats, notices = _screened(test, text_screen, name, "test")
+        test, test_repeats, notices = _without_leakage(test, text_leakage, name, "test")
         notes += notices
     if dev:
         name = named_briefly(settings.dev) or settings.name
-        dev_screen = Screen(in_training, settings.keep_repeats)
-        dev, _, notices = _screened(dev, dev_screen, name, "development")
+        dev_check = LeakageCheck(in_training, settings.keep_repeats)
+        dev, _, notices = _without_leakage(dev, dev_check, name, "development")
         notes += notices if needs.scores_test else ()
     still_repeated = 0
     if test:
@@ -162,8 +166,8 @@ def load_dataset(settings: DataSettings, needs: Needs | None = None) -> Dataset:
         dev=_cut(dev) if dev else None,
         test=_cut(test) if test else None,
         hashes=np.repeat(hashes, train.parts_when_cut),
-        text_screen=text_screen,
-        item_screen=item_screen,
+        text_leakage=text_leakage,
+        item_leakage=item_leakage,
         test_repeats=test_repeats,
         test_sentences_in_train=still_repeated,
         notes=notes,
@@ -172,13 +176,13 @@ def load_dataset(settings: DataSettings, needs: Needs | None = None) -> Dataset:
     )
 
 
-def _reader(settings: DataSettings) -> TextReader:
+def _text_reader(settings: DataSettings) -> TextReader:
     return TextReader(
         settings.tokenizer, settings.encoding, settings.text_field, settings.lines, settings.sheet
     )
 
 
-def _prepared(splits: Splits, settings: DataSettings, needs: Needs) -> Splits:
+def _in_their_roles(splits: Splits, settings: DataSettings, needs: TextRequirements) -> Splits:
     """Put the parts in their roles, as typed where that is needed, with no overlong sentence."""
     train, dev, test, notes = splits
     tokenizer = settings.tokenizer
@@ -202,9 +206,9 @@ def _prepared(splits: Splits, settings: DataSettings, needs: Needs) -> Splits:
     return Splits(train, dev, test, notes)
 
 
-def _screened(text: Text, screen: Screen, name: str, kind: str) -> ScreenedText:
-    screening = screen.sentences(text, name, kind)
-    return ScreenedText(text.only(screening.kept), screening.left_out, screening.notices)
+def _without_leakage(text: Text, check: LeakageCheck, name: str, kind: str) -> CheckedText:
+    leakage = check.sentences(text, name, kind)
+    return CheckedText(text.only(leakage.kept), leakage.left_out, leakage.notices)
 
 
 def _sampled(test: Text, settings: DataSettings) -> Text:

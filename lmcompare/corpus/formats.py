@@ -64,38 +64,19 @@ def read_segments(
     return _without_gutenberg_licence(lines)
 
 
-def read_documents(
-    path: Path, encoding: str, text_field: str, sheet: str | None = None
-) -> Iterator[tuple[int, str]]:
-    """Yield the first line and the exact text of each record, or of a whole file of plain text.
-
-    CoNLL gives a sentence a line, and Gigaword a blank line after each paragraph.
-    """
-    parts: list[str] = []
-    first_line = 1
-    for segment in read_segments(path, encoding, text_field, sheet, verbatim=True):
-        if parts and segment.starts_document:
-            yield first_line, "".join(parts)
-            parts = []
-        if not parts:
-            first_line = segment.line
-        parts.append(f"{segment.text}\n" if segment.tokens else segment.text)
-    if parts:
-        yield first_line, "".join(parts)
-
-
 def _without_gutenberg_licence(lines: Iterator[str]) -> Iterator[Segment]:
     """Yield each line, but of Project Gutenberg's books only those between START and END."""
     header = list(islice(lines, _GUTENBERG_HEADER_LINES))
-    is_text = not any(map(_GUTENBERG_START.match, header))
+    is_book = any(map(_GUTENBERG_START.match, header))
+    is_text = not is_book
     is_in_start_line = False
     for number, line in enumerate(chain(header, lines), 1):
-        if is_in_start_line or _GUTENBERG_START.match(line):
+        if is_book and (is_in_start_line or _GUTENBERG_START.match(line)):
             is_text = True
             # A long title runs on to the next line.
             is_in_start_line = line.strip()[-1:] not in ("", "*")
             yield Segment("\n", number)
-        elif _GUTENBERG_END.match(line):
+        elif is_book and _GUTENBERG_END.match(line):
             is_text = False
         elif is_text:
             yield Segment(line, number)

@@ -1,4 +1,4 @@
-"""This module reads English Gigaword's SGML."""
+"""The stories in English Gigaword's SGML."""
 
 import html
 import re

@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from lmcompare.errors import InputError, shortened
+from lmcompare.errors import InputError, option, shortened
 from lmcompare.text.encoded import Text
 from lmcompare.text.hashes import hashes_of_strings, hashes_of_text
 
@@ -19,15 +19,15 @@ _MOST_REPEATED = 0.5
 _EXAMPLE_CHARACTERS = 60
 
 
-class Memory(Protocol):
-    """A memory knows the sentences of one training text."""
+class TrainingSentences(Protocol):
+    """The sentences of one training text, or a sample of them."""
 
     @property
     def coverage(self) -> float:
-        """Return the share of the text's sentences that are remembered."""
+        """Return the share of the text's sentences that are held."""
 
     def holds(self, sentences: Sequence[str]) -> np.ndarray:
-        """Mark the sentences that are remembered."""
+        """Mark the sentences that are held."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +37,7 @@ class SentenceSet:
 
     @classmethod
     def of(cls, text: Text) -> "SentenceSet":
-        """Remember every sentence of a text, which must still have every spelling."""
+        """Hold every sentence of a text, which must still have every spelling."""
         return cls(np.unique(hashes_of_text(text)))
 
     def holds(self, sentences: Sequence[str]) -> np.ndarray:
@@ -45,8 +45,8 @@ class SentenceSet:
         return self.hashes.searchsorted(asked, "right") > self.hashes.searchsorted(asked, "left")
 
 
-class Screening(NamedTuple):
-    """A screening says which sentences or items may be scored."""
+class Leakage(NamedTuple):
+    """Which sentences or items may be scored."""
 
     kept: np.ndarray
     #: How many were left out, by the label of the model that was trained on them.
@@ -55,26 +55,26 @@ class Screening(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Screen:
-    """A screen leaves repeats out for all models alike, and refuses text that is mostly repeats."""
+class LeakageCheck:
+    """Leaves repeats out for all models alike, and refuses text that is mostly repeats."""
 
-    memories: Mapping[str, Memory] = field(default_factory=dict)  # by a model's label
+    trained_on: Mapping[str, TrainingSentences] = field(default_factory=dict)  # by a model's label
     keep_repeats: bool = False
 
-    def sentences(self, text: Text, name: str, kind: str) -> Screening:
-        """Screen a text, which must still have every spelling. Its short repeats are kept."""
+    def sentences(self, text: Text, name: str, kind: str) -> Leakage:
+        """Check a text, which must still have every spelling. Its short repeats are kept."""
         sentences = [[sentence] for sentence in spelt_sentences(text)]
         is_long = text.lengths >= LONG_SENTENCE_TOKENS
         described = f"{kind} sentences of {LONG_SENTENCE_TOKENS} tokens or more"
-        return self._screened(sentences, text.lengths, is_long, name, described, f"{kind} text")
+        return self._checked(sentences, text.lengths, is_long, name, described, f"{kind} text")
 
-    def items(self, items: Sequence[Sequence[str]], name: str, kind: str) -> Screening:
-        """Screen items, each of which is some sentences. One repeat leaves its whole item out."""
+    def items(self, items: Sequence[Sequence[str]], name: str, kind: str) -> Leakage:
+        """Check items, each of which is some sentences. One repeat leaves its whole item out."""
         words = np.array([_count_words(item) for item in items])
         may_go = np.ones(len(items), bool)
-        return self._screened(items, words, may_go, name, kind, kind)
+        return self._checked(items, words, may_go, name, kind, kind)
 
-    def _screened(
+    def _checked(
         self,
         items: Sequence[Sequence[str]],
         weights: np.ndarray,
@@ -82,7 +82,7 @@ class Screen:
         name: str,
         kind: str,
         whole: str,
-    ) -> Screening:
+    ) -> Leakage:
         """Leave out the repeats that `may_go`. All repeats' `weights` count towards a refusal.
 
         Messages call the source `name`, the items that may go `kind`, and all of them `whole`.
@@ -93,25 +93,26 @@ class Screen:
         repeated_share = 0.0
         counts = {}
         notices = []
-        for label, memory in self.memories.items():
+        for label, training in self.trained_on.items():
             is_new = np.zeros(len(items), bool)
-            is_new[item_of[memory.holds(sentences)]] = True
+            is_new[item_of[training.holds(sentences)]] = True
             is_new &= ~is_repeat
             is_repeat |= is_new
             source = f"the training text of {label}" if label else "the training text"
-            repeated_share += weights[is_new].sum() / weights.sum() / memory.coverage
+            repeated_share += weights[is_new].sum() / weights.sum() / training.coverage
             if repeated_share > _MOST_REPEATED and not self.keep_repeats:
                 raise InputError(
                     f"{name}: {min(repeated_share, 1):.0%} of the {whole} is also in {source}, so "
-                    "the scores would measure memory; test on other text, or give --keep-repeats"
+                    "the scores would measure memory; test on other text, "
+                    f"or give {option('keep_repeats', True)}"
                 )
             going = np.flatnonzero(is_new & may_go)
             if len(going):
                 counts[label] = len(going)
                 notices.append(self._notice(kind, source, len(going), items[going[0]]))
         if self.keep_repeats:
-            return Screening(np.ones(len(items), bool), {}, tuple(notices))
-        return Screening(~(is_repeat & may_go), counts, tuple(notices))
+            return Leakage(np.ones(len(items), bool), {}, tuple(notices))
+        return Leakage(~(is_repeat & may_go), counts, tuple(notices))
 
     def _notice(self, kind: str, source: str, count: int, first: Sequence[str]) -> str:
         done = "Kept" if self.keep_repeats else "Left out"

@@ -7,7 +7,7 @@ from lmcompare.text.items import FileToken
 
 
 class Segment(NamedTuple):
-    """A segment is a line, a record or a paragraph, as it was typed."""
+    """A line, a record or a paragraph, as it was typed."""
 
     text: str
     line: int

@@ -26,7 +26,7 @@ BUILT_IN = {
     "ptb": public_data.CREDITS["ptb"],
     "novels": public_data.CREDITS["novels"],
 }
-#: These come split, and are downloaded. A file or folder of the same name is read in their place.
+#: Corpora that come split. A file or folder of the same name is read in their place.
 DOWNLOADED = ("ptb", "novels")
 SLOTS_VOCABULARY = 1000
 _MOST_PIECES = 1_000_000
@@ -55,8 +55,6 @@ Seed = Annotated[int, Field(ge=0, lt=2**32)]
 
 
 class DataSettings(BaseModel):
-    """These settings are the corpus flags."""
-
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     corpus: Paths = []
@@ -85,9 +83,9 @@ class DataSettings(BaseModel):
     @model_validator(mode="wrap")
     @classmethod
     def _as_published(cls, values: Any, validate: Callable[[Any], Self]) -> Self:
-        """Give the Penn Treebank the defaults under which its figures were published.
+        """Give the Penn Treebank the defaults under which its results were published.
 
-        Those figures are for its own tokens, and for all of its vocabulary and text.
+        Those results are for its own tokens, and for all of its vocabulary and text.
         """
         names_ptb = isinstance(values, dict) and _as_list(values.get("corpus")) == ["ptb"]
         if not names_ptb or Path("ptb").exists():

@@ -1,4 +1,4 @@
-"""This module decides where a run's training, development and test text come from."""
+"""Where a run's training, development and test text come from."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -6,7 +6,12 @@ from pathlib import Path
 
 from lmcompare.corpus import built_in, clause_language
 from lmcompare.corpus.reading import TextReader
-from lmcompare.corpus.repeats import LONG_SENTENCE_TOKENS, Memory, SentenceSet, spelt_sentences
+from lmcompare.corpus.repeats import (
+    LONG_SENTENCE_TOKENS,
+    SentenceSet,
+    TrainingSentences,
+    spelt_sentences,
+)
 from lmcompare.corpus.settings import DataSettings
 from lmcompare.corpus.splits import Splits, split_by_document
 from lmcompare.errors import InputError, unreadable_input
@@ -22,8 +27,8 @@ _POOLED = "The --test files were pooled. To score one apart, add --tasks slots s
 
 
 @dataclass(frozen=True)
-class Needs:
-    """The needs are what the models and tasks ask of the text."""
+class TextRequirements:
+    """What the models and tasks ask of the text."""
 
     #: If false, only `sotu`, `ptb` and `novels` have anything held out.
     test_split: bool = True
@@ -41,8 +46,8 @@ class Needs:
     first_sentences: int | None = None
     #: The vocabulary of a trained model, which takes the place of the text's own.
     vocabulary: Vocabulary | None = None
-    #: What trained models remember, by their labels.
-    memories: Mapping[str, Memory] = field(default_factory=dict)
+    #: What trained models were trained on, by their labels.
+    trained_on: Mapping[str, TrainingSentences] = field(default_factory=dict)
     #: The languages of the trained models.
     languages: Sequence[str] = ()
 
@@ -56,7 +61,7 @@ def files_of(sources: Iterable[str | Path]) -> list[Path]:
     return list(files.values())
 
 
-def read_splits(settings: DataSettings, needs: Needs, reader: TextReader) -> Splits:
+def read_splits(settings: DataSettings, needs: TextRequirements, reader: TextReader) -> Splits:
     """Read the training, development and test text. Each still has all of its spellings."""
     has_parts = settings.train or settings.dev or settings.test
     if settings.texts and (settings.corpus or has_parts):
@@ -84,7 +89,7 @@ def read_splits(settings: DataSettings, needs: Needs, reader: TextReader) -> Spl
     return _corpus_splits(settings, needs, reader)
 
 
-def _corpus_splits(settings: DataSettings, needs: Needs, reader: TextReader) -> Splits:
+def _corpus_splits(settings: DataSettings, needs: TextRequirements, reader: TextReader) -> Splits:
     """Read the user's corpus or texts, and split them if test text is needed."""
     keep_typed = needs.test_split or needs.typed_training
     notes: tuple[str, ...] = ()
@@ -108,7 +113,7 @@ def _require_english(languages: Sequence[str]) -> None:
             )
 
 
-def _built_in_splits(settings: DataSettings, needs: Needs, reader: TextReader) -> Splits:
+def _built_in_splits(settings: DataSettings, needs: TextRequirements, reader: TextReader) -> Splits:
     if settings.built_in == "sotu":
         return split_by_document(built_in.read_sotu(reader), "sotu")
     if settings.built_in == "ptb":
@@ -124,7 +129,7 @@ def _built_in_splits(settings: DataSettings, needs: Needs, reader: TextReader) -
     return Splits(text, None, None)
 
 
-def _given_splits(settings: DataSettings, needs: Needs, reader: TextReader) -> Splits:
+def _given_splits(settings: DataSettings, needs: TextRequirements, reader: TextReader) -> Splits:
     """Read the parts that were given apart, as --train, --dev and --test."""
     if needs.test_split and not settings.test:
         raise InputError("--train needs --test; or give --corpus, which is split for you")

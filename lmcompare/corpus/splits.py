@@ -1,4 +1,4 @@
-"""Text is divided here into training, development and test parts, and into passages."""
+"""Dividing text into training, development and test parts, and into passages."""
 
 from dataclasses import replace
 from typing import NamedTuple

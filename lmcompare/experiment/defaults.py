@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from lmcompare.corpus.sources import Needs
+from lmcompare.corpus.sources import TextRequirements
 from lmcompare.experiment.lineup import LineUp
 from lmcompare.experiment.settings import Entry, Experiment
 from lmcompare.models.abilities import is_trained_elsewhere
@@ -47,7 +47,7 @@ def read_as_models_were(experiment: Experiment, models: LineUp) -> Experiment:
     return experiment.with_defaults(**inherited)
 
 
-def needs_of(experiment: Experiment, models: LineUp, tasks: Sequence[Task]) -> Needs:
+def needs_of(experiment: Experiment, models: LineUp, tasks: Sequence[Task]) -> TextRequirements:
     entries = [models.with_members(entry) for entry in models.entries.values()]
     learns = not all(is_trained_elsewhere(entry.spec.model_class) for entry in entries)
     tuned = [entry.spec for entry in entries if entry.tune or entry.spec.members()]
@@ -59,7 +59,7 @@ def needs_of(experiment: Experiment, models: LineUp, tasks: Sequence[Task]) -> N
     if models.trained and not has_own_vocabulary:
         vocabulary = next(iter(models.trained.values())).vocabulary
     origins = {label: model.origin for label, model in models.trained.items() if model.origin}
-    return Needs(
+    return TextRequirements(
         test_split=has_test_split or not (experiment.train or experiment.test),
         scores_test=has_test_split,
         training=learns or (uses_counts and bool(entries)),
@@ -67,6 +67,6 @@ def needs_of(experiment: Experiment, models: LineUp, tasks: Sequence[Task]) -> N
         typed_training=any(map(has_pretrained, tuned)),
         further_tests=further_tests,
         vocabulary=vocabulary,
-        memories={label: origin.memory for label, origin in origins.items()},
+        trained_on={label: origin.memory for label, origin in origins.items()},
         languages=[model.tokenizer.language for model in models.trained.values()],
     )

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from lmcompare.corpus.dataset import Dataset, load_dataset
-from lmcompare.corpus.sources import Needs
+from lmcompare.corpus.sources import TextRequirements
 from lmcompare.errors import InputError
 from lmcompare.experiment.grid import Cell
 from lmcompare.models.ngram.contract import Imported
@@ -37,7 +37,7 @@ def doubts(models: Mapping[str, TrainedModel]) -> Iterator[str]:
 
 
 def check_imported_files(
-    cells: Sequence[Cell], tasks: Mapping[str, Task], dataset: Dataset, needs: Needs
+    cells: Sequence[Cell], tasks: Mapping[str, Task], dataset: Dataset, needs: TextRequirements
 ) -> None:
     """Refuse an ARPA file that would be read in the wrong case, or was made from the test text."""
     by_model_and_task = {(cell.label, cell.task): cell for cell in cells}
@@ -56,7 +56,12 @@ def check_imported_files(
 
 
 def _refuse_if_made_from(
-    name: str, file: Imported, tokenizer: Tokenizer, text: Text, dataset: Dataset, needs: Needs
+    name: str,
+    file: Imported,
+    tokenizer: Tokenizer,
+    text: Text,
+    dataset: Dataset,
+    needs: TextRequirements,
 ) -> None:
     """Refuse a file that has nearly all of the text's n-grams, if the training text has few."""
     _, vocabulary = file.on_own_vocabulary()

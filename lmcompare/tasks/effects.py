@@ -87,8 +87,8 @@ class Effects(WordTask, FactorColumns):
         whole = self.words.by_item()
         scored_texts = np.array(whole.texts, object)[~whole.cells.is_context]
         sentences = [scored_texts[item].tolist() for item in self._items()]
-        screening = dataset.item_screen.items(sentences, str(self.path), "items")
-        is_kept = iter(screening.kept)
+        leakage = dataset.item_leakage.items(sentences, str(self.path), "items")
+        is_kept = iter(leakage.kept)
         designs = []
         for design in self._designs:
             kept = design.versions[list(islice(is_kept, len(design.versions)))]
@@ -100,8 +100,8 @@ class Effects(WordTask, FactorColumns):
             self._layout(),
             digest(list(self._content()), [design.levels for design in self._designs]),
             first=[self.words.items[version] for version in self._items()[0]],
-            repeats=screening.left_out,
-            notices=[*self.words.notices, *self._notices.sentences(), *screening.notices],
+            repeats=leakage.left_out,
+            notices=[*self.words.notices, *self._notices.sentences(), *leakage.notices],
             summary=self._summary(),
             tokens=len(self.words.frame),
             listings=[self._lengths_and_frequencies(dataset.settings.named_language)],

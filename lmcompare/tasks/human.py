@@ -118,10 +118,10 @@ class HumanTask(WordTask):
         controls = self._controls(stimuli.rows[0].record)
         table = MeasureTable(stimuli, controls, self.spillover, self._language(dataset))
         sentences = [[sentence] for sentence in table.sentences]
-        screening = dataset.item_screen.items(sentences, self._source, "sentences")
+        leakage = dataset.item_leakage.items(sentences, self._source, "sentences")
         self._observed: dict[str, Observations] = {}
         for name, values in table.measures(self.measures, self.zeros).items():
-            self._observed[name] = table.observations(name, values, screening.kept)
+            self._observed[name] = table.observations(name, values, leakage.kept)
         order = np.random.RandomState(dataset.settings.seed).permutation(len(sentences))
         self._folds = order % regression.FOLDS
         layout = self._layout()
@@ -129,8 +129,8 @@ class HumanTask(WordTask):
             layout,
             self._fingerprint(),
             first=stimuli.items[:1],
-            repeats=screening.left_out,
-            notices=[*stimuli.notices, *screening.notices],
+            repeats=leakage.left_out,
+            notices=[*stimuli.notices, *leakage.notices],
             summary=self._summary(layout),
             tokens=sum(len(item.text.split()) for item in stimuli.items),
             listings=[self._formulas(controls), self._rows_used()],

@@ -88,8 +88,8 @@ class PairsTask(WordTask):
 
     def load(self, dataset: Dataset) -> Items:
         sentences = _tuples(self._pairs[["good", "bad"]])
-        screening = dataset.item_screen.items(sentences, self._source, "pairs")
-        self._keep(self._pairs[screening.kept])
+        leakage = dataset.item_leakage.items(sentences, self._source, "pairs")
+        self._keep(self._pairs[leakage.kept])
         pairs = self._pairs
         self.words = self._words()
 
@@ -106,8 +106,8 @@ class PairsTask(WordTask):
             layout,
             digest(signed) if self.per == "sentence" else digest(signed, self.per),
             first=self.words.items[:2],
-            repeats=screening.left_out,
-            notices=[*self._notices.sentences(), *screening.notices],
+            repeats=leakage.left_out,
+            notices=[*self._notices.sentences(), *leakage.notices],
             summary=summary,
             tokens=int(self.words.cells.words.sum()),
             chance=0.5,

@@ -59,8 +59,8 @@ class SuitesTask(WordTask):
 
     def load(self, dataset: Dataset) -> Items:
         sentences = [_sentences(item) for item in self._items()]
-        screening = dataset.item_screen.items(sentences, self._source, "items")
-        is_kept = iter(screening.kept)
+        leakage = dataset.item_leakage.items(sentences, self._source, "items")
+        is_kept = iter(leakage.kept)
         suites = [one._replace(items=list(compress(one.items, is_kept))) for one in self._suites]
         self._suites = [suite for suite in suites if suite.items]
         self.words = _words(self._items())
@@ -79,8 +79,8 @@ class SuitesTask(WordTask):
             _layout(self._suites, in_total),
             digest(signed),
             first=self.words.items[: len(self._items()[0])],
-            repeats=screening.left_out,
-            notices=[*self._notices.sentences(), *screening.notices],
+            repeats=leakage.left_out,
+            notices=[*self._notices.sentences(), *leakage.notices],
             summary=summary,
             tokens=int(self.words.cells.words.sum()),
             categories=names,

@@ -1,1 +1,1 @@
-"""This package holds the tokeniser, the vocabulary, and text as arrays of token ids."""
+"""The tokeniser, the vocabulary, and text as arrays of token ids."""

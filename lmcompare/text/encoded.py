@@ -1,4 +1,4 @@
-"""Models and the evaluator see text in one form only, which is these arrays of integers."""
+"""Text as arrays of token ids, the only form that models and the evaluator see."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -47,7 +47,7 @@ def _runs(values: np.ndarray, starts: np.ndarray, lengths: np.ndarray) -> np.nda
 
 
 class Typed(NamedTuple):
-    """This holds sentences as the user typed them, with single spaces between words."""
+    """Sentences as the user typed them, with single spaces between words."""
 
     sentences: np.ndarray  # of str objects
     spans: np.ndarray  # (tokens, 2): where each token starts and stops in its sentence
@@ -67,7 +67,7 @@ class Typed(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Text:
-    """A text is sentences of token ids, with no markers. Iterating gives each sentence's ids.
+    """Sentences of token ids, with no markers. Iterating gives each sentence's ids.
 
     Sentence i is `tokens[offsets[i] : offsets[i + 1]]`, and document j is sentences `documents[j]`
     up to `documents[j + 1]`. Each array in `labels` has one value a sentence. Text that is scored

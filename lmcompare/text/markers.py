@@ -1,4 +1,4 @@
-"""These tokens stand for an unknown word, and for the start and end of a sentence."""
+"""The tokens for an unknown word, and for the start and end of a sentence."""
 
 UNK = "<unk>"
 BOS = "<s>"

@@ -1,4 +1,4 @@
-"""Sentences become token ids here, with no Python object for each word of the text."""
+"""Sentences become token ids, with no Python object for each word of the text."""
 
 from array import array
 from collections.abc import Sequence
@@ -19,10 +19,7 @@ _FNV_PRIME = np.uint64(0x100000001B3)
 
 
 class Numbering:
-    """A numbering gives out ids in order of first appearance.
-
-    Only each batch's distinct words reach the tokeniser.
-    """
+    """Gives out ids in order of first appearance. Only distinct words reach the tokeniser."""
 
     def __init__(self) -> None:
         self.ids: dict[str, int] = {}

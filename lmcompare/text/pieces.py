@@ -27,7 +27,7 @@ _ERRORS_ONLY = 2
 
 @dataclass(frozen=True)
 class PieceCutter:
-    """A cutter holds the pieces that were learned, as SentencePiece stores them."""
+    """The pieces that were learned, as SentencePiece stores them."""
 
     stored: bytes = field(repr=False)
 

@@ -1,4 +1,4 @@
-"""This module finds where the sentences of a paragraph end.
+"""Where the sentences of a paragraph end.
 
 The library sentencex knows each language's abbreviations. But it ends no sentence between two
 quotation marks, and it takes apostrophes for them. So it is shown the text without those marks,

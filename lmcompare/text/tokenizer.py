@@ -85,7 +85,7 @@ def _split_italic_word(word: str) -> tuple[str, ...]:
 
 @dataclass(frozen=True)
 class Tokenizer:
-    """A tokeniser does all of the preprocessing. It is signed with results, and saved with models.
+    """All of the preprocessing, which is signed with results and saved with models.
 
     A saved model keeps the version that it was trained with. Version 2 added three-letter language
     codes and the Turkish I. Version 3 ends sentences inside quotations, and drops marks of italics.

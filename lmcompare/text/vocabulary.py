@@ -1,4 +1,4 @@
-"""A vocabulary holds the tokens that a model knows, which are the candidates for a slot."""
+"""The tokens that a model knows, which are the candidates for a slot."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -23,10 +23,7 @@ def _by_frequency(words: Iterable[str], counts: Mapping[str, int]) -> list[str]:
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """A vocabulary lists spellings by id, with `<unk>` among them.
-
-    Those of a saved model or a file may be in any order.
-    """
+    """Spellings by id, `<unk>` among them. Those of a saved model or a file may be in any order."""
 
     words: tuple[str, ...]
     #: How often each token occurs in the whole training text; empty where that is not known.

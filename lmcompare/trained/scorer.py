@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from tqdm import tqdm
 
-from lmcompare.corpus.repeats import Memory
+from lmcompare.corpus.repeats import TrainingSentences
 from lmcompare.errors import shortened
 from lmcompare.models.abilities import warnings_of
 from lmcompare.models.contract import Context, Model
@@ -48,7 +48,7 @@ class Scorer(ABC):
     #: Whether items are tokenised as prose, or split at spaces alone. None is as in training.
     raw: bool | None = None
     #: The sentences that it was trained on, if it remembers them.
-    memory: Memory | None = None
+    memory: TrainingSentences | None = None
 
     #: For wording and ranking only.
     is_pretrained = False

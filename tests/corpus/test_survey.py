@@ -9,13 +9,13 @@ import threading
 import pytest
 
 import lmcompare
-from lmcompare.corpus.formats import read_documents
+from lmcompare.corpus.formats import read_segments
 from lmcompare.corpus.reading import TextReader
 from lmcompare.corpus.repeats import spelt_sentences
 from lmcompare.errors import InputError
 from lmcompare.text.tokenizer import Tokenizer
 from tests.spreadsheets import refusal, save_csv, save_workbook
-from tests.support import CORPORA, needs_unix, write
+from tests.support import needs_unix, write
 
 STORY = "The owl left the barn at dusk and flew low over the wet fields. It came back at dawn."
 SPEECH = ["so we went out", "no", "and then it rained all day long on the hills. really", "oh"]
@@ -118,14 +118,10 @@ def test_an_error_in_a_workbook_is_no_text(tmp_path):
 def test_documents_are_read_exactly(tmp_path):
     texts = [" = <b>Owls</b> = \n\n An <unk>  naps. <s> \n", " 1\tcafe\u0301 "]
     path = save_csv(tmp_path / "a.csv", [["id", "text"], *enumerate(texts)])
-    assert list(read_documents(path, "utf-8", "text")) == [(2, texts[0]), (6, texts[1])]
-    (tmp_path / "a.txt").write_bytes(texts[0].encode())
-    assert list(read_documents(tmp_path / "a.txt", "utf-8", "text")) == [(1, texts[0])]
-    by_format = [
-        [text.split() for _, text in read_documents(CORPORA / f"island.{name}", "utf-8", "text")]
-        for name in ("jsonl", "conllu", "sgml")
-    ]
-    assert by_format[0] == by_format[1] == by_format[2]
+    assert [one.text for one in read_segments(path, "utf-8", "text", verbatim=True)] == texts
+    path = tmp_path / "a.txt"
+    path.write_bytes(texts[0].encode())
+    assert [one.text for one in read_segments(path, "utf-8", "text", verbatim=True)] == texts[:1]
 
 
 def numbered(folder, *headings):

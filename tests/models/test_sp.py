@@ -8,7 +8,7 @@ from scipy.special import softmax
 import lmcompare
 from lmcompare.corpus.dataset import load_dataset
 from lmcompare.corpus.settings import DataSettings
-from lmcompare.corpus.sources import Needs
+from lmcompare.corpus.sources import TextRequirements
 from lmcompare.models.sp import base, blocks
 from lmcompare.models.sp.model import SP
 from lmcompare.models.sp.plus import SPPlus
@@ -247,7 +247,7 @@ def test_a_curve_beside_an_arpa_file_is_the_curve_without_it(tmp_path):
     )
     curves = []
     for vocabulary in (None, arpa.vocabulary):
-        dataset = load_dataset(settings, Needs(vocabulary=vocabulary))
+        dataset = load_dataset(settings, TextRequirements(vocabulary=vocabulary))
         slots = np.arange(len(dataset.test.tokens)), dataset.test.tokens
         points = SP(paradigmatic=5).fit_curve(dataset.train, [3, 60])
         curves.append([point.log_probs(dataset.test)[slots] for point in points])

@@ -50,7 +50,7 @@ def test_other_languages_quotation_marks():
 def test_a_saved_model_keeps_its_own_sentences_and_italics():
     text = "Tell 'em to wait. The tide is _out_. We were fishin' all day."
     old = lmcompare.load(ROOT / "tests/stored/v2/kn3.model")
-    assert set(old.score(text).sentence_in_item) == {1}
+    assert set(old.score(text, as_typed=True).sentence_in_item) == {1}
     assert "_out_" in old.tokenizer.tokens(text)
 
 
