@@ -17,6 +17,7 @@ _NOT_FLAGS = ("label", "path")
 _OPPOSITES = {"raw": "tokenized", "lines": "no-lines"}
 _METAVARS = {"drop": "TEXT", "encoding": "E", "language": "L", "reference": "LEVEL"}
 _METAVARS |= {"region_mark": "MARK", "sheet": "NAME", "leave_out": "COLUMN=VALUE"}
+_METAVARS |= {"range": "LOW HIGH"}
 
 
 class CommandWithSettings(Command):
@@ -72,7 +73,7 @@ def _flag(name: str, setting: "FieldInfo") -> click.Option:
         [flag],
         multiple=is_a_list,
         required=setting.is_required(),
-        metavar=f"{metavar} ..." if is_a_list else metavar,
+        metavar=f"{metavar} ..." if is_a_list and name != "range" else metavar,
         help=help,
     )
 

@@ -1,174 +1,155 @@
-"""People's measures of words, such as reading times, as one observation for each place."""
+"""People's readings of words, such as their times, cleaned and averaged over the readers."""
 
-from collections import defaultdict
-from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from dataclasses import dataclass
+from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
+import pandas as pd
+from pydantic import Field
 
-from lmcompare.errors import InputError
-from lmcompare.stimuli.former.cell_numbers import column_of_numbers
-from lmcompare.stimuli.former.controls import control
-from lmcompare.stimuli.former.shapes import Stimuli
-from lmcompare.stimuli.frequencies import zipf_frequencies
-from lmcompare.text.items import Item, sentence_numbers, sentences_of
-from lmcompare.text.tokenizer import Tokenizer
+from lmcompare.errors import InputError, option
+from lmcompare.files.table import Table
+from lmcompare.stimuli.words import Words
 
-Zeros = Literal["missing", "keep"]
+Zeros = Annotated[
+    Literal["missing", "keep"] | None,
+    Field(description="Whether a reading of 0 stands for a word that was skipped."),
+]
 
 # No cloze value, percentage, count of fixations or EEG amplitude is typically this large.
 _TYPICAL_MILLISECONDS = 100
+_FEWEST_READINGS_TO_DOMINATE = 100
+_ROUNDING_BITS = 1e-3
 
 
-class Place(NamedTuple):
-    """Some words of an item, counted from 0."""
+@dataclass(kw_only=True)
+class Cleaning:
+    """What is done to each reading of every measure, in this order."""
 
-    item: int
-    start: int
-    stop: int
+    zeros: Zeros = None
+    range: Annotated[
+        tuple[float, ...], Field(description="Drop the readings below LOW or above HIGH.")
+    ] = ()
+    log: Annotated[bool, Field(description="Take each reading's natural logarithm.")] = False
+
+    def require_range(self) -> None:
+        if self.range and not (len(self.range) == 2 and self.range[0] < self.range[1]):
+            raise InputError(
+                f"give the lowest reading to keep and then the highest, as in "
+                f"{option('range', '100', '3000')}"
+            )
 
 
-class Controls(NamedTuple):
-    """The controls that we work out from the words come first, and then the user's columns."""
+class Readings(NamedTuple):
+    """One measure, with a value for each of the user's rows."""
 
-    computed: Sequence[str]
-    columns: Sequence[str]
-
-
-class Observations(NamedTuple):
-    """One measure. Which places it has depends on the data alone."""
-
-    places: list[list[Place]]  # each one, and then those before it that may spill over
-    controls: np.ndarray  # (places, the controls of each of those)
+    #: NaN where a reading is missing or was dropped.
     values: np.ndarray
-    sentences: np.ndarray  # numbered through all of the stimuli
-    rows: int  # the user's rows behind the values
-    missing: int  # rows that lack the measure or a control, their own or an earlier word's
+    is_outside_range: np.ndarray
 
 
-class MeasureTable:
-    def __init__(self, stimuli: Stimuli, controls: Controls, spillover: int, language: str) -> None:
-        self._records = [row.record for row in stimuli.rows]
-        self._spillover = spillover
-        self._words = [item.text.split() for item in stimuli.items]
-        self._rows: dict[Place, list[int]] = defaultdict(list)
-        self._contexts: dict[int, int] = {}  # by item, how many words are not scored
-        first_with_text: dict[tuple[Item, int], int] = {}  # each reader may repeat an item
-        for number, row in enumerate(stimuli.rows):
-            text_and_context = stimuli.items[row.item], row.context
-            item = first_with_text.setdefault(text_and_context, row.item)
-            # A whole item stands for all of it but the first word, which not every model scores.
-            start = row.words.start if stimuli.shape.names_a_word else max(1, row.words.start)
-            self._contexts[item] = row.context
-            if start < row.words.stop:
-                self._rows[Place(item, start, row.words.stop)].append(number)
-        self._ending_at = {(place.item, place.stop): place for place in self._rows}
+def cleaned(table: Table, measure: str, cleaning: Cleaning, is_fitted: np.ndarray) -> Readings:
+    """Read and clean a measure. Only the rows that `is_fitted` marks can be refused for it."""
+    values = table.numbers(measure)
+    is_time = _looks_like_milliseconds(values)
+    if cleaning.zeros == "missing":
+        values = np.where(values == 0, np.nan, values)
 
-        self._columns = np.zeros((len(self._records), 0))
-        for name in controls.columns:
-            values = column_of_numbers(self._records, name)
-            self._columns = np.column_stack([self._columns, values])
-        self._computed_controls = controls.computed
-        self._frequencies: dict[str, float] = {}
-        if "frequency" in controls.computed:
-            words = [word for item in first_with_text.values() for word in self._words[item]]
-            self._frequencies = zipf_frequencies(words, language, self._records[0].place)
-
-        #: Every different item's sentences, as typed.
-        self.sentences: list[str] = []
-        self._sentence_of: dict[int, np.ndarray] = {}  # by item and word
-        for (text, _), number in first_with_text.items():
-            sentences = sentences_of(text, Tokenizer(language=language))
-            own = np.array(sentence_numbers(text, sentences))
-            self._sentence_of[number] = len(self.sentences) + own
-            self.sentences += [sentence.typed for sentence in sentences]
-
-    def measures(self, names: Sequence[str], zeros: Zeros | None) -> dict[str, np.ndarray]:
-        """Return each measure's value in each row. A time of 0 may stand for a skipped word."""
-        columns = {name: column_of_numbers(self._records, name) for name in names}
-        times = [name for name, values in columns.items() if _looks_like_milliseconds(values)]
-        for name in times:
-            is_zero = columns[name] == 0
-            if zeros is None and is_zero.any():
-                raise InputError(
-                    f"{self._records[is_zero.argmax()].place}: {name!r} looks like milliseconds, "
-                    f"and {is_zero.sum():,} of its values are 0; give --zeros missing if those "
-                    "words were skipped, or --zeros keep to count them as 0"
-                )
-        if zeros == "missing":
-            for name in times or names:
-                columns[name][columns[name] == 0] = np.nan
-        return columns
-
-    def observations(self, name: str, measure: np.ndarray, is_kept: np.ndarray) -> Observations:
-        """`is_kept` says which of the sentences are used."""
-        places = []
-        controls = []
-        values = []
-        rows_used = 0
-        missing = 0
-        all_cells = np.column_stack([measure, self._columns])
-        for place, rows in sorted(self._rows.items()):
-            chain = self._with_earlier(place)
-            if chain[-1].start < 1 or not is_kept[self._sentence(place)]:
-                continue
-            cells = all_cells[rows]
-            whole = cells[~np.isnan(cells).any(axis=1)]
-            earlier = [value for other in chain[1:] for value in self._controls(other)]
-            if np.isnan(earlier).any():
-                whole = whole[:0]
-            rows_used += len(whole)
-            missing += len(cells) - len(whole)
-            if len(whole):
-                value, *own_columns = whole.mean(axis=0)
-                places.append(chain)
-                controls.append([*self._computed(place), *own_columns, *earlier])
-                values.append(value)
-        self._require_enough(name, controls, values)
-        sentences = np.array([self._sentence(chain[0]) for chain in places])
-        return Observations(
-            places, np.array(controls), np.array(values), sentences, rows_used, missing
-        )
-
-    def _require_enough(self, name: str, controls: list[list[float]], values: list[float]) -> None:
-        first_row = self._records[0].place
-        if not values or len(values) <= len(controls[0]) + self._spillover + 2:
-            also = ", which spillover also needs in the rows of the words before"
+    is_outside = np.zeros(len(values), bool)
+    if cleaning.range:
+        low, high = cleaning.range
+        is_outside = (values < low) | (values > high)
+        present = values[is_fitted & ~np.isnan(values)]
+        if len(present) and is_outside[is_fitted].sum() == len(present):
             raise InputError(
-                f"{first_row}: too few words ({len(values)}) have {name!r} and the controls"
-                f"{also if self._spillover else ''}"
+                f"{table.place(is_fitted.argmax())}: {option('range', f'{low:g}', f'{high:g}')} "
+                f"leaves no reading of {measure!r}, which runs from {present.min():g} to "
+                f"{present.max():g}; give a range in that column's units"
             )
-        if np.allclose(values, values[0], rtol=1e-12, atol=0):
-            raise InputError(
-                f"{first_row}: the measure {name!r} is constant: it is {values[0]:g} throughout"
-            )
+        values = np.where(is_outside, np.nan, values)
 
-    def _sentence(self, place: Place) -> int:
-        return int(self._sentence_of[place.item][place.start])
-
-    def _with_earlier(self, place: Place) -> list[Place]:
-        chain = [place]
-        for _ in range(self._spillover):
-            stop = chain[-1].start
-            chain.append(self._ending_at.get((place.item, stop), Place(place.item, stop - 1, stop)))
-        return chain
-
-    def _computed(self, place: Place) -> list[float]:
-        words = self._words[place.item][place.start : place.stop]
-        position = place.start - self._contexts[place.item]
-        names = self._computed_controls
-        return [control(name, words, position, self._frequencies) for name in names]
-
-    def _controls(self, place: Place) -> list[float]:
-        """Return the controls of an earlier word, whose own measure may be missing."""
-        means = []
-        for column in self._columns[self._rows.get(place, [])].T:
-            present = column[~np.isnan(column)]
-            means.append(float(present.mean()) if len(present) else np.nan)
-        return [*self._computed(place), *means]
+    if cleaning.log:
+        _require_positive(table, measure, np.where(is_fitted, values, np.nan))
+        values = np.log(np.where(values > 0, values, np.nan))
+    elif is_time and cleaning.zeros is None:
+        _require_no_zeros(table, measure, is_fitted & (values == 0))
+    _require_none_dominates(table, measure, np.where(is_fitted, values, np.nan))
+    return Readings(values, is_outside)
 
 
 def _looks_like_milliseconds(values: np.ndarray) -> bool:
     positive = values[values > 0]
     is_seldom_negative = (values < 0).sum() <= len(positive) / 100
     return is_seldom_negative and len(positive) > 0 and np.median(positive) > _TYPICAL_MILLISECONDS
+
+
+def _require_no_zeros(table: Table, measure: str, is_zero: np.ndarray) -> None:
+    if is_zero.any():
+        raise InputError(
+            f"{table.place(is_zero.argmax())}: {measure!r} looks like milliseconds, and "
+            f"{is_zero.sum():,} of its values are 0; give {option('zeros', 'missing')} if those "
+            f"words were skipped, or {option('zeros', 'keep')} to count them as 0"
+        )
+
+
+def _require_positive(table: Table, measure: str, values: np.ndarray) -> None:
+    if not (values <= 0).any():
+        return
+    row = np.nanargmin(values)
+    remedy = f"give {option('zeros', 'missing')} if such words were skipped"
+    if values[row] < 0:
+        remedy = f"drop such readings with {option('range', 'LOW', 'HIGH')}"
+    raise InputError(
+        f"{table.place(row)}: {measure!r} is {values[row]:g} here, which has no logarithm; "
+        f"{remedy}, or fit the readings as they are"
+    )
+
+
+def _require_none_dominates(table: Table, measure: str, values: np.ndarray) -> None:
+    readings = np.count_nonzero(~np.isnan(values))
+    if readings < _FEWEST_READINGS_TO_DOMINATE:
+        return
+    squares = np.nan_to_num(values - np.nanmean(values)) ** 2
+    row = squares.argmax()
+    if squares[row] > squares.sum() / 2:
+        raise InputError(
+            f"{table.place(row)}: this one reading of {measure!r}, "
+            f"{table.cells[measure].iat[row]}, holds {squares[row] / squares.sum():.0%} of the sum "
+            f"of squares of all {readings:,}, and would decide the result; drop such readings "
+            f"with {option('range', 'LOW', 'HIGH')}"
+        )
+
+
+def means_by_cell(words: Words, values: np.ndarray) -> pd.Series:
+    """Average the rows of each cell, less those that are NaN."""
+    means = pd.Series(values).groupby(words.rows.cell.to_numpy()).mean()
+    return means.reindex(words.cells.index)
+
+
+def spreads_by_cell(words: Words, values: np.ndarray) -> pd.Series:
+    """Return the gap between the largest and the smallest of each cell's rows."""
+    by_cell = pd.Series(values).groupby(words.rows.cell.to_numpy())
+    return by_cell.max() - by_cell.min()
+
+
+def surprisal_by_cell(words: Words, column: str) -> pd.Series:
+    """Return a column of surprisal, in which a word's readers must agree."""
+    table = words.table
+    bits = table.numbers(column)
+    is_negative = bits < -_ROUNDING_BITS
+    if is_negative.any():
+        row = is_negative.argmax()
+        raise InputError(
+            f"{table.place(row)}: the column {column!r} holds {bits[row]:g}, and surprisal is "
+            "never negative; give it in bits, as -log2 of the probability"
+        )
+    spreads = spreads_by_cell(words, bits)
+    if spreads.max() > _ROUNDING_BITS:
+        own = np.where(words.rows.cell == spreads.idxmax(), bits, np.nan)
+        first, second = sorted([np.nanargmin(own), np.nanargmax(own)])
+        raise InputError(
+            f"{table.place(second)}: the column {column!r} holds {bits[second]:g}, but "
+            f"{bits[first]:g} for the same word at {table.place(first)}; give all of a word's "
+            "readers the same surprisal"
+        )
+    return means_by_cell(words, bits)

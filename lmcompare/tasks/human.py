@@ -1,91 +1,86 @@
 """How well surprisal predicts people: reading times, cloze or EEG."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
-from pydantic import Field
 
 from lmcompare.corpus.dataset import Dataset
-from lmcompare.errors import InputError, counted
-from lmcompare.evaluation import regression
+from lmcompare.errors import InputError, counted, option, suggestion
+from lmcompare.evaluation.jackknife import FEWEST_CLUSTERS
 from lmcompare.evaluation.metrics import Layout, Metric
+from lmcompare.evaluation.regression import FOLDS
 from lmcompare.files.public_data import CREDITS, fetch
-from lmcompare.files.records import Record, read_records
-from lmcompare.stimuli.former.cell_numbers import column_of_numbers
-from lmcompare.stimuli.former.controls import COMPUTED, MAX_SPILLOVER
-from lmcompare.stimuli.former.reading import read_table, stimuli_of
-from lmcompare.stimuli.former.shapes import (
-    Columns,
+from lmcompare.stimuli.clusters import clusters_of, item_names, sentences_in
+from lmcompare.stimuli.controls import COMPUTED
+from lmcompare.stimuli.frequencies import zipf_frequencies
+from lmcompare.stimuli.measures import Zeros, surprisal_by_cell
+from lmcompare.stimuli.reading import read_words, unfinished
+from lmcompare.stimuli.shapes import (
+    Raw,
     SentenceColumns,
     Shape,
-    Stimuli,
-    StimulusRow,
+    TableReading,
     TargetColumns,
     WordColumns,
 )
-from lmcompare.stimuli.former.word_task import Raw, WordTable, WordTask
-from lmcompare.stimuli.measures import Controls, MeasureTable, Observations, Zeros
+from lmcompare.stimuli.tables import read_table
+from lmcompare.stimuli.words import Words
 from lmcompare.storage import digest
+from lmcompare.tasks import human_description as described
 from lmcompare.tasks.contract import Analysis, Items, Source
-from lmcompare.tasks.findings import Findings, Listing
+from lmcompare.tasks.findings import Findings
+from lmcompare.tasks.human_data import (
+    Measures,
+    RegressionSettings,
+    WordData,
+    described_cells,
+    with_lags,
+    without_first_words,
+)
 from lmcompare.tasks.human_fit import fit_measure, fit_metrics
+from lmcompare.tasks.word_task import WordTask
 from lmcompare.text.items import Item
-from lmcompare.text.word_scores import WordScores, in_bits
 from lmcompare.trained.scorer import Scorer
 
-Measures = Annotated[Columns, Field(min_length=1, description="The columns of people's measures.")]
-ZerosSetting = Annotated[
-    Zeros | None, Field(description="Whether a time of 0 stands for a word that was skipped.")
-]
+_KNOWN_CONTROLS = (*COMPUTED, "sentence_position")
+_DECIMALS = 6
 
 
 @dataclass(kw_only=True)
-class HumanTask(WordTask):
-    """Each measure is regressed on the controls, with and without the model's surprisal (for a
-    two-sided model, its slot surprisal). The gain is in Gaussian log-likelihood, in nats: per word
-    by ten-fold cross-validation, and in total on the rows that were fitted. A correlation counts by
-    its size. The slope is the word's own coefficient, in the measure's units per bit."""
-
-    measures: Measures
-    controls: Annotated[
-        Columns | None,
-        Field(description="Columns to add to the default controls."),
-    ] = None
-    only_controls: Annotated[
-        Columns | None, Field(description="Columns that replace the default controls.")
-    ] = None
-    zeros: ZerosSetting = None
-    spillover: Annotated[
-        int, Field(ge=0, le=MAX_SPILLOVER, description="Add so many earlier words to both fits.")
-    ] = 0
+class HumanTask(WordTask, RegressionSettings):
+    """Each measure is averaged over readers and regressed on the controls, with and without the
+    model's surprisal (for a two-sided model, its slot surprisal). The held-out gain in
+    log-likelihood, by ten-fold cross-validation, ranks the models. The total slope, summed over the
+    word and its spillover, says whether surprisal adds to the controls."""
 
     kind = "human"
     aim = "predicts people"
     plots = ("fit", "residuals")
-    default_controls: ClassVar[Controls]
+    #: Those that we work out from the words, and those that are columns of the table.
+    computed_controls: ClassVar[Sequence[str]] = ()
+    column_controls: ClassVar[Sequence[str]] = ()
 
     def metrics(self) -> Sequence[Metric]:
         return fit_metrics(self.spillover)
 
     def _required_columns(self) -> dict[str, str]:
         """Return the measures, and the controls that cannot be computed, each with its flag."""
-        columns = {}
-        for name in self._named_controls():
-            if name.casefold() not in COMPUTED:
-                columns[name] = "--controls" if self.only_controls is None else "--only-controls"
-        return columns | dict.fromkeys(self.measures, "--measures")
+        self.require_range()
+        flag = option("controls" if self.only_controls is None else "only_controls")
+        named = [name for name in self._named_controls() if name.casefold() not in _KNOWN_CONTROLS]
+        return dict.fromkeys(named, flag) | dict.fromkeys(self.measures, option("measures"))
 
     def _named_controls(self) -> list[str]:
         """Return each once, whatever its case."""
         if self.controls and self.only_controls is not None:
-            raise InputError(f"{self.label}: give --controls or --only-controls, but not both")
+            either = f"{option('controls')} or {option('only_controls')}"
+            raise InputError(f"{self.label}: give {either}, but not both")
         named = self.only_controls
         if named is None:
-            named = (*self.default_controls.columns, *(self.controls or ()))
+            named = (*self.column_controls, *(self.controls or ()))
         by_folded_name: dict[str, str] = {}
         for name in filter(None, named):
             by_folded_name.setdefault(name.casefold(), name)
@@ -94,206 +89,248 @@ class HumanTask(WordTask):
                 raise InputError(f"{self.label}: {measure!r} is both a measure and a control")
         return list(by_folded_name.values())
 
-    def _controls(self, first_row: Record) -> Controls:
-        """A named control is the table's column, if it has one. That replaces no default."""
-        computed = list(self.default_controls.computed if self.only_controls is None else ())
+    def _controls(self) -> tuple[list[str], list[str]]:
+        """Return the controls to compute, and the columns. A column replaces no default."""
+        computed = list(self.computed_controls if self.only_controls is None else ())
         columns = []
         for name in self._named_controls():
-            heading = first_row.heading(name)
+            heading = self.words.table.heading(name)
             if heading:
                 columns.append(heading)
             elif name.casefold() not in computed:
                 computed.append(name.casefold())
-        return Controls(computed, columns)
+        return computed, columns
 
-    def _take(self, source: str, stimuli: Stimuli) -> None:
+    def _take(self, source: str, words: Words, shape: Shape, item_columns: Sequence[str]) -> None:
         self._source = source
-        self._stimuli = stimuli
+        self.words = words if shape.names_a_word else without_first_words(words)
+        self._shape = shape
+        self._unfinished = unfinished(words, shape)
+        self._names = item_names(words, item_columns)
+        self._surprisal_columns: dict[str, pd.Series] = {}
 
-    def _language(self, dataset: Dataset) -> str:
-        return dataset.settings.language
+    def take_column(self, name: str) -> bool:
+        table = self.words.table
+        heading = table.heading(name)
+        if heading is None:
+            raise InputError(
+                f"{self._source}: there is no column {name!r}{suggestion(name, table.cells)}; "
+                "after column:, name one that holds surprisal in bits"
+            )
+        if heading in self.measures:
+            raise InputError(f"{self._source}: {heading!r} is both a measure and a model")
+        self._surprisal_columns[name] = surprisal_by_cell(self.words, heading)
+        return True
+
+    def _language(self, dataset: Dataset) -> str | None:
+        return dataset.settings.named_language
 
     def load(self, dataset: Dataset) -> Items:
-        stimuli = self._stimuli
-        controls = self._controls(stimuli.rows[0].record)
-        table = MeasureTable(stimuli, controls, self.spillover, self._language(dataset))
-        sentences = [[sentence] for sentence in table.sentences]
-        leakage = dataset.item_leakage.items(sentences, self._source, "sentences")
-        self._observed: dict[str, Observations] = {}
-        for name, values in table.measures(self.measures, self.zeros).items():
-            self._observed[name] = table.observations(name, values, leakage.kept)
-        order = np.random.RandomState(dataset.settings.seed).permutation(len(sentences))
-        self._folds = order % regression.FOLDS
+        words = self.words
+        language = self._language(dataset)
+        computed, columns = self._controls()
+        frequencies = {}
+        if "frequency" in computed:
+            remedy = f"name controls of your own with {option('only_controls')}"
+            in_order = words.frame.word.tolist()
+            frequencies = zipf_frequencies(in_order, language, words.table.place(0), remedy)
+        # A model reads on from a context, but that is still a sentence of its own.
+        items = [item._replace(one_sentence=self._shape.one_sentence) for item in words.items]
+        self._read_in = language or "en"
+        sentences = sentences_in(items, self._read_in)
+        each_alone = [[text] for text in sentences.texts]
+        leakage = dataset.item_leakage.items(each_alone, self._source, "sentences")
+
+        cells = described_cells(words, sentences, frequencies, self._unfinished)
+        is_read = (np.bincount(words.rows.cell, minlength=len(cells)) > 0) & (words.cells.words > 0)
+        self._add_clusters(cells, is_read, sentences.texts, dataset.settings.seed)
+        self._cells = cells
+        self._read = cells.index[is_read]
+
+        # Not every model scores an item's first word, so no word that needs its score is fitted.
+        is_candidate = is_read & self._has_all_lags(cells.length.mask(cells.opens_item))
+        is_candidate &= leakage.kept[cells.sentence]
+        is_candidate &= ~(cells[list(self.exclude)] > 0).any(axis="columns")
+        has_surprisal = pd.Series(True, cells.index)
+        for bits in self._surprisal_columns.values():
+            has_surprisal &= self._has_all_lags(bits)
+        data = WordData(words, self, cells, computed, columns)
+        self._observed = {
+            name: data.observations(name, is_candidate, has_surprisal) for name in self.measures
+        }
         layout = self._layout()
         return Items(
             layout,
             self._fingerprint(),
-            first=stimuli.items[:1],
+            first=words.items[:1],
             repeats=leakage.left_out,
-            notices=[*stimuli.notices, *leakage.notices],
+            notices=[*words.notices, *leakage.notices],
             summary=self._summary(layout),
-            tokens=sum(len(item.text.split()) for item in stimuli.items),
-            listings=[self._formulas(controls), self._rows_used()],
-            own_rows=pd.DataFrame([row.record.cells for row in stimuli.rows]),
+            tokens=len(words.frame),
+            listings=[
+                described.formulas(
+                    self._observed, list(self._surprisal_terms(cells.length)), self.log
+                ),
+                described.rows_used(self._observed, len(words.rows)),
+            ],
+            own_rows=self._word_table(data),
         )
+
+    def _add_clusters(
+        self, cells: pd.DataFrame, is_read: pd.Series, texts: Sequence[str], seed: int
+    ) -> None:
+        clusters = clusters_of(cells[is_read], texts, self._names)
+        count = clusters.max(initial=-1) + 1
+        if count < FEWEST_CLUSTERS and len(self._names.columns) > 1:
+            first, *others = self._names
+            raise InputError(
+                f"{self._source}: the column {first!r} comes first, so it names the item, and that "
+                f"leaves {counted(count, 'cluster')} where the tests need {FEWEST_CLUSTERS}; give "
+                f"more items, or their column first, as in {option('item_field', *others, first)}"
+            )
+        folds = np.random.RandomState(seed).permutation(count) % FOLDS
+        cells[["cluster", "fold"]] = -1
+        cells.loc[is_read, ["cluster", "fold"]] = np.column_stack([clusters, folds[clusters]])
+        cells["size"] = self.words.cells.words
+
+    def _surprisal_terms(self, bits: pd.Series) -> pd.DataFrame:
+        return with_lags(self.words, bits.to_frame("surprisal"), self.spillover)
+
+    def _has_all_lags(self, by_cell: pd.Series) -> pd.Series:
+        return self._surprisal_terms(by_cell).notna().all(axis="columns")
 
     def _layout(self) -> Layout:
-        """An item is a sentence under one measure, and each measure is a part."""
-        sentences = [np.unique(observed.sentences) for observed in self._observed.values()]
-        _, passages = np.unique(np.concatenate(sentences), return_inverse=True)
-        parts = np.repeat(np.arange(len(sentences)), [len(own) for own in sentences])
-        groups = {measure: [part] for part, measure in enumerate(self._observed)}
-        return Layout(passages, parts, groups)
+        """An item is a cluster under one measure, and each measure is a part."""
+        clusters = [
+            np.unique(self._cells.cluster[one.values.index]) for one in self._observed.values()
+        ]
+        _, passages = np.unique(np.concatenate(clusters), return_inverse=True)
+        parts = np.repeat(np.arange(len(clusters)), [len(own) for own in clusters])
+        return Layout(passages, parts, {name: [part] for part, name in enumerate(self._observed)})
 
     def _fingerprint(self) -> str:
-        items = [(item.text, item.one_sentence, bool(item.tokens)) for item in self._stimuli.items]
+        """Hash what is fitted, in an order that does not depend on that of the user's rows."""
+        items = np.array([digest(item) for item in self.words.items])
+        places = self._cells[["position", "size", "cluster", "fold"]].to_numpy(float)
         measures = []
         for name, observed in self._observed.items():
-            controls = observed.controls.round(9).tolist()
-            measures.append((name, observed.places, controls, observed.values.round(9).tolist()))
-        return digest(items, measures, self._folds.tolist())
+            used = observed.values.index
+            numbers = np.column_stack([places[used], observed.controls, observed.values])
+            rows = zip(
+                items[self._cells["item"][used]].tolist(),
+                numbers.round(_DECIMALS).tolist(),
+                strict=True,
+            )
+            measures.append((name, sorted(rows)))
+        return digest(measures, self.spillover)
 
     def _summary(self, layout: Layout) -> str:
-        summary = counted(int(layout.passages.max()) + 1, "sentence")
-        missing = [
-            f"{one.missing:,} for {name}" for name, one in self._observed.items() if one.missing
-        ]
+        words = counted(len(self._fitted_cells()), "word" if self._shape.names_a_word else "item")
+        summary = f"{words} in {counted(layout.independent, 'cluster')}"
+        observed = self._observed.items()
+        missing = [f"{one.rows_missing:,} for {name}" for name, one in observed if one.rows_missing]
         if missing:
             summary += f"; rows left out for a missing value: {', '.join(missing)}"
-        return summary
+        return "; ".join([summary, *self.words.table.notes])
 
-    def _formulas(self, controls: Controls) -> Listing:
-        lags = ["", *(f"_lag{distance}" for distance in range(1, self.spillover + 1))]
-        names = list(controls.computed)
-        for column in controls.columns:
-            is_also_ours = column.casefold() in controls.computed
-            names.append(f"input_{column}" if is_also_ours else column)  # as `score` calls it
-        control_terms = [_in_r(name + lag) for lag in lags for name in names]
-        surprisal_terms = [f"surprisal{lag}" for lag in lags]
-        self._control_terms = control_terms
-        self._surprisal_terms = surprisal_terms
-        rows = []
-        for measure in self._observed:
-            without = " + ".join(control_terms) or "1"
-            with_surprisal = " + ".join(control_terms + surprisal_terms)
-            rows.append(["Without surprisal", f"{_in_r(measure)} ~ {without}"])
-            rows.append(["With surprisal", f"{_in_r(measure)} ~ {with_surprisal}"])
-        caption = "Both regressions, as formulas for R's lm, on each word's mean over its rows."
-        return Listing(caption, ["Regression", "Formula"], rows)
+    def _fitted_cells(self) -> np.ndarray:
+        return np.unique(np.concatenate([one.values.index for one in self._observed.values()]))
 
-    def _rows_used(self) -> Listing:
-        total = len(self._stimuli.rows)
-        rows = []
-        for measure, observed in self._observed.items():
-            others = total - observed.rows - observed.missing
-            counts = [len(observed.values), observed.rows, observed.missing, others]
-            rows.append([measure, *(f"{count:,}" for count in counts)])
-        caption = (
-            f"What became of the {total:,} rows. The others that were left out are an item's first "
-            "word, the words that spillover needs after it, and sentences of the training text."
-        )
-        headings = [
-            "Measure",
-            "Words fitted",
-            "Rows used",
-            "With a missing value",
-            "Others left out",
+    def _word_table(self, data: WordData) -> pd.DataFrame:
+        """Return a row for each word that was read, with all that is needed to fit it again."""
+        cells = self._cells
+        names = self._names.groupby(level=0).min().reindex(range(len(self.words.items)))
+        labels = [" | ".join(own) or number for number, own in enumerate(names.to_numpy(), 1)]
+        texts = pd.Series(self.words.texts)
+        if not self._shape.names_a_word:
+            whole = self.words.by_item()
+            texts = cells["item"].map(pd.Series(whole.texts).groupby(whole.cells["item"]).last())
+        table = {"item": np.array(labels, object)[cells["item"]], "cluster": cells.cluster + 1}
+        table |= {"fold": cells.fold + 1, "word": texts, **data.measures, **data.terms}
+        for observed in self._observed.values():
+            table[f"used_{observed.values.name}"] = cells.index.isin(observed.values.index) * 1
+        return pd.DataFrame(table).loc[self._read]
+
+    def methods(self) -> list[str]:
+        computed, columns = self._controls()
+        language = repr(self._read_in)
+        return [
+            *described.preparation(self, self._observed, self._shape.names_a_word),
+            *described.regressions(self._observed, computed, columns, language, self.spillover),
         ]
-        return Listing(caption, headings, rows, text_columns=1)
 
     def unable(self, scorer: Scorer) -> str | None:
-        is_open_ended = any(row.is_open_ended for row in self._stimuli.rows)
-        if is_open_ended and scorer.context == "both":
+        if self._unfinished.any() and scorer.context == "both":
             return "sees both sides, so needs the text after each target (after_field=)"
-        return None
+        return super().unable(scorer)
 
-    def to_score(self) -> list[Item]:
-        return self._stimuli.items
+    def analyse(self, scored: pd.DataFrame) -> Analysis:
+        analysis = self._fitted(pd.Series(self.words.sums(scored.surprisal)))
+        is_unknown = self.words.sums(scored.unknown) > 0
+        columns = {**analysis.columns, "unknown": is_unknown[self._read] * 1}
+        share = float(is_unknown[self._fitted_cells()].mean())
+        return replace(analysis, columns=columns, unknown_share=share)
 
-    def analyse(self, words: WordTable) -> Analysis:
-        scored = [words[item] for item in self._stimuli.items]
+    def analyse_column(self, name: str) -> Analysis:
+        return self._fitted(self._surprisal_columns[name])
+
+    def _fitted(self, bits: pd.Series) -> Analysis:
+        surprisals = self._surprisal_terms(bits.round(_DECIMALS) + 0.0)  # -0.0 becomes 0.0
         findings = Findings()
         by_measure = []
-        for name, observed in self._observed.items():
-            surprisals = _surprisals(observed, scored)
-            clusters = observed.sentences
-            sizes = [chain[0].stop - chain[0].start for chain in observed.places]
-            fitted = {"cluster": clusters, "fold": self._folds[clusters], "size": sizes}
-            controls = pd.DataFrame(observed.controls, columns=self._control_terms)
+        for name, one in self._observed.items():
+            used = one.values.index
             by_measure.append(
                 fit_measure(
-                    pd.Series(observed.values, name=name),
-                    controls.iloc[:, regression.independent_columns(observed.controls)],
-                    pd.DataFrame(surprisals / np.log(2), columns=self._surprisal_terms),
-                    pd.DataFrame(fitted),
+                    one.values.rename(name),
+                    one.controls,
+                    surprisals.loc[used],
+                    self._cells.loc[used],
                     findings,
                 )
             )
         statistics = {
             name: np.concatenate([one[name] for one in by_measure]) for name in by_measure[0]
         }
-
-        places = {chain[0] for observed in self._observed.values() for chain in observed.places}
-        unknown = [scored[item].unknown[start:stop].any() for item, start, stop in places]
-        columns: dict[str, Any] = {"surprisal": [], "unknown": []}
-        for row in self._stimuli.rows:
-            own = scored[row.item]
-            has_words = row.words.start < row.words.stop
-            columns["surprisal"].append(in_bits(own.log_probs[row.words]) if has_words else None)
-            columns["unknown"].append(int(own.unknown[row.words].any()))
-        return Analysis(statistics, float(np.mean(unknown)), columns, findings)
-
-
-def _surprisals(observed: Observations, scored: Sequence[WordScores]) -> np.ndarray:
-    """Return nats for each place, and then for the places before it that may spill over."""
-    rows = []
-    for chain in observed.places:
-        rows.append([-scored[item].log_probs[start:stop].sum() for item, start, stop in chain])
-    return np.array(rows)
-
-
-def _in_r(name: str) -> str:
-    return name if re.fullmatch(r"[^\W\d_][\w.]*", name) else f"`{name}`"
+        columns = {name: surprisals[name].to_numpy()[self._read] for name in surprisals}
+        return Analysis(statistics, None, columns, findings)
 
 
 @dataclass(kw_only=True)
 class Human(HumanTask, TargetColumns, WordColumns, SentenceColumns):
     path: Source
 
-    default_controls = Controls(computed=("length", "position", "frequency"), columns=())
+    computed_controls = COMPUTED
 
     def read(self) -> None:
-        shape = Shape.of(self)
-        records = read_table(self.path, shape, self._required_columns())
-        self._take(str(self.path), stimuli_of(str(self.path), records, shape))
+        """Where each row holds its whole text, the item's columns only say which rows cluster."""
+        item_columns = self.item_field or ()
+        is_by_word = self.word_field and not self.context_field
+        shape = Shape.of(self, item_field=self.item_field if is_by_word else None)
+        required = self._required_columns() | dict.fromkeys(item_columns, option("item_field"))
+        self._take(str(self.path), read_words(self.path, shape, required), shape, item_columns)
 
 
 @dataclass(kw_only=True)
 class Ucl(HumanTask):
     raw: Raw = True
     measures: Measures = ("cloze_s", "RTfirstpass", "self_paced_reading_time", "N400")
-    zeros: ZerosSetting = "keep"  # its times are means over readers
+    zeros: Zeros = "keep"  # its times are means over readers
 
-    default_controls = Controls(computed=(), columns=("Subtlex_log10", "length", "context_length"))
+    column_controls = ("Subtlex_log10", "length", "context_length")
 
     def read(self) -> None:
         """Its authors leave out the words that hold punctuation or a clitic."""
-        columns = dict.fromkeys(
-            ["sentence", "context_length", "is_start_end"], "the published file"
-        )
-        records = list(read_records(fetch("ucl"), "utf-8", columns | self._required_columns()))
-        words_before = column_of_numbers(records, "context_length").astype(int).tolist()
-        is_left_out = column_of_numbers(records, "is_start_end")
-        stimuli = Stimuli(Shape(word_field="word", item_field=("sentence",), one_sentence=True))
-        numbers: dict[str, int] = {}
-        for record, before, left_out in zip(records, words_before, is_left_out, strict=True):
-            sentence = " ".join(record.cells["sentence"].split())
-            if sentence not in numbers:
-                numbers[sentence] = stimuli.add(Item(sentence))
-            if not left_out:
-                word = slice(before, before + 1)
-                stimuli.rows.append(StimulusRow(record, numbers[sentence], word))
-        self._take("ucl", stimuli)
+        own = dict.fromkeys(["sentence", "context_length", "is_start_end"], "the published file")
+        table = read_table(fetch("ucl"), TableReading(), own | self._required_columns())
+        table = table.take(table.numbers("is_start_end") == 0)
+        items, sentences = pd.factorize(table.names("sentence"))
+        words = Words.of([Item(sentence) for sentence in sentences]).by_word()
+        first_cells = np.searchsorted(words.cells["item"], items)
+        cells = first_cells + table.whole_numbers("context_length")
+        words = replace(words, table=table, rows=pd.DataFrame({"item": items, "cell": cells}))
+        shape = Shape(word_field="word", item_field=("sentence",), one_sentence=True)
+        self._take("ucl", words, shape, item_columns=())
 
     def _language(self, dataset: Dataset) -> str:
         return "en"

@@ -23,13 +23,6 @@ PAIRS = {"good": ["aa bb cc", "q dddd"], "bad": ["aa bbb", "e ff"]}
 
 def analysis_of(task):
     """A word costs a bit for each letter, and only `q` is unknown."""
-    if hasattr(task, "to_score"):
-        table = {}
-        for item in task.to_score():
-            words = item.text.split()
-            bits = np.array([len(word) for word in words])
-            table[item] = WordScores(-bits * np.log(2), np.array(words) == "q")
-        return task.analyse(table)
     frame = task.words.frame
     bits = frame.word.str.len().astype(float)
     return task.analyse(frame.assign(surprisal=bits, end=0.0, unknown=frame.word == "q"))
@@ -113,11 +106,6 @@ def human(table):
     return on_table("human", table, measures="rt", only_controls="own", **shape)
 
 
-def test_each_row_of_reading_times_gets_its_own_surprisal():
-    table = reading_times()
-    assert analysis_of(human(table)).columns["surprisal"] == table.word.str.len().tolist()
-
-
 def test_the_residuals_are_binned_by_surprisal():
     table = reading_times()
     fitted = table[table.index % 4 > 0]
@@ -140,7 +128,7 @@ def test_the_summary_counts_sentences_and_missing_values():
     table = reading_times()
     table.loc[5, "rt"] = np.nan
     summary = human(table).items.summary
-    assert summary == "10 sentences; rows left out for a missing value: 1 for rt"
+    assert summary == "29 words in 10 clusters; rows left out for a missing value: 1 for rt"
 
 
 def test_texts_that_differ_only_as_typed_have_different_fingerprints(tmp_path):

@@ -38,7 +38,9 @@ def test_controls_add_to_the_defaults(task, times, harbour):
     model = harbour("kn2")
     frequencies = zipf_frequencies(times.word.tolist(), "en", "")
     spelt_out = times.assign(letters=times.word.str.len(), zipf=times.word.map(frequencies))
-    expected = gain(task(spelt_out, ",only_controls=letters+position+zipf+block"), model)
+    expected = gain(
+        task(spelt_out, ",only_controls=letters+position+zipf+punctuation+block"), model
+    )
     assert gain(task(times, ",controls=block"), model) == pytest.approx(expected)
     assert gain(task(spelt_out, ",controls=block+Block+letters"), model) == pytest.approx(
         expected, abs=1e-5
@@ -48,14 +50,16 @@ def test_controls_add_to_the_defaults(task, times, harbour):
 
 def test_the_formula_names_a_column_that_is_fitted_beside_our_control_of_that_name(task, times):
     formulas = task(times.assign(frequency=times.block), ",controls=frequency").items.listings[0]
-    assert formulas.rows[0][1] == "rt ~ length + position + frequency + input_frequency"
+    assert (
+        formulas.rows[0][1] == "rt ~ length + position + frequency + punctuation + input_frequency"
+    )
 
 
 def test_times_of_zero_need_a_decision(task, times, harbour):
     skipped = times.index % 3 == 0
     with_zeros = times.assign(rt=times.rt.mask(skipped, 0))
     with pytest.raises(
-        InputError, match=r"a\.csv:2: 'rt' looks like milliseconds.*zeros missing.*zeros keep"
+        InputError, match=r"a\.csv:5: 'rt' looks like milliseconds.*zeros missing.*zeros keep"
     ):
         task(with_zeros)
     without = task(times.assign(rt=times.rt.mask(skipped))).items.fingerprint
@@ -65,27 +69,8 @@ def test_times_of_zero_need_a_decision(task, times, harbour):
 
 @pytest.mark.parametrize("values", [[0, 0.25, 1], [0, 90, 100], [0, 1, 2], [-300, 0, 250]])
 def test_cloze_counts_and_amplitudes_are_not_asked_about(task, times, values):
-    assert task(times.assign(rt=np.resize(values, len(times)))).items.summary == "25 sentences"
-
-
-def test_words_of_another_language_are_refused(task, times):
-    danish = [
-        "Færgen",
-        "sejler",
-        "fra",
-        "havnen",
-        "tidligt",
-        "hver",
-        "morgen",
-        "når",
-        "solen",
-        "står",
-        "op",
-    ]
-    frame = times.assign(word=np.resize(danish, len(times)))
-    with pytest.raises(InputError, match=r"have no frequency in the language 'en'.*--language"):
-        task(frame)
-    assert task(frame, language="da").items
+    summary = task(times.assign(rt=np.resize(values, len(times)))).items.summary
+    assert summary == "177 words in 25 clusters"
 
 
 @pytest.mark.parametrize(

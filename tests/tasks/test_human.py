@@ -3,9 +3,6 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-import statsmodels.api as sm
-from scipy.stats import norm
-from wordfreq import zipf_frequency
 
 from lmcompare.errors import InputError
 from tests.support import CORPORA, figures, loaded, write
@@ -20,53 +17,6 @@ def human(path=SAMPLE, **settings):
             "name": "human",
             "settings": {"path": str(path), "measures": "made_up_rt", **SHAPE, **settings},
         }
-    )
-
-
-@pytest.mark.parametrize("spillover", [0, 2])
-def test_the_figures_are_those_of_statsmodels(harbour, spillover):
-    model = harbour("kn3")
-    table = model.score(pd.read_csv(SAMPLE), **SHAPE)
-    table = table.assign(
-        length=table.word.str.len(), frequency=[zipf_frequency(word, "en") for word in table.word]
-    )
-    controls, surprisals = ["position"], []
-    for back in range(spillover + 1):
-        for name, columns in (
-            ("length", controls),
-            ("frequency", controls),
-            ("surprisal", surprisals),
-        ):
-            table[f"{name}{back}"] = table.groupby("item")[name].shift(back)
-            columns.append(f"{name}{back}")
-    table = table[table.position > spillover + 1].dropna(subset="made_up_rt")
-    fold = (np.random.RandomState(0).permutation(25) % 10)[table.item - 1]
-
-    def fit(columns, rows):
-        return sm.OLS(table.made_up_rt[rows], sm.add_constant(table[columns])[rows]).fit()
-
-    def held_out(columns):
-        total = 0
-        for number in range(10):
-            fitted, own = fit(columns, fold != number), fold == number
-            predicted = fitted.predict(sm.add_constant(table[columns])[own])
-            total += norm.logpdf(
-                table.made_up_rt[own], predicted, np.sqrt(fitted.ssr / fitted.nobs)
-            ).sum()
-        return total / len(table)
-
-    found = figures(human(spillover=spillover), model)
-    del found["word_perplexity", "made_up_rt"]
-    assert {metric: estimate.value for (metric, _), estimate in found.items()} == pytest.approx(
-        {
-            "correlation": table.surprisal.corr(table.made_up_rt),
-            "delta_log_likelihood": fit(controls + surprisals, fold >= 0).llf
-            - fit(controls, fold >= 0).llf,
-            "held_out_delta": held_out(controls + surprisals) - held_out(controls),
-            "slope": fit(controls + surprisals, fold >= 0).params["surprisal0"],
-            "total_slope": fit(controls + surprisals, fold >= 0).params[surprisals].sum(),
-        },
-        abs=1e-5,
     )
 
 
@@ -134,7 +84,7 @@ def test_a_target_a_row_gives_what_a_word_a_row_does(harbour, tmp_path):
             {},
             r"t\.csv:2: .* is constant",
         ),
-        (lambda lines: lines[:4], {}, r"t\.csv:2: too few words"),
+        (lambda lines: lines[:4], {}, r"t\.csv:2: .* make 1 cluster .*need 5"),
         (lambda lines: lines, {"item_field": None}, "give --word-field with --item-field"),
     ],
 )

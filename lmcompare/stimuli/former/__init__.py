@@ -1,1 +1,0 @@
-"""The former reader, which only `human` still uses."""
