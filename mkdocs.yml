@@ -23,6 +23,7 @@ nav:
       - guides/factorial.md
       - guides/reading-times.md
       - guides/grammar.md
+      - guides/cloze.md
       - guides/paper.md
       - guides/your-model.md
       - guides/ci.md
@@ -39,6 +40,7 @@ nav:
       - reference/statistics.md
       - reference/text.md
       - reference/stimuli.md
+      - reference/filling.md
       - reference/files.md
   - Findings: [findings/results.md, findings/sp.md, findings/clauses.md, findings/speed.md]
   - architecture.md

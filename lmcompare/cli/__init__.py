@@ -10,7 +10,7 @@ from typing import NoReturn
 
 import click
 
-from lmcompare.cli import catalogue, checking, running, scoring, using
+from lmcompare.cli import catalogue, checking, filling, running, scoring, using
 from lmcompare.cli.output import prepare_stdout
 from lmcompare.errors import InputError, ModelError
 from lmcompare.version import __version__
@@ -34,7 +34,7 @@ def program() -> None:
     """
 
 
-for _module in (running, checking, scoring, using, catalogue):
+for _module in (running, checking, scoring, filling, using, catalogue):
     for _command in _module.COMMANDS:
         program.add_command(_command)
 

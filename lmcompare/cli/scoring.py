@@ -20,12 +20,6 @@ if TYPE_CHECKING:
     from lmcompare.trained.scoring import ScoreSettings
     from lmcompare.training.naming import ModelName
 
-raw_flag = click.option(
-    "--raw/--tokenized",
-    default=None,
-    help="Tokenise as prose, or split at spaces alone.  [default: as the model was trained]",
-)
-
 
 def _settings_class() -> type:
     from lmcompare.trained.scoring import ScoreSettings

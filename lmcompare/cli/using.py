@@ -1,17 +1,13 @@
-"""The commands for one model: `train`, `fill` and `paraphrase`."""
+"""The commands for one model: `train` and `paraphrase`."""
 
 import logging
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from lmcompare.cli.options import PATH, Command, corpus_flags, given, jobs_flag, many
-from lmcompare.cli.scoring import raw_flag
+from lmcompare.cli.options import PATH, Command, corpus_flags, given, jobs_flag
 from lmcompare.errors import InputError
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _SMALLEST_SHARE_SHOWN = 0.1
 _log = logging.getLogger(__name__)
@@ -54,46 +50,6 @@ def train(
         click.echo(note)
 
 
-@click.command(cls=Command)
-@click.argument("model")
-@click.argument("sentence")
-@click.option("--top", type=click.IntRange(1), default=10, help="How many words.  [default: 10]")
-@many("--choices", "WORDS", "Rank these instead. Put quotation marks around one of several words.")
-@click.option("--paradigmatic", is_flag=True, help="Also show an SP model's paradigmatic layer.")
-@raw_flag
-def fill(
-    model: str,
-    sentence: str,
-    top: int,
-    choices: tuple[str, ...],
-    paradigmatic: bool,
-    raw: bool | None,
-) -> None:
-    """Show the best words for the ___ in a SENTENCE.
-
-    MODEL is a saved model, an ARPA file, or a Hugging Face folder or id.
-    """
-    from lmcompare import api
-    from lmcompare.trained.filling import fill_frames, paradigmatic_units, read_frame
-
-    frame = read_frame(sentence)
-    scorer = api.load(model).scorer(raw)
-    tables = [fill_frames(scorer, [frame], top, choices)]
-    if paradigmatic:
-        tables.append(paradigmatic_units(scorer, frame, top))
-    click.echo("\n\n".join(map(_as_text, tables)))
-
-
-def _as_text(frame: "pd.DataFrame") -> str:
-    from lmcompare.report.tables import Table
-
-    rows = []
-    for row in frame.to_numpy(object):
-        rows.append([f"{cell:.4g}" if isinstance(cell, float) else str(cell) for cell in row])
-    headings = [name.replace("_", " ") for name in frame.columns]
-    return Table(headings, rows).text()
-
-
 @click.command()
 @click.argument("model")
 @click.argument("sentence")
@@ -128,4 +84,4 @@ def _blend_text(shares: dict[str, float]) -> str:
     return "  ".join(f"{word} {share:.2f}" for word, share in shown.items())
 
 
-COMMANDS = (train, fill, paraphrase)
+COMMANDS = (train, paraphrase)

@@ -23,7 +23,7 @@ def read_text_files(
     tokens = []
     for file in find_files(str(source)):
         for segment in _segments(file, shape, lines):
-            rows.append({shape.text_field: segment.text, **segment.other_fields})
+            rows.append({shape.text_field: segment.text.strip(), **segment.other_fields})
             origins.append((str(file), segment.line, False))
             tokens.append(segment.tokens)
     if not rows:

@@ -28,9 +28,9 @@ class Frame(NamedTuple):
     def of(cls, typed: str) -> "Frame":
         blanks = len(_BLANKS.findall(typed))
         if blanks != 1:
-            raise InputError(f"a frame needs exactly one {BLANK}, and this one has {blanks}")
+            raise InputError(f"the frame has {blanks} blanks; give it exactly one {BLANK}")
         if _WITHIN_A_WORD.search(typed):
-            raise InputError(f"{BLANK} stands for a whole word, so it cannot be part of a word")
+            raise InputError(f"{BLANK} cannot be part of a word; put a space between them")
         lines = [" ".join(line.split()) for line in typed.strip().splitlines()]
         return cls(*_BLANKS.split("\n".join(lines)))
 
@@ -47,7 +47,3 @@ class Frame(NamedTuple):
         """Whether the letter next to the blank is of a script that puts no spaces between words."""
         nearest = _LETTER.findall(self.before)[-1:] or _LETTER.findall(self.after)[:1]
         return any(_UNSPACED.match(letter) for letter in nearest)
-
-
-def has_blank(text: str) -> bool:
-    return BLANK in text

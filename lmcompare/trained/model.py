@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from lmcompare.errors import InputError, typed_as_keys
 from lmcompare.files.opening import user_path
 from lmcompare.models.ngram.contract import Ngram
 from lmcompare.models.pretrained.contract import Pretrained
@@ -40,17 +39,23 @@ class TrainedModel(model_file.Contents):
         return f"<trained {self.spec.name}{candidates}>"
 
     def fill(
-        self, sentence: str, top: int = 10, choices: Sequence[str] = (), raw: bool | None = None
+        self,
+        sentence: "str | Iterable[str] | Path | pd.DataFrame",
+        top: int = 10,
+        choices: Sequence[str] = (),
+        raw: bool | None = None,
+        *,
+        quiet: bool = False,
+        **flags: Any,
     ) -> "pd.DataFrame":
-        """Return the likeliest words for the ___ in a sentence, or the `choices` in their ranks."""
-        if not isinstance(sentence, str):
-            raise InputError(f"fill takes one sentence, not a {type(sentence).__name__}")
-        from lmcompare.trained.filling import fill_frames, read_frame
+        """Return the likeliest words for the ___ in a sentence, or the `choices` in their ranks.
 
-        listed = [choices] if isinstance(choices, str) else list(choices)
-        with typed_as_keys(["top", "choices"]):
-            table = fill_frames(self.scorer(raw), [read_frame(sentence)], top, listed)
-        return table.reset_index(drop=True)
+        For a list, a DataFrame or the Path of a file, each frame's columns stand before its words.
+        `flags` are the other flags of the `fill` command, such as `text_field`.
+        """
+        from lmcompare.trained.cloze_table import fill_in_python
+
+        return fill_in_python(self.scorer(raw), sentence, top, choices, flags, quiet)
 
     def score(
         self,

@@ -6,7 +6,7 @@ from itertools import chain
 
 import numpy as np
 
-from lmcompare.errors import InputError, ModelError
+from lmcompare.errors import InputError, ModelError, shortened
 from lmcompare.evaluation.audit import audit
 from lmcompare.evaluation.chain import chain_scores
 from lmcompare.evaluation.distributions import (
@@ -55,10 +55,6 @@ def sentence_of_blank(frame: Frame, tokenizer: Tokenizer) -> Frame:
 def blank_slot(frame: Frame, tokenizer: Tokenizer, vocabulary: Vocabulary) -> tuple[Text, int]:
     """Return the frame as one sentence with `<unk>` in its blank, and that token's place."""
     sentence, slot = _with_unknown_in_blank(frame, tokenizer)
-    if len(sentence.tokens) > _LONGEST_FRAME:
-        raise InputError(
-            f"the sentence has {len(sentence.tokens):,} tokens; the limit is {_LONGEST_FRAME:,}"
-        )
     return encoded([sentence], vocabulary), slot
 
 
@@ -69,6 +65,11 @@ def _with_unknown_in_blank(frame: Frame, tokenizer: Tokenizer) -> tuple[Sentence
         if token.typed == _STAND_IN:
             sentence.tokens[place] = token._replace(spelling=UNK)  # which is never cut
     sentence = in_pieces(sentence, tokenizer.cutter)
+    if len(sentence.tokens) > _LONGEST_FRAME:
+        raise InputError(
+            f"{shortened(item.text, 40)!r} has {len(sentence.tokens):,} tokens; "
+            f"shorten it to {_LONGEST_FRAME:,}"
+        )
     return sentence, [token.typed for token in sentence.tokens].index(_STAND_IN)
 
 

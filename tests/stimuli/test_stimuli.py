@@ -223,7 +223,7 @@ def test_other_shapes_in_python(harbour):
     for call in (
         lambda: model.score([["We", "are"]]),
         lambda: model.score(7),
-        lambda: model.fill(["We ___"]),
+        lambda: model.fill([["We ___"]]),
     ):
         with pytest.raises(lmcompare.InputError):
             call()
