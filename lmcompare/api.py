@@ -124,11 +124,11 @@ def evaluate(
     """
     import pandas as pd
 
-    from lmcompare.report import columns, console
+    from lmcompare.report import columns, headlines
 
     with _run(models, experiment, out, jobs, scheduler, quiet, settings) as results:
-        summary = "\n\n".join(console.paragraphs(results))
-    frame = pd.DataFrame(columns.metrics_rows(results), columns=columns.METRICS)
+        summary = "\n\n".join(headlines.paragraphs(results))
+    frame = pd.DataFrame(columns.metrics_rows(results.rows), columns=columns.METRICS)
     frame = frame.astype({"low": float, "high": float})
     frame.attrs[columns.FACTS] = columns.plotting_facts(results)
     frame.attrs["summary"] = summary

@@ -8,8 +8,8 @@ from types import SimpleNamespace
 
 import pytest
 
+from lmcompare import cli as command_line
 from lmcompare import paths
-from lmcompare.cli import output
 from lmcompare.corpus.sources import files_of
 from lmcompare.errors import InputError
 from lmcompare.storage import write_file
@@ -77,9 +77,9 @@ def test_a_file_that_is_both_development_and_test_text_is_named_as_typed(cli, tm
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it needs a file that refuses as Windows does")
 def test_an_invalid_argument_means_a_closed_pipe_only_on_windows(monkeypatch):
-    with output.Redirected(os.eventfd(0), "w") as refusing:
+    with command_line.Redirected(os.eventfd(0), "w") as refusing:
         with pytest.raises(OSError, match="Invalid argument"):
             refusing.write(b"x")
-        monkeypatch.setattr(output, "_IS_WINDOWS", True)
+        monkeypatch.setattr(command_line, "_IS_WINDOWS", True)
         with pytest.raises(BrokenPipeError):
             refusing.write(b"x")

@@ -1,20 +1,22 @@
 """The command line. A command imports what it needs when it runs, so that --help is quick."""
 
 import atexit
+import errno
 import gc
+import io
 import logging
 import os
 import sys
 from collections.abc import Sequence
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import click
 
 from lmcompare.cli import catalogue, checking, filling, running, scoring, using
-from lmcompare.cli.output import prepare_stdout
 from lmcompare.errors import InputError, ModelError
 from lmcompare.version import __version__
 
+_IS_WINDOWS = sys.platform == "win32"
 _INTERRUPTED = 130
 _RESUMES = "interrupted; finished jobs are kept, and the same command resumes"
 _AFTER_INTERRUPTION = {
@@ -51,7 +53,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     atexit.register(gc.freeze)
     if "" not in sys.path:
         sys.path.append("")  # to find a module:Class in this folder, as `python -m` does
-    prepare_stdout()
+    _prepare_stdout()
     logger = logging.getLogger("lmcompare")
     logger.handlers = [_Notices()]
     logger.propagate = False
@@ -112,3 +114,27 @@ def _say(message: str) -> None:
 def _fail(message: str, status: int) -> int:
     _say(message)
     return status
+
+
+class Redirected(io.FileIO):
+    """A file or a pipe. Windows reports a pipe that its reader has closed as a bad argument."""
+
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data)
+        except OSError as error:
+            if _IS_WINDOWS and error.errno == errno.EINVAL:
+                raise BrokenPipeError from error
+            raise
+
+
+def _prepare_stdout() -> None:
+    if not isinstance(sys.stdout, io.TextIOWrapper):
+        return
+    if sys.stdout is sys.__stdout__ and not sys.stdout.isatty():
+        # Without a buffer, as under PYTHONUNBUFFERED, a write that a full disk cuts short would
+        # pass for a whole one.
+        buffered = io.BufferedWriter(Redirected(sys.stdout.fileno(), "w", closefd=False))
+        is_chosen = "PYTHONIOENCODING" in os.environ
+        sys.stdout = io.TextIOWrapper(buffered, sys.stdout.encoding if is_chosen else "utf-8")
+    sys.stdout.reconfigure(errors="backslashreplace")  # the console may lack a user's characters

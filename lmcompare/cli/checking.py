@@ -11,7 +11,7 @@ from lmcompare.cli.options import PATH, Command, many
 from lmcompare.errors import InputError
 
 if TYPE_CHECKING:
-    from lmcompare.results.findings import Finding
+    from lmcompare.results.check import Finding
     from lmcompare.results.pinned import PinnedResults
 
 
@@ -81,9 +81,8 @@ def _findings(
 ) -> tuple[list["Finding"], str]:
     """Return what the check finds, and the table to print."""
     from lmcompare.report import gate
-    from lmcompare.results.check import check
+    from lmcompare.results.check import check, repinned
     from lmcompare.results.finished_run import Results
-    from lmcompare.results.pinning import repinned
 
     if replace and not update:
         raise InputError("--replace goes with --update")

@@ -159,11 +159,11 @@ def report(folder: Path) -> int:
 
 def _print_results(results: "Results") -> int:
     """Return the exit status, which a closed pipe does not change."""
-    from lmcompare.report import console, provenance
+    from lmcompare.report import headlines, provenance
     from lmcompare.results.folder import Folder
 
     with suppress(BrokenPipeError):
-        for paragraph in console.paragraphs(results):
+        for paragraph in headlines.paragraphs(results):
             click.echo(f"{paragraph}\n")
         for notice in provenance.notices(results):
             _log.warning(notice)

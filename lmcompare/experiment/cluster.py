@@ -17,6 +17,7 @@ from distributed import Client, WorkerPlugin, get_worker
 from lmcompare.errors import InputError
 from lmcompare.experiment.grid import Material
 from lmcompare.experiment.jobs import Finished, Job, run_job
+from lmcompare.experiment.workers import Workers
 from lmcompare.storage import source_digest
 from lmcompare.training.keys import is_installed, own_modules
 
@@ -48,7 +49,7 @@ def _work(packed_job: bytes, plugin_name: str) -> Finished:
         return run_job(job, material, lambda: worker.state.nthreads)
 
 
-class ClusterWorkers:
+class ClusterWorkers(Workers):
     is_one_machine = False
     tries = 1  # Dask itself tries a lost job again, by default three times
 
@@ -86,7 +87,8 @@ class ClusterWorkers:
         limits = self._client.run(lambda dask_worker: dask_worker.memory_manager.memory_limit)
         return [_USABLE_MEMORY * limit if limit else float("inf") for limit in limits.values()]
 
-    def submit(self, job: Job, material: Material) -> "Future[Finished]":
+    def submit(self, job: Job) -> "Future[Finished]":
+        material = job.cells[0].material
         if material.key not in self._plugin_names:
             self._send(material)
         packed = _packed(job)
@@ -100,10 +102,7 @@ class ClusterWorkers:
         with self._reaching_the_scheduler():
             self._client.register_plugin(plugin, name=name)
 
-    def balance(self) -> None:
-        """Do nothing, since each worker keeps its own threads."""
-
-    def require_alive(self) -> None:
+    def look_after(self) -> None:
         """Give up on a cluster that stays without workers, for which Dask would wait for ever."""
         with self._reaching_the_scheduler():
             has_workers = bool(self._client.nthreads())

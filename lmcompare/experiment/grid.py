@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import product
+from typing import Any
 
 from lmcompare.errors import InputError
 from lmcompare.evaluation.evaluator import Mode
@@ -21,7 +22,7 @@ from lmcompare.training.keys import content_key, text_key
 from lmcompare.training.recipe import FinishedRecipe, Recipe
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Material:
     """Jobs work on the material of one seed: the text, in training order, and the loaded tasks."""
 
@@ -60,14 +61,17 @@ class Cell:
     label: str
     recipe: Recipe
     tokenizer: Tokenizer
-    material: str
-    seed: int
+    material: Material
     #: How many of the run's sentences its job trains on.
     size: int
     #: The largest size of its curve, if all of that comes from one pass.
     curve_size: int | None
     task: str
     mode: Mode
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave the material out of each job that is sent, since a worker gets it only once."""
+        return {name: value for name, value in vars(self).items() if name != "material"}
 
     @property
     def name(self) -> str:
@@ -122,8 +126,7 @@ class Grid:
                     label=label,
                     recipe=recipe,
                     tokenizer=tokenizer,
-                    material=material.key,
-                    seed=material.seed,
+                    material=material,
                     size=size,
                     curve_size=curve_size,
                     task=name,

@@ -1,5 +1,6 @@
-"""A job's cells are trained and scored together. This module is all that runs in a worker."""
+"""A job is the cells that are trained and scored together: how they are grouped, and made."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from time import perf_counter
@@ -9,14 +10,20 @@ from threadpoolctl import threadpool_limits
 
 from lmcompare.errors import explain
 from lmcompare.experiment.grid import Cell, Material
-from lmcompare.models.abilities import notes_of, warnings_of
-from lmcompare.models.pretrained.contract import Pretrained
+from lmcompare.models.abilities import is_trained_elsewhere, notes_of, warnings_of
+from lmcompare.models.ngram.contract import Estimated
 from lmcompare.models.progress import showing_progress
 from lmcompare.numerics.threads import thread_allowance
 from lmcompare.tasks.contract import Scores, Task
+from lmcompare.text.encoded import Text
 from lmcompare.trained.model import TrainedModel
+from lmcompare.trained.state import is_built_in
 from lmcompare.training.cache import ModelCache
+from lmcompare.training.memory import require_memory
+from lmcompare.training.recipe import FinishedRecipe, Recipe
 from lmcompare.training.trainer import Trainer
+
+_SECONDS_A_TOKEN = 1e-4  # for a model that needs no training
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +33,15 @@ class Job:
     seconds: float  # estimated
     bytes: float  # estimated, at the peak
     runs_alone: bool = False
+    in_this_process: bool = False
+
+    @property
+    def trains(self) -> bool:
+        return not all(_is_trained(cell.recipe) for cell in self.cells)
+
+    @property
+    def has_users_code(self) -> bool:
+        return any(_has_users_code(cell.recipe) for cell in self.cells)
 
     @property
     def title(self) -> str:
@@ -33,8 +49,7 @@ class Job:
         names = ", ".join(labels)
         if len(labels) > 3:
             names = f"{labels[-1]} and {len(labels) - 1} more"
-        is_pretrained = all(isinstance(cell.recipe.model, Pretrained) for cell in self.cells)
-        if is_pretrained or not self.size:
+        if not self.trains:
             return names
         up_to = "up to " if self.cells[0].curve_size else ""
         return f"{names} ({up_to}{self.size:,} sentences)"
@@ -49,12 +64,105 @@ class Finished:
     notices: list[str] = field(default_factory=list)
 
 
-def by_model(cells: Iterable[Cell]) -> list[list[Cell]]:
+def _by_model(cells: Iterable[Cell]) -> list[list[Cell]]:
     """Group the cells that have the same recipe."""
     grouped: dict[str, list[Cell]] = {}
     for cell in cells:
         grouped.setdefault(cell.recipe.key, []).append(cell)
     return list(grouped.values())
+
+
+def _is_trained(recipe: Recipe) -> bool:
+    return isinstance(recipe, FinishedRecipe) or is_trained_elsewhere(recipe.spec.model_class)
+
+
+def _has_users_code(model: Recipe | TrainedModel) -> bool:
+    if isinstance(model, FinishedRecipe):
+        model = model.trained
+    return not is_built_in(model.model) or any(map(_has_users_code, model.members))
+
+
+def make_jobs(cells: Sequence[Cell], memory: float) -> list[Job]:
+    """Return the jobs that run alone and then the rest, each with the longest first.
+
+    Raises InputError if one of them cannot fit in `memory` bytes.
+    """
+    first_of_each_key: dict[str, Cell] = {}
+    for cell in cells:
+        first_of_each_key.setdefault(cell.key, cell)
+
+    curves: dict[tuple[str, str, int], list[Cell]] = defaultdict(list)
+    by_size: dict[tuple[str, int], list[Cell]] = defaultdict(list)
+    for cell in first_of_each_key.values():
+        if cell.curve_size:
+            curves[cell.material.key, cell.recipe.key, cell.curve_size].append(cell)
+        else:
+            by_size[cell.material.key, cell.size].append(cell)
+    groups = list(curves.values())
+    for same_size in by_size.values():
+        groups += _sharing_groups(same_size)
+    jobs = [_job(group, memory) for group in groups]
+    return sorted(jobs, key=lambda job: (not job.runs_alone, -job.seconds))
+
+
+def _sharing_groups(cells: list[Cell]) -> list[list[Cell]]:
+    """Put a model with its members, and the n-gram models together, since they share tables."""
+    by_shared_work: dict[frozenset[str], list[Cell]] = {}
+    for of_model in _by_model(cells):
+        work = frozenset(map(_shared_work, of_model[0].recipe.family()))
+        together = []
+        for other in [other for other in by_shared_work if other & work]:
+            together += by_shared_work.pop(other)
+            work |= other
+        by_shared_work[work] = together + of_model
+    return [sorted(group, key=_training_order) for group in by_shared_work.values()]
+
+
+def _training_order(cell: Cell) -> tuple[int, str]:
+    """Sort members first. By name, `kn3-both` then follows `kn3`, whose table it reuses."""
+    return len(cell.recipe.family()), cell.recipe.spec.name
+
+
+def _shared_work(recipe: Recipe) -> str:
+    if isinstance(recipe.model, Estimated) and not isinstance(recipe, FinishedRecipe):
+        return "n-gram tables"
+    return recipe.key
+
+
+def _job(cells: list[Cell], memory: float) -> Job:
+    """Make one job of these cells, with estimates of its time and memory."""
+    size = cells[0].curve_size or cells[0].size
+    material = cells[0].material
+    train = material.prefix(size)
+    seconds = 0.0
+    peak = 0.0
+    runs_alone = False
+    for of_model in _by_model(cells):
+        recipe = of_model[0].recipe
+        runs_alone |= any(map(_is_on_a_gpu, recipe.family()))
+        # A model scores each task's items again at each point of its curve.
+        tasks_and_sizes = dict.fromkeys((cell.task, cell.size) for cell in of_model)
+        scorings = [material.tasks[task].items for task, _ in tasks_and_sizes]
+        if isinstance(recipe, FinishedRecipe):
+            seconds += _SECONDS_A_TOKEN * sum(items.tokens for items in scorings)
+            continue
+        first, *further = [items.text or _stand_in(train, items.tokens) for items in scorings]
+        online = any(cell.mode == "online" for cell in of_model)
+        peak = max(peak, require_memory(of_model[0].label, recipe, train, first, memory, online))
+        costs = [relative.model.cost(train, first) for relative in recipe.family()]
+        seconds += sum(cost.seconds for cost in costs)
+        seconds += sum(recipe.model.cost(train[:1], test).seconds for test in further)
+        runs_alone |= any(cost.runs_alone for cost in costs)
+    return Job(size, cells, seconds, peak, runs_alone)
+
+
+def _is_on_a_gpu(recipe: Recipe) -> bool:
+    return str(recipe.spec.given.get("device", "cpu")) != "cpu"
+
+
+def _stand_in(train: Text, tokens: int) -> Text:
+    """Return text of about a task's size, for estimates."""
+    return next(train.batches(tokens), train)
 
 
 def run_job(
@@ -67,7 +175,7 @@ def run_job(
     """Train and score the job's models in turn. `threads` gives its share of the cores just now."""
     trainer = Trainer(material.prefix(job.size), material.dev, material.tokenizer, cache)
     finished = Finished()
-    waiting = by_model(job.cells)
+    waiting = _by_model(job.cells)
     with (
         thread_allowance(threads),
         threadpool_limits(threads()),
@@ -76,7 +184,8 @@ def run_job(
         while waiting:
             _train_and_score(waiting.pop(0), trainer, material, finished)
             trainer.keep_only([cells[0].recipe for cells in waiting])
-    finished.notices = cache.notices if cache else []
+    if cache:
+        finished.notices, cache.notices = cache.notices, []
     return finished
 
 

@@ -1,21 +1,24 @@
 """A run gathers its tasks and models, has jobs make its cells, and sums up the results."""
 
 import logging
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, closing
 from pathlib import Path
 from typing import Any
 
 from lmcompare.corpus.dataset import load_dataset
 from lmcompare.corpus.settings import PATH_KEYS
+from lmcompare.corpus.sources import TextRequirements
 from lmcompare.errors import InputError, ModelError, flags_as_settings, suggestion
-from lmcompare.experiment import defaults, leaks
+from lmcompare.experiment import leaks
 from lmcompare.experiment.grid import Grid, Material
 from lmcompare.experiment.introduction import introduction
-from lmcompare.experiment.lineup import line_up
+from lmcompare.experiment.lineup import LineUp, line_up
 from lmcompare.experiment.scheduling import Resources, Scheduler
-from lmcompare.experiment.settings import Experiment
+from lmcompare.experiment.settings import Entry, Experiment, files_named_by
 from lmcompare.experiment.summing_up import SummingUp
 from lmcompare.experiment.tuning import Search
+from lmcompare.models.abilities import is_trained_elsewhere
 from lmcompare.models.settings import settings_schema
 from lmcompare.numerics.heap import release_freed_memory
 from lmcompare.paths import ShortPaths
@@ -23,7 +26,13 @@ from lmcompare.results.finished_run import Results
 from lmcompare.results.store import Store
 from lmcompare.tasks.contract import Task
 from lmcompare.tasks.registry import build_task
+from lmcompare.training.single import has_pretrained
 
+# Scoring takes time in step with the vocabulary, so these runs have fewer models than `slots` has.
+_LEFT_TO_RIGHT_MODELS = ("kn2", "kn3", "gt3")
+# These visit every word of the vocabulary at each token, so they are left out of large tasks.
+_TWO_SIDED_MODELS = ("kn3-both", "logreg-classes")
+_MOST_WORDS_FOR_TWO_SIDED = 100_000
 _log = logging.getLogger(__name__)
 
 
@@ -38,16 +47,16 @@ class Run:
         self._tasks = _by_label(tasks, self._paths)
 
         has_default_models = "models" not in experiment.model_fields_set
-        experiment = defaults.suited_to_tasks(experiment, tasks)
+        experiment = _suited_to_tasks(experiment, tasks)
         self._models = line_up(experiment, self._paths)
-        experiment = defaults.read_as_models_were(experiment, self._models)
+        experiment = _read_as_models_were(experiment, self._models)
         self.experiment = _with_short_labels(experiment, self._paths)
 
-        needs = defaults.needs_of(experiment, self._models, tasks)
+        needs = _needs_of(experiment, self._models, tasks)
         self.dataset = load_dataset(self.experiment, needs)
         self._load_items(has_flags)
         if has_default_models:
-            defaults.cut_down(self._models, tasks)
+            _cut_down(self._models, tasks)
 
         self._settle_sizes()
         self._materials = [self._material(seed) for seed in experiment.run_seeds]
@@ -71,13 +80,15 @@ class Run:
             scheduler = Scheduler(workers, Store(folder), resources.quiet)
             if self._searches:
                 # Refuse now what would otherwise be refused after the tuning.
-                scheduler.unfinished(cells, self._materials)
+                scheduler.unfinished(cells)
                 tuning, failed_searches = self._tune(scheduler)
                 tuned_cells = self._new_grid().cells
                 cells = [cell for cell in tuned_cells if cell.label not in failed_searches]
-            failures = scheduler.run(cells, self._materials, title)
+            failures = scheduler.run(cells, title)
 
-        summing_up = SummingUp(folder, self.experiment, self.dataset, self._materials, self._models)
+        summing_up = SummingUp(
+            folder, self.experiment, self.dataset, self._tasks, self._models, self._paths
+        )
         encoded = summing_up.results(
             cells,
             failures=failures,
@@ -85,7 +96,6 @@ class Run:
             tuning=tuning,
             left_out=self._grid.left_out,
             introductions=introductions,
-            paths=self._paths,
         )
         return Results(folder, encoded)
 
@@ -144,8 +154,8 @@ class Run:
         introductions = {}
         for label, task in self._tasks.items():
             introductions[label] = introduction(task, self._grid.cells)
-        for line in [*self.dataset.choices, *introductions.values()]:
-            _log.info(self._paths.throughout(line))
+        for line in [*self._paths.throughout(self.dataset.choices), *introductions.values()]:
+            _log.info(line)
         return introductions
 
     def _tune(self, scheduler: Scheduler) -> tuple[list[dict[str, Any]], dict[str, str]]:
@@ -189,7 +199,7 @@ def _with_short_labels(experiment: Experiment, paths: ShortPaths) -> Experiment:
 def _paths_in(experiment: Experiment, tasks: list[Task]) -> ShortPaths:
     of_text = [getattr(experiment, key) for key in PATH_KEYS]
     of_models = [(entry.name, entry.spec.given, entry.sweep) for entry in experiment.models]
-    of_tasks = [(task.label, task.settings()) for task in tasks]
+    of_tasks = [files_named_by(task) for task in tasks]
     return ShortPaths([of_text, of_models, of_tasks])
 
 
@@ -201,3 +211,59 @@ def _by_label(tasks: list[Task], paths: ShortPaths) -> dict[str, Task]:
             raise InputError(f"two tasks have the label {task.label!r}")
         by_label[task.label] = task
     return by_label
+
+
+def _suited_to_tasks(experiment: Experiment, tasks: Sequence[Task]) -> Experiment:
+    """Return the experiment with the vocabulary and the models that suit its tasks."""
+    if all(task.scores_slots for task in tasks):
+        return experiment
+    models = [Entry(name=name) for name in _LEFT_TO_RIGHT_MODELS + _TWO_SIDED_MODELS]
+    return experiment.for_word_scores().with_defaults(models=models)
+
+
+def _cut_down(default_models: LineUp, tasks: Sequence[Task]) -> None:
+    """Keep the default models that can score the loaded tasks within a few minutes."""
+    words = sum(task.items.tokens for task in tasks if task.items.text is None)
+    if words > _MOST_WORDS_FOR_TWO_SIDED:
+        for label in _TWO_SIDED_MODELS:
+            default_models.remove(label)
+
+
+def _read_as_models_were(experiment: Experiment, models: LineUp) -> Experiment:
+    """Return the experiment with the tokenising of its first model that is already trained."""
+    if not models.trained:
+        return experiment
+    tokenizer = next(iter(models.trained.values())).tokenizer
+    inherited = {
+        "keep_case": tokenizer.keep_case,
+        "language": tokenizer.language,
+        "tokenizer_version": tokenizer.version,
+    }
+    if not experiment.built_in:
+        inherited["tokenized"] = tokenizer.tokenized
+    return experiment.with_defaults(**inherited)
+
+
+def _needs_of(experiment: Experiment, models: LineUp, tasks: Sequence[Task]) -> TextRequirements:
+    entries = [models.with_members(entry) for entry in models.entries.values()]
+    learns = not all(is_trained_elsewhere(entry.spec.model_class) for entry in entries)
+    tuned = [entry.spec for entry in entries if entry.tune or entry.spec.members()]
+    uses_counts = any(task.scores_slots for task in tasks)
+    has_test_split = any(task.needs_test_split for task in tasks)
+    further_tests = [file for task in tasks for file in task.test_files]
+    vocabulary = None
+    has_own_vocabulary = experiment.pieces or {"vocab_size", "vocab"} & experiment.model_fields_set
+    if models.trained and not has_own_vocabulary:
+        vocabulary = next(iter(models.trained.values())).vocabulary
+    origins = {label: model.origin for label, model in models.trained.items() if model.origin}
+    return TextRequirements(
+        test_split=has_test_split or not (experiment.train or experiment.test),
+        scores_test=has_test_split,
+        training=learns or (uses_counts and bool(entries)),
+        any_text=learns or has_test_split or bool(further_tests),
+        typed_training=any(map(has_pretrained, tuned)),
+        further_tests=further_tests,
+        vocabulary=vocabulary,
+        trained_on={label: origin.memory for label, origin in origins.items()},
+        languages=[model.tokenizer.language for model in models.trained.values()],
+    )

@@ -26,6 +26,7 @@ from lmcompare.evaluation.evaluator import Mode
 from lmcompare.files.opening import find_files, read_lines, user_path
 from lmcompare.models.settings import paths_beside
 from lmcompare.models.specs import ModelSpec
+from lmcompare.tasks.contract import Task
 from lmcompare.tasks.registry import build_task
 from lmcompare.trained.model import TrainedModel
 from lmcompare.training.naming import ModelName, opened_member, parse_name
@@ -181,7 +182,7 @@ class Experiment(DataSettings):
         """Yield the files of the text, the tasks and the models, without reading any."""
         sources = [path for key in PATH_KEYS for path in getattr(self, key)]
         for task in map(build_task, self.tasks):
-            sources += [str(value) for value in task.settings().values() if isinstance(value, Path)]
+            sources += files_named_by(task)
         for source in sources:
             with suppress(InputError):  # a built-in corpus, or a fault that reading will report
                 yield from find_files(source)
@@ -200,6 +201,10 @@ class Experiment(DataSettings):
         if "models" not in self.model_fields_set:
             return self
         return self.model_copy(update={"models": entries})
+
+
+def files_named_by(task: Task) -> list[str]:
+    return [str(value) for value in task.settings().values() if isinstance(value, Path)]
 
 
 def load_experiment(

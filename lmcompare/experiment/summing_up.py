@@ -19,7 +19,7 @@ from lmcompare.evaluation.methods import measure
 from lmcompare.evaluation.metrics import WHOLE, Measured
 from lmcompare.evaluation.statistics import Bootstrap
 from lmcompare.experiment import leaks
-from lmcompare.experiment.grid import Cell, Material
+from lmcompare.experiment.grid import Cell
 from lmcompare.experiment.item_table import item_table
 from lmcompare.experiment.lineup import LineUp
 from lmcompare.experiment.settings import Experiment
@@ -56,14 +56,14 @@ class SummingUp:
     folder: Path
     experiment: Experiment
     dataset: Dataset
-    materials: Sequence[Material]
+    tasks: Mapping[str, Task]
     models: LineUp
+    paths: ShortPaths
 
     def __post_init__(self) -> None:
-        self.tasks = self.materials[0].tasks
         self._store = Store(self.folder)
         self._signature = self.dataset.signature
-        self._by_seed = {material.seed: material for material in self.materials}
+        self._first_seed = self.experiment.run_seeds[0]
         self._totals: dict[str, np.ndarray] = {}
 
     def results(
@@ -75,7 +75,6 @@ class SummingUp:
         tuning: list[dict[str, Any]],
         left_out: Mapping[str, Mapping[str, str]],
         introductions: Mapping[str, str],
-        paths: ShortPaths,
     ) -> bytes:
         """Store the totals that the paired tests need, and return the content of results.json."""
         finished = [cell for cell in cells if cell.key not in failures]
@@ -85,7 +84,7 @@ class SummingUp:
             passages = np.arange(task.items.layout.passages.max() + 1)
             bootstrap = Bootstrap(passages, self.experiment.seed)
             task_record = self._task_record(task, bootstrap, earlier=tasks)
-            task_record.left_out = dict(left_out.get(label, {}))
+            task_record.left_out = self.paths.throughout(left_out.get(label, {}))
             task_record.introduction = introductions[label]
             tasks[label] = task_record
             self._totals |= packed_texts(label, task.scored_texts())
@@ -107,7 +106,10 @@ class SummingUp:
             failures=self._failures(cells, failures, failed_searches),
             tuning=tuning,
         )
-        content = paths.throughout(record.model_dump(mode="json"))
+        content = record.model_dump(mode="json")
+        # Tasks and results hold the user's own text, in which a level such as /s/ is no path.
+        for part in ("experiment", "data", "notes", "models", "failures", "tuning"):
+            content[part] = self.paths.throughout(content[part])
         return _or_as_published(RESULTS.encoded(content), self.folder / RESULTS_FILE)
 
     def _settings(self) -> dict[str, Any]:
@@ -123,7 +125,7 @@ class SummingUp:
         self, task: Task, bootstrap: Bootstrap, earlier: Mapping[str, TaskRecord]
     ) -> TaskRecord:
         """Describe a task, and store its text if it scores slots."""
-        record = _describe_task(task, bootstrap.passages)
+        record = _describe_task(task, bootstrap.passages, self.paths)
         if task.scores_slots and task.items.text:
             train_counts = self.dataset.train.counts()
             record.test_text = self._store.save_test_text(task.items.text, train_counts)
@@ -159,7 +161,7 @@ class SummingUp:
                 rows.append(row)
             else:
                 record.left_out[cell.label] = "none of these figures applies to it"
-            if analysis.columns and cell.seed == self.experiment.run_seeds[0]:
+            if analysis.columns and cell.material.seed == self._first_seed:
                 columns_by_model[cell.label] = analysis.columns  # the largest size comes last
         if columns_by_model:
             label = cells[0].task
@@ -173,7 +175,7 @@ class SummingUp:
         """Measure one cell. At the first seed, keep what the paired tests need among the totals."""
         task = self.tasks[row.task]
         statistics = analysis.statistics
-        is_first_seed = row.seed == self.experiment.run_seeds[0]
+        is_first_seed = row.seed == self._first_seed
         for measured in measure(task.metrics(), task.items.layout, statistics, bootstrap):
             row.figures.append(_figure(measured))
             if is_first_seed and measured.group in record.main_groups:
@@ -192,7 +194,7 @@ class SummingUp:
             model=cell.label,
             context=cell.recipe.model.context,
             mode=cell.mode,
-            seed=cell.seed,
+            seed=cell.material.seed,
             train_sentences=train_sentences,
             train_tokens=train_tokens,
             figures=[],
@@ -203,8 +205,8 @@ class SummingUp:
             score_seconds=scores.score_seconds,
             job=cell.key,
             signature=signature,
-            notes=scores.notes,
-            warnings=scores.warnings,
+            notes=self.paths.throughout(scores.notes),
+            warnings=self.paths.throughout(scores.warnings),
             findings=analysis.findings,
         )
 
@@ -213,12 +215,12 @@ class SummingUp:
         trained = self.models.trained.get(cell.label)
         if trained:
             return trained.train_sentences, trained.train_tokens
-        return cell.size, self._by_seed[cell.seed].prefix(cell.size).token_count
+        return cell.size, cell.material.prefix(cell.size).token_count
 
     def _model_records(self, cells: Sequence[Cell]) -> dict[str, ModelRecord]:
         sizes = [cell.size for cell in cells if cell.label in self.models.entries]
         largest_size = max(sizes, default=None)
-        at_first_seed = [cell for cell in cells if cell.seed == self.materials[0].seed]
+        at_first_seed = [cell for cell in cells if cell.material.seed == self._first_seed]
         largest = {cell.label: cell for cell in at_first_seed}
         return {label: self._model_record(cell, largest_size) for label, cell in largest.items()}
 
@@ -243,7 +245,7 @@ class SummingUp:
         )
 
     def _details(self, cell: Cell) -> dict[str, str]:
-        train = self._by_seed[cell.seed].prefix(cell.size)
+        train = cell.material.prefix(cell.size)
         details = details_of(cell.recipe.model, train)
         trained = self.models.trained.get(cell.label)
         if trained and trained.origin:
@@ -334,10 +336,14 @@ def _describe_split(text: Text) -> Split:
     )
 
 
-def _describe_task(task: Task, passages: int) -> TaskRecord:
+def _describe_task(task: Task, passages: int, paths: ShortPaths) -> TaskRecord:
     items = task.items
+    settings = {}
+    for name, value in task.settings().items():
+        is_a_path = isinstance(value, Path)
+        settings[name] = paths.throughout(str(value)) if is_a_path else setting_text(value)
     return TaskRecord(
-        settings={name: setting_text(value) for name, value in task.settings().items()},
+        settings=settings,
         kind=task.kind,
         is_on_test_split=task.needs_test_split,
         aim=task.aim,

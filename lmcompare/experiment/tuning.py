@@ -8,8 +8,8 @@ import numpy as np
 from lmcompare.corpus.splits import hold_out_tail
 from lmcompare.errors import InputError, ModelError
 from lmcompare.experiment.grid import Cell, Grid, Material
+from lmcompare.experiment.jobs import make_jobs
 from lmcompare.experiment.lineup import LineUp
-from lmcompare.experiment.planning import make_jobs
 from lmcompare.experiment.scheduling import Scheduler
 from lmcompare.experiment.settings import Entry, Range
 from lmcompare.tasks.running_text import text_items
@@ -100,7 +100,7 @@ class Search:
             numbers = range(first, min(first + _TRIALS_A_ROUND, budget))
             trials = [self._ask(number, scheduler, models) for number in numbers]
             cells = [trial.cell for trial in trials if trial.cell]
-            failures = scheduler.run(cells, [self._material], f"Tuning {self.entry.label}")
+            failures = scheduler.run(cells, f"Tuning {self.entry.label}")
             for trial in trials:
                 self._tell(trial, failures, scheduler, models)
 
@@ -110,7 +110,7 @@ class Search:
         settings = self._settings(asked.params) if asked else {}
         try:
             cell = self._cell(number, settings, models)
-            make_jobs([cell], [self._material], scheduler.workers.job_memory)
+            make_jobs([cell], scheduler.workers.job_memory)
         except InputError as error:  # a failed trial, and not the end of the run
             return _Trial(asked, settings, refusal=str(error))
         return _Trial(asked, settings, cell)

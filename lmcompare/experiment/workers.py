@@ -1,10 +1,11 @@
-"""Workers run jobs. Those of this module are processes on this machine."""
+"""Workers run jobs. On this machine they are processes, which start only where they are needed."""
 
 import os
 import shutil
 import signal
 import threading
 import warnings
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
@@ -12,7 +13,6 @@ from dataclasses import replace
 from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
-from typing import Protocol
 
 import cloudpickle
 import numpy as np
@@ -22,6 +22,7 @@ from tqdm import tqdm
 from lmcompare.experiment.grid import Material
 from lmcompare.experiment.jobs import Finished, Job, run_job
 from lmcompare.numerics.memory import available_memory
+from lmcompare.numerics.threads import default_threads
 from lmcompare.storage import atomic_file
 from lmcompare.training.cache import ModelCache
 
@@ -29,8 +30,8 @@ _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS
 _cores = 1  # in a worker: its share
 
 
-class Workers(Protocol):
-    """The scheduler asks this much of workers, whether they are here or on a cluster."""
+class Workers(ABC):
+    """What the scheduler asks of workers, whether they are here or on a cluster."""
 
     slots: int  # jobs at once
     is_one_machine: bool
@@ -38,15 +39,19 @@ class Workers(Protocol):
     job_memory: float  # bytes for one job
     total_memory: float  # bytes for all that run at once
 
-    def submit(self, job: Job, material: Material) -> "Future[Finished]":
+    def placed(self, jobs: list[Job]) -> list[Job]:
+        """Return the jobs with those marked that need no worker."""
+        return jobs
+
+    @abstractmethod
+    def submit(self, job: Job) -> "Future[Finished]":
         """Start a job. Its future raises if the worker died."""
 
-    def balance(self) -> None:
-        """Share out the cores anew. This is called whenever jobs have started or ended."""
+    @abstractmethod
+    def look_after(self) -> None:
+        """Keep the workers fit for the unfinished jobs, or raise InputError if none can be had."""
 
-    def require_alive(self) -> None:
-        """Raise InputError if no worker is left for the jobs, and none is to be expected."""
-
+    @abstractmethod
     def close(self) -> None: ...
 
 
@@ -98,7 +103,7 @@ class _Worker:
         self._sender.close()
 
 
-class LocalWorkers:
+class LocalWorkers(Workers):
     is_one_machine = True
     tries = 2
 
@@ -112,10 +117,27 @@ class LocalWorkers:
         self.slots = cores or cpu_count()
         self.total_memory = memory or available_memory()
         self.job_memory = self.total_memory
-        self._cores = min(self.slots, cpu_count())
+        self._cores = min(cores, cpu_count()) if cores else default_threads()
         self._workers: list[_Worker] = []
 
-    def submit(self, job: Job, material: Material) -> "Future[Finished]":
+    def placed(self, jobs: list[Job]) -> list[Job]:
+        """Keep in this process all but training in parallel, and a user's code, which may crash."""
+        trains_in_parallel = self.slots > 1 and sum(job.trains for job in jobs) > 1
+        here = []
+        elsewhere = []
+        for job in jobs:
+            if job.has_users_code or (job.trains and trains_in_parallel):
+                elsewhere.append(job)
+            else:
+                here.append(replace(job, runs_alone=True, in_this_process=True))
+        return here + elsewhere
+
+    def submit(self, job: Job) -> "Future[Finished]":
+        material = job.cells[0].material
+        if job.in_this_process:
+            future: Future[Finished] = Future()
+            future.set_result(run_job(job, material, lambda: self._cores, self._cache, self._quiet))
+            return future
         packed, ids_file = self._pack(material)
         cores = self._cores if job.runs_alone else None
         worker = self._idle_worker()
@@ -145,13 +167,11 @@ class LocalWorkers:
             self._packed[material.key] = (packed, path)
         return self._packed[material.key]
 
-    def balance(self) -> None:
+    def look_after(self) -> None:
+        """Share the cores among those at work. A dead worker is replaced for the next job."""
         running = [worker for worker in self._workers if not worker.future.done()]
         for worker in running:
             worker.allow(max(1, self._cores // len(running)))
-
-    def require_alive(self) -> None:
-        """Do nothing, since a worker that has died is replaced when the next job is submitted."""
 
     def close(self) -> None:
         for worker in self._workers:

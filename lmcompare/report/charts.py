@@ -1,29 +1,31 @@
-"""A report and `lmcompare.plot` draw the same three charts of a task's figures."""
+"""The three charts that a report and `lmcompare.plot` both draw from the table of metrics."""
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
 from matplotlib.figure import Figure
 
 from lmcompare.evaluation.metrics import WHOLE, Metric
 from lmcompare.evaluation.statistics import Estimate
 from lmcompare.models.contract import Context
-from lmcompare.report import numbers
+from lmcompare.report import columns, numbers
 from lmcompare.report.dot_plots import Dot, Series, category_plot, dot_plot
 from lmcompare.report.line_plot import Across, Line, line_plot
 from lmcompare.report.plot_style import Quantity
+from lmcompare.report.summary import CONTEXTS
+from lmcompare.results.finished_run import Ranking
 
-CONTEXTS = {"both": "Sees both sides", "left": "Sees the left only", "none": "Sees no context"}
 OVERALL = "Overall"
 MOST_SERIES = 8
 _MOST_SIZES_NAMED = 3
 
 
 class Charted(NamedTuple):
-    """This is one model's result at one size and in one mode."""
+    """One model's result at one size and in one mode."""
 
     model: str
     style: int
@@ -37,7 +39,7 @@ class Charted(NamedTuple):
     origin: str
     sentences: int
     tokens: int
-    by_group: Mapping[str, Estimate]
+    by_group: dict[str, Estimate]
 
     @property
     def name(self) -> str:
@@ -147,3 +149,43 @@ class Charts:
             title += f": the first {MOST_SERIES} models"
         names = [group or OVERALL for group in groups]
         return category_plot(names, series, self._quantity, title)
+
+
+def charts_of(ranking: Ranking) -> Charts:
+    """Return the charts of a ranking's metric, at the first seed."""
+    facts = columns.plotting_facts(ranking.results)
+    rows = []
+    for row in columns.metrics_rows(ranking.rows):
+        if row["metric"] == ranking.metric.name and row["seed"] == ranking.first_seed:
+            rows.append(row)
+    points = points_in(rows, facts["models"], facts["tasks"][ranking.label]["cases"])
+    ranked = [one for one in points if ranking.group in one.by_group]
+    return Charts(ranking.title, ranking.metric, ranked, ranking.group, ranking.task.chance)
+
+
+def points_in(
+    rows: Iterable[Mapping[str, Any]], models: Mapping[str, Any], cases: Mapping[str, str]
+) -> list[Charted]:
+    """Gather rows of metrics.csv for one task, metric and seed, in order of size.
+
+    `models` and `cases` are as `columns.plotting_facts` gives them.
+    """
+    points: dict[tuple[str, str, int], Charted] = {}
+    for row in sorted(rows, key=lambda row: row["train_sentences"]):
+        label = row["model"]
+        point = Charted(
+            model=models[label]["name"],
+            style=list(models).index(label),
+            context=row["context"],
+            is_online=row["mode"] == "online",
+            case=cases.get(label, ""),
+            learned_here=models[label]["learned_here"],
+            origin=models[label]["origin"],
+            sentences=row["train_sentences"],
+            tokens=row["train_tokens"],
+            by_group={},
+        )
+        point = points.setdefault((label, row["mode"], point.sentences), point)
+        estimate = np.array([row["value"], row["low"], row["high"]], float)
+        point.by_group[row["group"]] = Estimate(*estimate)
+    return list(points.values())

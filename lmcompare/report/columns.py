@@ -1,12 +1,14 @@
 """These are the rows of the CSV files, which are also the tables that Python callers get."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import combinations
 from typing import Any
 
 from lmcompare.report.summary import case_words
 from lmcompare.results.finished_run import Results
+from lmcompare.results.layout import Row
+from lmcompare.results.short_names import short_model_names
 from lmcompare.tasks.findings import Coefficient, Effect
 
 _CELL = ("model", "context", "mode", "seed", "train_sentences", "train_tokens")
@@ -56,8 +58,10 @@ FACTS = "lmcompare"
 def plotting_facts(results: Results) -> dict[str, Any]:
     """Return what a plot needs to know beyond the columns of `METRICS`, as JSON values."""
     models = {}
+    names = short_model_names(results.labels.values())
     for label, model in results.record.models.items():
-        models[label] = {"learned_here": model.learned_here, "origin": model.origin}
+        name = names[results.labels[label]]
+        models[label] = {"name": name, "learned_here": model.learned_here, "origin": model.origin}
     tasks = {}
     for label, task in results.record.tasks.items():
         ranking = results.of_task(label)
@@ -78,12 +82,13 @@ def plotting_facts(results: Results) -> dict[str, Any]:
     return {"models": models, "tasks": tasks}
 
 
-def metrics_rows(results: Results) -> Iterator[list[Any]]:
-    """Yield a row of `METRICS` for every figure of the run."""
-    for row in results.rows:
+def metrics_rows(rows: Iterable[Row]) -> Iterator[dict[str, Any]]:
+    """Yield the cells of `METRICS` for every value of these results."""
+    for row in rows:
+        of_row = dict(row)
         for figure in row.figures:
-            cells = dict(row) | dict(figure)
-            yield [cells[column] for column in METRICS]
+            cells = of_row | dict(figure)
+            yield {column: cells[column] for column in METRICS}
 
 
 def results_rows(results: Results) -> Iterator[list[Any]]:

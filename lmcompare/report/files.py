@@ -54,9 +54,10 @@ def report_files(results: Results) -> Files:
         on_one_line = " ".join(caption.split())
         latex_tables.append(f"% {on_one_line}\n{table.latex()}")
 
+    metrics = [row.values() for row in columns.metrics_rows(results.rows)]
     texts = {
         "results.csv": delimited([columns.RESULTS, *columns.results_rows(results)]),
-        "metrics.csv": delimited([columns.METRICS, *columns.metrics_rows(results)]),
+        "metrics.csv": delimited([columns.METRICS, *metrics]),
         "differences.csv": delimited([columns.DIFFERENCES, *columns.differences_rows(results)]),
         "table.md": "\n".join(markdown_tables),
         "table.tex": "\n".join(latex_tables),

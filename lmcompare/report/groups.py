@@ -6,7 +6,7 @@ import numpy as np
 
 from lmcompare.evaluation.metrics import WHOLE
 from lmcompare.report import numbers, summary
-from lmcompare.report.charts import MOST_SERIES, OVERALL
+from lmcompare.report.charts import MOST_SERIES, OVERALL, charts_of
 from lmcompare.report.page import Block, Picture
 from lmcompare.report.tables import Table
 from lmcompare.results.finished_run import Ranking
@@ -41,7 +41,7 @@ def category_pictures(ranking: Ranking) -> list[Picture]:
     categories = ranking.task.categories
     if "categories" not in ranking.task.plots or len(categories) < 2:
         return []
-    charts = summary.charts(ranking)
+    charts = charts_of(ranking)
     series = min(len(charts.best_first()), MOST_SERIES)
     most_in_a_figure = min(_CATEGORIES_IN_A_FIGURE, _DOTS_IN_A_FIGURE // series)
     figures = math.ceil(len(categories) / most_in_a_figure)

@@ -8,8 +8,16 @@ from lmcompare.evaluation.statistics import LEVEL, Estimate
 from lmcompare.report import effects, human, numbers
 from lmcompare.report.comparisons import gap_format
 from lmcompare.report.page import Block
-from lmcompare.report.summary import best_first, contenders, marked_label, printed
-from lmcompare.results.finished_run import Ranking
+from lmcompare.report.summary import (
+    best_first,
+    caption,
+    contenders,
+    left_out,
+    main_table,
+    marked_label,
+    printed,
+)
+from lmcompare.results.finished_run import Ranking, Results
 from lmcompare.results.layout import Row
 
 _MOST_MODELS_WITH_EFFECTS = 3
@@ -105,7 +113,8 @@ def _asides(ranking: Ranking, rows: list[Row]) -> Iterator[str]:
     own = [row for row in rows if ranking.learned_here(row) and not ranking.caveat(row)]
     if own and own[0] not in named:
         figure = printed(ranking, own[0])
-        yield f"Of the models trained on {ranking.record.data.name}, {own[0].name} reaches {figure}."
+        text = ranking.record.data.name
+        yield f"Of the models trained on {text}, {own[0].name} reaches {figure}."
 
     left_only = [row for row in rows if row.context == "left"]
     if left_only and best.context == "both" and left_only[0] not in named:
@@ -137,3 +146,22 @@ def significant_effects(ranking: Ranking) -> Iterator[Block]:
             listed.append("Those are the largest. The table of effects has the rest.")
         if listed:
             yield listed
+
+
+def paragraphs(results: Results) -> Iterator[str]:
+    """Yield what a finished run prints: each task's tables, its answer and its caveats."""
+    for label, task in results.record.tasks.items():
+        for ranking in results.rankings:
+            if ranking.label != label:
+                continue
+            if ranking.at_size():
+                yield caption(ranking)
+                yield main_table(ranking).text()
+            yield finding(ranking)
+        whole_task = results.of_task(label)
+        if effects.has_effects(whole_task):
+            yield effects.caption(whole_task)
+            yield effects.effects_table(whole_task).text()
+        below = [*left_out(whole_task), task.footnote, task.credit]
+        if any(below):
+            yield "\n".join(filter(None, below))

@@ -1,10 +1,7 @@
-"""`lmcompare.plot` draws the table that `evaluate` returned.
+"""`lmcompare.plot` draws the table that `evaluate` returned, or metrics.csv."""
 
-The table's `attrs` hold what its columns do not, such as the metrics' titles. A table that was read
-from metrics.csv has none, so then its columns must do.
-"""
-
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -12,29 +9,28 @@ from matplotlib.figure import Figure
 
 from lmcompare.errors import InputError
 from lmcompare.evaluation.metrics import WHOLE, Metric
-from lmcompare.evaluation.statistics import Estimate
+from lmcompare.evaluation.slot_metrics import SLOT_METRICS
 from lmcompare.report import columns
-from lmcompare.report.charts import Charted, Charts
+from lmcompare.report.charts import Charted, Charts, points_in
 from lmcompare.report.region_plot import region_plot
 from lmcompare.results.short_names import short_model_names, short_task_names
 from lmcompare.tasks.findings import RegionText
 
 KINDS = ("curves", "comparison", "groups", "regions")
-_BETWEEN_PARTS = " | "  # of the name of a region's group
-_PLAIN_METRICS = (
+_BETWEEN_PARTS = " | "  # in the name of a region's group
+#: For metrics.csv, which does not describe its metrics.
+_KNOWN_METRICS = (
     Metric("perplexity", "Perplexity", better="lower", scale="ratio"),
     Metric("perplexity_no_oov", "Perplexity without <unk>", better="lower", scale="ratio"),
-    Metric("chain_perplexity", "Left-to-right perplexity", better="lower", scale="ratio"),
     Metric("word_perplexity", "Perplexity per word", better="lower", scale="ratio"),
     Metric("bits_per_byte", "Bits per byte", better="lower", scale="ratio"),
-    Metric("top1", "Top-1"),
-    Metric("top10", "Top-10"),
     Metric("accuracy", "Accuracy"),
     Metric("ties", "Ties", better=None),
     Metric("held_out_delta", "Held-out gain per word", scale="signed"),
-    Metric("total_slope", "Total slope per bit", better=None, scale="signed"),
     Metric("correlation", "Correlation", better="larger", scale="signed"),
     Metric("delta_log_likelihood", "Gain in log-likelihood", scale="signed"),
+    Metric("total_slope", "Total slope per bit", better=None, scale="signed"),
+    *SLOT_METRICS,
 )
 
 
@@ -45,117 +41,61 @@ def plot_table(table: Any, kind: str | None, task: str | None, metric: str | Non
         raise InputError("plot takes the table that evaluate returns, or the rows of metrics.csv")
     if table.empty:
         raise InputError("the table has no rows to plot")
-    drawings = _TaskTable(table, task, metric).drawings()
-    if kind is None:
-        kind = next(iter(drawings))
+    drawings = _drawings(table, task, metric)
+    kind = kind or next(iter(drawings))
     if kind not in drawings:
         raise InputError(f"this task has no {kind} to plot; it has {', '.join(drawings)}")
     return drawings[kind]()
 
 
-class _TaskTable:
-    """This holds one task's rows on one metric, at the first seed."""
+def _drawings(
+    table: pd.DataFrame, task: str | None, metric: str | None
+) -> dict[str, Callable[[], Figure]]:
+    """Map each kind of plot that suits a task's rows to what draws it, the fittest first."""
+    facts = table.attrs.get(columns.FACTS, {})
+    table = table.assign(group=table.group.fillna(WHOLE))
+    table = table.astype({"task": str, "model": str, "group": str})
+    table.attrs = {}
+    task_names = short_task_names(table.task.unique())
+    label = _chosen("task", task, task_names)
+    of_task = facts.get("tasks", {}).get(label, {})
+    rows = _one_metric(table[table.task == label], metric)
+    described = _described(rows.metric.iloc[0], of_task)
+    models = _models(table, rows, facts.get("models", {}))
+    points = points_in(rows.to_dict("records"), models, of_task.get("cases", {}))
 
-    def __init__(self, table: pd.DataFrame, task: str | None, metric: str | None) -> None:
-        self._facts = table.attrs.get(columns.FACTS, {})
-        table = table.assign(group=table.group.fillna(WHOLE))
-        table = table.astype({"task": str, "model": str, "group": str})
-        table.attrs = {}
-        labels = [*self._facts.get("models", ()), *table.model]
-        self._model_names = short_model_names(dict.fromkeys(labels))
-        task_names = short_task_names(table.task.unique())
-        label = _chosen("task", task, task_names)
-        self._title = task_names[label]
-        self._task_facts = self._facts.get("tasks", {}).get(label, {})
-        rows = table[table.task == label]
-        rows = rows[rows.seed == rows.seed.iloc[0]]
-        models_with = rows.groupby("metric", sort=False).model.nunique()
-        commonest_first = models_with.sort_values(ascending=False, kind="stable").index
-        self._metric = self._described(
-            _chosen("metric", metric, {one: one for one in commonest_first})
+    groups = list(rows.group.unique())
+    # A task with no value as a whole, such as `human`, is ranked by its first group.
+    leading = WHOLE if WHOLE in groups else groups[0]
+    ranked = [one for one in points if leading in one.by_group]
+    title = task_names[label]
+    charts = Charts(title, described, ranked, leading, of_task.get("chance"), each_at_own_size=True)
+    drawings: dict[str, Callable[[], Figure]] = {}
+    if described.name == "surprisal":
+        drawings["regions"] = lambda: _regions(points, groups, of_task)
+    if described.better or len(groups) == 1:
+        of_leading = replace(charts, title=f"{title}: {leading}" if leading else title)
+        if charts.has_curves:
+            drawings["curves"] = of_leading.curves
+        drawings["comparison"] = of_leading.comparison
+    if len(groups) > 1:
+        categories = of_task.get("categories") or groups
+        shown = [group for group in groups if group == WHOLE or group in categories]
+        drawings["groups"] = lambda: charts.groups(shown or groups)
+    return drawings
+
+
+def _one_metric(rows: pd.DataFrame, metric: str | None) -> pd.DataFrame:
+    """Keep the first seed, and the metric that is wanted or else that most models have."""
+    rows = rows[rows.seed == rows.seed.iloc[0]]
+    models_with = rows.groupby("metric", sort=False).model.nunique()
+    commonest_first = models_with.sort_values(ascending=False, kind="stable").index
+    rows = rows[rows.metric == _chosen("metric", metric, {one: one for one in commonest_first})]
+    if rows.duplicated(["model", "mode", "train_sentences", "group"]).any():
+        raise InputError(
+            "a model has two rows at one size; give each run's models their own labels"
         )
-        self._rows = rows[rows.metric == self._metric.name].sort_values(
-            "train_tokens", kind="stable"
-        )
-        if self._rows.duplicated(["model", "mode", "train_sentences", "group"]).any():
-            raise InputError(
-                "a model has two rows at one size; give each run's models their own labels"
-            )
-
-    def _described(self, name: str) -> Metric:
-        stored = self._task_facts.get("metrics", {}).get(name)
-        if stored:
-            return Metric(name, **stored)
-        plain = Metric(name, name.capitalize(), better=None, scale="signed")
-        return next((metric for metric in _PLAIN_METRICS if metric.name == name), plain)
-
-    def drawings(self) -> dict[str, Any]:
-        """Map each kind of plot that suits these rows to what draws it, the fittest first."""
-        groups = list(self._rows.group.unique())
-        drawings: dict[str, Any] = {}
-        if self._metric.name == "surprisal":
-            drawings["regions"] = self._regions
-        # A task with no figure as a whole, such as `human`, is ranked by its first group.
-        leading = WHOLE if WHOLE in groups else groups[0]
-        charts = self._charts(leading, self._title)
-        if self._metric.better or len(groups) == 1:
-            of_leading = self._charts(leading, ": ".join(filter(None, [self._title, leading])))
-            if of_leading.has_curves:
-                drawings["curves"] = of_leading.curves
-            drawings["comparison"] = of_leading.comparison
-        if len(groups) > 1:
-            categories = self._task_facts.get("categories") or groups
-            shown = [group for group in groups if group == WHOLE or group in categories]
-            drawings["groups"] = lambda: charts.groups(shown or groups)
-        return drawings
-
-    def _charts(self, group: str, title: str) -> Charts:
-        results = []
-        for _, rows in self._rows.groupby(["model", "mode", "train_sentences"], sort=False):
-            result = self._charted(rows)
-            if group in result.by_group:
-                results.append(result)
-        chance = self._task_facts.get("chance")
-        return Charts(title, self._metric, results, group, chance, each_at_own_size=True)
-
-    def _charted(self, rows: pd.DataFrame) -> Charted:
-        first = rows.iloc[0]
-        guessed = {
-            "learned_here": first.train_tokens > 0 and not self._is_level(first.model),
-            "origin": "",
-        }
-        model = self._facts.get("models", {}).get(first.model, guessed)
-        return Charted(
-            model=self._model_names[first.model],
-            style=list(self._model_names).index(first.model),
-            context=first.context,
-            is_online=first["mode"] == "online",
-            case=self._task_facts.get("cases", {}).get(first.model, ""),
-            learned_here=model["learned_here"],
-            origin=model["origin"],
-            sentences=int(first.train_sentences),
-            tokens=int(first.train_tokens),
-            by_group=_estimates(rows),
-        )
-
-    def _is_level(self, model: str) -> bool:
-        """Tell whether a model has the very same figures at several sizes."""
-        own = self._rows[self._rows.model == model]
-        return own.train_tokens.nunique() > 1 and own.groupby("group").value.nunique().max() == 1
-
-    def _regions(self) -> Figure:
-        """Draw the conditions' means in the table's first group of items."""
-        places = {group: _place(group) for group in self._rows.group.unique()}
-        first_group, _, _ = next(iter(places.values()))
-        places = {name: place for name, place in places.items() if place[0] == first_group}
-        panels = {}
-        for model, rows in self._rows.groupby("model", sort=False):
-            estimates = _estimates(rows)  # those of the largest size come last
-            means = {places[name][1:]: estimates[name] for name in estimates if name in places}
-            panels[": ".join(filter(None, [self._model_names[str(model)], first_group]))] = means
-        stored = [RegionText(*text) for text in self._task_facts.get("region_texts", ())]
-        example = [text for text in stored if text[:3] in places.values()]
-        return region_plot(panels, example or _wordless(list(places.values())))
+    return rows
 
 
 def _chosen(setting: str, wanted: str | None, names: dict[str, str]) -> str:
@@ -166,19 +106,45 @@ def _chosen(setting: str, wanted: str | None, names: dict[str, str]) -> str:
     raise InputError(f"the table has no {setting} {wanted!r}; it has {', '.join(names.values())}")
 
 
-def _estimates(rows: pd.DataFrame) -> dict[str, Estimate]:
-    return {row.group: Estimate(row.value, row.low, row.high) for row in rows.itertuples()}
+def _described(name: str, of_task: Mapping[str, Any]) -> Metric:
+    stored = of_task.get("metrics", {}).get(name)
+    if stored:
+        return Metric(name, **stored)
+    unknown = Metric(name, name.capitalize(), better=None, scale="signed")
+    return next((metric for metric in _KNOWN_METRICS if metric.name == name), unknown)
 
 
-def _place(name: str) -> tuple[str, str, str]:
-    """Split a group's name into a group of items, a region and a condition."""
+def _models(table: pd.DataFrame, rows: pd.DataFrame, known: Mapping[str, Any]) -> dict[str, Any]:
+    """Return each model's facts. Those that the table's `attrs` lack are read off its rows."""
+    models = {}
+    for label, name in short_model_names(dict.fromkeys([*known, *table.model])).items():
+        own = rows[rows.model == label]
+        is_level = own.train_tokens.nunique() > 1 and own.groupby("group").value.nunique().max() < 2
+        learned_here = (own.train_tokens > 0).any() and not is_level
+        models[label] = known.get(label, {"name": name, "learned_here": learned_here, "origin": ""})
+    return models
+
+
+def _regions(points: list[Charted], groups: list[str], of_task: Mapping[str, Any]) -> Figure:
+    """Draw the conditions' means in the table's first group of items."""
+    stored = [RegionText(*text) for text in of_task.get("region_texts", ())]
+    by_name = {_BETWEEN_PARTS.join(filter(None, text[:3])): text for text in stored}
+    texts = {name: by_name.get(name) or _from_its_name(name) for name in groups}
+    first_group = texts[groups[0]].group
+    texts = {name: text for name, text in texts.items() if text.group == first_group}
+    panels = {}
+    for one in points:  # the largest size comes last
+        places = {name: texts[name] for name in one.by_group if name in texts}
+        means = {(at.region, at.condition): one.by_group[name] for name, at in places.items()}
+        panels[f"{one.model}: {first_group}" if first_group else one.model] = means
+    return region_plot(panels, list(texts.values()))
+
+
+def _from_its_name(name: str) -> RegionText:
+    """Read a group of metrics.csv, which is all that the file has of a region and a condition."""
     if _BETWEEN_PARTS not in name:
         raise InputError(
             f"the group {name!r} should read 'region | condition', as evaluate gave it"
         )
     *group, region, condition = name.rsplit(_BETWEEN_PARTS, 2)
-    return "".join(group), region, condition
-
-
-def _wordless(places: Sequence[tuple[str, str, str]]) -> list[RegionText]:
-    return [RegionText(*place, "", {"Condition": place[2]}) for place in places]
+    return RegionText("".join(group), region, condition, "", {"Condition": condition})

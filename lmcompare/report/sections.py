@@ -14,11 +14,13 @@ from lmcompare.report import (
     provenance,
     summary,
 )
+from lmcompare.report.charts import charts_of
 from lmcompare.report.differing import differing_items
-from lmcompare.report.overview import overview
 from lmcompare.report.page import Block, Folded, Notice, Picture, PictureFiles, Section, render
+from lmcompare.report.summary import CONTEXTS, in_table_order, marked_label, measured
 from lmcompare.report.tables import Table
 from lmcompare.results.finished_run import Ranking, Results, SlotRanking
+from lmcompare.results.layout import Row, result_name
 
 _CATEGORIES_UNFOLDED = 15
 _CURVES = "Learning curves"
@@ -33,7 +35,7 @@ def report_page(
     sections = []
     if len(rankings) > 1:
         key = "Each task's main metric, with its 95% interval. Bold marks a significant lead."
-        sections.append(Section("Overview", [key, overview(results)]))
+        sections.append(Section("Overview", [key, _overview(results)]))
     for label, name in results.task_names.items():
         of_task = [ranking for ranking in rankings if ranking.label == label]
         whole_task = results.of_task(label)
@@ -151,7 +153,7 @@ def _merged_details(rankings: Sequence[Ranking], pictures: PictureFiles) -> dict
 def _details(ranking: Ranking, pictures: PictureFiles) -> list[Section]:
     curves = _curves(ranking, pictures)
     caption = f"{ranking.metric.title} on {ranking.title}, with 95% intervals."
-    comparison = Picture.of(summary.charts(ranking).comparison(), caption)
+    comparison = Picture.of(charts_of(ranking).comparison(), caption)
     pictures.add("comparison", comparison)
     sweeps = list(comparisons.sweep_plots(ranking).values())
     for sweep in sweeps:
@@ -175,7 +177,7 @@ def _details(ranking: Ranking, pictures: PictureFiles) -> list[Section]:
 
 def _curves(ranking: Ranking, pictures: PictureFiles) -> list[Block]:
     """Return the learning curves, if the run trained models at more than one size."""
-    charts = summary.charts(ranking)
+    charts = charts_of(ranking)
     if not charts.has_curves:
         return []
     caption = f"{ranking.metric.title} against training size. Bands are 95% intervals."
@@ -184,3 +186,53 @@ def _curves(ranking: Ranking, pictures: PictureFiles) -> list[Block]:
     picture = Picture.of(charts.curves(), caption)
     pictures.add("learning-curves", picture)
     return [picture, Folded("Every size as a table", [summary.curve_table(ranking)])]
+
+
+def _overview(results: Results) -> Table:
+    """Tabulate models by tasks, frozen where there is a choice. A significant lead is bold."""
+    rankings = [ranking for ranking in results.rankings if ranking.at_size()]
+    rows: list[list[str] | str] = []
+    bold = set()
+    for context, heading in CONTEXTS.items():
+        labels = _marked_labels(rankings, context)
+        if labels:
+            rows.append(heading)
+        for label, marked in labels.items():
+            cells = [marked]
+            for ranking in rankings:
+                row = ranking.find(label) or ranking.find(result_name(label, "online"))
+                if row and _is_best_of_its_mode(ranking, row):
+                    bold.add((len(rows), len(cells)))
+                cells.append(_cell(ranking, row) if row else numbers.ABSENT)
+            rows.append(cells)
+
+    headings = ["Model"]
+    for ranking in rankings:
+        headings.append(f"{ranking.title} ({numbers.in_a_sentence(ranking.metric)})")
+    return Table(headings, rows, bold=bold, stacked=True)
+
+
+def _marked_labels(rankings: Sequence[Ranking], context: str) -> dict[str, str]:
+    """Map the label of each model that sees this context to that label with its caveat."""
+    labels: dict[str, str] = {}
+    for ranking in rankings:
+        for row in in_table_order(ranking):
+            if row.context == context:
+                labels.setdefault(row.model, marked_label(ranking, row))
+    return labels
+
+
+def _is_best_of_its_mode(ranking: Ranking, row: Row) -> bool:
+    same_mode = [other for other in ranking.at_size() if other.mode == row.mode]
+    rivals = [other for other in same_mode if other is not row and ranking.are_alike(other, row)]
+    rivals = measured(ranking, rivals)
+    return bool(rivals) and all(ranking.is_ahead(row, rival) for rival in rivals)
+
+
+def _cell(ranking: Ranking, row: Row) -> str:
+    text = numbers.figure_and_interval(ranking.metric, ranking.estimate(row))
+    if ranking.mixes_cases and ranking.metric.depends_on_case:
+        text += " folded" if row.folds_case else " cased"
+    if row.mode == "online":
+        text += " online"
+    return text

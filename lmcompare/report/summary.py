@@ -1,4 +1,4 @@
-"""Each task's headline is its main table and its charts."""
+"""Each task's main table, with its caption and the order of its models."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -7,12 +7,12 @@ from typing import NamedTuple
 from lmcompare.evaluation.methods import METHODS
 from lmcompare.evaluation.metrics import Metric
 from lmcompare.report import numbers
-from lmcompare.report.charts import CONTEXTS, Charted, Charts
 from lmcompare.report.tables import Table
 from lmcompare.results.finished_run import Ranking
 from lmcompare.results.layout import Row
 from lmcompare.tasks.findings import Published
 
+CONTEXTS = {"both": "Sees both sides", "left": "Sees the left only", "none": "Sees no context"}
 _MOST_MODELS_NAMED = 3
 
 
@@ -163,32 +163,6 @@ def left_out(ranking: Ranking) -> list[str]:
 def style_of(ranking: Ranking, label: str) -> int:
     """Return the number that decides a model's colour and marker in every figure of its run."""
     return list(ranking.record.models).index(label)
-
-
-def charts(ranking: Ranking) -> Charts:
-    """Gather the first seed's figures on the ranking's metric, to be drawn."""
-    rows = [row for row in measured(ranking, ranking.rows) if row.seed == ranking.first_seed]
-    rows.sort(key=lambda row: row.train_sentences)
-    results = [_charted(ranking, row) for row in rows]
-    return Charts(ranking.title, ranking.metric, results, ranking.group, ranking.task.chance)
-
-
-def _charted(ranking: Ranking, row: Row) -> Charted:
-    model = ranking.record.models[row.model]
-    metric = ranking.metric.name
-    groups = [figure.group for figure in row.figures if figure.metric == metric]
-    return Charted(
-        model=row.model,
-        style=style_of(ranking, row.model),
-        context=row.context,
-        is_online=row.mode == "online",
-        case=case_words(ranking, row),
-        learned_here=model.learned_here,
-        origin=model.origin,
-        sentences=row.train_sentences,
-        tokens=row.train_tokens,
-        by_group={group: row.estimate(metric, group) for group in groups},
-    )
 
 
 def curve_table(ranking: Ranking) -> Table:

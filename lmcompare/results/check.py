@@ -1,15 +1,15 @@
 """The check holds a run to pinned results and stated orderings."""
 
 import math
+import re
 from pathlib import Path
+from typing import NamedTuple
 
 from lmcompare.errors import InputError, suggestion
 from lmcompare.evaluation.metrics import Metric
 from lmcompare.evaluation.slot_metrics import SLOT_METRICS
-from lmcompare.results.findings import Finding
-from lmcompare.results.finished_run import Results
+from lmcompare.results.finished_run import Ranking, Results
 from lmcompare.results.layout import TaskRecord
-from lmcompare.results.orderings import ordering_finding, require_readable_ordering
 from lmcompare.results.pinned import Pin, PinnedResults, pins_of
 
 _PARTS = {
@@ -19,6 +19,26 @@ _PARTS = {
     "vocabulary": "the vocabulary",
     "preprocessing": "the preprocessing",
 }
+_ORDERING = re.compile(
+    r"`?(?P<better>.+?)`? beats (?P<rest>.+?)(?P<significantly>,? significantly)?"
+)
+_AS_CHANGES = {"REGRESSED": "worse", "MOVED": "moved", "MISSING": "dropped"}
+_FAILING = ("REGRESSED", "MOVED", "MISSING", "BROKEN", "FAILED")
+
+
+class Finding(NamedTuple):
+    """A finding says how one figure, ordering or model fared."""
+
+    subject: str
+    measure: str
+    pinned: str
+    now: str
+    #: One that passes is ok, improved, new or holds. Those that fail are in capitals.
+    status: str
+
+    @property
+    def failed(self) -> bool:
+        return self.status in _FAILING
 
 
 def check(results: Results, pinned_results: PinnedResults, source: Path) -> list[Finding]:
@@ -30,12 +50,12 @@ def check(results: Results, pinned_results: PinnedResults, source: Path) -> list
     _require_same_data(results, pinned_results, source)
     failures = results.record.failures
     findings = [Finding(failure.model, "run", "", failure.reason, "FAILED") for failure in failures]
-    findings += figure_findings(results, pinned_results)
-    findings += [ordering_finding(results, ordering) for ordering in pinned_results.orderings]
+    findings += _metric_findings(results, pinned_results)
+    findings += [_ordering_finding(results, ordering) for ordering in pinned_results.orderings]
     return findings
 
 
-def figure_findings(results: Results, pinned_results: PinnedResults) -> list[Finding]:
+def _metric_findings(results: Results, pinned_results: PinnedResults) -> list[Finding]:
     """Return a finding for each pinned figure, and one for each new result."""
     tasks = results.record.tasks
     unmatched = {pin.identity: pin for pin in pins_of(results)}
@@ -102,7 +122,7 @@ def _require_sound(results: Results, pinned_results: PinnedResults, source: Path
         if not 0 <= tolerance < math.inf:
             raise InputError(f"the tolerance of {name} must be a number from 0 up")
     for ordering in pinned_results.orderings:
-        require_readable_ordering(ordering)
+        _require_readable_ordering(ordering)
 
 
 def _require_possible_figures(pin: Pin, task: TaskRecord, source: Path) -> None:
@@ -135,7 +155,7 @@ def _metrics_with_tolerances(results: Results, pinned_results: PinnedResults) ->
     return names
 
 
-def differences_in_data(results: Results, pinned_results: PinnedResults) -> list[str]:
+def _differences_in_data(results: Results, pinned_results: PinnedResults) -> list[str]:
     """Name each part of the run's data that is not what the results were pinned on."""
     record = results.record
     differing = []
@@ -149,7 +169,7 @@ def differences_in_data(results: Results, pinned_results: PinnedResults) -> list
 
 
 def _require_same_data(results: Results, pinned_results: PinnedResults, source: Path) -> None:
-    differing = differences_in_data(results, pinned_results)
+    differing = _differences_in_data(results, pinned_results)
     if not differing:
         return
     causes = ""
@@ -157,7 +177,7 @@ def _require_same_data(results: Results, pinned_results: PinnedResults, source: 
         for model, count in task.repeats.items():
             holder = f"{model} was trained on" if model else "the training text holds"
             causes += f" This run left out {count:,} items of {label} that {holder}."
-    findings = figure_findings(results, pinned_results)
+    findings = _metric_findings(results, pinned_results)
     drops_pins = any(finding.status == "MISSING" for finding in findings)
     flags = "--update --replace" if drops_pins else "--update"
     raise InputError(
@@ -165,3 +185,103 @@ def _require_same_data(results: Results, pinned_results: PinnedResults, source: 
         f"They differ in: {', '.join(differing)}.{causes} "
         f"To pin this run instead, repeat the command with {flags}"
     )
+
+
+def repinned(
+    results: Results, earlier: PinnedResults, source: Path, replace: bool
+) -> tuple[PinnedResults, list[Finding]]:
+    """Return the new pinned results, and what has changed. Pins are dropped only on `replace`."""
+    changes = []
+    if earlier.results:
+        for part in _differences_in_data(results, earlier):
+            changes.append(Finding(part, "data", "", "", "changed"))
+    for finding in _metric_findings(results, earlier):
+        status = _AS_CHANGES.get(finding.status, finding.status)
+        changes.append(finding._replace(status=status))
+    dropped = [change for change in changes if change.status == "dropped"]
+    if dropped and not replace:
+        raise InputError(
+            f"{source}: --update would drop {len(dropped):,} pins that this run lacks, such as "
+            f"{dropped[0].subject}; give --replace if that is meant"
+        )
+    orderings = []
+    for ordering in earlier.orderings:
+        if replace and _ordering_finding(results, ordering).status == "MISSING":
+            changes.append(Finding(ordering, "ordering", "", "no result", "dropped"))
+        else:
+            orderings.append(ordering)
+    kept = earlier.model_copy(update={"orderings": orderings})
+    return kept.pinning(results), changes
+
+
+def _require_readable_ordering(ordering: str) -> None:
+    if not _ORDERING.fullmatch(ordering):
+        raise InputError(
+            f"write the ordering {ordering!r} as 'A beats B' or 'A beats B on TASK, significantly'"
+        )
+
+
+def _ordering_finding(results: Results, ordering: str) -> Finding:
+    """Judge an ordering at the largest size and the first seed."""
+    parts = _ORDERING.fullmatch(ordering)
+    if parts is None:
+        return _unjudged(ordering, "it cannot be read")
+    if not results.rankings:
+        return _unjudged(ordering, "no task of this run ranks its models")
+    worse_name, ranking, metric = _read_rest(results, parts["rest"])
+    worse_name = worse_name.strip("`")
+    better = ranking.find(parts["better"])
+    if better is None:
+        return _unjudged(ordering, f"no result for {parts['better']}")
+    worse = ranking.find(worse_name)
+    if worse is None:
+        return _unjudged(ordering, f"no result for {worse_name}")
+
+    metric = metric or ranking.common_metric([better, worse])
+    if not ranking.are_alike(better, worse, metric):
+        cause = f"only one folds case, so {metric.name} does not compare; train it with --keep-case"
+        return _unjudged(ordering, cause)
+    difference = ranking.difference(better, worse, metric)
+    if difference is None:
+        return _unjudged(ordering, f"they do not both have {metric.name}")
+
+    if parts["significantly"] and metric.method == "retired":
+        raise InputError(
+            f"{results.folder}: the ordering {ordering!r} needs a p-value, which cannot be made "
+            "from what an earlier release stored; run it again"
+        )
+
+    first = ranking.estimate(better, metric).value
+    second = ranking.estimate(worse, metric).value
+    is_ahead = metric.loss(first) < metric.loss(second)
+    is_sure_enough = difference.significant or not parts["significantly"]
+    status = "holds" if is_ahead and is_sure_enough else "BROKEN"
+    now = f"{metric.name} {first:.4g} against {second:.4g}"
+    if metric.method != "retired":
+        now += f", {difference.p_text}"
+    return Finding(ordering, "ordering", "", now, status)
+
+
+def _unjudged(ordering: str, cause: str) -> Finding:
+    return Finding(ordering, "ordering", "", cause, "MISSING")
+
+
+def _read_rest(results: Results, rest: str) -> tuple[str, Ranking, Metric | None]:
+    """Split `B on TASK by METRIC` into its parts, of which the last two are optional.
+
+    Only the run's own tasks and metrics are tried as endings, since a label may itself hold " on ".
+    """
+    endings: list[tuple[str, Ranking, Metric | None]] = []
+    for ranking in results.rankings:
+        endings.append((f" on {ranking.title}", ranking, None))
+        for directed in ranking.task.directed_metrics:
+            endings.append((f" on {ranking.title} by {directed.name}", ranking, directed))
+    on_test_split = [ranking for ranking in results.rankings if ranking.task.is_main_slots]
+    default = (on_test_split or results.rankings)[0]
+    for directed in default.task.directed_metrics:
+        endings.append((f" by {directed.name}", default, directed))
+
+    for ending, ranking, metric in endings:
+        if rest.endswith(ending):
+            return rest.removesuffix(ending), ranking, metric
+    return rest, default, None

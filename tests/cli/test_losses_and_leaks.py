@@ -136,3 +136,17 @@ def test_an_interruption_says_what_is_true_of_the_command(cli, monkeypatch):
     for command in (["train", "kn2", "--out", "m"], ["check", "r", "--against", "a.json"]):
         outcome = cli(*command)
         assert (outcome.status, "jobs" in outcome.err) == (130, False)
+
+
+def test_a_level_that_looks_like_a_path_is_stored_as_it_is(cli, harbour, tmp_path):
+    lines = ["item,sound,start,end"]
+    for item, start in enumerate(["The boat", "The ferry", "The harbour"]):
+        lines += [f"{item},/s/,{start},is here.", f"{item},/z/,{start},was here."]
+    file = write(tmp_path / "sounds.csv", lines)
+    harbour("kn2").save("m")
+    flags = "--factors", "sound", "--regions", "start", "end", "--reference", "/s/", "--out", "r"
+    assert cli("effects", file, "--models", "m", *flags).status == 0
+    assert {row["term"] for row in read_csv(tmp_path / "r/effects.csv")} == {"sound: /z/ vs /s/"}
+    stored = json.loads((tmp_path / "r/results.json").read_text(encoding="utf-8"))
+    settings = stored["tasks"]["effects"]["settings"]
+    assert (settings["reference"], settings["path"]) == ("/s/", "sounds.csv")

@@ -1,10 +1,13 @@
+from dataclasses import dataclass
+
 import pytest
 
+import lmcompare
 from lmcompare.corpus.dataset import load_dataset
 from lmcompare.corpus.settings import DataSettings
 from lmcompare.errors import InputError
 from lmcompare.experiment.grid import Grid, Material
-from lmcompare.experiment.planning import make_jobs
+from lmcompare.experiment.jobs import make_jobs
 from lmcompare.experiment.scheduling import Scheduler
 from lmcompare.experiment.settings import Entry
 from lmcompare.experiment.workers import LocalWorkers
@@ -12,7 +15,7 @@ from lmcompare.tasks.running_text import text_items
 from lmcompare.tasks.slots import Slots
 from lmcompare.text.tokenizer import Tokenizer
 from tests.plugins import Unigram
-from tests.support import markov_texts
+from tests.support import CORPORA, markov_texts
 
 
 def jobs_for(models, sizes, memory=8e9, texts=None):
@@ -23,7 +26,7 @@ def jobs_for(models, sizes, memory=8e9, texts=None):
     grid = Grid(modes=["frozen"])
     for name in models:
         grid.add_entry(Entry(name=name, label=str(name), sizes=sizes), material)
-    return make_jobs(grid.cells, [material], memory)
+    return make_jobs(grid.cells, memory)
 
 
 def shapes(jobs):
@@ -94,3 +97,36 @@ def test_a_model_that_uses_all_cores_goes_first_and_alone(tmp_path):
     scheduler = Scheduler(LocalWorkers(2, 8e9, tmp_path, None, True), None, True)
     assert greedy.runs_alone
     assert scheduler._next([other], [greedy]) is scheduler._next([greedy], [other]) is None
+
+
+@pytest.mark.parametrize(
+    ("models", "cores", "here"),
+    [
+        (["kn2", "kn3"], 2, [True]),
+        (["kn2", "sp"], 1, [True, True]),
+        (["kn2", "sp"], 2, [False, False]),
+        ([Unigram], 1, [False]),
+        (["mixture:members=kn2+tests.plugins:Unigram"], 1, [False]),
+    ],
+)
+def test_only_a_users_class_or_parallel_training_gets_workers(tmp_path, models, cores, here):
+    placed = LocalWorkers(cores, 8e9, tmp_path, None, True).placed(jobs_for(models, [10]))
+    assert [job.in_this_process for job in placed] == here
+
+
+def test_trained_models_are_scored_without_a_worker(harbour, monkeypatch):
+    monkeypatch.delattr("lmcompare.experiment.workers._Worker")
+    models = [harbour("kn2"), harbour("gt2"), "kn3"]
+    task = f"pairs:path={CORPORA / 'pairs.csv'}"
+    table = lmcompare.evaluate(models, tasks=task, corpus=CORPORA / "harbour.txt", sizes="all")
+    assert set(table.model) == {"kn2", "gt2", "kn3"}
+
+
+def test_a_job_on_a_gpu_runs_alone():
+    @dataclass
+    class Placed(Unigram):
+        device: str = "cpu"
+
+    for device in ("cpu", "cuda:1"):
+        (job,) = jobs_for([Placed(device=device)], [10])
+        assert job.runs_alone == (device != "cpu")

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import pytest
 
 from lmcompare.experiment.jobs import Job
-from lmcompare.experiment.progress import Progress
+from lmcompare.experiment.scheduling import Progress
 
 
 @pytest.mark.parametrize(

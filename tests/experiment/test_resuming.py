@@ -74,7 +74,9 @@ def test_ctrl_c_says_one_line_though_a_model_has_a_progress_bar(data, tmp_path):
 
 @needs_unix
 def test_ctrl_c_does_not_reach_a_worker_that_is_still_starting(data, tmp_path):
-    process = start("run", *data, "--sizes", "all", "--models", "uniform", "--quiet", cwd=tmp_path)
+    process = start(
+        "run", *data, "--sizes", "all", "--models", "tests.plugins:Unigram", "--quiet", cwd=tmp_path
+    )
     parent = psutil.Process(process.pid)
 
     def interrupt_workers():

@@ -238,7 +238,10 @@ def test_plot_draws_a_factorial_experiment_by_region(harbour):
     regions = ["subject", "modifier", "verb", "end"]
     task = {"name": "effects", "path": CORPORA / "agreement.csv", "regions": regions}
     table = lmcompare.evaluate(
-        [harbour("kn2")], tasks=[task | {"factors": ["grammar", "distractor"]}], jobs=1, quiet=True
+        [harbour("kn2", pieces=500)],
+        tasks=[task | {"factors": ["grammar", "distractor"]}],
+        jobs=1,
+        quiet=True,
     )
     bare = table.copy()
     bare.attrs = {}

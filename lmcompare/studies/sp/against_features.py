@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from lmcompare.report import comparisons, numbers, summary
+from lmcompare.report import comparisons, numbers
+from lmcompare.report.charts import charts_of
 from lmcompare.report.page import Block, Picture, Section
 from lmcompare.report.tables import Table
 from lmcompare.results.finished_run import SlotRanking
@@ -101,7 +102,7 @@ def _section(results: SlotRanking, sp: Row, features: Row) -> Section:
     smallest = row(results, FEATURES, results.record.experiment["sizes"][0])
     notes = [f"{FEATURES}: {note}" for note in smallest.notes]
     curves_caption = "Slot perplexity on test text against training size, with 95% intervals."
-    charts = summary.charts(results)
+    charts = charts_of(results)
     why_tuned = (
         "The paper does not say how its feature model was trained. Ours takes SP's rule and rate, "
         "which need not suit it, so each model also has its rate tuned, with the same budget."
