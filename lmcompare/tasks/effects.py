@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 
 from lmcompare.corpus.dataset import Dataset
-from lmcompare.errors import InputError, counted, option
+from lmcompare.errors import InputError, counted
 from lmcompare.evaluation.metrics import Layout, Metric, mean_of
 from lmcompare.evaluation.student import t_test, within_item_means
 from lmcompare.files.writing import rounded
-from lmcompare.stimuli.design import MOST_LOST, Design, designs_of
+from lmcompare.stimuli.design import Design, designs_of
 from lmcompare.stimuli.factorial import FactorColumns, read_factorial
 from lmcompare.stimuli.frequencies import zipf_frequencies
 from lmcompare.stimuli.markup import Notices
@@ -23,10 +23,8 @@ from lmcompare.stimuli.reading import AROUND_A_POSITION
 from lmcompare.storage import digest
 from lmcompare.tasks.contract import Analysis, Items, Source
 from lmcompare.tasks.findings import Effect, Findings, Listing, RegionMean, RegionText
-from lmcompare.tasks.grammar import require_fair_items
+from lmcompare.tasks.grammar import require_fair_items, require_known_words
 from lmcompare.tasks.word_task import WordTask
-from lmcompare.text.items import Item
-from lmcompare.text.markers import UNK
 from lmcompare.trained.scorer import Scorer
 
 _ROUNDING_BITS = 1e-4  # the same words score this differently in different batches
@@ -209,14 +207,7 @@ class Effects(WordTask, FactorColumns):
     def unable(self, scorer: Scorer) -> str | None:
         items = [[self.words.items[version] for version in item] for item in self._items()]
         require_fair_items(scorer, {str(self.path): [[one.text for one in own] for own in items]})
-        unseen = [own for own in items if _differ_only_in_unknown_words(own, scorer)]
-        if len(unseen) > MOST_LOST * len(items):
-            raise InputError(
-                f"{self.path}: in {len(unseen):,} of {len(items):,} items, conditions differ only "
-                f"in words that {scorer.name} does not know, as in "
-                f"{scorer.as_seen(unseen[0][0])!r}; train it on a {option('corpus')} that has "
-                f"them, or on {option('pieces')}, which can spell any word"
-            )
+        require_known_words(items, scorer, str(self.path))
         return super().unable(scorer)
 
     def versions(self) -> Iterator[dict[str, int]]:
@@ -254,14 +245,6 @@ class Effects(WordTask, FactorColumns):
             return {"surprisal": rounded(self.words.sums(scored.surprisal))[rows.cell]}
         bits = rounded(by_region.where(self._has_region)).iloc[rows["item"]]
         return {f"surprisal_{region}": bits[region].to_numpy() for region in self._regions}
-
-
-def _differ_only_in_unknown_words(versions: Sequence[Item], scorer: Scorer) -> bool:
-    """Say whether two of an item's versions do."""
-    texts_seen_as = defaultdict(set)
-    for version in versions:
-        texts_seen_as[scorer.as_seen(version)].add(version.text.casefold())
-    return any(UNK in seen and len(texts) > 1 for seen, texts in texts_seen_as.items())
 
 
 def _add_findings(

@@ -4,6 +4,9 @@ from collections.abc import Mapping, Sequence
 from itertools import chain
 
 from lmcompare.errors import InputError, option
+from lmcompare.stimuli.design import MOST_LOST
+from lmcompare.text.items import Item
+from lmcompare.text.markers import UNK
 from lmcompare.trained.scorer import Scorer
 
 
@@ -14,6 +17,27 @@ def require_fair_items(scorer: Scorer, groups: Mapping[str, Sequence[Sequence[st
             _refuse_contrasts_of_case(scorer, name, items)
         if not scorer.scores_first_word:
             _refuse_single_words(scorer, name, items)
+
+
+def require_known_words(items: Sequence[Sequence[Item]], scorer: Scorer, source: str) -> None:
+    """Refuse a model to which too many items' versions look the same, as it lacks their words.
+
+    An item in which only some versions look the same can still show the other effects.
+    """
+    examples = []
+    wholly_alike = 0
+    for versions in items:
+        seen = [scorer.as_seen(version) for version in versions]
+        typed = {version.text.casefold() for version in versions}
+        if len(set(seen)) < len(typed) and any(UNK in one for one in seen):
+            examples.append(seen[0])
+            wholly_alike += len(set(seen)) == 1
+    if wholly_alike > MOST_LOST * len(items) or 2 * len(examples) > len(items):
+        raise InputError(
+            f"{source}: in {len(examples):,} of {len(items):,} items, conditions differ only in "
+            f"words that {scorer.name} does not know, as in {examples[0]!r}; train it on a "
+            f"{option('corpus')} that has them, or on {option('pieces')}, which can spell any word"
+        )
 
 
 def _refuse_contrasts_of_case(scorer: Scorer, name: str, items: Sequence[Sequence[str]]) -> None:
