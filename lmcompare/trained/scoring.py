@@ -167,7 +167,7 @@ def score_in_python(
         ours = score_words(words, [("", scorer)], settings, quiet).table
     for name, column in ours.select_dtypes("Int64").items():
         ours[name] = column.astype(float if column.hasnans else int)
-    theirs = words.table.cells.infer_objects()
+    theirs = words.table.cells.astype(str)
     if not isinstance(source, Path):
         theirs = source.frame.iloc[words.table.origins.line].set_axis(theirs.columns, axis=1)
     table = beside(ours.infer_objects(), theirs, their_headings(words, settings, list(ours)))
