@@ -40,7 +40,7 @@ class Timing(NamedTuple):
     totals: np.ndarray
 
 
-def read_sentences() -> list[str]:
+def read_sentences(pairs_a_paradigm: int = PAIRS_A_PARADIGM) -> list[str]:
     """Return the good and the bad sentence in turn, for the first pairs of each paradigm."""
     _, pairs = read_pairs(fetch("blimp"), PairColumns(), Notices())
     first = pairs.drop_duplicates().groupby("group").head(PAIRS_A_PARADIGM)

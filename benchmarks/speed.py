@@ -16,7 +16,7 @@ import numpy as np
 from loky import cpu_count
 from threadpoolctl import threadpool_limits
 
-from benchmarks import commands, word_by_word
+from benchmarks import lmplz, word_by_word
 from lmcompare.corpus.dataset import Dataset, load_dataset
 from lmcompare.corpus.settings import DataSettings
 from lmcompare.evaluation.evaluator import score_slots
@@ -203,9 +203,9 @@ def start() -> Iterator[Ratio]:
     yield Ratio("--help", "half a second", f"{ours:.2f} s", "0.5 s", 0.5 / ours, floor=1, aim=1)
 
 
-_BENCHMARKS: dict[str, Callable[[], Iterator[Ratio | commands.Comparison]]] = {
-    "lmplz": commands.lmplz,
-    "large": commands.large,
+_BENCHMARKS: dict[str, Callable[[], Iterator[Ratio | lmplz.Comparison]]] = {
+    "lmplz": lmplz.lmplz,
+    "large": lmplz.large,
     "sp": sp,
     "slots": slots,
     "sgd": sgd,
@@ -218,7 +218,7 @@ def main() -> int:
     unknown = set(names) - set(_BENCHMARKS)
     if unknown:
         raise SystemExit(f"no benchmark {min(unknown)!r}; choose from {', '.join(_BENCHMARKS)}")
-    results: list[Ratio | commands.Comparison] = []
+    results: list[Ratio | lmplz.Comparison] = []
     for name in names:
         results += _BENCHMARKS[name]()
     headings = ["Work", "Beside", "Ours", "Theirs", "Ratio", "Must reach", "Aim"]
