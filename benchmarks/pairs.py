@@ -43,7 +43,7 @@ class Timing(NamedTuple):
 def read_sentences(pairs_a_paradigm: int = PAIRS_A_PARADIGM) -> list[str]:
     """Return the good and the bad sentence in turn, for the first pairs of each paradigm."""
     _, pairs = read_pairs(fetch("blimp"), PairColumns(), Notices())
-    first = pairs.drop_duplicates().groupby("group").head(PAIRS_A_PARADIGM)
+    first = pairs.drop_duplicates().groupby("group").head(pairs_a_paradigm)
     return [str(sentence) for sentence in first[["good", "bad"]].to_numpy().ravel()]
 
 

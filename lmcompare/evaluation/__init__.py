@@ -1,4 +1,4 @@
-"""This package checks and audits a model's scores, and turns them into metrics with intervals.
+"""Checks and audits of a model's scores, and the metrics and intervals made from them.
 
 It knows the models' contracts, and no model.
 """

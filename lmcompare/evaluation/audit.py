@@ -1,4 +1,4 @@
-"""The audit checks that the hidden word is hidden from the model."""
+"""The audit, which checks that the hidden word is hidden from the model."""
 
 from collections.abc import Iterator, Sequence
 

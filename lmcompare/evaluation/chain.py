@@ -1,4 +1,4 @@
-"""A left-to-right score is of a token given those before it, or of a sentence's end."""
+"""Checked left-to-right scores: each token given those before it, and then the sentence's end."""
 
 from typing import NamedTuple
 

@@ -1,4 +1,4 @@
-"""This module asks a model for distributions, refuses bad ones, and ranks the true words."""
+"""Asking a model for distributions, refusing bad ones, and ranking the true words."""
 
 from dataclasses import replace
 from typing import NamedTuple

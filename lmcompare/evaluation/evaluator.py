@@ -1,4 +1,4 @@
-"""Every model's distributions for the slots become scores here."""
+"""The scores of the slots, from any model's checked distributions."""
 
 from collections.abc import Iterator
 from copy import deepcopy

@@ -1,4 +1,4 @@
-"""A word that is outside a model's vocabulary pays for its spelling."""
+"""The price of spelling a word that is outside a model's vocabulary."""
 
 import math
 import sys
@@ -10,7 +10,7 @@ _EDGE = " "  # no token holds one
 
 
 class Speller:
-    """This is a character n-gram model of a vocabulary, with each word counted once.
+    """A character n-gram model of a vocabulary, with each word counted once.
 
     It uses Witten-Bell interpolation:
 

@@ -249,7 +249,7 @@ class SummingUp:
         details = details_of(cell.recipe.model, train)
         trained = self.models.trained.get(cell.label)
         if trained and trained.origin:
-            details["text"] = trained.origin.short_name
+            details["text"] = trained.origin.name
         revisions = []
         for member in cell.recipe.family()[:-1]:
             revision = details_of(member.model, train).get("revision")
@@ -265,9 +265,9 @@ class SummingUp:
         if origin is None:
             return "trained on other text" if self.dataset.train else ""
         if not self.dataset.train:
-            return f"trained on {origin.short_name}"
+            return f"trained on {origin.name}"
         if not origin.is_of(self.dataset):
-            return f"trained on other text: {origin.short_name}"
+            return f"trained on other text: {origin.name}"
         if largest_size not in (None, trained.train_sentences):
             return f"trained on {trained.train_sentences:,} sentences"
         return ""

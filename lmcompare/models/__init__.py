@@ -1,1 +1,1 @@
-"""This package holds the contract, the registry, and a module or subpackage for each family."""
+"""The contract of a model, the registry, and a module or subpackage for each family."""

@@ -1,4 +1,4 @@
-"""The whole public contract of a model is `fit`, one way to predict, and some optional methods."""
+"""The public contract of a model: `fit`, one way to predict, and some optional methods."""
 
 from abc import ABC, abstractmethod
 from typing import Any, Literal, NamedTuple, Self
@@ -11,7 +11,7 @@ Context = Literal["none", "left", "both"]
 
 
 class Cost(NamedTuple):
-    """A cost says what it takes to train a model and to score a text with it.
+    """What it takes to train a model and to score a text with it.
 
     Write it as `Cost(seconds, bytes)`. Add `runs_alone=True` for a job that needs every core.
     """

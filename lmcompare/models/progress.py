@@ -1,4 +1,4 @@
-"""Long training shows its progress, as a bar in a terminal, or as a line a minute in a log."""
+"""The progress of long training: a bar in a terminal, or a line a minute in a log."""
 
 import sys
 from collections.abc import Iterable, Iterator
@@ -26,7 +26,7 @@ def showing_progress(wanted: bool, line: int = 0) -> Iterator[None]:
 
 
 class PacedLog:
-    """This writes a line to stderr, unless it began or last wrote less than a minute ago."""
+    """Writes a line to stderr, unless it began or last wrote less than a minute ago."""
 
     def __init__(self) -> None:
         self._last_time = monotonic()

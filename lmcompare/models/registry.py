@@ -1,4 +1,4 @@
-"""The registry finds a model by its name. A family's module is imported only when it is used."""
+"""Finding a model by its name. A family's module is imported only when it is used."""
 
 import importlib
 from importlib.metadata import entry_points

@@ -1,4 +1,4 @@
-"""A class's settings are its constructor's arguments. They are typed in a spec, and validated."""
+"""Parsing and validating a class's settings, which are its constructor's arguments."""
 
 import dataclasses
 import inspect

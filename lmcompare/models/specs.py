@@ -1,4 +1,4 @@
-"""A spec is a model's name and settings, which are all that is needed to build it again."""
+"""A model's name and settings, which are all that is needed to build it again."""
 
 import json
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""This module chooses the device and the threads on which PyTorch works."""
+"""The device and the threads on which PyTorch works."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -1,4 +1,4 @@
-"""The uniform model is the floor of any comparison."""
+"""The uniform model, which is the floor of any comparison."""
 
 import numpy as np
 

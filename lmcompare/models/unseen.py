@@ -1,4 +1,4 @@
-"""One rule holds for the tokens of the vocabulary that a training prefix never saw."""
+"""Smoothing for the tokens of the vocabulary that a training prefix never saw."""
 
 import numpy as np
 

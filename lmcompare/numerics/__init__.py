@@ -1,1 +1,1 @@
-"""The models and the evaluator share this code for compiling, vector instructions and threads."""
+"""Compiling, vector instructions, threads and memory, for the models and the evaluator."""

@@ -1,4 +1,4 @@
-"""These functions tell glibc when to keep freed memory, and when to hand it back."""
+"""Telling glibc when to keep freed memory, and when to hand it back."""
 
 import ctypes
 import platform

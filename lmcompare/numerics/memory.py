@@ -1,4 +1,4 @@
-"""This module finds how much memory the process may still take."""
+"""How much memory the process may still take."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -12,7 +12,7 @@ _MOUNT = Path("/sys/fs/cgroup")
 
 
 class _GroupFiles(NamedTuple):
-    """One version of Linux's control groups keeps a group's figures in these files."""
+    """Where one version of Linux's control groups keeps a group's limit and usage."""
 
     folder: str
     limit: str

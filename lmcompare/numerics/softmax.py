@@ -1,4 +1,4 @@
-"""These kernels take softmaxes of padded float32 rows, whose first `count` columns are real."""
+"""Softmax kernels for padded float32 rows, whose first `count` columns are real."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""A trained model is saved in one file, with its vocabulary and preprocessing.
+"""The one file in which a trained model is saved, with its vocabulary and preprocessing.
 
 The file holds arrays and JSON, and no pickle.
 """
@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from lmcompare.corpus.dataset import Dataset
 from lmcompare.corpus.repeats import SentenceSet
 from lmcompare.errors import InputError, unreadable_input
 from lmcompare.files.opening import extension
@@ -22,7 +23,7 @@ from lmcompare.stored_formats import MODEL
 from lmcompare.text.pieces import PieceCutter
 from lmcompare.text.tokenizer import Tokenizer
 from lmcompare.text.vocabulary import Vocabulary
-from lmcompare.trained.origin import Origin, SampleOfIds
+from lmcompare.trained.older_models import SampleOfIds, short_name
 from lmcompare.trained.state import State
 from lmcompare.version import __version__
 
@@ -32,9 +33,22 @@ _PIECES = "vocabulary/pieces"
 _ARPA_OPENING_BYTES = 2**16
 
 
+@dataclass(frozen=True, eq=False)
+class Origin:
+    """A model's training text, remembered so that the model is never tested on it."""
+
+    name: str
+    fingerprint: str
+    memory: SentenceSet | SampleOfIds
+
+    def is_of(self, dataset: Dataset) -> bool:
+        """Tell whether this is the very text that the dataset trains on."""
+        return self.fingerprint == dataset.train.fingerprint
+
+
 @dataclass(eq=False, repr=False)
 class Contents:
-    """The contents are all that a model's file holds."""
+    """All that a model's file holds."""
 
     spec: ModelSpec
     model: Model
@@ -59,7 +73,7 @@ def write_model(path: Path, contents: Contents) -> None:
     origin = contents.origin
     if origin:
         is_whole = isinstance(origin.memory, SentenceSet)
-        training["name"] = origin.short_name
+        training["name"] = origin.name
         training["fingerprint"] = origin.fingerprint
         training["remembers"] = _EVERY_SENTENCE if is_whole else _SAMPLE_OF_IDS
         arrays["training/hashes"] = origin.memory.hashes
@@ -141,7 +155,7 @@ def read_model(path: Path) -> Contents:
         contents.train_tokens = training["tokens"]
         if "name" in training:
             memory = _memory(training["remembers"], arrays["training/hashes"], contents)
-            contents.origin = Origin(training["name"], training["fingerprint"], memory)
+            contents.origin = Origin(short_name(training["name"]), training["fingerprint"], memory)
         return contents
 
 

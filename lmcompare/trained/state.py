@@ -1,4 +1,4 @@
-"""What a model has learned is saved as arrays and JSON values, with proof that nothing is lost."""
+"""What a model has learned, as arrays and JSON values, with a check that nothing is lost."""
 
 import json
 from copy import deepcopy

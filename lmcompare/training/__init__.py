@@ -1,1 +1,1 @@
-"""This package turns a spec into a trained model, by way of recipes, the trainer and the cache."""
+"""From a model's name to a trained model, by way of recipes, the trainer and the cache."""

@@ -1,4 +1,4 @@
-"""A run keeps slow models in its folder, so that a further task or mixture retrains none."""
+"""Slow models, kept in a run's folder so that a further task or mixture retrains none."""
 
 import os
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""Anything that is stored is reused only for the same content, code and libraries."""
+"""Keys, by which anything stored is reused only for the same content, code and libraries."""
 
 import ast
 import os

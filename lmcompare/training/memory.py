@@ -1,4 +1,4 @@
-"""A model that cannot fit in the memory is refused before any training."""
+"""Refusing a model that cannot fit in the memory, before any training."""
 
 from lmcompare.errors import InputError
 from lmcompare.models.contract import Cost

@@ -1,4 +1,4 @@
-"""A recipe is a model that has accepted its training text, with the key for its results."""
+"""A model that has accepted its training text, with the key for its results."""
 
 from typing import Any
 
@@ -18,7 +18,7 @@ from lmcompare.training.keys import content_key, named_files_key, text_key
 
 
 class Recipe:
-    """A recipe has an untrained model and its members' recipes. Making one may refuse the text."""
+    """An untrained model and its members' recipes. Making one may refuse the text."""
 
     def __init__(self, spec: ModelSpec, train: Text, seed: int) -> None:
         self.spec = spec.seeded(seed)
@@ -66,7 +66,7 @@ class Recipe:
 
 
 class FinishedRecipe(Recipe):
-    """A finished recipe stands for a model that is already trained, which no text changes."""
+    """A stand-in for a model that is already trained, which no text changes."""
 
     def __init__(self, trained: TrainedModel) -> None:
         self.trained = trained

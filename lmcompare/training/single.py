@@ -1,9 +1,7 @@
-"""This module makes one trained model outside a run, from a dataset or from a file."""
+"""One trained model outside a run, from a dataset or from a file."""
 
 from dataclasses import replace
 from pathlib import Path
-
-import numpy as np
 
 from lmcompare.corpus.dataset import Dataset
 from lmcompare.errors import InputError, ModelError, explain
@@ -17,8 +15,7 @@ from lmcompare.text.markers import UNK
 from lmcompare.text.tokenizer import Tokenizer
 from lmcompare.text.vocabulary import Vocabulary
 from lmcompare.trained.model import TrainedModel
-from lmcompare.trained.model_file import read_model
-from lmcompare.trained.origin import Origin
+from lmcompare.trained.model_file import Origin, read_model
 from lmcompare.trained.state import is_built_in, require_restorable
 from lmcompare.training.memory import require_memory
 from lmcompare.training.recipe import Recipe
@@ -47,7 +44,8 @@ def train_on(
         trained.notes = list(dict.fromkeys(notes))
     except Exception as error:
         raise ModelError(f"{spec.name} failed: {explain(error)}") from error
-    trained.origin = Origin.of(dataset, sentences)
+    remembered = dataset.first_sentences(sentences)
+    trained.origin = Origin(settings.name, dataset.train.fingerprint, remembered)
     return trained
 
 
@@ -92,19 +90,18 @@ def require_no_training(spec: ModelSpec) -> None:
 def as_it_came(spec: ModelSpec, tokenizer: Tokenizer | None = None) -> TrainedModel:
     """Return a model that was trained elsewhere, with its own vocabulary or its own pieces."""
     require_no_training(spec)
-    only_unk = Vocabulary((UNK,))
-    recipe = Recipe(spec, _no_text(only_unk), seed=0)
-    tokenizer = tokenizer or Tokenizer()
-    vocabulary = recipe.scorer(tokenizer).own_vocabulary
+    model = spec.build()
+    fingerprint = model.prepare(_no_text(Vocabulary((UNK,))))
+    trained = TrainedModel(spec, model, None, tokenizer or Tokenizer())
+    vocabulary = trained.scorer().own_vocabulary
     if vocabulary is None:
-        return TrainedModel(recipe.spec, recipe.model, None, tokenizer)
-    tokenizer = replace(tokenizer, keep_case=is_cased(vocabulary))
-    trainer = Trainer(_no_text(vocabulary), None, tokenizer)
-    trained = trainer.trained(recipe)
-    trained.unseen = np.zeros(0, int)
-    trained.notes = warnings_of(trained.model)
-    trained.identity = digest(recipe.key, tokenizer.saved())
-    return trained
+        return trained
+    model.fit(_no_text(vocabulary), None)
+    tokenizer = replace(trained.tokenizer, keep_case=is_cased(vocabulary))
+    identity = digest(spec.table(), fingerprint, tokenizer.saved())
+    return TrainedModel(
+        spec, model, vocabulary, tokenizer, notes=warnings_of(model), identity=identity
+    )
 
 
 def is_cased(vocabulary: Vocabulary) -> bool:

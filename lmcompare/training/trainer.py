@@ -1,4 +1,4 @@
-"""The trainer turns recipes into trained models."""
+"""Fitting recipes to one text."""
 
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
@@ -22,7 +22,7 @@ TRACE_WINDOW = 1000  # tokens
 
 
 class Trainer:
-    """A trainer has one text. It trains no recipe that it still keeps, nor one that is cached."""
+    """Trains no recipe that it still keeps, nor one that is cached."""
 
     def __init__(
         self, train: Text, dev: Text | None, tokenizer: Tokenizer, cache: ModelCache | None = None

@@ -11,8 +11,8 @@ from threadpoolctl import threadpool_limits
 
 from lmcompare.errors import InputError
 from lmcompare.models.features import base, saga
-from lmcompare.models.features.clustering import cluster_words
-from lmcompare.models.features.rate_search import best_rate
+from lmcompare.models.features.classes import cluster_words
+from lmcompare.models.features.sgd import best_rate
 from lmcompare.models.specs import ModelSpec
 from lmcompare.numerics.threads import thread_allowance
 from lmcompare.studies.sp.study import QUICK, experiments

@@ -137,7 +137,7 @@ def test_the_sampled_loss_is_exact_for_a_full_sample_and_unbiased_at_the_truth()
 
 @pytest.mark.parametrize("shape", [(8, 40), (40, 8)])
 def test_muon_keeps_singular_vectors_and_evens_out_singular_values(shape):
-    from lmcompare.models.neural.muon import orthogonalised
+    from lmcompare.models.neural.optimiser import orthogonalised
 
     left, _, right = np.linalg.svd(np.random.RandomState(0).randn(*shape), full_matrices=False)
     matrix = left * np.geomspace(1000, 50, 8) @ right

@@ -15,9 +15,8 @@ from lmcompare.models.ngram import (
     hole_index,
     kenlm_check,
     kneser_ney,
-    sizes,
 )
-from lmcompare.models.ngram.excerpt import ANY_WORD, excerpt
+from lmcompare.models.ngram.kenlm_check import ANY_WORD, excerpt
 from lmcompare.models.specs import ModelSpec
 from lmcompare.numerics.threads import thread_allowance
 from lmcompare.text.encoded import Text, offsets_of
@@ -88,10 +87,10 @@ def test_the_arpa_file_does_not_depend_on_threads_or_pieces(monkeypatch):
 
 
 def test_estimated_sizes_are_near_the_true_ones(monkeypatch):
-    monkeypatch.setattr(sizes, "_ESTIMATED_FROM", 0)
+    monkeypatch.setattr(counting, "_ESTIMATED_FROM", 0)
     text = zipf_text(200_000, 300)
     true = np.diff(counting.count_ngrams(text, 5)[0].starts)
-    np.testing.assert_allclose(sizes.ngram_sizes(text, 5), true, rtol=0.15)
+    np.testing.assert_allclose(counting.ngram_sizes(text, 5), true, rtol=0.15)
 
 
 @given(corpora, corpora, st.integers(2, 5))

@@ -1,1 +1,1 @@
-"""This package is the relative-clause network of Miikkulainen (1990)."""
+"""The relative-clause network of Miikkulainen (1990)."""

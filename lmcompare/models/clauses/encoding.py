@@ -1,4 +1,4 @@
-"""The network sees sentences as symbols, fragments and case-role triples."""
+"""Sentences as the network sees them: symbols, fragments and case-role triples."""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -67,7 +67,7 @@ def triple_of(fragment: Symbols) -> Symbols:
 
 
 class Analysis(NamedTuple):
-    """An analysis says what each module should produce for a sentence. The keys are styles."""
+    """What each module should produce for a sentence. The keys are styles."""
 
     internal: Symbols
     fragments: dict[str, list[Symbols]]
@@ -90,7 +90,7 @@ class Analysis(NamedTuple):
 
 
 class _Step(NamedTuple):
-    """A step is one input to a module, with the output that it should give."""
+    """One input to a module, with the output that it should give."""
 
     input: Symbols
     target: Symbols

@@ -27,7 +27,7 @@ class Module(NamedTuple):
 
 
 class Lessons(NamedTuple):
-    """Lessons are a module's training steps, as lexicon entries.
+    """A module's training steps, as lexicon entries.
 
     Sentence i has the steps from offsets[i] up to offsets[i + 1].
     """

@@ -29,7 +29,7 @@ def _fillers() -> dict[Frame, list[str]]:
 
 
 class GrammarFloor(Explained):
-    """It gives the clause language's exact slot distributions, its 388 sentences equally likely."""
+    """The clause language's exact slot distributions, with its 388 sentences equally likely."""
 
     caveat = "the grammar itself"
 

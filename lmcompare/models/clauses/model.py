@@ -1,4 +1,4 @@
-"""This model trains the clause network, and fills slots with it."""
+"""Training the clause network, and filling slots with it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""The trained modules are connected in a chain, from words to acts and from acts to words."""
+"""The trained modules in a chain, from words to acts and from acts to words."""
 
 from dataclasses import dataclass
 from itertools import chain

@@ -1,4 +1,4 @@
-"""A paraphrase shows the clause network at work on one sentence."""
+"""The clause network at work on one sentence."""
 
 import numpy as np
 

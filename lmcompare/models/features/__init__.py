@@ -1,1 +1,1 @@
-"""These models are multinomial logistic regressions over two-sided n-gram features."""
+"""Multinomial logistic regressions over two-sided n-gram features."""

@@ -1,4 +1,4 @@
-"""The slot in `w1 w2 _ w4 w5` has five features, and is scored from their weights."""
+"""The five features of the slot in `w1 w2 _ w4 w5`, and its scores from their weights."""
 
 from math import log2
 from typing import Annotated
@@ -137,7 +137,7 @@ def softmax_log_probs(weights: np.ndarray, rows: np.ndarray, words: int) -> np.n
 
 
 class FeatureModel(Explained):
-    """This model keeps some features, and gives each a row of weights."""
+    """A model with a row of weights for each feature that it keeps."""
 
     def set_features(self, features: np.ndarray) -> None:
         buckets = 2 << len(features).bit_length()  # so that the table is under half full

@@ -1,4 +1,4 @@
-"""This feature model has its softmax factored: p(word) = p(class) p(word | class).
+"""Logistic regression with a factored softmax: p(word) = p(class) p(word | class).
 
 SAGA keeps a gradient for each token and outcome, so this takes its memory and time from
 tokens x words to about tokens x sqrt(words).
@@ -13,10 +13,11 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 from pydantic import Field
+from scipy.sparse import csr_matrix, hstack
+from threadpoolctl import threadpool_limits
 
 from lmcompare.models.contract import Cost
 from lmcompare.models.features.base import MinCount, expected_features
-from lmcompare.models.features.clustering import cluster_words
 from lmcompare.models.features.factors import Factors, empty_factors, fill, predict
 from lmcompare.models.features.saga import (
     Passes,
@@ -30,14 +31,15 @@ from lmcompare.numerics.threads import thread_count
 from lmcompare.text.encoded import Text, offsets_of
 
 _SHARED_BYTES_A_TOKEN = 80  # the slots' features, and the index of the weights
+_DIMENSIONS = 100
 
 
-class Question(NamedTuple):
-    """A question is what one factor predicts: a word's class, or the word within a class."""
+class Subproblem(NamedTuple):
+    """What one factor predicts: a word's class, or the word within a class."""
 
     clustering: int
     #: Each word seen has its outcome, numbered from 0, or -1 if it is in another class.
-    answers: np.ndarray
+    outcomes: np.ndarray
 
 
 @dataclass
@@ -70,33 +72,33 @@ class LogRegClasses(SagaModel):
         found = cluster_words(train, classes, self.clusterings, self.seed)
         self.word_classes_ = np.unique(found, axis=0)  # a repeat would add nothing
         self.paths_ = _paths(self.word_classes_)
-        factors = self._fit_factors(train, _questions(self.word_classes_), features)
+        factors = self._fit_factors(train, _subproblems(self.word_classes_), features)
         for name, array in factors._asdict().items():
             setattr(self, f"{name}_", array)
 
-    def _fit_factors(self, train: Text, questions: list[Question], features: int) -> Factors:
-        """Fit one regression for each question."""
+    def _fit_factors(self, train: Text, subproblems: list[Subproblem], features: int) -> Factors:
+        """Fit one regression for each subproblem."""
         rows = self.feature_rows(train)
         words = self.seen_.searchsorted(train.tokens).astype(np.int32)
 
-        def examples(question: Question) -> tuple[np.ndarray, np.ndarray]:
-            has_answer = question.answers >= 0
-            own = has_answer[words]
-            return rows[own], question.answers[words[own]]
+        def examples(subproblem: Subproblem) -> tuple[np.ndarray, np.ndarray]:
+            has_outcome = subproblem.outcomes >= 0
+            own = has_outcome[words]
+            return rows[own], subproblem.outcomes[words[own]]
 
-        widths = [int(question.answers.max()) + 1 for question in questions]
-        weighted = [weighted_features(*examples(question)) for question in questions]
+        widths = [int(subproblem.outcomes.max()) + 1 for subproblem in subproblems]
+        weighted = [weighted_features(*examples(subproblem)) for subproblem in subproblems]
         factors = empty_factors(widths, weighted, features)
         del weighted  # Its memory can serve the regressions.
 
         def fit_factor(index: int) -> None:
-            question = questions[index]
-            own_rows, outcomes = examples(question)
+            subproblem = subproblems[index]
+            own_rows, outcomes = examples(subproblem)
             # With a seed for each clustering, their average also smooths SAGA's noise.
-            seed = (self.seed + question.clustering) % 2**32
+            seed = (self.seed + subproblem.clustering) % 2**32
             fill(factors, index, self.regress(own_rows, outcomes, seed))
 
-        _side_by_side(fit_factor, len(questions))
+        _in_threads(fit_factor, len(subproblems))
         return factors
 
     def _factors(self) -> Factors:
@@ -117,7 +119,7 @@ class LogRegClasses(SagaModel):
         features = expected_features(train, self.min_count)
         clusterings = self.clusterings if 1 < classes < words else 1
 
-        # These are sums over one clustering's classes. The constants were fitted on sotu, from
+        # Sums over one clustering's classes. The constants were fitted on sotu, from
         # 1,000 to 30,000 words.
         gradients = 0.7 * tokens * words / classes
         weights = min(gradients * (3 / self.min_count) ** 0.6, features * words)
@@ -148,7 +150,7 @@ class LogRegClasses(SagaModel):
         return [note, *super().notes()]
 
 
-def _side_by_side(work: Callable[[int], None], count: int) -> None:
+def _in_threads(work: Callable[[int], None], count: int) -> None:
     """Call work(0) to work(count - 1) in threads, which helps because SAGA releases the GIL.
 
     The thread count is asked afresh, to take over cores that fall idle.
@@ -164,22 +166,24 @@ def _side_by_side(work: Callable[[int], None], count: int) -> None:
                 future.result()
 
 
-def _questions(word_classes: np.ndarray) -> list[Question]:
-    """Ask "which class?" for each clustering, and then "which word?" for each class.
+def _subproblems(word_classes: np.ndarray) -> list[Subproblem]:
+    """List the choice of class in each clustering, and then the choice of word in each class.
 
-    The questions about classes come first because they take longest.
+    The subproblems about classes come first because they take longest.
     """
-    questions = [Question(clustering, classes) for clustering, classes in enumerate(word_classes)]
+    subproblems = [
+        Subproblem(clustering, classes) for clustering, classes in enumerate(word_classes)
+    ]
     for clustering, classes in enumerate(word_classes):
         for word_class in range(classes.max() + 1):
             members = classes == word_class
-            answers = np.where(members, members.cumsum() - 1, -1)
-            questions.append(Question(clustering, answers))
-    return questions
+            outcomes = np.where(members, members.cumsum() - 1, -1)
+            subproblems.append(Subproblem(clustering, outcomes))
+    return subproblems
 
 
 def _paths(word_classes: np.ndarray) -> np.ndarray:
-    """Return each word's two columns in each clustering, in the order of `_questions`."""
+    """Return each word's two columns in each clustering, in the order of `_subproblems`."""
     clusterings, words = word_classes.shape
     class_columns = offsets_of(word_classes.max(axis=1) + 1)
     paths = np.empty((clusterings, 2, words), np.uint32)
@@ -189,3 +193,53 @@ def _paths(word_classes: np.ndarray) -> np.ndarray:
         first_word_column = class_columns[-1] + clustering * words
         paths[clustering, 1, by_class] = first_word_column + np.arange(words)
     return paths
+
+
+def cluster_words(text: Text, classes: int, clusterings: int, seed: int) -> np.ndarray:
+    """Return each word's class, shaped (clusterings, words that occur).
+
+    The classes are numbered from 0, and none is empty.
+    """
+    from sklearn.cluster import KMeans
+    from sklearn.preprocessing import normalize
+    from sklearn.utils.extmath import randomized_svd
+
+    counts = text.counts()
+    seen = np.flatnonzero(counts)
+    profiles = normalize(_neighbour_counts(text)[seen], "l1").sqrt()
+    random = np.random.RandomState(seed)
+    found = []
+    # Sums that are split among threads round differently, which could move a word.
+    with threadpool_limits(1):
+        directions, strengths, _ = randomized_svd(
+            profiles, _DIMENSIONS, n_iter=3, random_state=random
+        )
+        points = normalize(directions * strengths)
+        for _ in range(clusterings):
+            means = KMeans(classes, n_init=1, random_state=random)
+            # The weights give frequent words small classes, which makes the regressions quick.
+            labels = means.fit_predict(points, sample_weight=np.sqrt(counts[seen]))
+            _, without_gaps = np.unique(labels, return_inverse=True)
+            found.append(without_gaps)
+    return np.array(found)
+
+
+def _neighbour_counts(text: Text) -> csr_matrix:
+    """Count each word's neighbours, with a row for each word.
+
+    A row says how often each word, or the sentence's edge, comes just before it, and then how often
+    each comes just after it.
+    """
+    words = len(text.vocabulary)
+    edge = words
+    is_first = text.positions == 0
+    is_last = np.roll(is_first, -1)
+    before = np.roll(text.tokens, 1)
+    before[is_first] = edge
+    after = np.roll(text.tokens, -1)
+    after[is_last] = edge
+    ones = np.ones(len(text.tokens))
+    shape = (words, words + 1)
+    before_counts = csr_matrix((ones, (text.tokens, before)), shape)
+    after_counts = csr_matrix((ones, (text.tokens, after)), shape)
+    return hstack([before_counts, after_counts], "csr")

@@ -1,4 +1,4 @@
-"""Many small softmaxes over the same features are packed into arrays, and scored together."""
+"""Many small softmaxes over the same features, packed into arrays and scored together."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""This feature model is one softmax over the vocabulary, fitted by scikit-learn."""
+"""Logistic regression with one softmax over the vocabulary, fitted by scikit-learn."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""The models that scikit-learn fits share this code for calling its SAGA solver."""
+"""Calls to scikit-learn's SAGA solver, for the models that it fits."""
 
 import warnings
 from abc import abstractmethod
@@ -21,7 +21,7 @@ MAX_GRADIENTS = 2**31  # SAGA indexes them with a C int, and writes out of bound
 
 
 class Regression(NamedTuple):
-    """A regression is a softmax over the outcomes that occurred, in ascending order."""
+    """A softmax over the outcomes that occurred, in ascending order."""
 
     features: np.ndarray  # their numbers, ascending
     weights: np.ndarray  # (features, outcomes)

@@ -1,8 +1,8 @@
-"""This is the paper's own feature model: five features, learned by the SP model's delta rule."""
+"""The SP paper's own feature model: five features, learned by the delta rule."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from math import ceil
 from typing import Annotated
 
@@ -21,7 +21,6 @@ from lmcompare.models.features.base import (
     net_input,
     softmax_log_probs,
 )
-from lmcompare.models.features.rate_search import FIRST_RATE, best_rate
 from lmcompare.models.progress import with_progress
 from lmcompare.numerics.jit import kernel
 from lmcompare.numerics.softmax import softmax_row
@@ -34,6 +33,8 @@ _TRIAL_TOKENS = 2_000_000
 _JUDGING_TOKENS = 30_000
 _USUAL_TRIALS = 4
 _SLOTS_AT_ONCE = 256
+FIRST_RATE = 0.4
+_DOUBLINGS = range(-6, 4)  # of the first rate
 
 
 @dataclass
@@ -202,3 +203,29 @@ def _delta_rule(
                 prefetch(weights, coming, column)
                 store(weights, row, column, load(weights, row, column) + load(step, 0, column))
     return trace
+
+
+def best_rate(loss_at: Callable[[float], float]) -> float:
+    """Return the rate with about the lowest loss, to two digits.
+
+    The loss is close to a parabola in the log of the rate. So the rate is halved or doubled until
+    the loss rises on both sides, and the lowest point between those sides is taken.
+    """
+
+    @cache
+    def loss(step: int) -> float:
+        return loss_at(FIRST_RATE * 2**step)
+
+    step = 0
+    direction = -1 if loss(-1) < loss(0) else 1
+    while step + direction in _DOUBLINGS and loss(step + direction) < loss(step):
+        step += direction
+
+    shift = 0.0
+    if step + direction in _DOUBLINGS:
+        rise_below = loss(step - 1) - loss(step)
+        rise_above = loss(step + 1) - loss(step)
+        if rise_below + rise_above > 0:
+            shift = (rise_below - rise_above) / (rise_below + rise_above) / 2
+    rate = FIRST_RATE * 2 ** (step + shift)
+    return float(f"{rate:.2g}")

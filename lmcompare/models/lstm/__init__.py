@@ -1,1 +1,1 @@
-"""These LSTMs learn from the run's text."""
+"""One-sided and two-sided LSTM language models."""

@@ -1,4 +1,4 @@
-"""These are `lstm` and `lstm-both`, with their tables of sizes."""
+"""`lstm` and `lstm-both`, with their hyperparameters for each size of text."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated
@@ -77,7 +77,7 @@ class Lstm(_Recurrent, FromTheLeft):
     plans = _ONE_SIDED
 
     def network(self, words: int, plan: Plan) -> "Network":
-        from lmcompare.models.lstm.untied_network import UntiedLstmNetwork
+        from lmcompare.models.lstm.network import UntiedLstmNetwork
 
         if plan.tied:
             return super().network(words, plan)
@@ -100,4 +100,4 @@ class LstmBoth(_Recurrent):
     two_sided = True
 
     def log_probs(self, sentences: Text) -> np.ndarray:
-        return self._scorer.distributions(sentences)
+        return self._predictor.distributions(sentences)

@@ -1,1 +1,1 @@
-"""The LSTMs and the Transformer share this trainer. `base` and `plan` need no PyTorch."""
+"""The trainer of the LSTMs and the Transformer. `base` and `plan` need no PyTorch."""

@@ -1,4 +1,4 @@
-"""Every neural model has these settings. PyTorch is imported only when one trains or scores."""
+"""The settings of every neural model. PyTorch is imported only when one trains or scores."""
 
 from abc import abstractmethod
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ from lmcompare.text.encoded import Text
 
 if TYPE_CHECKING:
     from lmcompare.models.neural.network import Network
-    from lmcompare.models.neural.scoring import Scorer
+    from lmcompare.models.neural.scoring import Predictor
 
 
 def by_size(meaning: str, **limits: Any) -> Any:
@@ -91,7 +91,7 @@ class NeuralModel(Explained):
         _require_torch()
         from lmcompare.models.neural.training import trained_weights
 
-        vars(self).pop("_scorer", None)
+        vars(self).pop("_predictor", None)
         plan = self._plan(train)
         self.weights_ = trained_weights(
             self.network(len(train.vocabulary), plan),
@@ -106,22 +106,22 @@ class NeuralModel(Explained):
         self.plan_ = plan
 
     @cached_property
-    def _scorer(self) -> "Scorer":
+    def _predictor(self) -> "Predictor":
         _require_torch()
-        from lmcompare.models.neural.scoring import Scorer
+        from lmcompare.models.neural.scoring import Predictor
 
         words = len(self.weights_["biases"]) - 1
-        return Scorer(self.network(words, self.plan_), self.weights_, self.device)
+        return Predictor(self.network(words, self.plan_), self.weights_, self.device)
 
     def __getstate__(self) -> dict[str, Any]:
-        """Leave the scorer out of a copy, which can then go to a machine without this device."""
-        return {name: value for name, value in vars(self).items() if name != "_scorer"}
+        """Leave the predictor out of a copy, which can then go to a machine without this device."""
+        return {name: value for name, value in vars(self).items() if name != "_predictor"}
 
     def state(self) -> dict[str, Any]:
         return {"plan": self.plan_._asdict(), **self.weights_}
 
     def restore(self, state: dict[str, Any]) -> None:
-        vars(self).pop("_scorer", None)
+        vars(self).pop("_predictor", None)
         self.plan_ = Plan(**state["plan"])
         self.weights_ = {name: array for name, array in state.items() if name != "plan"}
 
@@ -160,7 +160,7 @@ class NeuralModel(Explained):
 
 class FromTheLeft(NeuralModel, QuickChain):
     def next_log_probs(self, sentences: Text) -> np.ndarray:
-        return self._scorer.distributions(sentences)
+        return self._predictor.distributions(sentences)
 
     def chain_log_probs(self, sentences: Text) -> np.ndarray:
-        return self._scorer.true_log_probs(sentences)
+        return self._predictor.true_log_probs(sentences)

@@ -1,4 +1,4 @@
-"""Sentences of like length are laid out together, so that no prediction sees its own token."""
+"""Batches of sentences of like length, in which no prediction sees its own token."""
 
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ from lmcompare.text.encoded import Text, offsets_of, ranges
 
 
 class Reading(NamedTuple):
-    """A reading holds what a network is given to read in one direction.
+    """A network's input in one direction.
 
     A sentence is a column: the boundary marker, its tokens, and then padding that nothing uses.
     """

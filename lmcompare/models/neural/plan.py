@@ -1,4 +1,4 @@
-"""The size of the text alone decides the size of a network and the length of its training."""
+"""Hyperparameters, which follow from the size of the training text alone."""
 
 from collections.abc import Mapping
 from typing import NamedTuple

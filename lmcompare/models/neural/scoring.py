@@ -1,4 +1,4 @@
-"""The scorer computes exact distributions from trained weights."""
+"""Exact distributions from trained weights."""
 
 from collections.abc import Iterator
 
@@ -17,8 +17,8 @@ _CELLS_AT_ONCE = 2048
 _LOGITS_AT_ONCE = 2**21
 
 
-class Scorer:
-    """A scorer is built once, so that a call on one short sentence costs little."""
+class Predictor:
+    """A network that is loaded once, so that a call on one short sentence costs little."""
 
     def __init__(self, network: Network, weights: dict[str, np.ndarray], device_name: str) -> None:
         try:

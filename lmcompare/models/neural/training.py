@@ -1,4 +1,4 @@
-"""In this training loop, every random number comes from the model's generator, on any device."""
+"""The training loop. Every random number comes from the model's generator, on any device."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -8,8 +8,7 @@ import torch
 
 from lmcompare.errors import ModelError
 from lmcompare.models.neural.batches import Batch, lay_out, like_lengths
-from lmcompare.models.neural.dropout import Dropout
-from lmcompare.models.neural.network import Network
+from lmcompare.models.neural.network import Dropout, Network
 from lmcompare.models.neural.optimiser import Optimiser
 from lmcompare.models.neural.plan import Plan
 from lmcompare.models.neural.sampled_softmax import chances_of_drawing, sampled_loss

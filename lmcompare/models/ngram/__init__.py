@@ -1,1 +1,1 @@
-"""Back-off n-gram models are counted, smoothed and scored on arrays, and exchanged as ARPA."""
+"""Back-off n-gram models: counted, smoothed and scored on arrays, and exchanged as ARPA."""

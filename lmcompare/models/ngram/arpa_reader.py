@@ -1,4 +1,4 @@
-"""This module reads ARPA files as other tools and editors leave them."""
+"""Reading an ARPA file, as other tools and editors leave it, into a back-off table."""
 
 import math
 import re
@@ -11,9 +11,8 @@ import numpy as np
 
 from lmcompare.errors import InputError, shortened, unreadable_input
 from lmcompare.files.opening import read_lines
-from lmcompare.models.ngram.arpa_assembly import assemble
-from lmcompare.models.ngram.sums import largest_sum
 from lmcompare.models.ngram.table import NEVER, BackoffTable
+from lmcompare.models.ngram.trie import Trie
 from lmcompare.models.registry import MAX_ORDER
 from lmcompare.text.markers import BOS, EOS, UNK
 
@@ -22,6 +21,7 @@ _KENLM_BINARY = b"mmap lm http://kheafield.com/code"
 _IRSTLM_HEADERS = ("iARPA", "qARPA")
 _UPPER_UNK = UNK.upper()
 _LARGEST_SUM = 1.01  # files are rounded and pruned
+_ROUNDING = 2e-4  # of a file with four decimals, which a large back-off weight magnifies
 
 
 class ArpaFile(NamedTuple):
@@ -107,7 +107,7 @@ def _table_of(
         kept = _is_within_a_sentence(renumbered, len(words))
         ngrams.append(renumbered[kept])
         values.append(section.values[kept])
-    return assemble(path, ngrams, values)
+    return _assemble(path, ngrams, values)
 
 
 def _is_within_a_sentence(ngrams: np.ndarray, end: int) -> np.ndarray:
@@ -118,7 +118,7 @@ def _is_within_a_sentence(ngrams: np.ndarray, end: int) -> np.ndarray:
 
 
 def _require_probabilities(path: Path, table: BackoffTable, added_unk: int | None) -> None:
-    total = largest_sum(table, added_unk)
+    total = _largest_sum(table, added_unk)
     if total > _LARGEST_SUM:
         raise InputError(
             f"{path}: its probabilities for a next word sum to as much as {total:.3g}, not 1, "
@@ -245,3 +245,88 @@ def _id_however_spelt(word: str, ids: dict[str, int]) -> int:
         if spelling in ids:
             return ids[spelling]
     raise ValueError(f"the word {shortened(word)!r} is not among the unigrams")
+
+
+def _assemble(
+    path: Path, ngrams: list[np.ndarray], listed_values: list[np.ndarray]
+) -> BackoffTable:
+    """Build a table from each order's word ids, and its log-probabilities and back-off weights.
+
+    A pruned file may lack an n-gram's shorter forms. They get what backing off gives.
+    """
+    symbols = len(ngrams[0])
+    # windows[k][entry, i] is the node, of the order reached so far, that starts at word i of an
+    # entry in ngrams[k].
+    windows = [entries.astype(np.int64) + 1 for entries in ngrams]
+    values = np.zeros((symbols + 1, 2))
+    values[windows[0][:, 0]] = listed_values[0]
+    links = np.zeros((3, symbols + 1), np.int64)  # The rows are parent, suffix and word.
+    links[2, 1:] = np.arange(symbols)
+    starts = [0, 1, symbols + 1]
+
+    for order in range(2, len(ngrams) + 1):
+        parent, suffix, word = _widen(windows, ngrams, order, starts[-1])
+        listed = windows[order - 1][:, 0]
+        if len(np.unique(listed)) < len(listed):
+            raise InputError(f"{path}: a {order}-gram is listed twice")
+        backed_off = values[parent, 1] + values[suffix, 0]
+        implied = np.column_stack([backed_off, np.zeros(len(parent))])
+        values = np.vstack([values, implied])
+        values[listed] = listed_values[order - 1]
+        links = np.hstack([links, [parent, suffix, word]])
+        starts.append(len(values))
+
+    values[starts[-2] :, 1] = 0  # The longest n-grams are never contexts.
+    parent, suffix, word = links.astype(np.int32)
+    trie = Trie(parent, suffix, word, np.array(starts))
+    log_prob, backoff = np.array(values.T, np.float32, order="C")
+    return BackoffTable(trie, log_prob, backoff)
+
+
+def _widen(
+    windows: list[np.ndarray], ngrams: list[np.ndarray], order: int, first_node: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Widen the windows to `order` words, and return the new nodes' parents, suffixes and words."""
+    symbols = len(ngrams[0])
+    keys = {}
+    for section in range(order - 1, len(ngrams)):
+        parents = windows[section][:, :-1]
+        last_words = ngrams[section][:, order - 1 :]
+        keys[section] = parents * symbols + last_words
+    flat_keys = [key.ravel() for key in keys.values()]
+    distinct = np.unique(np.concatenate(flat_keys))
+    parent, word = np.divmod(distinct, symbols)
+    suffix = np.empty_like(parent)
+    for section, key in keys.items():
+        found = distinct.searchsorted(key)
+        suffix[found] = windows[section][:, 1:]
+        windows[section] = found + first_node
+    return parent, suffix, word
+
+
+def _largest_sum(table: BackoffTable, left_out: int | None) -> float:
+    """Return the largest sum of the probabilities that follow any context.
+
+    The sum is over every word but `<s>` and `left_out`. With h' for h less its first word,
+    sum(h) = Σ p(w | h) + backoff(h) (sum(h') - Σ p(w | h')), where Σ is over the entries h w.
+    """
+    trie = table.trie
+    end = trie.words
+    probability = np.exp(table.log_prob.astype(float))
+    probability[trie.word == end + 1] = 0
+    probability[trie.word == left_out] = 0
+    sums = np.zeros(trie.level(trie.order).start)
+    sums[0] = probability[trie.level(1)].sum()
+    largest = sums[0]
+    for order in range(2, trie.order + 1):
+        entries = trie.level(order)
+        contexts = trie.level(order - 1)
+        own = trie.sum_by_context(order, probability[entries])
+        shorter = trie.sum_by_context(order, probability[trie.suffix[entries]])
+        weight = np.exp(table.backoff[contexts].astype(float))
+        unlisted = np.maximum(sums[trie.suffix[contexts]] - shorter, 0)
+        sums[contexts] = own + weight * unlisted
+        can_go_on = trie.word[contexts] != end
+        least_possible = sums[contexts] - _ROUNDING * weight
+        largest = max(largest, least_possible[can_go_on].max(initial=0))
+    return float(largest)

@@ -1,4 +1,4 @@
-"""This module writes a back-off table as an ARPA file that KenLM and SRILM load."""
+"""Writing a back-off table as an ARPA file that KenLM and SRILM load."""
 
 from collections.abc import Sequence
 from functools import partial

@@ -1,4 +1,4 @@
-"""Estimated and imported n-gram models share this way of scoring, checking and saving."""
+"""Scoring, checking and saving, for estimated and imported n-gram models alike."""
 
 from dataclasses import replace
 from functools import cached_property
@@ -9,7 +9,6 @@ import numpy as np
 from lmcompare.models.contract import Context
 from lmcompare.models.ngram import arpa_writer, kenlm_check, left_to_right, scoring
 from lmcompare.models.ngram.contract import Ngram
-from lmcompare.models.ngram.excerpt import ANY_WORD, excerpt
 from lmcompare.models.ngram.table import BackoffTable
 from lmcompare.text.encoded import Text, offsets_of
 
@@ -24,7 +23,7 @@ _NOT_CHECKED = (
 
 
 class BackoffModel(Ngram):
-    """This model scores slots from `table`, whose words are spelt as in `words_`."""
+    """A model that scores from `table`, whose words are spelt as in `words_`."""
 
     two_sided: bool
     table: BackoffTable
@@ -113,6 +112,6 @@ def _touched_part(
     asked = list(sentences)
     for sentence, slot in slots:
         is_hole = np.arange(len(sentence)) == slot
-        asked.append(np.where(is_hole, ANY_WORD, sentence))
+        asked.append(np.where(is_hole, kenlm_check.ANY_WORD, sentence))
     offsets = offsets_of([len(sentence) for sentence in asked])
-    return excerpt(table, np.concatenate(asked), offsets)
+    return kenlm_check.excerpt(table, np.concatenate(asked), offsets)

@@ -1,4 +1,4 @@
-"""The rest of the program knows n-gram models by these classes, which compile nothing."""
+"""What the rest of the program knows of n-gram models. Importing it compiles nothing."""
 
 from abc import abstractmethod
 from typing import IO, Any

@@ -1,4 +1,4 @@
-"""This is Katz back-off with Good-Turing discounts, following SRILM's defaults."""
+"""Katz back-off with Good-Turing discounts, following SRILM's defaults."""
 
 import numpy as np
 

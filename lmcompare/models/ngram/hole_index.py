@@ -1,4 +1,4 @@
-"""This index lists the n-grams that match the words around a hole.
+"""An index of the n-grams that match the words around a hole.
 
 A pattern is a number of words before the hole and a number after it. For each pattern, the n-grams
 of that length are grouped by the words on both sides, and a group lists the words that fill the
@@ -39,7 +39,7 @@ class HoleIndex(NamedTuple):
 
 
 class _Pattern(NamedTuple):
-    """These are one pattern's n-grams, in the order of the index."""
+    """One pattern's n-grams, in the order of the index."""
 
     node: np.ndarray
     word: np.ndarray  # in the hole
@@ -98,7 +98,7 @@ def _pattern_shapes(two_sided: bool, up_to: int) -> list[tuple[int, int]]:
 
 
 class _IndexBuilder:
-    """This fills the arrays of a `HoleIndex`, one pattern after another."""
+    """Fills the arrays of a `HoleIndex`, one pattern after another."""
 
     def __init__(self, trie: Trie, node_weights: np.ndarray, sides: int, room: int) -> None:
         self.trie = trie

@@ -1,4 +1,4 @@
-"""This module scores someone else's ARPA model on our slots."""
+"""Someone else's ARPA model, mapped onto our slots."""
 
 from copy import copy
 from dataclasses import dataclass
@@ -6,15 +6,17 @@ from pathlib import Path
 from typing import Annotated, Any, Self
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from pydantic import Field
 
 from lmcompare.errors import InputError
 from lmcompare.files.opening import extension, user_path
 from lmcompare.models.contract import Cost, Model
-from lmcompare.models.ngram import left_to_right, overlap
+from lmcompare.models.ngram import left_to_right
 from lmcompare.models.ngram.arpa_reader import ArpaFile, read_arpa
 from lmcompare.models.ngram.base import BackoffModel
 from lmcompare.models.ngram.contract import Imported
+from lmcompare.models.ngram.trie import Trie, ngram_hashes, with_markers, words_by_place
 from lmcompare.storage import digest, file_digest
 from lmcompare.text.encoded import Text
 from lmcompare.text.markers import UNK
@@ -24,6 +26,7 @@ _BYTES_AN_ENTRY = 28  # in the file
 _COMPRESSION = 3.5
 _FEWEST_TELLING_NGRAMS = 30
 _SCORES_AT_ONCE = 2**24
+_TOKENS_AT_ONCE = 2**20
 
 
 @dataclass
@@ -110,13 +113,10 @@ class ImportedArpa(BackoffModel, Imported):
 
     def share_of_ngrams(self, text: Text, other: Text | None = None) -> float:
         trie = self.table.trie
-        ngrams = overlap.ngrams_of(text, trie.order)
+        ngrams = _ngram_hashes_of(text, trie.order)
         if trie.order < 2 or len(ngrams) < _FEWEST_TELLING_NGRAMS:
             return 0.0
-        if other is None:
-            held = overlap.longest_ngrams(trie)
-        else:
-            held = overlap.ngrams_of(other, trie.order)
+        held = _longest_ngrams(trie) if other is None else _ngram_hashes_of(other, trie.order)
         return float(np.isin(ngrams, held).mean())
 
     def table_ids(self, sentences: Text) -> np.ndarray:
@@ -200,3 +200,24 @@ def _is_upper_case(words: list[str]) -> bool:
     """Say whether the words are all in capitals, and would all still differ in lower case."""
     letters = "".join(word for word in words if word != UNK)
     return letters.isupper() and len({word.lower() for word in words}) == len(words)
+
+
+def _ngram_hashes_of(text: Text, order: int) -> np.ndarray:
+    """Return a hash for each different n-gram of the text, sentence markers included."""
+    end = len(text.vocabulary)
+    found = [np.zeros(0, np.uint64)]
+    for batch in text.batches(_TOKENS_AT_ONCE):
+        stream = with_markers(batch.tokens, batch.offsets, end)
+        if len(stream) >= order:
+            windows = sliding_window_view(stream, order)
+            within_a_sentence = (windows[:, :-1] != end).all(axis=1)
+            hashes = ngram_hashes(windows[within_a_sentence].T)
+            found.append(np.unique(hashes))
+    return np.unique(np.concatenate(found))
+
+
+def _longest_ngrams(trie: Trie) -> np.ndarray:
+    """Return a hash for each n-gram of a trie's top order."""
+    level = trie.level(trie.order)
+    nodes = np.arange(level.start, level.stop)
+    return ngram_hashes(words_by_place(trie, nodes, trie.order))

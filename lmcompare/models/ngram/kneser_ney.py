@@ -1,4 +1,4 @@
-"""This is interpolated modified Kneser-Ney smoothing (Chen and Goodman, 1998).
+"""Interpolated modified Kneser-Ney smoothing (Chen and Goodman, 1998).
 
 It follows the conventions of `lmplz`.
 """

@@ -1,4 +1,4 @@
-"""Left-to-right probabilities come straight from a back-off table's trie, with no index."""
+"""Left-to-right probabilities, straight from a back-off table's trie, with no index."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""These are the n-gram models that we estimate."""
+"""The n-gram models that we estimate: Kneser-Ney and Good-Turing."""
 
 from abc import abstractmethod
 from dataclasses import dataclass, replace
@@ -10,11 +10,10 @@ from pydantic import Field
 from lmcompare.models.contract import Context, Cost
 from lmcompare.models.ngram.base import BackoffModel
 from lmcompare.models.ngram.contract import Estimated
-from lmcompare.models.ngram.counting import count_ngrams
+from lmcompare.models.ngram.counting import count_ngrams, ngram_sizes
 from lmcompare.models.ngram.good_turing import good_turing
 from lmcompare.models.ngram.hole_index import entries_up_to, indexed_order
 from lmcompare.models.ngram.kneser_ney import FALLBACK_DISCOUNTS, kneser_ney
-from lmcompare.models.ngram.sizes import ngram_sizes
 from lmcompare.models.ngram.table import BackoffTable
 from lmcompare.models.ngram.trie import Trie
 from lmcompare.text.encoded import Text

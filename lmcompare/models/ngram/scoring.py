@@ -1,4 +1,4 @@
-"""This module gives whole slot distributions from a back-off table.
+"""Whole slot distributions from a back-off table.
 
 A sentence's log-probability is the sum, over the n-grams in it that the table has, of their gains
 and back-off weights (see `BackoffTable.gain`). Only those that cover a slot depend on its word. So
@@ -20,14 +20,14 @@ from lmcompare.numerics.jit import kernel
 from lmcompare.numerics.softmax import log_softmax_row, log_softmax_rows
 from lmcompare.numerics.strips import WIDTH, load, prefetch, store
 
-# These are the three numbers that describe a matching list.
+# The three numbers that describe a matching list.
 _FIRST = 0
 _STOP = 1
 _DENSE_ROW = 2
 
 
 class _Unindexed(NamedTuple):
-    """This holds what it takes to score the orders above `indexed_order`."""
+    """What it takes to score the orders above `indexed_order`."""
 
     trie: Trie
     child_starts: np.ndarray

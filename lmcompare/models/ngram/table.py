@@ -1,4 +1,4 @@
-"""A back-off table is what an ARPA file holds."""
+"""The back-off table, which is what an ARPA file holds."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,7 +14,7 @@ NEVER = -99 * np.log(10)  # ARPA's way of writing log 0
 
 @dataclass(frozen=True, eq=False)
 class BackoffTable:
-    """A table gives each node of a trie two natural logs, as float32.
+    """Two natural logs for each node of a trie, as float32.
 
     log p(w | h) is `log_prob` of the node h w if there is one. Otherwise it is `backoff` of h plus
     log p(w | shorter h).

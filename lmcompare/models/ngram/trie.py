@@ -1,8 +1,11 @@
-"""The n-grams of a text form a trie, which is held in flat arrays."""
+"""A trie of n-grams in flat arrays, and hashes that match its n-grams with a text's."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+
+MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Trie(NamedTuple):
@@ -53,3 +56,20 @@ def with_markers(tokens: np.ndarray, offsets: np.ndarray, words: int) -> np.ndar
     stream[begins] = words + 1
     stream[inside] = tokens
     return stream
+
+
+def words_by_place(trie: Trie, nodes: np.ndarray, order: int) -> list[np.ndarray]:
+    """Return the first words of some nodes of one order, then their second words, and so on."""
+    backwards = []
+    for _ in range(order):
+        backwards.append(trie.word[nodes])
+        nodes = trie.parent[nodes]
+    return backwards[::-1]
+
+
+def ngram_hashes(by_place: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
+    """Return a hash for each n-gram, where by_place[i] holds word i of every n-gram."""
+    hashes = np.zeros(len(by_place[0]), np.uint64)
+    for words in by_place:
+        hashes = hashes * MULTIPLIER + words.astype(np.uint64)
+    return hashes

@@ -1,1 +1,1 @@
-"""This is the syntagmatic-paradigmatic model (Dennis, Mehay and Yekollu, 2009), and a variant."""
+"""The syntagmatic-paradigmatic model (Dennis, Mehay and Yekollu, 2009), and a variant."""

@@ -1,4 +1,4 @@
-"""The paper's model and the improved one both run two layers on the blocked kernel."""
+"""The two layers that the paper's model and `sp-plus` both run on the blocked kernel."""
 
 from abc import abstractmethod
 from collections.abc import Iterator

@@ -7,11 +7,13 @@ and W += R Xᵀ E follows. The one departure is that weights are bounded after e
 each word.
 """
 
-from typing import NamedTuple
+import os
+from typing import Any, NamedTuple
 
 import numpy as np
+from numba import types
+from numba.extending import intrinsic
 
-from lmcompare.models.sp.barrier import barrier
 from lmcompare.models.sp.inputs import Wiring, active_units, paradigmatic_step
 from lmcompare.models.sp.tiles import REPLACE, TILE, Tiles, empty_tiles, multiply, pack
 from lmcompare.numerics.jit import kernel
@@ -22,6 +24,9 @@ BLOCK = 48
 _PADDED_BLOCK = padded(BLOCK)
 # Smaller paradigmatic activations are zeroed, lest their products become denormal.
 _NEGLIGIBLE = 1e-9
+_YIELD_FUNCTION = "SwitchToThread" if os.name == "nt" else "sched_yield"
+_yield_core = types.ExternalFunction(_YIELD_FUNCTION, types.int32())
+_SPINS_BEFORE_YIELDING = 2000
 
 
 class Network(NamedTuple):
@@ -295,3 +300,33 @@ def paradigmatic_patterns(
         for unit in range(network.inputs.first):
             patterns[slot, unit] = scratch.pattern[0, unit]
     return patterns
+
+
+@intrinsic
+def _atomic_add(_: Any, counter: Any, amount: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pointer = context.make_array(counter)(context, builder, values[0]).data
+        return builder.atomic_rmw("add", pointer, values[1], "seq_cst")
+
+    return types.int64(counter, types.int64), generate
+
+
+@intrinsic
+def _atomic_read(_: Any, counter: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pointer = context.make_array(counter)(context, builder, values[0]).data
+        return builder.load_atomic(pointer, "acquire", 8)
+
+    return types.int64(counter), generate
+
+
+@kernel
+def barrier(arrivals: np.ndarray, threads: int) -> None:
+    """Wait for the whole team. It spins: teams meet every millisecond, too often to sleep."""
+    meetings_so_far = _atomic_add(arrivals, 1) // threads
+    everyone = (meetings_so_far + 1) * threads
+    spins = 0
+    while _atomic_read(arrivals) < everyone:
+        spins += 1
+        if spins > _SPINS_BEFORE_YIELDING:
+            _yield_core()

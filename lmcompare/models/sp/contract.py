@@ -9,7 +9,7 @@ from lmcompare.text.encoded import Text
 
 
 class Paradigmatic(Model):
-    """This model has a layer of units that stand for frequent words."""
+    """A model with a layer of units that stand for frequent words."""
 
     #: The id of each unit's word.
     paradigmatic_words_: np.ndarray

@@ -15,7 +15,7 @@ _REACH = 16
 
 
 class Bank(NamedTuple):
-    """A bank has one unit for each word of the vocabulary.
+    """One input unit for each word of the vocabulary.
 
     A word d places away adds gain * decay * exp(-decay * d) to its unit (equations 1, 2 and 5).
     """

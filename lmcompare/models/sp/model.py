@@ -1,4 +1,4 @@
-"""This is the SP model as the paper gives it."""
+"""The SP model as the paper gives it."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext

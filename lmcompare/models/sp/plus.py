@@ -1,4 +1,4 @@
-"""This is the SP architecture with the changes that lowered perplexity on development text."""
+"""The SP architecture, with the changes that lowered perplexity on development text."""
 
 from dataclasses import dataclass
 from math import exp

@@ -1,4 +1,4 @@
-"""These kernels multiply a small, partly sparse matrix by chosen rows of a wide one.
+"""Kernels that multiply a small, partly sparse matrix by chosen rows of a wide one.
 
 They take six rows at a time. BLAS would first copy the chosen rows, and then make separate passes
 over the weights to update them, to bound them and to read them. Here each strip of weights is

@@ -1,1 +1,1 @@
-"""This small Transformer learns from the run's text."""
+"""A small left-to-right Transformer language model."""

@@ -1,4 +1,4 @@
-"""This is `transformer`, with its table of sizes."""
+"""`transformer`, with its hyperparameters for each size of text."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated

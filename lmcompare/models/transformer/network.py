@@ -1,4 +1,4 @@
-"""This network is a pre-norm Transformer with rotary positions (Su et al. 2021).
+"""A pre-norm Transformer with rotary positions (Su et al. 2021).
 
 Its feed-forward layers are gated (SwiGLU; Shazeer 2020). It has no table of positions, so it takes
 a sentence of any length. All values are shaped (steps, sentences, ...).
@@ -11,8 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from lmcompare.models.neural.batches import Reading
-from lmcompare.models.neural.dropout import Dropout
-from lmcompare.models.neural.network import Network, normalised
+from lmcompare.models.neural.network import Dropout, Network, normalised
 from lmcompare.models.neural.plan import Plan
 from lmcompare.models.torch_products import Linear
 

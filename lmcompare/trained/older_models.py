@@ -1,12 +1,11 @@
-"""A model remembers what it was trained on, so that it is never tested on that text."""
+"""What a saved model of format 2 needs, beyond the migrations in `stored_formats`."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from lmcompare.corpus.dataset import Dataset
-from lmcompare.corpus.repeats import LONG_SENTENCE_TOKENS, SentenceSet
+from lmcompare.corpus.repeats import LONG_SENTENCE_TOKENS
 from lmcompare.paths import named_briefly
 from lmcompare.text.encoded import Text
 from lmcompare.text.tokenizer import Tokenizer
@@ -44,22 +43,6 @@ class SampleOfIds:
         return is_telling & matches
 
 
-@dataclass(frozen=True, eq=False)
-class Origin:
-    name: str
-    fingerprint: str
-    memory: SentenceSet | SampleOfIds
-
-    @classmethod
-    def of(cls, dataset: Dataset, sentences: int) -> "Origin":
-        memory = dataset.first_sentences(sentences)
-        return cls(dataset.settings.name, dataset.train.fingerprint, memory)
-
-    @property
-    def short_name(self) -> str:
-        """Return the name without the long list of paths that a model of release 0.2 may have."""
-        return named_briefly(self.name.split(", "))
-
-    def is_of(self, dataset: Dataset) -> bool:
-        """Tell whether this is the very text that the dataset trains on."""
-        return self.fingerprint == dataset.train.fingerprint
+def short_name(name: str) -> str:
+    """Shorten the long list of paths by which a model of format 2 may name its text."""
+    return named_briefly(name.split(", "))
