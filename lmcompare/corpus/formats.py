@@ -8,8 +8,8 @@ from pathlib import Path
 from lmcompare.corpus.conll import is_conll_line, read_conll
 from lmcompare.corpus.gigaword import read_gigaword
 from lmcompare.corpus.segments import Segment
-from lmcompare.errors import InputError, option
-from lmcompare.files.opening import extension, read_lines, require_text
+from lmcompare.errors import InputError, option, shortened
+from lmcompare.files.opening import WORKBOOKS, extension, read_lines, require_text
 from lmcompare.files.records import RECORD_EXTENSIONS, read_records
 from lmcompare.files.workbooks import CELL_ERRORS
 
@@ -179,11 +179,18 @@ def _records(
 ) -> Iterator[Segment]:
     flag = option("text_field")
     for record in read_records(path, encoding, {text_field: flag}, sheet, keeps_spaces=verbatim):
-        text = record.text(text_field, flag)
-        if text in CELL_ERRORS:
+        place = f"{path}:{record.line}"
+        text = record.cells[text_field]
+        if text_field in record.not_strings:
+            fields = shortened(", ".join(record.cells))
             raise InputError(
-                f"{record.place}: a spreadsheet's formula left {text} in place of the text; "
-                "mend the cell, or empty it"
+                f"{place}: no text in the field {text_field!r}; choose from {fields} with {flag}"
+            )
+        if "\0" in text:
+            raise InputError(f"{place}: the text holds a NUL character (\\u0000)")
+        if text in CELL_ERRORS and extension(path) in WORKBOOKS:
+            raise InputError(
+                f"{place}: a formula left {text} in place of the text; mend the cell, or empty it"
             )
         others = {name: cell for name, cell in record.cells.items() if name != text_field}
         yield Segment(text, record.line, starts_document=True, other_fields=others)

@@ -24,7 +24,7 @@ from lmcompare.files.raw_table import (
 _MAX_CELL_CHARACTERS = 2**31 - 1
 _BATCH_LINES = 20_000
 _EXCEL_HINT = "sep="  # with a delimiter after it, above the headings
-_R_HEADINGS = re.compile(r'"[^"]*"([ \t]"[^"]*")*\s*')
+_R_HEADINGS = re.compile(r'"[^"]*"([ \t,;]"[^"]*")*\s*')
 
 
 class _Layout(NamedTuple):
@@ -51,13 +51,15 @@ def read_delimited(
     if not any(map(_is_filled, opening)):
         return RawTable([])
     is_from_r = has_headings and bool(_R_HEADINGS.fullmatch(opening[0]))
-    if is_from_r:
+    # With commas, R's `write.csv` and most other programs double a quotation mark instead.
+    if is_from_r and re.search('"[ \t]"', opening[0]):
         opening = list(map(_with_doubled_quotes, opening))
         lines = map(_with_doubled_quotes, lines)
     delimiters = ",;\t" if extension(path) == ".csv" else "\t,;"
     layouts = [_layout(opening, delimiter, wanted) for delimiter in delimiters]
-    spaced = _layout(opening, " ", ())
-    if has_headings and _is_spaced_table(spaced, wanted, is_from_r):
+    spaced = _layout([line.rstrip() + "\n" for line in opening], " ", ())
+    has_spaced_quotes = is_from_r and '" "' in opening[0]
+    if has_spaced_quotes or (has_headings and _is_spaced_table(spaced, wanted)):
         layouts.append(spaced)
     best = max(layouts, key=lambda one: (count_found(one.headings, wanted), len(one.headings)))
     if has_headings and not names_columns_by_number(best.headings, wanted):
@@ -69,7 +71,8 @@ def read_delimited(
         skipped = best.first_line - 1
         headings = [""] * len(best.headings)
     has_quoted_headings = '"' in "".join(opening[best.first_line - 1 : skipped])
-    has_row_names = any(headings) and _has_row_names(best, has_quoted_headings)
+    quoted_row = "".join(opening[1:2]) if is_from_r else ""
+    has_row_names = any(headings) and _has_row_names(best, quoted_row)
     if has_row_names:
         headings = ["", *headings]
     as_typed = (
@@ -121,25 +124,26 @@ def _layout(opening: list[str], delimiter: str, wanted: Collection[str]) -> _Lay
     return _Layout(delimiter, rows[chosen], *spans[chosen], rows[chosen + 1 :])
 
 
-def _is_spaced_table(layout: _Layout, wanted: Collection[str], is_from_r: bool) -> bool:
+def _is_spaced_table(layout: _Layout, wanted: Collection[str]) -> bool:
     """Tell a table with spaces between its cells from lines of words."""
     has_wanted = bool(wanted) and count_found(layout.headings, wanted) == len(wanted)
     extra_cells = {len(row) - len(layout.headings) for row in layout.rows_below}
-    return is_from_r or (has_wanted and extra_cells in ({0}, {1}))
+    return has_wanted and extra_cells in ({0}, {1})
 
 
-def _has_row_names(layout: _Layout, has_quoted_headings: bool) -> bool:
+def _has_row_names(layout: _Layout, quoted_row: str) -> bool:
     """Tell whether each row starts with a name of its own that has no heading, as in R."""
     rows = layout.rows_below
     if {len(row) for row in rows} != {len(layout.headings) + 1}:
         return False
     names = {row[0] for row in rows}
-    if len(names) < len(rows) or not any(row[-1] for row in rows):
+    has_last_cell = any(row[-1] for row in rows) or quoted_row.rstrip().endswith('"')
+    if len(names) < len(rows) or not has_last_cell:
         return False
     # An unquoted comma in every text would give each row one more cell, too.
-    if layout.delimiter in ",;":
-        return False
-    return has_quoted_headings or all(name.isdecimal() for name in names)
+    return quoted_row.startswith('"') or (
+        layout.delimiter not in ",;" and all(map(str.isdecimal, names))
+    )
 
 
 def _has_bare_quotes(path: File, encoding: str, skipped: int, columns: int) -> bool:

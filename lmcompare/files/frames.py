@@ -1,11 +1,9 @@
 """A pandas DataFrame in the place of a table's file."""
 
-from collections.abc import Collection, Mapping
-from numbers import Number
+from collections.abc import Mapping
 from typing import Any
 
 from lmcompare.errors import InputError
-from lmcompare.files.raw_table import Batch, RawTable
 
 
 class Frame:
@@ -18,30 +16,6 @@ class Frame:
 
     def __str__(self) -> str:
         return self.name
-
-    def sheet(self, wanted: Collection[str]) -> RawTable:
-        """Return its cells as text. The `wanted` columns must hold strings or numbers."""
-        frame = self.frame
-        headings = [str(name) for name in frame.columns]
-        wanted_names = {name.casefold() for name in wanted}
-        values = frame.astype(object).where(frame.notna(), "").to_numpy().tolist()
-        rows = []
-        for number, row in enumerate(values):
-            for heading, value in zip(headings, row, strict=True):
-                if heading.casefold() in wanted_names and not isinstance(value, str | Number):
-                    raise InputError(
-                        f"{self}:{number}: {heading!r} holds a {type(value).__name__}; "
-                        "give it as one string"
-                    )
-            rows.append([_as_text(value) for value in row])
-        return RawTable(headings, [Batch(range(len(rows)), rows)], keeps_every_row=True)
-
-
-def _as_text(value: Any) -> str:
-    """A column of whole numbers becomes floats if one is missing, but item 1 is not `1.0`."""
-    if isinstance(value, float) and value.is_integer():
-        return str(int(value))
-    return str(value).strip()
 
 
 def as_frame(items: Any, text_field: str) -> Frame:

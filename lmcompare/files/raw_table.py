@@ -27,8 +27,6 @@ class RawTable(NamedTuple):
     delimiter: str = ""
     #: Whether a row may not leave out its last cells, since a short one would be misread.
     needs_full_rows: bool = False
-    #: Whether an empty row, or one that repeats the headings, is a row like any other.
-    keeps_every_row: bool = False
     #: Each column's number, from 1, where empty ones were left out.
     column_numbers: Sequence[int] = ()
     notes: tuple[str, ...] = ()

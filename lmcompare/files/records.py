@@ -2,25 +2,15 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, count
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from lmcompare.errors import BAD_CONTENT, InputError, cause_of, shortened, suggestion
-from lmcompare.files.characters import clean
 from lmcompare.files.delimited import read_delimited
-from lmcompare.files.frames import Frame
-from lmcompare.files.opening import (
-    WORKBOOKS,
-    File,
-    extension,
-    find_files,
-    read_lines,
-    require_text,
-)
+from lmcompare.files.opening import WORKBOOKS, File, extension, read_lines, require_text
 from lmcompare.files.parquet import read_parquet
 from lmcompare.files.raw_table import RawTable, filled_width
 from lmcompare.files.workbooks import UNCALCULATED, is_workbook, read_workbook
@@ -49,62 +39,17 @@ class Sheet(NamedTuple):
     not_strings: Mapping[str, Sequence[int]] = {}
 
 
-class Record(NamedTuple):
-    """One row of a table."""
+class TableRecord(NamedTuple):
+    """One row of a table that is streamed."""
 
-    place: str  # file:line
+    line: int
     cells: dict[str, str]
-    #: Whether the table has semicolons between its cells, as one with decimal commas has.
-    decimal_comma: bool = False
     #: The fields of a JSON record that held another type than a string. Their cells are JSON.
-    not_strings: frozenset[str] = frozenset()
-
-    @property
-    def line(self) -> int:
-        return int(self.place.rpartition(":")[2])
-
-    def is_null(self, column: str) -> bool:
-        return column in self.not_strings and self.cells[column] == "null"
-
-    def heading(self, column: str) -> str | None:
-        """Return a column's heading in the case that the table has it, if it has that column."""
-        folded = column.casefold()
-        return next((name for name in self.cells if name.casefold() == folded), None)
-
-    def optional(self, column: str) -> str:
-        """Return a cell with single spaces between its words, or "" if there is no such column."""
-        name = column if column in self.cells else self.heading(column)
-        if name is None or self.is_null(name):
-            return ""
-        return " ".join(clean(self.cells[name]).split())
-
-    def text(self, column: str, flag: str) -> str:
-        """Return a cell that is to be read as words, which JSON's `null` must not be."""
-        if column in self.not_strings:
-            fields = shortened(", ".join(self.cells))
-            raise InputError(
-                f"{self.place}: no text in the field {column!r}; choose from {fields} with {flag}"
-            )
-        if "\0" in self.cells[column]:
-            raise InputError(f"{self.place}: the text holds a NUL character (\\u0000)")
-        return self.cells[column]
-
-
-def all_records(
-    source: Path | Frame, encoding: str, columns: Mapping[str, str], sheet: str | None = None
-) -> list[Record]:
-    """Return the records of a DataFrame, or of all that a file, folder or glob holds."""
-    tables: Sequence[Path | Frame] = (
-        [source] if isinstance(source, Frame) else find_files(str(source))
-    )
-    records: list[Record] = []
-    for table in tables:
-        records += read_records(table, encoding, columns, sheet)
-    return records
+    not_strings: Collection[str] = ()
 
 
 def read_sheet(
-    file: File | Frame,
+    file: File,
     encoding: str,
     columns: Mapping[str, str],
     sheet: str | None = None,
@@ -113,7 +58,7 @@ def read_sheet(
     """Read a whole table. `columns` maps each required column to the flag that names it."""
     import pandas as pd
 
-    if not isinstance(file, Frame) and extension(file) in JSON_LINES:
+    if extension(file) in JSON_LINES:
         return _json_sheet(file, encoding, columns)
     table = _raw_table(file, encoding, columns, sheet, has_headings)
     names = column_names(str(file), table.headings, columns, table.column_numbers)
@@ -130,38 +75,35 @@ def read_sheet(
 
 
 def read_records(
-    file: File | Frame,
+    file: File,
     encoding: str,
     columns: Mapping[str, str],
     sheet: str | None = None,
-    has_headings: bool = True,
     keeps_spaces: bool = False,
-) -> Iterator[Record]:
+) -> Iterator[TableRecord]:
     """Stream the rows that `read_sheet` would give, with the spaces around cells if asked."""
-    if not isinstance(file, Frame) and extension(file) in JSON_LINES:
+    if extension(file) in JSON_LINES:
         yield from _json_lines(file, encoding, columns)
         return
-    table = _raw_table(file, encoding, columns, sheet, has_headings, keeps_spaces)
+    table = _raw_table(file, encoding, columns, sheet, keeps_spaces=keeps_spaces)
     names = column_names(str(file), table.headings, columns, table.column_numbers)
-    headed = names[: filled_width(table.headings) or len(names)]
     for lines, cells in _checked_batches(str(file), table, names, columns, keeps_spaces):
         for line, row in zip(lines.tolist(), cells.tolist(), strict=True):
-            # A column with no heading at the far right appears only where it is filled.
-            kept = dict.fromkeys(headed, "")
-            kept |= {name: cell for name, cell in zip(names, row, strict=True) if cell}
-            yield Record(f"{file}:{line}", kept, decimal_comma=table.delimiter == ";")
+            named = zip(names, table.headings, row, strict=True)
+            kept = {
+                name: cell for name, heading, cell in named if heading or cell or name in columns
+            }
+            yield TableRecord(line, kept)
 
 
 def _raw_table(
-    file: File | Frame,
+    file: File,
     encoding: str,
     wanted: Mapping[str, str],
     sheet: str | None,
-    has_headings: bool,
+    has_headings: bool = True,
     keeps_spaces: bool = False,
 ) -> RawTable:
-    if isinstance(file, Frame):
-        return file.sheet(wanted)
     require_text(file)
     if extension(file) == ".parquet":
         return read_parquet(file, wanted)
@@ -212,14 +154,13 @@ def _fitted(place: str, row: Sequence[str], table: RawTable, fewest: int) -> Seq
 def _holds_data(cells: np.ndarray, table: RawTable) -> np.ndarray:
     """Mark the rows that are not blank, and not the headings again, as in joined exports."""
     holds_data = np.ones(len(cells), bool)
-    if table.keeps_every_row:
-        return holds_data
+    headed = filled_width(table.headings) or None  # beyond that, a lone cell is only a remark
     # In a list of words, the heading may be one of them.
     may_repeat = sum(map(bool, table.headings)) > 1
     first_cells = cells[:, 0]
     for number in np.flatnonzero((first_cells == "") | (first_cells == table.headings[0])):
         row = cells[number].tolist()
-        holds_data[number] = any(row) and not (may_repeat and row == table.headings)
+        holds_data[number] = any(row[:headed]) and not (may_repeat and row == table.headings)
     return holds_data
 
 
@@ -306,7 +247,7 @@ def _json_sheet(path: File, encoding: str, columns: Mapping[str, str]) -> Sheet:
     return Sheet(str(path), frame.where(frame.notna(), ""), not_strings=dict(not_strings))
 
 
-def _json_lines(path: File, encoding: str, columns: Mapping[str, str]) -> Iterator[Record]:
+def _json_lines(path: File, encoding: str, columns: Mapping[str, str]) -> Iterator[TableRecord]:
     file = str(path)
     for number, line in enumerate(read_lines(path, encoding), 1):
         if not line.strip():
@@ -319,7 +260,7 @@ def _json_lines(path: File, encoding: str, columns: Mapping[str, str]) -> Iterat
             fields = dict(zip(names, fields.values(), strict=True))
         others = {name: value for name, value in fields.items() if not isinstance(value, str)}
         fields |= {name: _as_json(value) for name, value in others.items()}
-        yield Record(place, fields, not_strings=frozenset(others))
+        yield TableRecord(number, fields, others.keys())
 
 
 def _json_object(line: str, place: str) -> dict[str, Any]:

@@ -33,13 +33,13 @@ def read(tmp_path):
         ("a.jsonl", '{"ID": "007", "Word": "None"}\n\n{"ID": 2, "word": "NA"}\n', [1, 3]),
     ],
 )
-def test_cells_stay_text_under_the_names_as_asked(read, tmp_path, name, content, lines):
+def test_cells_stay_text_under_the_names_as_asked(read, name, content, lines):
     records = read(name, content, "word")
     assert [list(record.cells.items()) for record in records] == [
         [("ID", "007"), ("word", "None")],
         [("ID", "2"), ("word", "NA")],
     ]
-    assert [record.place for record in records] == [f"{tmp_path / name}:{line}" for line in lines]
+    assert [record.line for record in records] == lines
 
 
 def test_every_column_is_kept_under_a_distinct_name(read):

@@ -1,5 +1,6 @@
 """Whole tables, and the formats of R and Hugging Face."""
 
+import csv
 import random
 import sys
 
@@ -8,6 +9,7 @@ import pytest
 from lmcompare.errors import InputError
 from lmcompare.files import delimited, parquet
 from lmcompare.files.records import column_names, read_records, read_sheet
+from tests.spreadsheets import save_csv
 from tests.support import write
 
 
@@ -69,9 +71,8 @@ def test_many_columns_without_names():
     assert names[-2:] == ["column_39999", "x_20000"]
 
 
-@pytest.mark.parametrize("space", [" ", "\t"])
 @pytest.mark.parametrize("row_names", [False, True])
-@pytest.mark.parametrize("quotes", ['"', ""])
+@pytest.mark.parametrize(("space", "quotes"), [(" ", '"'), ("\t", '"'), (" ", ""), ("\t", "")])
 def test_tables_of_r(tmp_path, space, row_names, quotes):
     second = 'said \\"no\\"' if quotes else "said"
     rows = [["'n'", "'word'"], ["7", "'She'"], ["NA", f"'{second}'"]]
@@ -89,6 +90,26 @@ def test_tables_of_r(tmp_path, space, row_names, quotes):
 def test_an_extra_cell_in_each_row_is_not_always_its_name(tmp_path, lines):
     with pytest.raises(InputError, match=":2: 3 cells under 2"):
         rows_of(write(tmp_path / "a.csv", lines), "text")
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ['"word","rt"', '"1","owl",3', '"2","naps",4'],
+        ['"word" "rt" ', '"1" "owl" 3 ', '"2" "naps" 4 '],
+        ['"word" "note"', '"1" "owl" ""', '"2" "naps" ""'],
+    ],
+)
+def test_row_names_shift_no_column(tmp_path, lines):
+    frame = read_sheet(write(tmp_path / "a.txt", lines), "utf-8", {"word": ""}).frame
+    assert frame["word"].tolist() == ["owl", "naps"]
+
+
+def test_a_backslash_before_a_doubled_quotation_mark_is_text(tmp_path):
+    texts = ['print(\\"a\\")', "C:\\", 'a\\"\nb']
+    rows = [["the id", "the whole text"], *enumerate(texts)]
+    path = save_csv(tmp_path / "a.csv", rows, quoting=csv.QUOTE_ALL)
+    assert [row[-1] for row in rows_of(path)] == texts
 
 
 @pytest.fixture

@@ -192,8 +192,8 @@ def test_stray_cells_cost_nothing(tmp_path, stray_row):
         items.write(stray_row, 16383, "stray")
         book.add_worksheet("notes").write_column(1_000_000, 16383, ["a", "b"])
     frame = read_sheet(tmp_path / "s.xlsx", "utf-8", {"text": ""}, "items").frame
-    assert list(frame) == [*HEADINGS, "column_16384" if stray_row else "stray"]
-    assert frame["text"].tolist().count("owl") == 2999
+    assert list(frame) == (HEADINGS if stray_row else [*HEADINGS, "stray"])
+    assert frame["text"].tolist() == ["owl"] * 2999
 
 
 def test_text_that_is_named_as_a_workbook(tmp_path):
