@@ -26,26 +26,23 @@ __all__ = [
     "train",
 ]
 
-_HOMES = {
+#: Where the classes are defined. The functions are in `api`.
+_MODULES = {
     "Cost": "models.contract",
     "InputError": "errors",
     "Model": "models.contract",
     "ModelError": "errors",
     "Text": "text.encoded",
     "TrainedModel": "trained.model",
-    "compare": "api",
-    "evaluate": "api",
-    "load": "api",
-    "plot": "api",
-    "train": "api",
 }
 
 
 def __getattr__(name: str) -> Any:
     # Imported on use, so that the command line starts without NumPy.
-    if name not in _HOMES:
+    if name not in __all__:
         raise AttributeError(f"module 'lmcompare' has no attribute {name!r}")
-    return getattr(import_module(f"lmcompare.{_HOMES[name]}"), name)
+    module = import_module(f"lmcompare.{_MODULES.get(name, 'api')}")
+    return getattr(module, name)
 
 
 def __dir__() -> list[str]:

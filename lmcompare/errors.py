@@ -1,7 +1,6 @@
 """A user is told about two kinds of failure, each in one line."""
 
 import lzma
-import re
 import shlex
 import sys
 import tokenize
@@ -36,8 +35,6 @@ BAD_CONTENT = (
 )
 _SHOWN_CHARACTERS = 200
 
-# These are the values of flags that errors name in the middle of a sentence.
-_CHOICES = "good-first|bad-first|labelled|missing|keep|word"
 _typed_as_keys: ContextVar[frozenset[str]] = ContextVar("typed_as_keys", default=frozenset())
 
 
@@ -86,26 +83,6 @@ def option(setting: str, *values: str | bool) -> str:
     if values and isinstance(values[0], bool):
         return f"--{name}" if values[0] else f"--no-{name}"
     return " ".join([f"--{name}", *map(shlex.quote, texts)])
-
-
-@contextmanager
-def flags_as_settings(settings: Iterable[str]) -> Iterator[None]:
-    """Reword the flags that an error names as remedies into settings.
-
-    Readers name flags, but in a TASK or in Python, `--as-typed` is `as_typed=`.
-    """
-    try:
-        with typed_as_keys(settings):
-            yield
-    except InputError as error:
-        message = str(error)
-        for setting in settings:
-            flag = "--" + setting.replace("_", "-")
-            before_its_value = rf"{flag} (?=['\d]|\S+\+|\S+$|{_CHOICES})"
-            alone = rf"{flag}(?![\w-])"
-            message = re.sub(before_its_value, f"{setting}=", message)
-            message = re.sub(alone, f"{setting}=", message)
-        raise InputError(message) from error
 
 
 def cause_of(error: Exception) -> str:

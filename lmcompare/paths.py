@@ -9,7 +9,6 @@ from typing import Any
 _SETTING_VALUE = re.compile(r"=(.+?)(?=,\s*[\w-]+=|$)")
 _MATCHES_NOTHING = "(?!)"
 _MOST_PATHS_LISTED = 3
-_SLASH = r"[/\\]"
 
 
 class ShortPaths:
@@ -93,19 +92,3 @@ def _distinct_end(path: PurePath, all_paths: set[PurePath]) -> str:
         if all(other.parts[-length:] != end for other in others):
             break
     return "/".join(end)
-
-
-def with_longer_paths(label: str) -> re.Pattern[str]:
-    """Return a pattern for what a label may have been with absolute or longer paths."""
-    parts = [_with_either_slash(part) for part in label.split("=")]
-    equals_and_any_folders = f"=(?:[^=]*{_SLASH})?"
-    pattern = equals_and_any_folders.join(parts)
-    if "=" in label:
-        pattern += "/?"
-    return re.compile(pattern)
-
-
-def _with_either_slash(text: str) -> str:
-    """Return a pattern for a text, whether its paths were typed on Windows or elsewhere."""
-    between_slashes = re.split(_SLASH, text)
-    return _SLASH.join(map(re.escape, between_slashes))

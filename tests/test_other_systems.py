@@ -12,6 +12,7 @@ from lmcompare import cli as command_line
 from lmcompare import paths
 from lmcompare.corpus.sources import files_of
 from lmcompare.errors import InputError
+from lmcompare.results.older_runs import OlderLabels
 from lmcompare.storage import write_file
 from tests.support import CORPORA, write
 
@@ -54,9 +55,9 @@ def test_no_table_of_items_is_named_as_a_device(cli, tmp_path):
 
 
 def test_a_pinned_label_matches_with_either_slash():
-    pattern = paths.with_longer_paths(r"pairs:path=data\p.csv")
-    assert pattern.fullmatch("pairs:path=data/p.csv")
-    assert not pattern.fullmatch("pairs:path=other/p.csv")
+    labels = OlderLabels([r"pairs:path=data\p.csv"])
+    assert labels.current("pairs:path=data/p.csv") == r"pairs:path=data\p.csv"
+    assert labels.current("pairs:path=other/p.csv") == "pairs:path=other/p.csv"
 
 
 def test_two_cases_of_a_name_are_one_file_only_if_the_disk_says_so(tmp_path):

@@ -17,7 +17,6 @@ Clopper and Pearson's, and the p-value of a difference is the sign test's.
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import brentq
 from scipy.special import betainc
 
 from lmcompare.evaluation.statistics import LEVEL, Estimate
@@ -85,6 +84,8 @@ class _LowerTail:
         """Return the lowest mean that the test does not reject."""
         if self.p(self._worst) == 1:
             return self._worst
+        from scipy.optimize import brentq  # slow to import, and `effects` needs none of it
+
         return brentq(lambda candidate: self.p(candidate) - LEVEL / 2, self._worst, self._mean)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from lmcompare.corpus.dataset import load_dataset
 from lmcompare.corpus.settings import PATH_KEYS
 from lmcompare.corpus.sources import TextRequirements
-from lmcompare.errors import InputError, ModelError, flags_as_settings, suggestion
+from lmcompare.errors import InputError, ModelError, suggestion, typed_as_keys
 from lmcompare.experiment import leaks
 from lmcompare.experiment.grid import Grid, Material
 from lmcompare.experiment.introduction import introduction
@@ -184,10 +184,7 @@ def _read_tasks(experiment: Experiment, has_flags: bool) -> list[Task]:
 
 def _in_the_users_words(task: Task, has_flags: bool) -> AbstractContextManager[None]:
     """Have errors name a task's settings as they were typed: as flags, or as settings."""
-    if has_flags:
-        return flags_as_settings(())
-    settings = settings_schema(type(task)).model_fields
-    return flags_as_settings(settings)
+    return typed_as_keys(() if has_flags else settings_schema(type(task)).model_fields)
 
 
 def _with_short_labels(experiment: Experiment, paths: ShortPaths) -> Experiment:

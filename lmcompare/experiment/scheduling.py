@@ -19,6 +19,7 @@ from lmcompare.experiment.jobs import Finished, Job, make_jobs
 from lmcompare.experiment.settings import Experiment
 from lmcompare.experiment.workers import LocalWorkers, Workers
 from lmcompare.models.progress import PacedLog
+from lmcompare.results.folder import jobs_folder
 from lmcompare.results.store import Store
 from lmcompare.storage import sweep_partial_files
 from lmcompare.training.cache import ModelCache
@@ -44,7 +45,7 @@ class Resources:
     def start(self, experiment: Experiment, folder: Path) -> Workers:
         """Start workers on this machine, or connect to those of a cluster."""
         if self.scheduler is None:
-            cache = ModelCache(folder / "jobs" / "models", experiment.model_cache_gb * 1e9)
+            cache = ModelCache(jobs_folder(folder) / "models", experiment.model_cache_gb * 1e9)
             sweep_partial_files(cache.folder)
             return LocalWorkers(self.jobs, experiment.memory_bytes, folder, cache, self.quiet)
         try:

@@ -136,7 +136,7 @@ def jobs_folder(folder: Path) -> Path:
     own = folder / "jobs"
     parent = folder.resolve().parent
     is_earlier = parent.name == _EARLIER and (parent.parent / _MARKER).exists()
-    return jobs_folder(parent.parent) if is_earlier else own
+    return jobs_folder(parent.parent) if is_earlier and not own.exists() else own
 
 
 def _is_inside(name: str) -> bool:

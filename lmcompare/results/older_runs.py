@@ -1,10 +1,11 @@
-"""Paired differences for the runs of earlier releases are made anew from their stored scores.
+"""What `stored_formats` cannot migrate file by file: old runs' differences, and old pins' labels.
 
-Release 0.2 bootstrapped `pairs` and `suites`, which gives too small a p-value on few
-items. The figures and their intervals stay as they were stored.
+Release 0.2 bootstrapped `pairs` and `suites`, which gives too small a p-value on few items, so
+their differences are made anew from the stored scores. Values and intervals stay as stored.
 """
 
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain
@@ -27,6 +28,7 @@ from lmcompare.results.layout import Row, TaskRecord
 from lmcompare.tasks.contract import Scores
 from lmcompare.text.encoded import Text
 
+_SLASH = r"[/\\]"
 _SHARES = (share_of("accuracy", "Accuracy", "right"), share_of("ties", "Ties", "tie"))
 
 
@@ -124,3 +126,28 @@ class OutdatedTask:
         never_drawn = Bootstrap(np.arange(1), seed=0)
         (found,) = measure(wanted, layout, self._scores(row).statistics, never_drawn)
         return found.values
+
+
+class OlderLabels:
+    """Matches a run's labels to those of pins, which before release 0.3 held absolute paths."""
+
+    def __init__(self, labels: Iterable[str]) -> None:
+        self._labels = sorted(labels, key=len, reverse=True)
+        with_paths = [label for label in self._labels if "=" in label]
+        self._patterns = {label: _with_longer_paths(label) for label in with_paths}
+
+    def current(self, pinned: str) -> str:
+        if pinned in self._labels:
+            return pinned
+        matches = (label for label, form in self._patterns.items() if re.fullmatch(form, pinned))
+        return next(matches, pinned)
+
+    def in_ordering(self, ordering: str) -> str:
+        any_label = "|".join(self._patterns.values())
+        return re.sub(any_label, lambda found: self.current(found[0]), ordering)
+
+
+def _with_longer_paths(label: str) -> str:
+    """Return a pattern for a label with any folders before its paths, and with either slash."""
+    parts = [_SLASH.join(map(re.escape, re.split(_SLASH, part))) for part in label.split("=")]
+    return f"=(?:[^=]*{_SLASH})?".join(parts) + "/?"

@@ -1,6 +1,5 @@
 """Pinned results are kept in a file, to which `check` holds later runs."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -9,8 +8,8 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field
 
 from lmcompare.errors import InputError
-from lmcompare.paths import with_longer_paths
 from lmcompare.results.finished_run import Results
+from lmcompare.results.older_runs import OlderLabels
 from lmcompare.stored_formats import PINNED
 
 
@@ -50,32 +49,14 @@ class PinnedResults(BaseModel):
         return self.model_copy(update={"tolerances": all_tolerances, "orderings": all_orderings})
 
     def in_labels_of(self, results: Results) -> "PinnedResults":
-        """Return a copy that uses the run's labels.
-
-        Pins may hold an absolute path, or more of one, where the run's labels have its end.
-        """
-        record = results.record
-        labels = sorted([*record.models, *record.tasks], key=len, reverse=True)
-        patterns = {label: with_longer_paths(label) for label in labels if "=" in label}
-
-        def current(pinned: str) -> str:
-            if pinned in labels:
-                return pinned
-            matches = (label for label, pattern in patterns.items() if pattern.fullmatch(pinned))
-            return next(matches, pinned)
-
-        def reworded(ordering: str) -> str:
-            if not patterns:
-                return ordering
-            any_label = "|".join(pattern.pattern for pattern in patterns.values())
-            return re.sub(any_label, lambda found: current(found[0]), ordering)
-
+        """Return a copy that uses the run's labels, where the pins have longer paths in them."""
+        labels = OlderLabels([*results.record.models, *results.record.tasks])
         pins = []
         for pin in self.results:
-            names = {"model": current(pin.model), "task": current(pin.task)}
+            names = {"model": labels.current(pin.model), "task": labels.current(pin.task)}
             pins.append(pin.model_copy(update=names))
-        tasks = {current(label): signature for label, signature in self.tasks.items()}
-        orderings = [reworded(ordering) for ordering in self.orderings]
+        tasks = {labels.current(label): signature for label, signature in self.tasks.items()}
+        orderings = [labels.in_ordering(ordering) for ordering in self.orderings]
         return self.model_copy(update={"results": pins, "tasks": tasks, "orderings": orderings})
 
     def pinning(self, results: Results) -> "PinnedResults":

@@ -9,8 +9,7 @@ from lmcompare.report.tables import Table
 from lmcompare.results.finished_run import SlotRanking
 from lmcompare.results.layout import Row
 from lmcompare.studies.claims import Chapter, Claim, Evidence
-from lmcompare.studies.sp.measures import both_perplexities, ratio, row
-from lmcompare.studies.sp.resampling import estimate_of, resampled_mean
+from lmcompare.studies.sp.measures import both_perplexities, estimate_of, ratio, resampled_mean, row
 from lmcompare.studies.sp.traces import steadiness, trace_of, trace_pictures
 
 FEATURES = "logreg-sgd"

@@ -12,12 +12,12 @@ from lmcompare.report.plot_style import Quantity
 from lmcompare.results.finished_run import SlotRanking
 from lmcompare.results.layout import Row
 from lmcompare.studies.claims import Chapter, Claim, Evidence
-from lmcompare.studies.sp.measures import row
-from lmcompare.studies.sp.resampling import (
+from lmcompare.studies.sp.measures import (
     estimate_of,
     perplexity,
     perplexity_ratio,
     resampled_mean,
+    row,
 )
 from lmcompare.studies.sp.traces import on_the_fly, on_the_fly_perplexity
 from lmcompare.text.encoded import Text, ranges

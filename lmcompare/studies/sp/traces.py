@@ -10,7 +10,7 @@ from lmcompare.report.line_plot import Across, Line, line_plot
 from lmcompare.report.page import Picture
 from lmcompare.results.finished_run import SlotRanking
 from lmcompare.results.layout import Row
-from lmcompare.studies.sp.resampling import estimate_of, resampled_mean
+from lmcompare.studies.sp.measures import estimate_of, resampled_mean
 from lmcompare.training.trainer import TRACE_WINDOW
 
 _ON_THE_FLY_TOKENS = 50_000

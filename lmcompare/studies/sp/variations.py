@@ -16,8 +16,7 @@ from lmcompare.report.tables import Table
 from lmcompare.results.finished_run import SlotRanking
 from lmcompare.results.layout import Row
 from lmcompare.studies.claims import Chapter, Claim, Evidence
-from lmcompare.studies.sp.measures import ratio, row
-from lmcompare.studies.sp.resampling import estimate_of
+from lmcompare.studies.sp.measures import estimate_of, ratio, row
 from lmcompare.studies.sp.traces import on_the_fly, on_the_fly_perplexity
 
 
