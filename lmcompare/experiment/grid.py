@@ -101,6 +101,12 @@ class Grid:
         sizes = [len(material.train)]
         self._add(label, FinishedRecipe(trained), trained.tokenizer, sizes, material)
 
+    def add_column(self, label: str, material: Material) -> None:
+        """A column of surprisal has no cells, since its task already holds the scores."""
+        for name, task in material.tasks.items():
+            if not task.takes_columns:
+                self.left_out[name][label] = "is a column of surprisal, which only `human` takes"
+
     def _add(
         self, label: str, recipe: Recipe, tokenizer: Tokenizer, sizes: list[int], material: Material
     ) -> None:

@@ -19,10 +19,18 @@ class LineUp:
     labels: list[str] = field(default_factory=list)
     entries: dict[str, Entry] = field(default_factory=dict)
     trained: dict[str, TrainedModel] = field(default_factory=dict)
+    #: The columns of surprisal, which the tasks' own tables hold. They need no job.
+    columns: dict[str, str] = field(default_factory=dict)
 
     def remove(self, label: str) -> None:
         self.labels.remove(label)
         del self.entries[label]
+
+    def add_column(self, entry: Entry) -> None:
+        if entry.name.settings or entry.sweep or entry.tune or entry.sizes:
+            raise InputError(f"{entry.name.label} is a column, so it takes no setting but label=")
+        label = self.new_label(str(entry.label), is_chosen=entry.label != entry.name.label)
+        self.columns[label] = entry.name.source
 
     def with_members(self, entry: Entry, within: tuple[str, ...] = ()) -> Entry:
         """Return an entry with its members spelt out. `within` lists the entries that hold it.

@@ -42,6 +42,7 @@ class Run:
     def __init__(self, experiment: Experiment, has_flags: bool = False) -> None:
         """Prepare a run. With `has_flags`, errors name the tasks' settings as flags."""
         tasks = _read_tasks(experiment, has_flags)
+        columns = [entry for entry in experiment.models if entry.is_column]
         experiment = experiment.with_models_opened()
         self._paths = _paths_in(experiment, tasks)
         self._tasks = _by_label(tasks, self._paths)
@@ -49,6 +50,10 @@ class Run:
         has_default_models = "models" not in experiment.model_fields_set
         experiment = _suited_to_tasks(experiment, tasks)
         self._models = line_up(experiment, self._paths)
+        for entry in columns:
+            self._models.add_column(entry)
+            for task in tasks:
+                task.take_column(entry.name.source)
         experiment = _read_as_models_were(experiment, self._models)
         self.experiment = _with_short_labels(experiment, self._paths)
 
@@ -122,6 +127,8 @@ class Run:
             for label in models.labels:
                 if label in models.trained:
                     grid.add_trained(label, models.trained[label], material)
+                elif label in models.columns:
+                    grid.add_column(label, material)
                 else:
                     entry = models.with_members(models.entries[label])
                     grid.add_entry(entry, material)
@@ -137,7 +144,7 @@ class Run:
 
     def _require_known_labels(self) -> None:
         """Refuse a baseline or a contrast that names no result."""
-        names = {cell.name for cell in self._grid.cells}
+        names = {cell.name for cell in self._grid.cells} | set(self._models.columns)
         named = [self.experiment.baseline]
         for pair in self.experiment.contrasts:
             named += pair

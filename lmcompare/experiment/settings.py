@@ -93,6 +93,11 @@ class Entry(Strict):
             return self.name.spec
         return ModelSpec.of(self.name).with_settings(self.settings)
 
+    @property
+    def is_column(self) -> bool:
+        """Whether it is no model, but a column of surprisal in a task's table."""
+        return isinstance(self.name, ModelName) and self.name.kind == "column"
+
     def with_settings(self, settings: Mapping[str, Any], **changes: Any) -> "Entry":
         return self.model_copy(update={"settings": {**self.settings, **settings}, **changes})
 
@@ -187,14 +192,15 @@ class Experiment(DataSettings):
             with suppress(InputError):  # a built-in corpus, or a fault that reading will report
                 yield from find_files(source)
         for entry in self.models:
-            if isinstance(entry.name, ModelName):
-                yield Path(entry.name.source)
-            else:
+            if not isinstance(entry.name, ModelName):
                 yield from (user_path(str(value)) for value in entry.spec.given.values())
+            elif not entry.is_column:
+                yield Path(entry.name.source)
 
     def with_models_opened(self) -> "Experiment":
         labels = {entry.label for entry in self.models if entry.label}
-        return self.with_models([entry.opened(labels) for entry in self.models])
+        models = [entry for entry in self.models if not entry.is_column]
+        return self.with_models([entry.opened(labels) for entry in models])
 
     def with_models(self, entries: list[Entry]) -> "Experiment":
         """Return a copy with these entries, unless its own models are the default ones."""

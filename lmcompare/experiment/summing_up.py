@@ -4,7 +4,7 @@ import json
 import math
 import platform
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -89,7 +89,7 @@ class SummingUp:
             tasks[label] = task_record
             self._totals |= packed_texts(label, task.scored_texts())
             of_task = [cell for cell in finished if cell.task == label]
-            rows += self._rows(of_task, task_record, bootstrap)
+            rows += self._rows(label, of_task, task_record, bootstrap)
 
         examples = {label: list(task.items.examples) for label, task in self.tasks.items()}
         totals_key = self._store.save_totals(self._totals, examples)
@@ -148,26 +148,60 @@ class SummingUp:
             notices.append(notice if is_about_all else f"{', '.join(labels)}: {notice}")
         return notices
 
-    def _rows(self, cells: Sequence[Cell], record: TaskRecord, bootstrap: Bootstrap) -> list[Row]:
-        """Measure one task's cells. A model with no figure is noted in `record` as left out."""
+    def _rows(
+        self, label: str, cells: Sequence[Cell], record: TaskRecord, bootstrap: Bootstrap
+    ) -> list[Row]:
+        """Measure one task's results. A model with no figure is noted in `record` as left out."""
         rows = []
         columns_by_model = {}
-        for cell in cells:
-            scores = self._store.load(cell.key)
-            analysis = self.tasks[cell.task].analysed(scores)
-            row = self._row_without_figures(cell, record, scores, analysis)
+        for row, analysis in self._analyses(label, cells, record):
             self._add_figures(row, record, analysis, bootstrap)
             if row.figures:
                 rows.append(row)
             else:
-                record.left_out[cell.label] = "none of these figures applies to it"
-            if analysis.columns and cell.material.seed == self._first_seed:
-                columns_by_model[cell.label] = analysis.columns  # the largest size comes last
+                record.left_out[row.model] = "none of these figures applies to it"
+            if analysis.columns and row.seed == self._first_seed:
+                columns_by_model[row.model] = analysis.columns  # the largest size comes last
         if columns_by_model:
-            label = cells[0].task
             table = item_table(self.tasks[label].items.own_rows, columns_by_model)
             self._totals |= packed_item_table(label, table)
         return rows
+
+    def _analyses(
+        self, label: str, cells: Sequence[Cell], record: TaskRecord
+    ) -> Iterator[tuple[Row, Analysis]]:
+        task = self.tasks[label]
+        for cell in cells:
+            scores = self._store.load(cell.key)
+            analysis = task.analysed(scores)
+            yield self._row_without_figures(cell, record, scores, analysis), analysis
+        if not task.takes_columns:
+            return
+        for model, column in self.models.columns.items():
+            analysis = task.analysed_column(column)
+            row = Row(
+                task=label,
+                model=model,
+                context="left",
+                mode="frozen",
+                seed=self._first_seed,
+                train_sentences=0,
+                train_tokens=0,
+                figures=[],
+                parameters=None,
+                fit_seconds=0,
+                score_seconds=0,
+                job=f"column:{column}",
+                signature=self._row_signature(record, "frozen"),
+                notes=[],
+                warnings=[],
+                findings=analysis.findings,
+            )
+            yield row, analysis
+
+    def _row_signature(self, record: TaskRecord, mode: str) -> str:
+        data = digest(self._signature)
+        return f"data:{data}|task:{record.signature}|mode:{mode}|lmcompare:{__version__}"
 
     def _add_figures(
         self, row: Row, record: TaskRecord, analysis: Analysis, bootstrap: Bootstrap
@@ -187,8 +221,6 @@ class SummingUp:
         self, cell: Cell, record: TaskRecord, scores: Scores, analysis: Analysis
     ) -> Row:
         train_sentences, train_tokens = self._size(cell)
-        data = digest(self._signature)
-        signature = f"data:{data}|task:{record.signature}|mode:{cell.mode}|lmcompare:{__version__}"
         return Row(
             task=cell.task,
             model=cell.label,
@@ -204,7 +236,7 @@ class SummingUp:
             fit_seconds=scores.fit_seconds,
             score_seconds=scores.score_seconds,
             job=cell.key,
-            signature=signature,
+            signature=self._row_signature(record, cell.mode),
             notes=self.paths.throughout(scores.notes),
             warnings=self.paths.throughout(scores.warnings),
             findings=analysis.findings,
@@ -222,7 +254,12 @@ class SummingUp:
         largest_size = max(sizes, default=None)
         at_first_seed = [cell for cell in cells if cell.material.seed == self._first_seed]
         largest = {cell.label: cell for cell in at_first_seed}
-        return {label: self._model_record(cell, largest_size) for label, cell in largest.items()}
+        records = {label: self._model_record(cell, largest_size) for label, cell in largest.items()}
+        for label, column in self.models.columns.items():
+            records[label] = ModelRecord(
+                name="column", settings={"name": column}, caveat="", sweep=None, came_trained=True
+            )
+        return records
 
     def _model_record(self, cell: Cell, largest_size: int | None) -> ModelRecord:
         """Describe the cell's model, which inherits its members' caveats."""
@@ -348,6 +385,7 @@ def _describe_task(task: Task, passages: int, paths: ShortPaths) -> TaskRecord:
         is_on_test_split=task.needs_test_split,
         aim=task.aim,
         description=task.description(),
+        methods=list(task.methods()),
         summary=items.summary or f"{len(items.layout.passages):,} items",
         repeats=dict(items.repeats),
         signature=items.fingerprint,

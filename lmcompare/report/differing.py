@@ -67,7 +67,7 @@ def _two_models(ranking: Ranking) -> list[Row]:
         return ranking.at_size()[:2]
     rows = summary.contenders(ranking)
     rows += [row for row in summary.best_first(ranking) if row not in rows]
-    return rows[:2]
+    return [row for row in rows if ranking.record.models[row.model].name != "column"][:2]
 
 
 def _of_words(ranking: Ranking, rows: Sequence[Row]) -> _Scored | None:

@@ -29,15 +29,15 @@ def verdict(ranking: Ranking, rows: Sequence[Row]) -> Iterator[str]:
         return
     adding = [model for model, slope in slopes.items() if slope.p < LEVEL]
     first, *others = adding or slopes
-    if adding:
-        yield f"The surprisal of {first} adds to the controls: {_described(slopes[first])}."
-    else:
-        whose = "No model's surprisal is" if others else "Its surprisal is not"
-        yield f"{whose} shown to add to the controls: for {first}, {_described(slopes[first])}."
+    described = _described(slopes[first])
+    if not adding and others:
+        yield f"No model's surprisal is shown to add to the controls. For {first}, {described}."
         return
+    adds = "adds" if adding else "is not shown to add"
+    yield f"The surprisal of {first} {adds} to the controls: {described}."
     if others:
         yield f"So does that of {numbers.in_a_list(others)}."
-    not_adding = [model for model in slopes if model not in adding]
+    not_adding = [model for model in slopes if model not in (first, *others)]
     if not_adding:
         yield f"That of {numbers.in_a_list(not_adding)} is not shown to."
 
@@ -87,7 +87,7 @@ def fit_picture(rankings: Sequence[Ranking]) -> Picture | None:
     for ranking in rankings:
         for row in summary.best_first(ranking):
             perplexity = row.figure("word_perplexity", ranking.group)
-            if perplexity and row.context == "left":
+            if perplexity and row.context != "both":
                 style = summary.style_of(ranking, row.model)
                 point = Point(row.model, perplexity.value, ranking.estimate(row), style)
                 panels[ranking.group].append(point)

@@ -174,12 +174,11 @@ def _task(results: Results, label: str, cite: Citations) -> Iterator[str]:
             else "Items"
         )
         yield f"{left_out} that were also in the training text had been left out."
-    if task.kind in _PROCEDURES:
+    if task.methods:
+        yield from task.methods
+    elif task.kind in _PROCEDURES:
         procedure = _PROCEDURES[task.kind]
         yield procedure.replace("test token", "piece") if results.record.has_pieces else procedure
-    if task.kind == "human" and task.listings:
-        formulas = [formula for fit, formula in task.listings[0].rows if fit == "With surprisal"]
-        yield f"With surprisal, it fitted {numbers.in_a_list(formulas)}."
     if not task.test_text and any(row.context == "both" for row in rows):
         yield "A model that sees both sides scored each word given the rest of its sentence."
         if any(row.context == "both" and row.model in own_models for row in rows):

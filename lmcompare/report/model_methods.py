@@ -52,6 +52,9 @@ def model_sentences(results: Results, cite: Citations) -> Iterator[str]:
     for name, model in record.models.items():
         if name not in parameters:
             continue
+        if model.name == "column":
+            yield f"The surprisal of {name} came from the table's column {model.settings['name']}."
+            continue
         what = _pretrained(model, cite) if model.is_pretrained else _family(model, cite)
         facts = _facts(model, parameters[name])
         yield f"The model {name} was {what}{facts}."

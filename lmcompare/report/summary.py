@@ -96,8 +96,10 @@ def _columns(ranking: Ranking, rows: Sequence[Row]) -> Iterator[_Column]:
         if is_leading and METHODS[metric.method].has_intervals:
             intervals = [numbers.interval(metric, estimate) for estimate in estimates]
             yield _Column("95% interval", intervals)
-    if all(row.unknown_share is not None for row in rows):
-        yield _Column("With unknown words", [f"{row.unknown_share:.1%}" for row in rows])
+    shares = [row.unknown_share for row in rows]
+    if any(share is not None for share in shares):
+        cells = [numbers.ABSENT if share is None else f"{share:.1%}" for share in shares]
+        yield _Column("With unknown words", cells)
     yield _Column("Parameters", [numbers.count(row.parameters) for row in rows])
 
 

@@ -104,6 +104,8 @@ class TaskRecord(BaseModel):
     is_on_test_split: bool
     aim: str
     description: str
+    #: Its own sentences for the methods.
+    methods: list[str] = []
     summary: str
     #: What was read, with the first item as the models saw it.
     introduction: str = ""
@@ -173,6 +175,8 @@ class ModelRecord(BaseModel):
         """Say in a word or two what it learned from, unless that is this run's text alone."""
         if self.is_pretrained:
             return "pretrained"
+        if self.name == "column":
+            return "from the table"
         if self.learned_here:
             return "partly other text" if self.caveat else ""
         return "trained beforehand"

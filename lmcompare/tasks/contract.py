@@ -123,6 +123,8 @@ class Task(ABC):
     verdict: ClassVar[str | None] = None
     #: Only the slots have an online mode, and depend on the training text's counts in any model.
     scores_slots: ClassVar[bool] = False
+    #: Whether a column of its table can stand for a model, as `column:NAME`.
+    takes_columns: ClassVar[bool] = False
 
     #: What `load` returned. The run sets it.
     items: Items = field(init=False, repr=False, compare=False)
@@ -149,6 +151,16 @@ class Task(ABC):
     def analysed(self, scores: Scores) -> Analysis:
         """Work out the statistics from the stored scores. This calls no model."""
         return Analysis(scores.statistics, scores.unknown_share)
+
+    def take_column(self, name: str) -> None:  # noqa: B027
+        """Read a column of surprisal, if the task `takes_columns`. This comes before `load`."""
+
+    def analysed_column(self, name: str) -> Analysis:
+        raise NotImplementedError
+
+    def methods(self) -> Sequence[str]:
+        """Return sentences for a paper on each step that decides the numbers, once loaded."""
+        return ()
 
     def scored_texts(self) -> ScoredTexts | None:
         """Return the texts whose word scores `score` stores, so that a report can show them."""

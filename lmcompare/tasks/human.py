@@ -59,6 +59,7 @@ class HumanTask(WordTask, RegressionSettings):
     kind = "human"
     aim = "predicts people"
     plots = ("fit", "residuals")
+    takes_columns = True
     #: Those that we work out from the words, and those that are columns of the table.
     computed_controls: ClassVar[Sequence[str]] = ()
     column_controls: ClassVar[Sequence[str]] = ()
@@ -109,7 +110,7 @@ class HumanTask(WordTask, RegressionSettings):
         self._names = item_names(words, item_columns)
         self._surprisal_columns: dict[str, pd.Series] = {}
 
-    def take_column(self, name: str) -> bool:
+    def take_column(self, name: str) -> None:
         table = self.words.table
         heading = table.heading(name)
         if heading is None:
@@ -120,7 +121,6 @@ class HumanTask(WordTask, RegressionSettings):
         if heading in self.measures:
             raise InputError(f"{self._source}: {heading!r} is both a measure and a model")
         self._surprisal_columns[name] = surprisal_by_cell(self.words, heading)
-        return True
 
     def _language(self, dataset: Dataset) -> str | None:
         return dataset.settings.named_language
@@ -271,7 +271,7 @@ class HumanTask(WordTask, RegressionSettings):
         share = float(is_unknown[self._fitted_cells()].mean())
         return replace(analysis, columns=columns, unknown_share=share)
 
-    def analyse_column(self, name: str) -> Analysis:
+    def analysed_column(self, name: str) -> Analysis:
         return self._fitted(self._surprisal_columns[name])
 
     def _fitted(self, bits: pd.Series) -> Analysis:

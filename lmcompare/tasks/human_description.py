@@ -80,7 +80,7 @@ def preparation(
         yield "The first word of each item was not fitted."
     if settings.exclude:
         excluded = _listed([_EXCLUDED[name] for name in dict.fromkeys(settings.exclude)])
-        still = ", though these still counted as earlier words" if settings.spillover else ""
+        still = " (which still gave their spillover)" if settings.spillover else ""
         yield f"We also excluded {excluded}{still}."
     counts = []
     for name, one in observed.items():

@@ -27,13 +27,15 @@ _FILE_ENDINGS = (".model", ".arpa", ".gz", ".bz2", ".xz")
 class ModelName:
     """A model that a path or an id names. Nothing is loaded until it is opened."""
 
-    kind: Literal["saved", "arpa", "pretrained"]
+    kind: Literal["saved", "arpa", "pretrained", "column"]
     source: str
     #: Its label, unless the user gives another.
     label: str
     settings: Mapping[str, Any] = field(default_factory=dict)
 
     def opened(self) -> ModelSpec | TrainedModel:
+        if self.kind == "column":
+            raise InputError(f"column:{self.source} is no model; only `human` can take a column")
         if self.kind == "arpa":
             settings = {"path": self.source, **self.settings}
             return as_it_came(ModelSpec.of("arpa").with_settings(settings))
@@ -62,6 +64,9 @@ def parse_name(
         name = parts["name"]
         settings = parse_spec(f"_:{parts['settings'] or ''}", ["_"])[1]
     is_a_file = os.path.isfile(folder / user_path(name))
+    if name.startswith("column:") and not is_a_file:
+        label = settings.pop("label", None)
+        return ModelName("column", name.removeprefix("column:"), name, settings), label
     if isinstance(typed, str) and not (files_first and is_a_file) and _is_a_spec(name, folder):
         if files_first and not _CLASS.fullmatch(name) and name not in registry.names():
             raise _no_such_model(name)
