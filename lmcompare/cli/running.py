@@ -30,9 +30,10 @@ _REPORTS = Path("reports")
 #: These files are named when a run ends, each by the start of its name.
 _FILES_NAMED = {
     "regions-": "Figure",
+    "residuals-": "Figure",
     "effects": "Effects",
     "coefficients": "Coefficients",
-    "items/": "Your rows, with scores",
+    "items/": "Items, with scores",
 }
 #: Each of these tasks is also a command, with this help.
 _TASK_COMMANDS = {
