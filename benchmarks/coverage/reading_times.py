@@ -62,6 +62,10 @@ def reading_cells(design: ReadingTimes, clusters: int, runs: int) -> list[Outcom
                 fits[model] = _fit(regression, folds)
                 if model != "equal":
                     _add_intervals(cell, model, regression, mix, design.spillover)
+                if model == "noise":
+                    # The residuals owe nothing to this model's surprisal, so each bin's truth is 0.
+                    bins = jackknife_test(regression.residual_bins()[1])
+                    cell.add_intervals("residual bins", bins.low.ravel(), bins.high.ravel(), 0)
             _add_tests(cell, fits, effect)
     return list(cells.values())
 

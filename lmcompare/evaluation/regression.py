@@ -17,6 +17,10 @@ _RIDGE = 1e-11
 _UNDETERMINED = 1e-4
 # As in R's lm: a column is redundant if the earlier ones leave less than this share of its norm.
 _REDUNDANT = 1e-7
+_MOST_BINS = 10
+_FEWEST_WORDS_A_BIN = 10
+# With fewer, a bin's interval misses too often where conditions share their words.
+_FEWEST_CLUSTERS_FOR_BINS = 20
 
 
 class Regression:
@@ -30,18 +34,19 @@ class Regression:
         self, controls: np.ndarray, surprisals: np.ndarray, values: np.ndarray, clusters: np.ndarray
     ) -> None:
         columns = np.concatenate([controls, surprisals, values[..., None]], axis=-1)
+        columns = columns[..., np.argsort(clusters, kind="stable"), :]
         self._means = columns.mean(axis=-2)
         self._spreads = _spreads(columns)
         scaled = (columns - self._means[..., None, :]) / self._spreads[..., None, :]
         self._rows = np.concatenate([np.ones_like(scaled[..., :1]), scaled], axis=-1)
         self._first_surprisal = 1 + controls.shape[-1]
         self._measure = columns.shape[-1]
+        self._bits = columns[..., controls.shape[-1]]
 
-        in_order = self._rows[..., np.argsort(clusters, kind="stable"), :]
-        _, sizes = np.unique(clusters, return_counts=True)
+        _, self._first_words = np.unique(np.sort(clusters), return_index=True)
         moments = []
-        for start, stop in pairwise([0, *np.cumsum(sizes)]):
-            own = in_order[..., start:stop, :]
+        for start, stop in pairwise([*self._first_words, len(clusters)]):
+            own = self._rows[..., start:stop, :]
             moments.append(own.swapaxes(-1, -2) @ own)
         self._by_cluster = np.stack(moments, axis=-3)
         self._total = self._by_cluster.sum(axis=-3, keepdims=True)
@@ -118,10 +123,28 @@ class Regression:
 
         return log_likelihood(self._measure) - log_likelihood(self._first_surprisal)
 
-    def residuals(self) -> np.ndarray:
-        """Return what the controls leave unexplained of each word's measure, in its own units."""
+    def residual_bins(self) -> tuple[np.ndarray, np.ndarray]:
+        """Put the words into bins of equal size by surprisal, and average what the controls leave.
+
+        Return each bin's mean surprisal, and its mean residual with and without each cluster.
+        """
         weights = _residual_weights(self._total, self._first_surprisal)
-        return (self._rows * weights).sum(axis=-1) * self._spreads[..., -1:]
+        residuals = (self._rows * weights).sum(axis=-1) * self._spreads[..., -1:]
+        words = residuals.shape[-1]
+        bins = int(np.clip(words // _FEWEST_WORDS_A_BIN, 1, _MOST_BINS))
+        ranks = self._bits.argsort(axis=-1, kind="stable").argsort(axis=-1)
+        is_in_bin = (ranks * bins // words)[..., None, :] == np.arange(bins)[:, None]
+
+        def sums(by_word: np.ndarray) -> np.ndarray:
+            by_cluster = np.add.reduceat(is_in_bin * by_word[..., None, :], self._first_words, -1)
+            total = by_cluster.sum(axis=-1, keepdims=True)
+            return np.concatenate([total, total - by_cluster], axis=-1)
+
+        counts = sums(np.ones(words))
+        means = sums(residuals) / np.where(counts > 0, counts, np.nan)
+        if len(self._first_words) < _FEWEST_CLUSTERS_FOR_BINS:
+            means[..., 1:] = np.nan
+        return sums(self._bits)[..., 0] / counts[..., 0], means
 
 
 def independent_columns(columns: np.ndarray) -> list[int]:

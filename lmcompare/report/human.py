@@ -111,4 +111,6 @@ def residual_picture(ranking: Ranking) -> Picture | None:
     across = Quantity("Surprisal (bits)", "signed")
     up = Quantity("Residual after the controls\n(in the measure's units)", "signed")
     caption = "The residual measure against surprisal, in up to ten bins of as many words each."
+    if not all(math.isnan(point.y.low) for points in panels.values() for point in points):
+        caption += " The bars are 95% intervals."
     return Picture.of(scatter_plot(panels, across, up, joined=True), caption)

@@ -1,6 +1,5 @@
 """What one model's surprisal comes to on one of people's measures: metrics and coefficients."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from operator import itemgetter
 
@@ -11,9 +10,6 @@ from lmcompare.evaluation.jackknife import jackknife_test
 from lmcompare.evaluation.metrics import Metric, mean_of, perplexity_of
 from lmcompare.evaluation.regression import Regression
 from lmcompare.tasks.findings import Coefficient, Findings, ResidualBin
-
-_MOST_BINS = 10
-_FEWEST_WORDS_A_BIN = 10
 
 
 def fit_metrics(spillover: int) -> list[Metric]:
@@ -84,7 +80,10 @@ def fit_measure(
     ]
     findings.coefficients += coefficients
     findings.total_slopes.append(total)
-    findings.residuals += _residual_bins(measure, regression.residuals(), bits[:, 0])
+    mean_bits, residuals = regression.residual_bins()
+    test = jackknife_test(residuals)
+    bins = np.column_stack([mean_bits, test.value, test.low, test.high]).tolist()
+    findings.residuals += [ResidualBin(measure, *one) for one in bins]
 
     by_cluster = words.assign(nats=bits[:, 0] * np.log(2)).groupby("cluster")
     return {
@@ -102,11 +101,3 @@ def fit_measure(
 def _with_and_without(estimates: np.ndarray) -> np.ndarray:
     """Pair the estimate from all clusters with that without each one."""
     return np.column_stack(np.broadcast_arrays(estimates[0], estimates[1:]))
-
-
-def _residual_bins(measure: str, residuals: np.ndarray, bits: np.ndarray) -> Iterator[ResidualBin]:
-    """Put the words into bins of equal size by their surprisal."""
-    bins = int(np.clip(len(bits) // _FEWEST_WORDS_A_BIN, 1, _MOST_BINS))
-    for members in np.array_split(np.argsort(bits, kind="stable"), bins):
-        mean = float(residuals[members].mean())
-        yield ResidualBin(measure, float(bits[members].mean()), mean, np.nan, np.nan)

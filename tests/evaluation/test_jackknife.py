@@ -154,6 +154,21 @@ def test_a_term_that_rests_on_one_cluster_has_no_error_and_the_others_keep_their
     assert terms.value.notna().all()
 
 
+@pytest.mark.parametrize("clusters", [19, 20])
+def test_a_bin_of_residuals_has_the_jackknifes_interval_from_twenty_clusters_on(clusters):
+    table = words(clusters)
+    findings = Findings()
+    fit_measure(table.rt, table[CONTROLS], table[SURPRISALS], table, findings)
+    table["residual"] = ols(table, CONTROLS).resid
+    least = table.surprisal.nsmallest(-(-len(table) // 10))
+    value, _, low, high, _ = literal_jackknife(
+        lambda rows: rows.residual[rows.surprisal <= least.max()].mean(), table
+    )
+    interval = (low, high) if clusters == 20 else (np.nan, np.nan)
+    expected = pytest.approx((least.mean(), value, *interval), nan_ok=True)
+    assert findings.residuals[0][1:] == expected
+
+
 def test_constant_and_redundant_columns_are_found():
     first, second = np.random.RandomState(0).normal(size=(2, 50))
     columns = [np.full(50, 0.1), first, 3 - first, second * 1e-6, first + second, np.zeros(50)]

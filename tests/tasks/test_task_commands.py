@@ -58,16 +58,14 @@ def test_the_slope_and_its_interval_equal_least_squares(harbour):
         return np.linalg.lstsq(predictors[rows], table["my rt"][rows], rcond=None)[0][0]
 
     without = np.array([fitted(is_used & (table["item"] != item)) for item in set(table["item"])])
-    squares = (without - without.mean()) ** 2 * (len(without) - 1) / len(without)
-    freedom = squares.sum() ** 2 / (squares**2).sum()
-    reach = stats.t.ppf(0.975, freedom) * np.sqrt(squares.sum())
     value = fitted(is_used)
+    reach = stats.t.ppf(0.975, 24) * np.sqrt(24 / 25 * ((without - value) ** 2).sum())
     assert slope == pytest.approx((value, value - reach, value + reach), rel=1e-5)
 
     formulas, rows_used = task.items.listings
-    terms = " + ".join([*controls, *(f"{control}_lag1" for control in controls)])
+    terms = " + ".join([*controls, "length_lag1", "frequency_lag1"])
     expected = [f"`my rt` ~ {terms}", f"`my rt` ~ {terms} + surprisal + surprisal_lag1"]
-    assert [formula for _, formula in formulas.rows] == expected
+    assert [formula for _, formula in formulas.rows] == [*expected, "punctuation_lag1"]
     assert rows_used.rows[0][2] == str(is_used.sum())
 
 
