@@ -37,6 +37,13 @@ _FILES_NAMED = {
 }
 #: Each of these tasks is also a command, with this help.
 _TASK_COMMANDS = {
+    "perplexity": """Measure the models' perplexity on the whole documents in FILE.
+
+        FILE is a text, a table with a document a row, or a folder of such.
+
+        \b
+        lmcompare perplexity articles.jsonl --models openai-community/gpt2 distilbert/distilgpt2
+        """,
     "pairs": """Test models on the minimal pairs in FILE.
 
         FILE is a table with the columns good, bad and optionally group, or a folder or zip of such.

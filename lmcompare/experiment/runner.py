@@ -26,6 +26,7 @@ from lmcompare.results.finished_run import Results
 from lmcompare.results.store import Store
 from lmcompare.tasks.contract import Task
 from lmcompare.tasks.registry import build_task
+from lmcompare.tasks.running_text import TextTask
 from lmcompare.training.single import has_pretrained
 
 # Scoring takes time in step with the vocabulary, so these runs have fewer models than `slots` has.
@@ -264,7 +265,7 @@ def _needs_of(experiment: Experiment, models: LineUp, tasks: Sequence[Task]) -> 
         test_split=has_test_split or not (experiment.train or experiment.test),
         scores_test=has_test_split,
         training=learns or (uses_counts and bool(entries)),
-        any_text=learns or has_test_split or bool(further_tests),
+        any_text=learns or any(isinstance(task, TextTask) for task in tasks),
         typed_training=any(map(has_pretrained, tuned)),
         further_tests=further_tests,
         vocabulary=vocabulary,

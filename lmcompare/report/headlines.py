@@ -84,9 +84,8 @@ def _score(ranking: Ranking, row: Row) -> str:
 
 def _among(ranking: Ranking, best: Row) -> str:
     """Say which models the best one is the best of, unless that is all of them."""
-    if ranking.mixes_cases and ranking.metric.depends_on_case:
-        verb = "fold" if best.folds_case else "keep"
-        return f" of the models that {verb} case"
+    if ranking.terms(best) and ranking.metric.depends_on_case:
+        return " of the models that are ranked with it"
     return ""
 
 
@@ -107,8 +106,8 @@ def _asides(ranking: Ranking, rows: list[Row]) -> Iterator[str]:
     ranked = best_first(ranking)
     unlike = [row for row in ranked if not ranking.are_alike(row, best)]
     if unlike:
-        verb = "folds" if unlike[0].folds_case else "keeps"
-        yield f"The value for {unlike[0].name}, which {verb} case, does not compare with that."
+        terms = ranking.terms(unlike[0])
+        yield f"The value for {unlike[0].name}, which {terms}, does not compare with that."
 
     own = [row for row in rows if ranking.learned_here(row) and not ranking.caveat(row)]
     if own and own[0] not in named:

@@ -28,6 +28,11 @@ _DATA_SETS = {
 _PROCEDURES = {
     "slots": "Each test token was hidden in turn, and each model gave a distribution for it.",
     "left-to-right": "Each sentence was scored alone, from left to right.",
+    "perplexity": (
+        "Each document was scored whole, from left to right. Bits per byte were over its UTF-8 "
+        "bytes, perplexity per word over its words between white space, and perplexity per token "
+        "over a pretrained model's own pieces."
+    ),
     "pairs": "A pair counted as right if the good sentence scored higher, and a tie as half right.",
     "suites": "An item counted as right if its surprisals met its suite's first prediction.",
     "human": (
@@ -179,6 +184,14 @@ def _task(results: Results, label: str, cite: Citations) -> Iterator[str]:
     elif task.kind in _PROCEDURES:
         procedure = _PROCEDURES[task.kind]
         yield procedure.replace("test token", "piece") if results.record.has_pieces else procedure
+
+    if task.kind in ("perplexity", "left-to-right") and any(
+        row.model in own_models for row in rows
+    ):
+        yield (
+            "The models that were not pretrained started afresh at each sentence, and paid for its "
+            "end and for the spelling of unknown words, but for no white space."
+        )
     if not task.test_text and any(row.context == "both" for row in rows):
         yield "A model that sees both sides scored each word given the rest of its sentence."
         if any(row.context == "both" and row.model in own_models for row in rows):

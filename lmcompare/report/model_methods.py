@@ -39,7 +39,7 @@ _PAPERS = {
     "distilbert/distilbert-base-uncased": "sanh2019",
     "FacebookAI/roberta-base": "liu2019",
 }
-_UNSAID_SETTINGS = ("seed", "device", "name", "revision", "start", "boundary")
+_UNSAID_SETTINGS = ("seed", "device", "name", "revision", "start", "boundary", "stride")
 _CORRECTED_TASKS = ("left-to-right", "human", "effects")
 
 
@@ -137,6 +137,16 @@ def _causal_scoring(
         yield f"It read each item after {f'the start token {token}' if token else 'a start token'}."
     elif set(tasks.values()) - {"slots"}:
         yield "It read items with no start token, so their first words had no score."
+    if "perplexity" in tasks.values():
+        window, stride = model.details["window"], model.details["stride"]
+        yield f"It read documents through windows of {window} pieces, with a stride of {stride}."
+        if stride == window:
+            yield (
+                f"As in lm-evaluation-harness{cite('gao2024')}, no later window began with a start "
+                "token, and the last was moved back so that it was full."
+            )
+        elif model.settings.get("start") is not False:
+            yield "Each window began with the start token."
     corrected = [task for task, kind in tasks.items() if kind in _CORRECTED_TASKS]
     if corrected and model.settings.get("boundary") is not False:
         works = cite("pimentel2024", "oh2024")

@@ -231,8 +231,8 @@ def _is_best_of_its_mode(ranking: Ranking, row: Row) -> bool:
 
 def _cell(ranking: Ranking, row: Row) -> str:
     text = numbers.figure_and_interval(ranking.metric, ranking.estimate(row))
-    if ranking.mixes_cases and ranking.metric.depends_on_case:
-        text += " folded" if row.folds_case else " cased"
+    if ranking.terms(row) and ranking.metric.depends_on_case:
+        text += f" ({ranking.terms(row)})"
     if row.mode == "online":
         text += " online"
     return text

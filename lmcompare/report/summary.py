@@ -17,22 +17,21 @@ _MOST_MODELS_NAMED = 3
 
 
 def grouped(ranking: Ranking, rows: Iterable[Row] | None = None) -> dict[str, list[Row]]:
-    """Group rows by case and context, best first. The default is the largest size's rows."""
+    """Group rows by their terms and context, best first. The default is the largest size's rows."""
     ranked = ranking.ranked(ranking.at_size() if rows is None else rows)
     groups = {}
-    for folds_case in (True, False):
-        same_case = [row for row in ranked if row.folds_case == folds_case]
+    for terms in sorted({ranking.terms(row) for row in ranked}):
+        alike = [row for row in ranked if ranking.terms(row) == terms]
         for context, heading in CONTEXTS.items():
-            members = [row for row in same_case if row.context == context]
+            members = [row for row in alike if row.context == context]
             if members:
                 groups[heading + case_words(ranking, members[0])] = members
     return groups
 
 
 def case_words(ranking: Ranking, row: Row) -> str:
-    if not ranking.mixes_cases:
-        return ""
-    return ", and folds case" if row.folds_case else ", and keeps case"
+    terms = ranking.terms(row)
+    return f", and {terms}" if terms else ""
 
 
 def in_table_order(ranking: Ranking) -> list[Row]:
@@ -100,6 +99,10 @@ def _columns(ranking: Ranking, rows: Sequence[Row]) -> Iterator[_Column]:
     if any(share is not None for share in shares):
         cells = [numbers.ABSENT if share is None else f"{share:.1%}" for share in shares]
         yield _Column("With unknown words", cells)
+    if ranking.task.kind == "perplexity":
+        for name in ("window", "stride"):
+            sizes = [ranking.record.models[row.model].details.get(name) for row in rows]
+            yield _Column(name.title(), [size or numbers.ABSENT for size in sizes])
     yield _Column("Parameters", [numbers.count(row.parameters) for row in rows])
 
 

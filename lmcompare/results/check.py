@@ -239,7 +239,9 @@ def _ordering_finding(results: Results, ordering: str) -> Finding:
 
     metric = metric or ranking.common_metric([better, worse])
     if not ranking.are_alike(better, worse, metric):
-        cause = f"only one folds case, so {metric.name} does not compare; train it with --keep-case"
+        cause = f"{metric.name} does not compare, since only the first {ranking.terms(better)}"
+        if better.folds_case != worse.folds_case:
+            cause += "; our models keep case with --keep-case"
         return _unjudged(ordering, cause)
     difference = ranking.difference(better, worse, metric)
     if difference is None:

@@ -198,17 +198,24 @@ class Ranking:
         return self.results.totals.arrays.get(totals_name(row, WHOLE, VERDICTS))
 
     def are_alike(self, first: Row, second: Row, metric: Metric | None = None) -> bool:
-        """Say whether the metric compares between two rows.
+        """Say whether the metric compares between two rows."""
+        return not (metric or self.metric).depends_on_case or self.terms(first) == self.terms(
+            second
+        )
 
-        A model that folds case pays for no capitals, which flatters it beside one that does.
+    def terms(self, row: Row) -> str:
+        """Say what a model pays for in text as typed, where the models differ in that.
+
+        Folding case flatters a model, and so does paying for no sentence end.
         """
-        if first.folds_case == second.folds_case:
-            return True
-        return not (metric or self.metric).depends_on_case
-
-    @cached_property
-    def mixes_cases(self) -> bool:
-        return len({row.folds_case for row in self.rows}) > 1
+        phrases = []
+        if len({other.folds_case for other in self.rows}) > 1:
+            phrases.append("folds case" if row.folds_case else "keeps case")
+        kinds = {self.record.models[other.model].is_pretrained for other in self.rows}
+        if len(kinds) > 1 and any(metric.depends_on_case for metric in self.task.metrics):
+            is_pretrained = self.record.models[row.model].is_pretrained
+            phrases.append("reads text as typed" if is_pretrained else "pays for sentence ends")
+        return " and ".join(phrases)
 
     def why_no_intervals(self) -> list[str]:
         """Return a sentence for each reason why figures of the main table lack an interval."""

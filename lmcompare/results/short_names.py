@@ -15,6 +15,7 @@ _NAMING_SETTINGS = {
     "causal-lm": "name",
     "masked-lm": "name",
     "arpa": "path",
+    "perplexity": "path",
     "pairs": "path",
     "suites": "path",
     "human": "path",

@@ -1,4 +1,4 @@
-"""The task `left-to-right` gives the perplexity that most papers report."""
+"""The task `left-to-right`: the classic perplexity, with each sentence read alone."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -23,7 +23,10 @@ from lmcompare.text.word_scores import WordScores
 from lmcompare.trained.model import TrainedModel
 from lmcompare.trained.scorer import Scorer
 
-_FOOTNOTE = "A pretrained model pays for no sentence end."
+_FOOTNOTE = (
+    "Each sentence is read alone, and a pretrained model pays for no sentence end. For whole "
+    "documents, as papers on pretrained models report them, use the task `perplexity`."
+)
 _STATISTICS = ("count", "loss", "known", "known_loss", "words", "bytes", "typed_loss")
 _PENN_TREEBANK = (
     Published("Kneser-Ney 5-gram", "perplexity", 141.2),
@@ -33,13 +36,37 @@ _PENN_TREEBANK = (
 )
 
 
+def _bits_per_byte(sums: Sums) -> np.ndarray:
+    return sums["typed_loss"] / np.log(2) / sums["bytes"]
+
+
+BITS_PER_BYTE = Metric(
+    "bits_per_byte",
+    "Bits per byte",
+    _bits_per_byte,
+    "lower",
+    "ratio",
+    count="words",
+    depends_on_case=True,
+)
+
+
+def why_not_left_to_right(scorer: Scorer) -> str | None:
+    if scorer.context == "both":
+        return "sees both sides, so has no left-to-right probability"
+    if "surprisal" not in scorer.kinds:
+        return "no left-to-right probability (next_log_probs)"
+    return None
+
+
 @dataclass(kw_only=True)
 class LeftToRight(TextTask):
     """Each token is predicted from those before it, and then the end of its sentence.
 
     Left-to-right perplexity is the classic figure, over this run's vocabulary. Perplexity per word
     and bits per byte are over the text as typed, with unknown words charged for their spelling, so
-    they compare across vocabularies and with pretrained models.
+    they compare across vocabularies. Pretrained models pay for no sentence end, so they are ranked
+    apart.
     """
 
     kind = "left-to-right"
@@ -49,9 +76,6 @@ class LeftToRight(TextTask):
         per_word = perplexity_of(
             "word_perplexity", "Left-to-right perplexity per word", "typed_loss", "words"
         )
-        per_byte = Metric(
-            "bits_per_byte", "Bits per byte", _bits_per_byte, "lower", "ratio", count="words"
-        )
         per_token = (
             perplexity_of("perplexity", "Left-to-right perplexity", "loss", "count"),
             perplexity_of("perplexity_no_oov", "Without <unk>", "known_loss", "known"),
@@ -59,7 +83,7 @@ class LeftToRight(TextTask):
         return (
             *self.named_for_pieces(per_token),
             replace(per_word, depends_on_case=True),
-            replace(per_byte, depends_on_case=True),
+            BITS_PER_BYTE,
         )
 
     def load(self, dataset: Dataset) -> Items:
@@ -75,7 +99,7 @@ class LeftToRight(TextTask):
             )
         self._is_tokenized = dataset.settings.tokenized
         as_published = not self.text and _is_published_treebank(dataset.settings)
-        footnotes = [] if self._holds_unk else [_FOOTNOTE]
+        footnotes = [_FOOTNOTE]
         if as_published:
             footnotes.append("The published figures are for all of the training and test text.")
         return replace(
@@ -87,13 +111,9 @@ class LeftToRight(TextTask):
         )
 
     def unable(self, scorer: Scorer) -> str | None:
-        if scorer.context == "both":
-            return "sees both sides, so has no left-to-right probability"
-        if "surprisal" not in scorer.kinds:
-            return "no left-to-right probability (next_log_probs)"
         if self._holds_unk and scorer.is_pretrained:
             return f"pretrained, and the text holds a literal {UNK}"
-        return None
+        return why_not_left_to_right(scorer)
 
     def score(self, trained: TrainedModel, mode: Mode) -> Scores:
         text = self.sentences
@@ -151,7 +171,3 @@ def _over_tokens(text: Text, log_probs: np.ndarray) -> dict[str, np.ndarray]:
         "known": by_sentence(text, is_known[~text.is_end]) + 1,
         "known_loss": chain_loss(text, log_probs * is_known),
     }
-
-
-def _bits_per_byte(sums: Sums) -> np.ndarray:
-    return sums["typed_loss"] / np.log(2) / sums["bytes"]

@@ -13,6 +13,7 @@ from lmcompare.tasks.contract import Task
 BUILT_IN = {
     "slots": "slots:Slots",
     "left-to-right": "left_to_right:LeftToRight",
+    "perplexity": "perplexity:Perplexity",
     "pairs": "pairs:Pairs",
     "blimp": "pairs:Blimp",
     "suites": "suites:Suites",

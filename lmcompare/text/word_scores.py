@@ -35,6 +35,19 @@ class WordScores(NamedTuple):
         return WordScores(self.log_probs[words:], self.unknown[words:], ends, tokens)
 
 
+class DocumentScores(NamedTuple):
+    """One document's scores, with a value for each of its pieces, or else for each word."""
+
+    #: The character at which each starts.
+    starts: np.ndarray
+    log_probs: np.ndarray
+    #: The characters before this one have no score, as with no start token.
+    scored_from: int = 0
+    is_by_piece: bool = False
+    #: How many pieces the tokeniser read as unknown, so that their spelling went unpaid.
+    unknown_pieces: int = 0
+
+
 def _ends_of(scores: WordScores) -> np.ndarray:
     return np.zeros(len(scores.log_probs)) if scores.ends is None else scores.ends
 

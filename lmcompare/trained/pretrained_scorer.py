@@ -9,19 +9,19 @@ from functools import cached_property
 import numpy as np
 
 from lmcompare import score_store
-from lmcompare.errors import InputError, ModelError
+from lmcompare.errors import ModelError
 from lmcompare.evaluation.audit import agree
 from lmcompare.evaluation.distributions import entropies
 from lmcompare.models.bases import rounding_of
 from lmcompare.models.pretrained.contract import Pretrained
 from lmcompare.storage import digest
 from lmcompare.text.frame import Frame
-from lmcompare.text.items import NO_SPACE, Item, sentences_of
+from lmcompare.text.items import NO_SPACE, Item
 from lmcompare.text.tokenizer import Tokenizer
-from lmcompare.text.word_scores import WordScores
+from lmcompare.text.word_scores import DocumentScores, WordScores
 from lmcompare.text.word_search import BestWords
 from lmcompare.trained.scorer import WORDS_SHOWN, NextWordDistribution, Scorer
-from lmcompare.trained.token_rows import TokenRow, vocabulary_rows
+from lmcompare.trained.token_rows import TokenRow, piece_row
 
 _SECONDS_A_CHUNK = 15  # as estimated, so that a kill loses under a minute on a slow machine too
 _BYTES_A_PIECE = 4
@@ -99,6 +99,9 @@ class PretrainedScorer(Scorer):
         by_time = self.model.seconds_for(pieces) / _SECONDS_A_CHUNK
         return np.maximum(by_time, super()._shares_of_a_chunk(items))
 
+    def document_scores(self, texts: Sequence[str]) -> list[DocumentScores]:
+        return self.model.document_scores(texts)
+
     def _score(self, items: Sequence[Item], plain: bool) -> list[WordScores]:
         scored = self._checked_scores(items, plain)
         if len(items) > 1:
@@ -137,15 +140,8 @@ class PretrainedScorer(Scorer):
         return by_item
 
     def _token_rows(self, items: Sequence[Item]) -> list[list[TokenRow]]:
-        if not self.vocabulary:
-            raise InputError(f"{self.name} has no tokens of ours; score it --by word or --by item")
-        return vocabulary_rows(
-            self.model,
-            self.vocabulary,
-            [sentences_of(item, self.tokenizer) for item in items],
-            lambda text: text.tokens == text.vocabulary.unk,
-            left_to_right=False,
-        )
+        by_item = self.model.piece_scores(items)
+        return [[piece_row(piece, self.kinds[0]) for piece in own] for own in by_item]
 
 
 def _checked(item: Item, given: WordScores) -> WordScores:

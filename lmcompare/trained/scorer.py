@@ -19,7 +19,7 @@ from lmcompare.text.frame import Frame
 from lmcompare.text.items import Item
 from lmcompare.text.tokenizer import Tokenizer
 from lmcompare.text.vocabulary import Vocabulary
-from lmcompare.text.word_scores import WordScores
+from lmcompare.text.word_scores import DocumentScores, WordScores
 from lmcompare.text.word_search import BestWords
 from lmcompare.trained.token_rows import TokenRow
 
@@ -147,6 +147,10 @@ class Scorer(ABC):
     def _word_scores(
         self, items: Sequence[Item], plain: bool, kind: str, quiet: bool
     ) -> list[WordScores]: ...
+
+    @abstractmethod
+    def document_scores(self, texts: Sequence[str]) -> list[DocumentScores]:
+        """Score whole documents, as typed, from left to right."""
 
     @abstractmethod
     def _distributions(self, items: Sequence[Item]) -> list[list[NextWordDistribution | None]]: ...

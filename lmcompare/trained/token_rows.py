@@ -9,12 +9,25 @@ from lmcompare.evaluation.chain import chain_scores
 from lmcompare.evaluation.distributions import entropies
 from lmcompare.evaluation.evaluator import checked_batches
 from lmcompare.models.contract import Model
+from lmcompare.models.pretrained.contract import PieceScore
 from lmcompare.text.encoded import Text
 from lmcompare.text.items import Sentence, encoded
 from lmcompare.text.vocabulary import Vocabulary
 from lmcompare.text.word_scores import in_bits
 
 TokenRow = dict[str, Any]
+
+
+def piece_row(score: PieceScore, kind: str) -> TokenRow:
+    """Return the row of a pretrained model's own piece. `kind` names its column of surprisal."""
+    return {
+        "token": score.piece,
+        "word_id": score.word + 1,
+        kind: in_bits(score.log_prob),
+        "entropy": in_bits(-score.entropy),
+        "rank": score.rank,
+        "unknown": int(score.is_unknown),
+    }
 
 
 def vocabulary_rows(

@@ -1,6 +1,7 @@
 """The scorer of a model that reads items in the tokens of one of our vocabularies."""
 
 import logging
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -8,10 +9,12 @@ from itertools import pairwise
 
 import numpy as np
 
+from lmcompare.corpus.documents import paragraphs
 from lmcompare.evaluation.chain import chain_scores
 from lmcompare.evaluation.distributions import entropies
 from lmcompare.evaluation.evaluator import checked_batches
 from lmcompare.evaluation.spelling import Speller
+from lmcompare.files.characters import clean
 from lmcompare.models.abilities import is_trained_elsewhere, on_own_vocabulary, predicts_next
 from lmcompare.models.contract import Model
 from lmcompare.text.encoded import MAX_SENTENCE_TOKENS, Text, offsets_of
@@ -20,7 +23,7 @@ from lmcompare.text.items import Item, Sentence, Token, as_seen, encoded, senten
 from lmcompare.text.markers import UNK
 from lmcompare.text.tokenizer import Tokenizer
 from lmcompare.text.vocabulary import Vocabulary
-from lmcompare.text.word_scores import WordScores
+from lmcompare.text.word_scores import DocumentScores, WordScores
 from lmcompare.text.word_search import BestWords
 from lmcompare.trained.scorer import WORDS_SHOWN, NextWordDistribution, Scorer
 from lmcompare.trained.token_completion import TokenCompleter, sentence_of_blank
@@ -161,6 +164,23 @@ class TokenScorer(Scorer):
         self, items: Sequence[Item], plain: bool, kind: str, quiet: bool
     ) -> list[WordScores]:
         return self._for_each(items, partial(self._score, kind=kind), quiet)
+
+    def document_scores(self, texts: Sequence[str]) -> list[DocumentScores]:
+        """A word pays for any sentence end after it, and nothing pays for white space."""
+        items = []
+        starts: list[list[int]] = [[] for _ in texts]
+        for text, own_starts in zip(texts, starts, strict=True):
+            for paragraph in paragraphs(text, self.training_tokenizer.tokenized):
+                words = []
+                for typed in re.finditer(r"\S+", paragraph[0]):
+                    for word in clean(typed[0]).split():
+                        words.append(word)
+                        own_starts.append(paragraph.start() + typed.start())
+                items += [Item(" ".join(words))] if words else []
+        by_word = [words.log_probs + words.ends for words in self.word_scores(items)]
+        log_probs = np.concatenate([np.zeros(0), *by_word])
+        by_text = np.split(log_probs, np.cumsum(list(map(len, starts)))[:-1])
+        return list(map(DocumentScores, map(np.array, starts), by_text))
 
     def _score(self, items: Sequence[Item], kind: str) -> list[WordScores]:
         tokenized = self._tokenized(items)

@@ -3,8 +3,6 @@
 import pytest
 
 import lmcompare
-from lmcompare.models.abilities import folds_case
-from lmcompare.text.tokenizer import Tokenizer
 from tests import tiny_models
 from tests.support import CORPORA, read_csv
 
@@ -40,4 +38,4 @@ def test_a_pretrained_model_folds_case_if_its_tokeniser_does(tmp_path):
     ):
         (tmp_path / name).mkdir()
         model = lmcompare.load(f"{name}:name={make(tmp_path / name)}").model
-        assert folds_case(model, Tokenizer()) is folds
+        assert model.folds_case is folds

@@ -10,15 +10,17 @@ from pydantic import Field
 
 from lmcompare.models.contract import Cost
 from lmcompare.models.pretrained.candidates import candidates_of
-from lmcompare.models.pretrained.contract import Pretrained
+from lmcompare.models.pretrained.contract import PieceScore, Pretrained
 from lmcompare.models.pretrained.identity import precision_is_lowered
 from lmcompare.models.pretrained.loading import Kind, Source, source_of
 from lmcompare.models.pretrained.pieces import Pieces
+from lmcompare.models.pretrained.tally import Predictions, Tally
 from lmcompare.models.settings import PATH_OR_NAME
 from lmcompare.score_store import Value
 from lmcompare.storage import digest
 from lmcompare.text.encoded import Text
 from lmcompare.text.frame import Frame
+from lmcompare.text.items import Item
 from lmcompare.text.word_search import BestWords, best_among
 
 if TYPE_CHECKING:
@@ -53,6 +55,10 @@ class HuggingFaceModel(Pretrained):
     @abstractmethod
     def _in_blanks(self, blanks: Sequence[Blank]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Yield a few blanks at a time: their numbers, and their pieces' log-probabilities."""
+
+    @abstractmethod
+    def _at_places(self, tally: Tally) -> Iterator[Predictions]:
+        """Predict each piece of the tally's items."""
 
     @abstractmethod
     def _nodes(self, test: Text) -> float:
@@ -113,6 +119,10 @@ class HuggingFaceModel(Pretrained):
 
         question = f"several pieces in {digest(train.vocabulary.words)}"
         self.n_several_pieces_ = self._remembered(question, count)
+
+    def piece_scores(self, items: Sequence[Item]) -> list[list[PieceScore]]:
+        tally = Tally(self._pieces, [item.text for item in items])
+        return tally.piece_scores(self._at_places(tally))
 
     def log_probs(self, sentences: Text) -> np.ndarray:
         typed = sentences.as_typed()

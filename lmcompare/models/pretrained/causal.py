@@ -14,13 +14,15 @@ from lmcompare.models.pretrained.alignment import Aligned, unscorable
 from lmcompare.models.pretrained.architectures import longest_input
 from lmcompare.models.pretrained.base import Blank, HuggingFaceModel
 from lmcompare.models.pretrained.completion import Branches, reads_branches, word_space
+from lmcompare.models.pretrained.documents import Question, score_documents
 from lmcompare.models.pretrained.pieces import UNSPACED_SCRIPTS, Pieces
 from lmcompare.models.pretrained.prefix_tree import PassInput, PieceSequence, lay_out
-from lmcompare.models.pretrained.tally import Tally
+from lmcompare.models.pretrained.tally import Predictions, Tally
+from lmcompare.models.pretrained.windows import SlidingWindow
 from lmcompare.text.encoded import Text
 from lmcompare.text.frame import Frame
 from lmcompare.text.items import Item
-from lmcompare.text.word_scores import WordScores
+from lmcompare.text.word_scores import DocumentScores, WordScores
 from lmcompare.text.word_search import Beginning, BestWords, search_words
 
 # It is matched from the end, and passes over marks and Japanese's sign for a long vowel.
@@ -62,6 +64,10 @@ class CausalLM(HuggingFaceModel):
             description="at most this many pieces of context; by default, all that it can take",
         ),
     ] = None
+    stride: Annotated[
+        int | None,
+        Field(ge=1, description="how many pieces each window moves on; by default, half a window"),
+    ] = None
     start: Annotated[
         bool | str,
         Field(
@@ -84,7 +90,7 @@ class CausalLM(HuggingFaceModel):
         return self.start is not False
 
     def _require_usable(self) -> None:
-        self._window_size()  # which refuses a start that cannot be used
+        self._sliding_window()  # which refuses a start or a stride that cannot be used
         super()._require_usable()
 
     def word_scores(self, items: Sequence[Item], plain: bool = False) -> list[WordScores]:
@@ -111,8 +117,8 @@ class CausalLM(HuggingFaceModel):
             kind: kind.pieces(self._pieces) for kind in map(_Boundary, set(boundaries)) if kind
         }
         log_b = np.zeros(len(boundaries) + 1)
-        windows = self._item_windows(tally.items, tally.offsets, boundaries.any())
-        for places, rows, distributions in self._predictions(windows):
+        with_end = boundaries[tally.offsets[1:] - 1] > 0
+        for places, rows, distributions in self._at_places(tally, with_end):
             tally.record(places, rows, distributions)
             for place, row in zip(places.tolist(), rows.tolist(), strict=True):
                 if boundaries[place]:
@@ -142,32 +148,38 @@ class CausalLM(HuggingFaceModel):
                 cause = "it shares the first piece, which has no score; leave out start=false"
                 raise unscorable(self._pieces, item, 1, cause)
 
-    def _item_windows(
-        self, items: list[Aligned], offsets: np.ndarray, with_last_place: bool
-    ) -> list[_Window]:
-        """Return windows that between them predict each place of each item once."""
-        opening = self._opening()
-        size = self._window_size()
+    def _at_places(self, tally: Tally, with_end: np.ndarray | None = None) -> Iterator[Predictions]:
+        """Predict each piece, and also what follows the items that are marked in `with_end`."""
+        sliding = self._sliding_window()
         windows = []
-        for item, offset in zip(items, offsets[:-1], strict=True):
-            place = 0 if opening else 1
-            last_place = len(item.pieces) if with_last_place else len(item.pieces) - 1
-            while place <= last_place:
-                first = _first_in_view(place, size, len(opening))
-                stop = min(first + size - len(opening), last_place)
-                in_view = (*opening, *item.pieces[first:stop])
-                answers = offset + np.arange(place, stop + 1)
-                windows.append(_Window(in_view, answers))
-                place = stop + 1
-        return windows
+        for number, item in enumerate(tally.items):
+            stop = len(item.pieces) + bool(with_end is not None and with_end[number])
+            for in_view, places in sliding.over(item.pieces, stop):
+                windows.append(_Window(in_view, tally.offsets[number] + np.array(places)))
+        return self._predictions(windows)
+
+    def document_scores(self, texts: Sequence[str]) -> list[DocumentScores]:
+        sliding = self._sliding_window()
+        return score_documents(texts, self._pieces, sliding, self._answers, self.score_key)
+
+    def _answers(self, questions: Sequence[Question]) -> list[np.ndarray]:
+        targets = np.concatenate([question.targets for question in questions])
+        stops = np.cumsum([len(question.targets) for question in questions])[:-1]
+        numbers = np.split(np.arange(len(targets)), stops)
+        windows = [_Window(one.pieces, own) for one, own in zip(questions, numbers, strict=True)]
+        log_probs = np.empty(len(targets), np.float32)
+        for answers, rows, distributions in self._predictions(windows):
+            log_probs[answers] = distributions[rows, targets[answers]]
+        return np.split(log_probs, stops)
 
     def best_words(self, frame: Frame, top: int) -> BestWords:
         """Search for the likeliest words, of any number of pieces."""
         if frame.is_unspaced:
             return super().best_words(frame, top)
         earlier = self._before_blank(frame.before.rstrip(" "))
-        context = self._in_view(earlier)
-        size = self._window_size()
+        sliding = self._sliding_window()
+        context = sliding.after(earlier)
+        size = sliding.size
         branches = None
         if reads_branches(self._network, len(context), size):
             branches = Branches(self._network, context)
@@ -190,27 +202,16 @@ class CausalLM(HuggingFaceModel):
         # A blank needs a distribution, so it gets the start token even with start=false.
         return earlier if earlier or self._opening() else self._start_pieces()
 
-    def _in_view(self, earlier: PieceSequence) -> PieceSequence:
-        """Return the window that predicts the piece after these."""
-        opening = self._opening()
-        first = _first_in_view(len(earlier), self._window_size(), len(opening))
-        return (*opening, *earlier[first:])
-
     def _after(self, sequences: list[PieceSequence]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Yield a few sequences at a time: their numbers, and the next piece's distributions."""
+        sliding = self._sliding_window()
         windows = []
         for number, earlier in enumerate(sequences):
-            windows.append(_Window(self._in_view(earlier), np.array([number])))
+            windows.append(_Window(sliding.after(earlier), np.array([number])))
         for numbers, rows, distributions in self._predictions(windows):
             yield numbers, distributions[rows]
 
-    def _predictions(
-        self, windows: list[_Window]
-    ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-        """Yield a few answers at a time, with the row of each, and those rows.
-
-        A row holds the log-probabilities of the next piece.
-        """
+    def _predictions(self, windows: list[_Window]) -> Iterator[Predictions]:
         network = self._network
         sequences = [window.pieces for window in windows]
         is_much = sum(map(len, sequences)) >= _PIECES_WORTH_TREES
@@ -239,19 +240,26 @@ class CausalLM(HuggingFaceModel):
             )
         return self._pieces.start
 
-    def _window_size(self) -> int:
+    def _sliding_window(self) -> SlidingWindow:
         longest = min(longest_input(self._source.skeleton), self._pieces.longest_input)
         size = min(self.window or longest, longest)
-        least = 2 * len(self._opening())
+        opening = self._opening()
+        least = 2 * len(opening)
         if size < least:
             raise self._source.refusal(f"has several start tokens; give window={least} or more")
-        return size
+        stride = self.stride or size // 2
+        if stride > size:
+            raise self._source.refusal(
+                f"has a window of {size:,} pieces, so a stride of {stride:,} would skip text; "
+                f"give stride={size} or less"
+            )
+        return SlidingWindow(size, stride, opening)
 
     def _nodes(self, test: Text) -> float:
         return 1.5 * len(test.tokens)
 
     def notes(self) -> list[str]:
-        size = self._remembered("window", self._window_size)
+        size, _ = self._size_and_stride()
         window = f"Past {size:,} word pieces, it reads through a sliding window."
         return [*super().notes(), window, self._start_note()]
 
@@ -267,7 +275,12 @@ class CausalLM(HuggingFaceModel):
         return self._remembered("start token", spelt)
 
     def details(self, train: Text) -> dict[str, str]:
-        return super().details(train) | {"start": self._start_name()}
+        size, stride = self._size_and_stride()
+        own = {"start": self._start_name(), "window": f"{size:,}", "stride": f"{stride:,}"}
+        return super().details(train) | own
+
+    def _size_and_stride(self) -> Sequence[int]:
+        return self._remembered("window and stride", lambda: self._sliding_window()[:2])
 
 
 def _answers_and_nodes(windows: list[_Window], batch: PassInput) -> tuple[np.ndarray, np.ndarray]:
@@ -300,16 +313,3 @@ def _unspaced_edges(item: Aligned) -> list[bool]:
 
 def _log_total(log_probs: np.ndarray, chosen: np.ndarray) -> float:
     return np.log((np.exp(log_probs) * chosen).sum())
-
-
-def _first_in_view(place: int, size: int, opening: int) -> int:
-    """Return the first piece of the window that predicts the piece at `place`.
-
-    Each window begins with `opening` start tokens. Windows start every half window, and the
-    earliest that reaches the place is used. So at least half a window is in view, and no score
-    depends on how long the item goes on.
-    """
-    stride = size // 2
-    excess = max(0, place + opening - size)
-    strides = (excess + stride - 1) // stride  # rounded up
-    return stride * strides

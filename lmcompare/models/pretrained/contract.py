@@ -2,14 +2,25 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from lmcompare.models.bases import Explained, Rounding
 from lmcompare.text.frame import Frame
 from lmcompare.text.items import Item
-from lmcompare.text.word_scores import WordScores
+from lmcompare.text.word_scores import DocumentScores, WordScores
 from lmcompare.text.word_search import BestWords
+
+
+class PieceScore(NamedTuple):
+    piece: str  # as the tokeniser spells it
+    word: int  # the one in which it starts, from 0
+    #: With no start token, a first piece has NaN, and None for its rank.
+    log_prob: float
+    rank: int | None
+    entropy: float  # in nats
+    is_unknown: bool
 
 
 class Pretrained(Explained):
@@ -42,6 +53,14 @@ class Pretrained(Explained):
     def seconds_for(self, pieces: np.ndarray) -> np.ndarray:
         """Estimate how long it takes to score items that have so many pieces."""
         return np.zeros(len(pieces))
+
+    def piece_scores(self, items: Sequence[Item]) -> list[list[PieceScore]]:
+        """Score each item's own pieces, with no correction for where a word ends."""
+        raise NotImplementedError
+
+    def document_scores(self, texts: Sequence[str]) -> list[DocumentScores]:
+        """Score each piece of whole documents. Only a left-to-right model can."""
+        raise NotImplementedError
 
     @property
     def folds_case(self) -> bool:

@@ -14,7 +14,7 @@ from lmcompare.models.pretrained.alignment import Aligned
 from lmcompare.models.pretrained.architectures import positions_in
 from lmcompare.models.pretrained.base import Blank, HuggingFaceModel
 from lmcompare.models.pretrained.pieces import UNSPACED_SCRIPTS, Pieces
-from lmcompare.models.pretrained.tally import Tally
+from lmcompare.models.pretrained.tally import Predictions, Tally
 from lmcompare.text.encoded import Text
 from lmcompare.text.items import Item
 from lmcompare.text.markers import UNK
@@ -59,13 +59,17 @@ class MaskedLM(HuggingFaceModel):
         (Kauf and Ivanova 2023). So `-known` stays in view for `well` in `well-known`.
         """
         tally = Tally(self._pieces, [item.text for item in items])
+        for predictions in self._at_places(tally):
+            tally.record(*predictions)
+        return tally.word_scores()
+
+    def _at_places(self, tally: Tally) -> Iterator[Predictions]:
         # Nothing is predicted at the place after an item's last piece.
         last_places = tally.offsets[1:] - 1
         places = np.delete(np.arange(tally.offsets[-1]), last_places)
         inputs = self._within_words(tally.items)
         for numbers, distributions in self._predictions(inputs):
-            tally.record(places[numbers], np.arange(len(numbers)), distributions)
-        return tally.word_scores()
+            yield places[numbers], np.arange(len(numbers)), distributions
 
     def _within_words(self, items: list[Aligned]) -> Iterator[_Masked]:
         """Yield an input for each piece, in which the rest of its word is masked too."""

@@ -1,14 +1,18 @@
 """A tally adds a network's predictions of pieces up into the scores of words."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from lmcompare.models.pretrained.alignment import Aligned, align
+from lmcompare.models.pretrained.contract import PieceScore
 from lmcompare.models.pretrained.pieces import Pieces
 from lmcompare.text.encoded import offsets_of
 from lmcompare.text.word_scores import WordScores
+
+#: Some places, the row that predicts each, and those rows of log-probabilities over the pieces.
+Predictions = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 class Tally:
@@ -39,6 +43,34 @@ class Tally:
             for beginning in self._beginnings.get(place, ()):
                 alike = distributions[row, self._pieces.starting_with(beginning)]
                 self._beginnings[place][beginning] = np.logaddexp.reduce(alike, dtype=float)
+
+    def piece_scores(self, predictions: Iterable[Predictions]) -> list[list[PieceScore]]:
+        """Return each item's pieces with their own scores. A shared piece is not divided."""
+        from scipy.special import entr
+
+        ranks = {}
+        entropies = np.full(len(self._log_probs), np.nan)
+        for places, rows, distributions in predictions:
+            self.record(places, rows, distributions)
+            for place, row in zip(places.tolist(), rows.tolist(), strict=True):
+                ranks[place] = 1 + int(np.sum(distributions[row] > self._log_probs[place]))
+                entropies[place] = entr(np.exp(distributions[row], dtype=float)).sum()
+        by_item = []
+        for item, offset in zip(self.items, self.offsets.tolist(), strict=False):
+            own = []
+            for number, piece in enumerate(item.pieces):
+                own.append(
+                    PieceScore(
+                        piece=self._pieces.name_of(piece),
+                        word=int(item.owners[number]),
+                        log_prob=self._log_probs[offset + number],
+                        rank=ranks.get(offset + number),
+                        entropy=entropies[offset + number],
+                        is_unknown=piece == self._pieces.unknown,
+                    )
+                )
+            by_item.append(own)
+        return by_item
 
     def word_scores(self) -> list[WordScores]:
         placed = zip(self.items, self.offsets[:-1], strict=True)
