@@ -21,26 +21,22 @@ class Speller:
     """
 
     def __init__(self, words: Iterable[str]) -> None:
+        ngrams = Counter(ngram for word in words for ngram in _ngrams(word))
         following: dict[str, Counter[str]] = defaultdict(Counter)
-        for word in words:
-            padded = _padded(word)
-            for place in range(_ORDER - 1, len(padded)):
-                character = padded[place]
-                for length in range(_ORDER):
-                    history = padded[place - length : place]
-                    following[history][character] += 1
+        for ngram, count in ngrams.items():
+            for start in range(_ORDER):
+                following[ngram[start:-1]][ngram[-1]] += count
         self._following = dict(following)
         self._times_seen = {history: counts.total() for history, counts in following.items()}
 
     def log_prob(self, word: str) -> float:
         """Return the natural log of the probability of a word's characters and its end."""
-        padded = _padded(word)
         total = 0.0
-        for place in range(_ORDER - 1, len(padded)):
-            character = padded[place]
+        for ngram in _ngrams(word):
+            character = ngram[-1]
             probability = 1 / (sys.maxunicode + 1)
-            for length in range(_ORDER):
-                history = padded[place - length : place]
+            for start in reversed(range(_ORDER)):
+                history = ngram[start:-1]
                 counts = self._following.get(history)
                 if counts is None:
                     break
@@ -51,5 +47,7 @@ class Speller:
         return total
 
 
-def _padded(word: str) -> str:
-    return _EDGE * (_ORDER - 1) + word + _EDGE
+def _ngrams(word: str) -> list[str]:
+    """Return the n-gram that ends at each character of a word, and at its end."""
+    padded = _EDGE * (_ORDER - 1) + word + _EDGE
+    return [padded[start : start + _ORDER] for start in range(len(word) + 1)]

@@ -7,6 +7,7 @@ from lmcompare.corpus.dataset import Dataset, load_dataset
 from lmcompare.corpus.sources import TextRequirements
 from lmcompare.errors import InputError
 from lmcompare.experiment.grid import Cell
+from lmcompare.models.abilities import is_trained_elsewhere
 from lmcompare.models.ngram.contract import Imported
 from lmcompare.tasks.contract import Task
 from lmcompare.text.encoded import Text
@@ -22,7 +23,7 @@ _UNDER_HALF = 0.5
 def doubts(models: Mapping[str, TrainedModel]) -> Iterator[str]:
     """Yield a notice for each model from an earlier release that remembers too little."""
     for label, trained in models.items():
-        if isinstance(trained.model, Imported):
+        if is_trained_elsewhere(trained.spec.model_class):
             continue
         if trained.origin is None:
             yield (

@@ -65,7 +65,8 @@ class Lstm(_Recurrent, FromTheLeft):
     On fewer than 10M tokens or pieces, the network is tied: it reads and predicts a word with the
     same vector. On more, a word has separate vectors for reading, for predicting and for the gated
     layer. Each input then also includes a vector for the last two words together, which helps most
-    with words that are cut into pieces. For a plainer LSTM at any size, give `tied=true`.
+    with words that are cut into pieces. For a plainer LSTM at any size, give `tied=true`. The
+    untied network needs sparse gradients, which older releases of PyTorch lack on `device=mps`.
 
     The settings that you do not give follow the size of the text, and the report lists them. They
     were chosen on development text, with at most a few million training tokens. Larger sizes are
