@@ -7,6 +7,7 @@ import logging
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from itertools import chain
+from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
@@ -91,8 +92,16 @@ def _train_on_text(
     return single.train_on(spec, dataset, size, memory, must_save)
 
 
-def load(source: str | Path) -> TrainedModel:
-    """Open a saved model, an ARPA file, or a Hugging Face folder or id."""
+def load(source: str | Path | tuple[Any, Any], **settings: Any) -> TrainedModel:
+    """Open a saved model, an ARPA file, or a Hugging Face folder or id.
+
+    Or take a Hugging Face model that is in memory, as `(model, tokenizer)`, with any `settings`
+    such as `stride`. It is scored with the weights that it has at the time, and is never changed.
+    """
+    if not isinstance(source, str | PathLike):
+        return single.from_memory(source, settings)
+    if settings:
+        raise InputError(f"write the settings in the name, as in '{source}:{min(settings)}=...'")
     model, _ = naming.parse_name(source, files_first=True)
     return naming.open_model(model)
 

@@ -32,6 +32,8 @@ class TrainedModel(model_file.Contents):
     notes: list[str] = field(default_factory=list)
     #: Stored scores are reused for a model with the same identity, such as its file's hash.
     identity: str = field(default_factory=lambda: uuid.uuid4().hex)
+    #: For a model in the user's memory, what keeps its name valid.
+    held: Any = field(default=None, init=False)
     _scorers: dict[tuple[bool | None, str | None], Scorer] = field(default_factory=dict, init=False)
 
     def __repr__(self) -> str:
@@ -79,6 +81,8 @@ class TrainedModel(model_file.Contents):
 
     def save(self, path: str | Path) -> None:
         """Write the model with its vocabulary and tokeniser, for `load` to open."""
+        if self.held:
+            raise InputError("a model in memory is not saved here; use its own save_pretrained")
         model_file.write_model(user_path(path), self)
 
     def save_arpa(self, path: str | Path) -> None:

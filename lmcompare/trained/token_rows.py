@@ -22,7 +22,8 @@ def piece_row(score: PieceScore, kind: str) -> TokenRow:
     """Return the row of a pretrained model's own piece. `kind` names its column of surprisal."""
     return {
         "token": score.piece,
-        "word_id": score.word + 1,
+        "word_id": score.word_number + 1,
+        "word": score.word,
         kind: in_bits(score.log_prob),
         "entropy": in_bits(-score.entropy),
         "rank": score.rank,

@@ -1,12 +1,15 @@
 """One trained model outside a run, from a dataset or from a file."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from lmcompare.corpus.dataset import Dataset
 from lmcompare.errors import InputError, ModelError, explain
 from lmcompare.models.abilities import is_trained_elsewhere, notes_of, warnings_of
 from lmcompare.models.pretrained.contract import Pretrained
+from lmcompare.models.pretrained.in_memory import hold
 from lmcompare.models.specs import ModelSpec
 from lmcompare.storage import digest
 from lmcompare.stored_formats import MODEL
@@ -102,6 +105,20 @@ def as_it_came(spec: ModelSpec, tokenizer: Tokenizer | None = None) -> TrainedMo
     return TrainedModel(
         spec, model, vocabulary, tokenizer, notes=warnings_of(model), identity=identity
     )
+
+
+def from_memory(pair: Any, settings: Mapping[str, Any]) -> TrainedModel:
+    """Return the model of a pair `(model, tokenizer)`, which the user goes on holding."""
+    source = hold(pair if isinstance(pair, tuple | list) else (pair, None))
+    fixed = {"name": source.name}
+    if source.dtype != "float32":
+        fixed["dtype"] = source.dtype
+    for setting in ("name", "revision", "device", "dtype"):
+        if setting in settings:
+            raise InputError(f"a model in memory is used as it is, so leave out {setting}=")
+    trained = as_it_came(ModelSpec.of(source.kind).with_settings({**fixed, **settings}))
+    trained.held = source
+    return trained
 
 
 def is_cased(vocabulary: Vocabulary) -> bool:

@@ -27,7 +27,6 @@ def test_score_defaults_to_words_and_fills_only_the_models_own_column(
     np.testing.assert_allclose(
         by_item.slot_surprisal, by_word.groupby("sentence_id").slot_surprisal.sum(), atol=1e-4
     )
-    assert "--by word" in cli("score", f"masked-lm:name={tiny_bert}", items, "--by", "token").err
 
 
 def test_fill_ranks_choices_by_their_sentences(tiny_gpt2, tmp_path):

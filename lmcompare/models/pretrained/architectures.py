@@ -1,5 +1,6 @@
 """What must be known of particular architectures for their scores to be right."""
 
+import errno
 from collections.abc import Iterable
 from typing import Any, Literal
 
@@ -50,6 +51,14 @@ def is_quantised(config: Any) -> bool:
 def tokenizer_options(config: Any) -> dict[str, bool]:
     """Let transformers mend the pattern with which some Mistral tokenisers were converted."""
     return {"fix_mistral_regex": True} if config.model_type.startswith(_MISTRAL_TYPES) else {}
+
+
+def is_out_of_memory(error: Exception) -> bool:
+    """Recognise the error on any device. PyTorch's, on the processor, is a plain RuntimeError."""
+    if isinstance(error, MemoryError) or getattr(error, "errno", None) == errno.ENOMEM:
+        return True
+    signs = ("out of memory", "not enough memory", "allocate memory")
+    return any(sign in str(error) for sign in signs)
 
 
 def positions_in(config: Any) -> int:

@@ -12,7 +12,7 @@ from lmcompare.models.contract import Cost
 from lmcompare.models.pretrained.candidates import candidates_of
 from lmcompare.models.pretrained.contract import PieceScore, Pretrained
 from lmcompare.models.pretrained.identity import precision_is_lowered
-from lmcompare.models.pretrained.loading import Kind, Source, source_of
+from lmcompare.models.pretrained.loading import Kind, Source, make_room_for, source_of
 from lmcompare.models.pretrained.pieces import Pieces
 from lmcompare.models.pretrained.tally import Predictions, Tally
 from lmcompare.models.settings import PATH_OR_NAME
@@ -112,6 +112,7 @@ class HuggingFaceModel(Pretrained):
 
     def fit(self, train: Text, dev: Text | None) -> None:
         """Learn nothing but the weights by which candidates share a piece's probability."""
+        make_room_for(self._source)  # A mixture's members are all fitted before any is loaded.
         self.weights_ = train.counts() + 1.0
 
         def count() -> int:

@@ -15,7 +15,8 @@ from lmcompare.text.word_search import BestWords
 
 class PieceScore(NamedTuple):
     piece: str  # as the tokeniser spells it
-    word: int  # the one in which it starts, from 0
+    word: str  # the one in which it starts
+    word_number: int  # from 0
     #: With no start token, a first piece has NaN, and None for its rank.
     log_prob: float
     rank: int | None

@@ -1,6 +1,5 @@
 """Finding a pretrained model, refusing one that cannot be used, and loading it once a process."""
 
-import errno
 import gc
 import uuid
 from collections.abc import Callable, Iterator
@@ -10,6 +9,7 @@ from functools import cached_property, lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
+from weakref import WeakSet, WeakValueDictionary
 
 from lmcompare import score_store
 from lmcompare.errors import InputError, install_advice
@@ -28,6 +28,8 @@ if TYPE_CHECKING:
     from lmcompare.models.pretrained.network import Network
 
 Kind = Literal["causal-lm", "masked-lm"]
+
+IN_MEMORY = " (in memory)"  # the end of such a model's name
 
 _AUTO_CLASS = {"causal-lm": "AutoModelForCausalLM", "masked-lm": "AutoModelForMaskedLM"}
 _SOURCES_KEPT = 4
@@ -221,6 +223,8 @@ class Source:
                 f"has weights that the network would leave out ({lost[0]}, of {len(lost)} in all); "
                 "merge any adapter into the model, and check that config.json belongs to them"
             )
+        if torch_device.type != "cpu":
+            _on_accelerators.add(self)
         speed_up(module)
         return Network(module)
 
@@ -262,7 +266,7 @@ class Source:
                 "is gated; accept its terms on its page at huggingface.co, "
                 "and then enter `hf auth login`"
             )
-        if is_out_of_memory(error):
+        if architectures.is_out_of_memory(error):
             return self.refusal(
                 "does not fit in memory; choose a smaller model, or halve it with dtype=bfloat16"
             )
@@ -278,26 +282,36 @@ class Source:
         return InputError(f"{self.kind}: cannot load {self.name}: {remedy} ({cause})")
 
 
+#: By name, the models that are in the user's memory, for as long as a loaded model holds each.
+held_sources: WeakValueDictionary[str, Source] = WeakValueDictionary()
+#: The sources that have a network on another device than the processor.
+_on_accelerators: WeakSet[Source] = WeakSet()
 kept_source = lru_cache(maxsize=_SOURCES_KEPT)(Source)
 
 
 def source_of(kind: Kind, name: str, revision: str) -> Source:
     """Return the process's one source for a model. A folder that is saved again is a new one."""
+    if name in held_sources:
+        return held_sources[name]
+    if name.endswith(IN_MEMORY):
+        raise InputError(
+            f"{name} is not in this process; load it again, and use no scheduler, "
+            "or else save it with save_pretrained and give its folder"
+        )
     return kept_source(kind, name, revision, _files_in(Path(name)))
+
+
+def make_room_for(source: Source) -> None:
+    """Drop the other models that were put on a GPU, since one GPU holds one."""
+    for other in set(_on_accelerators) - {source}:
+        other._networks.clear()
+        _on_accelerators.discard(other)
 
 
 def kind_named(name: str, revision: str) -> Kind:
     """Say whether the model with this id, or in this folder, is causal or masked."""
     source = Source("pretrained", name, revision, _files_in(Path(name)))
     return source.remembered("kind", lambda: source._kind_of(source._read_config()))
-
-
-def is_out_of_memory(error: Exception) -> bool:
-    """Recognise the error on any device. PyTorch's, on the processor, is a plain RuntimeError."""
-    if isinstance(error, MemoryError) or getattr(error, "errno", None) == errno.ENOMEM:
-        return True
-    signs = ("out of memory", "not enough memory", "allocate memory")
-    return any(sign in str(error) for sign in signs)
 
 
 def _files_in(folder: Path) -> tuple[FileState, ...]:

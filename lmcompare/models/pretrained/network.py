@@ -1,6 +1,7 @@
-"""This module runs a Transformer. It imports torch, so it is imported only on use."""
+"""Running a Transformer. The module needs torch, so it is imported only on use."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property, partial
 from inspect import signature
 from typing import Any
@@ -11,7 +12,7 @@ from transformers.activations import NewGELUActivation
 from transformers.pytorch_utils import Conv1D
 
 from lmcompare.errors import ModelError, explain
-from lmcompare.models.pretrained.architectures import longest_input
+from lmcompare.models.pretrained.architectures import is_out_of_memory, longest_input
 from lmcompare.models.pretrained.prefix_tree import PieceSequence, lay_out
 from lmcompare.models.torch_products import linear, uses_onednn
 from lmcompare.numerics.threads import thread_count
@@ -35,11 +36,11 @@ class Network:
         self._module = module
         self._config = module.config.get_text_config()
         self._is_tiny = module.num_parameters() < _WEIGHTS_WORTH_THREADS
-        self._set_threads()
         self._output_layer = self._module.get_output_embeddings()
         #: Whether the network goes on to scale or cap what its output layer gives.
         self._finishes_logits = False
-        self._choose_steps()
+        with self._evaluating():
+            self._choose_steps()
 
     @property
     def tree_nodes(self) -> int:
@@ -57,20 +58,21 @@ class Network:
         It yields a slice of `nodes` at a time, with log-probabilities shaped (nodes, pieces).
         A `cache` holds the keys and values of earlier pieces, and gains those of this pass.
         """
-        self._set_threads()
         try:
-            states = self._states(pieces, visible, cache)
-        except (RuntimeError, IndexError) as error:
+            with self._evaluating():
+                states = self._states(pieces, visible, cache)
+        except (RuntimeError, IndexError, MemoryError) as error:
+            fault = "ran out of memory" if is_out_of_memory(error) else "failed"
             raise ModelError(
-                f"its network failed on {pieces.shape[1]:,} word pieces at once; "
+                f"its network {fault} on {pieces.shape[1]:,} word pieces at once; "
                 f"if that is too many for it, give a smaller window= ({explain(error)})"
             ) from error
         step = max(1, _SCORES_AT_ONCE // self._config.vocab_size)
         for start in range(0, len(nodes), step):
             part = slice(start, start + step)
-            wanted = self._tensor(nodes[part])
-            logits = self._logits(states[wanted]).float()
-            log_probs = torch.log_softmax(logits, 1, out=logits).cpu().numpy()
+            with self._evaluating():
+                logits = self._logits(states[self._tensor(nodes[part])]).float()
+                log_probs = torch.log_softmax(logits, 1, out=logits).cpu().numpy()
             self._require_numbers(log_probs)
             yield part, log_probs
 
@@ -92,7 +94,6 @@ class Network:
             return _product_in_parts(states, layer.weight)
         return layer(states)
 
-    @torch.no_grad()
     def _finished_logits(self, states: torch.Tensor) -> torch.Tensor:
         """Make a pass over one piece, handing the output layer these states in place of its own."""
 
@@ -103,7 +104,6 @@ class Network:
         with self._output_layer.register_forward_pre_hook(swap_input):
             return self._module(input_ids=one_piece).logits[0]
 
-    @torch.no_grad()
     def _states(
         self, pieces: np.ndarray, visible: np.ndarray | None, cache: Any = None
     ) -> torch.Tensor:
@@ -139,7 +139,6 @@ class Network:
         depths = self._tensor(visible.sum(axis=1) - 1)
         return {"attention_mask": mask[None, None], "position_ids": depths[None]}
 
-    @torch.no_grad()
     def _choose_steps(self) -> None:
         """Find the cheapest way to the logits that gives what the network itself gives."""
         if self._output_layer is None:
@@ -207,11 +206,31 @@ class Network:
         shuffled = np.random.RandomState(0).permutation(self._config.vocab_size)
         return np.resize(shuffled, length)
 
-    def _set_threads(self) -> None:
-        torch.set_num_threads(1 if self._is_tiny else thread_count())
+    @contextmanager
+    def _evaluating(self) -> Iterator[None]:
+        """Run with no dropout or gradients, and then put back all that could affect training."""
+        in_training = [layer for layer in self._module.modules() if layer.training]
+        threads = torch.get_num_threads()
+        device = self._module.device
+        accelerators = [device] if device.type == "cuda" else []
+        try:
+            for layer in in_training:
+                layer.training = False
+            _use_threads(1 if self._is_tiny else thread_count())
+            with torch.no_grad(), torch.random.fork_rng(accelerators):
+                yield
+        finally:
+            _use_threads(threads)
+            for layer in in_training:
+                layer.training = True
 
     def _tensor(self, array: np.ndarray) -> torch.Tensor:
         return torch.as_tensor(array, device=self._module.device)
+
+
+def _use_threads(count: int) -> None:
+    if count != torch.get_num_threads():  # Setting it empties oneDNN's cache of kernels.
+        torch.set_num_threads(count)
 
 
 def _product_in_parts(states: torch.Tensor, weight: torch.Tensor) -> torch.Tensor:

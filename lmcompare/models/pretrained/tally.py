@@ -62,7 +62,8 @@ class Tally:
                 own.append(
                     PieceScore(
                         piece=self._pieces.name_of(piece),
-                        word=int(item.owners[number]),
+                        word=item.words[item.owners[number]],
+                        word_number=int(item.owners[number]),
                         log_prob=self._log_probs[offset + number],
                         rank=ranks.get(offset + number),
                         entropy=entropies[offset + number],
