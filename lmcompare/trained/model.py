@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from lmcompare.errors import InputError
 from lmcompare.files.opening import user_path
 from lmcompare.models.ngram.contract import Ngram
 from lmcompare.models.pretrained.contract import Pretrained
