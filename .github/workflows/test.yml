@@ -1,4 +1,4 @@
-# The README's two commands on each system, and the pinned results.
+# On each system: the README's first run, the pinned results, and the tests with PyTorch.
 name: test
 on:
   push:
@@ -24,4 +24,11 @@ jobs:
       - run: python launch.py run
       - run: python launch.py run baselines/ci.toml --out reports/ci --quiet
       - run: python launch.py check reports/ci --against baselines/ci.json
+      # The runners have no GPU, and PyPI's build for Linux would bring 4 GB of CUDA.
+      - name: Install PyTorch's CPU build
+        shell: bash
+        run: |
+          scripts=$([ "$RUNNER_OS" = Windows ] && echo Scripts || echo bin)
+          .venv/$scripts/python -m pip install torch --index-url https://download.pytorch.org/whl/cpu
+      - run: python launch.py setup hf neural
       - run: python launch.py test

@@ -27,6 +27,11 @@ from tests.support import (
     with_token,
 )
 
+# The n-grams' names are two classes. These have each class's lowest and highest order,
+# and both kinds of context.
+NGRAMS = ["kn1", "kn3", "kn6-both", "gt1", "gt6", "gt2-both"]
+ALL_NGRAMS = [name for name in registry.BUILT_IN if name.startswith(("kn", "gt"))]
+NAMES = [name for name in registry.BUILT_IN if name in NGRAMS or name not in ALL_NGRAMS]
 VARIANTS = [
     "sp:lesion=direct",
     "sp:lesion=associative",
@@ -48,7 +53,7 @@ def with_skips(names):
     ]
 
 
-@pytest.fixture(scope="module", params=with_skips([*registry.BUILT_IN, *VARIANTS, *ON_PIECES]))
+@pytest.fixture(scope="module", params=with_skips([*NAMES, *VARIANTS, *ON_PIECES]))
 def case(request, tmp_path_factory):
     spec, (train, test) = request.param, markov_texts()
     if spec in ON_PIECES:
@@ -112,6 +117,15 @@ def test_a_saved_model_scores_the_same_in_every_mode(case, tmp_path):
         )
 
 
+def test_every_ngram_name_gives_a_sound_model_of_its_order():
+    train, test = markov_texts()
+    for name in ALL_NGRAMS:
+        model = trained(name, train)
+        assert type(model) is registry.find(f"{name[:2]}1")[0]
+        assert (model.order, model.two_sided) == (int(name[2]), name.endswith("-both"))
+        assert np.isfinite(score_slots(model, test).log_prob).all()  # which sums and audits
+
+
 def online_models():
     return [name for name in registry.BUILT_IN if learns_online(registry.find(name)[0])]
 
@@ -140,7 +154,7 @@ def test_a_curve_from_one_pass_equals_separate_fits(name):
 
 
 @pytest.mark.parametrize(
-    "name", with_skips(name for name in registry.BUILT_IN if name not in NEEDS_OUTSIDE_HELP)
+    "name", with_skips(name for name in NAMES if name not in NEEDS_OUTSIDE_HELP)
 )
 @pytest.mark.parametrize(
     ("train", "test"),
