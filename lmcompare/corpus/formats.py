@@ -9,6 +9,7 @@ from lmcompare.corpus.conll import is_conll_line, read_conll
 from lmcompare.corpus.gigaword import read_gigaword
 from lmcompare.corpus.segments import Segment
 from lmcompare.errors import InputError, option, shortened
+from lmcompare.files.delimited import QUOTED_HEADINGS
 from lmcompare.files.opening import WORKBOOKS, extension, read_lines, require_text
 from lmcompare.files.records import RECORD_EXTENSIONS, read_records
 from lmcompare.files.workbooks import CELL_ERRORS
@@ -122,12 +123,14 @@ def _is_table(opening: Sequence[str], text_field: str) -> bool:
     """
     if not opening:
         return False
+    if QUOTED_HEADINGS.fullmatch(opening[0]) and opening[0].count('"') > 2:
+        return True
     if text_field.isdecimal():
         return all("\t" in line for line in opening)
     is_named = text_field != DEFAULT_TEXT_FIELD
     searched = opening if is_named else opening[:1]
     for line in searched:
-        cells = re.split('[\t,;]|" "', line.strip().casefold())
+        cells = re.split("[\t,;]", line.strip().casefold())
         headings = [cell.strip('"') for cell in cells]
         has_field = text_field.casefold() in headings
         if has_field and (is_named or len(headings) > 1):

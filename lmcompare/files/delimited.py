@@ -24,7 +24,8 @@ from lmcompare.files.raw_table import (
 _MAX_CELL_CHARACTERS = 2**31 - 1
 _BATCH_LINES = 20_000
 _EXCEL_HINT = "sep="  # with a delimiter after it, above the headings
-_R_HEADINGS = re.compile(r'"[^"]*"([ \t,;]"[^"]*")*\s*')
+#: The first line of a table that R wrote.
+QUOTED_HEADINGS = re.compile(r'"[^"]*"([ \t,;]"[^"]*")*\s*')
 
 
 class _Layout(NamedTuple):
@@ -50,7 +51,7 @@ def read_delimited(
     opening = _opening(lines)
     if not any(map(_is_filled, opening)):
         return RawTable([])
-    is_from_r = has_headings and bool(_R_HEADINGS.fullmatch(opening[0]))
+    is_from_r = has_headings and bool(QUOTED_HEADINGS.fullmatch(opening[0]))
     # With commas, R's `write.csv` and most other programs double a quotation mark instead.
     if is_from_r and re.search('"[ \t]"', opening[0]):
         opening = list(map(_with_doubled_quotes, opening))

@@ -165,7 +165,7 @@ def _holds_data(cells: np.ndarray, table: RawTable) -> np.ndarray:
 
 
 def _require_calculated(
-    file: str, lines: Sequence[int], cells: np.ndarray, names: Sequence[str]
+    file: str, lines: Sequence[int] | np.ndarray, cells: np.ndarray, names: Sequence[str]
 ) -> None:
     rows, columns = np.nonzero(cells == UNCALCULATED)
     if len(rows):

@@ -189,7 +189,7 @@ class _Xlsx(_Workbook):
     def cells(self, sheet: str) -> Iterator[_Cell]:
         from openpyxl.utils.escape import unescape
 
-        formulas = defaultdict(dict)  # the value that each stores, by its column and row
+        formulas: dict[int, dict[int, Any]] = defaultdict(dict)  # their values, by column and row
         with self._book[sheet]._get_source() as source:
             parser = self._parser(source, sheet)
             for row, cells in parser.parse():
@@ -274,7 +274,7 @@ class _Ods(_Workbook):
     def cells(self, sheet: str) -> Iterator[_Cell]:
         from python_calamine import CellError
 
-        found = self._book.get_sheet_by_name(sheet, load_merged_cells=False)
+        found: Any = self._book.get_sheet_by_name(sheet, load_merged_cells=False)
         _require_few_cells(self._path, found.height, found.width)
         top, left = found.start or (0, 0)
         for row, values in enumerate(found.to_python(preserve_errors=True), top + 1):

@@ -144,6 +144,7 @@ ROWS = [["text"], [STORY], [STORY], [STORY]]
         (lambda folder: save_csv(folder / "a.csv", [["body"], *ROWS[1:]]), "body"),
         (lambda folder: write(folder / "a.jsonl", [f'{{"text": 1, "b": "{STORY}"}}'] * 3), "b"),
         (lambda folder: save_workbook(folder / "a.xlsx", {"a": [["x"]], "b": ROWS}), "b"),
+        (lambda folder: write(folder / "a.txt", ['"n" "b"', *[f'7 "{STORY}"'] * 3]), "b"),
         (in_latin_1, "latin-1"),
     ],
 )
