@@ -66,7 +66,7 @@ def with_enough_documents(text: Text) -> Text:
 def hold_out_tail(train: Text) -> tuple[Text, Text]:
     """Split off the last 5% of the sentences, for tuning where there is no development text."""
     if len(train) < 2:
-        raise InputError("one training sentence leaves none to tune on; give --dev")
+        raise InputError("one training sentence leaves none to tune on; give more text")
     cut = len(train) - max(1, len(train) // 20)
     head = train[:cut]
     tail = train[cut:]
