@@ -141,11 +141,12 @@ class Table:
             raise self.refusal(is_whole.argmin(), column, "is not a whole number; mend it")
         return values.astype(np.int64)
 
-    def refusal(self, row: int | np.integer, column: str, fault: str) -> InputError:
-        """Blame a cell, and say how to leave out the rows that have the same."""
+    def refusal(self, row: int | np.integer, column: str, fault: str = "") -> InputError:
+        """Blame a cell for its `fault`, or for being empty, and say how to leave such rows out."""
         name = shortened(self.names(column)[row], _SHOWN_CHARACTERS)
+        found = f"holds {name!r}, which {fault}" if name else "is empty; fill it in"
         return InputError(
-            f"{self.place(row)}: the column {column!r} holds {name!r}, which {fault}, "
+            f"{self.place(row)}: the column {column!r} {found}, "
             f"or give {option('leave_out', f'{column}={name}')} to leave such rows out"
         )
 

@@ -177,7 +177,7 @@ def _sentence(
     length = sum(cell.words for cell in cells if not cell.is_context)
     if not length:
         column = assembly.shape.regions[0] if assembly.shape.regions else assembly.shape.text_field
-        raise table.refusal(row, column, "means that the item has no text; fill it in")
+        raise table.refusal(row, column, "has no word; mend it")
     position_field = assembly.shape.position_field
     if not position_field:
         return item, cells, len(context)
@@ -194,7 +194,7 @@ def _target(
     """Return an item, its cells, and which is the target. Each other word is a cell."""
     target = len(assembly.shape.context_field or ())
     if not parts[target].text:
-        raise table.refusal(row, str(assembly.shape.word_field), "is empty; fill it in")
+        raise table.refusal(row, str(assembly.shape.word_field), "has no word; mend it")
     item, cells = assembly.joined(parts)
     before = sum(cell.words for cell in cells[:target])
     after = sum(cell.words for cell in cells[target + 1 :])

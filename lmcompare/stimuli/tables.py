@@ -71,7 +71,7 @@ def chosen_rows(
         if was_empty.any():
             row = was_empty.argmax()
             if not filled[row]:
-                raise table.refusal(row, column, f"names no {column}; fill it in")
+                raise table.refusal(row, column)
             done = f"Gave the rows with no {column} that of the row above"
             notices.add(done, filled[row], was_empty.sum())
         table = table.with_column(column, filled)

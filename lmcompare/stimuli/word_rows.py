@@ -47,7 +47,7 @@ def _placed(table: Table, assembly: Assembly) -> pd.DataFrame:
     for column in shape.item_field or ():
         names.append(table.names(column))
         if (names[-1] == "").any():
-            raise table.refusal((names[-1] == "").argmax(), column, "is empty; fill it in")
+            raise table.refusal((names[-1] == "").argmax(), column)
     named = joint_codes(names)
     word_field = str(shape.word_field)
     typed = table.texts(word_field, "word_field", allows_null=True)

@@ -65,7 +65,7 @@ def test_group_names_are_filled_down_and_their_case_makes_no_difference(tmp_path
 @pytest.mark.parametrize(
     ("groups", "message"),
     [
-        (("", "verbs"), r"a\.csv:2: the column 'group' holds '', which names no group"),
+        (("", "verbs"), r"a\.csv:2: the column 'group' is empty"),
         (("Bb", "BB"), "only in case"),
     ],
 )
