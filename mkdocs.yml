@@ -23,6 +23,7 @@ nav:
       - guides/factorial.md
       - guides/reading-times.md
       - guides/grammar.md
+      - guides/perplexity.md
       - guides/cloze.md
       - guides/paper.md
       - guides/your-model.md

@@ -1,4 +1,4 @@
-"""Matrix products go to the library that suits the processor.
+"""Matrix products, by the library that suits the processor.
 
 PyTorch's own choice is Intel's MKL, which leaves AVX-512 unused on AMD's processors. oneDNN, which
 PyTorch also holds, uses it. Without AVX-512, MKL is the quicker. No timing decides between them,
@@ -49,7 +49,7 @@ class Linear(nn.Linear):
 
 
 class _OnednnLinear(torch.autograd.Function):
-    """PyTorch gives no gradient for oneDNN's product, so this does."""
+    """oneDNN's product, with the gradient that PyTorch does not give it."""
 
     @staticmethod
     def forward(context: Any, rows: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:

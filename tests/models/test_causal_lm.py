@@ -288,8 +288,8 @@ def test_half_precision_is_used_only_if_asked_and_is_warned_of(tiny_gpt2):
     assert 1e-4 < error.max() < 1
     (warning,) = half.warnings()
     assert "dtype=bfloat16" in warning and "whole bits" in warning
-    assert "dtype=bfloat16" in half.rounding_hint()
-    assert not full.warnings() and not full.rounding_hint()
+    assert "dtype=bfloat16" in half.rounding().hint
+    assert not full.warnings() and not full.rounding().hint
 
 
 def test_a_failed_check_names_the_low_precision(tiny_gpt2, monkeypatch):

@@ -1,4 +1,4 @@
-"""Alignment tells which word of an item each of a model's pieces belongs to.
+"""Which word of an item each of a model's pieces belongs to.
 
 A joint is a place where two words are read with no space between them. NO_SPACE marks it.
 """
@@ -23,7 +23,7 @@ class Shared(NamedTuple):
 
 
 class Aligned(NamedTuple):
-    """An aligned item has words and pieces. A piece's owner is the word in which it starts."""
+    """An item's words and pieces. A piece's owner is the word in which it starts."""
 
     words: list[str]
     gaps: list[str]  # by word: what is read after it, which is nothing at a joint and at the end

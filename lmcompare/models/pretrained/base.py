@@ -1,4 +1,4 @@
-"""Both kinds of pretrained model share their settings, their loading and their slots' scoring."""
+"""What causal and masked models share: their settings, their loading and their slots."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
+from lmcompare.models.bases import Rounding
 from lmcompare.models.contract import Cost
 from lmcompare.models.pretrained.candidates import candidates_of
 from lmcompare.models.pretrained.contract import PieceScore, Pretrained
@@ -30,13 +31,13 @@ _LIBRARY_BYTES = 6e8  # torch, transformers, a tokeniser, and one pass's activat
 _SECONDS_A_WEIGHT_AND_NODE = 2e-11
 _ACCELERATION = 30  # roughly, by any other device than the CPU
 
-#: A blank is given as the text before it and the text after it.
+#: The text before a blank, and the text after it.
 Blank = tuple[str, str]
 
 
 @dataclass
 class HuggingFaceModel(Pretrained):
-    """The model holds only settings and counts. Its copies share the process's one network."""
+    """Holds only settings and counts, so that its copies share the process's one network."""
 
     name: Annotated[
         str, PATH_OR_NAME, Field(min_length=1, description="a model id, or a local folder")
@@ -141,7 +142,8 @@ class HuggingFaceModel(Pretrained):
 
     def blank_log_probs(self, before: str, after: str) -> dict[str, float]:
         """Return the natural log-probability of each whole-word piece between two texts."""
-        return self._pieces.whole_words(self._in_one_blank(before, after), before)
+        _, rows = next(self._in_blanks([_blank(before, after)]))
+        return self._pieces.whole_words(rows[0], before)
 
     def best_words(self, frame: Frame, top: int) -> BestWords:
         """Return the likeliest of the words that are one piece."""
@@ -154,12 +156,7 @@ class HuggingFaceModel(Pretrained):
         for numbers, rows in self._in_blanks(tidied):
             for number, log_probs in zip(numbers.tolist(), rows, strict=True):
                 before, _ = tidied[number]
-                yield number, log_probs, self._pieces.likeliest_words(log_probs, before, count)
-
-    def _in_one_blank(self, before: str, after: str) -> np.ndarray:
-        """Return the log-probability of each piece between two texts."""
-        _, log_probs = next(self._in_blanks([_blank(before, after)]))
-        return log_probs[0]
+                yield number, log_probs, self._pieces.whole_words(log_probs, before, count)
 
     def cost(self, train: Text, test: Text) -> Cost:
         weights = self.parameters()
@@ -199,11 +196,9 @@ class HuggingFaceModel(Pretrained):
             "differently from one batch to another. Use dtype=float32 for scores that you report."
         ]
 
-    def rounding_hint(self) -> str:
-        """Return what to append where a check finds the scores unsteady. In float32 it is empty."""
-        if self.dtype == "float32":
-            return ""
-        return f"; rounding under dtype={self.dtype} can cause this, so use dtype=float32"
+    def rounding(self) -> Rounding:
+        hint = f"; rounding under dtype={self.dtype} can cause this, so use dtype=float32"
+        return super().rounding()._replace(hint="" if self.dtype == "float32" else hint)
 
 
 def _blank(before: str, after: str) -> Blank:

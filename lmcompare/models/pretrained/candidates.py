@@ -1,4 +1,4 @@
-"""A distribution over a model's pieces is turned into one over our vocabulary."""
+"""Turning a distribution over a model's pieces into one over our vocabulary."""
 
 from collections import defaultdict
 from functools import lru_cache

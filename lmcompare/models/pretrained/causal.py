@@ -1,21 +1,19 @@
-"""A causal model is a pretrained one that goes from left to right, such as GPT-2."""
+"""Pretrained models that go from left to right, such as GPT-2."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
-from enum import IntEnum
 from typing import Annotated, NamedTuple
 
 import numpy as np
-import regex
 from pydantic import Field
 
 from lmcompare.models.contract import Context
 from lmcompare.models.pretrained.alignment import Aligned, unscorable
 from lmcompare.models.pretrained.architectures import longest_input
 from lmcompare.models.pretrained.base import Blank, HuggingFaceModel
+from lmcompare.models.pretrained.boundaries import BoundaryCorrection
 from lmcompare.models.pretrained.completion import Branches, reads_branches, word_space
 from lmcompare.models.pretrained.documents import Question, score_documents
-from lmcompare.models.pretrained.pieces import UNSPACED_SCRIPTS, Pieces
 from lmcompare.models.pretrained.prefix_tree import PassInput, PieceSequence, lay_out
 from lmcompare.models.pretrained.tally import Predictions, Tally
 from lmcompare.models.pretrained.windows import SlidingWindow
@@ -25,32 +23,15 @@ from lmcompare.text.items import Item
 from lmcompare.text.word_scores import DocumentScores, WordScores
 from lmcompare.text.word_search import Beginning, BestWords, search_words
 
-# It is matched from the end, and passes over marks and Japanese's sign for a long vowel.
-_ENDS_UNSPACED = regex.compile(rf"(?r)[{UNSPACED_SCRIPTS}][\P{{L}}\p{{Lm}}]*")
 # With fewer, finding out whether the network reads trees costs more than they save.
 _PIECES_WORTH_TREES = 1500
 
 
-class _Boundary(IntEnum):
-    """What the next piece must be like for the correction to count a word boundary."""
-
-    NONE = 0  # there is no correction here
-    SPACE = 1
-    NO_SPACE = 2  # before a first word, if the tokeniser gives that no space
-    NO_LETTER = 3
-
-    def pieces(self, pieces: Pieces) -> np.ndarray:
-        if self is _Boundary.NO_LETTER:
-            return pieces.ends_word
-        begins_word = pieces.spaced if self is _Boundary.SPACE else ~pieces.spaced
-        return begins_word | pieces.is_end
-
-
 class _Window(NamedTuple):
-    """A window is one input. The predictions after its last pieces are wanted, one an answer."""
+    """One input to the network. The predictions after its last pieces are wanted."""
 
     pieces: PieceSequence
-    answers: np.ndarray  # where they go in the caller's arrays
+    answers: np.ndarray  # where each of those goes in the caller's arrays
 
 
 @dataclass
@@ -94,53 +75,16 @@ class CausalLM(HuggingFaceModel):
         super()._require_usable()
 
     def word_scores(self, items: Sequence[Item], plain: bool = False) -> list[WordScores]:
-        """Score each word given all of its item before it. `plain` leaves the correction out.
-
-        The boundary correction (Pimentel and Meister 2024; Oh and Schuler 2024) multiplies a word's
-        probability by B(through the word) / B(before it), where B is the probability that the next
-        piece starts with white space or ends the text. B is left out wherever words follow each
-        other with no space. After an open-ended item, B is that of anything but a letter or digit,
-        and that one factor is kept even with `plain`.
-        """
+        """Score each word given all of its item before it."""
         tally = Tally(self._pieces, [item.text for item in items])
         if not self._opening():
             self._require_own_first_pieces(tally.items)
-        boundaries = np.full(tally.offsets[-1], _Boundary.NONE)
-        edges = []  # by item: the place of its start and of each word's end, or -1 for no boundary
-        for item, aligned, offset in zip(items, tally.items, tally.offsets, strict=False):
-            kinds = np.array(self._boundaries(item, aligned, plain))
-            places = offset + aligned.offsets
-            boundaries[places[kinds > 0]] = kinds[kinds > 0]
-            edges.append(np.where(kinds > 0, places, -1))
-
-        marks = {
-            kind: kind.pieces(self._pieces) for kind in map(_Boundary, set(boundaries)) if kind
-        }
-        log_b = np.zeros(len(boundaries) + 1)
-        with_end = boundaries[tally.offsets[1:] - 1] > 0
-        for places, rows, distributions in self._at_places(tally, with_end):
-            tally.record(places, rows, distributions)
-            for place, row in zip(places.tolist(), rows.tolist(), strict=True):
-                if boundaries[place]:
-                    log_b[place] = _log_total(distributions[row], marks[boundaries[place]])
-        scores = tally.word_scores()
-        for words, own_edges in zip(scores, edges, strict=True):
-            words.log_probs[:] += np.diff(log_b[own_edges])
+        if not self.boundary:
+            return tally.word_scores(self._at_places(tally))
+        correction = BoundaryCorrection(self._pieces, items, tally, plain)
+        scores = tally.word_scores(map(correction.record, self._at_places(tally, correction.marks)))
+        correction.apply(scores)
         return scores
-
-    def _boundaries(self, item: Item, aligned: Aligned, plain: bool) -> list[_Boundary]:
-        """Return what marks the boundary at the item's start, and at each word's end."""
-        is_unspaced = _unspaced_edges(aligned)
-        boundaries = [_Boundary.NONE] * len(is_unspaced)
-        if self.boundary and not plain:
-            boundaries = [_Boundary.SPACE] * len(is_unspaced)
-            if not self._pieces.spaces_first_word:
-                boundaries[0] = _Boundary.NO_SPACE
-        if self.boundary and item.open_ended:
-            boundaries[-1] = _Boundary.NO_LETTER
-        for edge in np.flatnonzero(is_unspaced):
-            boundaries[edge] = _Boundary.NONE
-        return boundaries
 
     def _require_own_first_pieces(self, items: list[Aligned]) -> None:
         for item in items:
@@ -148,14 +92,14 @@ class CausalLM(HuggingFaceModel):
                 cause = "it shares the first piece, which has no score; leave out start=false"
                 raise unscorable(self._pieces, item, 1, cause)
 
-    def _at_places(self, tally: Tally, with_end: np.ndarray | None = None) -> Iterator[Predictions]:
-        """Predict each piece, and also what follows the items that are marked in `with_end`."""
+    def _at_places(self, tally: Tally, ends: Container[int] = ()) -> Iterator[Predictions]:
+        """Predict each piece, and what follows an item if that place is among the `ends`."""
         sliding = self._sliding_window()
         windows = []
-        for number, item in enumerate(tally.items):
-            stop = len(item.pieces) + bool(with_end is not None and with_end[number])
+        for item, offset in zip(tally.items, tally.offsets.tolist(), strict=False):
+            stop = len(item.pieces) + (offset + len(item.pieces) in ends)
             for in_view, places in sliding.over(item.pieces, stop):
-                windows.append(_Window(in_view, tally.offsets[number] + np.array(places)))
+                windows.append(_Window(in_view, offset + np.array(places)))
         return self._predictions(windows)
 
     def document_scores(self, texts: Sequence[str]) -> list[DocumentScores]:
@@ -292,24 +236,3 @@ def _answers_and_nodes(windows: list[_Window], batch: PassInput) -> tuple[np.nda
         answers.append(own_answers)
         nodes.append(path[-len(own_answers) :])
     return np.concatenate(answers), np.concatenate(nodes)
-
-
-def _unspaced_edges(item: Aligned) -> list[bool]:
-    """Say, of the item's start and of each word's end, whether it lies in text with no spaces.
-
-    What would follow the last word is judged by its script and by the gap before it.
-    """
-    if not item.words:
-        return [False]
-    joints = [not gap for gap in item.gaps[:-1]]
-    follows_joint = any(joints[-1:])
-    last_is_unspaced = follows_joint or bool(_ENDS_UNSPACED.match(item.words[-1]))
-    ends = [*joints, last_is_unspaced]
-    edges = [ends[0], *ends]
-    for shared in item.shared:  # no prediction is made inside a piece such as ",\n"
-        edges[shared.word + 1] = True
-    return edges
-
-
-def _log_total(log_probs: np.ndarray, chosen: np.ndarray) -> float:
-    return np.log((np.exp(log_probs) * chosen).sum())

@@ -1,4 +1,4 @@
-"""The rest of the program knows this much of a pretrained model. Importing it needs no PyTorch."""
+"""All that the rest of the program knows of a pretrained model. No PyTorch is imported."""
 
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
@@ -25,7 +25,7 @@ class PieceScore(NamedTuple):
 
 
 class Pretrained(Explained):
-    """A pretrained model reads text as typed, in its own pieces, and learns nothing from ours."""
+    """A model that reads text as typed, in its own pieces, and learns nothing from ours."""
 
     caveat = "pretrained on other text"
     trained_elsewhere = True
@@ -34,7 +34,8 @@ class Pretrained(Explained):
     def word_scores(self, items: Sequence[Item], plain: bool = False) -> list[WordScores]:
         """Score each item's words.
 
-        With `plain`, a word is the sum of its pieces, with no correction for where it ends.
+        With `plain`, a word is the sum of its pieces, with no correction for where it ends. Only
+        the last word of an open-ended item still pays for its end.
         """
 
     @abstractmethod
@@ -73,8 +74,4 @@ class Pretrained(Explained):
 
     def rounding(self) -> Rounding:
         # In float32, Pythia's scores move by 0.002 nats with the shape of the batch.
-        return Rounding(0.01, self.rounding_hint())
-
-    def rounding_hint(self) -> str:
-        """Return a remedy for a check that finds its scores unsteady, if rounding may be why."""
-        return ""
+        return Rounding(0.01, "")

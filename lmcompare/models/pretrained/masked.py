@@ -1,4 +1,4 @@
-"""A masked model is a pretrained one that sees both sides of a hidden piece, such as BERT."""
+"""Pretrained models that see both sides of a hidden piece, such as BERT."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -36,7 +36,7 @@ _JOINS_ON = regex.compile(
 
 
 class _Masked(NamedTuple):
-    """A masked input has pieces on each side of the mask whose prediction is wanted."""
+    """The pieces on each side of the mask whose prediction is wanted."""
 
     left: list[int]
     right: list[int]
@@ -59,9 +59,7 @@ class MaskedLM(HuggingFaceModel):
         (Kauf and Ivanova 2023). So `-known` stays in view for `well` in `well-known`.
         """
         tally = Tally(self._pieces, [item.text for item in items])
-        for predictions in self._at_places(tally):
-            tally.record(*predictions)
-        return tally.word_scores()
+        return tally.word_scores(self._at_places(tally))
 
     def _at_places(self, tally: Tally) -> Iterator[Predictions]:
         # Nothing is predicted at the place after an item's last piece.

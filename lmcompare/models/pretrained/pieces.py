@@ -1,4 +1,4 @@
-"""A pretrained model's tokeniser cuts text into pieces, and says what each of them spells."""
+"""A pretrained model's tokeniser: how it cuts text into pieces, and what each piece spells."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
@@ -21,7 +21,6 @@ UNSPACED_SCRIPTS = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{M
 _EARLIER_TEXT = "¶"
 # Byte-level tokenisers keep `'s` whole only after a letter, so a rare letter stands before it.
 _EARLIER_WORD = "ŋ"
-_LIKELY_PIECES = 200
 _ENDS_WORD = regex.compile(rf"[^\p{{L}}\p{{M}}\p{{N}}{BROKEN_CHARACTER}]")
 _WITHIN_WORD = regex.compile(rf" | ?[\p{{L}}\p{{M}}\p{{N}}{BROKEN_CHARACTER}]+")
 _AT_FIRST_WORD = regex.compile(r"""(?:^|\s)[\p{Ps}\p{Pi}"']*$""")
@@ -113,31 +112,15 @@ class Pieces:
 
     @cached_property
     def texts(self) -> list[str]:
-        """List what each piece adds to a text, with its leading space.
-
-        Special and unused pieces add nothing.
-        """
+        """What each piece adds to a text, with its leading space. Special pieces add nothing."""
         earlier = self.cut("a")
-        skipped = len(self._backend.decode(earlier, skip_special_tokens=False))
-        texts = []
-        for piece in range(self.size):
-            if piece in self.special:
-                texts.append("")
-            else:
-                decoded = self._backend.decode([*earlier, piece], skip_special_tokens=False)
-                texts.append(decoded[skipped:])
-        return texts
-
-    @cached_property
-    def _by_spelling(self) -> dict[str, list[int]]:
-        pieces: dict[str, list[int]] = {}
-        for piece, text in enumerate(self.texts):
-            pieces.setdefault(text.removeprefix(" "), []).append(piece)
-        return pieces
+        skipped = len(self.decode(earlier))
+        texts = [self.decode([*earlier, piece])[skipped:] for piece in range(self.size)]
+        return ["" if piece in self.special else text for piece, text in enumerate(texts)]
 
     @cached_property
     def spaced(self) -> np.ndarray:
-        """Say which pieces begin with white space, line breaks included."""
+        """Mask of the pieces that begin with white space, line breaks included."""
         return np.array([text[:1].isspace() for text in self.texts])
 
     @cached_property
@@ -153,7 +136,7 @@ class Pieces:
     @property
     def keeps_spaces(self) -> bool:
         """Whether a space between two words survives encoding and decoding."""
-        return " " in self._backend.decode(self.cut("a a"), skip_special_tokens=False).strip()
+        return " " in self.decode(self.cut("a a")).strip()
 
     @cached_property
     def within_word(self) -> np.ndarray:
@@ -162,42 +145,33 @@ class Pieces:
 
     @cached_property
     def spaces_first_word(self) -> bool:
-        """Say whether a first word is cut as if after a space, as in SentencePiece, not GPT-2."""
+        """Whether a first word is cut as if after a space, as in SentencePiece, not GPT-2."""
         return self.cut("a") == self.cut_continuation(" a")
 
-    def likeliest_words(self, log_probs: np.ndarray, before: str, count: int) -> dict[str, float]:
-        """Return the best of the `whole_words`, without going through every piece."""
-        pieces = min(_LIKELY_PIECES, len(self.texts))
-        likely = np.argpartition(-log_probs[: len(self.texts)], pieces - 1)[:pieces]
-        # A mark has one piece with a space and one without, and both count towards it.
-        spellings = {self.texts[piece].removeprefix(" ") for piece in likely.tolist()}
-        among = [piece for spelling in spellings for piece in self._by_spelling[spelling]]
-        words = self.whole_words(log_probs, before, sorted(among))
-        if len(words) < count:
-            words = self.whole_words(log_probs, before)
-        best_first = sorted(words.items(), key=lambda word: -word[1])
-        return dict(best_first[:count])
-
     def whole_words(
-        self, log_probs: np.ndarray, before: str, among: list[int] | None = None
+        self, log_probs: np.ndarray, before: str, count: int | None = None
     ) -> dict[str, float]:
-        """Keep the log-probabilities of pieces that can be a word or a mark after `before`."""
+        """Return the `count` likeliest words or marks of one piece after `before`, best first."""
+        spellings, spelling_of, is_whole, continues_word = self._as_words
         is_first_word = bool(_AT_FIRST_WORD.search(before.rstrip()))
         needs_space = self.spaces_first_word or not is_first_word
-        if Frame(before, "").is_unspaced:
-            needs_space = False
-        words: dict[str, float] = {}
-        for piece in among or range(len(self.texts)):
-            text = self.texts[piece]
-            log_prob = float(log_probs[piece])
-            word = text.removeprefix(" ")
-            is_one_word = word.split() == [word] and BROKEN_CHARACTER not in word
-            lacks_space = needs_space and word == text
-            continues_a_word = lacks_space and any(character.isalnum() for character in word)
-            if continues_a_word or not is_one_word:
-                continue
-            if word in words:
-                words[word] = float(np.logaddexp(words[word], log_prob))
-            else:
-                words[word] = log_prob
-        return words
+        if needs_space and not Frame(before, "").is_unspaced:
+            is_whole = is_whole & ~continues_word
+        # A mark has one piece with a space and one without, and both count towards it.
+        totals = np.bincount(spelling_of, np.exp(log_probs, dtype=float) * is_whole)
+        least = np.partition(totals, -count)[-count] if count and count < len(totals) else 0
+        chosen = np.flatnonzero((totals >= least) & (totals > 0))
+        best = chosen[np.argsort(-totals[chosen], kind="stable")[:count]]
+        return dict(zip(spellings[best], np.log(totals[best]).tolist(), strict=True))
+
+    @cached_property
+    def _as_words(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """The distinct spellings; and by piece, its spelling and whether it can be a word.
+
+        The last array marks the pieces that would carry on an earlier word, for want of a space.
+        """
+        words = [text.removeprefix(" ") for text in self.texts]
+        spellings, spelling_of = np.unique(np.array(words, object), return_inverse=True)
+        is_whole = [word.split() == [word] and BROKEN_CHARACTER not in word for word in words]
+        has_letter = np.array([any(map(str.isalnum, word)) for word in words])
+        return spellings, spelling_of, np.array(is_whole), has_letter & ~self.spaced

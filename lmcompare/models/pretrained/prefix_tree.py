@@ -1,4 +1,4 @@
-"""Sequences of pieces are laid out so that a causal network computes a shared beginning once."""
+"""Laying out sequences of pieces so that a causal network computes a shared beginning once."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -9,7 +9,7 @@ PieceSequence = tuple[int, ...]
 
 
 class PassInput(NamedTuple):
-    """One forward pass reads this. Its nodes are the cells of `pieces`, numbered row by row."""
+    """What one forward pass reads. Its nodes are the cells of `pieces`, numbered row by row."""
 
     pieces: np.ndarray  # (rows, width)
     paths: dict[int, np.ndarray]  # by sequence: the node of each of its pieces
@@ -83,7 +83,7 @@ def _trees(leaves: list[_Leaf], nodes: int) -> Iterator[PassInput]:
 
 
 class _Tree:
-    """A tree takes leaves in sorted order, so each shares the most with the one before it."""
+    """Takes leaves in sorted order, so each shares the most with the one before it."""
 
     def __init__(self) -> None:
         self._pieces: list[int] = []

@@ -1,4 +1,4 @@
-"""A tally adds a network's predictions of pieces up into the scores of words."""
+"""Adding a network's predictions of pieces up into the scores of words."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -36,8 +36,7 @@ class Tally:
             for shared in item.shared:
                 self._beginnings[offset + shared.place][shared.beginning] = np.nan
 
-    def record(self, places: np.ndarray, rows: np.ndarray, distributions: np.ndarray) -> None:
-        """Note the predictions at some places. `rows` says which distribution is for each."""
+    def _record(self, places: np.ndarray, rows: np.ndarray, distributions: np.ndarray) -> None:
         self._log_probs[places] = distributions[rows, self._true_pieces[places]]
         for place, row in zip(places.tolist(), rows.tolist(), strict=True):
             for beginning in self._beginnings.get(place, ()):
@@ -51,7 +50,7 @@ class Tally:
         ranks = {}
         entropies = np.full(len(self._log_probs), np.nan)
         for places, rows, distributions in predictions:
-            self.record(places, rows, distributions)
+            self._record(places, rows, distributions)
             for place, row in zip(places.tolist(), rows.tolist(), strict=True):
                 ranks[place] = 1 + int(np.sum(distributions[row] > self._log_probs[place]))
                 entropies[place] = entr(np.exp(distributions[row], dtype=float)).sum()
@@ -73,7 +72,9 @@ class Tally:
             by_item.append(own)
         return by_item
 
-    def word_scores(self) -> list[WordScores]:
+    def word_scores(self, predictions: Iterable[Predictions]) -> list[WordScores]:
+        for places, rows, distributions in predictions:
+            self._record(places, rows, distributions)
         placed = zip(self.items, self.offsets[:-1], strict=True)
         return [self._scores_of(item, offset) for item, offset in placed]
 

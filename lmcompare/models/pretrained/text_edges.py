@@ -1,4 +1,4 @@
-"""This module finds the special pieces with which a model's texts start and end."""
+"""The special pieces with which a model's texts start and end."""
 
 from typing import Any
 

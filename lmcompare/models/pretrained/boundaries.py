@@ -1,0 +1,80 @@
+"""The boundary correction (Pimentel and Meister 2024; Oh and Schuler 2024).
+
+A word's probability is multiplied by B(after the word) / B(before it), where B is the probability
+that the next piece starts with white space or ends the text. There are three departures:
+
+- Before a first word that the tokeniser gives no space, B is the probability of a piece with none.
+- After an open-ended item, B is the probability of anything but a letter or digit.
+- Where words follow each other with no space, B is left out.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import regex
+
+from lmcompare.models.pretrained.alignment import Aligned
+from lmcompare.models.pretrained.pieces import UNSPACED_SCRIPTS, Pieces
+from lmcompare.models.pretrained.tally import Predictions, Tally
+from lmcompare.text.items import Item
+from lmcompare.text.word_scores import WordScores
+
+# Matched from the end, past marks and Japanese's sign for a long vowel.
+_ENDS_UNSPACED = regex.compile(rf"(?r)[{UNSPACED_SCRIPTS}][\P{{L}}\p{{Lm}}]*")
+
+
+class BoundaryCorrection:
+    def __init__(self, pieces: Pieces, items: Sequence[Item], tally: Tally, plain: bool) -> None:
+        """With `plain`, the only factor is that after an open-ended item."""
+        #: By place, the mask of the pieces that make up B.
+        self.marks: dict[int, np.ndarray] = {}
+        self._log_b: dict[int | None, float] = {}
+        #: By item, the place of its start and of each word's end, or None where B is left out.
+        self._edges: list[list[int | None]] = []
+        space = first = None
+        if not plain:
+            space = pieces.spaced | pieces.is_end
+            first = space if pieces.spaces_first_word else ~pieces.spaced | pieces.is_end
+        for item, aligned, offset in zip(items, tally.items, tally.offsets, strict=False):
+            marks = [first, *[space] * len(aligned.words)]
+            if item.open_ended:
+                marks[-1] = pieces.ends_word
+            self._add(marks, (offset + aligned.offsets).tolist(), _unspaced_edges(aligned))
+
+    def _add(self, marks: list[np.ndarray | None], places: list[int], unspaced: list[bool]) -> None:
+        edges: list[int | None] = []
+        for mark, place, is_unspaced in zip(marks, places, unspaced, strict=True):
+            if mark is None or is_unspaced:
+                edges.append(None)
+            else:
+                edges.append(place)
+                self.marks[place] = mark
+        self._edges.append(edges)
+
+    def record(self, predictions: Predictions) -> Predictions:
+        """Note B at these places, and pass the predictions on."""
+        places, rows, distributions = predictions
+        for place, row in zip(places.tolist(), rows.tolist(), strict=True):
+            if place in self.marks:
+                self._log_b[place] = np.log((np.exp(distributions[row]) * self.marks[place]).sum())
+        return predictions
+
+    def apply(self, by_item: Sequence[WordScores]) -> None:
+        for scores, edges in zip(by_item, self._edges, strict=True):
+            scores.log_probs[:] += np.diff([self._log_b.get(edge, 0.0) for edge in edges])
+
+
+def _unspaced_edges(item: Aligned) -> list[bool]:
+    """Say, of the item's start and of each word's end, whether it lies in text with no spaces.
+
+    What would follow the last word is judged by its script and by the gap before it.
+    """
+    if not item.words:
+        return [True]
+    joints = [not gap for gap in item.gaps[:-1]]
+    last_is_unspaced = any(joints[-1:]) or bool(_ENDS_UNSPACED.match(item.words[-1]))
+    ends = [*joints, last_is_unspaced]
+    edges = [ends[0], *ends]
+    for shared in item.shared:  # no prediction is made inside a piece such as ",\n"
+        edges[shared.word + 1] = True
+    return edges
