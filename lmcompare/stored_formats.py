@@ -4,6 +4,8 @@ A migration changes a file's header and arrays in place, as they are read. It us
 the program, so that it goes on meaning the same however those parts change.
 """
 
+import re
+
 import numpy as np
 
 from lmcompare.storage import Arrays, Format, Header
@@ -32,6 +34,8 @@ _KINDS = {
     "meets the predictions": "suites",
     "predicts people": "human",
 }
+# Version 3 stored the first item only within sentences.
+_FIRST_ITEM = r" The first, as (.+?) sees? it: "
 _NARROW_INTERVALS = (
     "an earlier release stored these intervals, which are too narrow where the items are few. The "
     "paired differences are made anew from the stored scores. Run it again for new intervals."
@@ -115,6 +119,8 @@ def _results_3_to_4(run: Header, _: Arrays) -> None:
         task["kind"] = kind
         task["is_on_test_split"] = kind in ("slots", "left-to-right") and not has_own_text
         task["is_main_slots"] = task.pop("is_home", False)
+        _, *parts = re.split(_FIRST_ITEM, task.pop("introduction", ""))
+        task["first_item"] = dict(zip(parts[::2], parts[1::2], strict=True))
         if kind == "human":
             _retire_tests(run, label)
     for model in run["models"].values():

@@ -5,6 +5,7 @@ model was saved.
 """
 
 import io
+import re
 import shutil
 
 import pandas as pd
@@ -52,6 +53,9 @@ def test_a_whole_stored_folder_is_redrawn_with_the_same_tables_and_loses_nothing
         if table.name == "differences.csv":  # that release's test of the fit to people is retired
             now, then = ([row for row in rows if row["task"] != "human"] for rows in (now, then))
         assert now == then
+    pages = [(one / "report.html").read_text(encoding="utf-8") for one in (folder, stored)]
+    now, then = (re.findall("The run read .*", page) for page in pages)
+    assert now == then != []
     for picture in ("comparison-3", "categories-1", "regions-1", "residuals-1"):
         assert (folder / f"{picture}.png").exists()
     for file in [*stored.glob("[!.]*.*"), *stored.glob("items/*")]:

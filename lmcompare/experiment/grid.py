@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import product
 from typing import Any
 
-from lmcompare.errors import InputError
+from lmcompare.errors import InputError, shortened
 from lmcompare.evaluation.evaluator import Mode
 from lmcompare.experiment.settings import Entry
 from lmcompare.models.abilities import learns_online
@@ -16,6 +16,7 @@ from lmcompare.results.layout import result_name
 from lmcompare.storage import digest
 from lmcompare.tasks.contract import Task
 from lmcompare.text.encoded import Text
+from lmcompare.text.items import as_seen
 from lmcompare.text.tokenizer import Tokenizer
 from lmcompare.trained.model import TrainedModel
 from lmcompare.training.keys import content_key, text_key
@@ -139,3 +140,21 @@ class Grid:
                     mode=mode,
                 )
                 self.cells.append(cell)
+
+
+def first_item(task: Task, cells: Sequence[Cell]) -> dict[str, str]:
+    """Return each way in which models see a task's first item, by the first model's label."""
+    cell_of_model = {cell.label: cell for cell in cells if cell.task == task.label}
+    first_to_see: dict[str, str] = {}
+    for label, cell in cell_of_model.items():
+        first_to_see.setdefault(_first_as_seen(task, cell), label)
+    return {label: seen for seen, label in first_to_see.items() if seen}
+
+
+def _first_as_seen(task: Task, cell: Cell) -> str:
+    vocabulary = cell.recipe.scorer(cell.tokenizer).own_vocabulary
+    known = vocabulary.whole_tokens if vocabulary and not task.items.text else None
+    cutter = vocabulary.cutter if vocabulary else None
+    tokenizer = cell.tokenizer.for_model(known, task.settings().get("raw"), cutter)
+    seen = [as_seen(item, tokenizer, vocabulary) for item in task.items.first]
+    return " / ".join(shortened(text) for text in seen)

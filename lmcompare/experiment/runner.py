@@ -4,15 +4,13 @@ import logging
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, closing
 from pathlib import Path
-from typing import Any
 
 from lmcompare.corpus.dataset import load_dataset
 from lmcompare.corpus.settings import PATH_KEYS
 from lmcompare.corpus.sources import TextRequirements
-from lmcompare.errors import InputError, ModelError, suggestion, typed_as_keys
+from lmcompare.errors import InputError, suggestion, typed_as_keys
 from lmcompare.experiment import leaks
-from lmcompare.experiment.grid import Grid, Material
-from lmcompare.experiment.introduction import introduction
+from lmcompare.experiment.grid import Grid, Material, first_item
 from lmcompare.experiment.lineup import LineUp, line_up
 from lmcompare.experiment.scheduling import Resources, Scheduler
 from lmcompare.experiment.settings import Entry, Experiment, files_named_by
@@ -23,6 +21,7 @@ from lmcompare.models.settings import settings_schema
 from lmcompare.numerics.heap import release_freed_memory
 from lmcompare.paths import ShortPaths
 from lmcompare.results.finished_run import Results
+from lmcompare.results.layout import as_first_seen
 from lmcompare.results.store import Store
 from lmcompare.tasks.contract import Task
 from lmcompare.tasks.registry import build_task
@@ -70,40 +69,23 @@ class Run:
         self._require_a_model_for_each_task()
         self._require_known_labels()
         leaks.check_imported_files(self._grid.cells, self._tasks, self.dataset, needs)
-        self._searches = self._new_searches()
+        tuned = [entry for entry in self._models.entries.values() if entry.tune]
+        self._searches = [Search(entry, self._materials[0]) for entry in tuned]
 
     def finish(
         self, folder: Path, resources: Resources, title: str = "Training and scoring"
     ) -> Results:
         """Make every result that is not stored yet. The caller locks the folder, and publishes."""
-        introductions = self._introduce()
-        release_freed_memory()  # Reading a large text leaves much, and the workers need it.
-
-        cells = self._grid.cells
-        tuning: list[dict[str, Any]] = []
-        failed_searches: dict[str, str] = {}
+        self._introduce()
+        release_freed_memory()  # Reading a large text leaves much, and the jobs need it.
         with closing(resources.start(self.experiment, folder)) as workers:
             scheduler = Scheduler(workers, Store(folder), resources.quiet)
-            if self._searches:
-                # Refuse now what would otherwise be refused after the tuning.
-                scheduler.unfinished(cells)
-                tuning, failed_searches = self._tune(scheduler)
-                tuned_cells = self._new_grid().cells
-                cells = [cell for cell in tuned_cells if cell.label not in failed_searches]
-            failures = scheduler.run(cells, title)
-
+            grid = self._tuned_grid(scheduler) if self._searches else self._grid
+            failures = scheduler.run(grid.cells, title)
         summing_up = SummingUp(
             folder, self.experiment, self.dataset, self._tasks, self._models, self._paths
         )
-        encoded = summing_up.results(
-            cells,
-            failures=failures,
-            failed_searches=failed_searches,
-            tuning=tuning,
-            left_out=self._grid.left_out,
-            introductions=introductions,
-        )
-        return Results(folder, encoded)
+        return Results(folder, summing_up.results(grid, failures, self._searches))
 
     def _load_items(self, has_flags: bool) -> None:
         for task in self._tasks.values():
@@ -153,32 +135,23 @@ class Run:
             if name and name not in names:
                 raise InputError(f"no result will have the label {name!r}{suggestion(name, names)}")
 
-    def _new_searches(self) -> list[Search]:
-        tuned = [entry for entry in self._models.entries.values() if entry.tune]
-        return [Search(entry, self._materials[0]) for entry in tuned]
-
-    def _introduce(self) -> dict[str, str]:
-        """Log how the text and the items were read. Return each task's introduction, by label."""
-        introductions = {}
+    def _introduce(self) -> None:
+        """Log how the text and the items were read."""
+        for choice in self._paths.throughout(self.dataset.choices):
+            _log.info(choice)
         for label, task in self._tasks.items():
-            introductions[label] = introduction(task, self._grid.cells)
-        for line in [*self._paths.throughout(self.dataset.choices), *introductions.values()]:
-            _log.info(line)
-        return introductions
+            first = as_first_seen(first_item(task, self._grid.cells))
+            _log.info(f"{label}: read {task.items.summary or 'its items'}.{first}")
 
-    def _tune(self, scheduler: Scheduler) -> tuple[list[dict[str, Any]], dict[str, str]]:
-        """Give the entries their chosen settings. Return the searches' records and failures."""
-        records = []
-        failures = {}
+    def _tuned_grid(self, scheduler: Scheduler) -> Grid:
+        """Make the searches, and return the grid of the settings that they chose."""
+        scheduler.unfinished(self._grid.cells)  # refuses now what it would after the tuning
         for search in self._searches:
-            label = str(search.entry.label)
             search.run(scheduler, self._models)
-            try:
-                self._models.entries[label] = search.tuned_entry()
-                records.append(search.record())
-            except ModelError as error:
-                failures[label] = str(error)
-        return records, failures
+        failed = [search.entry.label for search in self._searches if search.failure]
+        grid = self._new_grid()
+        grid.cells = [cell for cell in grid.cells if cell.label not in failed]
+        return grid
 
 
 def _read_tasks(experiment: Experiment, has_flags: bool) -> list[Task]:

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from lmcompare.corpus.splits import hold_out_tail
-from lmcompare.errors import InputError, ModelError
+from lmcompare.errors import InputError
 from lmcompare.experiment.grid import Cell, Grid, Material
 from lmcompare.experiment.jobs import make_jobs
 from lmcompare.experiment.lineup import LineUp
 from lmcompare.experiment.scheduling import Scheduler
 from lmcompare.experiment.settings import Entry, Range
+from lmcompare.results.layout import Failure
 from lmcompare.tasks.running_text import text_items
 from lmcompare.tasks.slots import Slots
 
@@ -40,6 +41,7 @@ class Search:
         assert entry.tune is not None
         self.entry = entry
         self.trials: list[dict[str, Any]] = []
+        self.failure: Failure | None = None
         self._tuning = entry.tune
         self._source = (
             "the development text" if material.dev else "the last 5% of the training text"
@@ -94,7 +96,7 @@ class Search:
         return False
 
     def run(self, scheduler: Scheduler, models: LineUp) -> None:
-        """Make all of the trials, a round at a time."""
+        """Make the trials, a round at a time, and put the tuned entry into the line-up."""
         budget = self._tuning.trials
         for first in range(0, budget, _TRIALS_A_ROUND):
             numbers = range(first, min(first + _TRIALS_A_ROUND, budget))
@@ -103,6 +105,12 @@ class Search:
             failures = scheduler.run(cells, f"Tuning {self.entry.label}")
             for trial in trials:
                 self._tell(trial, failures, scheduler, models)
+        label = str(self.entry.label)
+        if all(trial["failure"] for trial in self.trials):
+            reason = f"every tuning trial failed; the first: {self.trials[0]['failure']}"
+            self.failure = Failure(model=label, reason=reason)
+        else:
+            models.entries[label] = self.entry.with_settings(self._chosen())
 
     def _ask(self, number: int, scheduler: Scheduler, models: LineUp) -> _Trial:
         """Draw a trial's settings, and see whether its model accepts the text and would fit."""
@@ -159,16 +167,9 @@ class Search:
         grid.add_entry(models.with_members(trial), self._material)
         return grid.cells[0]
 
-    def chosen(self) -> dict[str, Any]:
-        """Return the settings of the trial with the lowest perplexity."""
+    def _chosen(self) -> dict[str, Any]:
         finished = [trial for trial in self.trials if trial["failure"] is None]
-        if not finished:
-            raise ModelError(f"every tuning trial failed; the first: {self.trials[0]['failure']}")
-        best = min(finished, key=lambda trial: trial["perplexity"])
-        return best["settings"]
-
-    def tuned_entry(self) -> Entry:
-        return self.entry.with_settings(self.chosen())
+        return min(finished, key=lambda trial: trial["perplexity"])["settings"]
 
     def record(self) -> dict[str, Any]:
         """Describe the search for results.json."""
@@ -179,7 +180,7 @@ class Search:
             "train_sentences": len(self._material.train),
             "scored_on": self._source,
             "trials": self.trials,
-            "chosen": self.chosen(),
+            "chosen": self._chosen(),
         }
 
 

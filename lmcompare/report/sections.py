@@ -20,7 +20,7 @@ from lmcompare.report.page import Block, Folded, Notice, Picture, PictureFiles, 
 from lmcompare.report.summary import CONTEXTS, in_table_order, marked_label, measured
 from lmcompare.report.tables import Table
 from lmcompare.results.finished_run import Ranking, Results, SlotRanking
-from lmcompare.results.layout import Row, result_name
+from lmcompare.results.layout import Row, as_first_seen, result_name
 
 _CATEGORIES_UNFOLDED = 15
 _CURVES = "Learning curves"
@@ -119,7 +119,7 @@ def _listings(ranking: Ranking) -> list[Block]:
 def _about(ranking: Ranking) -> list[Block]:
     task = ranking.task
     description = f"{task.description} {task.credit}".strip()
-    introduction = task.introduction.replace(f"{ranking.label}: read", "The run read", 1)
+    introduction = f"The run read {task.summary}.{as_first_seen(task.first_item)}"
     return [text for text in (description, introduction) if text]
 
 

@@ -199,9 +199,8 @@ class Ranking:
 
     def are_alike(self, first: Row, second: Row, metric: Metric | None = None) -> bool:
         """Say whether the metric compares between two rows."""
-        return not (metric or self.metric).depends_on_case or self.terms(first) == self.terms(
-            second
-        )
+        has_same_terms = self.terms(first) == self.terms(second)
+        return has_same_terms or not (metric or self.metric).depends_on_case
 
     def terms(self, row: Row) -> str:
         """Say what a model pays for in text as typed, where the models differ in that.

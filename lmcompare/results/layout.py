@@ -35,6 +35,15 @@ def result_name(label: str, mode: Mode) -> str:
     return label if mode == "frozen" else f"{label} (online)"
 
 
+def as_first_seen(first_item: Mapping[str, str]) -> str:
+    """Say how the models see a task's first item, so that a misread file is noticed at once."""
+    sentences = ""
+    for label, seen in first_item.items():
+        viewer = "the models see" if len(first_item) == 1 else f"{label} sees"
+        sentences += f" The first, as {viewer} it: {seen}"
+    return sentences
+
+
 def totals_name(row: "Row", group: str, name: str) -> str:
     """Return the key in the totals file of a row's array for a metric, or for VERDICTS."""
     return digest(row.job, row.task, group, name)
@@ -58,22 +67,22 @@ class Row(BaseModel):
 
     task: str
     model: str
-    context: Context
-    mode: Mode
+    context: Context = "left"
+    mode: Mode = "frozen"
     seed: int
-    train_sentences: int
-    train_tokens: int
-    figures: list[Figure]
+    train_sentences: int = 0
+    train_tokens: int = 0
+    figures: list[Figure] = []
     unknown_share: float | None = None
     #: Whether the model was spared the text's capitals, in a task where others pay for them.
     folds_case: bool = False
-    parameters: int | None
-    fit_seconds: float
-    score_seconds: float
+    parameters: int | None = None
+    fit_seconds: float = 0.0
+    score_seconds: float = 0.0
     job: str
-    signature: str
-    notes: list[str]
-    warnings: list[str]
+    signature: str = ""
+    notes: list[str] = []
+    warnings: list[str] = []
     findings: Findings = Field(default_factory=Findings)
 
     @property
@@ -107,8 +116,8 @@ class TaskRecord(BaseModel):
     #: Its own sentences for the methods.
     methods: list[str] = []
     summary: str
-    #: What was read, with the first item as the models saw it.
-    introduction: str = ""
+    #: Each way in which the first item was seen, by the label of the first model to see it so.
+    first_item: dict[str, str] = {}
     #: How many items were left out, by the label of the model that was trained on them.
     repeats: dict[str, int] = {}
     signature: str | None  # None in a run from before there were tasks
@@ -184,7 +193,7 @@ class ModelRecord(BaseModel):
 
 class Failure(BaseModel):
     model: str
-    train_sentences: list[int]
+    train_sentences: list[int] = []
     reason: str
     tasks: list[str] = []  # empty if it failed in all of its tasks
 
@@ -276,8 +285,9 @@ class RunRecord(BaseModel):
             failure.model = names.get(failure.model, failure.model)
         for task in self.tasks.values():
             task.left_out = {names.get(label, label): why for label, why in task.left_out.items()}
-            for label, name in names.items():
-                task.introduction = task.introduction.replace(f"as {label} sees", f"as {name} sees")
+            task.first_item = {
+                names.get(label, label): seen for label, seen in task.first_item.items()
+            }
 
     def model_post_init(self, _: Any) -> None:
         for row in self.results:
