@@ -121,7 +121,7 @@ Arrays = dict[str, np.ndarray]
 
 @dataclass(frozen=True)
 class Format:
-    """A format is one kind of stored file. Each file names its format and version."""
+    """One kind of stored file. Each file names its format and version."""
 
     name: str
     version: int

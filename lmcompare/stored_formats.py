@@ -1,4 +1,4 @@
-"""This module lists every kind of file that a release stores, and how each version migrates.
+"""Every kind of file that a release stores, and how each version migrates.
 
 A migration changes a file's header and arrays in place, as they are read. It uses no other part of
 the program, so that it goes on meaning the same however those parts change.
@@ -119,7 +119,7 @@ def _results_3_to_4(run: Header, _: Arrays) -> None:
         task["kind"] = kind
         task["is_on_test_split"] = kind in ("slots", "left-to-right") and not has_own_text
         task["is_main_slots"] = task.pop("is_home", False)
-        _, *parts = re.split(_FIRST_ITEM, task.pop("introduction", ""))
+        parts = re.split(_FIRST_ITEM, task.pop("introduction", ""))[1:]
         task["first_item"] = dict(zip(parts[::2], parts[1::2], strict=True))
         if kind == "human":
             _retire_tests(run, label)

@@ -21,7 +21,7 @@ WHOLE = ""  # the group that is the whole task
 
 @dataclass(frozen=True)
 class Metric:
-    """A metric is a figure that a task gives, with the way to compute, judge and show it."""
+    """How to compute, judge and show one of a task's values."""
 
     name: str
     title: str
@@ -78,7 +78,7 @@ class Layout:
     #: For each item, its part, such as a paradigm. A metric is computed on each part.
     #: By default there is one part.
     parts: np.ndarray | None = None
-    #: A group's figure is the mean over its parts.
+    #: A group's value is the mean over its parts.
     groups: Mapping[str, Sequence[int]] = field(default_factory=lambda: {WHOLE: [0]})
     #: How many items differ from each other, if that may be fewer than the passages.
     distinct: int | None = None

@@ -43,7 +43,7 @@ def _heaviest_kept(weights: np.ndarray) -> float:
 
 
 class _LowerTail:
-    """This weighs the evidence that a true mean of scores, none below `worst`, is above a value."""
+    """The evidence that a true mean of scores, none below `worst`, is above a value."""
 
     def __init__(self, scores: np.ndarray, weights: np.ndarray, worst: float) -> None:
         heaviest = _heaviest_kept(weights)

@@ -1,4 +1,4 @@
-"""This module gives the slots their metrics, and says how running text is summed and resampled."""
+"""The slots' metrics, and how running text is summed and resampled."""
 
 import numpy as np
 

@@ -17,7 +17,7 @@ _MAX_PASSAGES = 4000  # past this, neighbours are merged, which bounds the memor
 
 
 class Estimate(NamedTuple):
-    """An estimate is a value and its 95% interval."""
+    """A value and its 95% interval."""
 
     value: float
     low: float
@@ -43,7 +43,7 @@ class Estimate(NamedTuple):
 
 
 class Bootstrap:
-    """This resamples whole passages, the same for every statistic, so that any two are paired."""
+    """Resamples whole passages, the same for every statistic, so that any two are paired."""
 
     def __init__(self, starts: np.ndarray, seed: int) -> None:
         """Take the first slot of each passage, and the seed of the draws."""

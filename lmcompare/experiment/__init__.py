@@ -1,1 +1,1 @@
-"""This package turns an experiment into a grid of results to make, and has workers make them."""
+"""From an experiment to a grid of results, and the jobs that make them."""

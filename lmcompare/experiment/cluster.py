@@ -15,7 +15,7 @@ import cloudpickle
 from distributed import Client, WorkerPlugin, get_worker
 
 from lmcompare.errors import InputError
-from lmcompare.experiment.grid import Material
+from lmcompare.experiment.grid import JobData
 from lmcompare.experiment.jobs import Finished, Job, run_job
 from lmcompare.experiment.workers import Workers
 from lmcompare.storage import source_digest
@@ -30,7 +30,7 @@ _USABLE_MEMORY = 0.8  # of its limit: there Dask pauses a worker, and at 95% it 
 _one_job_at_a_time = threading.Lock()  # thread limits and memory estimates are for a whole process
 
 
-class _PackedMaterial(WorkerPlugin):
+class _PackedData(WorkerPlugin):
     """Dask hands a plug-in once to every worker, also to one that joins later."""
 
     def __init__(self, packed: bytes) -> None:
@@ -45,8 +45,8 @@ def _work(packed_job: bytes, plugin_name: str) -> Finished:
     worker = get_worker()
     with _one_job_at_a_time:
         job = cloudpickle.loads(packed_job)
-        material = cloudpickle.loads(worker.plugins[plugin_name].packed)
-        return run_job(job, material, lambda: worker.state.nthreads)
+        data = cloudpickle.loads(worker.plugins[plugin_name].packed)
+        return run_job(job, data, lambda: worker.state.nthreads)
 
 
 class ClusterWorkers(Workers):
@@ -67,7 +67,7 @@ class ClusterWorkers(Workers):
         self.job_memory = memory or min(limits)
         self.total_memory = float("inf")
         self._executor = self._client.get_executor(pure=False)
-        self._plugin_names: dict[str, str] = {}  # by the material's key
+        self._plugin_names: dict[str, str] = {}  # by the data's key
         self._address = address
         self._deserted_since: float | None = None
 
@@ -88,17 +88,17 @@ class ClusterWorkers(Workers):
         return [_USABLE_MEMORY * limit if limit else float("inf") for limit in limits.values()]
 
     def submit(self, job: Job) -> "Future[Finished]":
-        material = job.cells[0].material
-        if material.key not in self._plugin_names:
-            self._send(material)
+        data = job.cells[0].data
+        if data.key not in self._plugin_names:
+            self._send(data)
         packed = _packed(job)
         with self._reaching_the_scheduler():
-            return self._executor.submit(_work, packed, self._plugin_names[material.key])
+            return self._executor.submit(_work, packed, self._plugin_names[data.key])
 
-    def _send(self, material: Material) -> None:
-        name = f"lmcompare-{material.key}-{uuid.uuid4().hex}"
-        self._plugin_names[material.key] = name
-        plugin = _PackedMaterial(cloudpickle.dumps(material))
+    def _send(self, data: JobData) -> None:
+        name = f"lmcompare-{data.key}-{uuid.uuid4().hex}"
+        self._plugin_names[data.key] = name
+        plugin = _PackedData(cloudpickle.dumps(data))
         with self._reaching_the_scheduler():
             self._client.register_plugin(plugin, name=name)
 

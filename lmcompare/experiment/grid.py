@@ -24,8 +24,8 @@ from lmcompare.training.recipe import FinishedRecipe, Recipe
 
 
 @dataclass(frozen=True, eq=False)
-class Material:
-    """Jobs work on the material of one seed: the text, in training order, and the loaded tasks."""
+class JobData:
+    """What jobs work on: the text, in one seed's training order, and the loaded tasks."""
 
     train: Text
     dev: Text | None
@@ -56,13 +56,13 @@ class Material:
 
 @dataclass(frozen=True)
 class Cell:
-    """A cell is one result to make. Its key names the file of its scores."""
+    """One result to make. Its key names the file of its scores."""
 
     key: str
     label: str
     recipe: Recipe
     tokenizer: Tokenizer
-    material: Material
+    data: JobData
     #: How many of the run's sentences its job trains on.
     size: int
     #: The largest size of its curve, if all of that comes from one pass.
@@ -71,8 +71,8 @@ class Cell:
     mode: Mode
 
     def __getstate__(self) -> dict[str, Any]:
-        """Leave the material out of each job that is sent, since a worker gets it only once."""
-        return {name: value for name, value in vars(self).items() if name != "material"}
+        """Leave the data out of each job that is sent, since a worker gets it only once."""
+        return {name: value for name, value in vars(self).items() if name != "data"}
 
     @property
     def name(self) -> str:
@@ -86,36 +86,36 @@ class Grid:
     #: By task and label, why a model has no cell.
     left_out: dict[str, dict[str, str]] = field(default_factory=lambda: defaultdict(dict))
 
-    def add_entry(self, entry: Entry, material: Material) -> None:
+    def add_entry(self, entry: Entry, data: JobData) -> None:
         """Add the cells of a model that the run trains. Raise InputError if it refuses the text."""
-        recipe = Recipe(entry.spec, material.train, material.seed)
+        recipe = Recipe(entry.spec, data.train, data.seed)
         sizes = [int(size) for size in entry.sizes]
-        if recipe.members and sizes[0] < 2 and not material.dev:
+        if recipe.members and sizes[0] < 2 and not data.dev:
             raise InputError(
                 f"{entry.label}: one training sentence leaves none to tune on; "
                 "give --dev or larger --sizes"
             )
-        self._add(str(entry.label), recipe, material.tokenizer, sizes, material)
+        self._add(str(entry.label), recipe, data.tokenizer, sizes, data)
 
-    def add_trained(self, label: str, trained: TrainedModel, material: Material) -> None:
+    def add_trained(self, label: str, trained: TrainedModel, data: JobData) -> None:
         """Add the cells of a model that is already trained."""
-        sizes = [len(material.train)]
-        self._add(label, FinishedRecipe(trained), trained.tokenizer, sizes, material)
+        sizes = [len(data.train)]
+        self._add(label, FinishedRecipe(trained), trained.tokenizer, sizes, data)
 
-    def add_column(self, label: str, material: Material) -> None:
+    def add_column(self, label: str, data: JobData) -> None:
         """A column of surprisal has no cells, since its task already holds the scores."""
-        for name, task in material.tasks.items():
+        for name, task in data.tasks.items():
             if not task.takes_columns:
                 self.left_out[name][label] = "is a column of surprisal, which only `human` takes"
 
     def _add(
-        self, label: str, recipe: Recipe, tokenizer: Tokenizer, sizes: list[int], material: Material
+        self, label: str, recipe: Recipe, tokenizer: Tokenizer, sizes: list[int], data: JobData
     ) -> None:
         model = recipe.model
         in_one_pass = isinstance(model, OnePass) and model.in_one_pass and len(sizes) > 1
         curve_size = sizes[-1] if in_one_pass else None
-        whole_curve = material.prefix(curve_size) if curve_size else None
-        for name, task in material.tasks.items():
+        whole_curve = data.prefix(curve_size) if curve_size else None
+        for name, task in data.tasks.items():
             scorer = recipe.scorer(tokenizer, task.settings().get("raw"), label)
             reason = task.unable(scorer)
             if reason:
@@ -127,13 +127,13 @@ class Grid:
                 if scorer.is_pretrained and not task.scores_slots:
                     model_key = recipe.key  # so it is scored once, for every size and seed
                 else:
-                    model_key = recipe.trained_key(material.prefix(size), material.dev, whole_curve)
+                    model_key = recipe.trained_key(data.prefix(size), data.dev, whole_curve)
                 cell = Cell(
-                    key=digest(model_key, material.task_keys[name], mode),
+                    key=digest(model_key, data.task_keys[name], mode),
                     label=label,
                     recipe=recipe,
                     tokenizer=tokenizer,
-                    material=material,
+                    data=data,
                     size=size,
                     curve_size=curve_size,
                     task=name,

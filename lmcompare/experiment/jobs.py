@@ -9,7 +9,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from lmcompare.errors import explain
-from lmcompare.experiment.grid import Cell, Material
+from lmcompare.experiment.grid import Cell, JobData
 from lmcompare.models.abilities import is_trained_elsewhere, notes_of, warnings_of
 from lmcompare.models.ngram.contract import Estimated
 from lmcompare.models.progress import showing_progress
@@ -79,7 +79,8 @@ def _is_trained(recipe: Recipe) -> bool:
 def _has_users_code(model: Recipe | TrainedModel) -> bool:
     if isinstance(model, FinishedRecipe):
         model = model.trained
-    return not is_built_in(model.model) or any(map(_has_users_code, model.members))
+    members: Sequence[Recipe | TrainedModel] = model.members
+    return not is_built_in(model.model) or any(_has_users_code(one) for one in members)
 
 
 def make_jobs(cells: Sequence[Cell], memory: float) -> list[Job]:
@@ -95,9 +96,9 @@ def make_jobs(cells: Sequence[Cell], memory: float) -> list[Job]:
     by_size: dict[tuple[str, int], list[Cell]] = defaultdict(list)
     for cell in first_of_each_key.values():
         if cell.curve_size:
-            curves[cell.material.key, cell.recipe.key, cell.curve_size].append(cell)
+            curves[cell.data.key, cell.recipe.key, cell.curve_size].append(cell)
         else:
-            by_size[cell.material.key, cell.size].append(cell)
+            by_size[cell.data.key, cell.size].append(cell)
     groups = list(curves.values())
     for same_size in by_size.values():
         groups += _sharing_groups(same_size)
@@ -132,8 +133,8 @@ def _shared_work(recipe: Recipe) -> str:
 def _job(cells: list[Cell], memory: float) -> Job:
     """Make one job of these cells, with estimates of its time and memory."""
     size = cells[0].curve_size or cells[0].size
-    material = cells[0].material
-    train = material.prefix(size)
+    data = cells[0].data
+    train = data.prefix(size)
     seconds = 0.0
     peak = 0.0
     runs_alone = False
@@ -142,7 +143,7 @@ def _job(cells: list[Cell], memory: float) -> Job:
         runs_alone |= any(map(_is_on_a_gpu, recipe.family()))
         # A model scores each task's items again at each point of its curve.
         tasks_and_sizes = dict.fromkeys((cell.task, cell.size) for cell in of_model)
-        scorings = [material.tasks[task].items for task, _ in tasks_and_sizes]
+        scorings = [data.tasks[task].items for task, _ in tasks_and_sizes]
         if isinstance(recipe, FinishedRecipe):
             seconds += _SECONDS_A_TOKEN * sum(items.tokens for items in scorings)
             continue
@@ -167,13 +168,13 @@ def _stand_in(train: Text, tokens: int) -> Text:
 
 def run_job(
     job: Job,
-    material: Material,
+    data: JobData,
     threads: Callable[[], int],
     cache: ModelCache | None = None,
     quiet: bool = True,
 ) -> Finished:
     """Train and score the job's models in turn. `threads` gives its share of the cores just now."""
-    trainer = Trainer(material.prefix(job.size), material.dev, material.tokenizer, cache)
+    trainer = Trainer(data.prefix(job.size), data.dev, data.tokenizer, cache)
     finished = Finished()
     waiting = _by_model(job.cells)
     with (
@@ -182,7 +183,7 @@ def run_job(
         showing_progress(not quiet, line=1),
     ):
         while waiting:
-            _train_and_score(waiting.pop(0), trainer, material, finished)
+            _train_and_score(waiting.pop(0), trainer, data, finished)
             trainer.keep_only([cells[0].recipe for cells in waiting])
     if cache:
         finished.notices, cache.notices = cache.notices, []
@@ -190,18 +191,18 @@ def run_job(
 
 
 def _train_and_score(
-    cells: Sequence[Cell], trainer: Trainer, material: Material, finished: Finished
+    cells: Sequence[Cell], trainer: Trainer, data: JobData, finished: Finished
 ) -> None:
     """Train the one model that these cells share, and put their outcomes in `finished`."""
     recipe = cells[0].recipe
     try:
         if cells[0].curve_size is None:
-            _score_each(cells, trainer.trained(recipe), material, finished)
+            _score_each(cells, trainer.trained(recipe), data, finished)
         else:
             sizes = sorted({cell.size for cell in cells})
             for trained in trainer.curve(recipe, sizes):
                 at_size = [cell for cell in cells if cell.size == trained.train_sentences]
-                _score_each(at_size, trained, material, finished)
+                _score_each(at_size, trained, data, finished)
     except Exception as error:
         for cell in cells:
             if cell.key not in finished.scores:
@@ -209,11 +210,11 @@ def _train_and_score(
 
 
 def _score_each(
-    cells: Sequence[Cell], trained: TrainedModel, material: Material, finished: Finished
+    cells: Sequence[Cell], trained: TrainedModel, data: JobData, finished: Finished
 ) -> None:
     for cell in cells:
         try:
-            finished.scores[cell.key] = _score(trained, material.tasks[cell.task], cell)
+            finished.scores[cell.key] = _score(trained, data.tasks[cell.task], cell)
         except Exception as error:  # one task's failure need not cost the others
             finished.failures[cell.key] = explain(error)
 

@@ -1,4 +1,4 @@
-"""These checks look, as far as they can, for test text in models that were trained elsewhere."""
+"""Leakage checks: test text in models that were trained elsewhere."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace

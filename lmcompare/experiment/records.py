@@ -117,7 +117,7 @@ def model_records(
 ) -> dict[str, ModelRecord]:
     sizes = [cell.size for cell in cells if cell.label in models.entries]
     largest_size = max(sizes, default=None)
-    at_first_seed = [cell for cell in cells if cell.material is cells[0].material]
+    at_first_seed = [cell for cell in cells if cell.data is cells[0].data]
     largest = {cell.label: cell for cell in at_first_seed}
     records = {
         label: _model_record(cell, models, dataset, largest_size) for label, cell in largest.items()
@@ -153,7 +153,7 @@ def _model_record(
 
 
 def _details(cell: Cell, trained: TrainedModel | None) -> dict[str, str]:
-    train = cell.material.prefix(cell.size)
+    train = cell.data.prefix(cell.size)
     details = details_of(cell.recipe.model, train)
     if trained and trained.origin:
         details["text"] = trained.origin.name

@@ -10,7 +10,7 @@ from lmcompare.corpus.settings import PATH_KEYS
 from lmcompare.corpus.sources import TextRequirements
 from lmcompare.errors import InputError, suggestion, typed_as_keys
 from lmcompare.experiment import leaks
-from lmcompare.experiment.grid import Grid, Material, first_item
+from lmcompare.experiment.grid import Grid, JobData, first_item
 from lmcompare.experiment.lineup import LineUp, line_up
 from lmcompare.experiment.scheduling import Resources, Scheduler
 from lmcompare.experiment.settings import Entry, Experiment, files_named_by
@@ -64,13 +64,13 @@ class Run:
             _cut_down(self._models, tasks)
 
         self._settle_sizes()
-        self._materials = [self._material(seed) for seed in experiment.run_seeds]
+        self._data_by_seed = [self._data_for(seed) for seed in experiment.run_seeds]
         self._grid = self._new_grid()
         self._require_a_model_for_each_task()
         self._require_known_labels()
         leaks.check_imported_files(self._grid.cells, self._tasks, self.dataset, needs)
         tuned = [entry for entry in self._models.entries.values() if entry.tune]
-        self._searches = [Search(entry, self._materials[0]) for entry in tuned]
+        self._searches = [Search(entry, self._data_by_seed[0]) for entry in tuned]
 
     def finish(
         self, folder: Path, resources: Resources, title: str = "Training and scoring"
@@ -99,22 +99,22 @@ class Run:
             sizes = self.experiment.sizes_within(len(self.dataset.train), entry.sizes)
             entries[label] = entry.with_settings({}, sizes=sizes)
 
-    def _material(self, seed: int) -> Material:
+    def _data_for(self, seed: int) -> JobData:
         train = self.dataset.ordered(seed)
-        return Material(train, self.dataset.dev, self._tasks, self.experiment.tokenizer, seed)
+        return JobData(train, self.dataset.dev, self._tasks, self.experiment.tokenizer, seed)
 
     def _new_grid(self) -> Grid:
         models = self._models
         grid = Grid(self.experiment.modes)
-        for material in self._materials:
+        for data in self._data_by_seed:
             for label in models.labels:
                 if label in models.trained:
-                    grid.add_trained(label, models.trained[label], material)
+                    grid.add_trained(label, models.trained[label], data)
                 elif label in models.columns:
-                    grid.add_column(label, material)
+                    grid.add_column(label, data)
                 else:
                     entry = models.with_members(models.entries[label])
-                    grid.add_entry(entry, material)
+                    grid.add_entry(entry, data)
         return grid
 
     def _require_a_model_for_each_task(self) -> None:

@@ -25,7 +25,7 @@ from lmcompare.paths import ShortPaths
 from lmcompare.results.folder import RESULTS_FILE
 from lmcompare.results.layout import (
     VERDICTS,
-    Figure,
+    MetricValue,
     Row,
     RunRecord,
     TaskRecord,
@@ -92,7 +92,7 @@ class SummingUp:
                 *records.failure_records(grid.cells, failures, self.models),
             ],
             tuning=[search.record() for search in searches if not search.failure],
-        ).model_dump(mode="json")
+        ).model_dump(mode="json", by_alias=True)
         # Tasks and results hold the user's own text, in which a level such as /s/ is no path.
         for part in ("experiment", "data", "notes", "models", "failures", "tuning"):
             content[part] = self.paths.throughout(content[part])
@@ -113,7 +113,7 @@ class SummingUp:
             row.unknown_share = analysis.unknown_share
             row.findings = analysis.findings
             self._measure(row, record, analysis, bootstrap)
-            if row.figures:
+            if row.values:
                 rows.append(row)
             else:
                 record.left_out[row.model] = "none of these metrics applies to it"
@@ -143,7 +143,7 @@ class SummingUp:
         statistics = analysis.statistics
         is_first_seed = row.seed == self._first_seed
         for measured in measure(task.metrics(), task.items.layout, statistics, bootstrap):
-            row.figures.append(_figure(measured))
+            row.values.append(_metric_value(measured))
             if is_first_seed and measured.group in record.main_groups:
                 self._totals[totals_name(row, measured.group, measured.metric)] = measured.values
         if is_first_seed and task.verdict:
@@ -151,13 +151,13 @@ class SummingUp:
 
     def _row_of(self, cell: Cell, scores: Scores) -> Row:
         trained = self.models.trained.get(cell.label)
-        prefix = cell.material.prefix(cell.size)
+        prefix = cell.data.prefix(cell.size)
         return Row(
             task=cell.task,
             model=cell.label,
             context=cell.recipe.model.context,
             mode=cell.mode,
-            seed=cell.material.seed,
+            seed=cell.data.seed,
             train_sentences=trained.train_sentences if trained else cell.size,
             train_tokens=trained.train_tokens if trained else prefix.token_count,
             folds_case=scores.folds_case,
@@ -187,8 +187,8 @@ def _without_incidentals(encoded: bytes) -> dict[str, Any]:
     return record
 
 
-def _figure(measured: Measured) -> Figure:
-    return Figure(
+def _metric_value(measured: Measured) -> MetricValue:
+    return MetricValue(
         group=measured.group,
         metric=measured.metric,
         items=measured.items,

@@ -7,7 +7,7 @@ import numpy as np
 
 from lmcompare.corpus.splits import hold_out_tail
 from lmcompare.errors import InputError
-from lmcompare.experiment.grid import Cell, Grid, Material
+from lmcompare.experiment.grid import Cell, Grid, JobData
 from lmcompare.experiment.jobs import make_jobs
 from lmcompare.experiment.lineup import LineUp
 from lmcompare.experiment.scheduling import Scheduler
@@ -37,37 +37,35 @@ class Search:
     tuning can only help.
     """
 
-    def __init__(self, entry: Entry, material: Material) -> None:
+    def __init__(self, entry: Entry, data: JobData) -> None:
         assert entry.tune is not None
         self.entry = entry
         self.trials: list[dict[str, Any]] = []
         self.failure: Failure | None = None
         self._tuning = entry.tune
-        self._source = (
-            "the development text" if material.dev else "the last 5% of the training text"
-        )
-        self._material = self._trial_material(material)
+        self._source = "the development text" if data.dev else "the last 5% of the training text"
+        self._data = self._trial_data(data)
         self._distributions = {}
         for name, space in self._tuning.space.items():
             self._distributions[name] = self._distribution(name, space)
-        self._study = _new_study(material.seed, self._tuning.trials)
+        self._study = _new_study(data.seed, self._tuning.trials)
 
-    def _trial_material(self, material: Material) -> Material:
+    def _trial_data(self, data: JobData) -> JobData:
         """Return the text that trials train on, with one task: the slots that judge them."""
         size = self._tuning.size
-        if size and size > len(material.train):
+        if size and size > len(data.train):
             raise InputError(
                 f"{self.entry.label}: the tuning size {size} is larger than the training text"
             )
-        train = material.train[: size or int(self.entry.sizes[-1])]
-        if material.dev:
-            target = material.dev
+        train = data.train[: size or int(self.entry.sizes[-1])]
+        if data.dev:
+            target = data.dev
         else:
             train, target = hold_out_tail(train)
         slots = Slots(label="slots")
         slots.items = text_items(target)
         # With no `dev` of its own, a mixture cannot fit its weights on the text that judges it.
-        return Material(train, None, {slots.label: slots}, material.tokenizer, material.seed)
+        return JobData(train, None, {slots.label: slots}, data.tokenizer, data.seed)
 
     def _distribution(self, name: str, space: Range | list[Any]) -> Any:
         """Return Optuna's distribution for a setting. For a list, it draws an index."""
@@ -142,7 +140,7 @@ class Search:
     def _own_settings(self, models: LineUp) -> dict[str, Any]:
         """Return the values that the entry itself gives to the settings that are searched."""
         spec = models.with_members(self.entry).spec
-        own = spec.seeded(self._material.seed).settings()
+        own = spec.seeded(self._data.seed).settings()
         return {name: own[name] for name in self._tuning.space}
 
     def _settings(self, drawn: dict[str, Any]) -> dict[str, Any]:
@@ -161,10 +159,10 @@ class Search:
         return settings
 
     def _cell(self, number: int, settings: dict[str, Any], models: LineUp) -> Cell:
-        sizes = [len(self._material.train)]
+        sizes = [len(self._data.train)]
         trial = self.entry.with_settings(settings, label=f"trial {number + 1}", sizes=sizes)
         grid = Grid(modes=["frozen"])
-        grid.add_entry(models.with_members(trial), self._material)
+        grid.add_entry(models.with_members(trial), self._data)
         return grid.cells[0]
 
     def _chosen(self) -> dict[str, Any]:
@@ -177,7 +175,7 @@ class Search:
             "model": self.entry.label,
             "budget": self._tuning.trials,
             "space": self._tuning.model_dump(mode="json")["space"],
-            "train_sentences": len(self._material.train),
+            "train_sentences": len(self._data.train),
             "scored_on": self._source,
             "trials": self.trials,
             "chosen": self._chosen(),

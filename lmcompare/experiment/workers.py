@@ -19,7 +19,7 @@ import numpy as np
 from loky import ProcessPoolExecutor, cpu_count
 from tqdm import tqdm
 
-from lmcompare.experiment.grid import Material
+from lmcompare.experiment.grid import JobData
 from lmcompare.experiment.jobs import Finished, Job, run_job
 from lmcompare.numerics.memory import available_memory
 from lmcompare.numerics.threads import default_threads
@@ -133,12 +133,12 @@ class LocalWorkers(Workers):
         return here + elsewhere
 
     def submit(self, job: Job) -> "Future[Finished]":
-        material = job.cells[0].material
+        data = job.cells[0].data
         if job.in_this_process:
             future: Future[Finished] = Future()
-            future.set_result(run_job(job, material, lambda: self._cores, self._cache, self._quiet))
+            future.set_result(run_job(job, data, lambda: self._cores, self._cache, self._quiet))
             return future
-        packed, ids_file = self._pack(material)
+        packed, ids_file = self._pack(data)
         cores = self._cores if job.runs_alone else None
         worker = self._idle_worker()
         return worker.start(job, packed, ids_file, self._cache, cores, self._quiet)
@@ -156,16 +156,16 @@ class LocalWorkers(Workers):
         self._workers.append(worker)
         return worker
 
-    def _pack(self, material: Material) -> tuple[bytes, Path]:
-        """Pickle the material without its training ids, which go once to a file for all to map."""
-        if material.key not in self._packed:
-            path = self._mapped / f"{material.key}.npy"
+    def _pack(self, data: JobData) -> tuple[bytes, Path]:
+        """Pickle the data without its training ids, which go once to a file for all to map."""
+        if data.key not in self._packed:
+            path = self._mapped / f"{data.key}.npy"
             with atomic_file(path, durable=False) as stream:
-                np.save(stream, material.train.tokens)
-            without_ids = replace(material.train, tokens=np.zeros(0, np.int32))
-            packed = cloudpickle.dumps(replace(material, train=without_ids))
-            self._packed[material.key] = (packed, path)
-        return self._packed[material.key]
+                np.save(stream, data.train.tokens)
+            without_ids = replace(data.train, tokens=np.zeros(0, np.int32))
+            packed = cloudpickle.dumps(replace(data, train=without_ids))
+            self._packed[data.key] = (packed, path)
+        return self._packed[data.key]
 
     def look_after(self) -> None:
         """Share the cores among those at work. A dead worker is replaced for the next job."""
@@ -212,7 +212,7 @@ def _listen(parent: Connection) -> None:
 
 def _work(
     packed_job: bytes,
-    packed_material: bytes,
+    packed_data: bytes,
     ids_file: Path,
     cache: ModelCache,
     cores: int | None,
@@ -222,8 +222,8 @@ def _work(
 
     Each job unpacks its own text, and the map is copy-on-write, so no model can change another's.
     """
-    material = cloudpickle.loads(packed_material)
+    data = cloudpickle.loads(packed_data)
     ids = np.asarray(np.load(ids_file, mmap_mode="c"))
-    train = replace(material.train, tokens=ids)
+    train = replace(data.train, tokens=ids)
     job = cloudpickle.loads(packed_job)
-    return run_job(job, replace(material, train=train), lambda: cores or _cores, cache, quiet)
+    return run_job(job, replace(data, train=train), lambda: cores or _cores, cache, quiet)

@@ -1,1 +1,1 @@
-"""This package draws the tables, the plots and the page. It reads saved results only."""
+"""The tables, the plots and the page, which are drawn from saved results alone."""

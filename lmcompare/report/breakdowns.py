@@ -1,4 +1,4 @@
-"""These blocks show where each model does well, by kind of slot and on sample slots."""
+"""Where each model does well, by kind of slot and on sample slots."""
 
 from collections.abc import Mapping
 from itertools import pairwise

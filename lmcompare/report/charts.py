@@ -33,7 +33,7 @@ class Charted(NamedTuple):
     is_online: bool
     #: Words to add to a heading, where only some of the models fold case.
     case: str
-    #: Whether the run trained it. If not, its figures have nothing to do with the run's sizes.
+    #: Whether the run trained it. If not, its values have nothing to do with the run's sizes.
     learned_here: bool
     #: What it learned from instead, in a word or two.
     origin: str
@@ -54,7 +54,7 @@ class Charted(NamedTuple):
 class Charts:
     title: str
     metric: Metric
-    #: In order of size. Each has a figure for `group`.
+    #: In order of size. Each has a value for `group`.
     results: Sequence[Charted]
     group: str = WHOLE
     chance: float | None = None
@@ -106,18 +106,18 @@ class Charts:
         return result.marked_name
 
     def comparison(self) -> Figure:
-        """Draw each model's figure as a dot, among those that see the same context."""
+        """Draw each model's value as a dot, among those that see the same context."""
         dots = defaultdict(list)
         by_context = sorted(self.best_first(), key=lambda one: list(CONTEXTS).index(one.context))
         for one in by_context:
             estimate = one.by_group[self.group]
-            printed = numbers.figure(self.metric, estimate.value)
+            printed = numbers.formatted(self.metric, estimate.value)
             dot = Dot(self._name_with_size(one), estimate, printed, one.style, one.is_online)
             dots[CONTEXTS[one.context] + one.case].append(dot)
         return dot_plot(dots, self._quantity, self._title_with_size())
 
     def curves(self) -> Figure:
-        """Draw figures against training size. A model that the run did not train is level."""
+        """Draw values against training size. A model that the run did not train is level."""
         by_name = defaultdict(list)
         for one in sorted(self.results, key=lambda one: one.context != "both"):
             by_name[one.name].append(one)
@@ -138,7 +138,7 @@ class Charts:
         return line_plot(panels, across, self._quantity, self.title)
 
     def groups(self, groups: Sequence[str]) -> Figure:
-        """Draw the best models' figures on each of these groups."""
+        """Draw the first models' values on each of these groups."""
         absent = Estimate.bare(math.nan)
         series = []
         for one in self.best_first()[:MOST_SERIES]:

@@ -24,7 +24,7 @@ def _works() -> dict[str, _Work]:
 
 
 class Citations:
-    """This remembers which works were cited."""
+    """The works that have been cited so far."""
 
     def __init__(self) -> None:
         self._cited: dict[str, _Work] = {}

@@ -1,4 +1,4 @@
-"""These are the rows of the CSV files, which are also the tables that Python callers get."""
+"""The rows of the CSV files, which are also the tables that Python callers get."""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -86,8 +86,8 @@ def metrics_rows(rows: Iterable[Row]) -> Iterator[dict[str, Any]]:
     """Yield the cells of `METRICS` for every value of these results."""
     for row in rows:
         of_row = dict(row)
-        for figure in row.figures:
-            cells = of_row | dict(figure)
+        for one in row.values:
+            cells = of_row | dict(one)
             yield {column: cells[column] for column in METRICS}
 
 
@@ -96,12 +96,10 @@ def results_rows(results: Results) -> Iterator[list[Any]]:
     for row in results.rows:
         if not results.record.tasks[row.task].is_main_slots:
             continue
-        figures = {figure.metric: figure for figure in row.figures}
-        cells = dict(row)
-        for metric, figure in figures.items():
-            cells[metric] = figure.value
-        perplexity = figures["perplexity"]
-        without_unknown = figures.get("perplexity_no_oov")
+        cells = dict(row) | {one.metric: one.value for one in row.values}
+        perplexity = row.value("perplexity")
+        assert perplexity is not None
+        without_unknown = row.value("perplexity_no_oov")
         known_slots = without_unknown.items if without_unknown else 0
         cells["slots"] = perplexity.items
         cells["oov_slots"] = perplexity.items - known_slots
@@ -120,8 +118,7 @@ def differences_rows(results: Results) -> Iterator[list[Any]]:
                 continue
             pair = [first.model, first.mode, second.model, second.mode, first.train_sentences]
             values = [*difference.gap, *difference.ratio, difference.p]
-            figures = [_eight_digits(value) for value in values]
-            yield [*pair, *figures, ranking.label, ranking.group, metric.name]
+            yield [*pair, *map(_eight_digits, values), ranking.label, ranking.group, metric.name]
 
 
 def findings_rows(results: Results, name: str) -> Iterator[list[Any]]:

@@ -1,4 +1,4 @@
-"""These blocks set models against each other: by pairs, over sweeps, seeds and tuning trials."""
+"""Models set against each other: by pairs, over sweeps, seeds and tuning trials."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -14,7 +14,7 @@ from lmcompare.report import numbers
 from lmcompare.report.line_plot import Across, Line, line_plot
 from lmcompare.report.page import Block, Picture
 from lmcompare.report.plot_style import Quantity
-from lmcompare.report.summary import contenders, in_table_order, measured, style_of
+from lmcompare.report.summary import comparable_rows, in_table_order, measured, style_of
 from lmcompare.report.tables import Table
 from lmcompare.results.finished_run import Ranking, SlotRanking
 from lmcompare.results.layout import Row, RunRecord
@@ -81,7 +81,7 @@ def paired_differences(ranking: Ranking) -> list[Block]:
     if len(rows) < 2:
         return []
     named_baseline = ranking.record.experiment["baseline"] or ""
-    baseline = ranking.find(named_baseline) or contenders(ranking)[0]
+    baseline = ranking.find(named_baseline) or comparable_rows(ranking)[0]
     pairs = [(row, baseline) for row in rows if row is not baseline]
     for row in rows:
         if row.mode == "online":
@@ -90,7 +90,7 @@ def paired_differences(ranking: Ranking) -> list[Block]:
                 pairs.append((row, frozen))
     return [
         "The two models are compared on the same items, so a difference can be significant even "
-        "where their own intervals overlap. A difference is the first's figure less the second's, "
+        "where their own intervals overlap. A difference is the first's value less the second's, "
         "and a ratio is the first's over the second's. The p-values are not corrected for the "
         "number of comparisons. differences.csv has every pair.",
         difference_table(ranking, pairs),
@@ -212,7 +212,7 @@ def _sweep_lines(ranking: Ranking, rows: list[Row], places: dict[str, float]) ->
 
 
 def seed_spread(ranking: Ranking) -> list[Block]:
-    """Tabulate how each model's figure at the largest size varies over the run's seeds."""
+    """Tabulate how each model's value at the largest size varies over the run's seeds."""
     seeds = ranking.record.experiment["seeds"]
     if len(seeds) < 2:
         return []
@@ -228,7 +228,7 @@ def seed_spread(ranking: Ranking) -> list[Block]:
         values = values_of[name]
         deviation = stdev(values) if len(values) > 1 else np.nan
         spread = [mean(values), deviation, min(values), max(values)]
-        cells = [numbers.figure(metric, value) for value in spread]
+        cells = [numbers.formatted(metric, value) for value in spread]
         rows.append([name, str(len(values)), *cells])
 
     mean_heading = f"Mean {numbers.in_a_sentence(metric)}"

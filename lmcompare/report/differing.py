@@ -1,4 +1,4 @@
-"""These blocks show the real items on which a task's best two models differ most."""
+"""The items on which a task's first two models differ most."""
 
 import re
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ _WORD = re.compile(r"\S+")
 
 
 class _Scored(NamedTuple):
-    """These are some texts, with each of two models' log-probabilities for their words."""
+    """Some texts, with each of two models' log-probabilities for their words."""
 
     texts: ScoredTexts
     #: Where each text's words start among the log-probabilities, and where the last one's stop.
@@ -65,7 +65,7 @@ def _two_models(ranking: Ranking) -> list[Row]:
     """Return the best two rows. Where nothing is ranked, they are the first two."""
     if not ranking.task.directed_metrics:
         return ranking.at_size()[:2]
-    rows = summary.contenders(ranking)
+    rows = summary.comparable_rows(ranking)
     rows += [row for row in summary.best_first(ranking) if row not in rows]
     return [row for row in rows if ranking.record.models[row.model].name != "column"][:2]
 

@@ -42,7 +42,7 @@ def report_files(results: Results) -> Files:
     """Return a run's results, its tables, its methods, its page and the page's pictures."""
     # Only the CSV files, which programs read, keep the full labels.
     shown = Results(results.folder, results.encoded, short_names=True)
-    rankings = [ranking for ranking in shown.rankings if summary.contenders(ranking)]
+    rankings = [ranking for ranking in shown.rankings if summary.comparable_rows(ranking)]
     pictures = PictureFiles()
     methods = methods_of(shown)
     page = report_page(shown, rankings, pictures, methods.paragraphs)

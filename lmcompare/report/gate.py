@@ -1,4 +1,4 @@
-"""This module words the outcome of `check`, for people and for CI servers."""
+"""The outcome of `check`, for people and for CI servers."""
 
 from collections import Counter
 from collections.abc import Sequence

@@ -24,10 +24,10 @@ def group_table(ranking: Ranking) -> list[Block]:
     models = summary.in_table_order(ranking)
     rows = []
     for group in ranking.task.groups:
-        figures = [row.figure(metric.name, group) for row in models]
+        figures = [row.value(metric.name, group) for row in models]
         items = max((figure.items for figure in figures if figure), default=0)
         values = [row.estimate(metric.name, group).value for row in models]
-        cells = [numbers.figure(metric, value) for value in values]
+        cells = [numbers.formatted(metric, value) for value in values]
         rows.append([group or OVERALL, f"{items:,}", *cells])
     names = [row.name for row in models]
     return [

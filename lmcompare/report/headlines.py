@@ -11,7 +11,7 @@ from lmcompare.report.page import Block
 from lmcompare.report.summary import (
     best_first,
     caption,
-    contenders,
+    comparable_rows,
     left_out,
     main_table,
     marked_label,
@@ -26,7 +26,7 @@ _MOST_EFFECTS = 4
 
 def finding(ranking: Ranking) -> str:
     """Say in a few sentences which model leads, and whether its lead is significant."""
-    rows = contenders(ranking)
+    rows = comparable_rows(ranking)
     if not rows:
         return f"No model finished {ranking.title}."
     first, *others = rows
@@ -74,8 +74,8 @@ def _name(ranking: Ranking, row: Row) -> str:
 
 def _score(ranking: Ranking, row: Row) -> str:
     metric = ranking.metric
-    figure = f"{printed(ranking, row)} {numbers.unit(metric)}".strip()
-    score = f"{numbers.in_a_sentence(metric)} {figure}"
+    value = f"{printed(ranking, row)} {numbers.unit(metric)}".strip()
+    score = f"{numbers.in_a_sentence(metric)} {value}"
     interval = numbers.interval(metric, ranking.estimate(row))
     if interval == numbers.ABSENT:
         return score
@@ -111,19 +111,19 @@ def _asides(ranking: Ranking, rows: list[Row]) -> Iterator[str]:
 
     own = [row for row in rows if ranking.learned_here(row) and not ranking.caveat(row)]
     if own and own[0] not in named:
-        figure = printed(ranking, own[0])
+        value = printed(ranking, own[0])
         text = ranking.record.data.name
-        yield f"Of the models trained on {text}, {own[0].name} reaches {figure}."
+        yield f"Of the models trained on {text}, {own[0].name} reaches {value}."
 
     left_only = [row for row in rows if row.context == "left"]
     if left_only and best.context == "both" and left_only[0] not in named:
-        figure = printed(ranking, left_only[0])
-        yield f"Of the models that see only the left, {left_only[0].name} reaches {figure}."
+        value = printed(ranking, left_only[0])
+        yield f"Of the models that see only the left, {left_only[0].name} reaches {value}."
 
     online = [row for row in ranked if row.mode == "online" and ranking.are_alike(row, best)]
     if online and best.mode == "frozen":
-        figure = printed(ranking, online[0])
-        yield f"Learning from the test text as it goes, {online[0].model} reaches {figure}."
+        value = printed(ranking, online[0])
+        yield f"Learning from the test text as it goes, {online[0].model} reaches {value}."
 
 
 def significant_effects(ranking: Ranking) -> Iterator[Block]:

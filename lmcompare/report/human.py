@@ -86,7 +86,7 @@ def fit_picture(rankings: Sequence[Ranking]) -> Picture | None:
     panels: dict[str, list[Point]] = defaultdict(list)
     for ranking in rankings:
         for row in summary.best_first(ranking):
-            perplexity = row.figure("word_perplexity", ranking.group)
+            perplexity = row.value("word_perplexity", ranking.group)
             if perplexity and row.context != "both":
                 style = summary.style_of(ranking, row.model)
                 point = Point(row.model, perplexity.value, ranking.estimate(row), style)

@@ -40,7 +40,7 @@ class Line(NamedTuple):
 
 
 class Across(NamedTuple):
-    """This describes the horizontal axis."""
+    """The horizontal axis."""
 
     label: str
     log: bool = True

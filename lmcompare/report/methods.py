@@ -198,7 +198,7 @@ def _task(results: Results, label: str, cite: Citations) -> Iterator[str]:
             yield "Ours hid one token or piece at a time, and so saw the rest of a longer word."
     if any(row.mode == "online" for row in rows):
         yield "A model marked as online learned from each test sentence after scoring it."
-    if any(figure.low is not None for row in rows for figure in row.figures):
+    if any(figure.low is not None for row in rows for figure in row.values):
         yield from _statistics(task, len({row.name for row in rows}), cite)
 
 

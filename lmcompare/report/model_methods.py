@@ -1,4 +1,4 @@
-"""These sentences describe a run's models, for its methods."""
+"""The sentences of the methods that describe a run's models."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""These functions print figures and settings, so that they look the same everywhere."""
+"""Numbers and settings, printed in the same way everywhere."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -30,7 +30,7 @@ def perplexity(value: float | None) -> str:
     return f"{value:.3g}"
 
 
-def figure(metric: Metric, value: float) -> str:
+def formatted(metric: Metric, value: float) -> str:
     if metric.scale == "ratio" or math.isnan(value):
         return perplexity(value)
     if metric.scale == "share":
@@ -39,7 +39,7 @@ def figure(metric: Metric, value: float) -> str:
 
 
 def unit(metric: Metric) -> str:
-    """Return the metric's unit, unless it has none or its figures show it."""
+    """Return the metric's unit, unless it has none or its values show it."""
     return _UNITS.get(metric.name, "")
 
 
@@ -54,19 +54,19 @@ def in_a_list(names: Sequence[str]) -> str:
 
 
 def as_published(metric: Metric, value: float) -> str:
-    """Print someone else's figure with no more digits than its source gives."""
-    return figure(metric, value) if metric.scale == "share" else f"{value:g}"
+    """Print someone else's value with no more digits than its source gives."""
+    return formatted(metric, value) if metric.scale == "share" else f"{value:g}"
 
 
 def interval(metric: Metric, estimate: Estimate) -> str:
     if math.isnan(estimate.low):
         return ABSENT
     between = " to " if metric.scale == "signed" else "–"  # a dash would pass for a minus sign
-    return f"{figure(metric, estimate.low)}{between}{figure(metric, estimate.high)}"
+    return f"{formatted(metric, estimate.low)}{between}{formatted(metric, estimate.high)}"
 
 
-def figure_and_interval(metric: Metric, estimate: Estimate) -> str:
-    value = figure(metric, estimate.value)
+def value_and_interval(metric: Metric, estimate: Estimate) -> str:
+    value = formatted(metric, estimate.value)
     return value if math.isnan(estimate.low) else f"{value} ({interval(metric, estimate)})"
 
 

@@ -1,4 +1,4 @@
-"""A report is one self-contained HTML page, which is made of these blocks."""
+"""The blocks of a report, and the self-contained HTML page that they make."""
 
 from base64 import b64encode
 from collections import Counter
@@ -49,7 +49,7 @@ class Notice(NamedTuple):
 
 
 class Folded(NamedTuple):
-    """These blocks are shown on request."""
+    """Blocks that are shown on request."""
 
     summary: str
     blocks: Sequence["Block"]

@@ -62,7 +62,7 @@ _STYLE: dict[Any, Any] = {
 
 
 class Quantity(NamedTuple):
-    """A quantity is what an axis shows."""
+    """What an axis shows."""
 
     label: str
     scale: Scale = "ratio"

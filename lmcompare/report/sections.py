@@ -1,4 +1,4 @@
-"""This module chooses what a run's page shows, and in what order."""
+"""What a run's page shows, and in what order."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -230,7 +230,7 @@ def _is_best_of_its_mode(ranking: Ranking, row: Row) -> bool:
 
 
 def _cell(ranking: Ranking, row: Row) -> str:
-    text = numbers.figure_and_interval(ranking.metric, ranking.estimate(row))
+    text = numbers.value_and_interval(ranking.metric, ranking.estimate(row))
     if ranking.terms(row) and ranking.metric.depends_on_case:
         text += f" ({ranking.terms(row)})"
     if row.mode == "online":

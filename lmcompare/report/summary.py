@@ -44,7 +44,7 @@ def in_table_order(ranking: Ranking) -> list[Row]:
 
 def measured(ranking: Ranking, rows: Iterable[Row]) -> list[Row]:
     """Return those of the rows that have the ranking's metric."""
-    return [row for row in rows if row.figure(ranking.metric.name, ranking.group)]
+    return [row for row in rows if row.value(ranking.metric.name, ranking.group)]
 
 
 def best_first(ranking: Ranking) -> list[Row]:
@@ -52,13 +52,13 @@ def best_first(ranking: Ranking) -> list[Row]:
     return ranking.ranked(measured(ranking, ranking.at_size()))
 
 
-def contenders(ranking: Ranking) -> list[Row]:
-    """Return the largest size's rows whose figures compare, best first: the frozen ones, if any."""
+def comparable_rows(ranking: Ranking) -> list[Row]:
+    """Return the largest size's rows whose values compare, best first: the frozen ones, if any."""
     ranked = best_first(ranking)
     chosen = [row for row in ranked if row.mode == "frozen"] or ranked
     if not chosen:
         return []
-    # The kind that is shown is the first model's, and not the one that its figures flatter.
+    # The kind that is shown is the first model's, and not the one that its values flatter.
     first = next(row for row in ranking.rows if row in chosen)
     return [row for row in chosen if ranking.are_alike(row, first)]
 
@@ -70,8 +70,8 @@ def marked_label(ranking: Ranking, row: Row) -> str:
 
 
 def printed(ranking: Ranking, row: Row) -> str:
-    """Print the row's figure on the ranking's metric."""
-    return numbers.figure(ranking.metric, ranking.estimate(row).value)
+    """Print the row's value on the ranking's metric."""
+    return numbers.formatted(ranking.metric, ranking.estimate(row).value)
 
 
 class _Column(NamedTuple):
@@ -89,7 +89,7 @@ def _columns(ranking: Ranking, rows: Sequence[Row]) -> Iterator[_Column]:
     first_with_intervals = next((one for one in metrics if METHODS[one.method].has_intervals), None)
     for metric in metrics:
         estimates = [ranking.estimate(row, metric) for row in rows]
-        values = [numbers.figure(metric, estimate.value) for estimate in estimates]
+        values = [numbers.formatted(metric, estimate.value) for estimate in estimates]
         yield _Column(numbers.heading(metric), values, metric)
         is_leading = metric in (first_with_intervals, ranking.metric)
         if is_leading and METHODS[metric.method].has_intervals:
@@ -109,13 +109,13 @@ def _columns(ranking: Ranking, rows: Sequence[Row]) -> Iterator[_Column]:
 def _tabled_metrics(ranking: Ranking, rows: Sequence[Row]) -> list[Metric]:
     metrics = []
     for metric in ranking.task.metrics:
-        if metric.in_table and any(row.figure(metric.name, ranking.group) for row in rows):
+        if metric.in_table and any(row.value(metric.name, ranking.group) for row in rows):
             metrics.append(metric)
     return metrics
 
 
 def main_table(ranking: Ranking) -> Table:
-    """Tabulate the models at the largest size, and below them any published figures."""
+    """Tabulate the models at the largest size, and below them any published values."""
     shown = ranking.at_size()
     columns = list(_columns(ranking, shown))
     rows: list[list[str] | str] = []
@@ -171,7 +171,7 @@ def style_of(ranking: Ranking, label: str) -> int:
 
 
 def curve_table(ranking: Ranking) -> Table:
-    """Tabulate each model's figure at each training size."""
+    """Tabulate each model's value at each training size."""
     rows = []
     for name in dict.fromkeys(row.name for row in ranking.rows):
         cells = [name]

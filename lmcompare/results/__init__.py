@@ -1,1 +1,1 @@
-"""This package holds what a run stores, pinned results, and the check of one against the other."""
+"""What a run stores, pinned results, and the check of one against the other."""

@@ -27,7 +27,7 @@ _FAILING = ("REGRESSED", "MOVED", "MISSING", "BROKEN", "FAILED")
 
 
 class Finding(NamedTuple):
-    """A finding says how one figure, ordering or model fared."""
+    """A finding says how one value, ordering or model fared."""
 
     subject: str
     measure: str
@@ -42,7 +42,7 @@ class Finding(NamedTuple):
 
 
 def check(results: Results, pinned_results: PinnedResults, source: Path) -> list[Finding]:
-    """Return a finding for each failed model, pinned figure, new result and ordering.
+    """Return a finding for each failed model, pinned value, new result and ordering.
 
     It raises InputError if the two cannot be compared, or if the pinned results would gate nothing.
     """
@@ -56,7 +56,7 @@ def check(results: Results, pinned_results: PinnedResults, source: Path) -> list
 
 
 def _metric_findings(results: Results, pinned_results: PinnedResults) -> list[Finding]:
-    """Return a finding for each pinned figure, and one for each new result."""
+    """Return a finding for each pinned value, and one for each new result."""
     tasks = results.record.tasks
     unmatched = {pin.identity: pin for pin in pins_of(results)}
     findings = []
@@ -114,7 +114,7 @@ def _require_sound(results: Results, pinned_results: PinnedResults, source: Path
         )
     for pin in pinned_results.results:
         if pin.task in results.record.tasks:
-            _require_possible_figures(pin, results.record.tasks[pin.task], source)
+            _require_possible_values(pin, results.record.tasks[pin.task], source)
     known = _metrics_with_tolerances(results, pinned_results)
     for name, tolerance in pinned_results.tolerances.items():
         if name not in known:
@@ -125,7 +125,7 @@ def _require_sound(results: Results, pinned_results: PinnedResults, source: Path
         _require_readable_ordering(ordering)
 
 
-def _require_possible_figures(pin: Pin, task: TaskRecord, source: Path) -> None:
+def _require_possible_values(pin: Pin, task: TaskRecord, source: Path) -> None:
     metrics = {metric.name: metric for metric in task.pinned_metrics}
     for name, value in pin.metrics.items():
         if name not in metrics:

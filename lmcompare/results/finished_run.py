@@ -22,7 +22,7 @@ from lmcompare.text.encoded import Text
 
 
 class Results:
-    """These are the results in a finished run's folder, with a ranking for each of its tables."""
+    """The results in a finished run's folder, with a ranking for each of its tables."""
 
     def __init__(self, folder: Path, encoded: bytes = b"", short_names: bool = False) -> None:
         """Read the folder's results.json, or else results that are `encoded` and yet to go there.
@@ -85,7 +85,7 @@ def _task_names(record: RunRecord) -> dict[str, str]:
 class Ranking:
     """A ranking holds the rows of one task.
 
-    If the task has no figure as a whole, it is for one of the task's groups, such as a measure.
+    If the task has no value as a whole, it is for one of the task's groups, such as a measure.
     """
 
     def __init__(self, results: Results, label: str, group: str) -> None:
@@ -145,7 +145,7 @@ class Ranking:
         rows = list(rows)
 
         def rows_with(metric: Metric) -> int:
-            return sum(row.figure(metric.name, self.group) is not None for row in rows)
+            return sum(row.value(metric.name, self.group) is not None for row in rows)
 
         return max(self.task.directed_metrics or self.task.metrics, key=rows_with)
 
@@ -217,11 +217,11 @@ class Ranking:
         return " and ".join(phrases)
 
     def why_no_intervals(self) -> list[str]:
-        """Return a sentence for each reason why figures of the main table lack an interval."""
+        """Return a sentence for each reason why values of the main table lack an interval."""
         reasons = []
         for metric in self.task.metrics:
-            figures = [row.figure(metric.name, self.group) for row in self.at_size()]
-            if any(figure and figure.low is None for figure in figures):
+            values = [row.value(metric.name, self.group) for row in self.at_size()]
+            if any(one and one.low is None for one in values):
                 reasons.append(METHODS[metric.method].why_no_interval)
         return [f"{self.title}: {reason}." for reason in dict.fromkeys(reasons) if reason]
 

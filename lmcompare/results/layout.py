@@ -1,4 +1,4 @@
-"""These classes lay out the content of results.json."""
+"""The content of results.json."""
 
 import math
 from collections.abc import Mapping
@@ -49,8 +49,8 @@ def totals_name(row: "Row", group: str, name: str) -> str:
     return digest(row.job, row.task, group, name)
 
 
-class Figure(BaseModel):
-    """A figure is one metric on one group of items, with its 95% interval if it has one."""
+class MetricValue(BaseModel):
+    """One metric on one group of items, with its 95% interval if it has one."""
 
     model_config = ConfigDict(allow_inf_nan=False)
 
@@ -63,7 +63,7 @@ class Figure(BaseModel):
 
 
 class Row(BaseModel):
-    """A row is the result of one model, at one size, seed and mode, on one task."""
+    """The result of one model, at one size, seed and mode, on one task."""
 
     task: str
     model: str
@@ -72,7 +72,7 @@ class Row(BaseModel):
     seed: int
     train_sentences: int = 0
     train_tokens: int = 0
-    figures: list[Figure] = []
+    values: list[MetricValue] = Field(default_factory=list, alias="figures")
     unknown_share: float | None = None
     #: Whether the model was spared the text's capitals, in a task where others pay for them.
     folds_case: bool = False
@@ -89,20 +89,18 @@ class Row(BaseModel):
     def name(self) -> str:
         return result_name(self.model, self.mode)
 
-    def figure(self, metric: str, group: str = WHOLE) -> Figure | None:
-        for figure in self.figures:
-            if figure.metric == metric and figure.group == group:
-                return figure
-        return None
+    def value(self, metric: str, group: str = WHOLE) -> MetricValue | None:
+        found = (one for one in self.values if one.metric == metric and one.group == group)
+        return next(found, None)
 
     def estimate(self, metric: str, group: str = WHOLE) -> Estimate:
-        """Return a figure and its interval, with NaN for whatever is absent."""
-        figure = self.figure(metric, group)
-        if figure is None:
-            return Estimate(math.nan, math.nan, math.nan)
-        low = math.nan if figure.low is None else figure.low
-        high = math.nan if figure.high is None else figure.high
-        return Estimate(figure.value, low, high)
+        """Return a value and its interval, with NaN for whatever is absent."""
+        found = self.value(metric, group)
+        if found is None:
+            return Estimate.bare(math.nan)
+        low = math.nan if found.low is None else found.low
+        high = math.nan if found.high is None else found.high
+        return Estimate(found.value, low, high)
 
 
 class TaskRecord(BaseModel):
@@ -151,7 +149,7 @@ class TaskRecord(BaseModel):
 
     @property
     def directed_metrics(self) -> list[Metric]:
-        """Return the metrics on which one figure can be better than another."""
+        """Return the metrics on which one value can be better than another."""
         return [metric for metric in self.metrics if metric.better]
 
     @property
@@ -227,7 +225,7 @@ class RunRecord(BaseModel):
     tasks: dict[str, TaskRecord] = Field(min_length=1)
     models: dict[str, ModelRecord]
     results: list[Row]
-    #: The key of the resampled figures. It is None in a run from before there were tasks.
+    #: The key of the resampled values. It is None in a run from before there were tasks.
     totals: str | None
     failures: list[Failure]
     tuning: list[dict[str, Any]]

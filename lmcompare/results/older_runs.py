@@ -35,15 +35,15 @@ _SHARES = (share_of("accuracy", "Accuracy", "right"), share_of("ties", "Ties", "
 def resampled_slots(
     text: Text, scores: Scores, metric: str, bootstrap: Bootstrap
 ) -> np.ndarray | None:
-    """Return a figure on every resample, for a run of release 0.1, which stored no totals."""
+    """Return a value on every resample, for a run of release 0.1, which stored no totals."""
     arrays = {name: scores.details[name] for name in SlotScores._fields}
     slots = SlotScores(**arrays)
     measured = measure(SLOT_METRICS, text_layout(text), slot_statistics(text, slots), bootstrap)
-    return next((figure.values for figure in measured if figure.metric == metric), None)
+    return next((one.values for one in measured if one.metric == metric), None)
 
 
 class OutdatedTask:
-    """This is one table of a run of release 0.2. Its layout is worked out from its figures."""
+    """One table of a run of release 0.2. Its layout is worked out from its values."""
 
     def __init__(
         self,
@@ -65,7 +65,7 @@ class OutdatedTask:
         rows: Sequence[Row],
         resampled: Sequence[np.ndarray],
     ) -> Difference:
-        """Compare two rows, whose figures on the bootstrap's resamples are `resampled`."""
+        """Compare two rows, whose values on the bootstrap's resamples are `resampled`."""
         if self._paradigms is not None:
             return self._exact_difference(metric, rows, self._paradigms)
         # Each item's weight is lost. The test that weighs them alike still bounds the bootstrap's.
@@ -101,7 +101,7 @@ class OutdatedTask:
         paradigms = np.repeat(np.arange(len(sizes)), sizes)
         if not is_pairs or len(set(sizes)) == 1:
             return paradigms
-        # A file usually keeps each paradigm's pairs together. Every stored figure must agree.
+        # A file usually keeps each paradigm's pairs together. Every stored value must agree.
         for row in self._rows:
             right = self._scores(row).statistics["right"]
             stored = [row.estimate("accuracy", group).value for group in groups]
@@ -111,9 +111,9 @@ class OutdatedTask:
         return paradigms
 
     def _items(self, group: str) -> int:
-        """Return how many items the group has, according to its first stored figure."""
-        figures = chain.from_iterable(row.figures for row in self._rows)
-        return next(figure.items for figure in figures if figure.group == group)
+        """Return how many items the group has, according to its first stored value."""
+        values = chain.from_iterable(row.values for row in self._rows)
+        return next(one.items for one in values if one.group == group)
 
     def _values(
         self,

@@ -14,7 +14,7 @@ from lmcompare.stored_formats import PINNED
 
 
 class Pin(BaseModel):
-    """A pin holds the figures of one result on one group of items."""
+    """A pin holds the values of one result on one group of items."""
 
     model_config = ConfigDict(allow_inf_nan=False)
 
@@ -60,7 +60,7 @@ class PinnedResults(BaseModel):
         return self.model_copy(update={"results": pins, "tasks": tasks, "orderings": orderings})
 
     def pinning(self, results: Results) -> "PinnedResults":
-        """Pin the run's figures, under these tolerances and orderings."""
+        """Pin the run's values, under these tolerances and orderings."""
         record = results.record
         if record.failures:
             model = record.failures[0].model
@@ -89,14 +89,14 @@ def read_pinned(path: Path) -> PinnedResults:
 
 
 def pins_of(results: Results) -> Iterator[Pin]:
-    """Yield a pin for each result and group, with every figure that can be pinned."""
+    """Yield a pin for each result and group, with every value that can be pinned."""
     for row in results.rows:
         task = results.record.tasks[row.task]
         gated = {metric.name for metric in task.pinned_metrics}
         by_group: dict[str, dict[str, float]] = defaultdict(dict)
-        for figure in row.figures:
-            if figure.metric in gated:
-                by_group[figure.group][figure.metric] = figure.value
+        for one in row.values:
+            if one.metric in gated:
+                by_group[one.group][one.metric] = one.value
         shared_fields = row.model_dump(include=set(Pin.model_fields))
         for group, metrics in by_group.items():
             yield Pin(**shared_fields, group=group, metrics=metrics)

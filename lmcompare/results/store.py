@@ -36,7 +36,7 @@ _FACTS = (
 class Totals(NamedTuple):
     """With the totals, reports and checks need no task's code or data."""
 
-    #: What the paired tests need of each figure, such as its resamples, by its `totals_name`.
+    #: What the paired tests need of each value, such as its resamples, by its `totals_name`.
     arrays: dict[str, np.ndarray]
     #: Each task's items in words, by its label.
     examples: dict[str, list[str]]
@@ -125,7 +125,7 @@ class Store:
     def save_totals(
         self, resampled: Mapping[str, np.ndarray], examples: Mapping[str, Sequence[str]]
     ) -> str:
-        """Save each figure on every resample and each task's items in words. Return their key."""
+        """Save each value on every resample and each task's items in words. Return their key."""
         return self._save_by_content("totals", TOTALS, {"examples": examples}, resampled)
 
     def load_totals(self, key: str) -> Totals:

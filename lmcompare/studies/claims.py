@@ -54,7 +54,7 @@ class Evidence(NamedTuple):
         return " and ".join(limits)
 
     @property
-    def figure(self) -> str:
+    def printed(self) -> str:
         value, low, high = self.estimate
         if math.isnan(value):
             return "too little data"
@@ -65,7 +65,7 @@ class Evidence(NamedTuple):
 
 
 class Claim(NamedTuple):
-    """A claim is a statement, with what the paper found and our evidence on it."""
+    """A statement, with what the paper found and our evidence on it."""
 
     claim: str
     paper: str
@@ -82,16 +82,18 @@ class Claim(NamedTuple):
 
     @property
     def ours(self) -> str:
-        """Return our figures, or only the least favourable if there are many."""
+        """Return our values, or only the least favourable if there are many."""
         if len(self.evidence) <= _MOST_SHOWN:
-            return "; ".join(f"{evidence.measure}: {evidence.figure}" for evidence in self.evidence)
+            return "; ".join(
+                f"{evidence.measure}: {evidence.printed}" for evidence in self.evidence
+            )
         deciding = [evidence for evidence in self.evidence if evidence.verdict == self.verdict]
         weakest = min(deciding, key=lambda evidence: evidence.margin)
-        return f"{weakest.measure}: {weakest.figure}, the least favourable of {len(self.evidence)}"
+        return f"{weakest.measure}: {weakest.printed}, the least favourable of {len(self.evidence)}"
 
 
 class Chapter(NamedTuple):
-    """A chapter is one section of a study's report, with the claims that it tests."""
+    """One section of a study's report, with the claims that it tests."""
 
     section: Section
     claims: list[Claim]
@@ -110,7 +112,7 @@ def _evidence_table(claims: Sequence[Claim]) -> Table:
     for claim in claims:
         rows.append(claim.claim)
         for evidence in claim.evidence:
-            rows.append([evidence.measure, evidence.claimed, evidence.verdict, evidence.figure])
+            rows.append([evidence.measure, evidence.claimed, evidence.verdict, evidence.printed])
     return Table(headings, rows, text_columns=3)
 
 

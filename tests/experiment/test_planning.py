@@ -6,7 +6,7 @@ import lmcompare
 from lmcompare.corpus.dataset import load_dataset
 from lmcompare.corpus.settings import DataSettings
 from lmcompare.errors import InputError
-from lmcompare.experiment.grid import Grid, Material
+from lmcompare.experiment.grid import Grid, JobData
 from lmcompare.experiment.jobs import make_jobs
 from lmcompare.experiment.scheduling import Scheduler
 from lmcompare.experiment.settings import Entry
@@ -22,10 +22,10 @@ def jobs_for(models, sizes, memory=8e9, texts=None):
     train, test = texts or markov_texts()
     slots = Slots()
     slots.items = text_items(test)
-    material = Material(train, None, {"slots": slots}, Tokenizer(), 0)
+    data = JobData(train, None, {"slots": slots}, Tokenizer(), 0)
     grid = Grid(modes=["frozen"])
     for name in models:
-        grid.add_entry(Entry(name=name, label=str(name), sizes=sizes), material)
+        grid.add_entry(Entry(name=name, label=str(name), sizes=sizes), data)
     return make_jobs(grid.cells, memory)
 
 

@@ -1,1 +1,1 @@
-"""This study repeats the experiments of Miikkulainen (1990)."""
+"""The experiments of Miikkulainen (1990)."""

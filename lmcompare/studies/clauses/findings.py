@@ -116,7 +116,7 @@ def _paraphrase_table(counts: pd.DataFrame) -> Table:
 def modules(counts: pd.DataFrame) -> Chapter:
     """Report how well each module does, alone and in the chain."""
     explanation = (
-        "The measures of the paper's table 3, whose own figures were not available to us. "
+        "The measures of the paper's table 3, whose own values were not available to us. "
         "Blank roles count."
     )
     section = Section("Modules", [explanation, _module_table(counts)])

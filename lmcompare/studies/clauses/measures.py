@@ -1,4 +1,4 @@
-"""These measures say how well a trained network does on each sentence."""
+"""How well a trained network does on each sentence."""
 
 from collections.abc import Iterator, Sequence
 from itertools import chain

@@ -30,7 +30,7 @@ _HELD_OUT_TEMPLATES = (16, 17)
 
 
 class _Trial(NamedTuple):
-    """A trial is one network, trained under one condition with one seed."""
+    """One network, trained under one condition with one seed."""
 
     condition: str
     counts: pd.DataFrame

@@ -1,1 +1,1 @@
-"""This study repeats the experiments of Dennis, Mehay and Yekollu (2009)."""
+"""The experiments of Dennis, Mehay and Yekollu (2009)."""

@@ -55,7 +55,7 @@ def resampled_mean(
 
 
 def estimate_of(resampled: np.ndarray) -> Estimate:
-    """Give an interval to a figure that is followed by its resamples."""
+    """Give an interval to a value that is followed by its resamples."""
     return Estimate.of(resampled[0], resampled[1:])
 
 

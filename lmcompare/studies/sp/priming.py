@@ -24,7 +24,7 @@ from lmcompare.text.encoded import Text, ranges
 
 
 class _TestScores(NamedTuple):
-    """These are SP's log-probabilities for the same slots, in three conditions."""
+    """SP's log-probabilities for the same slots, in three conditions."""
 
     frozen: np.ndarray
     in_order: np.ndarray  # online

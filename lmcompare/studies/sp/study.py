@@ -36,7 +36,7 @@ _Settings = dict[str, Any]
 
 
 class Limits(NamedTuple):
-    """These bound the study's size. The vocabularies are in words, and the rest in sentences."""
+    """Bounds on the study's size. The vocabularies are in words, and the rest in sentences."""
 
     vocabulary: int
     feature_vocabulary: int

@@ -130,7 +130,7 @@ def toy() -> Chapter:
         "Thirteen sentences, decay 0.1, rate 0.1, 2,000 passes, no weight bound. Activations are "
         f"in hundredths, from 3 up. The lovers are {lovers}; the beloved are {beloved}. The gain "
         f"of {GAIN} is not in the paper: it was chosen to reproduce the paper's answer, so that "
-        "outcome is no test of the model. Training is deterministic, so these figures have no "
+        "outcome is no test of the model. Training is deterministic, so these values have no "
         "intervals.",
         _table(printed, boosted),
     ]

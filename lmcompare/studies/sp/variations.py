@@ -1,4 +1,4 @@
-"""These experiments change SP's rate and paradigmatic size, add a bank, and make lesions.
+"""Experiments that change SP's rate and paradigmatic size, add a bank, and make lesions.
 
 The rate is the paper's figure 6, and the second bank its figure 7.
 """
