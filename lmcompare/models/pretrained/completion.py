@@ -87,7 +87,7 @@ class Branches:
         self._after_context = rows[0]
 
     def __call__(self, beginnings: Sequence[Beginning]) -> list[np.ndarray]:
-        rows = {(): self._after_context}
+        rows: dict[Beginning, np.ndarray] = {(): self._after_context}
         branches = [beginning for beginning in beginnings if beginning]
         for tree in lay_out(branches, _TREE_NODES, as_trees=True):
             assert tree.visible is not None
