@@ -127,7 +127,7 @@ def evaluate(
     `pairs`, `human` and `effects`, the setting `path` may be a DataFrame.
 
     The table's `attrs["summary"]` is what the command line would print: each task's ranking, and
-    whether its best two models differ significantly.
+    whether its leading model is significantly ahead.
 
     Raises InputError before any training, or ModelError at the end if a model failed.
     """
@@ -156,7 +156,7 @@ def plot(
 
     - "curves" draws each model against training size.
     - "comparison" draws each model at its largest size.
-    - "groups" draws the best models on each category, suite or measure.
+    - "groups" draws the first models on each category, suite or measure.
     - "regions" draws an experiment's conditions. Its bars are the table's own intervals, and not
       the report's within-item ones.
 

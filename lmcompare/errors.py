@@ -36,6 +36,7 @@ BAD_CONTENT = (
 _SHOWN_CHARACTERS = 200
 
 _typed_as_keys: ContextVar[frozenset[str]] = ContextVar("typed_as_keys", default=frozenset())
+_only_in_train: ContextVar[frozenset[str]] = ContextVar("only_in_train", default=frozenset())
 
 
 class InputError(Exception):
@@ -74,6 +75,16 @@ def typed_as_keys(settings: Iterable[str]) -> Iterator[None]:
         _typed_as_keys.reset(token)
 
 
+@contextmanager
+def only_in_train(settings: Iterable[str]) -> Iterator[None]:
+    """Have `option` name the command `train` too, since the user's command lacks these flags."""
+    token = _only_in_train.set(frozenset(settings))
+    try:
+        yield
+    finally:
+        _only_in_train.reset(token)
+
+
 def option(setting: str, *values: str | bool) -> str:
     """Write a setting for a message as this user types it: `--zeros keep`, or `zeros=keep`."""
     texts = [str(value).lower() if isinstance(value, bool) else value for value in values]
@@ -82,7 +93,8 @@ def option(setting: str, *values: str | bool) -> str:
     name = setting.replace("_", "-")
     if values and isinstance(values[0], bool):
         return f"--{name}" if values[0] else f"--no-{name}"
-    return " ".join([f"--{name}", *map(shlex.quote, texts)])
+    flag = " ".join([f"--{name}", *map(shlex.quote, texts)])
+    return f"`lmcompare train {flag}`" if setting in _only_in_train.get() else flag
 
 
 def cause_of(error: Exception) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 from lmcompare.corpus.dataset import load_dataset
 from lmcompare.corpus.settings import PATH_KEYS
 from lmcompare.corpus.sources import TextRequirements
-from lmcompare.errors import InputError, suggestion, typed_as_keys
+from lmcompare.errors import InputError, only_in_train, suggestion, typed_as_keys
 from lmcompare.experiment import leaks
 from lmcompare.experiment.grid import Grid, JobData, first_item
 from lmcompare.experiment.lineup import LineUp, line_up
@@ -58,7 +58,9 @@ class Run:
         self.experiment = _with_short_labels(experiment, self._paths)
 
         needs = _needs_of(experiment, self._models, tasks)
-        self.dataset = load_dataset(self.experiment, needs)
+        # In a task's command, these flags are for the task's file, and not for the corpus.
+        with only_in_train(["text_field", "sheet", "encoding"] if has_flags else []):
+            self.dataset = load_dataset(self.experiment, needs)
         self._load_items(has_flags)
         if has_default_models:
             _cut_down(self._models, tasks)

@@ -84,9 +84,7 @@ class Claim(NamedTuple):
     def ours(self) -> str:
         """Return our values, or only the least favourable if there are many."""
         if len(self.evidence) <= _MOST_SHOWN:
-            return "; ".join(
-                f"{evidence.measure}: {evidence.printed}" for evidence in self.evidence
-            )
+            return "; ".join(f"{one.measure}: {one.printed}" for one in self.evidence)
         deciding = [evidence for evidence in self.evidence if evidence.verdict == self.verdict]
         weakest = min(deciding, key=lambda evidence: evidence.margin)
         return f"{weakest.measure}: {weakest.printed}, the least favourable of {len(self.evidence)}"

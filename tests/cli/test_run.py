@@ -259,3 +259,14 @@ def test_help_loads_no_numerical_library():
     heavy = "{'numpy', 'numba', 'pandas', 'pydantic'}"
     code = f"import sys, lmcompare.cli; sys.exit(bool({heavy} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_a_tasks_command_advises_train_for_a_flag_of_the_corpus(cli, tmp_path):
+    lines = [f"{number},The boat {number} is here." for number in range(30)]
+    write(tmp_path / "c.csv", ["id,body", *lines])
+    pairs = "pairs", CORPORA / "pairs.csv", "--models"
+    assert "`lmcompare train --text-field" in cli(*pairs, "kn2", "--corpus", "c.csv").err
+    assert (
+        cli("train", "kn2", "--corpus", "c.csv", "--text-field", "body", "--out", "m").status == 0
+    )
+    assert cli(*pairs, "m").status == 0

@@ -63,9 +63,12 @@ def test_the_interval_over_seeds_is_students():
 
 
 def test_a_mean_over_chosen_slots_is_resampled_by_passage():
-    by_slot = np.array([1.0, 3.0, 99.0, 8.0])
-    is_chosen = np.array([True, True, False, True])
-    means = resampled_mean(Bootstrap(np.array([0, 3]), seed=0), by_slot, is_chosen)
+    by_slot = np.tile([1.0, 3.0, 99.0, 8.0], 10)
+    is_chosen = by_slot != 99
+    starts = np.flatnonzero(np.isin(by_slot, [1, 8]))
+    means = resampled_mean(Bootstrap(starts, seed=0), by_slot, is_chosen)
     assert means[0] == 4
-    # A resample has the first passage twice, each passage once, or the second twice.
-    assert set(means[1:]) == {2, 4, 8}
+    # A resample has some of the passages [1, 3], and of [8] as many as make 20.
+    assert set(means[1:]) <= {(4 * some + 8 * (20 - some)) / (20 + some) for some in range(21)}
+    assert len(set(means[1:])) > 5
+    assert np.isnan(resampled_mean(Bootstrap(starts[:19], seed=0), by_slot)[1:]).all()
