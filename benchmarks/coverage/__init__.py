@@ -1,1 +1,1 @@
-"""These simulations check the intervals and tests against known truths."""
+"""Simulations that check the intervals and tests against known truths."""

@@ -1,4 +1,4 @@
-"""This simulates how often the 95% intervals of `pairs`, `suites` and `human` hold the truth.
+"""How often the 95% intervals of `pairs`, `suites` and `human` hold the truth.
 
 python -m benchmarks.coverage [--cells]
 

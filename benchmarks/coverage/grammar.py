@@ -1,4 +1,4 @@
-"""This simulates minimal pairs and suites, whose true accuracies are known."""
+"""Simulated minimal pairs and suites, whose true accuracies are known."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -13,7 +13,7 @@ from lmcompare.tasks.suites import SyntaxGym
 
 
 class Grammar(NamedTuple):
-    """This describes a test whose items are right, wrong or tied."""
+    """A test whose items are right, wrong or tied."""
 
     name: str
     sizes: tuple[int, ...]  # of its paradigms or suites

@@ -21,7 +21,7 @@ from lmcompare.evaluation.statistics import FEWEST_PASSAGES, LEVEL, RESAMPLES, B
 from lmcompare.evaluation.student import t_test
 
 Array = np.ndarray
-_Figure = tuple[Estimate, Array]
+_Measurement = tuple[Estimate, Array]
 
 _NO_RATIO = Estimate.bare(np.nan)
 
@@ -79,11 +79,11 @@ class Method(ABC):
     #: Where its intervals come from, for a report, which fills in the number of `passages`.
     source = ""
     has_intervals = True
-    #: Why a figure may have no interval, unless the only cause is a task of one item.
+    #: Why a value may have no interval, unless the only cause is a task of one item.
     why_no_interval = ""
 
     @abstractmethod
-    def measure(self, metric: Metric, parts: Sequence[Part], independent: int) -> _Figure:
+    def measure(self, metric: Metric, parts: Sequence[Part], independent: int) -> _Measurement:
         """Return the mean over the parts, and the array that `compare` takes."""
 
     def compare(self, metric: Metric, first: Array, second: Array, independent: int) -> Difference:
@@ -92,14 +92,14 @@ class Method(ABC):
 
 
 class _Resampling(Method):
-    """This is the percentile bootstrap. Its array is the figure, then that of each resample."""
+    """The percentile bootstrap. Its array is the value, then that of each resample."""
 
     source = f"{RESAMPLES:,} resamples of {{passages:,}} whole passages"
     why_no_interval = (
         f"an interval or a p-value needs at least {FEWEST_PASSAGES} different sentences"
     )
 
-    def measure(self, metric: Metric, parts: Sequence[Part], independent: int) -> _Figure:
+    def measure(self, metric: Metric, parts: Sequence[Part], independent: int) -> _Measurement:
         weights = np.array([part.resampled_weight for part in parts])
         resampled = [part.resampled(metric) for part in parts]
         by_part = np.where(weights > 0, resampled, 0)
@@ -144,7 +144,7 @@ class _Exact(Method):
 
     source = "Clopper and Pearson's exact method, extended to weights and half points"
 
-    def measure(self, metric: Metric, parts: Sequence[Part], independent: int) -> _Figure:
+    def measure(self, metric: Metric, parts: Sequence[Part], independent: int) -> _Measurement:
         value = sum(part.value(metric) for part in parts) / len(parts)
         scores = np.concatenate([_computed(metric.compute, part.statistics) for part in parts])
         counts = [part.statistics[metric.count] for part in parts]
@@ -173,7 +173,7 @@ class _Jackknife(Method):
         "an interval needs a regression that can still be fitted when any one cluster is left out"
     )
 
-    def measure(self, metric: Metric, parts: Sequence[Part], independent: int) -> _Figure:
+    def measure(self, metric: Metric, parts: Sequence[Part], independent: int) -> _Measurement:
         (part,) = parts
         pairs = _computed(metric.compute, part.statistics)
         estimates = np.append(pairs[0, 0], pairs[:, 1])
@@ -184,7 +184,7 @@ class _Jackknife(Method):
 class _FisherZ(_Jackknife):
     """The jackknife on a correlation's z. Two correlations are compared by size."""
 
-    def measure(self, metric: Metric, parts: Sequence[Part], independent: int) -> _Figure:
+    def measure(self, metric: Metric, parts: Sequence[Part], independent: int) -> _Measurement:
         z, estimates = super().measure(metric, parts, independent)
         return Estimate(*np.tanh(z).tolist()), estimates
 
@@ -200,7 +200,7 @@ class _NoInterval(Method):
 
     has_intervals = False
 
-    def measure(self, metric: Metric, parts: Sequence[Part], independent: int) -> _Figure:
+    def measure(self, metric: Metric, parts: Sequence[Part], independent: int) -> _Measurement:
         (part,) = parts
         value = part.value(metric)
         return Estimate.bare(value), np.array([value])
@@ -213,7 +213,7 @@ class _HeldOut(_NoInterval):
     independent. The array is the value, and then each cluster's held-out gain.
     """
 
-    def measure(self, metric: Metric, parts: Sequence[Part], independent: int) -> _Figure:
+    def measure(self, metric: Metric, parts: Sequence[Part], independent: int) -> _Measurement:
         estimate, value = super().measure(metric, parts, independent)
         return estimate, np.append(value, parts[0].statistics["held_out_gain"])
 
@@ -246,7 +246,7 @@ class _Student(Method):
 
     source = "Student's t over the items"
 
-    def measure(self, metric: Metric, parts: Sequence[Part], independent: int) -> _Figure:
+    def measure(self, metric: Metric, parts: Sequence[Part], independent: int) -> _Measurement:
         (part,) = parts
         by_item = _computed(metric.compute, part.statistics)
         return t_test(by_item).estimate, by_item

@@ -14,7 +14,13 @@ from lmcompare.report import numbers
 from lmcompare.report.line_plot import Across, Line, line_plot
 from lmcompare.report.page import Block, Picture
 from lmcompare.report.plot_style import Quantity
-from lmcompare.report.summary import comparable_rows, in_table_order, measured, style_of
+from lmcompare.report.summary import (
+    comparable_rows,
+    in_table_order,
+    measured,
+    style_of,
+    with_intervals,
+)
 from lmcompare.report.tables import Table
 from lmcompare.results.finished_run import Ranking, SlotRanking
 from lmcompare.results.layout import Row, RunRecord
@@ -192,7 +198,7 @@ def _sweep_plot(
     panels = {f"{swept}, {size:,} training sentences": _sweep_lines(ranking, rows, places)}
     across = Across(f"{setting} (log scale)" if log_x else setting, log_x, names)
     figure = line_plot(panels, across, Quantity.of(ranking.metric, ranking.task.chance))
-    caption = f"{ranking.metric.title} of {swept} against {setting}, with 95% intervals."
+    caption = f"{ranking.metric.title} of {swept} against {setting}{with_intervals(ranking)}"
     return Picture.of(figure, caption)
 
 

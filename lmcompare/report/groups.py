@@ -17,7 +17,7 @@ _DISAGREEMENTS = 5  # each way
 
 
 def group_table(ranking: Ranking) -> list[Block]:
-    """Tabulate each model's figure on each of the task's groups."""
+    """Tabulate each model's value on each of the task's groups."""
     if ranking.group != WHOLE or len(ranking.task.groups) < 2:
         return []
     metric = ranking.metric
@@ -37,7 +37,7 @@ def group_table(ranking: Ranking) -> list[Block]:
 
 
 def category_pictures(ranking: Ranking) -> list[Picture]:
-    """Plot the best models' figures by category, in as many figures as stay legible."""
+    """Plot the best models' values by category, in as many figures as stay legible."""
     categories = ranking.task.categories
     if "categories" not in ranking.task.plots or len(categories) < 2:
         return []

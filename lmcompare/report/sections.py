@@ -34,7 +34,7 @@ def report_page(
     lead: list[Block] = [headlines.finding(ranking) for ranking in results.rankings]
     sections = []
     if len(rankings) > 1:
-        key = "Each task's main metric, with its 95% interval. Bold marks a significant lead."
+        key = "Each task's main metric, with any 95% interval. Bold marks a significant lead."
         sections.append(Section("Overview", [key, _overview(results)]))
     for label, name in results.task_names.items():
         of_task = [ranking for ranking in rankings if ranking.label == label]
@@ -152,7 +152,7 @@ def _merged_details(rankings: Sequence[Ranking], pictures: PictureFiles) -> dict
 
 def _details(ranking: Ranking, pictures: PictureFiles) -> list[Section]:
     curves = _curves(ranking, pictures)
-    caption = f"{ranking.metric.title} on {ranking.title}, with 95% intervals."
+    caption = f"{ranking.metric.title} on {ranking.title}{summary.with_intervals(ranking)}"
     comparison = Picture.of(charts_of(ranking).comparison(), caption)
     pictures.add("comparison", comparison)
     sweeps = list(comparisons.sweep_plots(ranking).values())
@@ -180,7 +180,7 @@ def _curves(ranking: Ranking, pictures: PictureFiles) -> list[Block]:
     charts = charts_of(ranking)
     if not charts.has_curves:
         return []
-    caption = f"{ranking.metric.title} against training size. Bands are 95% intervals."
+    caption = f"{ranking.metric.title} against training size{summary.with_intervals(ranking)}"
     if not all(result.learned_here for result in charts.results):
         caption += " A model that this run did not train is a level line."
     picture = Picture.of(charts.curves(), caption)

@@ -1,5 +1,6 @@
 """Each task's main table, with its caption and the order of its models."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -67,6 +68,12 @@ def marked_label(ranking: Ranking, row: Row) -> str:
     """Return the model's label, with its caveat if it has one."""
     caveat = ranking.caveat(row)
     return f"{row.model} ({caveat})" if caveat else row.model
+
+
+def with_intervals(ranking: Ranking) -> str:
+    """End a plot's caption, saying that it has intervals if its metric has any."""
+    has_any = any(not math.isnan(ranking.estimate(row).low) for row in ranking.rows)
+    return ", with 95% intervals." if has_any else "."
 
 
 def printed(ranking: Ranking, row: Row) -> str:

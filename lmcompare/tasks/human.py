@@ -29,7 +29,6 @@ from lmcompare.stimuli.shapes import (
 from lmcompare.stimuli.tables import read_table
 from lmcompare.stimuli.words import Words
 from lmcompare.storage import digest
-from lmcompare.tasks import human_description as described
 from lmcompare.tasks.contract import Analysis, Items, Source
 from lmcompare.tasks.findings import Findings
 from lmcompare.tasks.human_data import (
@@ -40,6 +39,7 @@ from lmcompare.tasks.human_data import (
     with_lags,
     without_first_words,
 )
+from lmcompare.tasks.human_description import formulas, preparation, regressions, rows_used
 from lmcompare.tasks.human_fit import fit_measure, fit_metrics
 from lmcompare.tasks.word_task import WordTask
 from lmcompare.text.items import Item
@@ -159,6 +159,7 @@ class HumanTask(WordTask, RegressionSettings):
             name: data.observations(name, is_candidate, has_surprisal) for name in self.measures
         }
         layout = self._layout()
+        surprisals = list(self._surprisal_terms(cells.length))
         return Items(
             layout,
             self._fingerprint(),
@@ -168,10 +169,8 @@ class HumanTask(WordTask, RegressionSettings):
             summary=self._summary(layout),
             tokens=len(words.frame),
             listings=[
-                described.formulas(
-                    self._observed, list(self._surprisal_terms(cells.length)), self.log
-                ),
-                described.rows_used(self._observed, len(words.rows)),
+                formulas(self._observed, surprisals, self.log),
+                rows_used(self._observed, len(words.rows)),
             ],
             own_rows=self._word_table(data),
         )
@@ -201,9 +200,8 @@ class HumanTask(WordTask, RegressionSettings):
 
     def _layout(self) -> Layout:
         """An item is a cluster under one measure, and each measure is a part."""
-        clusters = [
-            np.unique(self._cells.cluster[one.values.index]) for one in self._observed.values()
-        ]
+        of_cell = self._cells.cluster
+        clusters = [np.unique(of_cell[one.values.index]) for one in self._observed.values()]
         _, passages = np.unique(np.concatenate(clusters), return_inverse=True)
         parts = np.repeat(np.arange(len(clusters)), [len(own) for own in clusters])
         return Layout(passages, parts, {name: [part] for part, name in enumerate(self._observed)})
@@ -216,11 +214,8 @@ class HumanTask(WordTask, RegressionSettings):
         for name, observed in self._observed.items():
             used = observed.values.index
             numbers = np.column_stack([places[used], observed.controls, observed.values])
-            rows = zip(
-                items[self._cells["item"][used]].tolist(),
-                numbers.round(_DECIMALS).tolist(),
-                strict=True,
-            )
+            own_items = items[self._cells["item"][used]].tolist()
+            rows = zip(own_items, numbers.round(_DECIMALS).tolist(), strict=True)
             measures.append((name, sorted(rows)))
         return digest(measures, self.spillover)
 
@@ -255,8 +250,8 @@ class HumanTask(WordTask, RegressionSettings):
         computed, columns = self._controls()
         language = repr(self._read_in)
         return [
-            *described.preparation(self, self._observed, self._shape.names_a_word),
-            *described.regressions(self._observed, computed, columns, language, self.spillover),
+            *preparation(self, self._observed, self._shape.names_a_word),
+            *regressions(self._observed, computed, columns, language, self.spillover),
         ]
 
     def unable(self, scorer: Scorer) -> str | None:

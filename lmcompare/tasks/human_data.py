@@ -150,21 +150,21 @@ class WordData:
         values = means_by_cell(words, by_row).rename(self._measure_names[measure])
         controls = self._on_own_rows(controls, ~np.isnan(by_row), str(values.name))
         is_used = is_whole & values.notna()
-        self._require_enough(measure, values[is_used])
+        self._require_enough(measure, values[is_used], has_candidates=is_candidate.any())
 
         kept = controls.columns[independent_columns(controls[is_used].to_numpy(float))]
         self._require_residuals(measure, int(is_used.sum()), len(kept))
         self.measures[str(values.name)] = values
         self.terms |= dict(controls[kept])
         is_counted = is_candidate.to_numpy()[cell_of_row]
-        used = np.count_nonzero(is_fitted & ~np.isnan(by_row))
-        outside = np.count_nonzero(is_counted & readings.is_outside_range)
+        used = int((is_fitted & ~np.isnan(by_row)).sum())
+        outside = int((is_counted & readings.is_outside_range).sum())
         return Observations(
             values[is_used],
             controls.loc[is_used, kept],
             dropped=[name for name in controls if name not in kept],
             rows_used=used,
-            rows_missing=np.count_nonzero(is_counted) - used - outside,
+            rows_missing=int(is_counted.sum()) - used - outside,
             rows_outside_range=outside,
         )
 
@@ -188,13 +188,14 @@ class WordData:
                 f"{terms} terms; give more items, or fewer controls with {option('only_controls')}"
             )
 
-    def _require_enough(self, measure: str, values: pd.Series) -> None:
+    def _require_enough(self, measure: str, values: pd.Series, has_candidates: bool) -> None:
         place = self._words.table.place(0)
         clusters = self._cells.cluster[values.index].nunique()
         if clusters < FEWEST_CLUSTERS:
             settings = ["range", "exclude", "spillover"]
             given = [option(name) for name in settings if getattr(self._settings, name)]
-            remedy = f"give more items{''.join(f', or loosen {name}' for name in given)}"
+            more = "more items" if has_candidates else "longer items (no first word is fitted)"
+            remedy = f"give {more}{''.join(f', or loosen {name}' for name in given)}"
             raise InputError(
                 f"{place}: the words that have {measure!r} and every term make "
                 f"{counted(clusters, 'cluster')} (sentences, or items in all their conditions), "
