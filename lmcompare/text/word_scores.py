@@ -20,8 +20,9 @@ class WordScores(NamedTuple):
     unknown: np.ndarray
     #: For a model that predicts sentence ends, the log-probability of one after each word, or 0.
     ends: np.ndarray | None = None
-    #: A hash of the model's tokens for each word. All unknown words hash alike. Scores that an
-    #: earlier release stored have none.
+    #: A hash of the model's tokens for each word. All unknown words hash alike. Where two items
+    #: have the same hashes up to a word, a left-only model was asked the same up to there. Scores
+    #: that an earlier release stored have none.
     tokens: np.ndarray | None = None
 
     @property

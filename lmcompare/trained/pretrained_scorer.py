@@ -1,7 +1,5 @@
 """The scorer of a pretrained model, which reads items as typed, in its own pieces."""
 
-import hashlib
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,7 +14,7 @@ from lmcompare.models.bases import rounding_of
 from lmcompare.models.pretrained.contract import Pretrained
 from lmcompare.storage import digest
 from lmcompare.text.frame import Frame
-from lmcompare.text.items import NO_SPACE, Item
+from lmcompare.text.items import Item
 from lmcompare.text.tokenizer import Tokenizer
 from lmcompare.text.word_scores import DocumentScores, WordScores
 from lmcompare.text.word_search import BestWords
@@ -26,8 +24,6 @@ from lmcompare.trained.token_rows import TokenRow, piece_row
 _SECONDS_A_CHUNK = 15  # as estimated, so that a kill loses under a minute on a slow machine too
 _BYTES_A_PIECE = 4
 _ABOVE_CERTAINTY = 0.01  # nats by which rounding may lift a log-probability over 0
-# A word, and ahead of it any words that follow with no space, with which it may share a piece.
-_WORD = re.compile(rf"(?P<gap>\s*)(?P<word>\S+)(?=(?P<joined>(?:{NO_SPACE}\S+){{0,8}}))")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -69,34 +65,25 @@ class PretrainedScorer(Scorer):
         model_key = self.model.score_key()
         keys = {item: digest(model_key, "words", item, plain) for item in dict.fromkeys(items)}
         stored = score_store.load(keys.values()) if model_key else {}
-        scores = {}
-        for item, key in keys.items():
-            if key in stored:
-                scores[item] = _with_hashes(item, **stored[key])
+        scores = {item: WordScores(**stored[key]) for item, key in keys.items() if key in stored}
 
         def score_and_store(chunk: Sequence[Item]) -> list[WordScores]:
             scored = self._score(chunk, plain)
             # A training run may have saved new weights in the model's folder meanwhile.
             if model_key and model_key == self.model.score_key():
-                entries = {}
-                for item, own in zip(chunk, scored, strict=True):
-                    entries[keys[item]] = {"log_probs": own.log_probs, "unknown": own.unknown}
-                score_store.save(entries)
+                paired = zip(chunk, scored, strict=True)
+                score_store.save({keys[item]: _for_store(own) for item, own in paired})
             return scored
 
         missing = [item for item in keys if item not in scores]
-        if missing:
-            scores.update(
-                zip(missing, self._for_each(missing, score_and_store, quiet), strict=True)
-            )
+        made = self._for_each(missing, score_and_store, quiet)
+        scores.update(zip(missing, made, strict=True))
         return [scores[item] for item in items]
 
     def _shares_of_a_chunk(self, items: Sequence[Item]) -> np.ndarray:
         # No clock decides the chunks, since a batch's shape moves the rounding of its scores.
-        pieces = (
-            np.array([len(item.text.encode(errors="replace")) for item in items]) / _BYTES_A_PIECE
-        )
-        by_time = self.model.seconds_for(pieces) / _SECONDS_A_CHUNK
+        sizes = np.array([len(item.text.encode(errors="replace")) for item in items])
+        by_time = self.model.seconds_for(sizes / _BYTES_A_PIECE) / _SECONDS_A_CHUNK
         return np.maximum(by_time, super()._shares_of_a_chunk(items))
 
     def document_scores(self, texts: Sequence[str]) -> list[DocumentScores]:
@@ -154,21 +141,11 @@ def _checked(item: Item, given: WordScores) -> WordScores:
     is_wrong = np.isinf(values) | (values > _ABOVE_CERTAINTY)
     if is_wrong.any() or np.isnan(values[1:]).any():
         raise ModelError(f"its scores for {start!r} are not all log-probabilities")
-    return _with_hashes(item, values, np.array(given.unknown, bool))
+    return WordScores(values, np.array(given.unknown, bool), tokens=given.tokens)
 
 
-def _with_hashes(item: Item, log_probs: np.ndarray, unknown: np.ndarray) -> WordScores:
-    return WordScores(log_probs, unknown, tokens=_word_hashes(item))
-
-
-def _word_hashes(item: Item) -> np.ndarray:
-    """Hash each word with all that decides its pieces and the price of its end."""
-    spelt = [f"{match[0]}{match['joined']}" for match in _WORD.finditer(item.text)]
-    # A last word ends as if before a space, unless it is open or its script may have no spaces.
-    if spelt and (item.open_ended or NO_SPACE in spelt[-1] or not spelt[-1].isascii()):
-        spelt[-1] += f" last {item.open_ended}"
-    hashes = [hashlib.blake2b(word.encode(errors="surrogatepass"), digest_size=8) for word in spelt]
-    return np.frombuffer(b"".join(one.digest() for one in hashes), np.uint64)
+def _for_store(scores: WordScores) -> dict[str, np.ndarray]:
+    return {name: array for name, array in scores._asdict().items() if array is not None}
 
 
 def _blanks(item: Item) -> list[tuple[str, str]]:

@@ -74,8 +74,9 @@ class TokenScorer(Scorer):
     @cached_property
     def _unknown_ids(self) -> np.ndarray:
         # What our training text lacked says nothing of a model that was trained elsewhere.
-        unseen = [] if is_trained_elsewhere(type(self.model)) else self.unseen
-        return np.array([*unseen, self.own_vocabulary.unk])
+        if is_trained_elsewhere(type(self.model)):
+            return np.array([self.own_vocabulary.unk])
+        return np.append(self.unseen, self.own_vocabulary.unk)
 
     @cached_property
     def tokenizer(self) -> Tokenizer:

@@ -1,12 +1,16 @@
 """What a scorer says of a model, and the hashes by which tasks find that versions are the same."""
 
+from collections import defaultdict
+
 import numpy as np
 import pytest
 
 import lmcompare
+from lmcompare.models.pretrained.causal import CausalLM
 from lmcompare.text import word_scores
 from lmcompare.text.items import NO_SPACE, Item
-from tests.scorers import StandIn, pretrained_scorer
+from tests import tiny_models
+from tests.scorers import pretrained_scorer
 
 
 def hashes(scorer, *items):
@@ -14,10 +18,16 @@ def hashes(scorer, *items):
     return [scores.tokens for scores in scorer.word_scores(items)]
 
 
-class Flat(StandIn):
-    def word_scores(self, items, plain):
-        lengths = [len(item.text.split()) for item in items]
-        return [word_scores.WordScores(-np.ones(words), np.zeros(words)) for words in lengths]
+@pytest.fixture(scope="module")
+def causal(tmp_path_factory):
+    """A tokeniser that has the piece `,\\n`, which runs on over the gap after a word."""
+    pytest.importorskip("transformers")
+    from tokenizers import AddedToken
+
+    tokenizer = tiny_models.byte_level_bpe()
+    tokenizer.add_tokens([AddedToken(",\n", normalized=False)])
+    folder = tiny_models.tiny_model(tmp_path_factory.mktemp("causal"), tokenizer, "gpt2")
+    return pretrained_scorer(CausalLM(str(folder)))
 
 
 def test_words_hash_alike_just_where_their_tokens_are_the_same(harbour):
@@ -43,9 +53,9 @@ def test_the_order_of_tokens_and_a_sentences_start_are_in_the_hash(harbour):
     assert list(np.flatnonzero(two != one)) == [4]
 
 
-def test_a_pretrained_models_words_hash_with_their_gaps_and_ends():
+def test_a_pretrained_models_words_hash_with_their_gaps_and_ends(causal):
     spaced, longer, broken, joined, open_ended = hashes(
-        pretrained_scorer(Flat()),
+        causal,
         "we row home",
         "we row home now",
         "we row\nhome",
@@ -55,6 +65,23 @@ def test_a_pretrained_models_words_hash_with_their_gaps_and_ends():
     assert list(spaced) == list(longer[:3])
     assert list(spaced == broken) == list(spaced == open_ended) == [True, True, False]
     assert list(spaced == joined) == [True, False, False]
+
+
+@pytest.mark.parametrize("plain", [False, True])
+def test_equal_hashes_up_to_a_word_mean_equal_scores(causal, plain):
+    random = np.random.RandomState(0)
+    items = []
+    for _ in range(300):
+        words = random.choice(["the", "th", "e", "cat,", "猫"], random.randint(1, 4))
+        gaps = random.choice([" ", "\n", NO_SPACE], len(words))
+        text = "".join(gap + word for gap, word in zip(gaps, words, strict=True))[1:]
+        items.append(Item(text, open_ended=bool(random.randint(2))))
+    by_hashes = defaultdict(list)
+    for scores in causal.word_scores(list(dict.fromkeys(items)), plain):
+        for word, log_prob in enumerate(scores.log_probs):
+            by_hashes[tuple(scores.tokens[: word + 1])].append(log_prob)
+    assert sum(len(alike) > 1 for alike in by_hashes.values()) > 20
+    assert max(np.ptp(alike) for alike in by_hashes.values()) < 1e-4
 
 
 def test_hashes_are_stored_and_older_scores_have_none(harbour):

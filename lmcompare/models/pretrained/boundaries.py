@@ -31,6 +31,7 @@ class BoundaryCorrection:
         self._log_b: dict[int | None, float] = {}
         #: By item, the place of its start and of each word's end, or None where B is left out.
         self._edges: list[list[int | None]] = []
+        self._is_open_ended = [item.open_ended for item in items]
         space = first = None
         if not plain:
             space = pieces.spaced | pieces.is_end
@@ -60,8 +61,15 @@ class BoundaryCorrection:
         return predictions
 
     def apply(self, by_item: Sequence[WordScores]) -> None:
-        for scores, edges in zip(by_item, self._edges, strict=True):
+        """Correct the scores, and tell apart the hashes of words that are corrected differently."""
+        for scores, edges, is_open in zip(by_item, self._edges, self._is_open_ended, strict=True):
             scores.log_probs[:] += np.diff([self._log_b.get(edge, 0.0) for edge in edges])
+            # At each edge, B is left out (0), is of a space (1), or is of any mark (2).
+            rules = np.array([edge is not None for edge in edges], np.uint64)
+            if is_open:
+                rules[-1] *= np.uint64(2)
+            assert scores.tokens is not None
+            scores.tokens[:] += np.uint64(3) * rules[:-1] + rules[1:]
 
 
 def _unspaced_edges(item: Aligned) -> list[bool]:

@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from hashlib import blake2b
+from itertools import pairwise
 
 import numpy as np
 
@@ -86,4 +88,14 @@ class Tally:
             words[word] -= rest
             words[word + 1] += rest
         is_unknown = np.array([piece == self._pieces.unknown for piece in item.pieces])
-        return WordScores(words, item.sum_by_word(is_unknown) > 0)
+        return WordScores(words, item.sum_by_word(is_unknown) > 0, tokens=_word_hashes(item))
+
+
+def _word_hashes(item: Aligned) -> np.ndarray:
+    """Hash each word's pieces, with the place at which it ends in any piece that it shares."""
+    beginnings = {shared.word: shared.beginning for shared in item.shared}
+    hashes = []
+    for word, (start, stop) in enumerate(pairwise(item.offsets.tolist())):
+        content = ascii((item.pieces[start:stop], beginnings.get(word)))
+        hashes.append(int.from_bytes(blake2b(content.encode(), digest_size=8).digest()))
+    return np.array(hashes, np.uint64)
