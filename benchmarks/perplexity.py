@@ -66,13 +66,13 @@ def main(file: Path, rounds: int, threads: int) -> None:
 
     print(f"{MODEL}, {file.name}, {threads} threads, best of {rounds}")
     for name, (seconds, cpu_seconds, totals) in best.items():
-        print(f"{name:10} {seconds:6.1f} s {cpu_seconds:6.1f} CPU s   {totals.sum():,.2f} nats")
+        print(f"{name:10} {seconds:6.1f} s {cpu_seconds:6.1f} CPU s   {totals.sum():,.4f} nats")
     ours, theirs = best.values()
     ratio = theirs.cpu_seconds / ours.cpu_seconds
     difference = np.abs(ours.totals / theirs.totals - 1).max()
     print(
         f"{ratio:.2f} times as fast by CPU time (floor {FLOOR:g}, aim {AIM:g}); "
-        f"log-likelihoods differ by at most one part in {1 / max(difference, 1e-9):,.0f}"
+        f"log-likelihoods differ by at most {difference:.1e} of their size"
     )
     sys.exit(0 if ratio >= FLOOR and difference <= TOLERANCE else 1)
 

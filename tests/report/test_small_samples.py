@@ -58,13 +58,13 @@ def as_the_last_release(run, folder, task):
 
             patch.setattr(kind, "metrics", bootstrapped)
 
-        def storing_statistics(summing_up, cells, *rest, rows=SummingUp._rows):
+        def storing_statistics(summing_up, label, cells, *rest, rows=SummingUp._rows):
             store = Store(folder)
             for cell in cells:
                 scores = store.load(cell.key)
                 analysis = summing_up.tasks[cell.task].analysed(scores)
                 store.save(cell.key, replace(scores, statistics=analysis.statistics))
-            return rows(summing_up, cells, *rest)
+            return rows(summing_up, label, cells, *rest)
 
         patch.setattr(SummingUp, "_rows", storing_statistics)
         run(folder, task)
