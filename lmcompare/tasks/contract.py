@@ -38,8 +38,8 @@ Source = Annotated[Path | Frame, BeforeValidator(_wrapped), Field(description="T
 
 
 @dataclass(frozen=True)
-class Items:
-    """What a run needs to know of a task's items."""
+class EvaluationSet:
+    """A task's items, as a run resamples, signs and describes them."""
 
     layout: Layout
     #: A hash of all that decides the figures, the same on every machine. It signs the results.
@@ -127,7 +127,7 @@ class Task(ABC):
     takes_columns: ClassVar[bool] = False
 
     #: What `load` returned. The run sets it.
-    items: Items = field(init=False, repr=False, compare=False)
+    items: EvaluationSet = field(init=False, repr=False, compare=False)
 
     @abstractmethod
     def metrics(self) -> Sequence[Metric]:
@@ -137,7 +137,7 @@ class Task(ABC):
         """Read the task's own file. This comes before any model is loaded, to refuse it early."""
 
     @abstractmethod
-    def load(self, dataset: Dataset) -> Items:
+    def load(self, dataset: Dataset) -> EvaluationSet:
         """Choose the items, given the run's text. It may refuse with InputError."""
 
     @abstractmethod

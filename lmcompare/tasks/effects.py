@@ -21,7 +21,7 @@ from lmcompare.stimuli.frequencies import zipf_frequencies
 from lmcompare.stimuli.markup import Notices
 from lmcompare.stimuli.reading import AROUND_A_POSITION
 from lmcompare.storage import digest
-from lmcompare.tasks.contract import Analysis, Items, Source
+from lmcompare.tasks.contract import Analysis, EvaluationSet, Source
 from lmcompare.tasks.findings import Effect, Findings, Listing, RegionMean, RegionText
 from lmcompare.tasks.grammar import require_fair_items, require_known_words
 from lmcompare.tasks.word_task import WordTask
@@ -81,7 +81,7 @@ class Effects(WordTask, FactorColumns):
         self._notices = Notices()
         self._designs = designs_of(self.words, self, self._notices)
 
-    def load(self, dataset: Dataset) -> Items:
+    def load(self, dataset: Dataset) -> EvaluationSet:
         whole = self.words.by_item()
         scored_texts = np.array(whole.texts, object)[~whole.cells.is_context]
         sentences = [scored_texts[item].tolist() for item in self._items()]
@@ -94,7 +94,7 @@ class Effects(WordTask, FactorColumns):
         self._designs = [design for design in designs if len(design.versions)]
         self._has_region = self._has_regions()
         self._blocks = list(self._make_blocks())
-        return Items(
+        return EvaluationSet(
             self._layout(),
             digest(list(self._content()), [design.levels for design in self._designs]),
             first=[self.words.items[version] for version in self._items()[0]],

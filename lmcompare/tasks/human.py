@@ -29,7 +29,7 @@ from lmcompare.stimuli.shapes import (
 from lmcompare.stimuli.tables import read_table
 from lmcompare.stimuli.words import Words
 from lmcompare.storage import digest
-from lmcompare.tasks.contract import Analysis, Items, Source
+from lmcompare.tasks.contract import Analysis, EvaluationSet, Source
 from lmcompare.tasks.findings import Findings
 from lmcompare.tasks.human_data import (
     Measures,
@@ -125,7 +125,7 @@ class HumanTask(WordTask, RegressionSettings):
     def _language(self, dataset: Dataset) -> str | None:
         return dataset.settings.named_language
 
-    def load(self, dataset: Dataset) -> Items:
+    def load(self, dataset: Dataset) -> EvaluationSet:
         words = self.words
         language = self._language(dataset)
         computed, columns = self._controls()
@@ -160,7 +160,7 @@ class HumanTask(WordTask, RegressionSettings):
         }
         layout = self._layout()
         surprisals = list(self._surprisal_terms(cells.length))
-        return Items(
+        return EvaluationSet(
             layout,
             self._fingerprint(),
             first=words.items[:1],
@@ -330,5 +330,5 @@ class Ucl(HumanTask):
     def _language(self, dataset: Dataset) -> str:
         return "en"
 
-    def load(self, dataset: Dataset) -> Items:
+    def load(self, dataset: Dataset) -> EvaluationSet:
         return replace(super().load(dataset), credit=CREDITS["ucl"])

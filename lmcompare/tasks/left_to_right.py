@@ -12,7 +12,7 @@ from lmcompare.evaluation.evaluator import Mode
 from lmcompare.evaluation.metrics import Metric, Sums, perplexity_of
 from lmcompare.evaluation.slot_metrics import by_sentence
 from lmcompare.storage import digest
-from lmcompare.tasks.contract import Items, Published, Scores
+from lmcompare.tasks.contract import EvaluationSet, Published, Scores
 from lmcompare.tasks.findings import ScoredTexts
 from lmcompare.tasks.running_text import TextTask, chain_loss, knows_our_words
 from lmcompare.text import word_scores
@@ -86,7 +86,7 @@ class LeftToRight(TextTask):
             BITS_PER_BYTE,
         )
 
-    def load(self, dataset: Dataset) -> Items:
+    def load(self, dataset: Dataset) -> EvaluationSet:
         items = super().load(dataset)
         assert items.text is not None
         self._typed = items.text.as_typed().sentences.tolist()

@@ -23,7 +23,7 @@ from lmcompare.stimuli.pairs import PairColumns, read_pairs
 from lmcompare.stimuli.shapes import Raw
 from lmcompare.stimuli.words import Cell, Words
 from lmcompare.storage import digest
-from lmcompare.tasks.contract import PUBLISHED_ON_ALL_ITEMS, Analysis, Items, Source
+from lmcompare.tasks.contract import PUBLISHED_ON_ALL_ITEMS, Analysis, EvaluationSet, Source
 from lmcompare.tasks.findings import Published
 from lmcompare.tasks.grammar import require_fair_items
 from lmcompare.tasks.word_task import WordTask
@@ -86,7 +86,7 @@ class PairsTask(WordTask):
         numbers = {pair: number for number, pair in enumerate(_tuples(self._pairs))}
         return np.array([numbers.get(pair, -1) for pair in _tuples(self._pair_of_row)])
 
-    def load(self, dataset: Dataset) -> Items:
+    def load(self, dataset: Dataset) -> EvaluationSet:
         sentences = _tuples(self._pairs[["good", "bad"]])
         leakage = dataset.item_leakage.items(sentences, self._source, "pairs")
         self._keep(self._pairs[leakage.kept])
@@ -102,7 +102,7 @@ class PairsTask(WordTask):
             summary += ", compared by their words' means"
         # Pairs with no context, compared by their totals, keep the signature of earlier releases.
         signed = [pair if pair[-1] else pair[:-1] for pair in _tuples(pairs)]
-        return Items(
+        return EvaluationSet(
             layout,
             digest(signed) if self.per == "sentence" else digest(signed, self.per),
             first=self.words.items[:2],
@@ -203,7 +203,7 @@ class Blimp(PairsTask):
     def read(self) -> None:
         self._read(fetch("blimp"), PairColumns())
 
-    def load(self, dataset: Dataset) -> Items:
+    def load(self, dataset: Dataset) -> EvaluationSet:
         items = super().load(dataset)
         footnote = PUBLISHED_ON_ALL_ITEMS if self.sample or items.repeats else ""
         return replace(items, credit=CREDITS["blimp"], published=_BLIMP, footnote=footnote)

@@ -18,7 +18,7 @@ from lmcompare.evaluation.evaluator import Mode
 from lmcompare.evaluation.metrics import Layout, Metric, perplexity_of, same_passage_if_equal
 from lmcompare.files.frames import Frame
 from lmcompare.storage import digest
-from lmcompare.tasks.contract import Items, Scores, Source, Task
+from lmcompare.tasks.contract import EvaluationSet, Scores, Source, Task
 from lmcompare.tasks.left_to_right import BITS_PER_BYTE, why_not_left_to_right
 from lmcompare.text.markers import UNK
 from lmcompare.text.word_scores import DocumentScores
@@ -71,14 +71,14 @@ class Perplexity(Task):
         length = int(np.clip(characters // _WANTED_PASSAGES, *_PASSAGE_CHARACTERS))
         self._edges = [_passage_edges(text, length) for text in self._documents]
 
-    def load(self, dataset: Dataset) -> Items:
+    def load(self, dataset: Dataset) -> EvaluationSet:
         passages = []
         for text, edges in zip(self._documents, self._edges, strict=True):
             passages += [text[start:stop] for start, stop in pairwise(edges)]
         words = sum(len(passage.split()) for passage in passages)
         size = sum(len(passage.encode()) for passage in passages)
         documents = counted(len(self._documents), "document")
-        return Items(
+        return EvaluationSet(
             Layout(same_passage_if_equal(passages)),
             digest(self._documents),
             summary=f"{documents} of {counted(words, 'word')} and {counted(size, 'byte')}",

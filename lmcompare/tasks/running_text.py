@@ -11,7 +11,7 @@ from pydantic import Field
 from lmcompare.corpus.dataset import Dataset
 from lmcompare.evaluation.metrics import Metric
 from lmcompare.evaluation.slot_metrics import by_sentence, text_layout
-from lmcompare.tasks.contract import Items, Task
+from lmcompare.tasks.contract import EvaluationSet, Task
 from lmcompare.text.encoded import Text
 from lmcompare.text.items import items_of
 from lmcompare.trained.model import TrainedModel
@@ -53,7 +53,7 @@ class TextTask(Task):
     def question(self) -> Any:
         return type(self).__name__, self.items.fingerprint, self.sentences.file_tokens()
 
-    def load(self, dataset: Dataset) -> Items:
+    def load(self, dataset: Dataset) -> EvaluationSet:
         if self.text is None:
             assert dataset.test is not None
             return replace(text_items(dataset.test), repeats=dataset.test_repeats)
@@ -65,7 +65,7 @@ class TextTask(Task):
         return replace(text_items(text, notices), repeats=repeats)
 
 
-def text_items(text: Text, notices: tuple[str, ...] = ()) -> Items:
+def text_items(text: Text, notices: tuple[str, ...] = ()) -> EvaluationSet:
     """Return a text's sentences as items, with notices of what weakens its scores."""
     layout = text_layout(text)
     unknown = float((text.tokens == text.vocabulary.unk).mean())
@@ -73,7 +73,7 @@ def text_items(text: Text, notices: tuple[str, ...] = ()) -> Items:
         notices += (
             "Most test tokens are <unk>; a larger --vocab-size would make the scores mean more.",
         )
-    return Items(
+    return EvaluationSet(
         layout,
         text.fingerprint,
         first=items_of(text[:1], own_tokens=False),

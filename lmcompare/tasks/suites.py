@@ -20,7 +20,7 @@ from lmcompare.stimuli.shapes import Raw, Reading
 from lmcompare.stimuli.suites import Conditions, Suite, read_suites, sentence_of
 from lmcompare.stimuli.words import Cell, Words
 from lmcompare.storage import digest
-from lmcompare.tasks.contract import PUBLISHED_ON_ALL_ITEMS, Analysis, Items
+from lmcompare.tasks.contract import PUBLISHED_ON_ALL_ITEMS, Analysis, EvaluationSet
 from lmcompare.tasks.findings import Published
 from lmcompare.tasks.grammar import require_fair_items
 from lmcompare.tasks.word_task import WordTask
@@ -57,7 +57,7 @@ class SuitesTask(WordTask):
     def _items(self) -> list[Conditions]:
         return [item for suite in self._suites for item in suite.items]
 
-    def load(self, dataset: Dataset) -> Items:
+    def load(self, dataset: Dataset) -> EvaluationSet:
         sentences = [_sentences(item) for item in self._items()]
         leakage = dataset.item_leakage.items(sentences, self._source, "items")
         is_kept = iter(leakage.kept)
@@ -75,7 +75,7 @@ class SuitesTask(WordTask):
             signed.append(
                 (suite.name, [formula.text for formula in suite.predictions], suite.items)
             )
-        return Items(
+        return EvaluationSet(
             _layout(self._suites, in_total),
             digest(signed),
             first=self.words.items[: len(self._items()[0])],
@@ -189,7 +189,7 @@ class SyntaxGym(SuitesTask):
     def read(self) -> None:
         self._read(fetch("syntaxgym"), Reading())
 
-    def load(self, dataset: Dataset) -> Items:
+    def load(self, dataset: Dataset) -> EvaluationSet:
         items = super().load(dataset)
         footnote = PUBLISHED_ON_ALL_ITEMS if self.sample or items.repeats else ""
         published = [Published("GPT-2", "accuracy", 0.784)]

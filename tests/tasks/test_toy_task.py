@@ -9,7 +9,7 @@ import lmcompare
 from lmcompare.evaluation.metrics import Layout, share_of
 from lmcompare.stimuli.words import Words
 from lmcompare.storage import digest
-from lmcompare.tasks.contract import Analysis, Items
+from lmcompare.tasks.contract import Analysis, EvaluationSet
 from lmcompare.tasks.word_task import WordTask
 from lmcompare.text.items import Item
 from tests.support import CORPORA, markov_lines, read_csv
@@ -26,7 +26,7 @@ class Backwards(WordTask):
         lines = [line for line in markov_lines(80, 3) if line.count(" ") > 3]
         backwards = [" ".join(line.split()[::-1]) for line in lines]
         self.words = Words.of([Item(line) for line in lines + backwards])
-        return Items(Layout(np.arange(len(lines))), digest(lines))
+        return EvaluationSet(Layout(np.arange(len(lines))), digest(lines))
 
     def analyse(self, scored):
         forwards, backwards = self.words.totals(scored).reshape(2, -1)
