@@ -1,6 +1,7 @@
 """Finding a model by its name. A family's module is imported only when it is used."""
 
 import importlib
+from collections.abc import Sequence
 from importlib.metadata import entry_points
 from itertools import islice
 from pathlib import Path
@@ -99,6 +100,13 @@ def pretrained_family(name: str, revision: str) -> str:
     from lmcompare.models.pretrained.loading import kind_named
 
     return kind_named(name, revision)
+
+
+def pretrained_in_memory(pair: Sequence[Any]) -> Any:
+    """Return the source that names a user's `(model, tokenizer)` for as long as it is kept."""
+    from lmcompare.models.pretrained.in_memory import hold
+
+    return hold(pair)
 
 
 def is_arpa_file(path: Path) -> bool:

@@ -7,9 +7,9 @@ from typing import Any
 
 from lmcompare.corpus.dataset import Dataset
 from lmcompare.errors import InputError, ModelError, explain
+from lmcompare.models import registry
 from lmcompare.models.abilities import is_trained_elsewhere, notes_of, warnings_of
 from lmcompare.models.pretrained.contract import Pretrained
-from lmcompare.models.pretrained.in_memory import hold
 from lmcompare.models.specs import ModelSpec
 from lmcompare.storage import digest
 from lmcompare.stored_formats import MODEL
@@ -109,7 +109,7 @@ def as_it_came(spec: ModelSpec, tokenizer: Tokenizer | None = None) -> TrainedMo
 
 def from_memory(pair: Any, settings: Mapping[str, Any]) -> TrainedModel:
     """Return the model of a pair `(model, tokenizer)`, which the user goes on holding."""
-    source = hold(pair if isinstance(pair, tuple | list) else (pair, None))
+    source = registry.pretrained_in_memory(pair if isinstance(pair, tuple | list) else (pair, None))
     fixed = {"name": source.name}
     if source.dtype != "float32":
         fixed["dtype"] = source.dtype
