@@ -27,6 +27,7 @@ from lmcompare.text.markers import UNK
 from lmcompare.text.vocabulary import Vocabulary
 
 _UNSEEN_SHOWN = 12
+_ROUTINE_REPEATS = 0.1  # any corpus repeats itself a little, so leaving out fewer needs no warning
 _HASH = "hash"  # a label, which follows each training sentence into any order
 
 
@@ -56,8 +57,9 @@ class Dataset:
     test_repeats: dict[str, int]
     #: How many sentences of `test` are still in the training text.
     test_sentences_in_train: int
+    #: What needs the user's attention.
     notes: tuple[str, ...]
-    #: How the files were read, where the user did not say.
+    #: What was done as a matter of course, such as how the files were read.
     choices: list[str]
     #: Whether the vocabulary is that of a model which came trained.
     borrowed_vocabulary: bool
@@ -121,23 +123,30 @@ def load_dataset(settings: DataSettings, needs: TextRequirements | None = None) 
         text_leakage if needs.training else LeakageCheck(needs.trained_on, settings.keep_repeats)
     )
 
+    choices = line_breaks.described(reader.line_breaks)
+    checked = []
     test_repeats: dict[str, int] = {}
     if test and needs.test_split and needs.scores_test:
         name = named_briefly(settings.test) or settings.name
-        test, test_repeats, notices = _without_leakage(test, text_leakage, name, "test")
-        notes += notices
+        checked.append(_without_leakage(test, text_leakage, name, "test"))
+        test, test_repeats, _ = checked[0]
     if dev:
         name = named_briefly(settings.dev) or settings.name
         dev_check = LeakageCheck(in_training, settings.keep_repeats)
-        dev, _, notices = _without_leakage(dev, dev_check, name, "development")
-        notes += notices if needs.scores_test else ()
+        checked_dev = _without_leakage(dev, dev_check, name, "development")
+        dev = checked_dev.text
+        checked += [checked_dev] if needs.scores_test else []
+    for part in checked:
+        if 0 < sum(part.repeats.values()) < _ROUTINE_REPEATS * len(part.text):
+            choices += part.notices
+        else:
+            notes += part.notices
     still_repeated = 0
     if test:
         test = _sampled(test, settings)
         is_repeat = in_training[THIS_RUN].holds(spelt_sentences(test))
         still_repeated = int(is_repeat.sum())
 
-    choices = line_breaks.described(reader.line_breaks)
     if needs.vocabulary is not None:
         vocabulary = _counted_in(train, needs.vocabulary)
         if needs.training:

@@ -210,7 +210,7 @@ class Data(BaseModel):
     repeated_train_sentences: int
     test_sentences_in_train: int = 0
     splits: dict[str, Split]
-    #: How the files were read, where the user did not say.
+    #: What was done as a matter of course, such as how the files were read.
     choices: list[str] = []
     #: Whether the vocabulary is that of a model which came trained.
     borrowed_vocabulary: bool = False
@@ -221,6 +221,7 @@ class RunRecord(BaseModel):
     signature: dict[str, Any]
     versions: dict[str, str]
     data: Data
+    #: What needs the user's attention. Routine steps are in `data.choices`.
     notes: list[str]
     tasks: dict[str, TaskRecord] = Field(min_length=1)
     models: dict[str, ModelRecord]

@@ -79,6 +79,17 @@ def test_long_repeats_are_left_out_and_short_ones_are_kept(tmp_path):
     assert (len(whole.dataset.test), len(whole.dataset.dev)) == (13, 5)
 
 
+def test_a_few_repeats_need_no_warning_unless_they_are_kept(tmp_path):
+    repeat = lines(1, 0)
+    files = {
+        "train": write(tmp_path / "train.txt", [*lines(20, 3), *repeat]),
+        "test": write(tmp_path / "test.txt", [*repeat, *lines(20, 2)]),
+    }
+    left_out = prepared(**files).dataset
+    assert (left_out.notes, left_out.choices[-1].startswith("Left out")) == ((), True)
+    assert prepared(**files, keep_repeats=True).dataset.notes[0].startswith("Kept")
+
+
 def test_a_text_that_is_mostly_repeats_of_any_length_is_refused(tmp_path):
     short = lines(11, 0, length=4)
     train = write(tmp_path / "train.txt", short)
