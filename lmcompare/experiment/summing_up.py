@@ -26,7 +26,7 @@ from lmcompare.results.folder import RESULTS_FILE
 from lmcompare.results.layout import (
     VERDICTS,
     MetricValue,
-    Row,
+    ResultRow,
     RunRecord,
     TaskRecord,
     totals_name,
@@ -100,7 +100,7 @@ class SummingUp:
 
     def _rows(
         self, label: str, cells: Sequence[Cell], record: TaskRecord, bootstrap: Bootstrap
-    ) -> list[Row]:
+    ) -> list[ResultRow]:
         """Measure one task's results. A model with no value is noted in `record` as left out."""
         task = self.tasks[label]
         rows = []
@@ -124,19 +124,19 @@ class SummingUp:
             self._totals |= packed_item_table(label, table)
         return rows
 
-    def _analyses(self, task: Task, cells: Sequence[Cell]) -> Iterator[tuple[Row, Analysis]]:
+    def _analyses(self, task: Task, cells: Sequence[Cell]) -> Iterator[tuple[ResultRow, Analysis]]:
         for cell in cells:
             scores = self._store.load(cell.key)
             yield self._row_of(cell, scores), task.analysed(scores)
         if task.takes_columns:
             for model, column in self.models.columns.items():
-                row = Row(
+                row = ResultRow(
                     task=task.label, model=model, seed=self._first_seed, job=f"column:{column}"
                 )
                 yield row, task.analysed_column(column)
 
     def _measure(
-        self, row: Row, record: TaskRecord, analysis: Analysis, bootstrap: Bootstrap
+        self, row: ResultRow, record: TaskRecord, analysis: Analysis, bootstrap: Bootstrap
     ) -> None:
         """Give a row its values. At the first seed, keep what the paired tests need."""
         task = self.tasks[row.task]
@@ -149,10 +149,10 @@ class SummingUp:
         if is_first_seed and task.verdict:
             self._totals[totals_name(row, WHOLE, VERDICTS)] = statistics[task.verdict]
 
-    def _row_of(self, cell: Cell, scores: Scores) -> Row:
+    def _row_of(self, cell: Cell, scores: Scores) -> ResultRow:
         trained = self.models.trained.get(cell.label)
         prefix = cell.data.prefix(cell.size)
-        return Row(
+        return ResultRow(
             task=cell.task,
             model=cell.label,
             context=cell.recipe.model.context,

@@ -7,7 +7,7 @@ from typing import Any
 
 from lmcompare.report.summary import case_words
 from lmcompare.results.finished_run import Results
-from lmcompare.results.layout import Row
+from lmcompare.results.layout import ResultRow
 from lmcompare.results.short_names import short_model_names
 from lmcompare.tasks.findings import Coefficient, Effect
 
@@ -82,7 +82,7 @@ def plotting_facts(results: Results) -> dict[str, Any]:
     return {"models": models, "tasks": tasks}
 
 
-def metrics_rows(rows: Iterable[Row]) -> Iterator[dict[str, Any]]:
+def metrics_rows(rows: Iterable[ResultRow]) -> Iterator[dict[str, Any]]:
     """Yield the cells of `METRICS` for every value of these results."""
     for row in rows:
         of_row = dict(row)

@@ -23,14 +23,14 @@ from lmcompare.report.summary import (
 )
 from lmcompare.report.tables import Table
 from lmcompare.results.finished_run import Ranking, SlotRanking
-from lmcompare.results.layout import Row, RunRecord
+from lmcompare.results.layout import ResultRow, RunRecord
 
 LARGEST_DIFFERENCES = 1000
 _TOKENS_SHOWN = 17
 _TERMS_COLUMN = 2
 
 
-def difference_table(ranking: Ranking, pairs: Iterable[tuple[Row, Row]]) -> Table:
+def difference_table(ranking: Ranking, pairs: Iterable[tuple[ResultRow, ResultRow]]) -> Table:
     """Tabulate the paired difference of each pair that can be compared."""
     metric = ranking.metric
     is_ratio = metric.scale == "ratio"
@@ -59,7 +59,7 @@ def difference_table(ranking: Ranking, pairs: Iterable[tuple[Row, Row]]) -> Tabl
     return Table(headings, rows, text_columns=2)
 
 
-def _unequal_terms(ranking: Ranking, first: Row, second: Row) -> str:
+def _unequal_terms(ranking: Ranking, first: ResultRow, second: ResultRow) -> str:
     terms = []
     if first.context != second.context:
         terms.append("context")
@@ -103,14 +103,14 @@ def paired_differences(ranking: Ranking) -> list[Block]:
     ]
 
 
-def better_predicted(ranking: SlotRanking, first: Row, second: Row) -> np.ndarray:
+def better_predicted(ranking: SlotRanking, first: ResultRow, second: ResultRow) -> np.ndarray:
     """Return the slots where the first's probability of the true word most exceeds the second's."""
     lead = np.exp(ranking.log_probs(first)) - np.exp(ranking.log_probs(second))
     slots = np.argsort(-lead, kind="stable")[:LARGEST_DIFFERENCES]
     return slots[lead[slots] > 0]
 
 
-def token_contrast(ranking: SlotRanking, first: Row, second: Row) -> list[Block]:
+def token_contrast(ranking: SlotRanking, first: ResultRow, second: ResultRow) -> list[Block]:
     """List the words that each of two models predicts better than the other does."""
     for_first = _commonest_tokens(ranking, better_predicted(ranking, first, second))
     for_second = _commonest_tokens(ranking, better_predicted(ranking, second, first))
@@ -202,7 +202,7 @@ def _sweep_plot(
     return Picture.of(figure, caption)
 
 
-def _sweep_lines(ranking: Ranking, rows: list[Row], places: dict[str, float]) -> list[Line]:
+def _sweep_lines(ranking: Ranking, rows: list[ResultRow], places: dict[str, float]) -> list[Line]:
     """Return a line for each mode. `places` has each label's place on the x axis."""
     lines = []
     style = style_of(ranking, rows[0].model)

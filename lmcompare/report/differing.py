@@ -9,7 +9,7 @@ import numpy as np
 from lmcompare.report import groups, shading, summary
 from lmcompare.report.page import Block
 from lmcompare.results.finished_run import Ranking, SlotRanking
-from lmcompare.results.layout import Row
+from lmcompare.results.layout import ResultRow
 from lmcompare.tasks.findings import ScoredTexts
 
 _ITEMS_SHOWN = 4
@@ -61,7 +61,7 @@ def differing_items(ranking: Ranking) -> list[Block]:
     return blocks
 
 
-def _two_models(ranking: Ranking) -> list[Row]:
+def _two_models(ranking: Ranking) -> list[ResultRow]:
     """Return the best two rows. Where nothing is ranked, they are the first two."""
     if not ranking.task.directed_metrics:
         return ranking.at_size()[:2]
@@ -70,7 +70,7 @@ def _two_models(ranking: Ranking) -> list[Row]:
     return [row for row in rows if ranking.record.models[row.model].name != "column"][:2]
 
 
-def _of_words(ranking: Ranking, rows: Sequence[Row]) -> _Scored | None:
+def _of_words(ranking: Ranking, rows: Sequence[ResultRow]) -> _Scored | None:
     texts = ranking.results.totals.scored_texts(ranking.label)
     if texts is None:
         return None
@@ -78,7 +78,7 @@ def _of_words(ranking: Ranking, rows: Sequence[Row]) -> _Scored | None:
     return _Scored(texts, ranking.scores(rows[0]).details["offsets"], by_model)
 
 
-def _of_slots(ranking: SlotRanking, rows: Sequence[Row]) -> _Scored:
+def _of_slots(ranking: SlotRanking, rows: Sequence[ResultRow]) -> _Scored:
     """Add the slots' scores up within each word as it was typed."""
     test = ranking.test
     typed = test.as_typed()
@@ -119,7 +119,9 @@ def _gaps(scored: _Scored) -> np.ndarray:
     return np.array(gaps)
 
 
-def _selections(ranking: Ranking, rows: Sequence[Row], items: int) -> list[tuple[str, np.ndarray]]:
+def _selections(
+    ranking: Ranking, rows: Sequence[ResultRow], items: int
+) -> list[tuple[str, np.ndarray]]:
     """Return the sets of items to choose from, each with a sentence that introduces it."""
     selections = []
     if ranking.verdicts(rows[0]) is not None:

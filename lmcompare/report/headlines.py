@@ -18,7 +18,7 @@ from lmcompare.report.summary import (
     printed,
 )
 from lmcompare.results.finished_run import Ranking, Results
-from lmcompare.results.layout import Row
+from lmcompare.results.layout import ResultRow
 
 _MOST_MODELS_WITH_EFFECTS = 3
 _MOST_EFFECTS = 4
@@ -39,7 +39,7 @@ def finding(ranking: Ranking) -> str:
     return " ".join([*sentences, *_asides(ranking, rows), *human.verdict(ranking, rows)])
 
 
-def _lead(ranking: Ranking, first: Row, others: list[Row]) -> list[str]:
+def _lead(ranking: Ranking, first: ResultRow, others: list[ResultRow]) -> list[str]:
     """Call the first model the best only if it is significantly ahead of each of the others."""
     not_behind = [row for row in others if not ranking.is_ahead(first, row)]
     rival = (not_behind or others)[0]
@@ -67,12 +67,12 @@ def _lead(ranking: Ranking, first: Row, others: list[Row]) -> list[str]:
     ]
 
 
-def _name(ranking: Ranking, row: Row) -> str:
+def _name(ranking: Ranking, row: ResultRow) -> str:
     online = " (online)" if row.mode == "online" else ""
     return marked_label(ranking, row) + online
 
 
-def _score(ranking: Ranking, row: Row) -> str:
+def _score(ranking: Ranking, row: ResultRow) -> str:
     metric = ranking.metric
     value = f"{printed(ranking, row)} {numbers.unit(metric)}".strip()
     score = f"{numbers.in_a_sentence(metric)} {value}"
@@ -82,14 +82,14 @@ def _score(ranking: Ranking, row: Row) -> str:
     return f"{score} (95% interval {interval})"
 
 
-def _among(ranking: Ranking, best: Row) -> str:
+def _among(ranking: Ranking, best: ResultRow) -> str:
     """Say which models the best one is the best of, unless that is all of them."""
     if ranking.terms(best) and ranking.metric.depends_on_case:
         return " of the models that are ranked with it"
     return ""
 
 
-def _size_of_lead(ranking: Ranking, gap: Estimate, rival: Row) -> str:
+def _size_of_lead(ranking: Ranking, gap: Estimate, rival: ResultRow) -> str:
     value, low, high = gap
     lead = Estimate(0.0 - value, -high, -low) if ranking.metric.better == "lower" else gap
     if ranking.metric.scale == "share":
@@ -99,7 +99,7 @@ def _size_of_lead(ranking: Ranking, gap: Estimate, rival: Row) -> str:
     return numbers.with_interval(lead, form)
 
 
-def _asides(ranking: Ranking, rows: list[Row]) -> Iterator[str]:
+def _asides(ranking: Ranking, rows: list[ResultRow]) -> Iterator[str]:
     """Yield a sentence for the leader of each kind of model that is not on the best one's terms."""
     best = rows[0]
     named = rows[:2]

@@ -12,13 +12,13 @@ from lmcompare.report.page import Block, Picture
 from lmcompare.report.plot_style import Quantity
 from lmcompare.report.tables import Table
 from lmcompare.results.finished_run import Ranking
-from lmcompare.results.layout import Row
+from lmcompare.results.layout import ResultRow
 from lmcompare.tasks.findings import Coefficient
 
 _FEWEST_MODELS_FOR_A_TREND = 3
 
 
-def verdict(ranking: Ranking, rows: Sequence[Row]) -> Iterator[str]:
+def verdict(ranking: Ranking, rows: Sequence[ResultRow]) -> Iterator[str]:
     """Say whose surprisal adds to the controls, by the test of its total slope."""
     slopes = {}
     for row in rows:

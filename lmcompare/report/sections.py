@@ -20,7 +20,7 @@ from lmcompare.report.page import Block, Folded, Notice, Picture, PictureFiles, 
 from lmcompare.report.summary import CONTEXTS, in_table_order, marked_label, measured
 from lmcompare.report.tables import Table
 from lmcompare.results.finished_run import Ranking, Results, SlotRanking
-from lmcompare.results.layout import Row, as_first_seen, result_name
+from lmcompare.results.layout import ResultRow, as_first_seen, result_name
 
 _CATEGORIES_UNFOLDED = 15
 _CURVES = "Learning curves"
@@ -222,14 +222,14 @@ def _marked_labels(rankings: Sequence[Ranking], context: str) -> dict[str, str]:
     return labels
 
 
-def _is_best_of_its_mode(ranking: Ranking, row: Row) -> bool:
+def _is_best_of_its_mode(ranking: Ranking, row: ResultRow) -> bool:
     same_mode = [other for other in ranking.at_size() if other.mode == row.mode]
     rivals = [other for other in same_mode if other is not row and ranking.are_alike(other, row)]
     rivals = measured(ranking, rivals)
     return bool(rivals) and all(ranking.is_ahead(row, rival) for rival in rivals)
 
 
-def _cell(ranking: Ranking, row: Row) -> str:
+def _cell(ranking: Ranking, row: ResultRow) -> str:
     text = numbers.value_and_interval(ranking.metric, ranking.estimate(row))
     if ranking.terms(row) and ranking.metric.depends_on_case:
         text += f" ({ranking.terms(row)})"

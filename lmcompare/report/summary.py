@@ -10,14 +10,16 @@ from lmcompare.evaluation.metrics import Metric
 from lmcompare.report import numbers
 from lmcompare.report.tables import Table
 from lmcompare.results.finished_run import Ranking
-from lmcompare.results.layout import Row
+from lmcompare.results.layout import ResultRow
 from lmcompare.tasks.findings import Published
 
 CONTEXTS = {"both": "Sees both sides", "left": "Sees the left only", "none": "Sees no context"}
 _MOST_MODELS_NAMED = 3
 
 
-def grouped(ranking: Ranking, rows: Iterable[Row] | None = None) -> dict[str, list[Row]]:
+def grouped(
+    ranking: Ranking, rows: Iterable[ResultRow] | None = None
+) -> dict[str, list[ResultRow]]:
     """Group rows by their terms and context, best first. The default is the largest size's rows."""
     ranked = ranking.ranked(ranking.at_size() if rows is None else rows)
     groups = {}
@@ -30,12 +32,12 @@ def grouped(ranking: Ranking, rows: Iterable[Row] | None = None) -> dict[str, li
     return groups
 
 
-def case_words(ranking: Ranking, row: Row) -> str:
+def case_words(ranking: Ranking, row: ResultRow) -> str:
     terms = ranking.terms(row)
     return f", and {terms}" if terms else ""
 
 
-def in_table_order(ranking: Ranking) -> list[Row]:
+def in_table_order(ranking: Ranking) -> list[ResultRow]:
     """Return the largest size's rows, in the order of the main table."""
     rows = []
     for members in grouped(ranking).values():
@@ -43,17 +45,17 @@ def in_table_order(ranking: Ranking) -> list[Row]:
     return rows
 
 
-def measured(ranking: Ranking, rows: Iterable[Row]) -> list[Row]:
+def measured(ranking: Ranking, rows: Iterable[ResultRow]) -> list[ResultRow]:
     """Return those of the rows that have the ranking's metric."""
     return [row for row in rows if row.value(ranking.metric.name, ranking.group)]
 
 
-def best_first(ranking: Ranking) -> list[Row]:
+def best_first(ranking: Ranking) -> list[ResultRow]:
     """Return the largest size's rows that have the ranking's metric, best first."""
     return ranking.ranked(measured(ranking, ranking.at_size()))
 
 
-def comparable_rows(ranking: Ranking) -> list[Row]:
+def comparable_rows(ranking: Ranking) -> list[ResultRow]:
     """Return the largest size's rows whose values compare, best first: the frozen ones, if any."""
     ranked = best_first(ranking)
     chosen = [row for row in ranked if row.mode == "frozen"] or ranked
@@ -64,7 +66,7 @@ def comparable_rows(ranking: Ranking) -> list[Row]:
     return [row for row in chosen if ranking.are_alike(row, first)]
 
 
-def marked_label(ranking: Ranking, row: Row) -> str:
+def marked_label(ranking: Ranking, row: ResultRow) -> str:
     """Return the model's label, with its caveat if it has one."""
     caveat = ranking.caveat(row)
     return f"{row.model} ({caveat})" if caveat else row.model
@@ -76,7 +78,7 @@ def with_intervals(ranking: Ranking) -> str:
     return ", with 95% intervals." if has_any else "."
 
 
-def printed(ranking: Ranking, row: Row) -> str:
+def printed(ranking: Ranking, row: ResultRow) -> str:
     """Print the row's value on the ranking's metric."""
     return numbers.formatted(ranking.metric, ranking.estimate(row).value)
 
@@ -87,7 +89,7 @@ class _Column(NamedTuple):
     metric: Metric | None = None  # if the cells are its values
 
 
-def _columns(ranking: Ranking, rows: Sequence[Row]) -> Iterator[_Column]:
+def _columns(ranking: Ranking, rows: Sequence[ResultRow]) -> Iterator[_Column]:
     """Yield the main table's columns, each with a cell for each of the rows."""
     yield _Column("Model", [marked_label(ranking, row) for row in rows])
     if ranking.task.test_text:
@@ -113,7 +115,7 @@ def _columns(ranking: Ranking, rows: Sequence[Row]) -> Iterator[_Column]:
     yield _Column("Parameters", [numbers.count(row.parameters) for row in rows])
 
 
-def _tabled_metrics(ranking: Ranking, rows: Sequence[Row]) -> list[Metric]:
+def _tabled_metrics(ranking: Ranking, rows: Sequence[ResultRow]) -> list[Metric]:
     metrics = []
     for metric in ranking.task.metrics:
         if metric.in_table and any(row.value(metric.name, ranking.group) for row in rows):

@@ -13,7 +13,7 @@ from lmcompare.evaluation.metrics import WHOLE, Difference, Metric
 from lmcompare.evaluation.statistics import Bootstrap, Estimate
 from lmcompare.results import older_runs
 from lmcompare.results.folder import RESULTS_FILE
-from lmcompare.results.layout import VERDICTS, Row, RunRecord, totals_name
+from lmcompare.results.layout import VERDICTS, ResultRow, RunRecord, totals_name
 from lmcompare.results.short_names import short_model_names, short_task_names
 from lmcompare.results.store import Store, Totals
 from lmcompare.stored_formats import RESULTS
@@ -108,14 +108,14 @@ class Ranking:
         """Return the task's items in words."""
         return self.results.totals.examples.get(self.label, [])
 
-    def caveat(self, row: Row) -> str:
+    def caveat(self, row: ResultRow) -> str:
         """Say why the row's model is not on equal terms with the others, if it is not."""
         return self.record.models[row.model].caveat
 
-    def learned_here(self, row: Row) -> bool:
+    def learned_here(self, row: ResultRow) -> bool:
         return self.record.models[row.model].learned_here
 
-    def _came_trained(self, row: Row) -> bool:
+    def _came_trained(self, row: ResultRow) -> bool:
         return self.record.models[row.model].came_trained
 
     @cached_property
@@ -127,7 +127,7 @@ class Ranking:
     def largest_size(self) -> int:
         return max(self.sizes, default=0)
 
-    def at_size(self, size: int | None = None) -> list[Row]:
+    def at_size(self, size: int | None = None) -> list[ResultRow]:
         """Return the first seed's rows at one size, by default the largest.
 
         A model that came trained is included at any size.
@@ -136,11 +136,11 @@ class Ranking:
         rows = [row for row in self.rows if row.seed == self.first_seed]
         return [row for row in rows if row.train_sentences == size or self._came_trained(row)]
 
-    def find(self, name: str, size: int | None = None) -> Row | None:
+    def find(self, name: str, size: int | None = None) -> ResultRow | None:
         """Find a row by its label, which is followed by ` (online)` for that mode."""
         return next((row for row in self.at_size(size) if row.name == name), None)
 
-    def common_metric(self, rows: Iterable[Row]) -> Metric:
+    def common_metric(self, rows: Iterable[ResultRow]) -> Metric:
         """Return the task's first metric among those that most of these rows have."""
         rows = list(rows)
 
@@ -154,24 +154,24 @@ class Ranking:
         """Return the metric that ranks the models."""
         return self.common_metric(self.at_size())
 
-    def estimate(self, row: Row, metric: Metric | None = None) -> Estimate:
+    def estimate(self, row: ResultRow, metric: Metric | None = None) -> Estimate:
         return row.estimate((metric or self.metric).name, self.group)
 
-    def ranked(self, rows: Iterable[Row]) -> list[Row]:
+    def ranked(self, rows: Iterable[ResultRow]) -> list[ResultRow]:
         """Sort rows with the best first, and those that lack the metric last."""
         return sorted(rows, key=self._loss)
 
-    def _loss(self, row: Row) -> float:
+    def _loss(self, row: ResultRow) -> float:
         loss = self.metric.loss(self.estimate(row).value)
         return math.inf if math.isnan(loss) else loss
 
-    def scores(self, row: Row) -> Scores:
+    def scores(self, row: ResultRow) -> Scores:
         if row.job not in self._scores:
             self._scores[row.job] = self.results.store.load(row.job)
         return self._scores[row.job]
 
     def difference(
-        self, first: Row, second: Row, metric: Metric | None = None
+        self, first: ResultRow, second: ResultRow, metric: Metric | None = None
     ) -> Difference | None:
         """Compare two rows. It is None if either lacks the metric, or if they are not alike."""
         metric = metric or self.metric
@@ -185,24 +185,24 @@ class Ranking:
             return self._outdated.difference(metric, (first, second), (ours, theirs))
         return difference(metric, ours, theirs, self.task.independent)
 
-    def is_ahead(self, first: Row, second: Row) -> bool:
+    def is_ahead(self, first: ResultRow, second: ResultRow) -> bool:
         """Say whether the first has a significant lead over the second."""
         difference = self.difference(first, second)
         is_significant = difference is not None and difference.significant
         return is_significant and self._loss(first) < self._loss(second)
 
-    def verdicts(self, row: Row) -> np.ndarray | None:
+    def verdicts(self, row: ResultRow) -> np.ndarray | None:
         """Return 1 for each item that the model got right, if the task has such verdicts."""
         if self.task.bootstrapped_as:
             return self.scores(row).statistics.get("right")
         return self.results.totals.arrays.get(totals_name(row, WHOLE, VERDICTS))
 
-    def are_alike(self, first: Row, second: Row, metric: Metric | None = None) -> bool:
+    def are_alike(self, first: ResultRow, second: ResultRow, metric: Metric | None = None) -> bool:
         """Say whether the metric compares between two rows."""
         has_same_terms = self.terms(first) == self.terms(second)
         return has_same_terms or not (metric or self.metric).depends_on_case
 
-    def terms(self, row: Row) -> str:
+    def terms(self, row: ResultRow) -> str:
         """Say what a model pays for in text as typed, where the models differ in that.
 
         Folding case flatters a model, and so does paying for no sentence end.
@@ -229,7 +229,7 @@ class Ranking:
     def _outdated(self) -> older_runs.OutdatedTask:
         return older_runs.OutdatedTask(self.task, self.group, self.rows, self.scores, self.examples)
 
-    def _values(self, row: Row, metric: Metric) -> np.ndarray | None:
+    def _values(self, row: ResultRow, metric: Metric) -> np.ndarray | None:
         return self.results.totals.arrays.get(totals_name(row, self.group, metric.name))
 
 
@@ -259,10 +259,10 @@ class SlotRanking(Ranking):
     def bootstrap(self) -> Bootstrap:
         return Bootstrap.over(self.test, self.record.experiment["seed"])
 
-    def log_probs(self, row: Row) -> np.ndarray:
+    def log_probs(self, row: ResultRow) -> np.ndarray:
         return self.scores(row).details["log_prob"]
 
-    def _values(self, row: Row, metric: Metric) -> np.ndarray | None:
+    def _values(self, row: ResultRow, metric: Metric) -> np.ndarray | None:
         if self.record.totals is None:
             scores = self.scores(row)
             return older_runs.resampled_slots(self.test, scores, metric.name, self.bootstrap)

@@ -44,7 +44,7 @@ def as_first_seen(first_item: Mapping[str, str]) -> str:
     return sentences
 
 
-def totals_name(row: "Row", group: str, name: str) -> str:
+def totals_name(row: "ResultRow", group: str, name: str) -> str:
     """Return the key in the totals file of a row's array for a metric, or for VERDICTS."""
     return digest(row.job, row.task, group, name)
 
@@ -62,7 +62,7 @@ class MetricValue(BaseModel):
     high: float | None
 
 
-class Row(BaseModel):
+class ResultRow(BaseModel):
     """The result of one model, at one size, seed and mode, on one task."""
 
     task: str
@@ -225,7 +225,7 @@ class RunRecord(BaseModel):
     notes: list[str]
     tasks: dict[str, TaskRecord] = Field(min_length=1)
     models: dict[str, ModelRecord]
-    results: list[Row]
+    results: list[ResultRow]
     #: The key of the resampled values. It is None in a run from before there were tasks.
     totals: str | None
     failures: list[Failure]

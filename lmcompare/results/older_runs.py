@@ -24,7 +24,7 @@ from lmcompare.evaluation.metrics import (
 )
 from lmcompare.evaluation.slot_metrics import SLOT_METRICS, slot_statistics, text_layout
 from lmcompare.evaluation.statistics import Bootstrap, Estimate
-from lmcompare.results.layout import Row, TaskRecord
+from lmcompare.results.layout import ResultRow, TaskRecord
 from lmcompare.tasks.contract import Scores
 from lmcompare.text.encoded import Text
 
@@ -49,8 +49,8 @@ class OutdatedTask:
         self,
         task: TaskRecord,
         group: str,
-        rows: Sequence[Row],
-        scores: Callable[[Row], Scores],
+        rows: Sequence[ResultRow],
+        scores: Callable[[ResultRow], Scores],
         examples: Sequence[str],
     ) -> None:
         self._task = task
@@ -62,7 +62,7 @@ class OutdatedTask:
     def difference(
         self,
         metric: Metric,
-        rows: Sequence[Row],
+        rows: Sequence[ResultRow],
         resampled: Sequence[np.ndarray],
     ) -> Difference:
         """Compare two rows, whose values on the bootstrap's resamples are `resampled`."""
@@ -77,7 +77,7 @@ class OutdatedTask:
     def _exact_difference(
         self,
         metric: Metric,
-        rows: Sequence[Row],
+        rows: Sequence[ResultRow],
         paradigms: np.ndarray,
     ) -> Difference:
         # A suite's further predictions have no example, and are no part of the total.
@@ -120,7 +120,7 @@ class OutdatedTask:
         metric: Metric,
         computable: Sequence[Metric],
         layout: Layout,
-        row: Row,
+        row: ResultRow,
     ) -> np.ndarray:
         wanted = [own for own in computable if own.name == metric.name]
         never_drawn = Bootstrap(np.arange(1), seed=0)

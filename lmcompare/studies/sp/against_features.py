@@ -7,7 +7,7 @@ from lmcompare.report.charts import charts_of
 from lmcompare.report.page import Block, Picture, Section
 from lmcompare.report.tables import Table
 from lmcompare.results.finished_run import SlotRanking
-from lmcompare.results.layout import Row
+from lmcompare.results.layout import ResultRow
 from lmcompare.studies.claims import Chapter, Claim, Evidence
 from lmcompare.studies.sp.measures import both_perplexities, estimate_of, ratio, resampled_mean, row
 from lmcompare.studies.sp.traces import steadiness, trace_of, trace_pictures
@@ -52,16 +52,16 @@ def against_features(results: SlotRanking) -> Chapter:
     return Chapter(_section(results, sp, features), claims)
 
 
-def _overtakes(results: SlotRanking, sp: Row, features: Row) -> list[Evidence]:
+def _overtakes(results: SlotRanking, sp: ResultRow, features: ResultRow) -> list[Evidence]:
     return [Evidence(f"sp / {FEATURES}", ratio(results, sp, features), below=1)]
 
 
-def _is_steadier(results: SlotRanking, sp: Row, features: Row) -> list[Evidence]:
+def _is_steadier(results: SlotRanking, sp: ResultRow, features: ResultRow) -> list[Evidence]:
     spread = steadiness(trace_of(results, sp), trace_of(results, features), results.first_seed)
     return [Evidence("standard deviation of the training trace, sp / features", spread, below=1)]
 
 
-def _by_frequency(results: SlotRanking, sp: Row, features: Row) -> list[Evidence]:
+def _by_frequency(results: SlotRanking, sp: ResultRow, features: ResultRow) -> list[Evidence]:
     ranks = results.frequency_ranks
     known_words = len(results.test.vocabulary) - 1
     edge = max(1, known_words // _FREQUENT_SHARE)
@@ -73,7 +73,7 @@ def _by_frequency(results: SlotRanking, sp: Row, features: Row) -> list[Evidence
     ]
 
 
-def _wins_are_frequent(results: SlotRanking, sp: Row, features: Row) -> list[Evidence]:
+def _wins_are_frequent(results: SlotRanking, sp: ResultRow, features: ResultRow) -> list[Evidence]:
     """Compare the geometric mean frequency ranks of the words that each model predicts better."""
     ours = _log_rank_of_wins(results, sp, features)
     theirs = _log_rank_of_wins(results, features, sp)
@@ -81,7 +81,7 @@ def _wins_are_frequent(results: SlotRanking, sp: Row, features: Row) -> list[Evi
     return [Evidence("mean frequency rank of the wins, sp / features", rank_ratio, below=1)]
 
 
-def _log_rank_of_wins(results: SlotRanking, winner: Row, loser: Row) -> np.ndarray:
+def _log_rank_of_wins(results: SlotRanking, winner: ResultRow, loser: ResultRow) -> np.ndarray:
     """Return the mean log rank of the known words that one predicts better, and its resamples."""
     ranks = results.frequency_ranks
     wins = comparisons.better_predicted(results, winner, loser)
@@ -90,7 +90,7 @@ def _log_rank_of_wins(results: SlotRanking, winner: Row, loser: Row) -> np.ndarr
     return resampled_mean(results.bootstrap, log_ranks, is_win & (ranks > 0))
 
 
-def _section(results: SlotRanking, sp: Row, features: Row) -> Section:
+def _section(results: SlotRanking, sp: ResultRow, features: ResultRow) -> Section:
     times_as_large = (features.parameters or 0) / (sp.parameters or 1)
     introduction = (
         f"{results.record.data.candidates:,} candidates. {FEATURES} is the paper's feature model; "

@@ -8,7 +8,7 @@ from lmcompare.report.dot_plots import Dot, dot_plot
 from lmcompare.report.page import Block, Picture, Section
 from lmcompare.report.plot_style import Quantity
 from lmcompare.results.finished_run import SlotRanking
-from lmcompare.results.layout import Row
+from lmcompare.results.layout import ResultRow
 from lmcompare.studies.claims import Chapter, Claim, Evidence
 from lmcompare.studies.sp.measures import both_perplexities, ratio, row
 
@@ -61,7 +61,7 @@ def _beats(results: SlotRanking, size: int, names: Sequence[str]) -> list[Eviden
 
 
 def _picture(results: SlotRanking, size: int, in_the_paper: str) -> Picture:
-    def dot(scored: Row) -> Dot:
+    def dot(scored: ResultRow) -> Dot:
         style = summary.style_of(results, scored.model)
         return Dot(scored.name, results.estimate(scored), both_perplexities(scored), style)
 

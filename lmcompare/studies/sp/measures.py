@@ -5,10 +5,10 @@ import numpy as np
 from lmcompare.evaluation.statistics import FEWEST_PASSAGES, Bootstrap, Estimate
 from lmcompare.report import numbers
 from lmcompare.results.finished_run import SlotRanking
-from lmcompare.results.layout import Row
+from lmcompare.results.layout import ResultRow
 
 
-def row(results: SlotRanking, name: str, size: int | None = None) -> Row:
+def row(results: SlotRanking, name: str, size: int | None = None) -> ResultRow:
     """Return a model's result at one size, which by default is the largest."""
     found = results.find(name, size)
     assert found is not None, f"the study planned {name}, and stops if any model fails"
@@ -17,8 +17,8 @@ def row(results: SlotRanking, name: str, size: int | None = None) -> Row:
 
 def ratio(
     results: SlotRanking,
-    first: Row,
-    second: Row,
+    first: ResultRow,
+    second: ResultRow,
     slots: np.ndarray | None = None,
 ) -> Estimate:
     """Return the first result's perplexity over the second's, on the chosen slots or on all."""
@@ -27,7 +27,7 @@ def ratio(
     return perplexity_ratio(results.bootstrap, ours, theirs, slots)
 
 
-def both_perplexities(scored: Row) -> str:
+def both_perplexities(scored: ResultRow) -> str:
     """Write a result's slot perplexity, and in brackets that without `<unk>`."""
     every = scored.estimate("perplexity").value
     known = scored.estimate("perplexity_no_oov").value

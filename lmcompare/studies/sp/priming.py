@@ -10,7 +10,7 @@ from lmcompare.report.dot_plots import Dot, dot_plot
 from lmcompare.report.page import Block, Picture, Section
 from lmcompare.report.plot_style import Quantity
 from lmcompare.results.finished_run import SlotRanking
-from lmcompare.results.layout import Row
+from lmcompare.results.layout import ResultRow
 from lmcompare.studies.claims import Chapter, Claim, Evidence
 from lmcompare.studies.sp.measures import (
     estimate_of,
@@ -68,7 +68,7 @@ def priming(results: SlotRanking, shuffled: SlotRanking) -> Chapter:
     return Chapter(Section("Priming", blocks), claims)
 
 
-def _on_the_fly_over_frozen(results: SlotRanking, sp: Row) -> Estimate:
+def _on_the_fly_over_frozen(results: SlotRanking, sp: ResultRow) -> Estimate:
     # These are different texts, so their resamples must be independent.
     other_seed = (results.first_seed + 1) % 2**32
     bootstrap = Bootstrap.over(results.test, other_seed)
@@ -76,7 +76,7 @@ def _on_the_fly_over_frozen(results: SlotRanking, sp: Row) -> Estimate:
     return estimate_of(on_the_fly(results, sp) - frozen_loss).exp()
 
 
-def _picture(results: SlotRanking, sp: Row, scores: _TestScores) -> Picture:
+def _picture(results: SlotRanking, sp: ResultRow, scores: _TestScores) -> Picture:
     def dot(label: str, estimate: Estimate) -> Dot:
         return Dot(label, estimate, numbers.perplexity(estimate.value), style=0)
 

@@ -9,7 +9,7 @@ from lmcompare.evaluation.statistics import RESAMPLES, Bootstrap, Estimate
 from lmcompare.report.line_plot import Across, Line, line_plot
 from lmcompare.report.page import Picture
 from lmcompare.results.finished_run import SlotRanking
-from lmcompare.results.layout import Row
+from lmcompare.results.layout import ResultRow
 from lmcompare.studies.sp.measures import estimate_of, resampled_mean
 from lmcompare.training.trainer import TRACE_WINDOW
 
@@ -19,11 +19,11 @@ _WINDOWS_A_BLOCK = 10
 _POINTS_IN_A_TRACE = 100
 
 
-def trace_of(results: SlotRanking, scored: Row) -> np.ndarray:
+def trace_of(results: SlotRanking, scored: ResultRow) -> np.ndarray:
     return results.scores(scored).details["trace"]
 
 
-def on_the_fly(results: SlotRanking, scored: Row) -> np.ndarray:
+def on_the_fly(results: SlotRanking, scored: ResultRow) -> np.ndarray:
     """Return the paper's measure, and then its resamples, or NaN if the trace is too short.
 
     It is the mean negative log-probability of the last 50,000 training tokens. The windows are
@@ -36,7 +36,7 @@ def on_the_fly(results: SlotRanking, scored: Row) -> np.ndarray:
     return resampled_mean(bootstrap, -windows)
 
 
-def on_the_fly_perplexity(results: SlotRanking, scored: Row) -> Estimate:
+def on_the_fly_perplexity(results: SlotRanking, scored: ResultRow) -> Estimate:
     return estimate_of(on_the_fly(results, scored)).exp()
 
 
@@ -69,7 +69,7 @@ def _wobble(trace: np.ndarray) -> np.ndarray:
     return half - np.polyval(trend, log_seen)
 
 
-def trace_pictures(results: SlotRanking, rows: list[Row]) -> list[Picture]:
+def trace_pictures(results: SlotRanking, rows: list[ResultRow]) -> list[Picture]:
     """Return one picture of the rows' traces, or none if a trace is empty."""
     lines = []
     for style, scored in enumerate(rows):

@@ -14,7 +14,7 @@ from lmcompare.report.line_plot import Across, Line, line_plot
 from lmcompare.report.page import Block, Picture, Section
 from lmcompare.report.tables import Table
 from lmcompare.results.finished_run import SlotRanking
-from lmcompare.results.layout import Row
+from lmcompare.results.layout import ResultRow
 from lmcompare.studies.claims import Chapter, Claim, Evidence
 from lmcompare.studies.sp.measures import estimate_of, ratio, row
 from lmcompare.studies.sp.traces import on_the_fly, on_the_fly_perplexity
@@ -64,7 +64,7 @@ def learning_rate(results: SlotRanking) -> Chapter:
 
 
 def _rate_picture(
-    results: SlotRanking, frozen: dict[float, Row], traced: list[Estimate]
+    results: SlotRanking, frozen: dict[float, ResultRow], traced: list[Estimate]
 ) -> Picture:
     when_frozen = []
     when_online = []
@@ -87,7 +87,7 @@ def _rate_picture(
     return Picture.of(plot, caption)
 
 
-def _near_four_over_others(results: SlotRanking, frozen: dict[float, Row]) -> Estimate:
+def _near_four_over_others(results: SlotRanking, frozen: dict[float, ResultRow]) -> Estimate:
     """Return the best on-the-fly perplexity of the rates near 4, over the best of the others.
 
     The best of each is chosen afresh in every resample.
@@ -162,7 +162,7 @@ def _published_cells(perplexity: float) -> tuple[str, str]:
     return f"{perplexity:.2f}", f"{perplexity / _PAPER_INTACT:.2f}"
 
 
-def _our_cells(results: SlotRanking, scored: Row, worsening: Estimate) -> list[str]:
+def _our_cells(results: SlotRanking, scored: ResultRow, worsening: Estimate) -> list[str]:
     return [
         numbers.perplexity(on_the_fly_perplexity(results, scored).value),
         numbers.perplexity(scored.estimate("perplexity").value),
