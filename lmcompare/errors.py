@@ -124,6 +124,12 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{ending}"
 
 
+def in_a_list(names: Iterable[str]) -> str:
+    """Join names as a sentence does: a, b and c."""
+    *others, last = names
+    return f"{', '.join(others)} and {last}" if others else last
+
+
 def suggestion(name: str, known: Iterable[str]) -> str:
     """Return a hint to append to a message about a misspelt name, or nothing if none is close."""
     close = get_close_matches(name, list(known), n=1)

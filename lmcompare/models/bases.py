@@ -1,8 +1,8 @@
 """Base classes that several of our own families share. They are not in the public contract."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
@@ -18,6 +18,19 @@ class Rounding(NamedTuple):
     hint: str = ""
 
 
+#: What a task asks of a model. Words are "uncorrected" if their boundaries are left alone.
+Scoring = Literal["slots", "words", "uncorrected words", "documents"]
+
+
+class Usage(NamedTuple):
+    """How a finished run used a model."""
+
+    settings: Mapping[str, Any]
+    details: Mapping[str, str]
+    #: The names of the tasks in which it has a result.
+    tasks: Mapping[Scoring, Sequence[str]]
+
+
 class Explained(Model):
     """A model with something to tell the reader of its results."""
 
@@ -25,6 +38,19 @@ class Explained(Model):
     caveat = ""
     #: Whether it came trained, with tokens of its own, so that our text teaches it nothing.
     trained_elsewhere = False
+    #: The family's sentence for a paper, in which `{names}` stands for its models in the run, and
+    #: `{s}` for a plural ending. It cites works by their short forms in `report/references.bib`.
+    description: ClassVar[str]
+
+    @classmethod
+    def methods(cls, usage: Usage) -> Iterator[str]:
+        """Yield the description and any further sentences. Models share those that are equal."""
+        yield cls.description
+
+    @classmethod
+    def paper(cls, usage: Usage) -> str:
+        """Return the work to cite for this one model, as opposed to its family."""
+        return ""
 
     def rounding(self) -> Rounding:
         return Rounding()

@@ -123,6 +123,11 @@ class Mixture(Composite):
         int, Field(ge=1, description="about how many development slots the weights are fitted on")
     ] = 6000
 
+    description = (
+        "For {names}, we summed the log-probabilities of the members, with weights fitted on "
+        "held-out text, and normalised the result."
+    )
+
     def __post_init__(self) -> None:
         self.trained_members: list[Model] = []
         self.next_weights_: np.ndarray | None = None  # unless the members go from left to right

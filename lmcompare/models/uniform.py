@@ -2,12 +2,15 @@
 
 import numpy as np
 
-from lmcompare.models.contract import Context, Model
+from lmcompare.models.bases import Explained
+from lmcompare.models.contract import Context
 from lmcompare.text.encoded import Text
 
 
-class Uniform(Model):
+class Uniform(Explained):
     """Every candidate is equally likely, so perplexity is their number."""
+
+    description = "As a baseline, {names} gave every candidate the same probability."
 
     @property
     def context(self) -> Context:

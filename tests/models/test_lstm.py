@@ -182,7 +182,7 @@ def test_the_estimate_of_memory_and_the_report_follow_the_tying(tied):
     tables = [array for array in model.weights_.values() if array.ndim == 2 and len(array) in rows]
     assert sum(table.size for table in tables) == model.table_weights(words, model.plan_)
     assert all(table.any() for table in tables)
-    assert f"tied={tied}" in model.details(train)["plan"]
+    assert model.details(train)["tied"] == tied
 
 
 @pytest.mark.parametrize("model_class", [Lstm, LstmBoth, Transformer])

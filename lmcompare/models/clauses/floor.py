@@ -32,6 +32,7 @@ class GrammarFloor(Explained):
     """The clause language's exact slot distributions, with its 388 sentences equally likely."""
 
     caveat = "the grammar itself"
+    description = "As a bound, {names} gave the exact distribution of the grammar."
 
     def prepare(self, train: Text) -> str:
         sentences_in(train, "clauses-floor")

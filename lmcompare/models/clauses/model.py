@@ -94,6 +94,11 @@ class Clauses(Explained):
         Field(ge=0, lt=2**32, description="of the initial weights and order; by default the run's"),
     ] = 0
 
+    description = (
+        "The relative-clause network{s} {names} (Miikkulainen 1990) scored a candidate by the "
+        "error in paraphrasing the sentence that held it."
+    )
+
     def __post_init__(self) -> None:
         if len(self.epochs) != len(self.rates):
             raise ValueError(

@@ -63,6 +63,10 @@ class LogRegClasses(SagaModel):
     seed: Seed = 0
 
     remedy = "lower its clusterings, raise its min_count, or use logreg-sgd or smaller --sizes"
+    description = (
+        "In {names}, one logistic regression on bigram and trigram features chose a word class, "
+        "and another the word (scikit-learn; Pedregosa et al. 2011)."
+    )
 
     def _class_count(self, words: int) -> int:
         return min(self.classes or isqrt((words + 1) // 2), words)

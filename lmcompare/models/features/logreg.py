@@ -40,6 +40,10 @@ class LogReg(SagaModel):
         "use logreg-sgd (one pass), logreg-classes (scikit-learn, factored by word class) "
         "or smaller --sizes"
     )
+    description = (
+        "For {names}, we fitted an L2-penalised multinomial logistic regression on five bigram and "
+        "trigram features around the word, with scikit-learn (Pedregosa et al. 2011)."
+    )
 
     def fit_seen(self, train: Text, features: int) -> None:
         fitted = self.regress(self.feature_rows(train), train.tokens, self.seed)

@@ -60,6 +60,12 @@ class LogRegSgd(FeatureModel, OnePass):
         float, Field(gt=0, description="keep the most frequent features whose weights fit")
     ] = 1.5
 
+    description = (
+        "The logistic regression{s} {names} learned from bigram and trigram features in one pass, "
+        "by the delta rule (Dennis et al. 2009). Where no learning rate is listed, it was chosen "
+        "on held-out text."
+    )
+
     def __post_init__(self) -> None:
         self._trace: list[np.ndarray] = []  # not saved
 

@@ -76,6 +76,7 @@ class Lstm(_Recurrent, FromTheLeft):
     tied: Annotated[bool | None, by_size("whether a word has one vector for all its uses")] = None
 
     plans = _ONE_SIDED
+    description = "The LSTM{s} {names} (Hochreiter and Schmidhuber 1997) read from left to right."
 
     def network(self, words: int, plan: Plan) -> "Network":
         from lmcompare.models.lstm.network import UntiedLstmNetwork
@@ -99,6 +100,10 @@ class LstmBoth(_Recurrent):
 
     plans = _TWO_SIDED
     two_sided = True
+    description = (
+        "In {names}, an LSTM (Hochreiter and Schmidhuber 1997) read up to the word from each end "
+        "of the sentence."
+    )
 
     def log_probs(self, sentences: Text) -> np.ndarray:
         return self._predictor.distributions(sentences)

@@ -1,6 +1,7 @@
 """The settings of every neural model. PyTorch is imported only when one trains or scores."""
 
 from abc import abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.util import find_spec
@@ -10,7 +11,7 @@ import numpy as np
 from pydantic import Field
 
 from lmcompare.errors import InputError, install_advice
-from lmcompare.models.bases import Explained, QuickChain
+from lmcompare.models.bases import Explained, QuickChain, Usage
 from lmcompare.models.contract import Cost
 from lmcompare.models.neural.plan import Plan, plan_for
 from lmcompare.text.encoded import Text
@@ -56,6 +57,11 @@ class NeuralModel(Explained):
     plans: ClassVar[dict[int, Plan]]
     title: ClassVar[str]
     two_sided: ClassVar[bool] = False
+
+    @classmethod
+    def methods(cls, usage: Usage) -> Iterator[str]:
+        yield cls.description
+        yield "We optimised {names} with Muon and AdamW, under a sampled softmax."
 
     @abstractmethod
     def network(self, words: int, plan: Plan) -> "Network":
@@ -146,16 +152,17 @@ class NeuralModel(Explained):
     def parameters(self) -> int:
         return sum(array.size for array in self.weights_.values())
 
-    def _in_words(self, plan: Plan) -> str:
-        own = {name: value for name, value in plan._asdict().items() if hasattr(self, name)}
-        return ", ".join(f"{name}={_as_typed(value)}" for name, value in own.items())
+    def _as_settings(self, plan: Plan) -> dict[str, str]:
+        planned = plan._asdict().items()
+        return {name: _as_typed(value) for name, value in planned if hasattr(self, name)}
 
     def details(self, train: Text) -> dict[str, str]:
         is_trained = hasattr(self, "plan_")
-        return {"plan": self._in_words(self.plan_ if is_trained else self._plan(train))}
+        return self._as_settings(self.plan_ if is_trained else self._plan(train))
 
     def notes(self) -> list[str]:
-        return [f"Trained on {self.device} with {self._in_words(self.plan_)}."]
+        settings = [f"{name}={value}" for name, value in self._as_settings(self.plan_).items()]
+        return [f"Trained on {self.device} with {', '.join(settings)}."]
 
 
 class FromTheLeft(NeuralModel, QuickChain):

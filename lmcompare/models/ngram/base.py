@@ -1,11 +1,13 @@
 """Scoring, checking and saving, for estimated and imported n-gram models alike."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 from typing import IO, Any
 
 import numpy as np
 
+from lmcompare.models.bases import Usage
 from lmcompare.models.contract import Context
 from lmcompare.models.ngram import arpa_writer, kenlm_check, left_to_right, scoring
 from lmcompare.models.ngram.contract import Ngram
@@ -28,6 +30,15 @@ class BackoffModel(Ngram):
     two_sided: bool
     table: BackoffTable
     words_: list[str]
+
+    @classmethod
+    def methods(cls, usage: Usage) -> Iterator[str]:
+        yield cls.description
+        if usage.settings["two_sided"]:
+            yield (
+                "The two-sided n-gram model{s} {names} gave each candidate the probability of the "
+                "whole sentence with that candidate in place, normalised over the candidates."
+            )
 
     @property
     def context(self) -> Context:

@@ -53,6 +53,8 @@ class ImportedArpa(BackoffModel, Imported):
     path: Annotated[Path, Field(description="the ARPA file, which may be compressed")]
     two_sided: Annotated[bool, Field(description="also use the words after the slot")] = False
 
+    description = "We read the n-gram model{s} {names} from ARPA format, with no further training."
+
     def __post_init__(self) -> None:
         self.words_ = []  # until the file has been read
 

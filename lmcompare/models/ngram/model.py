@@ -101,6 +101,10 @@ class KneserNey(EstimatedModel):
     """
 
     smoothing_bytes = 22
+    description = (
+        "The n-gram model{s} {names} had interpolated modified Kneser-Ney smoothing (Kneser and "
+        "Ney 1995; Chen and Goodman 1998)."
+    )
 
     def smooth(self, trie: Trie, counts: np.ndarray) -> tuple[BackoffTable, Any]:
         return kneser_ney(trie, counts)
@@ -131,6 +135,9 @@ class GoodTuring(EstimatedModel):
     ] = 2
 
     smoothing_bytes = 70
+    description = (
+        "In {names}, n-gram counts up to 7 had Good-Turing discounts, with back-off (Katz 1987)."
+    )
 
     def smooth(self, trie: Trie, counts: np.ndarray) -> tuple[BackoffTable, Any]:
         return good_turing(trie, counts, self.min_count)

@@ -1,5 +1,6 @@
 """What causal and masked models share: their settings, their loading and their slots."""
 
+import re
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, fields
@@ -8,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from lmcompare.models.bases import Rounding
+from lmcompare.models.bases import Rounding, Usage
 from lmcompare.models.contract import Cost
 from lmcompare.models.pretrained.candidates import candidates_of
 from lmcompare.models.pretrained.contract import PieceScore, Pretrained
@@ -30,6 +31,12 @@ if TYPE_CHECKING:
 _LIBRARY_BYTES = 6e8  # torch, transformers, a tokeniser, and one pass's activations and scores
 _SECONDS_A_WEIGHT_AND_NODE = 2e-11
 _ACCELERATION = 30  # roughly, by any other device than the CPU
+_PAPERS = {  # by ids on the hub
+    r"(openai-community/)?gpt2(-medium|-large|-xl)?": "Radford et al. 2019",
+    r"(google-bert/)?bert-(base|large)-.+": "Devlin et al. 2019",
+    r"(distilbert/)?distil(bert-.+|gpt2|roberta-base)": "Sanh et al. 2019",
+    r"(FacebookAI/)?roberta-(base|large)": "Liu et al. 2019",
+}
 
 #: The text before a blank, and the text after it.
 Blank = tuple[str, str]
@@ -52,6 +59,20 @@ class HuggingFaceModel(Pretrained):
     kind: ClassVar[Kind]
     #: How many candidates are not one piece. It is None until the model is given our vocabulary.
     n_several_pieces_ = None
+
+    @classmethod
+    def methods(cls, usage: Usage) -> Iterator[str]:
+        yield cls.description
+        if "slots" in usage.tasks:
+            yield (
+                "For a hidden token, {names} summed each candidate's one-piece spellings, and "
+                "shared the remaining probability among the others by their training counts."
+            )
+
+    @classmethod
+    def paper(cls, usage: Usage) -> str:
+        name = usage.settings["name"]
+        return next((work for ids, work in _PAPERS.items() if re.fullmatch(ids, name)), "")
 
     @abstractmethod
     def _in_blanks(self, blanks: Sequence[Blank]) -> Iterator[tuple[np.ndarray, np.ndarray]]:

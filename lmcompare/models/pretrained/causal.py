@@ -7,6 +7,8 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from pydantic import Field
 
+from lmcompare.errors import in_a_list
+from lmcompare.models.bases import Usage
 from lmcompare.models.contract import Context
 from lmcompare.models.pretrained.alignment import Aligned, unscorable
 from lmcompare.models.pretrained.architectures import longest_input
@@ -61,6 +63,34 @@ class CausalLM(HuggingFaceModel):
     ] = True
 
     kind = "causal-lm"
+    description = (
+        "The pretrained left-to-right model{s} {names} read the text as typed, through the "
+        "transformers library (Wolf et al. 2020)."
+    )
+
+    @classmethod
+    def methods(cls, usage: Usage) -> Iterator[str]:
+        yield from super().methods(usage)
+        has_start = usage.settings.get("start") is not False
+        if has_start:
+            yield "For {names}, a start token preceded each text."
+        elif usage.tasks.keys() - {"slots"}:
+            yield "For {names}, no start token was used, so a text's opening had no score."
+        uncorrected = usage.tasks.get("uncorrected words")
+        summed = "A word's surprisal under {names} was the sum over its subword pieces"
+        if "words" in usage.tasks and usage.settings.get("boundary") is not False:
+            works = "Pimentel and Meister 2024; Oh and Schuler 2024"
+            exception = f", except in {in_a_list(uncorrected)}" if uncorrected else ""
+            yield f"{summed}, corrected for word boundaries ({works}){exception}."
+        elif "words" in usage.tasks or uncorrected:
+            yield f"{summed}, with no correction for word boundaries."
+        if "documents" in usage.tasks:
+            window, stride = usage.details["window"], usage.details["stride"]
+            rule = ", each opening with the start token" if has_start else ""
+            if stride == window:
+                rule = ", laid out as in lm-evaluation-harness (Gao et al. 2024)"
+            windows = f"windows of {window} pieces with a stride of {stride}"
+            yield f"Documents were given to {{names}} in {windows}{rule}."
 
     @property
     def context(self) -> Context:

@@ -10,6 +10,7 @@ import numpy as np
 import regex
 from pydantic import Field
 
+from lmcompare.models.bases import Usage
 from lmcompare.models.pretrained.alignment import Aligned
 from lmcompare.models.pretrained.architectures import positions_in
 from lmcompare.models.pretrained.base import Blank, HuggingFaceModel
@@ -51,6 +52,19 @@ class MaskedLM(HuggingFaceModel):
     ] = 128
 
     kind = "masked-lm"
+    description = (
+        "We gave the text as typed to the pretrained masked model{s} {names}, through the "
+        "transformers library (Wolf et al. 2020)."
+    )
+
+    @classmethod
+    def methods(cls, usage: Usage) -> Iterator[str]:
+        yield from super().methods(usage)
+        if usage.tasks.keys() - {"slots"}:
+            yield (
+                "For {names}, each subword piece was masked together with its word's later pieces, "
+                "and a word's surprisal was the sum over its pieces (Kauf and Ivanova 2023)."
+            )
 
     def word_scores(self, items: Sequence[Item], plain: bool = False) -> list[WordScores]:
         """Score each word given the rest of its item. `plain` has no correction to leave out.

@@ -4,11 +4,11 @@ from abc import abstractmethod
 
 import numpy as np
 
-from lmcompare.models.contract import Model
+from lmcompare.models.bases import Explained
 from lmcompare.text.encoded import Text
 
 
-class Paradigmatic(Model):
+class Paradigmatic(Explained):
     """A model with a layer of units that stand for frequent words."""
 
     #: The id of each unit's word.

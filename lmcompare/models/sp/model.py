@@ -69,6 +69,10 @@ class SP(TwoLayerModel, OnePass):
     ] = "none"
 
     curve_equals_fits = True
+    description = (
+        "The syntagmatic-paradigmatic network{s} {names} (Dennis et al. 2009) learned by the delta "
+        "rule to predict each word from the rest of its sentence."
+    )
 
     def __post_init__(self) -> None:
         self._trace: list[np.ndarray] = []  # not saved

@@ -77,6 +77,11 @@ class SPPlus(TwoLayerModel):
     bound: Bound = 10.0
     passes: Passes = 2
 
+    description = (
+        "For {names}, we extended the syntagmatic-paradigmatic network (Dennis et al. 2009) with "
+        "direct connections, adaptive learning rates and averaged weights."
+    )
+
     def architecture(self) -> Architecture:
         associative = _bank(self.associative_decay, self.associative_gain, (-1, 1))
         direct = [*_one_sided_banks(self.direct_decay, self.direct_gain), associative]

@@ -39,6 +39,10 @@ class Transformer(FromTheLeft):
 
     plans = _PLANS
     title = "a Transformer"
+    description = (
+        "The Transformer{s} {names} (Vaswani et al. 2017) read from left to right, with rotary "
+        "positions and gated feed-forward layers."
+    )
 
     def network(self, words: int, plan: Plan) -> "Network":
         from lmcompare.models.transformer.network import TransformerNetwork
