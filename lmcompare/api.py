@@ -56,7 +56,7 @@ def train(
     file = user_path(experiment) if experiment else None
     chosen = load_experiment(file, {**settings, "models": [model]})
     entry = chosen.models[0].opened()
-    if isinstance(entry.name, TrainedModel) or entry.sweep or entry.tune:
+    if entry.trained or entry.sweep or entry.tune:
         raise InputError(
             "train takes one untrained model, with no sweep or tuning; `evaluate` runs those"
         )
@@ -66,7 +66,7 @@ def train(
     if out:
         model_file.require_replaceable(user_path(out))
     if issubclass(entry.spec.model_class, Imported) and not _CHOOSES_TEXT & chosen.model_fields_set:
-        trained = single.as_it_came(entry.spec, chosen.tokenizer)
+        trained = single.off_the_shelf(entry.spec, chosen.tokenizer)
     else:
         with showing_progress(not quiet), using_threads(jobs):
             trained = _train_on_text(entry.spec, chosen, sentences, must_save=bool(out))
@@ -81,7 +81,7 @@ def _train_on_text(
     sizes: list[Any] = [sentences] if sentences else chosen.sizes or ["all"]
     needs = TextRequirements(
         test_split=False,
-        typed_training=bool(spec.members()) and single.has_pretrained(spec),
+        typed_training=bool(spec.members()) and single.reads_as_typed(spec),
         first_sentences=None if "all" in sizes else max(map(int, sizes)),
     )
     dataset = load_dataset(chosen.for_word_scores(), needs)

@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 
 import click
 
-from lmcompare.cli import catalogue, checking, filling, running, scoring, using
+from lmcompare.cli import catalogue, checking, running, scoring, using
 from lmcompare.errors import InputError, ModelError
 from lmcompare.version import __version__
 
@@ -20,7 +20,7 @@ _IS_WINDOWS = sys.platform == "win32"
 _INTERRUPTED = 130
 _RESUMES = "interrupted; finished jobs are kept, and the same command resumes"
 _AFTER_INTERRUPTION = {
-    **dict.fromkeys(["run", "pairs", "suites", "human", "effects"], _RESUMES),
+    **dict.fromkeys(["run", "perplexity", "pairs", "suites", "human", "effects"], _RESUMES),
     "replicate": "interrupted; any finished jobs are kept",
     "train": "interrupted; no file was left half written, and training starts again next time",
     "score": "interrupted; the output is incomplete",
@@ -32,18 +32,21 @@ _AFTER_INTERRUPTION = {
 def program() -> None:
     """Compare language models fairly: on hidden words, perplexity, grammar and human data.
 
+    `lmcompare COMMAND --help` explains a command. To start, try `lmcompare run`.
+
     Exit status: 0 done, 1 a failed check or model, 2 bad input or usage.
     """
 
 
-for _module in (running, checking, scoring, filling, using, catalogue):
+for _module in (running, checking, scoring, using, catalogue):
     for _command in _module.COMMANDS:
         program.add_command(_command)
 
 
 class _Notices(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        _say(record.getMessage())
+        prefix = "warning: " if record.levelno >= logging.WARNING else ""
+        _say(prefix + record.getMessage())
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
@@ -61,11 +64,10 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     status = _status(list(sys.argv[1:] if arguments is None else arguments))
     try:
         sys.stdout.flush()
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except OSError as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        if status != 2:  # otherwise the command has met the fault, and has said so
+        # With status 2, the command has met the fault, and has said so.
+        if status != 2 and not isinstance(error, BrokenPipeError):
             status = _fail(f"standard output: cannot write: {error.strerror}", 2)
     sys.exit(status)
 

@@ -20,7 +20,7 @@ class Setting(NamedTuple):
 
 
 class Profile(NamedTuple):
-    """A profile describes a family of models, or a task. The manual is made from these too."""
+    """A family of models, or a task, as these commands and the manual describe it."""
 
     names: list[str]
     summary: str

@@ -3,51 +3,41 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from lmcompare.cli.options import PATH, Command, many
+from lmcompare.cli.command import Command
+from lmcompare.cli.options import ANALYSIS, FILE, OUTPUT, PATH, flag
 from lmcompare.errors import InputError
 
 if TYPE_CHECKING:
     from lmcompare.results.check import Finding
-    from lmcompare.results.pinned import PinnedResults
 
 
 @click.command(cls=Command)
 @click.argument("folder", type=PATH, metavar="DIR")
-@click.option("--against", type=PATH, required=True, metavar="FILE", help="The pinned results.")
-@click.option("--update", is_flag=True, help="Pin this run, keeping the tolerances and orderings.")
-@click.option("--replace", is_flag=True, help="With --update, drop the pins that this run lacks.")
-@many("--expect", "ORDERING", "Such as 'kn3 beats kn2, significantly' or 'kn5 beats kn2 on blimp'.")
-@many(
-    "--tolerance",
-    "METRIC=X",
-    "Relative for perplexities and bits per byte, otherwise absolute.  [default: mostly 0.005]",
-)
-@click.option("--junit", type=PATH, metavar="FILE", help="Also write JUnit XML.")
-def check(
-    folder: Path,
-    against: Path,
-    update: bool,
-    replace: bool,
-    expect: tuple[str, ...],
-    tolerance: tuple[str, ...],
-    junit: Path | None,
-) -> int:
-    """Compare a run with pinned results: the CI gate.
+@flag(FILE, "--against", "FILE", "The pinned results.", type=PATH, required=True)
+@flag(FILE, "--update", "", "Pin this run's results in that file.", default=False)
+@flag(FILE, "--replace", "", "With --update, drop the pins that this run lacks.", default=False)
+@flag(ANALYSIS, "--expect", "ORDERING ...", "Such as 'kn3 beats kn2 on blimp, significantly'.")
+@flag(ANALYSIS, "--tolerance", "METRIC=X ...", "How far it may worsen.  [default: mostly 0.005]")
+@flag(OUTPUT, "--junit", "FILE", "Also write JUnit XML.", type=PATH)
+def check(against: Path, junit: Path | None, **flags: Any) -> int:
+    """Compare the run in DIR with pinned results, as a test in CI.
 
     It exits with 1 on a regression, a broken ordering or a missing model, and with 2 if the data
-    differ.
+    differ. A tolerance is relative for perplexities and bits per byte, and otherwise absolute.
     """
     from lmcompare.report import gate
     from lmcompare.storage import write_file
 
-    if junit:
-        _require_replaceable(junit, against)
+    if junit and (junit.resolve() == against.resolve() or not gate.may_replace(junit)):
+        raise InputError(
+            f"{junit}: --junit would replace a file that is not JUnit XML; choose another name"
+        )
     try:
-        findings, table = _findings(folder, against, update, replace, expect, tolerance)
+        findings, table = _findings(against=against, **flags)
     except InputError as error:
         if junit:
             refusal = gate.refusal(str(error))
@@ -61,38 +51,31 @@ def check(
     return 1 if has_failed else 0
 
 
-def _require_replaceable(junit: Path, against: Path) -> None:
-    from lmcompare.report import gate
-
-    is_the_pinned_file = junit.resolve() == against.resolve()
-    if is_the_pinned_file or not gate.may_replace(junit):
-        raise InputError(
-            f"{junit}: --junit would replace a file that is not JUnit XML; choose another name"
-        )
-
-
 def _findings(
     folder: Path,
     against: Path,
     update: bool,
     replace: bool,
-    orderings: Sequence[str],
-    typed_tolerances: Sequence[str],
+    expect: Sequence[str],
+    tolerance: Sequence[str],
 ) -> tuple[list["Finding"], str]:
     """Return what the check finds, and the table to print."""
     from lmcompare.report import gate
     from lmcompare.results.check import check, repinned
     from lmcompare.results.finished_run import Results
+    from lmcompare.results.pinned import PinnedResults, read_pinned
 
     if replace and not update:
         raise InputError("--replace goes with --update")
-    tolerances = _tolerances(typed_tolerances)
+    tolerances = _tolerances(tolerance)
     results = Results(folder)
-    pinned = _pinned_in(against, may_be_new=update).in_labels_of(results)
+    if not (update or against.exists()):
+        raise InputError(f"{against}: no such file; --update creates it")
+    pinned = read_pinned(against).in_labels_of(results) if against.exists() else PinnedResults()
     changes: list[Finding] = []
     if update:
         pinned, changes = repinned(results, pinned, against, replace)
-    amended = pinned.amended(tolerances, orderings)
+    amended = pinned.amended(tolerances, expect)
     pinned = amended.in_labels_of(results)
     findings = check(results, pinned, against)
     if not update:
@@ -101,16 +84,6 @@ def _findings(
     click.echo(f"Pinned {len(pinned.results)} results in {against}", err=True)
     judged = [finding for finding in findings if finding.measure == "ordering"]
     return findings, gate.changes_markdown(changes, judged)
-
-
-def _pinned_in(file: Path, may_be_new: bool) -> "PinnedResults":
-    from lmcompare.results.pinned import PinnedResults, read_pinned
-
-    if file.exists():
-        return read_pinned(file)
-    if not may_be_new:
-        raise InputError(f"{file}: no such file; --update creates it")
-    return PinnedResults()
 
 
 def _tolerances(typed: Sequence[str]) -> dict[str, float]:

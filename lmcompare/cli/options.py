@@ -1,7 +1,5 @@
-"""Flags that several commands share."""
+"""Flags, each under a heading of the help, and those that several commands share."""
 
-import logging
-from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -9,56 +7,30 @@ from typing import Any
 import click
 
 PATH = click.Path(path_type=Path)
-MODEL_HELP = "A spec, a saved model, an ARPA file, or a Hugging Face folder or id."
+COUNT = click.IntRange(1)
+HEADINGS = ("The file", "The analysis", "Training", "The machine", "The output")
+FILE, ANALYSIS, TRAINING, MACHINE, OUTPUT = HEADINGS
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
-_log = logging.getLogger(__name__)
+
+class Flag(click.Option):
+    """With no `metavar` a flag is a switch, which by default is None unless it is typed."""
+
+    def __init__(self, names: list[str], heading: str, metavar: str, **options: Any) -> None:
+        if not metavar:
+            options = {"is_flag": True, "default": None, **options}
+        super().__init__(names, metavar=metavar, **options)
+        self.heading = heading
+
+    def get_help_extra(self, ctx: click.Context) -> Any:
+        return {"required": "required"} if self.required else {}  # and no range such as x>=1
 
 
-class Command(click.Command):
-    """A command whose repeatable flags take several values at once, as in `--models kn3 sp`."""
-
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        flags_end = args.index("--") if "--" in args else len(args)
-        self._warn_of_repeats(ctx, args[:flags_end])
-        spelt_out = self._spelt_out(ctx, args[:flags_end]) + args[flags_end:]
-        # Where that leaves an argument with no value, a flag stood before the arguments.
-        if self._lacks_an_argument(ctx, spelt_out) and not self._lacks_an_argument(ctx, args):
-            return super().parse_args(ctx, args)
-        return super().parse_args(ctx, spelt_out)
-
-    def _spelt_out(self, ctx: click.Context, args: list[str]) -> list[str]:
-        """Return the arguments with a repeatable flag before each of its values."""
-        options = [option for option in self.get_params(ctx) if option.multiple]
-        repeatable = {name for option in options for name in option.opts}
-        spelt_out: list[str] = []
-        current = None
-        for argument in args:
-            if argument.startswith("--") or argument == "-h":
-                name = argument.partition("=")[0]
-                current = name if name in repeatable else None
-            elif current and spelt_out[-1] != current:
-                spelt_out.append(current)
-            spelt_out.append(argument)
-        return spelt_out
-
-    def _lacks_an_argument(self, ctx: click.Context, args: list[str]) -> bool:
-        values, _, _ = self.make_parser(ctx).parse_args(list(args))
-        for argument in self.get_params(ctx):
-            if isinstance(argument, click.Argument) and argument.required:
-                value = values.get(str(argument.name))
-                if not (isinstance(value, str | tuple) and len(value) > 0):
-                    return True
-        return False
-
-    def _warn_of_repeats(self, ctx: click.Context, args: list[str]) -> None:
-        typed = Counter(argument.partition("=")[0] for argument in args)
-        for option in self.get_params(ctx):
-            names = [*option.opts, *option.secondary_opts]
-            takes_one_value = isinstance(option, click.Option) and not option.multiple
-            if takes_one_value and sum(typed[name] for name in names) > 1:
-                _log.warning(f"{'/'.join(names)} was given more than once; the last counts")
+def flag(heading: str, name: str, metavar: str, help: str, **options: Any) -> Decorator:
+    """Add a flag to a command. If its `metavar` ends in `...`, it takes several values."""
+    options |= {"heading": heading, "metavar": metavar, "multiple": metavar.endswith("...")}
+    return click.option(name, cls=Flag, help=help, **options)
 
 
 def together(*decorators: Decorator) -> Decorator:
@@ -70,85 +42,54 @@ def together(*decorators: Decorator) -> Decorator:
     return decorate
 
 
-def given(flags: dict[str, Any]) -> dict[str, Any]:
+def given(flags: dict[Any, Any]) -> dict[str, Any]:
     """Return only the flags that were typed, so that the rest do not override other settings."""
     return {name: value for name, value in flags.items() if value is not None and value != ()}
 
 
-def many(name: str, metavar: str, help: str, required: bool = False) -> Decorator:
-    return click.option(name, multiple=True, required=required, metavar=f"{metavar} ...", help=help)
-
-
-def _switch(names: str, help: str) -> Decorator:
-    """Return a flag that is None unless it is typed."""
-    return click.option(names, is_flag=True, default=None, help=help)
-
-
-quiet_flag = click.option("--quiet", is_flag=True, help="Show no progress.")
-
-#: The flags of the training text that every command with one takes.
 training_flags = together(
-    many(
+    flag(
+        TRAINING,
         "--corpus",
-        "NAME|PATH",
-        "The text that models are trained on: sotu, ptb, novels, clauses, or files, folders and "
-        "globs.  [default: sotu]",
+        "NAME|PATH ...",
+        "The text that models such as kn3 learn from: sotu, ptb, novels, clauses, or your own "
+        "files, folders and globs.  [default: sotu]",
     ),
-    _switch("--keep-case/--lower-case", "Whether capitals count.  [default: lower-case]"),
-    _switch("--lines/--no-lines", "Whether a line is a sentence.  [default: judged for each file]"),
-    click.option("--language", metavar="L", help="An ISO 639 code.  [default: en]"),
-    _switch("--keep-repeats", "Also score the sentences and items that are in the training text."),
-    click.option(
+    flag(TRAINING, "--keep-case/--lower-case", "", "Keep capitals or not.  [default: lower-case]"),
+    flag(TRAINING, "--lines/--no-lines", "", "Each line is a sentence, or not.  [default: judged]"),
+    flag(TRAINING, "--keep-repeats", "", "Also score what is in the training text."),
+    flag(
+        TRAINING,
         "--vocab-size",
-        metavar="N|all|twice",
-        help="Keep the N most frequent words, all, or those seen at least twice.  "
+        "N|all|twice",
+        "Keep the N most frequent words, all, or those seen at least twice.  "
         "[default: 1000 for slots alone, otherwise twice]",
     ),
-    click.option(
-        "--pieces",
-        type=int,
-        metavar="N",
-        help="In place of --vocab-size, cut tokens into N learned pieces, so that none is unknown.",
-    ),
-    many("--vocab", "FILE", "Also keep every word of this file."),
-    click.option(
-        "--seed",
-        type=int,
-        metavar="N",
-        help="For the training order, the weights and the bootstrap.  [default: 0]",
-    ),
+    flag(TRAINING, "--pieces", "N", "Use N subword pieces in place of whole words.", type=int),
+    flag(TRAINING, "--vocab", "FILE ...", "Also keep every word of these files."),
+    flag(TRAINING, "--seed", "N", "Seeds the training and the bootstrap.  [default: 0]", type=int),
+    flag(FILE, "--language", "CODE", "The text's language, such as de.  [default: en]"),
 )
 
 corpus_flags = together(
     training_flags,
-    many("--train", "PATH", "Training text, used whole and in order, in place of --corpus."),
-    many("--test", "PATH", "Test text, with --train."),
-    many("--dev", "PATH", "Development text, with --train."),
-    _switch("--tokenized/--raw", "A sentence a line, split at spaces; or prose.  [default: raw]"),
-    click.option("--encoding", metavar="E", help="The files' encoding.  [default: utf-8]"),
-    click.option("--text-field", metavar="F", help="A table's column of text.  [default: text]"),
-    click.option("--sheet", metavar="NAME", help="The sheet of a workbook that has several."),
+    flag(TRAINING, "--train", "PATH ...", "Training text, used whole, in place of --corpus."),
+    flag(TRAINING, "--test", "PATH ...", "Test text, with --train."),
+    flag(TRAINING, "--dev", "PATH ...", "Development text, with --train."),
+    flag(FILE, "--tokenized/--raw", "", "The text is split at spaces, or prose.  [default: raw]"),
+    flag(FILE, "--encoding", "NAME", "The text's encoding.  [default: utf-8]"),
+    flag(FILE, "--text-field", "COLUMN", "A table's column of text.  [default: text]"),
+    flag(FILE, "--sheet", "NAME", "The sheet of a workbook that has several."),
 )
 
-jobs_flag = click.option(
-    "--jobs", type=click.IntRange(1), metavar="N", help="Cores.  [default: all]"
-)
+sample_flag = flag(ANALYSIS, "--test-sentences", "N", "Score only a sample of the text.", type=int)
+jobs_flag = flag(MACHINE, "--jobs", "N", "How many cores to use.  [default: all]", type=COUNT)
+quiet_flag = flag(OUTPUT, "--quiet", "", "Show no progress.", default=False)
 
 where_flags = together(
     jobs_flag,
-    click.option("--scheduler", metavar="ADDRESS", help="Run the jobs on this Dask scheduler."),
-    click.option(
-        "--memory-gb",
-        type=float,
-        metavar="GB",
-        help="Memory for the jobs.  [default: what is free]",
-    ),
-    click.option(
-        "--out", type=PATH, metavar="DIR", help="Where results go.  [default: in reports/]"
-    ),
+    flag(MACHINE, "--memory-gb", "GB", "How much memory to use.  [default: all free]", type=float),
+    flag(MACHINE, "--scheduler", "ADDRESS", "Run the jobs on this Dask cluster."),
+    flag(OUTPUT, "--out", "DIR", "The folder of results.  [default: in reports/]", type=PATH),
     quiet_flag,
-)
-
-sample_flag = click.option(
-    "--test-sentences", type=int, metavar="N", help="Score only a seeded sample of passages."
 )

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from lmcompare.cli.generated import CommandWithSettings
+from lmcompare.cli.command import Command
 from lmcompare.cli.options import (
-    MODEL_HELP,
+    ANALYSIS,
     PATH,
-    Command,
+    TRAINING,
     corpus_flags,
+    flag,
     given,
-    many,
     sample_flag,
     training_flags,
     where_flags,
@@ -23,10 +23,13 @@ from lmcompare.cli.options import (
 
 if TYPE_CHECKING:
     from lmcompare.experiment.scheduling import Resources
-    from lmcompare.experiment.settings import Experiment
     from lmcompare.results.finished_run import Results
 
 _REPORTS = Path("reports")
+_MODELS_HELP = (
+    "Hugging Face ids or folders, saved models, ARPA files, or models to train, such as kn3. "
+    "`lmcompare models` lists those."
+)
 #: These files are named when a run ends, each by the start of its name.
 _FILES_NAMED = {
     "regions-": "Figure",
@@ -68,9 +71,8 @@ _TASK_COMMANDS = {
         """,
     "effects": """Analyse the factorial experiment in FILE, and draw its figure.
 
-        FILE is a table with each item in each condition. Say where its regions are with --regions,
-        with --region-mark, with --position-field, or with --word-field and --region-field.
-        A workbook of several sheets also needs --sheet.
+        FILE is a table with each item in each condition. To test regions and not whole sentences,
+        give --regions, --region-mark, --position-field, or --word-field with --region-field.
 
         \b
         lmcompare effects garden-paths.xlsx --models openai-community/gpt2 kn5 \\
@@ -83,26 +85,36 @@ _log = logging.getLogger(__name__)
 
 @click.command(cls=Command)
 @click.argument("experiment", type=PATH, required=False)
-@many("--models", "MODEL", f"{MODEL_HELP} See `lmcompare models`.")
-@many("--tasks", "TASK", "Written as a spec is; see `lmcompare tasks`.  [default: slots]")
+@flag(ANALYSIS, "--models", "MODEL ...", _MODELS_HELP)
+@flag(ANALYSIS, "--tasks", "TASK ...", "`lmcompare tasks` lists them.  [default: slots]")
+@flag(
+    ANALYSIS,
+    "--modes",
+    "frozen|online ...",
+    "Online models learn as they are tested.  [default: both]",
+)
 @corpus_flags
-@many("--sizes", "N|all", "Training sentences at each point of the curve.")
-@many("--modes", "frozen|online", "[default: both]")
-@many("--seeds", "N", "Repeat over these training orders and initial weights.")
+@flag(TRAINING, "--sizes", "N|all ...", "Training sentences at each point of the learning curve.")
+@flag(TRAINING, "--seeds", "N ...", "Repeat over these training orders and initial weights.")
 @sample_flag
 @where_flags
 def run(experiment: Path | None, out: Path | None, **flags: Any) -> int:
     """Train and score models, and write a report.
 
-    Flags override the EXPERIMENT file. The same command resumes a run that was stopped.
+    With no flags, it compares eleven models on the State of the Union addresses. EXPERIMENT is a
+    TOML file of settings, which flags override. The same command resumes a run that was stopped.
+
+    \b
+    lmcompare run --corpus my-texts/ --models kn3 sp --tasks slots blimp
     """
+    from lmcompare.api import run_and_report
     from lmcompare.experiment.settings import load_experiment
 
     resources = _take_resources(flags)
     settings = load_experiment(experiment, given(flags))
     first_text = Path([*settings.corpus, *settings.train, *settings.test, "sotu"][0])
     name = experiment.stem if experiment else first_text.name.partition(".")[0]
-    return _run_and_print(settings, resources, out, name, experiment)
+    return _print_results(run_and_report(settings, experiment, out or _folder(name), resources))
 
 
 def _task_command(name: str) -> click.Command:
@@ -111,20 +123,21 @@ def _task_command(name: str) -> click.Command:
 
         return find(name)
 
-    @click.command(name, cls=CommandWithSettings, owner=task_class, help=_TASK_COMMANDS[name])
+    @click.command(name, cls=Command, settings=task_class, help=_TASK_COMMANDS[name])
     @click.argument("file", type=PATH)
-    @many("--models", "MODEL", MODEL_HELP, required=True)
+    @flag(ANALYSIS, "--models", "MODEL ...", _MODELS_HELP, required=True)
     @training_flags
-    @many("--sizes", "N|all", "Training sentences at each point of a curve.  [default: all]")
+    @flag(TRAINING, "--sizes", "N|all ...", "How many sentences to train on.  [default: all]")
     @where_flags
-    def command(file: Path, out: Path | None, **flags: Any) -> int:
+    def command(file: Path, settings: dict[str, Any], out: Path | None, **flags: Any) -> int:
+        from lmcompare.api import run_and_report
         from lmcompare.experiment.settings import load_experiment
 
-        assert isinstance(command, CommandWithSettings)
-        task = {"name": name, "path": file, **command.take_settings(flags)}
+        task = {"name": name, "path": file, **settings}
         resources = _take_resources(flags)
-        settings = load_experiment(None, {"sizes": "all", **given(flags), "tasks": [task]})
-        return _run_and_print(settings, resources, out, file.name.partition(".")[0], has_flags=True)
+        experiment = load_experiment(None, {"sizes": "all", **given(flags), "tasks": [task]})
+        out = out or _folder(file.name.partition(".")[0])
+        return _print_results(run_and_report(experiment, None, out, resources, has_flags=True))
 
     return command
 
@@ -135,25 +148,14 @@ def _take_resources(flags: dict[str, Any]) -> "Resources":
     return Resources(flags.pop("jobs"), flags.pop("scheduler"), flags.pop("quiet"))
 
 
-def _run_and_print(
-    settings: "Experiment",
-    resources: "Resources",
-    out: Path | None,
-    name: str,
-    file: Path | None = None,
-    has_flags: bool = False,
-) -> int:
-    """Without `out`, the folder has this `name`. `has_flags` if a task's settings were flags."""
-    from lmcompare.api import run_and_report
-
-    out = out or _REPORTS / (re.sub(r"[^\w-]", "", name) or "run")
-    return _print_results(run_and_report(settings, file, out, resources, has_flags))
+def _folder(name: str) -> Path:
+    return _REPORTS / (re.sub(r"[^\w-]", "", name) or "run")
 
 
 @click.command()
 @click.argument("folder", type=PATH, metavar="DIR")
 def report(folder: Path) -> int:
-    """Redraw a run's report from its saved results, with no training."""
+    """Draw the report in DIR again from its saved results."""
     from lmcompare.report.files import report_files, run_folder
     from lmcompare.results.finished_run import Results
 
@@ -185,12 +187,15 @@ def _print_results(results: "Results") -> int:
 
 @click.command(cls=Command)
 @click.argument("study", type=click.Choice(["sp", "clauses"]))
-@click.option("--quick", is_flag=True, help="All of it, at a small size.")
+@flag(ANALYSIS, "--quick", "", "Run every experiment at a small size.", default=False)
 @corpus_flags
 @sample_flag
 @where_flags
 def replicate(study: str, quick: bool, out: Path | None, **flags: Any) -> None:
-    """Rerun a paper's experiments, with a verdict on each claim."""
+    """Rerun a paper's experiments, with a verdict on each claim.
+
+    sp is Dennis, Mehay and Yekollu (2009), and clauses is Miikkulainen (1990).
+    """
     from lmcompare.studies.claims import claims_table
     from lmcompare.studies.clauses.study import replicate_clauses
     from lmcompare.studies.sp.study import replicate_sp

@@ -6,7 +6,17 @@ from typing import Any
 
 import click
 
-from lmcompare.cli.options import PATH, Command, corpus_flags, given, jobs_flag
+from lmcompare.cli.command import Command
+from lmcompare.cli.options import (
+    COUNT,
+    OUTPUT,
+    PATH,
+    TRAINING,
+    corpus_flags,
+    flag,
+    given,
+    jobs_flag,
+)
 from lmcompare.errors import InputError
 
 _SMALLEST_SHARE_SHOWN = 0.1
@@ -16,14 +26,20 @@ _log = logging.getLogger(__name__)
 @click.command(cls=Command)
 @click.argument("spec")
 @corpus_flags
-@click.option("--sentences", type=click.IntRange(1), metavar="N", help="Train on the first N only.")
-@click.option("--out", type=PATH, metavar="MODEL", help="The file to write.")
-@click.option("--arpa", type=PATH, metavar="FILE", help="Write an n-gram model as an ARPA file.")
+@flag(TRAINING, "--sentences", "N", "Train on the first N sentences only.", type=COUNT)
+@flag(OUTPUT, "--out", "MODEL", "Save the model here.", type=PATH)
+@flag(OUTPUT, "--arpa", "FILE", "Write an n-gram model as an ARPA file.", type=PATH)
 @jobs_flag
 def train(
     spec: str, out: Path | None, arpa: Path | None, sentences: int | None, **flags: Any
 ) -> None:
-    """Train one model, and save it with its vocabulary and preprocessing."""
+    """Train one model, and save it for the other commands.
+
+    SPEC is a name from `lmcompare models`, with any settings, such as kn3 or sp:rate=0.5.
+
+    \b
+    lmcompare train kn3 --corpus my-texts/ --out mine.model
+    """
     from lmcompare import api
     from lmcompare.models.specs import ModelSpec
     from lmcompare.trained.model_file import require_arpa_possible

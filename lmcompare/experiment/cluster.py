@@ -7,17 +7,15 @@ import uuid
 from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from time import monotonic
-from types import ModuleType
 
 import cloudpickle
 from distributed import Client, WorkerPlugin, get_worker
 
 from lmcompare.errors import InputError
-from lmcompare.experiment.grid import JobData
-from lmcompare.experiment.jobs import Finished, Job, run_job
-from lmcompare.experiment.workers import Workers
+from lmcompare.experiment.jobs import Job, Outcomes, run_job
 from lmcompare.storage import source_digest
 from lmcompare.training.keys import is_installed, own_modules
 
@@ -41,16 +39,15 @@ def _code_version() -> str:
     return source_digest("**/*.py")
 
 
-def _work(packed_job: bytes, plugin_name: str) -> Finished:
+def _work(packed_job: bytes, plugin_name: str) -> Outcomes:
     worker = get_worker()
     with _one_job_at_a_time:
         job = cloudpickle.loads(packed_job)
         data = cloudpickle.loads(worker.plugins[plugin_name].packed)
-        return run_job(job, data, lambda: worker.state.nthreads)
+        return run_job(job, data, lambda: worker.state.nthreads, cache=None, quiet=True)
 
 
-class ClusterWorkers(Workers):
-    is_one_machine = False
+class ClusterWorkers:
     tries = 1  # Dask itself tries a lost job again, by default three times
 
     def __init__(self, address: str, memory: float | None) -> None:
@@ -87,20 +84,19 @@ class ClusterWorkers(Workers):
         limits = self._client.run(lambda dask_worker: dask_worker.memory_manager.memory_limit)
         return [_USABLE_MEMORY * limit if limit else float("inf") for limit in limits.values()]
 
-    def submit(self, job: Job) -> "Future[Finished]":
+    def placed(self, jobs: list[Job]) -> list[Job]:
+        """Each job has a worker to itself, so none waits for the others."""
+        return [replace(job, runs_alone=False) for job in jobs]
+
+    def submit(self, job: Job) -> Future[Outcomes]:
         data = job.cells[0].data
-        if data.key not in self._plugin_names:
-            self._send(data)
         packed = _packed(job)
         with self._reaching_the_scheduler():
+            if data.key not in self._plugin_names:
+                name = f"lmcompare-{data.key}-{uuid.uuid4().hex}"
+                self._client.register_plugin(_PackedData(cloudpickle.dumps(data)), name=name)
+                self._plugin_names[data.key] = name
             return self._executor.submit(_work, packed, self._plugin_names[data.key])
-
-    def _send(self, data: JobData) -> None:
-        name = f"lmcompare-{data.key}-{uuid.uuid4().hex}"
-        self._plugin_names[data.key] = name
-        plugin = _PackedData(cloudpickle.dumps(data))
-        with self._reaching_the_scheduler():
-            self._client.register_plugin(plugin, name=name)
 
     def look_after(self) -> None:
         """Give up on a cluster that stays without workers, for which Dask would wait for ever."""
@@ -145,7 +141,11 @@ class ClusterWorkers(Workers):
 
 def _packed(job: Job) -> bytes:
     """Pickle a job, with whatever code its models need that is not in an installed package."""
-    loose = _uninstalled_modules(job)
+    files: dict[str, Path] = {}
+    for base in {base for model_class in job.users_classes for base in model_class.__mro__}:
+        files |= own_modules(base.__module__)
+    loaded = [name for name in files if name in sys.modules]
+    loose = [sys.modules[name] for name in loaded if not is_installed(files[name])]
     for module in loose:
         cloudpickle.register_pickle_by_value(module)
     try:
@@ -153,15 +153,3 @@ def _packed(job: Job) -> bytes:
     finally:
         for module in loose:
             cloudpickle.unregister_pickle_by_value(module)
-
-
-def _uninstalled_modules(job: Job) -> list[ModuleType]:
-    classes: set[type] = set()
-    for cell in job.cells:
-        for recipe in cell.recipe.family():
-            classes.update(recipe.spec.model_class.__mro__)
-    files: dict[str, Path] = {}
-    for model_class in classes:
-        files |= own_modules(model_class.__module__)
-    loaded = [name for name in files if name in sys.modules]
-    return [sys.modules[name] for name in loaded if not is_installed(files[name])]

@@ -9,6 +9,7 @@ from typing import Any
 
 from lmcompare.errors import InputError, shortened
 from lmcompare.evaluation.evaluator import Mode
+from lmcompare.experiment.lineup import with_members
 from lmcompare.experiment.settings import Entry
 from lmcompare.models.abilities import learns_online
 from lmcompare.models.bases import OnePass
@@ -19,8 +20,12 @@ from lmcompare.text.encoded import Text
 from lmcompare.text.items import as_seen
 from lmcompare.text.tokenizer import Tokenizer
 from lmcompare.trained.model import TrainedModel
-from lmcompare.training.keys import content_key, text_key
-from lmcompare.training.recipe import FinishedRecipe, Recipe
+from lmcompare.trained.scorer import Scorer
+from lmcompare.training.keys import content_key, model_key, text_key
+from lmcompare.training.recipe import Recipe
+from lmcompare.training.single import off_the_shelf, reads_as_typed
+
+_COLUMN_LEFT_OUT = "is a column of surprisal, which only `human` takes"
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +38,10 @@ class JobData:
     tokenizer: Tokenizer
     seed: int
     _prefixes: dict[int, Text] = field(default_factory=dict, init=False)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave out the prefixes, each of which would be sent as a copy."""
+        return {**vars(self), "_prefixes": {}}
 
     def prefix(self, size: int) -> Text:
         """Return the first sentences. It is the same object each time, which remembers its hash."""
@@ -60,10 +69,11 @@ class Cell:
 
     key: str
     label: str
-    recipe: Recipe
-    tokenizer: Tokenizer
+    model: Recipe | TrainedModel
+    #: Before training, this only knows what the model sees.
+    scorer: Scorer
     data: JobData
-    #: How many of the run's sentences its job trains on.
+    #: Its place on the learning curve, in training sentences.
     size: int
     #: The largest size of its curve, if all of that comes from one pass.
     curve_size: int | None
@@ -71,8 +81,8 @@ class Cell:
     mode: Mode
 
     def __getstate__(self) -> dict[str, Any]:
-        """Leave the data out of each job that is sent, since a worker gets it only once."""
-        return {name: value for name, value in vars(self).items() if name != "data"}
+        """Leave the data out of each job that is sent, since a cluster gets it only once."""
+        return {name: value for name, value in vars(self).items() if name not in ("data", "scorer")}
 
     @property
     def name(self) -> str:
@@ -86,75 +96,78 @@ class Grid:
     #: By task and label, why a model has no cell.
     left_out: dict[str, dict[str, str]] = field(default_factory=lambda: defaultdict(dict))
 
-    def add_entry(self, entry: Entry, data: JobData) -> None:
-        """Add the cells of a model that the run trains. Raise InputError if it refuses the text."""
-        recipe = Recipe(entry.spec, data.train, data.seed)
+    def add(self, entry: Entry, models: Mapping[str, Entry], data: JobData) -> None:
+        """Add an entry's cells. Raise InputError if its model refuses the text."""
+        label = str(entry.label)
+        if entry.is_column:  # A task that takes one already holds its scores.
+            for name, task in data.tasks.items():
+                if not task.takes_columns:
+                    self.left_out[name][label] = _COLUMN_LEFT_OUT
+            return
         sizes = [int(size) for size in entry.sizes]
-        if recipe.members and sizes[0] < 2 and not data.dev:
-            raise InputError(
-                f"{entry.label}: one training sentence leaves none to tune on; "
-                "give --dev or larger --sizes"
-            )
-        self._add(str(entry.label), recipe, data.tokenizer, sizes, data)
-
-    def add_trained(self, label: str, trained: TrainedModel, data: JobData) -> None:
-        """Add the cells of a model that is already trained."""
-        sizes = [len(data.train)]
-        self._add(label, FinishedRecipe(trained), trained.tokenizer, sizes, data)
-
-    def add_column(self, label: str, data: JobData) -> None:
-        """A column of surprisal has no cells, since its task already holds the scores."""
-        for name, task in data.tasks.items():
-            if not task.takes_columns:
-                self.left_out[name][label] = "is a column of surprisal, which only `human` takes"
-
-    def _add(
-        self, label: str, recipe: Recipe, tokenizer: Tokenizer, sizes: list[int], data: JobData
-    ) -> None:
-        model = recipe.model
-        in_one_pass = isinstance(model, OnePass) and model.in_one_pass and len(sizes) > 1
-        curve_size = sizes[-1] if in_one_pass else None
-        whole_curve = data.prefix(curve_size) if curve_size else None
-        for name, task in data.tasks.items():
-            scorer = recipe.scorer(tokenizer, task.settings().get("raw"), label)
+        for name, model in _models_by_task(entry, models, data).items():
+            task = data.tasks[name]
+            scorer = _scorer(model, task, data, label)
             reason = task.unable(scorer)
             if reason:
                 self.left_out[name][label] = reason
                 continue
-            has_modes = task.scores_slots and learns_online(type(model))
+            in_one_pass = isinstance(model.model, OnePass) and model.model.in_one_pass
+            curve_size = sizes[-1] if in_one_pass and len(sizes) > 1 else None
+            has_modes = task.scores_slots and learns_online(type(model.model))
             modes: list[Mode] = list(dict.fromkeys(self.modes)) if has_modes else ["frozen"]
             for size, mode in product(sizes, modes):
-                if scorer.is_pretrained and not task.scores_slots:
-                    model_key = recipe.key  # so it is scored once, for every size and seed
-                else:
-                    model_key = recipe.trained_key(data.prefix(size), data.dev, whole_curve)
-                cell = Cell(
-                    key=digest(model_key, data.task_keys[name], mode),
-                    label=label,
-                    recipe=recipe,
-                    tokenizer=tokenizer,
-                    data=data,
-                    size=size,
-                    curve_size=curve_size,
-                    task=name,
-                    mode=mode,
-                )
+                key = digest(_key(model, data, size, curve_size), data.task_keys[name], mode)
+                cell = Cell(key, label, model, scorer, data, size, curve_size, name, mode)
                 self.cells.append(cell)
+
+
+def _models_by_task(
+    entry: Entry, models: Mapping[str, Entry], data: JobData
+) -> Mapping[str, Recipe | TrainedModel]:
+    """Give each task the trained model, or its recipe if the run's text bears on the result."""
+    if entry.trained:
+        return dict.fromkeys(data.tasks, entry.trained)
+    spec = with_members(entry, models).spec
+    # A model with pieces of its own takes only the slots' candidates from the run's text.
+    is_trained = reads_as_typed(spec) and not spec.members()
+    needs_text = [name for name, task in data.tasks.items() if task.scores_slots or not is_trained]
+    by_task: dict[str, Recipe | TrainedModel] = {}
+    if is_trained:
+        by_task |= dict.fromkeys(data.tasks, off_the_shelf(spec, data.tokenizer))
+    if needs_text:
+        by_task |= dict.fromkeys(needs_text, Recipe(spec, data.train, data.seed))
+    if spec.members() and int(entry.sizes[0]) < 2 and not data.dev:
+        raise InputError(
+            f"{entry.label}: one training sentence leaves none to tune on; "
+            "give --dev or larger --sizes"
+        )
+    return by_task
+
+
+def _scorer(model: Recipe | TrainedModel, task: Task, data: JobData, label: str) -> Scorer:
+    if isinstance(model, Recipe):
+        vocabulary = data.train.vocabulary if model.takes_our_vocabulary else None
+        model = TrainedModel(model.spec, model.model, vocabulary, data.tokenizer)
+    return model.scorer(task.settings().get("raw"), label)
+
+
+def _key(model: Recipe | TrainedModel, data: JobData, size: int, curve_size: int | None) -> str:
+    if isinstance(model, TrainedModel):
+        return model_key(model.spec, model.key)  # so it is scored once, for every size and seed
+    whole_curve = data.prefix(curve_size) if curve_size else None
+    return model.trained_key(data.prefix(size), data.dev, whole_curve)
 
 
 def first_item(task: Task, cells: Sequence[Cell]) -> dict[str, str]:
     """Return each way in which models see a task's first item, by the first model's label."""
-    cell_of_model = {cell.label: cell for cell in cells if cell.task == task.label}
+    scorers = {cell.label: cell.scorer for cell in cells if cell.task == task.label}
     first_to_see: dict[str, str] = {}
-    for label, cell in cell_of_model.items():
-        first_to_see.setdefault(_first_as_seen(task, cell), label)
+    for label, scorer in scorers.items():
+        vocabulary = scorer.own_vocabulary
+        known = vocabulary.whole_tokens if vocabulary and not task.items.text else None
+        cutter = vocabulary.cutter if vocabulary else None
+        tokenizer = scorer.training_tokenizer.for_model(known, scorer.raw, cutter)
+        seen = [shortened(as_seen(item, tokenizer, vocabulary)) for item in task.items.first]
+        first_to_see.setdefault(" / ".join(seen), label)
     return {label: seen for seen, label in first_to_see.items() if seen}
-
-
-def _first_as_seen(task: Task, cell: Cell) -> str:
-    vocabulary = cell.recipe.scorer(cell.tokenizer).own_vocabulary
-    known = vocabulary.whole_tokens if vocabulary and not task.items.text else None
-    cutter = vocabulary.cutter if vocabulary else None
-    tokenizer = cell.tokenizer.for_model(known, task.settings().get("raw"), cutter)
-    seen = [as_seen(item, tokenizer, vocabulary) for item in task.items.first]
-    return " / ".join(shortened(text) for text in seen)

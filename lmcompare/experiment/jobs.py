@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from time import perf_counter
 
 import numpy as np
@@ -15,15 +15,18 @@ from lmcompare.models.ngram.contract import Estimated
 from lmcompare.models.progress import showing_progress
 from lmcompare.numerics.threads import thread_allowance
 from lmcompare.tasks.contract import Scores, Task
-from lmcompare.text.encoded import Text
 from lmcompare.trained.model import TrainedModel
+from lmcompare.trained.model_file import SavedModel
 from lmcompare.trained.state import is_built_in
 from lmcompare.training.cache import ModelCache
 from lmcompare.training.memory import require_memory
-from lmcompare.training.recipe import FinishedRecipe, Recipe
+from lmcompare.training.recipe import Recipe, family
 from lmcompare.training.trainer import Trainer
 
 _SECONDS_A_TOKEN = 1e-4  # for a model that needs no training
+
+#: By each cell's key, its scores or the reason why it failed.
+Outcomes = dict[str, Scores | str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,11 +40,13 @@ class Job:
 
     @property
     def trains(self) -> bool:
-        return not all(_is_trained(cell.recipe) for cell in self.cells)
+        recipes = [cell.model for cell in self.cells if isinstance(cell.model, Recipe)]
+        return not all(is_trained_elsewhere(recipe.spec.model_class) for recipe in recipes)
 
     @property
-    def has_users_code(self) -> bool:
-        return any(_has_users_code(cell.recipe) for cell in self.cells)
+    def users_classes(self) -> set[type]:
+        classes = {one.spec.model_class for cell in self.cells for one in family(cell.model)}
+        return {model_class for model_class in classes if not is_built_in(model_class)}
 
     @property
     def title(self) -> str:
@@ -55,32 +60,11 @@ class Job:
         return f"{names} ({up_to}{self.size:,} sentences)"
 
 
-@dataclass
-class Finished:
-    """A finished job has either scores or a reason for failure under each cell's key."""
-
-    scores: dict[str, Scores] = field(default_factory=dict)
-    failures: dict[str, str] = field(default_factory=dict)
-    notices: list[str] = field(default_factory=list)
-
-
 def _by_model(cells: Iterable[Cell]) -> list[list[Cell]]:
-    """Group the cells that have the same recipe."""
-    grouped: dict[str, list[Cell]] = {}
+    grouped = defaultdict(list)
     for cell in cells:
-        grouped.setdefault(cell.recipe.key, []).append(cell)
+        grouped[cell.model.key].append(cell)
     return list(grouped.values())
-
-
-def _is_trained(recipe: Recipe) -> bool:
-    return isinstance(recipe, FinishedRecipe) or is_trained_elsewhere(recipe.spec.model_class)
-
-
-def _has_users_code(model: Recipe | TrainedModel) -> bool:
-    if isinstance(model, FinishedRecipe):
-        model = model.trained
-    members: Sequence[Recipe | TrainedModel] = model.members
-    return not is_built_in(model.model) or any(_has_users_code(one) for one in members)
 
 
 def make_jobs(cells: Sequence[Cell], memory: float) -> list[Job]:
@@ -96,7 +80,7 @@ def make_jobs(cells: Sequence[Cell], memory: float) -> list[Job]:
     by_size: dict[tuple[str, int], list[Cell]] = defaultdict(list)
     for cell in first_of_each_key.values():
         if cell.curve_size:
-            curves[cell.data.key, cell.recipe.key, cell.curve_size].append(cell)
+            curves[cell.data.key, cell.model.key, cell.curve_size].append(cell)
         else:
             by_size[cell.data.key, cell.size].append(cell)
     groups = list(curves.values())
@@ -110,24 +94,21 @@ def _sharing_groups(cells: list[Cell]) -> list[list[Cell]]:
     """Put a model with its members, and the n-gram models together, since they share tables."""
     by_shared_work: dict[frozenset[str], list[Cell]] = {}
     for of_model in _by_model(cells):
-        work = frozenset(map(_shared_work, of_model[0].recipe.family()))
+        work = frozenset(map(_shared_work, family(of_model[0].model)))
         together = []
         for other in [other for other in by_shared_work if other & work]:
             together += by_shared_work.pop(other)
             work |= other
         by_shared_work[work] = together + of_model
-    return [sorted(group, key=_training_order) for group in by_shared_work.values()]
+    # Members come first. By name, `kn3-both` then follows `kn3`, whose table it reuses.
+    for group in by_shared_work.values():
+        group.sort(key=lambda cell: (len(family(cell.model)), cell.model.spec.name))
+    return list(by_shared_work.values())
 
 
-def _training_order(cell: Cell) -> tuple[int, str]:
-    """Sort members first. By name, `kn3-both` then follows `kn3`, whose table it reuses."""
-    return len(cell.recipe.family()), cell.recipe.spec.name
-
-
-def _shared_work(recipe: Recipe) -> str:
-    if isinstance(recipe.model, Estimated) and not isinstance(recipe, FinishedRecipe):
-        return "n-gram tables"
-    return recipe.key
+def _shared_work(model: Recipe | SavedModel) -> str:
+    is_counted = isinstance(model, Recipe) and isinstance(model.model, Estimated)
+    return "n-gram tables" if is_counted else model.key
 
 
 def _job(cells: list[Cell], memory: float) -> Job:
@@ -139,98 +120,73 @@ def _job(cells: list[Cell], memory: float) -> Job:
     peak = 0.0
     runs_alone = False
     for of_model in _by_model(cells):
-        recipe = of_model[0].recipe
-        runs_alone |= any(map(_is_on_a_gpu, recipe.family()))
+        model = of_model[0].model
+        runs_alone |= any(
+            str(one.spec.given.get("device", "cpu")) != "cpu" for one in family(model)
+        )
         # A model scores each task's items again at each point of its curve.
         tasks_and_sizes = dict.fromkeys((cell.task, cell.size) for cell in of_model)
         scorings = [data.tasks[task].items for task, _ in tasks_and_sizes]
-        if isinstance(recipe, FinishedRecipe):
+        if isinstance(model, TrainedModel) and model.vocabulary:  # it is in the memory already
             seconds += _SECONDS_A_TOKEN * sum(items.tokens for items in scorings)
             continue
-        first, *further = [items.text or _stand_in(train, items.tokens) for items in scorings]
+        # Training text of about a task's size stands in for its items.
+        first, *further = [one.text or next(train.batches(one.tokens), train) for one in scorings]
         online = any(cell.mode == "online" for cell in of_model)
-        peak = max(peak, require_memory(of_model[0].label, recipe, train, first, memory, online))
-        costs = [relative.model.cost(train, first) for relative in recipe.family()]
+        peak = max(peak, require_memory(of_model[0].label, model, train, first, memory, online))
+        costs = [relative.model.cost(train, first) for relative in family(model)]
         seconds += sum(cost.seconds for cost in costs)
-        seconds += sum(recipe.model.cost(train[:1], test).seconds for test in further)
+        seconds += sum(model.model.cost(train[:1], test).seconds for test in further)
         runs_alone |= any(cost.runs_alone for cost in costs)
     return Job(size, cells, seconds, peak, runs_alone)
 
 
-def _is_on_a_gpu(recipe: Recipe) -> bool:
-    return str(recipe.spec.given.get("device", "cpu")) != "cpu"
-
-
-def _stand_in(train: Text, tokens: int) -> Text:
-    """Return text of about a task's size, for estimates."""
-    return next(train.batches(tokens), train)
-
-
 def run_job(
-    job: Job,
-    data: JobData,
-    threads: Callable[[], int],
-    cache: ModelCache | None = None,
-    quiet: bool = True,
-) -> Finished:
+    job: Job, data: JobData, threads: Callable[[], int], cache: ModelCache | None, quiet: bool
+) -> Outcomes:
     """Train and score the job's models in turn. `threads` gives its share of the cores just now."""
     trainer = Trainer(data.prefix(job.size), data.dev, data.tokenizer, cache)
-    finished = Finished()
+    outcomes: Outcomes = {}
     waiting = _by_model(job.cells)
-    with (
-        thread_allowance(threads),
-        threadpool_limits(threads()),
-        showing_progress(not quiet, line=1),
-    ):
+    with thread_allowance(threads), threadpool_limits(threads()), showing_progress(not quiet, 1):
         while waiting:
-            _train_and_score(waiting.pop(0), trainer, data, finished)
-            trainer.keep_only([cells[0].recipe for cells in waiting])
-    if cache:
-        finished.notices, cache.notices = cache.notices, []
-    return finished
+            outcomes |= _train_and_score(waiting.pop(0), trainer, data)
+            trainer.keep_only({one.key for cells in waiting for one in family(cells[0].model)})
+    return outcomes
 
 
-def _train_and_score(
-    cells: Sequence[Cell], trainer: Trainer, data: JobData, finished: Finished
-) -> None:
-    """Train the one model that these cells share, and put their outcomes in `finished`."""
-    recipe = cells[0].recipe
+def _train_and_score(cells: Sequence[Cell], trainer: Trainer, data: JobData) -> Outcomes:
+    """Make the cells of one model, which is trained first unless it came so."""
+    model = cells[0].model
+    outcomes: Outcomes = {}
     try:
-        if cells[0].curve_size is None:
-            _score_each(cells, trainer.trained(recipe), data, finished)
-        else:
-            sizes = sorted({cell.size for cell in cells})
-            for trained in trainer.curve(recipe, sizes):
-                at_size = [cell for cell in cells if cell.size == trained.train_sentences]
-                _score_each(at_size, trained, data, finished)
-    except Exception as error:
-        for cell in cells:
-            if cell.key not in finished.scores:
-                finished.failures[cell.key] = explain(error)
+        if isinstance(model, TrainedModel) or not cells[0].curve_size:
+            trained = model if isinstance(model, TrainedModel) else trainer.trained(model)
+            return {cell.key: _score(trained, data.tasks[cell.task], cell) for cell in cells}
+        for trained in trainer.curve(model, sorted({cell.size for cell in cells})):
+            for cell in cells:
+                if cell.size == trained.train_sentences:
+                    outcomes[cell.key] = _score(trained, data.tasks[cell.task], cell)
+    except Exception as error:  # a user's model can fail in any way
+        return {cell.key: explain(error) for cell in cells} | outcomes
+    return outcomes
 
 
-def _score_each(
-    cells: Sequence[Cell], trained: TrainedModel, data: JobData, finished: Finished
-) -> None:
-    for cell in cells:
-        try:
-            finished.scores[cell.key] = _score(trained, data.tasks[cell.task], cell)
-        except Exception as error:  # one task's failure need not cost the others
-            finished.failures[cell.key] = explain(error)
-
-
-def _score(trained: TrainedModel, task: Task, cell: Cell) -> Scores:
+def _score(trained: TrainedModel, task: Task, cell: Cell) -> Scores | str:
     started = perf_counter()
-    scores = task.score(trained, cell.mode)
-    statistics = {name: np.asarray(values, float) for name, values in scores.statistics.items()}
-    parameters = trained.model.parameters()
-    return replace(
-        scores,
-        statistics=statistics,
-        details={**scores.details, "trace": trained.trace},
-        notes=notes_of(trained.model) + scores.notes,
-        warnings=warnings_of(trained.model) + scores.warnings,
-        parameters=None if parameters is None else int(parameters),
-        fit_seconds=trained.fit_seconds,
-        score_seconds=perf_counter() - started,
-    )
+    try:
+        trained.scorer().make_room()
+        scores = task.score(trained, cell.mode)
+        parameters = trained.model.parameters()
+        return replace(
+            scores,
+            statistics={name: np.asarray(own, float) for name, own in scores.statistics.items()},
+            details={**scores.details, "trace": trained.trace},
+            notes=notes_of(trained.model) + scores.notes,
+            warnings=warnings_of(trained.model) + scores.warnings,
+            parameters=None if parameters is None else int(parameters),
+            fit_seconds=trained.fit_seconds,
+            score_seconds=perf_counter() - started,
+        )
+    except Exception as error:  # one task's failure need not cost the others
+        return explain(error)

@@ -12,22 +12,16 @@ import numpy as np
 from lmcompare.corpus.dataset import Dataset
 from lmcompare.corpus.settings import BUILT_IN
 from lmcompare.experiment.grid import Cell
-from lmcompare.experiment.lineup import LineUp
-from lmcompare.experiment.settings import Experiment
+from lmcompare.experiment.settings import Entry, Experiment
 from lmcompare.models.abilities import caveat_of, details_of
 from lmcompare.models.settings import setting_text
 from lmcompare.paths import ShortPaths
-from lmcompare.results.layout import (
-    Data,
-    Failure,
-    ModelRecord,
-    Split,
-    TaskRecord,
-)
+from lmcompare.results.layout import Data, Failure, ModelRecord, Split, TaskRecord
 from lmcompare.tasks.contract import Task
 from lmcompare.text.encoded import Text
 from lmcompare.trained.model import TrainedModel
 from lmcompare.training.keys import OUR_LIBRARIES, library_version
+from lmcompare.training.recipe import family
 from lmcompare.version import __version__
 
 
@@ -113,52 +107,39 @@ def task_notices(tasks: Mapping[str, Task]) -> list[str]:
 
 
 def model_records(
-    cells: Sequence[Cell], models: LineUp, dataset: Dataset
+    cells: Sequence[Cell], models: Mapping[str, Entry], dataset: Dataset
 ) -> dict[str, ModelRecord]:
-    sizes = [cell.size for cell in cells if cell.label in models.entries]
-    largest_size = max(sizes, default=None)
-    at_first_seed = [cell for cell in cells if cell.data is cells[0].data]
-    largest = {cell.label: cell for cell in at_first_seed}
-    records = {
-        label: _model_record(cell, models, dataset, largest_size) for label, cell in largest.items()
-    }
-    for label, column in models.columns.items():
+    """Describe each model at its largest size and the first seed."""
+    sizes = [cell.size for cell in cells if not models[cell.label].trained]
+    largest = {cell.label: cell for cell in cells if cell.data is cells[0].data}
+    records = {}
+    for label, cell in largest.items():
+        entry = models[label]
+        caveats = [caveat_of(relative.model) for relative in family(cell.model)]
+        if entry.trained:
+            caveats.append(_how_it_was_trained(entry.trained, dataset, max(sizes, default=None)))
         records[label] = ModelRecord(
-            name="column", settings={"name": column}, caveat="", sweep=None, came_trained=True
+            **cell.model.spec.table(),
+            caveat="; ".join(dict.fromkeys(filter(None, caveats))),
+            came_trained=bool(entry.trained),
+            details=_details(cell, entry.trained),
         )
-    return records
-
-
-def _model_record(
-    cell: Cell, models: LineUp, dataset: Dataset, largest_size: int | None
-) -> ModelRecord:
-    """Describe the cell's model, which inherits its members' caveats."""
-    caveats = [caveat_of(recipe.model) for recipe in cell.recipe.family()]
-    trained = models.trained.get(cell.label)
-    sweep = None
-    if trained:
-        caveats.append(_how_it_was_trained(trained, dataset, largest_size))
-    else:
-        entry = models.entries[cell.label]
         for setting, (value,) in entry.sweep.items():
-            sweep = {"model": entry.swept_from, "setting": setting, "value": value}
-    distinct_caveats = dict.fromkeys(caveat for caveat in caveats if caveat)
-    return ModelRecord(
-        **cell.recipe.spec.table(),
-        caveat="; ".join(distinct_caveats),
-        sweep=sweep,
-        came_trained=trained is not None,
-        details=_details(cell, trained),
-    )
+            records[label].sweep = {"model": entry.swept_from, "setting": setting, "value": value}
+    for label, entry in models.items():
+        if entry.is_column:
+            settings = {"name": entry.name.source}
+            records[label] = ModelRecord(name="column", settings=settings, came_trained=True)
+    return records
 
 
 def _details(cell: Cell, trained: TrainedModel | None) -> dict[str, str]:
     train = cell.data.prefix(cell.size)
-    details = details_of(cell.recipe.model, train)
+    details = details_of(cell.model.model, train)
     if trained and trained.origin:
         details["text"] = trained.origin.name
     revisions = []
-    for member in cell.recipe.family()[:-1]:
+    for member in family(cell.model)[:-1]:
         revision = details_of(member.model, train).get("revision")
         if revision:
             revisions.append(f"{member.spec.settings()['name']} at revision {revision}")
@@ -174,7 +155,7 @@ def _how_it_was_trained(trained: TrainedModel, dataset: Dataset, largest_size: i
         return "trained on other text" if dataset.train else ""
     if not dataset.train:
         return f"trained on {origin.name}"
-    if not origin.is_of(dataset):
+    if origin.fingerprint != dataset.train.fingerprint:
         return f"trained on other text: {origin.name}"
     if largest_size not in (None, trained.train_sentences):
         return f"trained on {trained.train_sentences:,} sentences"
@@ -182,7 +163,7 @@ def _how_it_was_trained(trained: TrainedModel, dataset: Dataset, largest_size: i
 
 
 def failure_records(
-    cells: Sequence[Cell], reasons: Mapping[str, str], models: LineUp
+    cells: Sequence[Cell], reasons: Mapping[str, str], models: Mapping[str, Entry]
 ) -> Iterator[Failure]:
     """Yield a failure for each model and reason. `reasons` are by the cells' keys."""
     by_model_and_reason = defaultdict(list)
@@ -191,8 +172,8 @@ def failure_records(
             by_model_and_reason[cell.label, reasons[cell.key]].append(cell)
     for (label, reason), failed in by_model_and_reason.items():
         failure = Failure(model=label, reason=reason)
-        if label in models.entries:
-            failure.train_sentences = sorted({cell.size for cell in failed})
+        if not models[label].trained:
+            failure.train_sentences = sorted({cell.size for cell in failed if cell.size})
         failed_tasks = list(dict.fromkeys(cell.task for cell in failed))
         if set(failed_tasks) != {cell.task for cell in cells if cell.label == label}:
             failure.tasks = failed_tasks

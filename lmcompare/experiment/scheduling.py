@@ -1,6 +1,5 @@
 """The scheduler runs jobs on workers within the memory, and stores each as it ends."""
 
-import logging
 import sys
 import threading
 from collections import Counter
@@ -10,29 +9,32 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from time import monotonic
+from typing import TYPE_CHECKING
 
 from tqdm import tqdm
 
 from lmcompare.errors import InputError, install_advice
 from lmcompare.experiment.grid import Cell
-from lmcompare.experiment.jobs import Finished, Job, make_jobs
+from lmcompare.experiment.jobs import Job, Outcomes, make_jobs
 from lmcompare.experiment.settings import Experiment
-from lmcompare.experiment.workers import LocalWorkers, Workers
+from lmcompare.experiment.workers import LocalWorkers
 from lmcompare.models.progress import PacedLog
 from lmcompare.results.folder import jobs_folder
 from lmcompare.results.store import Store
 from lmcompare.storage import sweep_partial_files
 from lmcompare.training.cache import ModelCache
 
+if TYPE_CHECKING:
+    from lmcompare.experiment.cluster import ClusterWorkers
+
 _LAYOUT = "{desc} {percentage:3.0f}%|{bar}| {elapsed}{postfix}"
 _PRIOR_SECONDS = 5.0  # so that the first short job does not sway the pace
 _TICK_SECONDS = 0.5
-_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Resources:
-    """Resources say where a run happens. None of them changes a number, beyond rounding."""
+    """Where a run happens, which changes no number beyond rounding."""
 
     jobs: int | None = None
     scheduler: str | None = None
@@ -42,12 +44,12 @@ class Resources:
         if self.jobs is not None and self.jobs < 1:
             raise InputError("jobs must be at least 1")
 
-    def start(self, experiment: Experiment, folder: Path) -> Workers:
+    def start(self, experiment: Experiment, folder: Path) -> "LocalWorkers | ClusterWorkers":
         """Start workers on this machine, or connect to those of a cluster."""
         if self.scheduler is None:
             cache = ModelCache(jobs_folder(folder) / "models", experiment.model_cache_gb * 1e9)
             sweep_partial_files(cache.folder)
-            return LocalWorkers(self.jobs, experiment.memory_bytes, folder, cache, self.quiet)
+            return LocalWorkers(self.jobs, experiment.memory_bytes, cache, self.quiet)
         try:
             from lmcompare.experiment.cluster import ClusterWorkers
         except ImportError as error:
@@ -57,7 +59,7 @@ class Resources:
 
 @dataclass(frozen=True)
 class Scheduler:
-    workers: Workers
+    workers: "LocalWorkers | ClusterWorkers"
     store: Store
     quiet: bool
 
@@ -73,11 +75,11 @@ class Scheduler:
         stored = wanted - sum(len(job.cells) for job in jobs)
         if stored and not self.quiet:
             print(f"{title}: {stored} of {wanted} results are already stored", file=sys.stderr)
-        with Progress(jobs, self.workers, title, self.quiet).shown() as progress:
+        with Progress(jobs, self.workers.slots, title, self.quiet).shown() as progress:
             return self._work_through(jobs, progress)
 
     def _work_through(self, waiting: list[Job], progress: "Progress") -> dict[str, str]:
-        running: dict[Future[Finished], Job] = {}
+        running: dict[Future[Outcomes], Job] = {}
         failures: dict[str, str] = {}
         tries: Counter[Job] = Counter()
         while waiting or running:
@@ -98,35 +100,26 @@ class Scheduler:
                     if tries[job] < self.workers.tries:
                         waiting.insert(0, job)
                         continue
-                finished = _outcome(future, job)
-                self._keep(finished)
-                failures |= finished.failures
+                for key, outcome in _outcomes(future, job).items():
+                    if isinstance(outcome, str):
+                        failures[key] = outcome
+                    else:
+                        self.store.save(key, outcome)
                 progress.finished(job)
         return failures
 
-    def _keep(self, finished: Finished) -> None:
-        for key, scores in finished.scores.items():
-            self.store.save(key, scores)
-        for notice in finished.notices:
-            _log.warning(notice)
-
     def _next(self, waiting: list[Job], running: list[Job]) -> Job | None:
         """Take the first waiting job that fits beside those that are running."""
-        if len(running) >= self.workers.slots:
+        if len(running) >= self.workers.slots or any(job.runs_alone for job in running):
             return None
         room = self.workers.total_memory - sum(job.bytes for job in running)
         for index, job in enumerate(waiting):
-            if job.bytes <= room and not self._must_wait_its_turn(job, running):
+            if job.bytes <= room and not (job.runs_alone and running):
                 return waiting.pop(index)
         return None
 
-    def _must_wait_its_turn(self, job: Job, running: list[Job]) -> bool:
-        if not running or not self.workers.is_one_machine:
-            return False
-        return job.runs_alone or any(other.runs_alone for other in running)
 
-
-def _outcome(future: "Future[Finished]", job: Job) -> Finished:
+def _outcomes(future: Future[Outcomes], job: Job) -> Outcomes:
     """Return what a job gave, or a failure for each of its cells if its worker was lost."""
     try:
         return future.result()
@@ -134,7 +127,7 @@ def _outcome(future: "Future[Finished]", job: Job) -> Finished:
         on_one_line = " ".join(str(error).split())
         cause = f"{type(error).__name__}: {on_one_line[:200]}"
         lost = "its worker was lost on each try, perhaps to a crash or a lack of memory"
-        return Finished(failures={cell.key: f"{lost} ({cause})" for cell in job.cells})
+        return {cell.key: f"{lost} ({cause})" for cell in job.cells}
 
 
 class Progress:
@@ -143,8 +136,8 @@ class Progress:
     Work is measured in the jobs' estimated seconds, corrected by what finished jobs took.
     """
 
-    def __init__(self, jobs: list[Job], workers: Workers, title: str, quiet: bool) -> None:
-        self._workers = workers
+    def __init__(self, jobs: list[Job], slots: int, title: str, quiet: bool) -> None:
+        self._slots = slots
         self._title = title
         self._count = len(jobs)
         # These two are replaced and never changed, since the other thread reads them.
@@ -208,17 +201,9 @@ class Progress:
         for job, began in self._running.items():
             so_far = now - began
             left[job] = max(pace * job.seconds - so_far, 0.1 * so_far)
-
-        in_turn = []
-        together = []
-        for job, seconds in left.items():
-            if job.runs_alone and self._workers.is_one_machine:
-                in_turn.append(seconds)
-            else:
-                together.append(seconds)
-        evenly_shared = sum(together) / self._workers.slots
-        longest = max(together, default=0)
-        return sum(in_turn) + max(evenly_shared, longest)
+        in_turn = sum(seconds for job, seconds in left.items() if job.runs_alone)
+        together = [seconds for job, seconds in left.items() if not job.runs_alone]
+        return in_turn + max([sum(together) / self._slots, *together])
 
     def _status(self) -> str:
         done = self._count - len(self._waiting) - len(self._running)

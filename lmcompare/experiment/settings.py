@@ -88,18 +88,24 @@ class Entry(Strict):
     swept_from: str | None = None
 
     @property
+    def trained(self) -> TrainedModel | None:
+        return self.name if isinstance(self.name, TrainedModel) else None
+
+    @property
     def spec(self) -> ModelSpec:
-        if isinstance(self.name, TrainedModel):
-            return self.name.spec
-        return ModelSpec.of(self.name).with_settings(self.settings)
+        model = self.trained.spec if self.trained else self.name
+        return ModelSpec.of(model).with_settings(self.settings)
 
     @property
     def is_column(self) -> bool:
         """Whether it is no model, but a column of surprisal in a task's table."""
         return isinstance(self.name, ModelName) and self.name.kind == "column"
 
-    def with_settings(self, settings: Mapping[str, Any], **changes: Any) -> "Entry":
-        return self.model_copy(update={"settings": {**self.settings, **settings}, **changes})
+    def but(self, **changes: Any) -> "Entry":
+        return self.model_copy(update=changes)
+
+    def with_settings(self, settings: Mapping[str, Any]) -> "Entry":
+        return self.but(settings={**self.settings, **settings})
 
     def named_from(self, folder: Path) -> "Entry":
         """Return the entry with its typed name understood. A path in it starts at `folder`."""
@@ -107,26 +113,21 @@ class Entry(Strict):
             return self
         name, label = parse_name(self.name, folder)
         if isinstance(name, str):
-            return self.with_settings({}, name=name, label=self.label or label)
+            return self.but(name=name, label=self.label or label)
         name = replace(name, settings={**name.settings, **self.settings})
-        changes = {"name": name, "label": self.label or label or name.label, "settings": {}}
-        return self.model_copy(update=changes)
+        return self.but(name=name, label=self.label or label or name.label, settings={})
 
     def opened(self, labels: Container[str] = ()) -> "Entry":
         """Return the entry with the models that paths and ids name. `labels` are the run's own."""
         if isinstance(self.name, ModelName):
-            return self.with_settings({}, name=self.name.opened())
-        members = [] if isinstance(self.name, TrainedModel) else self.spec.members()
+            return self.but(name=self.name.opened())
+        members = [] if self.trained else self.spec.members()
         opened = [opened_member(member, labels) for member in members]
-        return self.with_settings({"members": opened}) if opened != list(members) else self
+        return self.with_settings({"members": opened}) if opened != members else self
 
 
 def _as_tables(models: Any) -> Any:
-    tables = []
-    for model in _listed(models):
-        is_a_table = isinstance(model, Mapping | Entry)
-        tables.append(model if is_a_table else {"name": model})
-    return tables
+    return [one if isinstance(one, Mapping | Entry) else {"name": one} for one in _listed(models)]
 
 
 class Experiment(DataSettings):
@@ -197,25 +198,12 @@ class Experiment(DataSettings):
             elif not entry.is_column:
                 yield Path(entry.name.source)
 
-    def with_models_opened(self) -> "Experiment":
-        labels = {entry.label for entry in self.models if entry.label}
-        models = [entry for entry in self.models if not entry.is_column]
-        return self.with_models([entry.opened(labels) for entry in models])
-
-    def with_models(self, entries: list[Entry]) -> "Experiment":
-        """Return a copy with these entries, unless its own models are the default ones."""
-        if "models" not in self.model_fields_set:
-            return self
-        return self.model_copy(update={"models": entries})
-
 
 def files_named_by(task: Task) -> list[str]:
     return [str(value) for value in task.settings().values() if isinstance(value, Path)]
 
 
-def load_experiment(
-    file: Path | None = None, overrides: Mapping[str, Any] | None = None
-) -> Experiment:
+def load_experiment(file: Path | None, overrides: Mapping[str, Any] | None = None) -> Experiment:
     """Paths in a file are relative to it, and so are the modules of its `module:Class` models."""
     overrides = overrides or {}
     values = _read_file(file, overrides) if file else {}
@@ -234,7 +222,8 @@ def load_experiment(
     experiment = _validate({**values, **overrides}, "")
     if "models" not in overrides:
         return experiment
-    return experiment.with_models([entry.named_from(Path()) for entry in experiment.models])
+    models = [entry.named_from(Path()) for entry in experiment.models]
+    return experiment.model_copy(update={"models": models})
 
 
 def _validate(values: Mapping[str, Any], source: str) -> Experiment:
@@ -286,7 +275,7 @@ def _anchored(entry: Entry, folder: Path, labels: set[str]) -> Entry:
     sweep = {}
     for name, values in entry.sweep.items():
         sweep[name] = [moved({name: value}).get(name, value) for value in values]
-    return entry.with_settings(moved({}), sweep=sweep)
+    return entry.with_settings(moved({})).but(sweep=sweep)
 
 
 def _anchored_member(member: Any, folder: Path, labels: set[str]) -> Any:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from lmcompare.corpus.dataset import Dataset
 from lmcompare.errors import BAD_CONTENT
@@ -17,9 +18,7 @@ from lmcompare.evaluation.metrics import WHOLE, Measured
 from lmcompare.evaluation.statistics import Bootstrap
 from lmcompare.experiment import leaks, records
 from lmcompare.experiment.grid import Cell, Grid, first_item
-from lmcompare.experiment.item_table import item_table
-from lmcompare.experiment.lineup import LineUp
-from lmcompare.experiment.settings import Experiment
+from lmcompare.experiment.settings import Entry, Experiment
 from lmcompare.experiment.tuning import Search
 from lmcompare.paths import ShortPaths
 from lmcompare.results.folder import RESULTS_FILE
@@ -35,6 +34,7 @@ from lmcompare.results.store import Store, packed_item_table, packed_texts
 from lmcompare.storage import digest
 from lmcompare.stored_formats import RESULTS
 from lmcompare.tasks.contract import Analysis, Scores, Task
+from lmcompare.trained.user_tables import renamed_apart
 from lmcompare.version import __version__
 
 
@@ -44,7 +44,7 @@ class SummingUp:
     experiment: Experiment
     dataset: Dataset
     tasks: Mapping[str, Task]
-    models: LineUp
+    models: Mapping[str, Entry]
     paths: ShortPaths
 
     def __post_init__(self) -> None:
@@ -75,22 +75,20 @@ class SummingUp:
             rows += self._rows(label, finished, record, bootstrap)
 
         examples = {label: list(task.items.examples) for label, task in self.tasks.items()}
-        doubts = leaks.doubts(self.models.trained)
-        failed_searches = [search.failure for search in searches if search.failure]
+        unchecked = leaks.unchecked_models(self.models)
+        failed = [search.failure for search in searches if search.failure]
+        failed += records.failure_records(grid.cells, failures, self.models)
         content = RunRecord(
             experiment=records.settings_record(self.experiment, self.dataset),
             signature=self._signature,
             versions=records.versions_used(),
             data=records.data_record(self.dataset),
-            notes=[*self.dataset.notes, *doubts, *records.task_notices(self.tasks)],
+            notes=[*self.dataset.notes, *unchecked, *records.task_notices(self.tasks)],
             tasks=tasks,
             models=records.model_records(grid.cells, self.models, self.dataset),
             results=rows,
             totals=self._store.save_totals(self._totals, examples),
-            failures=[
-                *failed_searches,
-                *records.failure_records(grid.cells, failures, self.models),
-            ],
+            failures=failed,
             tuning=[search.record() for search in searches if not search.failure],
         ).model_dump(mode="json", by_alias=True)
         # Tasks and results hold the user's own text, in which a level such as /s/ is no path.
@@ -104,7 +102,7 @@ class SummingUp:
         """Measure one task's results. A model with no value is noted in `record` as left out."""
         task = self.tasks[label]
         rows = []
-        columns_by_model = {}
+        columns: dict[str, np.ndarray] = {}
         for row, analysis in self._analyses(task, cells):
             task_and_mode = f"task:{record.signature}|mode:{row.mode}"
             row.signature = (
@@ -117,19 +115,19 @@ class SummingUp:
                 rows.append(row)
             else:
                 record.left_out[row.model] = "none of these metrics applies to it"
-            if analysis.columns and row.seed == self._first_seed:
-                columns_by_model[row.model] = analysis.columns  # the largest size comes last
-        if columns_by_model:
-            table = item_table(task.items.own_rows, columns_by_model)
-            self._totals |= packed_item_table(label, table)
+            if row.seed == self._first_seed:  # the largest size comes last
+                columns |= {f"{name}_{row.model}": own for name, own in analysis.columns.items()}
+        if columns:
+            self._totals |= packed_item_table(label, _item_table(task.items.own_rows, columns))
         return rows
 
     def _analyses(self, task: Task, cells: Sequence[Cell]) -> Iterator[tuple[ResultRow, Analysis]]:
         for cell in cells:
             scores = self._store.load(cell.key)
             yield self._row_of(cell, scores), task.analysed(scores)
-        if task.takes_columns:
-            for model, column in self.models.columns.items():
+        for model, entry in self.models.items():
+            if entry.is_column and task.takes_columns:
+                column = entry.name.source
                 row = ResultRow(
                     task=task.label, model=model, seed=self._first_seed, job=f"column:{column}"
                 )
@@ -150,12 +148,12 @@ class SummingUp:
             self._totals[totals_name(row, WHOLE, VERDICTS)] = statistics[task.verdict]
 
     def _row_of(self, cell: Cell, scores: Scores) -> ResultRow:
-        trained = self.models.trained.get(cell.label)
+        trained = self.models[cell.label].trained
         prefix = cell.data.prefix(cell.size)
         return ResultRow(
             task=cell.task,
             model=cell.label,
-            context=cell.recipe.model.context,
+            context=cell.scorer.context,
             mode=cell.mode,
             seed=cell.data.seed,
             train_sentences=trained.train_sentences if trained else cell.size,
@@ -168,6 +166,12 @@ class SummingUp:
             notes=self.paths.throughout(scores.notes),
             warnings=self.paths.throughout(scores.warnings),
         )
+
+
+def _item_table(theirs: pd.DataFrame, ours: Mapping[str, np.ndarray]) -> list[list[Any]]:
+    """Return the headings and the rows of the user's table, with the models' scores beside them."""
+    table = renamed_apart(theirs, ours).reset_index(drop=True).assign(**ours).astype(object)
+    return [list(table), *table.where(table.notna(), None).to_numpy().tolist()]
 
 
 def _or_as_published(encoded: bytes, path: Path) -> bytes:

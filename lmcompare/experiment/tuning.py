@@ -1,15 +1,14 @@
 """A search chooses settings with Optuna. Nothing here is ever handed the test text."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from lmcompare.corpus.splits import hold_out_tail
 from lmcompare.errors import InputError
-from lmcompare.experiment.grid import Cell, Grid, JobData
+from lmcompare.experiment.grid import Grid, JobData
 from lmcompare.experiment.jobs import make_jobs
-from lmcompare.experiment.lineup import LineUp
+from lmcompare.experiment.lineup import with_members
 from lmcompare.experiment.scheduling import Scheduler
 from lmcompare.experiment.settings import Entry, Range
 from lmcompare.results.layout import Failure
@@ -20,22 +19,8 @@ from lmcompare.tasks.slots import Slots
 _TRIALS_A_ROUND = 2
 
 
-@dataclass
-class _Trial:
-    """A trial that is under way has either a cell to score or a reason why it was refused."""
-
-    asked: Any  # Optuna's own trial; None for the first, which keeps the entry's settings
-    settings: dict[str, Any]
-    cell: Cell | None = None
-    refusal: str | None = None
-
-
 class Search:
-    """A search tunes one entry.
-
-    Its first trial keeps the entry's own settings, so on the text that judges the trials,
-    tuning can only help.
-    """
+    """Tunes one entry. The first trial keeps its own settings, so tuning can only help."""
 
     def __init__(self, entry: Entry, data: JobData) -> None:
         assert entry.tune is not None
@@ -45,10 +30,7 @@ class Search:
         self._tuning = entry.tune
         self._source = "the development text" if data.dev else "the last 5% of the training text"
         self._data = self._trial_data(data)
-        self._distributions = {}
-        for name, space in self._tuning.space.items():
-            self._distributions[name] = self._distribution(name, space)
-        self._study = _new_study(data.seed, self._tuning.trials)
+        self._distributions = {name: self._distribution(name) for name in self._tuning.space}
 
     def _trial_data(self, data: JobData) -> JobData:
         """Return the text that trials train on, with one task: the slots that judge them."""
@@ -58,19 +40,17 @@ class Search:
                 f"{self.entry.label}: the tuning size {size} is larger than the training text"
             )
         train = data.train[: size or int(self.entry.sizes[-1])]
-        if data.dev:
-            target = data.dev
-        else:
-            train, target = hold_out_tail(train)
+        train, target = (train, data.dev) if data.dev else hold_out_tail(train)
         slots = Slots(label="slots")
         slots.items = text_items(target)
         # With no `dev` of its own, a mixture cannot fit its weights on the text that judges it.
         return JobData(train, None, {slots.label: slots}, data.tokenizer, data.seed)
 
-    def _distribution(self, name: str, space: Range | list[Any]) -> Any:
+    def _distribution(self, name: str) -> Any:
         """Return Optuna's distribution for a setting. For a list, it draws an index."""
         from optuna import distributions
 
+        space = self._tuning.space[name]
         must_build = [space.low, space.high] if isinstance(space, Range) else space
         for value in must_build:
             self.entry.spec.with_settings({name: value}).build()
@@ -93,60 +73,63 @@ class Search:
             return True
         return False
 
-    def run(self, scheduler: Scheduler, models: LineUp) -> None:
-        """Make the trials, a round at a time, and put the tuned entry into the line-up."""
+    def run(self, scheduler: Scheduler, models: dict[str, Entry]) -> None:
+        """Make the trials, a round at a time, and put the tuned entry among the `models`."""
+        import optuna
+
         budget = self._tuning.trials
+        seed = self._data.seed
+        optuna.logging.set_verbosity(optuna.logging.WARNING)
+        sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=max(2, budget // 3))
+        study = optuna.create_study(sampler=sampler)
+        own = with_members(self.entry, models).spec.seeded(seed).settings()
+        searched = {name: own[name] for name in self._tuning.space}
         for first in range(0, budget, _TRIALS_A_ROUND):
             numbers = range(first, min(first + _TRIALS_A_ROUND, budget))
-            trials = [self._ask(number, scheduler, models) for number in numbers]
-            cells = [trial.cell for trial in trials if trial.cell]
-            failures = scheduler.run(cells, f"Tuning {self.entry.label}")
-            for trial in trials:
-                self._tell(trial, failures, scheduler, models)
+            asked = {number: study.ask(self._distributions) for number in numbers if number}
+            drawn = {number: self._settings(asked.get(number)) for number in numbers}
+            losses, failures = self._try(drawn, scheduler, models)
+            for number, settings in drawn.items():
+                if number in asked:
+                    study.tell(asked[number], losses.get(number, np.inf))
+                perplexity = float(np.exp(losses[number])) if number in losses else None
+                trial = {"settings": searched | settings, "perplexity": perplexity}
+                self.trials.append(trial | {"failure": failures.get(number)})
         label = str(self.entry.label)
         if all(trial["failure"] for trial in self.trials):
             reason = f"every tuning trial failed; the first: {self.trials[0]['failure']}"
             self.failure = Failure(model=label, reason=reason)
         else:
-            models.entries[label] = self.entry.with_settings(self._chosen())
+            models[label] = self.entry.with_settings(self._chosen())
 
-    def _ask(self, number: int, scheduler: Scheduler, models: LineUp) -> _Trial:
-        """Draw a trial's settings, and see whether its model accepts the text and would fit."""
-        asked = self._study.ask(self._distributions) if number else None
-        settings = self._settings(asked.params) if asked else {}
-        try:
-            cell = self._cell(number, settings, models)
-            make_jobs([cell], scheduler.workers.job_memory)
-        except InputError as error:  # a failed trial, and not the end of the run
-            return _Trial(asked, settings, refusal=str(error))
-        return _Trial(asked, settings, cell)
+    def _try(
+        self, drawn: dict[int, dict[str, Any]], scheduler: Scheduler, models: dict[str, Entry]
+    ) -> tuple[dict[int, float], dict[int, str]]:
+        """Return by its number each trial's loss, or else why it was refused or failed."""
+        failures = {}
+        cells = {}
+        for number, settings in drawn.items():
+            trial = self.entry.but(label=f"trial {number + 1}", sizes=[len(self._data.train)])
+            grid = Grid(modes=["frozen"])
+            try:
+                grid.add(trial.with_settings(settings), models, self._data)
+                make_jobs(grid.cells, scheduler.workers.job_memory)
+                cells[number] = grid.cells[0]
+            except InputError as error:  # a failed trial, and not the end of the run
+                failures[number] = str(error)
+        reasons = scheduler.run(list(cells.values()), f"Tuning {self.entry.label}")
+        losses = {}
+        for number, cell in cells.items():
+            if cell.key in reasons:
+                failures[number] = reasons[cell.key]
+            else:
+                losses[number] = -scheduler.store.load(cell.key).details["log_prob"].mean()
+        return losses, failures
 
-    def _tell(
-        self, trial: _Trial, failures: dict[str, str], scheduler: Scheduler, models: LineUp
-    ) -> None:
-        """Report a trial's loss to Optuna, and record the trial."""
-        failure = failures.get(trial.cell.key) if trial.cell else trial.refusal
-        loss = np.inf
-        perplexity = None
-        if trial.cell and not failure:
-            scores = scheduler.store.load(trial.cell.key)
-            loss = -scores.details["log_prob"].mean()
-            perplexity = float(np.exp(loss))
-        if trial.asked:
-            self._study.tell(trial.asked, loss)
-        settings = self._own_settings(models) | trial.settings
-        self.trials.append({"settings": settings, "perplexity": perplexity, "failure": failure})
-
-    def _own_settings(self, models: LineUp) -> dict[str, Any]:
-        """Return the values that the entry itself gives to the settings that are searched."""
-        spec = models.with_members(self.entry).spec
-        own = spec.seeded(self._data.seed).settings()
-        return {name: own[name] for name in self._tuning.space}
-
-    def _settings(self, drawn: dict[str, Any]) -> dict[str, Any]:
-        """Turn what Optuna drew into the model's settings."""
+    def _settings(self, trial: Any) -> dict[str, Any]:
+        """Turn what Optuna drew for a trial, if it drew anything, into the model's settings."""
         settings = {}
-        for name, value in drawn.items():
+        for name, value in trial.params.items() if trial else ():
             space = self._tuning.space[name]
             if not isinstance(space, Range):
                 settings[name] = space[value]
@@ -157,13 +140,6 @@ class Search:
                 rounded = float(f"{value:.3g}")
                 settings[name] = min(max(rounded, space.low), space.high)
         return settings
-
-    def _cell(self, number: int, settings: dict[str, Any], models: LineUp) -> Cell:
-        sizes = [len(self._data.train)]
-        trial = self.entry.with_settings(settings, label=f"trial {number + 1}", sizes=sizes)
-        grid = Grid(modes=["frozen"])
-        grid.add_entry(models.with_members(trial), self._data)
-        return grid.cells[0]
 
     def _chosen(self) -> dict[str, Any]:
         finished = [trial for trial in self.trials if trial["failure"] is None]
@@ -180,11 +156,3 @@ class Search:
             "trials": self.trials,
             "chosen": self._chosen(),
         }
-
-
-def _new_study(seed: int, trials: int) -> Any:
-    import optuna
-
-    optuna.logging.set_verbosity(optuna.logging.WARNING)
-    sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=max(2, trials // 3))
-    return optuna.create_study(sampler=sampler)

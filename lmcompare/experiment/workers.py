@@ -1,58 +1,27 @@
 """Workers run jobs. On this machine they are processes, which start only where they are needed."""
 
 import os
-import shutil
 import signal
 import threading
 import warnings
-from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection, Pipe
-from pathlib import Path
 
 import cloudpickle
-import numpy as np
 from loky import ProcessPoolExecutor, cpu_count
 from tqdm import tqdm
 
-from lmcompare.experiment.grid import JobData
-from lmcompare.experiment.jobs import Finished, Job, run_job
+from lmcompare.experiment.jobs import Job, Outcomes, run_job
 from lmcompare.numerics.memory import available_memory
 from lmcompare.numerics.threads import default_threads
-from lmcompare.storage import atomic_file
 from lmcompare.training.cache import ModelCache
 
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 _cores = 1  # in a worker: its share
-
-
-class Workers(ABC):
-    """What the scheduler asks of workers, whether they are here or on a cluster."""
-
-    slots: int  # jobs at once
-    is_one_machine: bool
-    tries: int  # for a job whose worker is lost
-    job_memory: float  # bytes for one job
-    total_memory: float  # bytes for all that run at once
-
-    def placed(self, jobs: list[Job]) -> list[Job]:
-        """Return the jobs with those marked that need no worker."""
-        return jobs
-
-    @abstractmethod
-    def submit(self, job: Job) -> "Future[Finished]":
-        """Start a job. Its future raises if the worker died."""
-
-    @abstractmethod
-    def look_after(self) -> None:
-        """Keep the workers fit for the unfinished jobs, or raise InputError if none can be had."""
-
-    @abstractmethod
-    def close(self) -> None: ...
 
 
 class _Worker:
@@ -69,16 +38,16 @@ class _Worker:
             1, initializer=_start_worker, initargs=(receiver,), env=environment
         )
 
-    def start(self, job: Job, *arguments: object) -> "Future[Finished]":
-        self.future: Future[Finished] = Future()
+    def start(self, job: Job, *arguments: object) -> Future[Outcomes]:
+        self.future: Future[Outcomes] = Future()
         try:
-            packed = cloudpickle.dumps(job)
+            packed = cloudpickle.dumps((job, job.cells[0].data))
         except Exception as error:  # a user's model can hold anything
             reason = (
                 f"it cannot be sent to a worker ({error}); "
                 "make such things in fit, not in the constructor"
             )
-            self.future.set_result(Finished(failures={cell.key: reason for cell in job.cells}))
+            self.future.set_result({cell.key: reason for cell in job.cells})
             return self.future
         try:
             with _ctrl_c_held_back():
@@ -103,20 +72,17 @@ class _Worker:
         self._sender.close()
 
 
-class LocalWorkers(Workers):
-    is_one_machine = True
-    tries = 2
+class LocalWorkers:
+    tries = 2  # for a job whose worker is lost
 
     def __init__(
-        self, cores: int | None, memory: float | None, folder: Path, cache: ModelCache, quiet: bool
+        self, cores: int | None, memory: float | None, cache: ModelCache, quiet: bool
     ) -> None:
-        self._mapped = folder / ".mapped"
+        self.slots = cores or cpu_count()  # jobs at once
+        self.total_memory = memory or available_memory()  # bytes for all that run at once
+        self.job_memory = self.total_memory
         self._cache = cache
         self._quiet = quiet
-        self._packed: dict[str, tuple[bytes, Path]] = {}
-        self.slots = cores or cpu_count()
-        self.total_memory = memory or available_memory()
-        self.job_memory = self.total_memory
         self._cores = min(cores, cpu_count()) if cores else default_threads()
         self._workers: list[_Worker] = []
 
@@ -126,22 +92,21 @@ class LocalWorkers(Workers):
         here = []
         elsewhere = []
         for job in jobs:
-            if job.has_users_code or (job.trains and trains_in_parallel):
+            if job.users_classes or (job.trains and trains_in_parallel):
                 elsewhere.append(job)
             else:
                 here.append(replace(job, runs_alone=True, in_this_process=True))
         return here + elsewhere
 
-    def submit(self, job: Job) -> "Future[Finished]":
+    def submit(self, job: Job) -> Future[Outcomes]:
+        """Start a job. Its future raises if the worker died."""
         data = job.cells[0].data
         if job.in_this_process:
-            future: Future[Finished] = Future()
+            future: Future[Outcomes] = Future()
             future.set_result(run_job(job, data, lambda: self._cores, self._cache, self._quiet))
             return future
-        packed, ids_file = self._pack(data)
         cores = self._cores if job.runs_alone else None
-        worker = self._idle_worker()
-        return worker.start(job, packed, ids_file, self._cache, cores, self._quiet)
+        return self._idle_worker().start(job, self._cache, cores, self._quiet)
 
     def _idle_worker(self) -> _Worker:
         """Return a living worker that has no job, which is a new one if need be."""
@@ -156,17 +121,6 @@ class LocalWorkers(Workers):
         self._workers.append(worker)
         return worker
 
-    def _pack(self, data: JobData) -> tuple[bytes, Path]:
-        """Pickle the data without its training ids, which go once to a file for all to map."""
-        if data.key not in self._packed:
-            path = self._mapped / f"{data.key}.npy"
-            with atomic_file(path, durable=False) as stream:
-                np.save(stream, data.train.tokens)
-            without_ids = replace(data.train, tokens=np.zeros(0, np.int32))
-            packed = cloudpickle.dumps(replace(data, train=without_ids))
-            self._packed[data.key] = (packed, path)
-        return self._packed[data.key]
-
     def look_after(self) -> None:
         """Share the cores among those at work. A dead worker is replaced for the next job."""
         running = [worker for worker in self._workers if not worker.future.done()]
@@ -176,7 +130,6 @@ class LocalWorkers(Workers):
     def close(self) -> None:
         for worker in self._workers:
             worker.stop()
-        shutil.rmtree(self._mapped, ignore_errors=True)
 
 
 @contextmanager
@@ -210,20 +163,10 @@ def _listen(parent: Connection) -> None:
     os._exit(1)
 
 
-def _work(
-    packed_job: bytes,
-    packed_data: bytes,
-    ids_file: Path,
-    cache: ModelCache,
-    cores: int | None,
-    quiet: bool,
-) -> Finished:
+def _work(packed: bytes, cache: ModelCache, cores: int | None, quiet: bool) -> Outcomes:
     """Run a job in a worker, on a fixed number of cores or else on the worker's changing share.
 
-    Each job unpacks its own text, and the map is copy-on-write, so no model can change another's.
+    Each job unpacks its own text, so no model can change another's.
     """
-    data = cloudpickle.loads(packed_data)
-    ids = np.asarray(np.load(ids_file, mmap_mode="c"))
-    train = replace(data.train, tokens=ids)
-    job = cloudpickle.loads(packed_job)
-    return run_job(job, replace(data, train=train), lambda: cores or _cores, cache, quiet)
+    job, data = cloudpickle.loads(packed)
+    return run_job(job, data, lambda: cores or _cores, cache, quiet)

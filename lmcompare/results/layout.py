@@ -161,8 +161,8 @@ class TaskRecord(BaseModel):
 class ModelRecord(BaseModel):
     name: str
     settings: dict[str, Any]
-    caveat: str
-    sweep: dict[str, Any] | None
+    caveat: str = ""
+    sweep: dict[str, Any] | None = None
     #: It came trained, so it has one size, and is shown beside the others at any.
     came_trained: bool = False
     #: What a description of the methods needs beyond the settings, such as a revision.

@@ -17,8 +17,7 @@ from lmcompare.tasks.findings import ScoredTexts
 from lmcompare.text import word_scores
 from lmcompare.text.items import Item
 from lmcompare.trained.model import TrainedModel
-from lmcompare.trained.scorer import Scorer
-from lmcompare.trained.word_columns import NO_WORD_SCORES
+from lmcompare.trained.scorer import NO_WORD_SCORES, Scorer
 
 
 @dataclass(kw_only=True)

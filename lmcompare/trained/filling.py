@@ -1,27 +1,100 @@
 """Which words a model would put in the blank of a frame, and how it ranks a user's choices."""
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import compress
+from pathlib import Path
+from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
+from pydantic import Field
 from tqdm import tqdm
 
 from lmcompare.corpus.builder import without_markers
-from lmcompare.errors import InputError, counted, option, shortened
+from lmcompare.corpus.formats import DEFAULT_TEXT_FIELD
+from lmcompare.errors import InputError, counted, option, shortened, typed_as_keys
+from lmcompare.files.frames import as_frame
+from lmcompare.files.table import Table
+from lmcompare.models.abilities import warnings_of
+from lmcompare.models.settings import settings_schema
 from lmcompare.models.sp.contract import Paradigmatic
+from lmcompare.stimuli.reading import read_words
+from lmcompare.stimuli.shapes import Raw, Shape, TableReading
 from lmcompare.text.frame import Frame
 from lmcompare.text.items import Item
 from lmcompare.text.word_search import MOST_BEGINNINGS, MOST_PIECES
 from lmcompare.trained.scorer import Scorer
 from lmcompare.trained.token_completion import blank_slot
+from lmcompare.trained.user_tables import renamed_apart, settings_from
 
 _log = logging.getLogger(__name__)
 
 
+@dataclass(kw_only=True)
+class FillSettings(TableReading):
+    """The flags of `fill` that say how its frames are read."""
+
+    text_field: Annotated[str, Field(description="The column of frames.")] = DEFAULT_TEXT_FIELD
+    raw: Raw = None
+
+
+def fill_settings(flags: Mapping[str, Any], is_one_frame: bool) -> FillSettings:
+    settings = settings_from("fill", FillSettings, flags)
+    for name in flags:
+        if is_one_frame and name != "raw":
+            raise InputError(f"{option(name)} is for a table of frames; leave it out")
+    return settings
+
+
+def read_frames(source: Any, settings: FillSettings) -> tuple[Table, list[Frame]]:
+    """Read a file or a Python table, and refuse the first row that is no frame."""
+    words = read_words(source, Shape.of(settings), lines=True, allows_blanks=True)
+    frames = []
+    for row, item in enumerate(words.rows["item"]):
+        try:
+            frames.append(read_frame(words.items[item].text))
+        except InputError as error:
+            raise InputError(f"{words.table.place(row)}: {error}") from error
+    for notice in words.notices:
+        _log.warning(notice)
+    _log.info(f"Read {', with '.join([counted(len(frames), 'frame'), *words.table.notes])}.")
+    return words.table, frames
+
+
 def read_frame(typed: str) -> Frame:
     return Frame.of(without_markers(typed, "the frame"))
+
+
+def fill_in_python(
+    scorer: Scorer,
+    frames: Any,
+    top: int,
+    choices: Sequence[str],
+    flags: Mapping[str, Any],
+    quiet: bool,
+) -> pd.DataFrame:
+    """The columns of a DataFrame come back with their own values and types."""
+    choices = [choices] if isinstance(choices, str) else list(choices)
+    with typed_as_keys(["top", "choices", *settings_schema(FillSettings).model_fields]):
+        settings = fill_settings(flags, is_one_frame=isinstance(frames, str))
+        if isinstance(frames, str):
+            return fill_frames(scorer, [read_frame(frames)], top, choices).reset_index(drop=True)
+        source = frames if isinstance(frames, Path) else as_frame(frames, settings.text_field)
+        table, by_row = read_frames(source, settings)
+        ours = fill_frames(scorer, by_row, top, choices, quiet)
+    theirs = table.cells.infer_objects()
+    if not isinstance(source, Path):
+        theirs = source.frame.iloc[table.origins.line].set_axis(theirs.columns, axis="columns")
+    return beside_frames(theirs, ours)
+
+
+def beside_frames(theirs: pd.DataFrame, ours: pd.DataFrame) -> pd.DataFrame:
+    """Put a frame's row before each of its words."""
+    repeated = renamed_apart(theirs, ours.columns).iloc[ours.index]
+    parts = [part.reset_index(drop=True) for part in (repeated, ours)]
+    return pd.concat(parts, axis="columns")
 
 
 def fill_frames(
@@ -31,7 +104,7 @@ def fill_frames(
     if top < 1:
         raise InputError(f"{option('top')} must be at least 1")
     choices = _tidied(choices)
-    for warning in scorer.warnings():
+    for warning in warnings_of(scorer.model):
         _log.warning(warning)
     as_read = {frame: scorer.frame_as_read(frame) for frame in frames}
     shorter = [read for frame, read in as_read.items() if read != frame]

@@ -1,6 +1,5 @@
 """A trained model: the one object that runs, the command line and Python all use."""
 
-import uuid
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -23,7 +22,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(eq=False, repr=False)
-class TrainedModel(model_file.Contents):
+class TrainedModel(model_file.SavedModel):
     """A fitted model with its vocabulary and tokeniser, as `train` and `load` give it."""
 
     fit_seconds: float = 0.0
@@ -31,8 +30,6 @@ class TrainedModel(model_file.Contents):
     trace: np.ndarray = field(default_factory=lambda: np.zeros(0))
     #: What the user should know about its text and its fit.
     notes: list[str] = field(default_factory=list)
-    #: Stored scores are reused for a model with the same identity, such as its file's hash.
-    identity: str = field(default_factory=lambda: uuid.uuid4().hex)
     #: For a model in the user's memory, what keeps its name valid.
     held: Any = field(default=None, init=False)
     _scorers: dict[tuple[bool | None, str | None], Scorer] = field(default_factory=dict, init=False)
@@ -56,7 +53,7 @@ class TrainedModel(model_file.Contents):
         For a list, a DataFrame or the Path of a file, each frame's columns stand before its words.
         `flags` are the other flags of the `fill` command, such as `text_field`.
         """
-        from lmcompare.trained.cloze_table import fill_in_python
+        from lmcompare.trained.filling import fill_in_python
 
         return fill_in_python(self.scorer(raw), sentence, top, choices, flags, quiet)
 
@@ -109,7 +106,7 @@ class TrainedModel(model_file.Contents):
             "vocabulary": self.vocabulary,
             "training_tokenizer": self.tokenizer,
             "raw": raw,
-            "memory": self.origin.memory if self.origin else None,
+            "training_sentences": self.origin.sentences if self.origin else None,
         }
         if isinstance(self.model, Pretrained):
             return PretrainedScorer(model=self.model, **facts)

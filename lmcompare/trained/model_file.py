@@ -4,6 +4,7 @@ The file holds arrays and JSON, and no pickle.
 """
 
 import os
+import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,19 +12,19 @@ from typing import Any
 
 import numpy as np
 
-from lmcompare.corpus.dataset import Dataset
 from lmcompare.corpus.repeats import SentenceSet
 from lmcompare.errors import InputError, unreadable_input
 from lmcompare.files.opening import extension
 from lmcompare.models.contract import Model
 from lmcompare.models.ngram.contract import Ngram
+from lmcompare.models.pretrained.contract import Pretrained
 from lmcompare.models.specs import ModelSpec
-from lmcompare.paths import ShortPaths, relative_path
+from lmcompare.paths import ShortPaths, named_briefly, relative_path
 from lmcompare.stored_formats import MODEL
 from lmcompare.text.pieces import PieceCutter
 from lmcompare.text.tokenizer import Tokenizer
 from lmcompare.text.vocabulary import Vocabulary
-from lmcompare.trained.older_models import SampleOfIds, short_name
+from lmcompare.trained.older_models import SampleOfIds
 from lmcompare.trained.state import State
 from lmcompare.version import __version__
 
@@ -39,15 +40,11 @@ class Origin:
 
     name: str
     fingerprint: str
-    memory: SentenceSet | SampleOfIds
-
-    def is_of(self, dataset: Dataset) -> bool:
-        """Tell whether this is the very text that the dataset trains on."""
-        return self.fingerprint == dataset.train.fingerprint
+    sentences: SentenceSet | SampleOfIds
 
 
 @dataclass(eq=False, repr=False)
-class Contents:
+class SavedModel:
     """All that a model's file holds."""
 
     spec: ModelSpec
@@ -55,38 +52,40 @@ class Contents:
     #: None for a pretrained model that is used as it came.
     vocabulary: Vocabulary | None
     tokenizer: Tokenizer
-    members: Sequence["Contents"] = ()
+    members: Sequence["SavedModel"] = ()
     #: The ids of the tokens that training never saw.
     unseen: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
     train_sentences: int = 0
     train_tokens: int = 0
     origin: Origin | None = None
+    #: Stored scores are reused for a model with the same key, such as its file's hash.
+    key: str = field(default_factory=lambda: uuid.uuid4().hex)
 
 
-def write_model(path: Path, contents: Contents) -> None:
+def write_model(path: Path, saved: SavedModel) -> None:
     require_replaceable(path)
-    arrays = {"training/unseen": contents.unseen}
+    arrays = {"training/unseen": saved.unseen}
     training: dict[str, Any] = {
-        "sentences": contents.train_sentences,
-        "tokens": contents.train_tokens,
+        "sentences": saved.train_sentences,
+        "tokens": saved.train_tokens,
     }
-    origin = contents.origin
+    origin = saved.origin
     if origin:
-        is_whole = isinstance(origin.memory, SentenceSet)
+        is_whole = isinstance(origin.sentences, SentenceSet)
         training["name"] = origin.name
         training["fingerprint"] = origin.fingerprint
         training["remembers"] = _EVERY_SENTENCE if is_whole else _SAMPLE_OF_IDS
-        arrays["training/hashes"] = origin.memory.hashes
+        arrays["training/hashes"] = origin.sentences.hashes
     header: dict[str, Any] = {
         "lmcompare": __version__,
-        "preprocessing": contents.tokenizer.saved(),
-        "model": _pack(contents, "", arrays, path.resolve().parent),
+        "preprocessing": saved.tokenizer.saved(),
+        "model": _pack(saved, "", arrays, path.resolve().parent),
         "training": training,
-        "vocabulary": contents.vocabulary.words if contents.vocabulary else None,
+        "vocabulary": saved.vocabulary.words if saved.vocabulary else None,
     }
-    if contents.vocabulary and contents.vocabulary.cutter:
-        arrays[_PIECES] = np.frombuffer(contents.vocabulary.cutter.stored, np.uint8)
-        header["endings"] = sorted(contents.vocabulary.endings)
+    if saved.vocabulary and saved.vocabulary.cutter:
+        arrays[_PIECES] = np.frombuffer(saved.vocabulary.cutter.stored, np.uint8)
+        header["endings"] = sorted(saved.vocabulary.endings)
     MODEL.write_archive(path, header, arrays)
 
 
@@ -106,10 +105,7 @@ def require_replaceable(path: Path) -> None:
 
 
 def require_arpa_possible(path: Path, spec: ModelSpec, has_pieces: bool) -> None:
-    """Refuse a model that has no ARPA form, and a path that is unfit for one.
-
-    Only an earlier ARPA file may be replaced.
-    """
+    """Refuse a model that has no ARPA form, and a path that holds anything but an ARPA file."""
     if not issubclass(spec.model_class, Ngram):
         raise InputError(f"--arpa: {spec.name} is not an n-gram model")
     if has_pieces:
@@ -130,33 +126,43 @@ def _has_content(path: Path) -> bool:
     return path.is_dir() or (path.exists() and path.stat().st_size > 0)
 
 
-def read_model(path: Path) -> Contents:
+def read_model(path: Path) -> SavedModel:
     header, arrays = MODEL.read_archive(path)
     with MODEL.reading(path):
         vocabulary = _vocabulary(header, arrays)
         tokenizer = Tokenizer.from_saved(header["preprocessing"])
-        home = path.resolve().parent
 
-        def unpack(packed: dict[str, Any], folder: str) -> Contents:
-            spec = ModelSpec.of(_located(packed, home)).without_defaults()
+        def unpack(packed: dict[str, Any], folder: str) -> SavedModel:
+            settings = packed["spec"].get("settings", {})
+            for name in packed["relative"]:
+                settings[name] = os.path.normpath(path.resolve().parent / settings[name])
+            spec = ModelSpec.of(packed["spec"]).without_defaults()
             members = []
             for number, member in enumerate(packed["members"]):
                 members.append(unpack(member, f"{folder}{number}/"))
             model = spec.build()
             if vocabulary is not None:
-                state = State(packed["values"], _arrays_in(folder, arrays))
+                own = [name for name in arrays if name.rpartition("/")[0] == folder[:-1]]
+                own_arrays = {name.removeprefix(folder): arrays[name] for name in own}
+                state = State(packed["values"], own_arrays)
                 state.restored_in(model, [member.model for member in members])
-            return Contents(spec, model, vocabulary, tokenizer, members)
+            return SavedModel(spec, model, vocabulary, tokenizer, members)
 
-        contents = unpack(header["model"], "")
+        saved = unpack(header["model"], "")
         training = header["training"]
-        contents.unseen = arrays["training/unseen"]
-        contents.train_sentences = training["sentences"]
-        contents.train_tokens = training["tokens"]
+        saved.unseen = arrays["training/unseen"]
+        saved.train_sentences = training["sentences"]
+        saved.train_tokens = training["tokens"]
         if "name" in training:
-            memory = _memory(training["remembers"], arrays["training/hashes"], contents)
-            contents.origin = Origin(short_name(training["name"]), training["fingerprint"], memory)
-        return contents
+            sentences: SentenceSet | SampleOfIds = SentenceSet(arrays["training/hashes"])
+            if vocabulary and training["remembers"] == _SAMPLE_OF_IDS:
+                sentences = SampleOfIds(sentences.hashes, vocabulary, tokenizer)
+            name = named_briefly(training["name"].split(", "))  # format 2 listed every path
+            saved.origin = Origin(name, training["fingerprint"], sentences)
+        # A model that has members or is pretrained depends on more than its own file.
+        if not (saved.members or isinstance(saved.model, Pretrained)):
+            saved.key = MODEL.archive_digest(path)
+        return saved
 
 
 def _vocabulary(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Vocabulary | None:
@@ -169,52 +175,27 @@ def _vocabulary(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Vocabu
     return Vocabulary(tuple(words), cutter=cutter, endings=frozenset(header["endings"]))
 
 
-def _arrays_in(folder: str, arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-    """Return one model's own arrays, without those of its members."""
-    own = {}
-    for name, array in arrays.items():
-        attribute = name.removeprefix(folder)
-        if name.startswith(folder) and "/" not in attribute:
-            own[attribute] = array
-    return own
-
-
-def _memory(kind: str, hashes: np.ndarray, contents: Contents) -> SentenceSet | SampleOfIds:
-    if kind == _EVERY_SENTENCE:
-        return SentenceSet(hashes)
-    assert contents.vocabulary is not None
-    return SampleOfIds(hashes, contents.vocabulary, contents.tokenizer)
-
-
-def _located(packed: dict[str, Any], home: Path) -> dict[str, Any]:
-    """Return a model's table, resolving the paths that were saved relative to its `home` folder."""
-    settings = dict(packed["spec"].get("settings", {}))
-    for name in packed["relative"]:
-        settings[name] = os.path.normpath(home / settings[name])
-    return {**packed["spec"], "settings": settings}
-
-
 def _pack(
-    contents: Contents, folder: str, arrays: dict[str, np.ndarray], home: Path
+    saved: SavedModel, folder: str, arrays: dict[str, np.ndarray], home: Path
 ) -> dict[str, Any]:
     """Return a model's part of the header, and add its arrays to `arrays`, under `folder`."""
     state = State({}, {})
-    if contents.vocabulary:
-        state = State.of(contents.spec.name, contents.model)
+    if saved.vocabulary:
+        state = State.of(saved.spec.name, saved.model)
     for name, array in state.arrays.items():
         arrays[folder + name] = array
     members = []
-    for number, member in enumerate(contents.members):
+    for number, member in enumerate(saved.members):
         members.append(_pack(member, f"{folder}{number}/", arrays, home))
-    table, relative = _portable_table(contents, home)
+    table, relative = _portable_table(saved, home)
     return {"spec": table, "relative": relative, "values": state.values, "members": members}
 
 
-def _portable_table(contents: Contents, home: Path) -> tuple[dict[str, Any], list[str]]:
+def _portable_table(saved: SavedModel, home: Path) -> tuple[dict[str, Any], list[str]]:
     """Return a model's table with short paths, and the settings that are relative to `home`."""
-    table = contents.spec.table()
+    table = saved.spec.table()
     portable = ShortPaths(table).throughout(table)
-    if isinstance(contents.model, Ngram):  # its whole table is saved
+    if isinstance(saved.model, Ngram):  # its whole table is saved
         return portable, []
     # A model may open its files again when it is loaded, so their paths must still lead to them.
     settings = portable["settings"]
@@ -224,6 +205,6 @@ def _portable_table(contents: Contents, home: Path) -> tuple[dict[str, Any], lis
         if is_shortened and isinstance(value, str) and os.path.exists(value):
             settings[name] = relative_path(Path(value).resolve(), home)
             relative.append(name)
-        elif not contents.members:
+        elif not saved.members:
             settings[name] = value
     return portable, relative

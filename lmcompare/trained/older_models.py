@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from lmcompare.corpus.repeats import LONG_SENTENCE_TOKENS
-from lmcompare.paths import named_briefly
 from lmcompare.text.encoded import Text
 from lmcompare.text.tokenizer import Tokenizer
 from lmcompare.text.vocabulary import Vocabulary
@@ -41,8 +40,3 @@ class SampleOfIds:
         has_unknown = np.array([self.vocabulary.unk in sentence for sentence in text], bool)
         is_telling = ~has_unknown | (text.lengths >= LONG_SENTENCE_TOKENS)
         return is_telling & matches
-
-
-def short_name(name: str) -> str:
-    """Shorten the long list of paths by which a model of format 2 may name its text."""
-    return named_briefly(name.split(", "))

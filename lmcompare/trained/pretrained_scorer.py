@@ -11,15 +11,14 @@ from lmcompare.errors import ModelError
 from lmcompare.evaluation.audit import agree
 from lmcompare.evaluation.distributions import entropies
 from lmcompare.models.bases import rounding_of
-from lmcompare.models.pretrained.contract import Pretrained
+from lmcompare.models.pretrained.contract import PieceScore, Pretrained
 from lmcompare.storage import digest
 from lmcompare.text.frame import Frame
 from lmcompare.text.items import Item
 from lmcompare.text.tokenizer import Tokenizer
-from lmcompare.text.word_scores import DocumentScores, WordScores
+from lmcompare.text.word_scores import DocumentScores, WordScores, in_bits
 from lmcompare.text.word_search import BestWords
-from lmcompare.trained.scorer import WORDS_SHOWN, NextWordDistribution, Scorer
-from lmcompare.trained.token_rows import TokenRow, piece_row
+from lmcompare.trained.scorer import WORDS_SHOWN, NextWordDistribution, Scorer, TokenRow
 
 _SECONDS_A_CHUNK = 15  # as estimated, so that a kill loses under a minute on a slow machine too
 _BYTES_A_PIECE = 4
@@ -52,14 +51,21 @@ class PretrainedScorer(Scorer):
     def scores_first_word(self) -> bool:
         return self.model.scores_first_word
 
+    def make_room(self) -> None:
+        self.model.make_room()
+
     def as_seen(self, item: Item) -> str:
         return item.shown
 
     def best_words(self, frame: Frame, top: int) -> BestWords:
         return self.model.best_words(frame, top)
 
-    def _word_scores(
-        self, items: Sequence[Item], plain: bool, kind: str, quiet: bool
+    def word_scores(
+        self,
+        items: Sequence[Item],
+        plain: bool = False,
+        kind: str | None = None,
+        quiet: bool = True,
     ) -> list[WordScores]:
         """Take from the store what it has, and add the rest to it a chunk at a time."""
         model_key = self.model.score_key()
@@ -68,7 +74,10 @@ class PretrainedScorer(Scorer):
         scores = {item: WordScores(**stored[key]) for item, key in keys.items() if key in stored}
 
         def score_and_store(chunk: Sequence[Item]) -> list[WordScores]:
-            scored = self._score(chunk, plain)
+            scored = self._checked_scores(chunk, plain)
+            if len(chunk) > 1:
+                shortest = min(chunk, key=lambda item: len(item.text))
+                self._require_same_alone(shortest, scored[chunk.index(shortest)], plain)
             # A training run may have saved new weights in the model's folder meanwhile.
             if model_key and model_key == self.model.score_key():
                 paired = zip(chunk, scored, strict=True)
@@ -88,13 +97,6 @@ class PretrainedScorer(Scorer):
 
     def document_scores(self, texts: Sequence[str]) -> list[DocumentScores]:
         return self.model.document_scores(texts)
-
-    def _score(self, items: Sequence[Item], plain: bool) -> list[WordScores]:
-        scored = self._checked_scores(items, plain)
-        if len(items) > 1:
-            shortest = min(items, key=lambda item: len(item.text))
-            self._require_same_alone(shortest, scored[items.index(shortest)], plain)
-        return scored
 
     def _checked_scores(self, items: Sequence[Item], plain: bool) -> list[WordScores]:
         given = self.model.word_scores(items, plain)
@@ -128,7 +130,18 @@ class PretrainedScorer(Scorer):
 
     def _token_rows(self, items: Sequence[Item]) -> list[list[TokenRow]]:
         by_item = self.model.piece_scores(items)
-        return [[piece_row(piece, self.kinds[0]) for piece in own] for own in by_item]
+        return [[self._piece_row(piece) for piece in own] for own in by_item]
+
+    def _piece_row(self, score: PieceScore) -> TokenRow:
+        return {
+            "token": score.piece,
+            "word_id": score.word_number + 1,
+            "word": score.word,
+            self.kinds[0]: in_bits(score.log_prob),
+            "entropy": in_bits(-score.entropy),
+            "rank": score.rank,
+            "unknown": int(score.is_unknown),
+        }
 
 
 def _checked(item: Item, given: WordScores) -> WordScores:

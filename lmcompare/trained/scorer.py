@@ -6,7 +6,7 @@ There are two kinds, `TokenScorer` and `PretrainedScorer`. Nothing above them as
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from tqdm import tqdm
@@ -21,11 +21,16 @@ from lmcompare.text.tokenizer import Tokenizer
 from lmcompare.text.vocabulary import Vocabulary
 from lmcompare.text.word_scores import DocumentScores, WordScores
 from lmcompare.text.word_search import BestWords
-from lmcompare.trained.token_rows import TokenRow
 
 WORDS_SHOWN = 3
 CHARACTERS_AT_ONCE = 60_000  # enough to batch well, and few enough for the memory
+NO_WORD_SCORES = (
+    "sees both sides of each piece, so a word's pieces give each other away and it has no scores "
+    "for words; train it on whole words"
+)
 
+#: A row of `score --by token`, in the columns of lm-zoo.
+TokenRow = dict[str, Any]
 _Answer = TypeVar("_Answer")
 
 
@@ -47,8 +52,7 @@ class Scorer(ABC):
     training_tokenizer: Tokenizer
     #: Whether items are tokenised as prose, or split at spaces alone. None is as in training.
     raw: bool | None = None
-    #: The sentences that it was trained on, if it remembers them.
-    memory: TrainingSentences | None = None
+    training_sentences: TrainingSentences | None = None
 
     #: For wording and ranking only.
     is_pretrained = False
@@ -89,14 +93,14 @@ class Scorer(ABC):
     def as_seen(self, item: Item) -> str:
         """Show an item as the model reads it."""
 
-    def warnings(self) -> list[str]:
-        return warnings_of(self.model)
+    def make_room(self) -> None:  # noqa: B027
+        """Free its device of the models that were scored before."""
 
     def notices(self, items: Sequence[Item]) -> list[str]:
         """Return all that a user should know before trusting the scores of these items."""
-        notices = list(self.warnings())
-        if self.memory:
-            is_repeat = self.memory.holds([item.text for item in items])
+        notices = list(warnings_of(self.model))
+        if self.training_sentences:
+            is_repeat = self.training_sentences.holds([item.text for item in items])
             if is_repeat.any():
                 example = shortened(items[int(is_repeat.argmax())].shown)
                 notices.append(
@@ -108,6 +112,7 @@ class Scorer(ABC):
         """Say how the model could come to know these words, which are as they were typed."""
         return []
 
+    @abstractmethod
     def word_scores(
         self,
         items: Sequence[Item],
@@ -116,10 +121,6 @@ class Scorer(ABC):
         quiet: bool = True,
     ) -> list[WordScores]:
         """Score each item's words. With `plain`, there is no correction for where a word ends."""
-        kind = kind or self.kinds[0]
-        if kind not in self.kinds:
-            raise ValueError(f"{self.name} gives no {kind}")
-        return self._word_scores(items, plain, kind, quiet)
 
     def next_word_distributions(
         self, items: Sequence[Item], quiet: bool = True
@@ -128,7 +129,6 @@ class Scorer(ABC):
         return self._for_each(items, self._distributions, quiet)
 
     def token_rows(self, items: Sequence[Item], quiet: bool = True) -> list[list[TokenRow]]:
-        """Return each item's rows for `score --by token`."""
         return self._for_each(items, self._token_rows, quiet)
 
     def frame_as_read(self, frame: Frame) -> Frame:
@@ -142,11 +142,6 @@ class Scorer(ABC):
     @abstractmethod
     def best_words(self, frame: Frame, top: int) -> BestWords:
         """Return the `top` likeliest whole words for the frame's blank."""
-
-    @abstractmethod
-    def _word_scores(
-        self, items: Sequence[Item], plain: bool, kind: str, quiet: bool
-    ) -> list[WordScores]: ...
 
     @abstractmethod
     def document_scores(self, texts: Sequence[str]) -> list[DocumentScores]:

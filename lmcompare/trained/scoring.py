@@ -1,20 +1,19 @@
 """The table of `score`: the scores of one or more models, beside the user's own columns."""
 
 import logging
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal
 
 import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from lmcompare.errors import InputError, counted, option, shortened, suggestion, typed_as_keys
+from lmcompare.errors import InputError, counted, option, shortened, typed_as_keys
 from lmcompare.files.frames import as_frame
-from lmcompare.files.records import distinct_name
 from lmcompare.files.writing import rounded
-from lmcompare.models.settings import settings_schema, validated
+from lmcompare.models.settings import settings_schema
 from lmcompare.stimuli.controls import MAX_SPILLOVER, computed_controls
 from lmcompare.stimuli.frequencies import zipf_frequencies
 from lmcompare.stimuli.reading import read_words, unfinished
@@ -22,8 +21,8 @@ from lmcompare.stimuli.shapes import Shape
 from lmcompare.stimuli.words import Words
 from lmcompare.text.items import sentence_numbers, sentences_of
 from lmcompare.text.tokenizer import Tokenizer
-from lmcompare.trained import word_columns
-from lmcompare.trained.scorer import Scorer
+from lmcompare.trained.scorer import NO_WORD_SCORES, NextWordDistribution, Scorer
+from lmcompare.trained.user_tables import renamed_apart, settings_from
 
 _log = logging.getLogger(__name__)
 
@@ -71,21 +70,6 @@ class ScoreSettings(Shape):
         return self.by or ("region" if self.has_regions else "word")
 
 
-class Scores(NamedTuple):
-    #: Our columns. The index is the user's row that each of ours comes from.
-    table: pd.DataFrame
-    #: By model, each word's surprisal in the way of the model's own context.
-    by_word: dict[str, np.ndarray]
-
-
-def score_settings(flags: Mapping[str, Any]) -> ScoreSettings:
-    known = settings_schema(ScoreSettings).model_fields
-    for name in flags:
-        if name not in known:
-            raise InputError(f"score: unknown argument {name!r}{suggestion(name, known)}")
-    return ScoreSettings(**dict(validated("score", ScoreSettings, flags)))
-
-
 def read_for_scoring(source: Any, settings: ScoreSettings) -> Words:
     """Read the stimuli, with a cell for each unit that gets a row."""
     words = read_words(source, settings, lines=settings.lines)
@@ -98,16 +82,18 @@ def read_for_scoring(source: Any, settings: ScoreSettings) -> Words:
 
 def score_words(
     words: Words, scorers: Iterable[tuple[str, Scorer]], settings: ScoreSettings, quiet: bool
-) -> Scores:
-    """Score with one model after another. Each comes with the ending of its columns' names."""
+) -> tuple[pd.DataFrame, dict[str, np.ndarray]]:
+    """Score with one model after another. Each comes with the ending of its columns' names.
+
+    Return our columns, indexed by the user's row, and each model's surprisal by word.
+    """
     names = controls = None
     by_model = []
     by_word = {}
     for ending, scorer in scorers:
         _introduce(scorer, words, settings)
         if settings.unit == "token":
-            tokens = word_columns.token_columns(scorer, words, quiet)
-            return Scores(_for_each_row(words, tokens), {})
+            return _for_each_row(words, _token_columns(scorer, words, quiet)), {}
         if names is None:
             names = _naming_columns(words, settings, scorer.tokenizer)
             controls = _controls(words, settings, scorer.tokenizer)
@@ -118,41 +104,40 @@ def score_words(
     lags = [words.lagged(numbers, distance) for distance in range(1, settings.spillover + 1)]
     by_cell = pd.concat([names, values, *lags], axis="columns")
     if not settings.names_a_word:
-        shown = by_cell.join(words.cells["item"])[has_row(words, settings)]
-        return Scores(_for_each_row(words, shown), by_word)
+        shown = by_cell.join(words.cells["item"])[_has_row(words, settings)]
+        return _for_each_row(words, shown), by_word
     table = by_cell.iloc[words.rows.cell].reset_index(drop=True)
     table.insert(0, "sentence_id", words.rows.sentence_id)
     if settings.word_field:
         table["word"] = words.table.cells[settings.word_field]
-    return Scores(table, by_word)
+    return table, by_word
 
 
-def has_row(words: Words, settings: ScoreSettings) -> pd.Series:
+def _has_row(words: Words, settings: ScoreSettings) -> pd.Series:
     """Mark the cells that get a row of their own, where the user's rows are whole items."""
     return words.cells.region != "" if settings.unit == "region" else ~words.cells.is_context
 
 
-def their_headings(words: Words, settings: ScoreSettings, ours: Sequence[str]) -> dict[str, str]:
-    """Return the user's columns, and their headings here. None may pass for one of ours."""
-    theirs = list(words.table.cells)
-    # These columns hold the very text that our own columns give again.
+def count_rows(words: Words, settings: ScoreSettings) -> int:
+    if settings.names_a_word:
+        return len(words.rows)
+    by_item = _has_row(words, settings).groupby(words.cells["item"]).sum()
+    return by_item[words.rows["item"]].sum()
+
+
+def kept_columns(theirs: pd.DataFrame, settings: ScoreSettings) -> pd.DataFrame:
+    """Drop those of the user's columns that hold the very text which our own give again."""
     repeated = set(settings.regions)
     if not (settings.names_a_word or settings.regions):
         repeated.add(settings.text_field)
     if settings.word_field == "word":
         repeated.add("word")
-    reserved = {*ours, "surprisal"}
-    headings: dict[str, str] = {}
-    for name in theirs:
-        if name not in repeated:
-            taken = [*reserved, *theirs, *headings.values()]
-            headings[name] = distinct_name(f"input_{name}", taken) if name in reserved else name
-    return headings
+    return theirs[[name for name in theirs if name not in repeated]]
 
 
-def beside(ours: pd.DataFrame, theirs: pd.DataFrame, headings: Mapping[str, str]) -> pd.DataFrame:
+def beside(ours: pd.DataFrame, theirs: pd.DataFrame) -> pd.DataFrame:
     """Put the user's row beside each of ours, under its index."""
-    repeated = theirs[list(headings)].iloc[ours.index].rename(columns=headings)
+    repeated = renamed_apart(theirs, {*ours, "surprisal"}).iloc[ours.index]
     return pd.concat([ours.set_axis(repeated.index), repeated], axis="columns")
 
 
@@ -161,16 +146,16 @@ def score_in_python(
 ) -> pd.DataFrame:
     """The columns of a DataFrame come back with their own values and types."""
     with typed_as_keys(settings_schema(ScoreSettings).model_fields):
-        settings = score_settings(flags)
+        settings = settings_from("score", ScoreSettings, flags)
         source = items if isinstance(items, Path) else as_frame(items, settings.text_field)
         words = read_for_scoring(source, settings)
-        ours = score_words(words, [("", scorer)], settings, quiet).table
+        ours, _ = score_words(words, [("", scorer)], settings, quiet)
     for name, column in ours.select_dtypes("Int64").items():
         ours[name] = column.astype(float if column.hasnans else int)
     theirs = words.table.cells.astype(str)
     if not isinstance(source, Path):
         theirs = source.frame.iloc[words.table.origins.line].set_axis(theirs.columns, axis=1)
-    table = beside(ours.infer_objects(), theirs, their_headings(words, settings, list(ours)))
+    table = beside(ours.infer_objects(), kept_columns(theirs, settings))
     has_a_row_for_each = len(table) == len(theirs)
     return table if has_a_row_for_each else table.reset_index(drop=True)
 
@@ -178,9 +163,7 @@ def score_in_python(
 def _introduce(scorer: Scorer, words: Words, settings: ScoreSettings) -> None:
     """Say what was read, and all that the user should know before trusting the scores."""
     if not scorer.scores_words and settings.unit != "token":
-        raise InputError(
-            f"{scorer.name} {word_columns.NO_WORD_SCORES}, or give {option('by', 'token')}"
-        )
+        raise InputError(f"{scorer.name} {NO_WORD_SCORES}, or give {option('by', 'token')}")
     longest = max(len(item.text.split()) for item in words.items)
     read = ", with ".join([counted(words.rows.sentence_id.max(), "item"), *words.table.notes])
     first = shortened(scorer.as_seen(words.items[0]))
@@ -195,12 +178,29 @@ def _introduce(scorer: Scorer, words: Words, settings: ScoreSettings) -> None:
 def _model_columns(
     scorer: Scorer, words: Words, settings: ScoreSettings, quiet: bool
 ) -> tuple[pd.DataFrame, np.ndarray]:
-    """Return a model's columns by cell, and its surprisal by word."""
-    by_kind = word_columns.scored_by_kind(scorer, words, quiet)
-    columns = word_columns.score_columns(words, by_kind, by_item=settings.unit == "item")
-    columns = columns.join(
-        word_columns.distribution_columns(scorer, words, settings.columns, quiet)
-    )
+    """Return a model's columns by cell, and its surprisal by word.
+
+    An item's total includes its sentence ends, and its `unknown` is a count.
+    """
+    by_kind = {}
+    for kind in scorer.kinds:
+        by_kind[kind] = words.scored(scorer.word_scores(words.items, kind=kind, quiet=quiet))
+    own = by_kind[scorer.kinds[0]]
+    _count_unknown(scorer, own.word, own.unknown, "words")
+
+    by_item = settings.unit == "item"
+    columns = pd.DataFrame(np.nan, words.cells.index, ["surprisal", "slot_surprisal"])
+    for kind, scored in by_kind.items():
+        sums = (
+            words.totals(scored)[words.cells["item"]] if by_item else words.sums(scored.surprisal)
+        )
+        columns[kind] = rounded(sums)
+    unknown = words.sums(own.unknown)
+    columns["unknown"] = pd.array(unknown if by_item else np.sign(unknown), "Int64")
+    wanted = [name for name in ("entropy", "top") if name in settings.columns]
+    if wanted:
+        columns = columns.join(_distribution_columns(scorer, words, quiet)[wanted])
+
     lacks_the_rest = unfinished(words, settings) & (scorer.context == "both")
     if lacks_the_rest.any():
         rows = lacks_the_rest[words.rows["item"]]
@@ -209,8 +209,45 @@ def _model_columns(
             f"{scorer.name} sees both sides; name the text after them with {option('after_field')}"
         )
         columns.loc[lacks_the_rest[words.cells["item"]], columns.columns != "unknown"] = np.nan
-    own = by_kind[scorer.kinds[0]]
     return columns, np.where(lacks_the_rest[own["item"]], np.nan, own.surprisal)
+
+
+def _distribution_columns(scorer: Scorer, words: Words, quiet: bool) -> pd.DataFrame:
+    """Return `entropy` and `top` where each cell begins."""
+    by_item = scorer.next_word_distributions(words.items, quiet)
+    by_word = [distribution for own in by_item for distribution in own]
+    at_starts = [_entropy_and_top(by_word[word]) for word in words.first_words]
+    columns = pd.DataFrame(at_starts, columns=["entropy", "top"])
+    return columns.assign(entropy=rounded(columns.entropy)).where(words.cells.has_score)
+
+
+def _entropy_and_top(distribution: NextWordDistribution | None) -> tuple[float, str | None]:
+    if distribution is None:
+        return np.nan, None
+    likeliest = [f"{word} ({chance:.4g})" for word, chance in distribution.likeliest.items()]
+    return distribution.entropy / np.log(2), " ".join(likeliest)
+
+
+def _token_columns(scorer: Scorer, words: Words, quiet: bool) -> pd.DataFrame:
+    """Return a row for each token outside the contexts, with its `item`."""
+    by_item = scorer.token_rows(words.items, quiet)
+    tokens = pd.DataFrame([row for own in by_item for row in own])
+    tokens["item"] = np.repeat(np.arange(len(by_item)), [len(own) for own in by_item])
+    _count_unknown(scorer, tokens.token, tokens.unknown.astype(bool), "tokens")
+    contexts = words.frame.groupby("item").is_context.sum().to_numpy()
+    tokens["word_id"] -= contexts[tokens["item"]]
+    tokens = tokens[tokens.word_id > 0].reset_index(drop=True)
+    tokens.insert(0, "token_id", tokens.groupby("item").cumcount() + 1)
+    return tokens
+
+
+def _count_unknown(scorer: Scorer, typed: pd.Series, is_unknown: pd.Series, unit: str) -> None:
+    for advice in scorer.advice_on_unknown(typed[is_unknown]):
+        _log.warning(advice)
+    _log.info(
+        f"{is_unknown.sum():,} of {len(typed):,} {unit} ({is_unknown.mean():.1%}) "
+        f"are unknown to {scorer.name}"
+    )
 
 
 def _naming_columns(words: Words, settings: ScoreSettings, tokenizer: Tokenizer) -> pd.DataFrame:

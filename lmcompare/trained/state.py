@@ -27,16 +27,15 @@ class State(NamedTuple):
 
     @classmethod
     def of(cls, name: str, model: Model) -> "State":
-        """Take a model's state, and refuse any part that is neither an array nor a JSON value."""
         state = cls({}, {})
         for attribute, value in model.state().items():
             if isinstance(value, np.ndarray) and value.dtype != object:
                 state.arrays[attribute] = value
                 continue
-            plain = value.item() if isinstance(value, np.generic) else value
-            if not _survives_json(plain):
+            as_json = value.item() if isinstance(value, np.generic) else value
+            if not _survives_json(as_json):
                 raise ModelError(f"{name}: cannot save {attribute!r}: {_REMEDY}")
-            state.values[attribute] = plain
+            state.values[attribute] = as_json
         return state
 
     def restored_in(self, blank: Model, members: list[Model]) -> Model:
@@ -55,20 +54,13 @@ def _survives_json(value: Any) -> bool:
         return False
 
 
-def is_built_in(model: Model) -> bool:
-    """Tell whether a model is one of ours.
-
-    The tests prove for those what `require_restorable` must find out for the rest.
-    """
-    return type(model).__module__.startswith("lmcompare.")
+def is_built_in(model_class: type[Model]) -> bool:
+    """Tell whether a model is one of ours, whose state the tests show to be whole."""
+    return model_class.__module__.startswith("lmcompare.")
 
 
 def require_restorable(name: str, model: Model, blank: Model, text: Text) -> None:
-    """Refuse a model that scores otherwise once its state is restored.
-
-    A user's model may have learned something that its state leaves out. It would then come back as
-    another.
-    """
+    """Refuse a model that scores otherwise once restored, since its state leaves something out."""
     state = State.of(name, model)
     sample = text[:_SENTENCES_COMPARED]
     expected = _behaviour(model, sample)

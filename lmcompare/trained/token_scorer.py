@@ -5,9 +5,10 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from itertools import pairwise
+from itertools import islice, pairwise
 
 import numpy as np
+import pandas as pd
 
 from lmcompare.corpus.documents import paragraphs
 from lmcompare.evaluation.chain import chain_scores
@@ -23,11 +24,10 @@ from lmcompare.text.items import Item, Sentence, Token, as_seen, encoded, senten
 from lmcompare.text.markers import UNK
 from lmcompare.text.tokenizer import Tokenizer
 from lmcompare.text.vocabulary import Vocabulary
-from lmcompare.text.word_scores import DocumentScores, WordScores
+from lmcompare.text.word_scores import DocumentScores, WordScores, in_bits
 from lmcompare.text.word_search import BestWords
-from lmcompare.trained.scorer import WORDS_SHOWN, NextWordDistribution, Scorer
+from lmcompare.trained.scorer import WORDS_SHOWN, NextWordDistribution, Scorer, TokenRow
 from lmcompare.trained.token_completion import TokenCompleter, sentence_of_blank
-from lmcompare.trained.token_rows import TokenRow, vocabulary_rows
 
 _CLOSING_MARKS = tuple(".,;:?!")
 _log = logging.getLogger(__name__)
@@ -62,14 +62,14 @@ class TokenScorer(Scorer):
     _already_warned: set[str] = field(default_factory=set, init=False)
 
     @cached_property
-    def _reader(self) -> tuple[Model, Vocabulary]:
-        """The model over the tokens that it really knows, and those tokens."""
+    def _on_own_vocabulary(self) -> tuple[Model, Vocabulary]:
+        """The model over its own vocabulary, which for an ARPA file is not that of our text."""
         # Only an ARPA file, which brings its own, can come with no vocabulary.
         return on_own_vocabulary(self.model, self.vocabulary or Vocabulary((UNK,)))
 
     @property
     def own_vocabulary(self) -> Vocabulary:
-        return self._reader[1]
+        return self._on_own_vocabulary[1]
 
     @cached_property
     def _unknown_ids(self) -> np.ndarray:
@@ -106,17 +106,14 @@ class TokenScorer(Scorer):
 
     def notices(self, items: Sequence[Item]) -> list[str]:
         notices = super().notices(items)
-        if any(self._has_overlong_sentence(item) for item in items):
+        long_items = [item for item in items if len(item.text) > MAX_SENTENCE_TOKENS]
+        lengths = [len(one.tokens) for item in long_items for one in self._sentences(item)]
+        if max(lengths, default=0) > MAX_SENTENCE_TOKENS:
             notices.append(
                 "a sentence was too long, "
                 f"so its context restarts every {MAX_SENTENCE_TOKENS:,} tokens"
             )
         return notices
-
-    def _has_overlong_sentence(self, item: Item) -> bool:
-        if len(item.text) <= MAX_SENTENCE_TOKENS:
-            return False
-        return any(len(one.tokens) > MAX_SENTENCE_TOKENS for one in self._sentences(item))
 
     def advice_on_unknown(self, words: Iterable[str]) -> list[str]:
         if not self.tokenizer.tokenized or self.raw is not None:
@@ -139,7 +136,7 @@ class TokenScorer(Scorer):
 
     @cached_property
     def _completer(self) -> TokenCompleter:
-        return TokenCompleter(*self._reader, self.tokenizer)
+        return TokenCompleter(*self._on_own_vocabulary, self.tokenizer)
 
     def _sentences(self, item: Item) -> list[Sentence]:
         return sentences_of(_on_one_line(item), self.tokenizer)
@@ -161,10 +158,14 @@ class TokenScorer(Scorer):
     def _speller(self) -> Speller:
         return Speller(word for word in self.own_vocabulary.words if word != UNK)
 
-    def _word_scores(
-        self, items: Sequence[Item], plain: bool, kind: str, quiet: bool
+    def word_scores(
+        self,
+        items: Sequence[Item],
+        plain: bool = False,
+        kind: str | None = None,
+        quiet: bool = True,
     ) -> list[WordScores]:
-        return self._for_each(items, partial(self._score, kind=kind), quiet)
+        return self._for_each(items, partial(self._score, kind=kind or self.kinds[0]), quiet)
 
     def document_scores(self, texts: Sequence[str]) -> list[DocumentScores]:
         """A word pays for any sentence end after it, and nothing pays for white space."""
@@ -204,7 +205,7 @@ class TokenScorer(Scorer):
 
     def _token_scores(self, text: Text, kind: str) -> tuple[np.ndarray, np.ndarray]:
         """Return each token's log-probability, and that of the sentence's end after it, or 0."""
-        model, _ = self._reader
+        model, _ = self._on_own_vocabulary
         ends = np.zeros(len(text.tokens))
         if kind == "slot_surprisal":
             by_batch = [batch.ranked.log_prob for batch in checked_batches(model, text)]
@@ -219,7 +220,7 @@ class TokenScorer(Scorer):
 
     def _distributions(self, items: Sequence[Item]) -> list[list[NextWordDistribution | None]]:
         """Take each word's distribution from the slot of its first token."""
-        model, vocabulary = self._reader
+        model, vocabulary = self._on_own_vocabulary
         tokenized = self._tokenized(items)
         words = [word for word in vocabulary.whole_tokens if word != UNK]
         word_ids = np.array([vocabulary.whole_tokens[word] for word in words], np.int64)
@@ -234,13 +235,32 @@ class TokenScorer(Scorer):
 
     def _token_rows(self, items: Sequence[Item]) -> list[list[TokenRow]]:
         assert self.vocabulary is not None
-        return vocabulary_rows(
-            self.model,
-            self.vocabulary,
-            [self._sentences(item) for item in items],
-            lambda text: np.isin(text.recoded(self.own_vocabulary).tokens, self._unknown_ids),
-            left_to_right="surprisal" in self.kinds,
-        )
+        by_item = [self._sentences(item) for item in items]
+        sentences = [sentence for own in by_item for sentence in own]
+        tokens = [token for sentence in sentences for token in sentence.tokens]
+        text = encoded(sentences, self.vocabulary)
+
+        shown = [token.typed or token.spelling for token in tokens]
+        columns: dict[str, list] = {
+            "token": text.words() if self.vocabulary.cutter else shown,
+            "word_id": [token.word + 1 for token in tokens],
+            "slot_surprisal": [],
+            "entropy": [],
+            "rank": [],
+        }
+        for _, log_probs, ranked in checked_batches(self.model, text):
+            columns["slot_surprisal"] += map(in_bits, ranked.log_prob)
+            columns["entropy"] += map(in_bits, -entropies(log_probs))
+            columns["rank"] += (ranked.above + 1).tolist()
+        is_unknown = np.isin(text.recoded(self.own_vocabulary).tokens, self._unknown_ids)
+        columns["unknown"] = is_unknown.astype(int).tolist()
+        if "surprisal" in self.kinds:
+            chain = chain_scores(self.model, text).log_probs[~text.is_end]
+            columns["surprisal"] = list(map(in_bits, chain))
+
+        rows = iter(pd.DataFrame(columns).to_dict("records"))
+        lengths = [sum(len(sentence.tokens) for sentence in own) for own in by_item]
+        return [list(islice(rows, length)) for length in lengths]
 
 
 def _on_one_line(item: Item) -> Item:
@@ -262,19 +282,11 @@ def _word_hashes(tokenized: _Tokenized, is_unknown: np.ndarray) -> np.ndarray:
     starts_sentence[text.offsets[:-1]] = 1
     codes = ((place_in_word + 1) << 33) | (starts_sentence << 32) | ids
     hashes = np.zeros(tokenized.offsets[-1], np.uint64)
-    np.add.at(hashes, word_of_token, _scrambled(codes.astype(np.uint64)))
+    np.add.at(hashes, word_of_token, pd.util.hash_array(codes))
     return hashes
 
 
-def _scrambled(values: np.ndarray) -> np.ndarray:
-    """Apply the finaliser of SplitMix64, which maps 64 bits one to one."""
-    values = (values ^ (values >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    values = (values ^ (values >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return values ^ (values >> np.uint64(31))
-
-
 def _likeliest(words: list[str], log_probs: np.ndarray) -> dict[str, float]:
-    """Return the likeliest of the words, with their probabilities."""
     if not words:
         return {}
     wanted = min(WORDS_SHOWN, len(words))

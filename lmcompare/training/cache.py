@@ -1,9 +1,10 @@
 """Slow models, kept in a run's folder so that a further task or mixture retrains none."""
 
+import logging
 import os
 from contextlib import suppress
 from copy import deepcopy
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +22,7 @@ _OUR_FILES = "[0-9a-f]" * 20 + ".npz"
 # A model is slow if training it took longer than this, plus the time to write it at this rate.
 _QUICK_SECONDS = 0.2
 _BYTES_A_SECOND = 5e7
+_log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -29,7 +31,6 @@ class ModelCache:
 
     folder: Path
     budget: float  # bytes
-    notices: list[str] = field(default_factory=list)
 
     def find(
         self, key: str, recipe: Recipe, members: list[Model]
@@ -49,7 +50,7 @@ class ModelCache:
                 os.utime(path)  # so that it counts as just used
                 return model, header["seconds"], trace
         except InputError:
-            self.notices.append(f"{path} was damaged, so {recipe.spec.name} was trained again.")
+            _log.warning(f"{path} was damaged, so {recipe.spec.name} was trained again.")
             path.unlink(missing_ok=True)
             return None
 
@@ -66,7 +67,7 @@ class ModelCache:
             is_quick = seconds < _QUICK_SECONDS + size / _BYTES_A_SECOND
             if is_quick or size >= self.budget:
                 return
-            if not is_built_in(model):
+            if not is_built_in(type(model)):
                 require_restorable(recipe.spec.name, model, deepcopy(recipe.model), train)
             self._make_room(size)
             header = {"key": key, "values": state.values, "seconds": seconds}

@@ -16,8 +16,10 @@ from typing import Any
 
 from lmcompare.errors import InputError
 from lmcompare.files.opening import find_files, user_path
+from lmcompare.models.specs import ModelSpec
 from lmcompare.storage import digest, file_digest, source_digest
 from lmcompare.text.encoded import Text
+from lmcompare.trained.state import is_built_in
 
 _INSTALLED = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
 OUR_LIBRARIES = (
@@ -35,6 +37,12 @@ OUR_LIBRARIES = (
 )
 
 
+def model_key(spec: ModelSpec, *content: Any) -> str:
+    # Our own models hash their files in `prepare`.
+    files = [] if is_built_in(spec.model_class) else _named_files_key(spec.settings())
+    return content_key(spec.model_class, spec.table(), files, *content)
+
+
 def content_key(owner: type, *content: Any) -> str:
     """Hash the content, with the code and the libraries' versions that its results depend on.
 
@@ -46,60 +54,41 @@ def content_key(owner: type, *content: Any) -> str:
         package = _package_of(base.__module__)
         if package == "lmcompare" or package in sys.stdlib_module_names:
             continue
-        if not _is_fixed_by_its_source(base):
+        # A class made by a function differs by that function's arguments.
+        if package == "__main__" or not _file(base.__module__) or "<locals>" in base.__qualname__:
             return uuid.uuid4().hex
         modules |= own_modules(base.__module__)
-    our_code = source_digest("**/*.py")
-    users_code = [file_digest(file) for file in modules.values()]
-    versions = [(library, library_version(library)) for library in _libraries_of(modules)]
-    return digest((our_code, users_code), versions, *content)
-
-
-def _is_fixed_by_its_source(owner: type) -> bool:
-    if owner.__module__ == "__main__" or not _file(owner.__module__):
-        return False
-    # A class made by a function differs by that function's arguments.
-    return "<locals>" not in owner.__qualname__
-
-
-def _libraries_of(modules: dict[str, Path]) -> list[str]:
-    """Return the libraries that these modules import, together with our own, sorted."""
     libraries = set(OUR_LIBRARIES)
     for module, file in modules.items():
         for imported in _imports(module, file):
             libraries.update(_distributions().get(_package_of(imported), []))
-    return sorted(libraries)
+    our_code = source_digest("**/*.py")
+    users_code = [file_digest(file) for file in modules.values()]
+    versions = [(library, library_version(library)) for library in sorted(libraries)]
+    return digest((our_code, users_code), versions, *content)
 
 
-def named_files_key(setting: Any) -> list[Any]:
+def _named_files_key(setting: Any) -> list[Any]:
     """Hash each file that a setting names. A folder's files count by their sizes and times."""
     if isinstance(setting, dict):
         setting = list(setting.values())
     if isinstance(setting, list):
-        keys = []
-        for value in setting:
-            keys += named_files_key(value)
-        return keys
+        return [_named_files_key(value) for value in setting]
     if not (isinstance(setting, str) and setting.strip("/\\")):
         return []
     path = user_path(setting)
     if os.path.isfile(path):
         return [file_digest(path)]
-    if not os.path.isdir(path):
-        return []
     states = []
     with suppress(InputError, OSError):  # an empty folder, or one that cannot be listed
-        for file in find_files(setting):
+        for file in find_files(setting) if os.path.isdir(path) else ():
             status = file.stat()
             states.append((str(file), status.st_size, status.st_mtime_ns))
     return states
 
 
 def text_key(text: Text | None) -> str | None:
-    """Hash a text with its document boundaries and what was typed.
-
-    A signature leaves those out, but a model may read them.
-    """
+    """Hash a text with its document boundaries and what was typed, which a model may read."""
     if not text:
         return None
     typed = text.typed.sentences.tolist() if text.typed else None
@@ -129,9 +118,7 @@ def own_modules(module: str) -> dict[str, Path]:
         if name in found or package == "lmcompare":
             return
         root = _file(package) or _file(name)
-        if root is None:
-            return
-        if package != _package_of(module) and is_installed(root):
+        if root is None or (package != _package_of(module) and is_installed(root)):
             return
         file = _file(name)
         if file is None:
@@ -167,11 +154,9 @@ def _imports(module: str, file: Path) -> Iterator[str]:
     package = module if file.stem == "__init__" else module.rpartition(".")[0]
     for node in ast.walk(ast.parse(file.read_bytes())):
         if isinstance(node, ast.Import):
-            for alias in node.names:
-                yield alias.name
+            yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom) and (package or not node.level):
             as_written = "." * node.level + (node.module or "")
             source = resolve_name(as_written, package)
             yield source
-            for alias in node.names:
-                yield f"{source}.{alias.name}"
+            yield from (f"{source}.{alias.name}" for alias in node.names)

@@ -14,7 +14,8 @@ from lmcompare.models import registry
 from lmcompare.models.settings import parse_spec, settings_schema
 from lmcompare.models.specs import ModelSpec
 from lmcompare.trained.model import TrainedModel
-from lmcompare.training.single import as_it_came, open_saved
+from lmcompare.trained.model_file import read_model
+from lmcompare.training.single import off_the_shelf
 
 # The settings start at the first colon that a name and = follow, so `C:\models` is a path.
 _NAME_AND_SETTINGS = re.compile(r"(?P<name>.*?)(?::(?P<settings>\s*[\w-]+\s*=.*))?", re.DOTALL)
@@ -38,13 +39,13 @@ class ModelName:
             raise InputError(f"column:{self.source} is no model; only `human` can take a column")
         if self.kind == "arpa":
             settings = {"path": self.source, **self.settings}
-            return as_it_came(ModelSpec.of("arpa").with_settings(settings))
+            return off_the_shelf(ModelSpec.of("arpa").with_settings(settings))
         if self.kind == "pretrained":
             family = registry.pretrained_family(self.source, self.settings.get("revision", "main"))
             return ModelSpec.of(family).with_settings({"name": self.source, **self.settings})
         if self.settings:
             raise InputError(f"{self.source} is already trained, so it takes no setting but label=")
-        return open_saved(Path(self.source))
+        return TrainedModel(**vars(read_model(Path(self.source))))
 
 
 def parse_name(
@@ -55,10 +56,9 @@ def parse_name(
     Paths start at `folder`. A file that has a model's name is taken for that model, unless
     `files_first`, which is for the commands that need a model to be trained already.
     """
-    if isinstance(typed, Path) or _exists(folder, typed):
-        name = str(typed)
-        settings: dict[str, str] = {}
-    else:
+    name = str(typed)
+    settings: dict[str, str] = {}
+    if isinstance(typed, str) and not _exists(folder, typed):
         parts = _NAME_AND_SETTINGS.fullmatch(typed.strip())
         assert parts is not None
         name = parts["name"]
@@ -118,10 +118,6 @@ def _no_such_model(name: str) -> InputError:
     return InputError(f"{fault}; {hint}" if hint else fault)
 
 
-def label_of(model: str | ModelName, chosen: str | None) -> str:
-    return chosen or (model if isinstance(model, str) else model.label)
-
-
 def opened_member(member: Any, labels: Container[str], folder: Path = Path()) -> Any:
     """Return a mixture's member as a model's table, if it is named by a path or an id."""
     if not isinstance(member, str) or member in labels:
@@ -139,4 +135,4 @@ def opened_member(member: Any, labels: Container[str], folder: Path = Path()) ->
 def open_model(model: str | ModelName) -> TrainedModel:
     """Return a model that needs no training, ready to fill and to score."""
     opened = ModelSpec.of(model) if isinstance(model, str) else model.opened()
-    return opened if isinstance(opened, TrainedModel) else as_it_came(opened)
+    return opened if isinstance(opened, TrainedModel) else off_the_shelf(opened)

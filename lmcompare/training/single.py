@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from lmcompare.corpus.dataset import Dataset
@@ -12,16 +11,15 @@ from lmcompare.models.abilities import is_trained_elsewhere, notes_of, warnings_
 from lmcompare.models.pretrained.contract import Pretrained
 from lmcompare.models.specs import ModelSpec
 from lmcompare.storage import digest
-from lmcompare.stored_formats import MODEL
 from lmcompare.text.encoded import Text
 from lmcompare.text.markers import UNK
 from lmcompare.text.tokenizer import Tokenizer
 from lmcompare.text.vocabulary import Vocabulary
 from lmcompare.trained.model import TrainedModel
-from lmcompare.trained.model_file import Origin, read_model
+from lmcompare.trained.model_file import Origin
 from lmcompare.trained.state import is_built_in, require_restorable
 from lmcompare.training.memory import require_memory
-from lmcompare.training.recipe import Recipe
+from lmcompare.training.recipe import Recipe, family
 from lmcompare.training.trainer import Trainer
 
 _TRIAL_SENTENCES = 20
@@ -35,9 +33,9 @@ def train_on(
     settings = dataset.settings
     text = dataset.ordered(settings.seed)[:sentences]
     recipe = Recipe(spec, text, settings.seed)
-    if recipe.vocabulary is None:
+    if not recipe.takes_our_vocabulary:
         raise InputError(f"{spec.name} has tokens of its own; leave out --pieces")
-    require_memory(spec.name, recipe, text, text[:1], memory)
+    require_memory(spec.name, recipe, text, text[:1], memory, online=False)
     if must_save and len(text) > _TRIAL_SENTENCES:
         _try_saving(recipe, text[:_TRIAL_SENTENCES], dataset)
     try:
@@ -56,8 +54,9 @@ def _try_saving(recipe: Recipe, text: Text, dataset: Dataset) -> None:
     """Train a user's model on a little text, since only then does it show what it must save."""
     dev = dataset.dev[:_TRIAL_SENTENCES] if dataset.dev else None
     trainer = Trainer(text, dev, dataset.settings.tokenizer)
-    for relative in recipe.family():
-        if is_built_in(relative.model):
+    for relative in family(recipe):
+        assert isinstance(relative, Recipe)
+        if is_built_in(type(relative.model)):
             continue
         try:
             trial = trainer.trained(relative)
@@ -67,20 +66,10 @@ def _try_saving(recipe: Recipe, text: Text, dataset: Dataset) -> None:
         require_restorable(relative.spec.name, trial.model, blank, text)
 
 
-def has_pretrained(spec: ModelSpec) -> bool:
-    """Say whether the model is pretrained, or is built on one that is."""
-    if issubclass(spec.model_class, Pretrained):
-        return True
-    return any(has_pretrained(ModelSpec.of(member)) for member in spec.members())
-
-
-def open_saved(path: Path) -> TrainedModel:
-    contents = read_model(path)
-    trained = TrainedModel(**vars(contents))
-    # A model that has members or is pretrained depends on more than its own file.
-    if not (trained.members or has_pretrained(trained.spec)):
-        trained.identity = MODEL.archive_digest(path)
-    return trained
+def reads_as_typed(spec: ModelSpec) -> bool:
+    """Say whether the model, or one of its members, needs text as typed and not our tokens."""
+    members = map(ModelSpec.of, spec.members())
+    return issubclass(spec.model_class, Pretrained) or any(map(reads_as_typed, members))
 
 
 def require_no_training(spec: ModelSpec) -> None:
@@ -90,21 +79,19 @@ def require_no_training(spec: ModelSpec) -> None:
         )
 
 
-def as_it_came(spec: ModelSpec, tokenizer: Tokenizer | None = None) -> TrainedModel:
+def off_the_shelf(spec: ModelSpec, tokenizer: Tokenizer | None = None) -> TrainedModel:
     """Return a model that was trained elsewhere, with its own vocabulary or its own pieces."""
     require_no_training(spec)
     model = spec.build()
-    fingerprint = model.prepare(_no_text(Vocabulary((UNK,))))
-    trained = TrainedModel(spec, model, None, tokenizer or Tokenizer())
+    key = digest(spec.table(), model.prepare(_no_text(Vocabulary((UNK,)))))
+    trained = TrainedModel(spec, model, None, tokenizer or Tokenizer(), key=key)
     vocabulary = trained.scorer().own_vocabulary
     if vocabulary is None:
         return trained
     model.fit(_no_text(vocabulary), None)
     tokenizer = replace(trained.tokenizer, keep_case=is_cased(vocabulary))
-    identity = digest(spec.table(), fingerprint, tokenizer.saved())
-    return TrainedModel(
-        spec, model, vocabulary, tokenizer, notes=warnings_of(model), identity=identity
-    )
+    key = digest(key, tokenizer.saved())
+    return TrainedModel(spec, model, vocabulary, tokenizer, key=key, notes=warnings_of(model))
 
 
 def from_memory(pair: Any, settings: Mapping[str, Any]) -> TrainedModel:
@@ -116,7 +103,7 @@ def from_memory(pair: Any, settings: Mapping[str, Any]) -> TrainedModel:
     for setting in ("name", "revision", "device", "dtype"):
         if setting in settings:
             raise InputError(f"a model in memory is used as it is, so leave out {setting}=")
-    trained = as_it_came(ModelSpec.of(source.kind).with_settings({**fixed, **settings}))
+    trained = off_the_shelf(ModelSpec.of(source.kind).with_settings({**fixed, **settings}))
     trained.held = source
     return trained
 

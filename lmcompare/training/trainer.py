@@ -1,7 +1,8 @@
 """Fitting recipes to one text."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from copy import deepcopy
+from dataclasses import dataclass, field
 from time import perf_counter
 from typing import Any
 
@@ -16,54 +17,49 @@ from lmcompare.text.encoded import Text
 from lmcompare.text.tokenizer import Tokenizer
 from lmcompare.trained.model import TrainedModel
 from lmcompare.training.cache import ModelCache
-from lmcompare.training.recipe import FinishedRecipe, Recipe
+from lmcompare.training.recipe import Recipe
 
 TRACE_WINDOW = 1000  # tokens
 
 
+@dataclass
 class Trainer:
     """Trains no recipe that it still keeps, nor one that is cached."""
 
-    def __init__(
-        self, train: Text, dev: Text | None, tokenizer: Tokenizer, cache: ModelCache | None = None
-    ) -> None:
-        self._train = train
-        self._dev = dev
-        self._tokenizer = tokenizer
-        self._cache = cache
-        self._kept: dict[str, TrainedModel] = {}
-        self._ngram_tables: dict[str, Any] = {}
+    train: Text
+    dev: Text | None
+    tokenizer: Tokenizer
+    cache: ModelCache | None = None
+    _kept: dict[str, TrainedModel] = field(default_factory=dict, init=False)
+    _ngram_tables: dict[str, Any] = field(default_factory=dict, init=False)
 
     def trained(self, recipe: Recipe) -> TrainedModel:
-        if isinstance(recipe, FinishedRecipe):
-            return recipe.trained
         if recipe.key not in self._kept:
-            self._kept[recipe.key] = self._from_cache(recipe, self._train) or self._fit(recipe)
+            self._kept[recipe.key] = self._from_cache(recipe, self.train) or self._fit(recipe)
         return self._kept[recipe.key]
 
     def curve(self, recipe: Recipe, sizes: Sequence[int]) -> Iterator[TrainedModel]:
         """Yield the model at each size, from one pass. Each is valid until the next."""
         missing = []
         for size in sizes:
-            cached = self._from_cache(recipe, self._train[:size])
+            cached = self._from_cache(recipe, self.train[:size])
             if cached:
                 yield cached
             else:
                 missing.append(size)
+        assert isinstance(recipe.model, OnePass)
         if not missing:
             return
-        assert isinstance(recipe.model, OnePass)
-        points = recipe.model.fit_curve(self._train, missing)
+        points = recipe.model.fit_curve(self.train, missing)
         seconds = 0.0
         for size in missing:
             started = perf_counter()
             model = next(points)
             seconds += perf_counter() - started
-            yield self._finish(recipe, model, self._train[:size], seconds)
+            yield self._finish(recipe, model, self.train[:size], seconds)
 
-    def keep_only(self, recipes: Sequence[Recipe]) -> None:
-        """Free the models that these recipes do not need."""
-        needed = {relative.key for recipe in recipes for relative in recipe.family()}
+    def keep_only(self, needed: Container[str]) -> None:
+        """Free the models whose keys are not among these."""
         self._kept = {key: model for key, model in self._kept.items() if key in needed}
 
     def _fit(self, recipe: Recipe) -> TrainedModel:
@@ -73,10 +69,10 @@ class Trainer:
         if isinstance(model, Composite):
             self._fit_composite(model, recipe, members)
         elif isinstance(model, Estimated):
-            model.fit_sharing(self._train, self._ngram_tables)
+            model.fit_sharing(self.train, self._ngram_tables)
         else:
-            model.fit(self._train, self._dev)
-        return self._finish(recipe, model, self._train, perf_counter() - started)
+            model.fit(self.train, self.dev)
+        return self._finish(recipe, model, self.train, perf_counter() - started)
 
     def _fit_composite(self, model: Composite, recipe: Recipe, members: list[Model]) -> None:
         """Fit a model that has members.
@@ -84,15 +80,15 @@ class Trainer:
         With no development text, it is fitted on the training text's tail, with members that were
         trained on the head. Then it is given the members that were trained on the whole.
         """
-        if self._dev is not None:
-            model.take_members(members, self._train)
-            model.fit(self._train, self._dev)
+        if self.dev is not None:
+            model.take_members(members, self.train)
+            model.fit(self.train, self.dev)
             return
-        head, tail = hold_out_tail(self._train)
-        on_the_head = Trainer(head, tail, self._tokenizer, self._cache)
+        head, tail = hold_out_tail(self.train)
+        on_the_head = Trainer(head, tail, self.tokenizer, self.cache)
         model.take_members(on_the_head._member_models(recipe), head)
         model.fit(head, tail)
-        model.take_members(members, self._train)
+        model.take_members(members, self.train)
 
     def _members(self, recipe: Recipe) -> list[TrainedModel]:
         members = []
@@ -109,44 +105,36 @@ class Trainer:
     def _finish(self, recipe: Recipe, model: Model, train: Text, seconds: float) -> TrainedModel:
         """Offer a newly fitted model to the cache, and return it as a trained model."""
         trace = _trace(model)
-        if self._cache:
-            key = recipe.trained_key(train, self._dev, self._train)
-            self._cache.keep(key, recipe, model, seconds, trace, train)
+        if self.cache:
+            key = recipe.trained_key(train, self.dev, self.train)
+            self.cache.keep(key, recipe, model, seconds, trace, train)
         return self._as_trained(recipe, train, model, seconds, trace)
 
     def _from_cache(self, recipe: Recipe, train: Text) -> TrainedModel | None:
-        if not self._cache:
+        if not self.cache:
             return None
-        key = recipe.trained_key(train, self._dev, self._train)
-        found = self._cache.find(key, recipe, self._member_models(recipe))
-        if found is None:
-            return None
-        model, seconds, trace = found
-        return self._as_trained(recipe, train, model, seconds, trace)
+        key = recipe.trained_key(train, self.dev, self.train)
+        found = self.cache.find(key, recipe, self._member_models(recipe))
+        return self._as_trained(recipe, train, *found) if found else None
 
     def _as_trained(
         self, recipe: Recipe, train: Text, model: Model, seconds: float, trace: np.ndarray
     ) -> TrainedModel:
         members = self._members(recipe)
+        # Pieces can spell any word, so none of them makes a word unknown.
+        is_unseen = (train.counts() == 0) & (train.vocabulary.cutter is None)
         return TrainedModel(
             recipe.spec,
             model,
             train.vocabulary,
-            self._tokenizer,
+            self.tokenizer,
             members,
-            unseen=_unseen_words(train),
+            unseen=np.flatnonzero(is_unseen),
             train_sentences=len(train),
             train_tokens=train.token_count,
             fit_seconds=seconds + sum(member.fit_seconds for member in members),
             trace=trace,
         )
-
-
-def _unseen_words(train: Text) -> np.ndarray:
-    """Return the ids that make a word unknown. Pieces can spell any word, so they never do."""
-    if train.vocabulary.cutter:
-        return np.zeros(0, int)
-    return np.flatnonzero(train.counts() == 0)
 
 
 def _trace(model: Model) -> np.ndarray:

@@ -13,6 +13,7 @@ import psutil
 import pytest
 
 from lmcompare import compare
+from lmcompare.experiment.jobs import Job
 from tests.support import ENVIRONMENT, scores_in, start, wait_until, write
 
 distributed = pytest.importorskip("distributed")
@@ -162,3 +163,10 @@ def test_a_lost_scheduler_is_named_and_no_model_is_blamed(cluster, data, tmp_pat
     assert process.returncode == 2, err
     assert "the connection was lost; finished jobs are kept" in err
     assert "Traceback" not in err
+
+
+def test_on_a_cluster_no_job_waits_for_the_others():
+    from lmcompare.experiment.cluster import ClusterWorkers
+
+    (job,) = ClusterWorkers.placed(None, [Job(1, [], seconds=1, bytes=0, runs_alone=True)])
+    assert not job.runs_alone

@@ -25,7 +25,7 @@ def jobs_for(models, sizes, memory=8e9, texts=None):
     data = JobData(train, None, {"slots": slots}, Tokenizer(), 0)
     grid = Grid(modes=["frozen"])
     for name in models:
-        grid.add_entry(Entry(name=name, label=str(name), sizes=sizes), data)
+        grid.add(Entry(name=name, label=str(name), sizes=sizes), {}, data)
     return make_jobs(grid.cells, memory)
 
 
@@ -78,23 +78,23 @@ def test_logreg_at_the_papers_size_is_refused_with_the_figure_and_the_remedy():
         jobs_for(["logreg"], [len(dataset.train)], texts=(dataset.train, dataset.test))
 
 
-def test_jobs_that_do_not_fit_together_run_in_turn(tmp_path):
+def test_jobs_that_do_not_fit_together_run_in_turn():
     large, other, small = jobs_for(
         [f"tests.plugins:Gated:gigabytes={size}" for size in (5, 4, 1)], [10]
     )
-    scheduler = Scheduler(LocalWorkers(2, 8e9, tmp_path, None, True), None, True)
+    scheduler = Scheduler(LocalWorkers(2, 8e9, None, True), None, True)
     assert scheduler._next([other], [large]) is None
     assert scheduler._next([other, small], [large]) is small
     assert scheduler._next([other], []) is other
 
 
-def test_a_model_that_uses_all_cores_goes_first_and_alone(tmp_path):
+def test_a_model_that_uses_all_cores_goes_first_and_alone():
     class Greedy(Unigram):
         def cost(self, train, test):
             return super().cost(train, test)._replace(runs_alone=True)
 
     greedy, other = jobs_for(["kn3", Greedy], [10])
-    scheduler = Scheduler(LocalWorkers(2, 8e9, tmp_path, None, True), None, True)
+    scheduler = Scheduler(LocalWorkers(2, 8e9, None, True), None, True)
     assert greedy.runs_alone
     assert scheduler._next([other], [greedy]) is scheduler._next([greedy], [other]) is None
 
@@ -109,8 +109,8 @@ def test_a_model_that_uses_all_cores_goes_first_and_alone(tmp_path):
         (["mixture:members=kn2+tests.plugins:Unigram"], 1, [False]),
     ],
 )
-def test_only_a_users_class_or_parallel_training_gets_workers(tmp_path, models, cores, here):
-    placed = LocalWorkers(cores, 8e9, tmp_path, None, True).placed(jobs_for(models, [10]))
+def test_only_a_users_class_or_parallel_training_gets_workers(models, cores, here):
+    placed = LocalWorkers(cores, 8e9, None, True).placed(jobs_for(models, [10]))
     assert [job.in_this_process for job in placed] == here
 
 

@@ -49,7 +49,7 @@ def test_experiment_files_name_models_that_can_be_built(source, tmp_path):
     if not isinstance(source, Path):
         (tmp_path / "experiment.toml").write_text(source.text, encoding="utf-8")
         source = tmp_path / "experiment.toml"
-    entries = line_up(load_experiment(source), ShortPaths([])).entries
+    entries = line_up(load_experiment(source).models, ShortPaths([]))
     assert [entry.spec.build() for entry in entries.values()]
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from lmcompare import Model
 from lmcompare.errors import InputError
-from lmcompare.experiment.lineup import LineUp
+from lmcompare.experiment.lineup import with_members
 from lmcompare.experiment.settings import Entry
 from lmcompare.models.specs import ModelSpec
 from lmcompare.training import keys
@@ -77,7 +77,7 @@ class Listed(Unigram):
 def test_lists_factories_and_a_setting_called_members():
     assert ModelSpec.of(Listed).settings() == {"add": 1, "members": 3, "widths": [1, 2], "seed": 0}
     entry = Entry(name="tests.models.test_specs:Listed:widths=4+5,members=7")
-    model = LineUp().with_members(entry).spec.build()
+    model = with_members(entry, {}).spec.build()
     assert (model.widths, model.members) == ([4, 5], 7)
 
 

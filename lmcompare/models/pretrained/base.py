@@ -132,9 +132,12 @@ class HuggingFaceModel(Pretrained):
     def _require_usable(self) -> None:
         self._source.require_usable(self.dtype)
 
+    def make_room(self) -> None:
+        make_room_for(self._source)
+
     def fit(self, train: Text, dev: Text | None) -> None:
         """Learn nothing but the weights by which candidates share a piece's probability."""
-        make_room_for(self._source)  # A mixture's members are all fitted before any is loaded.
+        self.make_room()  # A mixture's members are all fitted before any is loaded.
         self.weights_ = train.counts() + 1.0
 
         def count() -> int:

@@ -48,6 +48,9 @@ class Pretrained(Explained):
     ) -> Iterator[tuple[int, np.ndarray, dict[str, float]]]:
         """Yield each blank's number, every piece's log-probability, and its likeliest words."""
 
+    def make_room(self) -> None:
+        """Drop the other models that were put on a GPU."""
+
     def score_key(self) -> str | None:
         """Hash all that decides its scores, apart from the text. With None, none are stored."""
         return None
