@@ -117,6 +117,8 @@ def _results_3_to_4(run: Header, _: Arrays) -> None:
         kind = "effects" if "regions" in task["plots"] else _KINDS.get(task["aim"], "")
         has_own_text = "text" in task.get("settings", {})
         task["kind"] = kind
+        if kind in ("slots", "pairs", "suites"):
+            task["scoring"] = "slots" if kind == "slots" else "uncorrected words"
         task["is_on_test_split"] = kind in ("slots", "left-to-right") and not has_own_text
         task["is_main_slots"] = task.pop("is_home", False)
         parts = re.split(_FIRST_ITEM, task.pop("introduction", ""))[1:]

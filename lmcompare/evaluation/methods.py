@@ -76,11 +76,15 @@ class Method(ABC):
     `independent` is the number of independent observations in the whole task.
     """
 
-    #: Where its intervals come from, for a report, which fills in the number of `passages`.
-    source = ""
-    has_intervals = True
+    #: A paper's sentences on its intervals, if it has any, and on its comparison of models.
+    intervals = ""
+    test = ""
     #: Why a value may have no interval, unless the only cause is a task of one item.
     why_no_interval = ""
+
+    @property
+    def has_intervals(self) -> bool:
+        return bool(self.intervals)
 
     @abstractmethod
     def measure(self, metric: Metric, parts: Sequence[Part], independent: int) -> _Measurement:
@@ -94,7 +98,11 @@ class Method(ABC):
 class _Resampling(Method):
     """The percentile bootstrap. Its array is the value, then that of each resample."""
 
-    source = f"{RESAMPLES:,} resamples of {{passages:,}} whole passages"
+    intervals = (
+        f"The 95% intervals came from a percentile bootstrap (Efron 1979), with {RESAMPLES:,} "
+        "resamples of the text's {passages:,} passages."
+    )
+    test = "Models were compared by a paired bootstrap on the same resamples."
     why_no_interval = (
         f"an interval or a p-value needs at least {FEWEST_PASSAGES} different sentences"
     )
@@ -142,7 +150,11 @@ def _bootstrap_p(resampled_gaps: Array) -> float:
 class _Exact(Method):
     """The methods of `shares.py`. The array has a row of passages' scores and one of weights."""
 
-    source = "Clopper and Pearson's exact method, extended to weights and half points"
+    intervals = (
+        "The 95% intervals were exact binomial ones (Clopper and Pearson 1934), extended to "
+        "unequal weights and half points."
+    )
+    test = "Models were compared by a sign test, extended in the same way."
 
     def measure(self, metric: Metric, parts: Sequence[Part], independent: int) -> _Measurement:
         value = sum(part.value(metric) for part in parts) / len(parts)
@@ -168,7 +180,11 @@ class _Jackknife(Method):
     Each item's statistic is a pair: the estimate from all clusters, and that without its own.
     """
 
-    source = "the cluster jackknife (CR3), with Student's t on one less than the number of clusters"
+    intervals = (
+        "Standard errors came from the cluster jackknife (CR3; Bell and McCaffrey 2002; Zeileis et "
+        "al. 2020), and 95% intervals and p-values from Student's t with one degree of freedom "
+        "fewer than the clusters."
+    )
     why_no_interval = (
         "an interval needs a regression that can still be fitted when any one cluster is left out"
     )
@@ -184,6 +200,9 @@ class _Jackknife(Method):
 class _FisherZ(_Jackknife):
     """The jackknife on a correlation's z. Two correlations are compared by size."""
 
+    intervals = "For correlations, the jackknife was applied to Fisher's z."
+    test = "Correlations were compared by the same jackknife, on the difference in the size of z."
+
     def measure(self, metric: Metric, parts: Sequence[Part], independent: int) -> _Measurement:
         z, estimates = super().measure(metric, parts, independent)
         return Estimate(*np.tanh(z).tolist()), estimates
@@ -198,8 +217,6 @@ class _FisherZ(_Jackknife):
 class _NoInterval(Method):
     """A value alone, on a group of one part."""
 
-    has_intervals = False
-
     def measure(self, metric: Metric, parts: Sequence[Part], independent: int) -> _Measurement:
         (part,) = parts
         value = part.value(metric)
@@ -212,6 +229,8 @@ class _HeldOut(_NoInterval):
     Student's interval would cover too seldom near 0, where the folds' errors are far from
     independent. The array is the value, and then each cluster's held-out gain.
     """
+
+    test = "Models were compared by a paired t-test of their held-out log-likelihoods, by cluster."
 
     def measure(self, metric: Metric, parts: Sequence[Part], independent: int) -> _Measurement:
         estimate, value = super().measure(metric, parts, independent)
@@ -233,8 +252,7 @@ def _is_rounding(gaps: Array) -> bool:
 class _Retired(_NoInterval):
     """Stands for an earlier release's method. Its stored array starts with the value."""
 
-    source = "a jackknife over the sentences, as an earlier release made it"
-    has_intervals = True
+    intervals = "The 95% intervals came from a jackknife over the sentences."
 
     def compare(self, metric: Metric, first: Array, second: Array, independent: int) -> Difference:
         gap = metric.loss(second[0]) - metric.loss(first[0])
@@ -244,7 +262,7 @@ class _Retired(_NoInterval):
 class _Student(Method):
     """Student's interval for a mean over the items of one part."""
 
-    source = "Student's t over the items"
+    intervals = "The 95% intervals and the p-values came from Student's t over the items."
 
     def measure(self, metric: Metric, parts: Sequence[Part], independent: int) -> _Measurement:
         (part,) = parts

@@ -71,6 +71,7 @@ def task_record(task: Task, passages: int, paths: ShortPaths) -> TaskRecord:
         is_on_test_split=task.needs_test_split,
         aim=task.aim,
         description=task.description(),
+        scoring=task.scoring,
         methods=list(task.methods()),
         summary=items.summary or f"{len(items.layout.passages):,} items",
         repeats=dict(items.repeats),

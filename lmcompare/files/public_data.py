@@ -57,7 +57,7 @@ CREDITS = {
     ),
     "syntaxgym": "SyntaxGym suites: Hu et al. (2020), MIT licence.",
     "ucl": (
-        "UCL corpus: cloze from de Varda, Marelli and Amenta (2023), "
+        "UCL corpus: cloze from de Varda, Marelli and Amenta (2024), "
         "reading times from Frank et al. (2013) and EEG from Frank et al. (2015). "
         "No licence is stated; cite all three."
     ),

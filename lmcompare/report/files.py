@@ -45,7 +45,7 @@ def report_files(results: Results) -> Files:
     rankings = [ranking for ranking in shown.rankings if summary.comparable_rows(ranking)]
     pictures = PictureFiles()
     methods = methods_of(shown)
-    page = report_page(shown, rankings, pictures, methods.paragraphs)
+    page = report_page(shown, rankings, pictures, [*methods.paragraphs, methods.models])
 
     markdown_tables = []
     latex_tables = []

@@ -1,229 +1,212 @@
-"""The methods are paragraphs that an author can paste. They say only what the run recorded."""
+"""Paragraphs that an author can paste, from what the run recorded, with their references."""
 
+from collections import defaultdict
 from collections.abc import Iterator
+from importlib.resources import files
 from typing import NamedTuple
 
-from lmcompare.errors import counted
+from lmcompare.errors import counted, in_a_list
 from lmcompare.evaluation.methods import METHODS
 from lmcompare.evaluation.statistics import LEVEL
-from lmcompare.report import numbers
-from lmcompare.report.citations import Citations
-from lmcompare.report.model_methods import model_sentences
-from lmcompare.report.tables import escaped_markdown
-from lmcompare.results.finished_run import Results
-from lmcompare.results.layout import RunRecord, TaskRecord
+from lmcompare.paths import named_briefly
+from lmcompare.report.model_methods import DescribedModel, model_sentences, model_table, named
+from lmcompare.report.tables import Table, escaped_markdown
+from lmcompare.results.finished_run import Ranking, Results
+from lmcompare.results.layout import ResultRow, RunRecord, TaskRecord
+from lmcompare.tasks.methods import language_name, repeats_left_out
 
 _CORPORA = {
-    "sotu": ("the State of the Union addresses of the American Presidency Project", ("peters",)),
-    "ptb": ("the Penn Treebank", ("marcus1993", "mikolov2010")),
-    "novels": ("English books from the CLiC corpora", ("mahlberg2016",)),
-    "clauses": ("the relative-clause language", ("miikkulainen1990",)),
+    "sotu": "the State of the Union addresses of the American Presidency Project "
+    "(Peters and Woolley, n.d.)",
+    "ptb": "the Penn Treebank (Marcus et al. 1993; Mikolov et al. 2010)",
+    "novels": "English books in the CLiC corpora (Mahlberg et al. 2016)",
+    "clauses": "the relative-clause language (Miikkulainen 1990)",
 }
-#: By the start of a task's credit.
-_DATA_SETS = {
-    "BLiMP": ("BLiMP", ("warstadt2020",)),
-    "SyntaxGym": ("the SyntaxGym suites", ("hu2020",)),
-    "UCL": ("the UCL corpus", ("frank2013", "frank2015", "devarda2023")),
-}
-_PROCEDURES = {
-    "slots": "Each test token was hidden in turn, and each model gave a distribution for it.",
-    "left-to-right": "Each sentence was scored alone, from left to right.",
-    "perplexity": (
-        "Each document was scored whole, from left to right. Bits per byte were over its UTF-8 "
-        "bytes, perplexity per word over its words between white space, and perplexity per token "
-        "over a pretrained model's own pieces."
-    ),
-    "pairs": "A pair counted as right if the good sentence scored higher, and a tie as half right.",
-    "suites": "An item counted as right if its surprisals met its suite's first prediction.",
-    "human": (
-        "Each measure was fitted by linear regression on the controls, with and without surprisal. "
-        "The held-out gain is the gain in log-likelihood per word, by ten-fold cross-validation."
-    ),
-    "effects": (
-        "A region's surprisal was the sum over its words, in bits. Each effect was the mean of the "
-        "items' own contrasts."
-    ),
-}
-#: By a metric's method: the works to cite, and how two models are compared.
-_STATISTICS = {
-    "bootstrap": (("efron1979",), "the same resamples, paired"),
-    "exact": (("clopper1934",), "a sign test, extended likewise"),
-    "held_out": (("zeileis2020",), "a paired t-test of their held-out log-likelihoods, by cluster"),
-}
+_PARTS = {"train": "training", "dev": "development", "test": "testing"}
+_LINES: dict[bool | None, str] = {True: "at line breaks", False: "without regard to line breaks"}
 
 
 class Methods(NamedTuple):
     paragraphs: list[str]
-    bibtex: str
+    models: Table
 
     def markdown(self) -> str:
         escaped = [escaped_markdown(paragraph) for paragraph in self.paragraphs]
-        return "\n\n".join(["# Methods", *escaped]) + "\n"
+        return "\n\n".join(["# Methods", *escaped, self.models.markdown()])
+
+    @property
+    def bibtex(self) -> str:
+        # An earlier release's credit for a data set has only the year in brackets.
+        text = " ".join(self.paragraphs).replace("(", "")
+        return "\n".join(entry for cited, entry in bibliography().items() if cited in text)
+
+
+def bibliography() -> dict[str, str]:
+    """Return the BibTeX entries by their short forms, each of which is a comment above its own."""
+    library = files("lmcompare.report").joinpath("references.bib").read_text(encoding="utf-8")
+    works = (work.removeprefix("% ").partition("\n") for work in library.strip().split("\n\n"))
+    return {short_form: f"{entry}\n" for short_form, _, entry in works}
 
 
 def methods_of(results: Results) -> Methods:
-    cite = Citations()
     record = results.record
-    opening = f"We scored the models with lmcompare {record.versions['lmcompare']}."
-    parts = [
-        [opening, *_text(record, cite)],
-        [*model_sentences(results, cite), *_training(results)],
-        *(list(_task(results, label, cite)) for label in record.tasks),
-    ]
-    return Methods([" ".join(sentences) for sentences in parts if sentences], cite.bibtex())
+    with_results = {row.model for row in results.rows}
+    models = [DescribedModel(results, name) for name in record.models if name in with_results]
+    text = list(_text(record))
+    paragraphs = [text, [*model_sentences(models), *_training(record, models)]]
+    for task in map(results.of_task, record.tasks):
+        if not task.rows:
+            continue
+        heading = [f"Task {results.task_names[task.label]}."] if len(record.tasks) > 1 else []
+        paragraphs.append([*heading, *_procedure(task.task, task.rows)])
+        if not (text or heading):  # which leaves room for a paragraph of statistics
+            paragraphs.append([])
+        paragraphs[-1] += _statistics(task)
+    paragraphs[-1] += _closing(record)
+    return Methods([" ".join(own) for own in paragraphs if own], model_table(models))
 
 
-def _text(record: RunRecord, cite: Citations) -> Iterator[str]:
+def _text(record: RunRecord) -> Iterator[str]:
     """Describe the run's own text, if any model learned from it or was tested on it."""
     splits = record.splits_used()
     if not splits:
         return
-    data = record.data
-    source = data.name
-    if data.credit:
-        description, works = _CORPORA[data.name]
-        source = description + cite(*works)
-    has_own_test = "test" in splits and record.test_name != data.name
-    if "train" in splits:
-        train = splits["train"]
-        size = f"{counted(train.sentences, 'sentence')} and {counted(train.tokens, 'token')}"
-        is_whole = record.experiment.get("train")
-        yield f"The training text was {source if is_whole else f'part of {source}'}, with {size}."
-    if has_own_test:
-        yield f"The test text was {record.test_name}."
-    elif "test" in splits:
-        yield "The test text was another part." if "train" in splits else _tested_on(record, source)
-    if record.experiment.get("evaluate_on") == "dev":
-        yield "That was the development text, which stood in for the real test text."
-    if record.trained_any or any(model.name == "arpa" for model in record.models.values()):
-        yield _tokenising(record)
-    if record.trained_any:
-        yield from _vocabulary(record, cite)
-
-
-def _tested_on(record: RunRecord, source: str) -> str:
-    is_whole = record.experiment.get("test")
-    return f"The test text was {source if is_whole else f'part of {source}'}."
-
-
-def _vocabulary(record: RunRecord, cite: Citations) -> Iterator[str]:
-    data = record.data
-    if record.has_pieces:
-        cited = cite("sennrich2016", "kudo2018")
-        yield (
-            f"For the models that we trained, tokens were cut into {data.candidates:,} pieces by "
-            f"byte-pair encoding{cited}."
-        )
+    experiment = record.experiment
+    sizes = {
+        part: f"{counted(split.sentences, 'sentence')}, {counted(split.tokens, 'token')}"
+        for part, split in splits.items()
+    }
+    if experiment.get("train") or experiment.get("test"):
+        for part, size in sizes.items():
+            name = record.test_name if part == "test" else named_briefly(experiment[part])
+            yield f"The text for {_PARTS[part]} came from {name} ({size})."
     else:
-        unknown = data.splits["train"].unk_rate
+        source = _CORPORA[record.data.name] if record.data.credit else record.data.name
+        parts = in_a_list(f"{_PARTS[part]} ({size})" for part, size in sizes.items())
+        divided = "separate parts" if len(sizes) > 1 else "a part"
+        yield f"The text came from {source}, with {divided} for {parts}."
+    if "test" in splits:
+        if experiment.get("evaluate_on") == "dev":
+            yield "Development text stood in for the real test text, which was not used."
+        if experiment["test_sentences"]:
+            yield "The test sentences were a random sample of the whole, drawn in passages."
+        if experiment["shuffle_test"]:
+            yield "The test sentences were put in random order."
+    yield from _tokenising(record)
+    has_slots = any(task.scoring == "slots" for task in record.tasks.values())
+    if "train" in record.data.splits and (record.trained_any or has_slots):
+        yield _vocabulary(record)
+
+
+def _tokenising(record: RunRecord) -> Iterator[str]:
+    settings = record.signature["preprocessing"]
+    if settings["tokenized"] or record.data.name == "clauses" or ".conll" in record.data.name:
+        yield "The text came already divided into sentences and tokens."
+    else:
+        rules = f"by rules for {language_name(record.experiment.get('language', 'en'))}"
+        lines = _LINES.get(record.experiment.get("lines"), "")
         yield (
-            f"The models that we trained shared a vocabulary of {data.candidates:,} tokens. One of "
-            f"those, <unk>, stood for all others, which were {unknown:.1%} of the training tokens."
+            f"Prose was split into sentences {lines or rules}, and tokenised in the manner of the "
+            f"Penn Treebank{f', {rules}' if lines else ''}."
         )
+    yield f"Tokens {'kept their capitals' if settings['keep_case'] else 'were put in lower case'}."
+
+
+def _vocabulary(record: RunRecord) -> str:
+    data = record.data
+    experiment = record.experiment
     if data.borrowed_vocabulary:
         lender = next(name for name, model in record.models.items() if model.came_trained)
-        yield f"That vocabulary was taken from {lender}, and not from the training text."
+        return f"The vocabulary, of {data.candidates:,} types, was that of {lender}."
+    if record.has_pieces:
+        return (
+            f"Tokens were cut into {data.candidates:,} subword pieces, learned from the training "
+            "text by byte-pair encoding (Sennrich et al. 2016; Kudo and Richardson 2018)."
+        )
+    size = experiment["vocab_size"]
+    by_rule = {"all": "all training tokens", "twice": "the training tokens seen at least twice"}
+    members = [
+        by_rule.get(size) or f"the {min(size, data.candidates - 1):,} commonest training tokens"
+    ]
+    if experiment.get("vocab"):
+        members.append(f"the words of {named_briefly(experiment['vocab'])}")
+    unknown = f"{data.splits['train'].unk_rate:.1%} of the training text"
+    members.append(f"an unknown word that stood for all others ({unknown})")
+    return f"The vocabulary had {data.candidates:,} types: {in_a_list(members)}."
 
 
-def _tokenising(record: RunRecord) -> str:
-    settings = record.signature["preprocessing"]
-    case = "kept its capitals" if settings["keep_case"] else "was put in lower case"
-    if settings["tokenized"] or record.data.name == "clauses":
-        return f"The text came already cut into tokens, and {case}."
-    if record.data.credit:
-        return f"The text was cut into tokens in the manner of the Penn Treebank, and {case}."
-    return (
-        f"The text {case}, and was cut into tokens in the manner of the Penn Treebank unless its "
-        "files brought their own."
-    )
-
-
-def _training(results: Results) -> Iterator[str]:
-    """Say at which sizes, seeds and settings the run trained its models."""
-    record = results.record
-    models_by_sizes: dict[tuple[int, ...], list[str]] = {}
-    for name, model in record.models.items():
-        sizes = sorted({row.train_sentences for row in results.rows if row.model == name})
-        if sizes and model.learned_here:
-            models_by_sizes.setdefault(tuple(sizes), []).append(name)
+def _training(record: RunRecord, models: list[DescribedModel]) -> Iterator[str]:
+    models_by_sizes = defaultdict(list)
+    for model in models:
+        if record.models[model.name].learned_here:
+            sizes = sorted({row.train_sentences for row in model.rows})
+            models_by_sizes[tuple(sizes)].append(model.name)
     for own_sizes, names in models_by_sizes.items():
-        counts = numbers.in_a_list([f"{size:,}" for size in own_sizes])
-        yield f"We trained {numbers.in_a_list(names)} on {counts} sentences."
-    if any(len(sizes) > 1 for sizes in models_by_sizes):
-        yield "The numbers of parameters are for each model's largest size."
+        subject = named(names, len(models))
+        counts = in_a_list(f"{size:,}" for size in own_sizes)
+        nested = "nested samples of " if len(own_sizes) > 1 else ""
+        yield f"We trained {subject} on {nested}{counts} sentences."
     seeds = [str(seed) for seed in record.experiment["seeds"]]
     if models_by_sizes and len(seeds) > 1:
-        yield f"Training was repeated with the seeds {numbers.in_a_list(seeds)}."
-        yield "The main tables, the figures and the tests are for the first of those."
+        yield f"Training was repeated with the seeds {in_a_list(seeds)}; tests are for the first."
+    elif models_by_sizes and seeds != [str(record.experiment["seed"])]:
+        yield f"Training had the seed {seeds[0]}."
     for search in record.tuning:
         yield (
             f"The settings of {search['model']} were chosen in {len(search['trials'])} trials, by "
             f"slot perplexity on {search['scored_on']}."
         )
+    if any(len(sizes) > 1 for sizes in models_by_sizes):
+        yield "The tests, and the table of settings, are for the largest size."
+    else:
+        yield "The table gives the settings."
 
 
-def _task(results: Results, label: str, cite: Citations) -> Iterator[str]:
-    task = results.record.tasks[label]
-    rows = [row for row in results.rows if row.task == label]
-    if not rows:
-        return
-    own_models = [name for name, model in results.record.models.items() if not model.is_pretrained]
-    yield f"The task {results.task_names[label]} had {_items(task, cite)}."
-    if "sample" in task.settings:
-        part = "paradigm" if task.kind == "pairs" else "suite"
-        yield f"At most the first {task.settings['sample']} of each {part} were used."
-    if any(task.repeats.values()):
-        left_out = (
-            "Sentences of ten tokens or more"
-            if task.kind in ("slots", "left-to-right")
-            else "Items"
-        )
-        yield f"{left_out} that were also in the training text had been left out."
+def _procedure(task: TaskRecord, rows: list[ResultRow]) -> Iterator[str]:
     if task.methods:
         yield from task.methods
-    elif task.kind in _PROCEDURES:
-        procedure = _PROCEDURES[task.kind]
-        yield procedure.replace("test token", "piece") if results.record.has_pieces else procedure
-
-    if task.kind in ("perplexity", "left-to-right") and any(
-        row.model in own_models for row in rows
-    ):
+    else:  # a task with no sentences of its own, as in the runs of earlier releases
+        yield f"The task had {task.summary}."
+        yield from repeats_left_out(task.repeats, "item")
+        yield f"{task.description} {task.credit}".strip()
+    learners = dict.fromkeys(row.model for row in rows if row.mode == "online")
+    if learners:
+        frozen = {row.model for row in rows if row.mode == "frozen"}
+        also = "also " if frozen.intersection(learners) else ""
         yield (
-            "The models that were not pretrained started afresh at each sentence, and paid for its "
-            "end and for the spelling of unknown words, but for no white space."
+            f"We {also}tested {in_a_list(learners)} online, with learning from each test sentence "
+            "once it had been scored."
         )
-    if not task.test_text and any(row.context == "both" for row in rows):
-        yield "A model that sees both sides scored each word given the rest of its sentence."
-        if any(row.context == "both" and row.model in own_models for row in rows):
-            yield "Ours hid one token or piece at a time, and so saw the rest of a longer word."
-    if any(row.mode == "online" for row in rows):
-        yield "A model marked as online learned from each test sentence after scoring it."
-    if any(figure.low is not None for row in rows for figure in row.values):
-        yield from _statistics(task, len({row.name for row in rows}), cite)
 
 
-def _items(task: TaskRecord, cite: Citations) -> str:
-    counts, semicolon, rest = task.summary.partition(";")
-    for start, (name, works) in _DATA_SETS.items():
-        if task.credit.startswith(start):
-            counts += f" from {name}{cite(*works)}"
-    return counts + semicolon + rest
-
-
-def _statistics(task: TaskRecord, models: int, cite: Citations) -> Iterator[str]:
-    if task.bootstrapped_as:
-        yield f"The 95% intervals came from a bootstrap{cite('efron1979')}."
+def _statistics(ranking: Ranking) -> Iterator[str]:
+    """Describe the method of each interval that was given, and then of each comparison."""
+    task = ranking.task
+    rows = ranking.rows
+    with_intervals = {one.metric for row in rows for one in row.values if one.low is not None}
+    metrics = [metric for metric in task.metrics if metric.name in with_intervals]
+    if not metrics:
         return
-    method = task.metrics[0].method
-    works, test = _STATISTICS.get(method, ((), ""))
-    with_intervals = (one.method for one in task.metrics if METHODS[one.method].has_intervals)
-    source = METHODS[next(with_intervals)].source.format(passages=task.passages)
-    yield f"The 95% intervals came from {source}{cite(*works)}."
-    if task.kind == "effects":
-        works_within = cite("cousineau2005", "morey2008")
-        yield f"The figures of conditions show within-item intervals{works_within}."
-    elif test and models > 1:
+    sentences = [METHODS[metric.method].intervals for metric in metrics]
+    if task.bootstrapped_as:
+        sentences = ["The 95% intervals came from a bootstrap (Efron 1979)."]
+    tests = [METHODS[metric.method].test for metric in task.directed_metrics]
+    is_compared = any(tests) and len({row.name for row in rows}) > 1
+    if is_compared:
+        sentences += tests
+    for sentence in filter(None, dict.fromkeys(sentences)):
+        yield sentence.format(passages=task.passages)
+    if not all(ranking.are_alike(rows[0], row, metric) for row in rows for metric in metrics):
         yield (
-            f"Two models were compared by {test}. A two-sided p below {LEVEL} counted as "
-            "significant, with no correction for the number of comparisons."
+            "Per word and per byte, models were compared only if they were alike in keeping "
+            "capitals and in predicting sentence ends."
         )
+    if is_compared or any(row.findings.effects or row.findings.total_slopes for row in rows):
+        yield f"Tests were two-sided at the {LEVEL} level, uncorrected for multiple comparisons."
+
+
+def _closing(record: RunRecord) -> Iterator[str]:
+    if record.experiment.get("keep_repeats"):
+        yield "Test material was kept even if it also occurred in the training text."
+    version = record.versions["lmcompare"]
+    yield f"We used lmcompare {version}, with the random seed {record.experiment['seed']}."

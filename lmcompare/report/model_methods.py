@@ -1,158 +1,125 @@
-"""The sentences of the methods that describe a run's models."""
+"""The models' paragraph of the methods, and their table. Each family writes its own sentences."""
 
+from collections import defaultdict
 from collections.abc import Iterator
+from typing import Any
 
+from lmcompare.errors import counted, in_a_list
+from lmcompare.models import registry
+from lmcompare.models.bases import Explained, Scoring, Usage
+from lmcompare.models.settings import setting_text
 from lmcompare.report import numbers
-from lmcompare.report.citations import Citations
+from lmcompare.report.tables import Table
 from lmcompare.results.finished_run import Results
-from lmcompare.results.layout import ModelRecord
+from lmcompare.results.layout import ResultRow
 
-_SP = "dennis2009"
-_SKLEARN = "pedregosa2011"
-#: By a model's name, or by its name less its order: what it is, and the works to cite.
-_FAMILIES = {
-    "uniform": ("a uniform distribution", ()),
-    "kn": ("an interpolated modified Kneser-Ney {order}-gram model", ("kneser1995", "chen1998")),
-    "gt": ("a Good-Turing {order}-gram model with back-off", ("katz1987",)),
-    "arpa": ("an n-gram model from an ARPA file", ()),
-    "logreg": ("a logistic regression on n-gram features, fitted by scikit-learn", (_SKLEARN,)),
-    "logreg-classes": (
-        "a logistic regression on n-gram features, factored by word class",
-        (_SKLEARN,),
-    ),
-    "logreg-sgd": ("a logistic regression on n-gram features, learned by the delta rule", (_SP,)),
-    "sp": ("the syntagmatic-paradigmatic network", (_SP,)),
-    "sp-plus": ("an extension of the syntagmatic-paradigmatic network", (_SP,)),
-    "lstm": ("an LSTM that reads from the left", ("hochreiter1997",)),
-    "lstm-both": ("a pair of LSTMs that read from both ends", ("hochreiter1997",)),
-    "transformer": ("a Transformer that reads from the left", ("vaswani2017",)),
-    "mixture": ("a log-linear mixture of other models", ()),
-    "clauses": ("the relative-clause network", ("miikkulainen1990",)),
-    "clauses-floor": ("the exact distribution of the relative-clause grammar", ()),
-}
-#: By a pretrained model's id on the hub.
-_PAPERS = {
-    "openai-community/gpt2": "radford2019",
-    "gpt2": "radford2019",
-    "google-bert/bert-base-cased": "devlin2019",
-    "google-bert/bert-base-uncased": "devlin2019",
-    "distilbert/distilbert-base-uncased": "sanh2019",
-    "FacebookAI/roberta-base": "liu2019",
-}
-_UNSAID_SETTINGS = ("seed", "device", "name", "revision", "start", "boundary", "stride")
-_CORRECTED_TASKS = ("left-to-right", "human", "effects")
+_CONTEXTS = {"none": "None", "left": "Left", "both": "Both sides"}
 
 
-def model_sentences(results: Results, cite: Citations) -> Iterator[str]:
-    """Yield a sentence or more for each model that has a result."""
-    record = results.record
-    parameters = {
-        row.model: row.parameters for row in sorted(results.rows, key=lambda row: row.train_tokens)
-    }
-    for name, model in record.models.items():
-        if name not in parameters:
-            continue
-        if model.name == "column":
-            yield f"The surprisal of {name} came from the table's column {model.settings['name']}."
-            continue
-        what = _pretrained(model, cite) if model.is_pretrained else _family(model, cite)
-        facts = _facts(model, parameters[name])
-        yield f"The model {name} was {what}{facts}."
-        yield from _history(model)
-        if model.name == "causal-lm":
-            yield from _causal_scoring(results, name, model, cite)
-        if model.name == "masked-lm" and set(_tasks_of(results, name).values()) - {"slots"}:
-            yield (
-                "Each piece of a word was scored with itself and the word's later pieces "
-                f"masked{cite('kauf2023')}."
-            )
-    if any(model.is_pretrained for name, model in record.models.items() if name in parameters):
-        version = record.versions.get("transformers", "")
-        library = f"transformers {version}".strip() + cite("wolf2020")
-        yield f"Pretrained models read the text as it was typed, through {library}."
+class DescribedModel:
+    """A model that has a result in a run."""
 
+    def __init__(self, results: Results, name: str) -> None:
+        self.name = name
+        self._run = results.record
+        self._record = results.record.models[name]
+        self.rows = [row for row in results.rows if row.model == name]
+        self._largest: ResultRow = max(self.rows, key=lambda row: row.train_sentences)
+        # A user's class is not looked up, since redrawing a report must run no code of theirs.
+        self._family: type[Explained] | None = None
+        fixed: dict[str, Any] = {}
+        if self._record.name in registry.BUILT_IN:
+            family, fixed = registry.find(self._record.name)
+            assert issubclass(family, Explained)
+            self._family = family
+        tasks: dict[Scoring, list[str]] = defaultdict(list)
+        for label in dict.fromkeys(row.task for row in self.rows):
+            tasks[self._run.tasks[label].scoring].append(results.task_names[label])
+        self._usage = Usage(fixed | self._record.settings, self._record.details, dict(tasks))
 
-def _history(model: ModelRecord) -> Iterator[str]:
-    if model.name == "arpa":
-        yield "It was estimated beforehand, and scored words in the file's own vocabulary."
-    elif model.came_trained:
-        text = f" on {model.details['text']}" if "text" in model.details else ""
-        yield f"It was trained beforehand{text}, and kept its own vocabulary and tokeniser."
-    if "plan" in model.details:
-        size = "" if model.came_trained else " at its largest size"
-        yield f"Its network and training{size} had {model.details['plan']}."
-    if "pretrained members" in model.details:
-        yield f"Its members included {model.details['pretrained members']}."
+    @property
+    def cited_name(self) -> str:
+        paper = self._family.paper(self._usage) if self._family else ""
+        return f"{self.name} ({paper})" if paper else self.name
 
+    def sentences(self) -> Iterator[str]:
+        """Yield sentences in the form of `Explained.methods`."""
+        record = self._record
+        if record.name == "column":
+            yield "The surprisal of {names} was supplied with the data."
+            return
+        if self._family:
+            yield from self._family.methods(self._usage)
+        else:
+            yield "We implemented {names} ourselves."
+        if record.came_trained and not (self._family and self._family.trained_elsewhere):
+            text = record.details.get("text", "other text")
+            size = self._largest.train_sentences
+            source = f"{counted(size, 'sentence')} of {text}" if size else text
+            yield f"We had trained {{names}} beforehand, on {source}."
+        if self._usage.tasks.keys() - {"slots"} and not record.is_pretrained:
+            yield from self._word_scoring()
 
-def _family(model: ModelRecord, cite: Citations) -> str:
-    is_ngram = model.name[:2] in ("kn", "gt") and model.name[2:3].isdigit()
-    family = model.name[:2] if is_ngram else model.name
-    if family not in _FAMILIES:
-        return f"a model of our own, {model.name}"
-    description, works = _FAMILIES[family]
-    what = description.format(order=model.name[2:3]) + cite(*works)
-    if is_ngram and model.name.endswith("-both"):
-        what += " that was also given the words after each slot"
-    return what
-
-
-def _pretrained(model: ModelRecord, cite: Citations) -> str:
-    source = model.settings["name"]
-    kind = "left-to-right" if model.name == "causal-lm" else "masked"
-    paper = cite(_PAPERS[source]) if source in _PAPERS else ""
-    what = f"the pretrained {kind} model {source}{paper}"
-    asked_for = model.settings.get("revision", "main")
-    commit = model.details.get("revision", asked_for)
-    if commit != "main":
-        what += f", at revision {commit}"
-    if asked_for not in ("main", commit):
-        what += f" ({asked_for})"
-    return what
-
-
-def _facts(model: ModelRecord, parameters: int | None) -> str:
-    """Give the number of parameters and the settings, as the end of a sentence."""
-    said = {name: value for name, value in model.settings.items() if name not in _UNSAID_SETTINGS}
-    facts = []
-    if parameters:
-        facts.append(f"{numbers.count(parameters)} parameters")
-    if numbers.settings(said):
-        facts.append(f"the settings {numbers.settings(said)}")
-    return f", with {' and '.join(facts)}" if facts else ""
-
-
-def _tasks_of(results: Results, name: str) -> dict[str, str]:
-    """Map the name of each task in which a model has a result to that task's kind."""
-    labels = dict.fromkeys(row.task for row in results.rows if row.model == name)
-    return {results.task_names[label]: results.record.tasks[label].kind for label in labels}
-
-
-def _causal_scoring(
-    results: Results, name: str, model: ModelRecord, cite: Citations
-) -> Iterator[str]:
-    tasks = _tasks_of(results, name)
-    if model.settings.get("start") is not False:
-        token = model.details.get("start")
-        yield f"It read each item after {f'the start token {token}' if token else 'a start token'}."
-    elif set(tasks.values()) - {"slots"}:
-        yield "It read items with no start token, so their first words had no score."
-    if "perplexity" in tasks.values():
-        window, stride = model.details["window"], model.details["stride"]
-        yield f"It read documents through windows of {window} pieces, with a stride of {stride}."
-        if stride == window:
-            yield (
-                f"As in lm-evaluation-harness{cite('gao2024')}, no later window began with a start "
-                "token, and the last was moved back so that it was full."
-            )
-        elif model.settings.get("start") is not False:
-            yield "Each window began with the start token."
-    corrected = [task for task, kind in tasks.items() if kind in _CORRECTED_TASKS]
-    if corrected and model.settings.get("boundary") is not False:
-        works = cite("pimentel2024", "oh2024")
+    def _word_scoring(self) -> Iterator[str]:
         yield (
-            f"In {numbers.in_a_list(corrected)}, its probabilities were corrected for word "
-            f"boundaries{works} wherever a space separates words."
+            "Under {names}, a word's surprisal was the sum over its tokens, with its sentence as "
+            "the only context. A sentence's end counted towards its total, but towards no word."
         )
-    else:
-        yield "Its probabilities were not corrected for word boundaries."
+        if self._largest.context == "both":
+            yield "For {names}, each token was predicted from all the rest of its sentence."
+        if not (self._run.has_pieces and self._record.learned_here):
+            yield (
+                "For {names}, a token outside the vocabulary cost the surprisal of the unknown "
+                "word plus that of its spelling, under a character 4-gram model (Witten and Bell "
+                "1991). Compared sentences that differed only in such tokens got the same score."
+            )
+
+    def table_row(self) -> list[str]:
+        """Give each setting the value that it came to, such as a window's size or a commit."""
+        settings = dict(self._usage.settings)
+        for name, found in self._record.details.items():
+            given = settings.get(name)
+            if found and found != given:
+                settings[name] = f"{given} ({found})" if isinstance(given, str) else found
+        unsaid = {"two_sided": settings.get("two_sided"), "device": "cpu"}
+        unsaid["seed"] = self._run.experiment["seeds"][0]
+        said = [
+            f"{name} = {setting_text(value)}"
+            for name, value in settings.items()
+            if value not in (None, unsaid.get(name))
+        ]
+        context = numbers.ABSENT if self._record.name == "column" else self._largest.context
+        parameters = numbers.count(self._largest.parameters)
+        return [self.name, _CONTEXTS.get(context, context), "; ".join(said), parameters]
+
+
+def model_sentences(models: list[DescribedModel]) -> Iterator[str]:
+    """Say each sentence once, of all its models. Those that introduce a model come first."""
+    introductions: dict[str, list[str]] = defaultdict(list)
+    others: dict[str, list[str]] = defaultdict(list)
+    for model in models:
+        first, *rest = model.sentences()
+        introductions[first].append(model.cited_name)
+        for sentence in rest:
+            others[sentence].append(model.name)
+    for sentence, names in introductions.items():
+        yield _filled(sentence, in_a_list(names), len(names))
+    for sentence, names in others.items():
+        subject = in_a_list(names) if "{s}" in sentence else named(names, len(models))
+        yield _filled(sentence, subject, len(names))
+
+
+def named(names: list[str], models_in_run: int) -> str:
+    if len(names) < models_in_run:
+        return in_a_list(names)
+    return "each model" if len(names) > 1 else "this model"
+
+
+def _filled(sentence: str, names: str, count: int) -> str:
+    # A user's text in the sentence may hold braces, which `format` would misread.
+    return sentence.replace("{s}", "s" if count > 1 else "").replace("{names}", names)
+
+
+def model_table(models: list[DescribedModel]) -> Table:
+    rows = [model.table_row() for model in models]
+    return Table(["Model", "Context", "Settings", "Parameters"], rows, text_columns=3)

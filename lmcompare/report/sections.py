@@ -28,7 +28,7 @@ _COMPARISON = "The table as a plot"
 
 
 def report_page(
-    results: Results, rankings: Sequence[Ranking], pictures: PictureFiles, methods: Sequence[str]
+    results: Results, rankings: Sequence[Ranking], pictures: PictureFiles, methods: Sequence[Block]
 ) -> str:
     """Return the page that shows these rankings as HTML, and add its pictures to `pictures`."""
     lead: list[Block] = [headlines.finding(ranking) for ranking in results.rankings]

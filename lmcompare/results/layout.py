@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validat
 from lmcompare.evaluation.evaluator import Mode
 from lmcompare.evaluation.metrics import WHOLE, Metric
 from lmcompare.evaluation.statistics import Estimate
+from lmcompare.models.bases import Scoring
 from lmcompare.models.contract import Context
 from lmcompare.paths import named_briefly
 from lmcompare.storage import digest
@@ -111,6 +112,7 @@ class TaskRecord(BaseModel):
     is_on_test_split: bool
     aim: str
     description: str
+    scoring: Scoring = "words"
     #: Its own sentences for the methods.
     methods: list[str] = []
     summary: str

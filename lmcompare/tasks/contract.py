@@ -1,7 +1,7 @@
 """What every task provides. Intervals, tests, tables, curves, resuming and `check` then follow."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, fields
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal
@@ -14,6 +14,7 @@ from lmcompare.corpus.dataset import Dataset
 from lmcompare.evaluation.evaluator import Mode
 from lmcompare.evaluation.metrics import Layout, Metric
 from lmcompare.files.frames import Frame
+from lmcompare.models.bases import Scoring
 from lmcompare.tasks.findings import Findings, Listing, Published, RegionText, ScoredTexts
 from lmcompare.text.encoded import Text
 from lmcompare.text.items import Item
@@ -121,6 +122,7 @@ class Task(ABC):
     plots: ClassVar[tuple[Plot, ...]] = ()
     #: The statistic that is 1 for each item that a model gets right, if there is one.
     verdict: ClassVar[str | None] = None
+    scoring: ClassVar[Scoring] = "words"
     #: Only the slots have an online mode, and depend on the training text's counts in any model.
     scores_slots: ClassVar[bool] = False
     #: Whether a column of its table can stand for a model, as `column:NAME`.
@@ -158,8 +160,11 @@ class Task(ABC):
     def analysed_column(self, name: str) -> Analysis:
         raise NotImplementedError
 
-    def methods(self) -> Sequence[str]:
-        """Return sentences for a paper on each step that decides the numbers, once loaded."""
+    def methods(self) -> Iterable[str]:
+        """Give a paper's sentences on each step that decides the numbers, once loaded.
+
+        Works are cited by their short forms in `report/references.bib`.
+        """
         return ()
 
     def scored_texts(self) -> ScoredTexts | None:

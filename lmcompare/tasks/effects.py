@@ -11,12 +11,12 @@ import numpy as np
 import pandas as pd
 
 from lmcompare.corpus.dataset import Dataset
-from lmcompare.errors import InputError, counted
+from lmcompare.errors import InputError, counted, in_a_list
 from lmcompare.evaluation.metrics import Layout, Metric, mean_of
 from lmcompare.evaluation.student import t_test, within_item_means
 from lmcompare.files.writing import rounded
 from lmcompare.stimuli.design import Design, designs_of
-from lmcompare.stimuli.factorial import FactorColumns, read_factorial
+from lmcompare.stimuli.factorial import WHOLE_SENTENCE, FactorColumns, read_factorial
 from lmcompare.stimuli.frequencies import zipf_frequencies
 from lmcompare.stimuli.markup import Notices
 from lmcompare.stimuli.reading import AROUND_A_POSITION
@@ -24,6 +24,7 @@ from lmcompare.storage import digest
 from lmcompare.tasks.contract import Analysis, EvaluationSet, Source
 from lmcompare.tasks.findings import Effect, Findings, Listing, RegionMean, RegionText
 from lmcompare.tasks.grammar import require_fair_items, require_known_words
+from lmcompare.tasks.methods import reading_steps, repeats_left_out
 from lmcompare.tasks.word_task import WordTask
 from lmcompare.trained.scorer import Scorer
 
@@ -80,6 +81,8 @@ class Effects(WordTask, FactorColumns):
             self._regions = list(AROUND_A_POSITION.values())
         self._notices = Notices()
         self._designs = designs_of(self.words, self, self._notices)
+        naming = list(filter(None, [self.group_field, *self.item_field]))
+        self._dropped = len(self.words.table.cells[naming].drop_duplicates()) - len(self._items())
 
     def load(self, dataset: Dataset) -> EvaluationSet:
         whole = self.words.by_item()
@@ -156,16 +159,41 @@ class Effects(WordTask, FactorColumns):
         passages = np.concatenate([np.arange(size) for size in sizes])
         return Layout(passages, np.repeat(np.arange(len(sizes)), sizes), groups)
 
-    def _summary(self) -> str:
+    def _size(self) -> str:
         sizes = [len(design.versions) for design in self._designs]
         items = counted(max(sizes), "item")
         if min(sizes) < max(sizes):
             items = f"{min(sizes):,} to {items}"
         if len(sizes) > 1:
             items += f" in each of {len(sizes)} groups,"
-        conditions = max(len(design.conditions) for design in self._designs)
-        summary = f"{items} in {conditions} conditions, with the regions {', '.join(self._regions)}"
+        return f"{items} in {max(len(design.conditions) for design in self._designs)} conditions"
+
+    def _summary(self) -> str:
+        summary = f"{self._size()}, with the regions {', '.join(self._regions)}"
         return "; ".join([summary, *self.words.table.notes])
+
+    def methods(self) -> Iterator[str]:
+        yield f"The materials were {self._size()}."
+        yield from repeats_left_out(self.items.repeats, "item")
+        if self._dropped:
+            yield f"We dropped {counted(self._dropped, 'item')} as incomplete or duplicated."
+        yield from reading_steps(self.settings())
+        if self.group_field:
+            groups = in_a_list(design.group for design in self._designs)
+            yield f"Each {self.group_field} ({groups}) was analysed separately."
+        factors = "; or by group, ".join(dict.fromkeys(map(_factors_and_levels, self._designs)))
+        yield f"Within items we varied {factors}, with the first level as the reference."
+        where = f"within each region ({in_a_list(self._regions)})"
+        if self._regions == [WHOLE_SENTENCE]:
+            where = "over the whole sentence"
+        yield f"Surprisal, in bits, was summed {where}."
+        if any(len(block.versions) < len(block.design.versions) for block in self._blocks):
+            yield "An item was left out of any region that it lacked in some condition."
+        effect = "For each item, an effect was a level's surprisal less that of the reference"
+        if len(self.factors) > 1:
+            effect += ", averaged over the other factors. Interactions were differences of these"
+        yield f"{effect}."
+        yield "Plots of the conditions show within-item intervals (Cousineau 2005; Morey 2008)."
 
     def _examples(self) -> Iterator[RegionText]:
         """Yield the words of each group's first item that has the most regions."""
@@ -245,6 +273,11 @@ class Effects(WordTask, FactorColumns):
             return {"surprisal": rounded(self.words.sums(scored.surprisal))[rows.cell]}
         bits = rounded(by_region.where(self._has_region)).iloc[rows["item"]]
         return {f"surprisal_{region}": bits[region].to_numpy() for region in self._regions}
+
+
+def _factors_and_levels(design: Design) -> str:
+    crossed = zip(design.factors, design.levels, strict=True)
+    return in_a_list(f"{factor} ({' or '.join(levels)})" for factor, levels in crossed)
 
 
 def _add_findings(

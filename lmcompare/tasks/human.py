@@ -1,6 +1,6 @@
 """How well surprisal predicts people: reading times, cloze or EEG."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from lmcompare.corpus.dataset import Dataset
-from lmcompare.errors import InputError, counted, option, suggestion
+from lmcompare.errors import InputError, counted, in_a_list, option, suggestion
 from lmcompare.evaluation.jackknife import FEWEST_CLUSTERS
 from lmcompare.evaluation.metrics import Layout, Metric
 from lmcompare.evaluation.regression import FOLDS
@@ -41,6 +41,7 @@ from lmcompare.tasks.human_data import (
 )
 from lmcompare.tasks.human_description import formulas, preparation, regressions, rows_used
 from lmcompare.tasks.human_fit import fit_measure, fit_metrics
+from lmcompare.tasks.methods import reading_steps, repeats_left_out
 from lmcompare.tasks.word_task import WordTask
 from lmcompare.text.items import Item
 from lmcompare.trained.scorer import Scorer
@@ -63,6 +64,7 @@ class HumanTask(WordTask, RegressionSettings):
     #: Those that we work out from the words, and those that are columns of the table.
     computed_controls: ClassVar[Sequence[str]] = ()
     column_controls: ClassVar[Sequence[str]] = ()
+    data_set: ClassVar[str] = ""
 
     def metrics(self) -> Sequence[Metric]:
         return fit_metrics(self.spillover)
@@ -246,13 +248,16 @@ class HumanTask(WordTask, RegressionSettings):
             table[f"used_{observed.values.name}"] = cells.index.isin(observed.values.index) * 1
         return pd.DataFrame(table).loc[self._read]
 
-    def methods(self) -> list[str]:
-        computed, columns = self._controls()
-        language = repr(self._read_in)
-        return [
-            *preparation(self, self._observed, self._shape.names_a_word),
-            *regressions(self._observed, computed, columns, language, self.spillover),
-        ]
+    def methods(self) -> Iterator[str]:
+        yield f"We related surprisal to {in_a_list(self._observed)}{self.data_set}."
+        yield from reading_steps(self.settings())
+        yield from preparation(self, self._observed, self._shape.names_a_word)
+        yield from repeats_left_out(self.items.repeats, "sentence")
+        yield from regressions(self._observed, *self._controls(), self._read_in, self.spillover)
+        yield (
+            f"Folds and tests were over {self.items.layout.independent:,} clusters, each a "
+            "sentence together with any other conditions of its item."
+        )
 
     def unable(self, scorer: Scorer) -> str | None:
         if self._unfinished.any() and scorer.context == "both":
@@ -313,6 +318,10 @@ class Ucl(HumanTask):
     zeros: Zeros = "keep"  # its times are means over readers
 
     column_controls = ("Subtlex_log10", "length", "context_length")
+    data_set = (
+        " in the UCL corpus (Frank et al. 2013; Frank et al. 2015; de Varda et al. 2024), less the "
+        "words that hold punctuation or a clitic"
+    )
 
     def read(self) -> None:
         """Its authors leave out the words that hold punctuation or a clitic."""

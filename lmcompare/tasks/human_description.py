@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from lmcompare.errors import counted
+from lmcompare.errors import counted, in_a_list
 from lmcompare.tasks.findings import Listing
 from lmcompare.tasks.human_data import Observations, RegressionSettings
+from lmcompare.tasks.methods import language_name
 
 Observed = Mapping[str, Observations]  # by measure
 
@@ -18,7 +19,7 @@ _COMPUTED = {
     "length": "length in characters",
     "position": "position in the item",
     "sentence_position": "position in the sentence",
-    "frequency": "log frequency (on the Zipf scale, from wordfreq's list for {language})",
+    "frequency": "log frequency (Zipf scale, from wordfreq's list for {language}; Speer 2022)",
     "punctuation": "the presence of a punctuation mark",
 }
 
@@ -65,27 +66,35 @@ def preparation(
         yield "A reading of 0 counted as missing."
     if settings.range:
         low, high = settings.range
-        dropped = _listed(
-            [f"{one.rows_outside_range:,} of {name}" for name, one in observed.items()]
+        dropped = _by_measure(
+            {name: f"{one.rows_outside_range:,}" for name, one in observed.items()}
         )
-        yield f"Readings below {low:,g} or above {high:,g} were dropped ({dropped})."
-    readings = "the natural logarithms of its readings" if settings.log else "its readings"
+        yield f"We dropped readings below {low:,g} or above {high:,g} (n = {dropped})."
+    readings = "The natural logarithms of the readings" if settings.log else "Readings"
     unit = "word" if names_a_word else "item"
-    yield f"For each {unit}, we took the mean of {readings}."
+    yield f"{readings} were averaged over readers, for each {unit}."
     if not names_a_word:
         yield "An item's surprisal and controls were those of all its words but the first."
     elif settings.spillover:
-        yield f"The first {1 + settings.spillover} words of each item were not fitted."
+        opening = f"The first {1 + settings.spillover} words of each item"
+        yield f"{opening} lacked some predictors, and were left out."
     else:
-        yield "The first word of each item was not fitted."
+        yield "The first word of each item was left out, as not every model can score it."
     if settings.exclude:
-        excluded = _listed([_EXCLUDED[name] for name in dict.fromkeys(settings.exclude)])
+        excluded = in_a_list([_EXCLUDED[name] for name in dict.fromkeys(settings.exclude)])
         still = " (which still gave their spillover)" if settings.spillover else ""
         yield f"We also excluded {excluded}{still}."
-    counts = []
-    for name, one in observed.items():
-        counts.append(f"{counted(len(one.values), unit)} with {one.rows_used:,} readings of {name}")
-    yield f"With missing values left out, there were {_listed(counts)}."
+    counts = {
+        name: f"{counted(len(one.values), unit)} ({one.rows_used:,} readings)"
+        for name, one in observed.items()
+    }
+    yield f"Without missing values, this left {_by_measure(counts)}."
+
+
+def _by_measure(phrases: Mapping[str, str]) -> str:
+    if len(phrases) == 1:
+        return in_a_list(phrases.values())
+    return in_a_list(f"{phrase} for {measure}" for measure, phrase in phrases.items())
 
 
 def regressions(
@@ -96,10 +105,10 @@ def regressions(
     spillover: int,
 ) -> Iterator[str]:
     """Yield the methods' sentences on what was fitted, and how it was judged."""
-    controls = [_COMPUTED[name].format(language=language) for name in computed]
-    controls += [f"the table's column {name}" for name in columns]
+    controls = [_COMPUTED[name].format(language=language_name(language)) for name in computed]
+    controls += columns
     yield (
-        f"Each measure was fitted by least squares on {_listed(controls or ['an intercept'])}, "
+        f"Each measure was fitted by least squares on {in_a_list(controls or ['an intercept'])}, "
         "with and without surprisal in bits."
     )
     if spillover:
@@ -110,15 +119,9 @@ def regressions(
         )
     dropped = list(dict.fromkeys(name for one in observed.values() for name in one.dropped))
     if dropped:
-        yield f"We dropped {_listed(dropped)} where constant or redundant."
+        yield f"Terms were dropped where constant or redundant ({in_a_list(dropped)})."
     yield (
-        "Each sentence was a cluster, which the conditions of one item shared. Models were ranked "
-        "by the gain in Gaussian log-likelihood per word that their surprisal brought, under "
-        "ten-fold cross-validation over the clusters. Surprisal counted as adding to the controls "
+        "Models were ranked by the gain in Gaussian log-likelihood per word from their surprisal, "
+        "under ten-fold cross-validation. Surprisal counted as adding to the controls "
         f"if its {'total ' if spillover else ''}slope differed significantly from 0."
     )
-
-
-def _listed(phrases: Sequence[str]) -> str:
-    *others, last = phrases
-    return f"{', '.join(others)} and {last}" if others else last

@@ -1,6 +1,6 @@
 """The task `left-to-right`: the classic perplexity, with each sentence read alone."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -26,6 +26,10 @@ from lmcompare.trained.scorer import Scorer
 _FOOTNOTE = (
     "Each sentence is read alone, and a pretrained model pays for no sentence end. For whole "
     "documents, as papers on pretrained models report them, use the task `perplexity`."
+)
+BY_WORD_AND_BYTE = (
+    "Bits per byte were over the UTF-8 bytes of the text as typed, and perplexity per word over "
+    "its words between white space."
 )
 _STATISTICS = ("count", "loss", "known", "known_loss", "words", "bytes", "typed_loss")
 _PENN_TREEBANK = (
@@ -109,6 +113,15 @@ class LeftToRight(TextTask):
             footnote=" ".join(footnotes),
             published=_PENN_TREEBANK if as_published else (),
         )
+
+    def methods(self) -> Iterator[str]:
+        yield from self._test_text()
+        yield (
+            "Each sentence was read alone, from left to right. Perplexity was over the tokens and "
+            "sentence ends, for the models that shared the vocabulary."
+        )
+        if not self._holds_unk:
+            yield BY_WORD_AND_BYTE
 
     def unable(self, scorer: Scorer) -> str | None:
         if self._holds_unk and scorer.is_pretrained:

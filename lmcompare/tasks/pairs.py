@@ -26,6 +26,7 @@ from lmcompare.storage import digest
 from lmcompare.tasks.contract import PUBLISHED_ON_ALL_ITEMS, Analysis, EvaluationSet, Source
 from lmcompare.tasks.findings import Published
 from lmcompare.tasks.grammar import require_fair_items
+from lmcompare.tasks.methods import reading_steps, repeats_left_out
 from lmcompare.tasks.word_task import WordTask
 from lmcompare.text.items import Item
 from lmcompare.trained.scorer import Scorer
@@ -58,10 +59,11 @@ class PairsTask(WordTask):
     aim = "tells the pairs apart"
     plots = ("categories",)
     verdict = "right"
-    corrects_boundaries = False
+    scoring = "uncorrected words"
     uses_totals = True
     #: Whether a last word with no mark after it pays for its end.
     pays_for_the_end: ClassVar[bool] = True
+    data_set: ClassVar[str] = "The materials"
 
     def metrics(self) -> Sequence[Metric]:
         accuracy = share_of("accuracy", "Accuracy", "right")
@@ -72,6 +74,7 @@ class PairsTask(WordTask):
         self._notices = Notices()
         self._own_rows, self._pair_of_row = read_pairs(source, columns, self._notices)
         different = self._pair_of_row.drop_duplicates()
+        self._copies = len(self._pair_of_row) - len(different)
         self._keep(different.groupby("group").head(self.sample) if self.sample else different)
 
     def _keep(self, pairs: pd.DataFrame) -> None:
@@ -128,6 +131,24 @@ class PairsTask(WordTask):
                 before = Cell(len(context.split()), is_context=True)
                 cells.append([before, Cell(len(sentence.split()))])
         return Words.of(items, cells)
+
+    def methods(self) -> Iterator[str]:
+        paradigms = self._pairs.group.nunique()
+        pairs = counted(len(self._pairs), "minimal pair")
+        yield f"{self.data_set} were {pairs} in {counted(paradigms, 'paradigm')}."
+        yield from repeats_left_out(self.items.repeats, "pair")
+        if self._copies:
+            yield "A pair that was repeated within a paradigm counted once."
+        yield from reading_steps(self.settings())
+        score = "total surprisal" if self.per == "sentence" else "mean surprisal per word"
+        yield (
+            f"A pair counted as right if the acceptable sentence had the lower {score}, and as "
+            "half right if the two were within 0.0001 nats."
+        )
+        if any(item.open_ended for item in self.words.items):
+            yield "Where no punctuation followed a last word, its score included the word's end."
+        if paradigms > 1:
+            yield "Overall accuracy was the mean over the paradigms."
 
     def unable(self, scorer: Scorer) -> str | None:
         paradigms = defaultdict(list)
@@ -199,6 +220,7 @@ class Blimp(PairsTask):
     raw: Raw = True
 
     pays_for_the_end = False
+    data_set = "The materials, from BLiMP (Warstadt et al. 2020),"
 
     def read(self) -> None:
         self._read(fetch("blimp"), PairColumns())

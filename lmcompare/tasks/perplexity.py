@@ -1,7 +1,7 @@
 """The task `perplexity`: whole documents, read as papers on pretrained models read them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Annotated, Any
@@ -19,7 +19,7 @@ from lmcompare.evaluation.metrics import Layout, Metric, perplexity_of, same_pas
 from lmcompare.files.frames import Frame
 from lmcompare.storage import digest
 from lmcompare.tasks.contract import EvaluationSet, Scores, Source, Task
-from lmcompare.tasks.left_to_right import BITS_PER_BYTE, why_not_left_to_right
+from lmcompare.tasks.left_to_right import BITS_PER_BYTE, BY_WORD_AND_BYTE, why_not_left_to_right
 from lmcompare.text.markers import UNK
 from lmcompare.text.word_scores import DocumentScores
 from lmcompare.trained.model import TrainedModel
@@ -50,6 +50,7 @@ class Perplexity(Task):
 
     kind = "perplexity"
     aim = "predicts the documents"
+    scoring = "documents"
 
     def metrics(self) -> Sequence[Metric]:
         per_word = perplexity_of("word_perplexity", "Perplexity per word", "typed_loss", "words")
@@ -105,6 +106,11 @@ class Perplexity(Task):
             return ()
         keeping = replace(check, keep_repeats=True)
         return keeping.items(sentences, str(self.path), "long sentences").notices
+
+    def methods(self) -> Iterator[str]:
+        yield f"We scored {self.items.summary} whole, from left to right."
+        yield BY_WORD_AND_BYTE
+        yield "Perplexity per token was over a pretrained model's own pieces, and ranked nothing."
 
     def unable(self, scorer: Scorer) -> str | None:
         if self._holds_unk and scorer.own_vocabulary:

@@ -1,6 +1,6 @@
 """The two tasks on running text both take the sentences of a test text as their items."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,9 +9,11 @@ import numpy as np
 from pydantic import Field
 
 from lmcompare.corpus.dataset import Dataset
+from lmcompare.errors import counted
 from lmcompare.evaluation.metrics import Metric
 from lmcompare.evaluation.slot_metrics import by_sentence, text_layout
 from lmcompare.tasks.contract import EvaluationSet, Task
+from lmcompare.tasks.methods import repeats_left_out
 from lmcompare.text.encoded import Text
 from lmcompare.text.items import items_of
 from lmcompare.trained.model import TrainedModel
@@ -49,6 +51,13 @@ class TextTask(Task):
             in_table = metric.in_table and metric.name != "perplexity_no_oov"
             named.append(replace(metric, title=title, in_table=in_table))
         return named
+
+    def _test_text(self) -> Iterator[str]:
+        """Yield the methods' sentences on what was scored."""
+        text = self.sentences
+        size = f"{counted(len(text), 'test sentence')} ({counted(text.token_count, 'token')})"
+        yield f"We scored {size}{f' of {self.text.name}' if self.text else ''}."
+        yield from repeats_left_out(self.items.repeats, "sentence", " of ten or more tokens")
 
     def question(self) -> Any:
         return type(self).__name__, self.items.fingerprint, self.sentences.file_tokens()

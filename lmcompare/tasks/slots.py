@@ -1,6 +1,6 @@
 """The task `slots` hides each token in turn, and asks a model what it was."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from lmcompare.errors import ModelError
@@ -28,10 +28,21 @@ class Slots(TextTask):
 
     kind = "slots"
     aim = "predicts hidden words"
+    scoring = "slots"
     scores_slots = True
 
     def metrics(self) -> Sequence[Metric]:
         return self.named_for_pieces(SLOT_METRICS)
+
+    def methods(self) -> Iterator[str]:
+        yield from self._test_text()
+        unit = "piece" if self.sentences.vocabulary.cutter else "token"
+        yield (
+            f"Each {unit} was hidden in turn, and each model gave a probability to every candidate "
+            "in the vocabulary. Slot perplexity was the reciprocal of the geometric mean "
+            f"probability of the true {unit}s. In top-1 and top-10 accuracy, tied candidates "
+            "shared the credit."
+        )
 
     def unable(self, scorer: Scorer) -> str | None:
         if scorer.vocabulary == self.sentences.vocabulary:

@@ -11,7 +11,7 @@ import pandas as pd
 from pydantic import Field
 
 from lmcompare.corpus.dataset import Dataset
-from lmcompare.errors import counted
+from lmcompare.errors import counted, in_a_list
 from lmcompare.evaluation.metrics import WHOLE, Layout, Metric, same_passage_if_equal, share_of
 from lmcompare.files.public_data import CREDITS, fetch
 from lmcompare.files.writing import rounded
@@ -23,6 +23,7 @@ from lmcompare.storage import digest
 from lmcompare.tasks.contract import PUBLISHED_ON_ALL_ITEMS, Analysis, EvaluationSet
 from lmcompare.tasks.findings import Published
 from lmcompare.tasks.grammar import require_fair_items
+from lmcompare.tasks.methods import reading_steps, repeats_left_out
 from lmcompare.tasks.word_task import WordTask
 from lmcompare.text.items import Item
 from lmcompare.trained.scorer import Scorer
@@ -44,6 +45,7 @@ class SuitesTask(WordTask):
     verdict = "right"
     #: The suites that have rows of their own, and no part in the total.
     outside_the_total: ClassVar[tuple[str, ...]] = ()
+    data_set: ClassVar[str] = "The materials"
 
     def metrics(self) -> Sequence[Metric]:
         return (share_of("accuracy", "Accuracy", "right"),)
@@ -87,6 +89,17 @@ class SuitesTask(WordTask):
             examples=list(_examples(self._suites, in_total)),
             own_rows=pd.DataFrame(_region_rows(self._suites)),
         )
+
+    def methods(self) -> Iterator[str]:
+        yield f"{self.data_set} were {self.items.summary}."
+        yield from repeats_left_out(self.items.repeats, "item")
+        yield from reading_steps(self.settings())
+        yield (
+            "Surprisal was summed within regions, and an item counted as right if these sums met "
+            "its suite's first prediction. Overall accuracy was the mean over the suites."
+        )
+        if self.outside_the_total:
+            yield f"As in the original, that mean left out {in_a_list(self.outside_the_total)}."
 
     def unable(self, scorer: Scorer) -> str | None:
         by_suite = {}
@@ -182,8 +195,9 @@ class Suites(SuitesTask, Reading):
 class SyntaxGym(SuitesTask):
     raw: Raw = True
 
+    data_set = "The materials, from SyntaxGym (Hu et al. 2020),"
     # Both are as in the analysis of Hu et al. (2020).
-    corrects_boundaries = False
+    scoring = "uncorrected words"
     outside_the_total = ("fgd-embed3", "fgd-embed4", "nn-nv-rpl")
 
     def read(self) -> None:

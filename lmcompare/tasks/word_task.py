@@ -27,8 +27,6 @@ class WordTask(Task):
     raw: Raw = None
     words: Words = field(init=False, repr=False, compare=False)
 
-    #: Whether a pretrained model corrects each word's score for where the word ends.
-    corrects_boundaries: ClassVar[bool] = True
     #: Whether only whole items' scores are used, and never a word's or a region's.
     uses_totals: ClassVar[bool] = False
 
@@ -54,11 +52,11 @@ class WordTask(Task):
         return ScoredTexts([item.text for item in self._numbers], items)
 
     def question(self) -> Any:
-        return "word scores", list(self._numbers), self.corrects_boundaries, self.raw
+        return "word scores", list(self._numbers), self.scoring, self.raw
 
     def score(self, trained: TrainedModel, mode: Mode) -> Scores:
         scorer = trained.scorer(self.raw)
-        scored = scorer.word_scores(list(self._numbers), not self.corrects_boundaries)
+        scored = scorer.word_scores(list(self._numbers), self.scoring == "uncorrected words")
         sees_both_sides = np.array(scorer.context == "both")
         return Scores(details=word_scores.as_arrays(scored) | {"sees_both_sides": sees_both_sides})
 

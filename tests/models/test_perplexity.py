@@ -118,7 +118,7 @@ def test_the_command_gives_the_literal_values_with_intervals_and_methods(cli, ti
     assert "bits_per_byte" in compared and "token_perplexity" not in compared
     assert "Window" in outcome.out and "Stride" in outcome.out
     methods = (tmp_path / "r/methods.md").read_text(encoding="utf-8")
-    assert "windows of 40 pieces, with a stride of 20" in methods
+    assert "windows of 40 pieces with a stride of 20" in methods
     assert "with a stride of 40" in methods
 
     assert cli("check", "r", "--against", "pins.json", "--update").status == 0

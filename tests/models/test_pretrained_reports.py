@@ -30,12 +30,12 @@ def test_a_pretrained_model_is_level_and_its_methods_follow_its_settings(tiny_gp
     assert f"</h1>\n<p>{rows.model[rows.value.idxmax()]} " in page
 
     methods = (tmp_path / "methods.md").read_text(encoding="utf-8")
-    usual, _, plain = methods.partition("The model plain")
-    assert "In times, its probabilities were corrected for word boundaries" in usual
-    assert "after the start token" in usual
-    assert "no start token" in plain
-    assert "not corrected for word boundaries" in plain
-    assert "We trained kn2 on 40 and 80 sentences." in methods
+    assert "under usual was the sum over its subword pieces, corrected for word bound" in methods
+    assert "under plain was the sum over its subword pieces, with no correction" in methods
+    assert "For usual, a start token preceded" in methods
+    assert "For plain, no start token" in methods
+    assert "models usual and plain read the text as typed" in methods
+    assert "We trained kn2 on nested samples of 40 and 80 sentences." in methods
 
     figure = lmcompare.plot(table)
     assert sum(line.get_linestyle() == "-." for line in figure.axes[0].lines) == 2

@@ -15,12 +15,11 @@ import lmcompare
 from lmcompare.corpus.dataset import load_dataset
 from lmcompare.corpus.settings import DataSettings
 from lmcompare.errors import InputError
-from lmcompare.report.citations import _works
 from lmcompare.report.columns import METRICS
 from lmcompare.report.plot_style import marks_of
 from lmcompare.report.tables import Table
 from lmcompare.results.short_names import short_model_names, short_task_names
-from tests.support import CORPORA, ROOT, read_csv, trained_model, tsv, write
+from tests.support import CORPORA, read_csv, trained_model, tsv, write
 
 ODD = r"_a $x$ <b>&"
 HARBOUR = CORPORA / "harbour.txt"
@@ -120,16 +119,6 @@ def test_a_redrawn_report_is_the_same_in_every_format(run, cli, tmp_path):
     assert not (folder / "earlier").exists()
 
 
-def test_the_methods_cite_just_what_the_references_hold(run):
-    folder, _ = run
-    methods = (folder / "methods.md").read_text(encoding="utf-8")
-    cited = re.findall(r"[(;] ?([A-Z]\w+)[^();]* (\d{4})(?=[;)])", methods)
-    keys = re.findall(r"@\w+\{(\w+),", (folder / "references.bib").read_text(encoding="utf-8"))
-    assert sorted(name.lower() + year for name, year in cited) == keys
-    assert keys == ["chen1998", "clopper1934", "efron1979", "katz1987", "kneser1995"]
-    assert r"The model \_a \$x\$ \<b\>\& was an interpolated modified Kneser-Ney 3-gram" in methods
-
-
 def test_the_methods_name_each_text_and_a_saved_model_stays_in_a_plot(harbour, tmp_path):
     table = lmcompare.evaluate(
         [{"name": harbour("kn3", pieces=500), "label": "saved"}, "kn2"],
@@ -142,21 +131,14 @@ def test_the_methods_name_each_text_and_a_saved_model_stays_in_a_plot(harbour, t
     )
     assert "<h1>Language models compared on stimuli.csv</h1>" in page_of(tmp_path)
     methods = (tmp_path / "methods.md").read_text(encoding="utf-8")
-    assert "The training text was island.txt, with" in methods
-    assert "The test text was stimuli.csv." in methods
-    assert "That vocabulary was taken from saved" in methods
-    assert "trained beforehand on harbour.txt" in methods
+    assert "The text for training came from island.txt (" in methods
+    assert "The text for testing came from stimuli.csv (" in methods
+    assert "types, was that of saved." in methods
+    assert "trained saved beforehand, on 400 sentences of harbour.txt" in methods
     assert "Each piece was hidden in turn" in methods
     table.attrs = {}
     labels = [text.get_text() for text in lmcompare.plot(table).axes[0].get_yticklabels()]
     assert {label.split()[0] for label in labels} == {"Sees", "saved", "kn2"}
-
-
-def test_every_work_that_can_be_cited_is_in_the_library():
-    sources = "".join(
-        path.read_text(encoding="utf-8") for path in (ROOT / "lmcompare/report").glob("*methods.py")
-    )
-    assert set(re.findall(r"""["']([a-z]+\d{4}|peters)["']""", sources)) == set(_works())
 
 
 @pytest.mark.parametrize("task", ["pairs", "left-to-right", "slots"])

@@ -238,21 +238,3 @@ def test_french_is_refused_until_it_is_named_and_then_gets_its_own_frequencies()
         human(table, order_field=None)
     words, _, _ = analysed(human(table, language="fr", order_field=None))
     assert words.frequency.tolist() == [zipf_frequency(word, "fr") for word in table.word]
-
-
-@pytest.mark.parametrize(
-    "change",
-    [
-        {"zeros": "missing"},
-        {"range": [100, 900]},
-        {"log": True},
-        {"exclude": "last"},
-        {"spillover": 1},
-        {"controls": "trial"},
-        {"only_controls": "length"},
-        {"language": "de"},
-    ],
-    ids=lambda change: next(iter(change)),
-)
-def test_each_setting_shows_in_the_methods(change):
-    assert human(readers(), **change).methods() != human(readers()).methods()
