@@ -1,4 +1,4 @@
-"""A user is told about two kinds of failure, each in one line."""
+"""The two kinds of failure that a user is told about, and the wording of their messages."""
 
 import lzma
 import shlex
@@ -7,7 +7,7 @@ import tokenize
 import traceback
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from difflib import get_close_matches
@@ -128,6 +128,11 @@ def in_a_list(names: Iterable[str]) -> str:
     """Join names as a sentence does: a, b and c."""
     *others, last = names
     return f"{', '.join(others)} and {last}" if others else last
+
+
+def first_of(names: Sequence[object]) -> str:
+    """Name the first and count the rest, as in `a.txt and 2 more`."""
+    return f"{names[0]} and {len(names) - 1:,} more" if len(names) > 1 else str(names[0])
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

@@ -1,4 +1,4 @@
-"""Absolute paths get short names here, since they must not reach the files that people share."""
+"""Short names for absolute paths, which must not reach the files that people share."""
 
 import os
 import re

@@ -6,11 +6,23 @@ from collections import namedtuple
 
 import xlsxwriter
 
+from lmcompare.files.records import read_batches
+from lmcompare.files.table import Table
 from lmcompare.stimuli.markup import Notices
 from lmcompare.stimuli.pairs import PairColumns, read_pairs
 from tests.support import write
 
 Pair = namedtuple("Pair", "good bad group category context", defaults=[""])
+Record = namedtuple("Record", "line cells")
+
+
+def table_of(path, columns, sheet=None):
+    return Table.stacked(list(read_batches(path, "utf-8", columns, sheet)))
+
+
+def records_of(path, columns, sheet=None):
+    table = table_of(path, columns, sheet)
+    return [Record(table.origins.line[row], dict(cells)) for row, cells in table.cells.iterrows()]
 
 
 def pairs_in(path, **settings):

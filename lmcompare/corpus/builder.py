@@ -2,7 +2,7 @@
 
 import re
 from array import array
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -19,21 +19,19 @@ from lmcompare.text.vocabulary import Vocabulary
 
 _PARAGRAPH_CHARACTERS = 1_000_000  # past this, finished sentences are passed on
 _BATCH_CHARACTERS = 4_000_000
-_MARKER = re.compile(f"{BOS}|{EOS}", re.IGNORECASE)
-# Two labels hold what was typed, until the text is split and only its scored parts keep that.
-# Every sentence refers to the same array of UTF-8 bytes, and has its own start and stop in it.
-# A sentence that brings its tokens has three lines there: as typed, its tokens, and their surfaces.
-_TYPED = "typed"
-_TYPED_SPAN = "typed_span"
+SENTENCE_MARKER = re.compile(f"{BOS}|{EOS}", re.IGNORECASE)
+#: The label that holds what was typed, until the text is split and only its scored parts keep that.
+#: A sentence that brings its tokens has three lines there: as typed, its tokens, their surfaces.
+TYPED = "typed"
 
 
 def without_markers(line: str, place: str) -> str:
     """Clean a line, and remove the sentence markers that wrap it."""
     line = clean(line)
-    if not _MARKER.search(line):
+    if not SENTENCE_MARKER.search(line):
         return line
     line = re.sub(rf"^\s*{BOS}|{EOS}\s*$", "", line, flags=re.IGNORECASE)
-    marker = _MARKER.search(line)
+    marker = SENTENCE_MARKER.search(line)
     if marker:
         raise InputError(
             f"{place}: the sentence marker {marker[0]} is inside a line; put one sentence on a line"
@@ -47,8 +45,7 @@ class TextBuilder:
     def __init__(self, tokenizer: Tokenizer, keep_typed: bool = False) -> None:
         self._tokenizer = tokenizer
         self._token_tokenizer = tokenizer.for_tokens()
-        self._typed = bytearray() if keep_typed else None
-        self._typed_offsets = array("q", [0])
+        self._typed: list[str] | None = [] if keep_typed else None
         self._numbering = Numbering()
         self._tokens = array("i")
         self._offsets = array("q", [0])
@@ -60,9 +57,7 @@ class TextBuilder:
         self._batch_characters = 0
         self._batch_tokenizer = tokenizer
 
-    def add_document(
-        self, name: str, segments: Iterable[Segment], line_breaks: LineBreaks = "wrapped"
-    ) -> None:
+    def add_document(self, name: str, segments: Iterable[Segment], line_breaks: LineBreaks) -> None:
         """Add a file. Its segments may start further documents."""
         for segment in segments:
             if segment.starts_document:
@@ -79,17 +74,13 @@ class TextBuilder:
     def text(self) -> Text:
         """Return the text. It takes over the builder's memory, so nothing can be added later."""
         self._encode_batch()
-        text = Text(
+        return Text(
             np.asarray(self._tokens),
             np.asarray(self._offsets),
             np.asarray(self._documents),
             Vocabulary(tuple(self._numbering.ids)),
+            {} if self._typed is None else {TYPED: np.array(self._typed, object)},
         )
-        if self._typed is None:
-            return text
-        letters = np.frombuffer(self._typed, np.uint8)
-        spans = np.column_stack([self._typed_offsets[:-1], self._typed_offsets[1:]])
-        return with_typed_arrays(text, {_TYPED: letters, _TYPED_SPAN: spans})
 
     def _add_tokens(self, segment: Segment, place: str) -> None:
         forms = " ".join(token.form for token in segment.tokens)
@@ -113,14 +104,7 @@ class TextBuilder:
         if line_breaks == "paragraphs":
             self._end_paragraph()
         elif self._paragraph_characters > _PARAGRAPH_CHARACTERS:
-            self._pass_on_finished_sentences()
-
-    def _pass_on_finished_sentences(self) -> None:
-        sentences = self._tokenizer.sentences(" ".join(self._paragraph))
-        self._paragraph = sentences.pop() if len(sentences) > 1 else []
-        self._paragraph_characters = 0
-        for words in sentences:
-            self._add_sentence(" ".join(words), self._tokenizer)
+            self._end_paragraph(goes_on=True)
 
     def _add_sentence(self, sentence: str, tokenizer: Tokenizer, typed: str = "") -> None:
         if not sentence.strip():
@@ -131,8 +115,7 @@ class TextBuilder:
         self._batch.append(sentence)
         self._batch_characters += len(sentence)
         if self._typed is not None:
-            self._typed += (typed or sentence).encode(errors="surrogatepass")
-            self._typed_offsets.append(len(self._typed))
+            self._typed.append(typed or sentence)
 
     def _encode_batch(self) -> None:
         tokens, stops = self._numbering.encode(self._batch, self._batch_tokenizer)
@@ -141,11 +124,13 @@ class TextBuilder:
         self._batch = []
         self._batch_characters = 0
 
-    def _end_paragraph(self) -> None:
-        for words in self._tokenizer.sentences(" ".join(self._paragraph)):
-            self._add_sentence(" ".join(words), self._tokenizer)
-        self._paragraph = []
+    def _end_paragraph(self, goes_on: bool = False) -> None:
+        """If it `goes_on`, its last sentence may be unfinished, and is held back."""
+        sentences = self._tokenizer.sentences(" ".join(self._paragraph))
+        self._paragraph = sentences.pop() if goes_on and len(sentences) > 1 else []
         self._paragraph_characters = 0
+        for words in sentences:
+            self._add_sentence(" ".join(words), self._tokenizer)
 
     def _end_document(self) -> None:
         self._end_paragraph()
@@ -154,40 +139,20 @@ class TextBuilder:
             self._documents.append(sentences)
 
 
-def typed_arrays(text: Text) -> dict[str, np.ndarray]:
-    """Return what was typed, in arrays that can be stored."""
-    if not len(text) or _TYPED not in text.labels:
-        return {}
-    return {_TYPED: text.labels[_TYPED][0], _TYPED_SPAN: text.labels[_TYPED_SPAN]}
-
-
-def with_typed_arrays(text: Text, arrays: Mapping[str, np.ndarray]) -> Text:
-    """Give a text back what `typed_arrays` returned for it."""
-    if _TYPED not in arrays:
-        return text
-    references = np.empty(len(text), object)
-    references.fill(arrays[_TYPED])
-    return replace(text, labels={_TYPED: references, _TYPED_SPAN: arrays[_TYPED_SPAN]})
-
-
 def for_training(text: Text) -> Text:
     """Return the text without what was typed."""
-    labels = dict(text.labels)
-    labels.pop(_TYPED, None)
-    labels.pop(_TYPED_SPAN, None)
+    labels = {name: values for name, values in text.labels.items() if name != TYPED}
     return replace(text, labels=labels)
 
 
 def for_scoring(text: Text, tokenizer: Tokenizer) -> Text:
     """Find each token's place in what was typed, for text that was read with `keep_typed`."""
-    if _TYPED not in text.labels:
+    if TYPED not in text.labels:
         return text
     sentences = []
     surfaces = []
     file_tokens = []
-    spans = text.labels[_TYPED_SPAN].tolist()
-    for letters, (start, stop) in zip(text.labels[_TYPED], spans, strict=True):
-        stored = letters[start:stop].tobytes().decode(errors="surrogatepass")
+    for stored in text.labels[TYPED]:
         typed, *token_lines = stored.split("\n")
         words = typed.split()
         sentences.append(" ".join(words))
@@ -196,15 +161,8 @@ def for_scoring(text: Text, tokenizer: Tokenizer) -> Text:
             surfaces.append(token_lines[1].split(" "))
         else:
             file_tokens.append("")
-            surfaces.append(_typed_tokens(words, tokenizer))
+            surfaces.append([token for word in words for token in tokenizer.split(word)])
     labels = dict(for_training(text).labels)
     if any(file_tokens):
         labels[FILE_TOKENS] = np.array(file_tokens, object)
     return replace(text, labels=labels, typed=Typed.of(sentences, surfaces))
-
-
-def _typed_tokens(words: list[str], tokenizer: Tokenizer) -> list[str]:
-    tokens: list[str] = []
-    for word in words:
-        tokens += tokenizer.split(word)
-    return tokens

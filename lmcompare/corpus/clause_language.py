@@ -1,5 +1,6 @@
-"""Miikkulainen's (1990) 388 relative-clause sentences are generated here from his 17 templates."""
+"""Miikkulainen's (1990) 388 relative-clause sentences, generated from his 17 templates."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache
@@ -17,12 +18,12 @@ CREDIT = "The relative-clause language of Miikkulainen (1990), generated from it
 Act = tuple[str, ...]  # agent, verb, patient
 
 NOUNS = ("man", "woman", "boy", "girl")
-AGENTS_AND_PATIENTS = {
+_AGENTS_AND_PATIENTS = {
     "helped": (("man", "woman"), ("boy", "girl")),
     "hit": (("man", "boy"), ("woman", "girl")),
     "blamed": (("woman", "girl"), ("man", "boy")),
 }
-VERBS = tuple(AGENTS_AND_PATIENTS)
+VERBS = tuple(_AGENTS_AND_PATIENTS)
 MARKS = (",", ".")
 WORDS = (*NOUNS, *VERBS, "the", "who", *MARKS)
 
@@ -57,12 +58,6 @@ class ClauseSentence:
     structure: str
 
 
-def is_allowed(act: Act) -> bool:
-    agent, verb, patient = act
-    agents, patients = AGENTS_AND_PATIENTS[verb]
-    return agent in agents and patient in patients
-
-
 @cache
 def sentences() -> tuple[ClauseSentence, ...]:
     """Return every sentence of the language, in the order of the templates."""
@@ -70,8 +65,8 @@ def sentences() -> tuple[ClauseSentence, ...]:
     for number, (shape, acts_shape, structure) in enumerate(_TEMPLATES, 1):
         act_shapes = acts_shape.split()
         for word_of in _castings(len(act_shapes)):
-            acts = tuple(_act(act_shape, word_of) for act_shape in act_shapes)
-            if all(is_allowed(act) for act in acts):
+            acts = tuple(tuple(word_of[symbol] for symbol in act) for act in act_shapes)
+            if all(_is_allowed(*act) for act in acts):
                 found.append(ClauseSentence(_words(shape, word_of), acts, number, structure))
     return tuple(found)
 
@@ -85,23 +80,15 @@ def _castings(acts: int) -> Iterator[dict[str, str]]:
             yield noun_of | verb_of
 
 
-def _act(shape: str, word_of: dict[str, str]) -> Act:
-    agent, verb, patient = list(shape)
-    return word_of[agent], word_of[verb], word_of[patient]
+def _is_allowed(agent: str, verb: str, patient: str) -> bool:
+    agents, patients = _AGENTS_AND_PATIENTS[verb]
+    return agent in agents and patient in patients
 
 
 def _words(shape: str, word_of: dict[str, str]) -> tuple[str, ...]:
-    words = []
-    for symbol in shape:
-        if symbol.isupper():
-            words += ["the", word_of[symbol]]
-        elif symbol.isdigit():
-            words.append(word_of[symbol])
-        elif symbol == "w":
-            words.append("who")
-        else:
-            words.append(symbol)
-    return (*words, ".")
+    with_articles = re.sub("(?=[A-D])", "t", shape)
+    spellings = {"t": "the", "w": "who", ",": ",", **word_of}
+    return (*(spellings[symbol] for symbol in with_articles), ".")
 
 
 def clause_text() -> Text:

@@ -12,6 +12,8 @@ from lmcompare.files.characters import clean
 from lmcompare.text.items import FileToken
 
 _COLUMNS = ["ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC"]
+#: The first two words of a treebank, each with ten fields of which the seventh is its head.
+CONLL_START = re.compile(r"(?=1\t|1-2\t)((?:[^\t\n]*\t){6}[\d_]+(?:\t[^\t\n]*){3}(\n|$)){2}")
 _ID = re.compile(r"\d{1,9}([-.]\d{1,9})?")
 _TEXT = re.compile(r"#\s*text\s*=(.*)")
 _DECLARED_COLUMNS = re.compile(r"#\s*global\.columns\s*=(.*)")
@@ -72,28 +74,13 @@ class _Sentence:
         units = [unit for unit in self.units if unit.forms]
         rebuilt = "".join(unit.typed + " " * unit.space_after for unit in units)
         typed = " ".join(clean(self.typed).split())
-        has_same_letters = typed.replace(" ", "") == rebuilt.replace(" ", "")
-        if not (has_same_letters and _holds_in_order(typed, units)):
-            typed = rebuilt.strip()
-        tokens = []
+        unmatched = typed
         for unit in units:
-            tokens += unit.tokens()
-        return Segment(typed, line, starts_document, tuple(tokens))
-
-
-def _holds_in_order(typed: str, units: list[_SurfaceToken]) -> bool:
-    stop = 0
-    for unit in units:
-        start = typed.find(unit.typed, stop)
-        if start < 0:
-            return False
-        stop = start + len(unit.typed)
-    return True
-
-
-def is_conll_line(line: str) -> bool:
-    cells = line.rstrip("\n").split("\t")
-    return len(cells) == len(_COLUMNS) and cells[0] in ("1", "1-2")
+            unmatched = unmatched.removeprefix(unit.typed).lstrip()
+        if unmatched or typed.replace(" ", "") != rebuilt.replace(" ", ""):
+            typed = rebuilt.strip()
+        tokens = tuple(token for unit in units for token in unit.tokens())
+        return Segment(typed, line, starts_document, tokens)
 
 
 def read_conll(path: Path, lines: Iterable[str]) -> Iterator[Segment]:

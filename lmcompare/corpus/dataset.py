@@ -18,7 +18,7 @@ from lmcompare.corpus.splits import (
     shuffle_sentences,
     with_enough_documents,
 )
-from lmcompare.errors import InputError
+from lmcompare.errors import InputError, shortened
 from lmcompare.paths import named_briefly
 from lmcompare.storage import digest
 from lmcompare.text.encoded import MAX_SENTENCE_TOKENS, Text
@@ -26,7 +26,6 @@ from lmcompare.text.hashes import hashes_of_text
 from lmcompare.text.markers import UNK
 from lmcompare.text.vocabulary import Vocabulary
 
-_UNSEEN_SHOWN = 12
 _ROUTINE_REPEATS = 0.1  # any corpus repeats itself a little, so leaving out fewer needs no warning
 _HASH = "hash"  # a label, which follows each training sentence into any order
 
@@ -86,12 +85,11 @@ class Dataset:
     def signature(self) -> dict[str, Any]:
         """Return what must be equal for two results to be comparable."""
         parts = {"train": self.ordered(self.settings.seed), "dev": self.dev, "test": self.test}
-        signature: dict[str, Any] = {}
-        for name, text in parts.items():
-            signature[name] = text.fingerprint if text else None
-        signature["vocabulary"] = digest(self.train.vocabulary.words)
-        signature["preprocessing"] = self.settings.tokenizer.signature()
-        return signature
+        return {
+            **{name: text.fingerprint if text else None for name, text in parts.items()},
+            "vocabulary": digest(self.train.vocabulary.words),
+            "preprocessing": self.settings.tokenizer.signature(),
+        }
 
     def further_test(self, source: str) -> CheckedText:
         """Read another test text, and check it for leakage as the test split is checked."""
@@ -99,14 +97,13 @@ class Dataset:
         text = reader.files(files_of([source]), keep_typed=True)
         text = for_scoring(text, reader.tokenizer)
         notices = _cutting_notes(text)
-        text, repeats, repeat_notices = _without_leakage(
-            _cut(text), self.text_leakage, source, "test"
-        )
+        text = text.with_long_sentences_cut()
+        text, repeats, repeat_notices = _without_leakage(text, self.text_leakage, source, "test")
         notices += repeat_notices
         read_as_lines = {file: way for file, way in reader.line_breaks.items() if way != "wrapped"}
         notices += tuple(line_breaks.described(read_as_lines))
         text = text.recoded(self.train.vocabulary)
-        return CheckedText(_cut(text), repeats, notices + _cutting_notes(text))
+        return CheckedText(text.with_long_sentences_cut(), repeats, notices + _cutting_notes(text))
 
 
 def load_dataset(settings: DataSettings, needs: TextRequirements | None = None) -> Dataset:
@@ -148,7 +145,8 @@ def load_dataset(settings: DataSettings, needs: TextRequirements | None = None) 
         still_repeated = int(is_repeat.sum())
 
     if needs.vocabulary is not None:
-        vocabulary = _counted_in(train, needs.vocabulary)
+        counts = train.recoded(needs.vocabulary).counts()
+        vocabulary = replace(needs.vocabulary, counts=tuple(counts.tolist()))
         if needs.training:
             choices.append(
                 f"The models that this run trains take the {len(vocabulary):,} candidates of its "
@@ -171,9 +169,9 @@ def load_dataset(settings: DataSettings, needs: TextRequirements | None = None) 
     notes += _cutting_notes(train, dev, test)
     return Dataset(
         settings=settings,
-        train=_cut(train),
-        dev=_cut(dev) if dev else None,
-        test=_cut(test) if test else None,
+        train=train.with_long_sentences_cut(),
+        dev=dev.with_long_sentences_cut() if dev else None,
+        test=test.with_long_sentences_cut() if test else None,
         hashes=np.repeat(hashes, train.parts_when_cut),
         text_leakage=text_leakage,
         item_leakage=item_leakage,
@@ -207,11 +205,11 @@ def _in_their_roles(splits: Splits, settings: DataSettings, needs: TextRequireme
     language_note = tokenizer.note()
     if language_note:
         notes += (language_note,)
-    train = _cut(train)
+    train = train.with_long_sentences_cut()
     if needs.first_sentences and not settings.built_in:
         train = train[: needs.first_sentences]
-    dev = _cut(for_scoring(dev, tokenizer)) if dev else None
-    test = _cut(for_scoring(test, tokenizer)) if test else None
+    dev = for_scoring(dev, tokenizer).with_long_sentences_cut() if dev else None
+    test = for_scoring(test, tokenizer).with_long_sentences_cut() if test else None
     return Splits(train, dev, test, notes)
 
 
@@ -240,20 +238,8 @@ def _cutting_notes(*texts: Text | None) -> tuple[str, ...]:
     )
 
 
-def _cut(text: Text) -> Text:
-    if text and text.lengths.max() > MAX_SENTENCE_TOKENS:
-        return text.with_long_sentences_cut()
-    return text
-
-
 def _counts(text: Text) -> dict[str, int]:
     return dict(zip(text.vocabulary.words, text.counts().tolist(), strict=True))
-
-
-def _counted_in(train: Text, vocabulary: Vocabulary) -> Vocabulary:
-    """Return the vocabulary with its tokens' counts in the training text."""
-    counts = train.recoded(vocabulary).counts()
-    return replace(vocabulary, counts=tuple(counts.tolist()))
 
 
 def _learned_pieces(train: Text, size: int) -> tuple[Vocabulary, tuple[str, ...]]:
@@ -280,11 +266,8 @@ def _chosen_vocabulary(
     unseen = [word for word in required if not counts.get(word) and word != UNK]
     if not unseen:
         return vocabulary, ()
-    shown = " ".join(unseen[:_UNSEEN_SHOWN])
-    if len(unseen) > _UNSEEN_SHOWN:
-        shown += " ..."
     notice = (
         f"{len(unseen):,} of the --vocab words never occur in training, "
-        f"so only smoothing gives them a probability: {shown}"
+        f"so only smoothing gives them a probability: {shortened(' '.join(unseen), 100)}"
     )
     return vocabulary, (notice,)

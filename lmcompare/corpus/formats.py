@@ -1,17 +1,23 @@
-"""The reader for a file of text is chosen by the file's extension and its first lines."""
+"""Choosing the reader for a file of text, by its extension and its first lines."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, islice, tee
 from pathlib import Path
 
-from lmcompare.corpus.conll import is_conll_line, read_conll
+from lmcompare.corpus.conll import CONLL_START, read_conll
 from lmcompare.corpus.gigaword import read_gigaword
 from lmcompare.corpus.segments import Segment
 from lmcompare.errors import InputError, option, shortened
 from lmcompare.files.delimited import QUOTED_HEADINGS
-from lmcompare.files.opening import WORKBOOKS, extension, read_lines, require_text
-from lmcompare.files.records import RECORD_EXTENSIONS, read_records
+from lmcompare.files.opening import (
+    RECORD_EXTENSIONS,
+    WORKBOOKS,
+    extension,
+    read_lines,
+    require_text,
+)
+from lmcompare.files.records import read_batches
 from lmcompare.files.workbooks import CELL_ERRORS
 
 Reader = Callable[[Path, Iterable[str]], Iterator[Segment]]
@@ -27,11 +33,12 @@ _READERS: dict[str, Reader] = {
 }
 _OPENING_LINES = 50
 _GIGAWORD = re.compile(r"\s*<DOC\s+(id|type)=")
-_CONLL_HEAD = re.compile(r"[\d_]+")
-_CONLL_HEAD_COLUMN = 6
-_CHAT_HEADER = re.compile(r"@(UTF8|Begin)\s*$")
-_LINGER_HEADER = re.compile(r"#\s+\S+\s+\d+\s+\S+\s*$")
-_LINGER_QUESTION = re.compile(r"\?\s.*\s[YN]\s*$")
+_ANNOTATION_LINE = re.compile(
+    r"""(?x) (?: @(?:UTF8|Begin|\w+:\t.*)             # CHAT's headers
+      | \#\s+(?![A-Z][a-z]*\s.*\s[A-Z])\S+\s+\d+\s+\S+   # Linger's, but not `# Chapter 1 Begins`
+      | \?\s.*\s[YN]                                 # and its questions
+    ) \s*$"""
+)
 _GUTENBERG_HEADER_LINES = 1000
 _GUTENBERG_START = re.compile(r"(?i)\*{3} ?START OF TH(E|IS) PROJECT GUTENBERG")
 _GUTENBERG_END = re.compile(r"(?i)(\*{3} ?)?END OF (THE |THIS )?PROJECT GUTENBERG")
@@ -85,35 +92,16 @@ def _without_gutenberg_licence(lines: Iterator[str]) -> Iterator[Segment]:
 
 def _with_opening(lines: Iterator[str]) -> tuple[list[str], Iterator[str]]:
     """Return the first lines that are not blank, and all of the lines from the start again."""
-    taken = []
-    opening = []
-    for line in lines:
-        taken.append(line)
-        if line.strip():
-            opening.append(line)
-        if len(opening) == _OPENING_LINES:
-            break
-    return opening, chain(taken, lines)
+    ahead, lines = tee(lines)
+    return list(islice(filter(str.strip, ahead), _OPENING_LINES)), lines
 
 
 def _reader_by_content(opening: Sequence[str]) -> Reader | None:
     """Choose by the first lines, as Gigaword's files have no extension and treebanks have many."""
-    if opening and _GIGAWORD.match(opening[0]):
+    start = "".join([line for line in opening if not line.startswith("#")][:2])
+    if _GIGAWORD.match(start):
         return read_gigaword
-    if _is_conll(opening):
-        return read_conll
-    return None
-
-
-def _is_conll(opening: Sequence[str]) -> bool:
-    rows = [line for line in opening if not line.startswith("#")]
-    if len(rows) < 2:
-        return False
-    first, second = rows[:2]
-    if not is_conll_line(first) or second.count("\t") != first.count("\t"):
-        return False
-    heads = [row.split("\t")[_CONLL_HEAD_COLUMN] for row in (first, second)]
-    return all(_CONLL_HEAD.fullmatch(head) for head in heads)
+    return read_conll if CONLL_START.match(start) else None
 
 
 def _is_table(opening: Sequence[str], text_field: str) -> bool:
@@ -140,16 +128,11 @@ def _is_table(opening: Sequence[str], text_field: str) -> bool:
 
 def _require_plain_text(path: Path, opening: Sequence[str]) -> None:
     """Refuse the formats whose headers, numbers or questions would pass for words."""
-    has_chat_header = opening and _CHAT_HEADER.match(opening[0])
-    if extension(path) == ".cha" or has_chat_header:
+    annotation = [line.strip() for line in opening if _ANNOTATION_LINE.match(line)]
+    if len(annotation) > 1:
         raise InputError(
-            f"{path}: this is a CHAT transcript, with headers and tiers; save its utterances "
-            "alone, one a line, as CLAN's `flo` does"
-        )
-    if _is_linger(opening):
-        raise InputError(
-            f"{path}: this is a Linger file, with headers and questions; "
-            "save its sentences as a table, with a column `text`"
+            f"{path}: it has lines such as {shortened(annotation[0], 40)!r}, as CHAT transcripts "
+            "and Linger files do; remove the annotation, so that only the text is left"
         )
     numbered = [line for line in opening if _NUMBERED_LINE.match(line)]
     if len(numbered) >= max(2, len(opening) - 1):  # all, but for a heading
@@ -163,37 +146,18 @@ def _require_plain_text(path: Path, opening: Sequence[str]) -> None:
         )
 
 
-def _is_linger(opening: Sequence[str]) -> bool:
-    """Tell whether these lines are from a Linger file, which has a header above each item."""
-    if not any(_LINGER_HEADER.match(line) for line in opening):
-        return False
-    if any(_LINGER_QUESTION.match(line) for line in opening):
-        return True
-    marked = [line for line in opening if line.startswith("#")]
-    is_dense = len(marked) * 5 >= len(opening)
-    are_headers = all(_LINGER_HEADER.match(line) for line in marked)
-    # Markdown's `# Chapter 1 Begins` looks like a header, but a condition is no title.
-    has_titles = any(line.istitle() for line in marked)
-    return is_dense and are_headers and not has_titles
-
-
 def _records(
     path: Path, encoding: str, text_field: str, sheet: str | None, verbatim: bool
 ) -> Iterator[Segment]:
-    flag = option("text_field")
-    for record in read_records(path, encoding, {text_field: flag}, sheet, keeps_spaces=verbatim):
-        place = f"{path}:{record.line}"
-        text = record.cells[text_field]
-        if text_field in record.not_strings:
-            fields = shortened(", ".join(record.cells))
-            raise InputError(
-                f"{place}: no text in the field {text_field!r}; choose from {fields} with {flag}"
-            )
-        if "\0" in text:
-            raise InputError(f"{place}: the text holds a NUL character (\\u0000)")
-        if text in CELL_ERRORS and extension(path) in WORKBOOKS:
-            raise InputError(
-                f"{place}: a formula left {text} in place of the text; mend the cell, or empty it"
-            )
-        others = {name: cell for name, cell in record.cells.items() if name != text_field}
-        yield Segment(text, record.line, starts_document=True, other_fields=others)
+    columns = {text_field: option("text_field")}
+    for table in read_batches(path, encoding, columns, sheet, keeps_spaces=verbatim):
+        texts = table.texts(text_field, "text_field")
+        records = table.cells.to_dict("records")
+        for text, line, fields in zip(texts, table.origins.line, records, strict=True):
+            if text in CELL_ERRORS and extension(path) in WORKBOOKS:
+                raise InputError(
+                    f"{path}:{line}: a formula left {text} in place of the text; "
+                    "mend the cell, or empty it"
+                )
+            del fields[text_field]
+            yield Segment(text, line, starts_document=True, other_fields=fields)

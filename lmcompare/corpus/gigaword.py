@@ -12,7 +12,6 @@ from lmcompare.errors import InputError, unreadable_input
 # An HTML parser would swallow stories.
 _STORY_TAG = re.compile(r"<(/?)(DOC|TEXT|P)((?:\s+[\w:.-]+\s*=[^<>]*)?)\s*/?>", re.IGNORECASE)
 _STORY_TYPE = re.compile(r"""\s(?i:type)\s*=\s*["']?story(?![\w-])""")
-_DOC_END = re.compile(r"</DOC\s*>", re.IGNORECASE)
 _COMMENT_OR_END_TAG = re.compile(r"<!--(?:(?!<!--).)*?-->|</[A-Za-z][\w:.-]*\s*>", re.DOTALL)
 
 
@@ -23,8 +22,13 @@ def read_gigaword(path: Path, lines: Iterable[str]) -> Iterator[Segment]:
     in_text = False
     in_paragraph = False
     is_first = False
-    number = 0
-    for number, before, tag in _story_tags(lines):
+    content = "".join(lines)  # a tag may span lines
+    number = 1
+    position = 0
+    for tag in _STORY_TAG.finditer(content):
+        before = content[position : tag.start()]
+        number += content.count("\n", position, tag.end())
+        position = tag.end()
         if in_paragraph:
             with unreadable_input(f"{path}:{number}", "a character reference cannot be read"):
                 text = html.unescape(_COMMENT_OR_END_TAG.sub("", before))
@@ -43,30 +47,3 @@ def read_gigaword(path: Path, lines: Iterable[str]) -> Iterator[Segment]:
         in_paragraph = in_text and opens and name == "P"
     if in_document:
         raise InputError(f"{path}:{number}: the file ends inside a DOC")
-
-
-def _story_tags(lines: Iterable[str]) -> Iterator[tuple[int, str, re.Match[str]]]:
-    """Yield each tag, with its line and the text before it.
-
-    A tag may span lines, so a whole DOC is searched at a time.
-    """
-    number = 1
-    rest = ""
-    for document in _up_to_each_doc_end(lines):
-        text = rest + document
-        position = 0
-        for tag in _STORY_TAG.finditer(text):
-            number += text.count("\n", position, tag.end())
-            yield number, text[position : tag.start()], tag
-            position = tag.end()
-        rest = text[position:]
-
-
-def _up_to_each_doc_end(lines: Iterable[str]) -> Iterator[str]:
-    held = []
-    for line in lines:
-        held.append(line)
-        if _DOC_END.search(line):
-            yield "".join(held)
-            held = []
-    yield "".join(held)

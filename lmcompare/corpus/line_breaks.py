@@ -9,8 +9,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 import regex
 
-from lmcompare.errors import option
-from lmcompare.text.languages import short_code
+from lmcompare.errors import first_of, option
 from lmcompare.text.sentence_ends import sentence_ends
 
 LineBreaks = Literal["wrapped", "paragraphs", "sentences"]
@@ -72,7 +71,7 @@ def _stops_short(line: str, following: str, width: float) -> bool:
     return not (is_headline or goes_on) and bool(regex.match(r"[\p{L}\p{M}\p{N}]", line[-1]))
 
 
-def looks_wrapped(lines: Sequence[str], language: str = "en") -> bool:
+def looks_wrapped(lines: Sequence[str]) -> bool:
     """Tell whether most lines break off inside a sentence, and some hold a sentence's end."""
     lines = [" ".join(line.split()) for line in lines[:_LINES_JUDGED]]
     filled = [line for line in lines if line]
@@ -89,7 +88,7 @@ def looks_wrapped(lines: Sequence[str], language: str = "en") -> bool:
     if len(small_starts) < _FEWEST_SMALL_STARTS * len(continuations):
         return False
     ends_a_line = any(map(_FINAL_MARK.search, filled))
-    ends_inside = any(_has_inner_end(line, language) for line in filled)
+    ends_inside = any(end < len(line) for line in filled for end in sentence_ends("en", line))
     if _starts_with_capital(filled[0]):
         return ends_inside or any(map(_FINAL_MARK.search, small_starts))
     # With no capitals to go by, a list of items may have either kind of end, but prose has both.
@@ -98,10 +97,6 @@ def looks_wrapped(lines: Sequence[str], language: str = "en") -> bool:
 
 def _starts_with_capital(line: str) -> bool:
     return bool(regex.match(r"\P{L}*+\p{Lu}", line))
-
-
-def _has_inner_end(line: str, language: str) -> bool:
-    return any(end < len(line) for end in sentence_ends(short_code(language), line))
 
 
 def described(by_file: Mapping[str, LineBreaks]) -> list[str]:
@@ -116,8 +111,4 @@ def described(by_file: Mapping[str, LineBreaks]) -> list[str]:
     files = defaultdict(list)
     for file, meaning in by_file.items():
         files[meaning].append(PurePath(file).name)
-    sentences = []
-    for meaning, names in files.items():
-        others = f" and {len(names) - 1:,} more" if len(names) > 1 else ""
-        sentences.append(f"Read {names[0]}{others} as {descriptions[meaning]}.")
-    return sentences
+    return [f"Read {first_of(names)} as {descriptions[way]}." for way, names in files.items()]

@@ -70,7 +70,7 @@ class LeakageCheck:
 
     def items(self, items: Sequence[Sequence[str]], name: str, kind: str) -> Leakage:
         """Check items, each of which is some sentences. One repeat leaves its whole item out."""
-        words = np.array([_count_words(item) for item in items])
+        words = np.array([len(" ".join(item).split()) for item in items])
         may_go = np.ones(len(items), bool)
         return self._checked(items, words, may_go, name, kind, kind)
 
@@ -118,10 +118,6 @@ class LeakageCheck:
         done = "Kept" if self.keep_repeats else "Left out"
         example = shortened(" / ".join(first), _EXAMPLE_CHARACTERS)
         return f"{done} the {kind} that are also in {source}: {count:,}, such as {example!r}."
-
-
-def _count_words(sentences: Sequence[str]) -> int:
-    return sum(len(sentence.split()) for sentence in sentences)
 
 
 def spelt_sentences(text: Text) -> list[str]:

@@ -14,12 +14,12 @@ from lmcompare.corpus.repeats import (
 )
 from lmcompare.corpus.settings import DataSettings
 from lmcompare.corpus.splits import Splits, split_by_document
-from lmcompare.errors import InputError, unreadable_input
+from lmcompare.errors import InputError, first_of, unreadable_input
 from lmcompare.files import public_data
 from lmcompare.files.opening import find_files
 from lmcompare.text.encoded import Text
-from lmcompare.text.languages import short_code
 from lmcompare.text.markers import UNK
+from lmcompare.text.sentence_ends import short_code
 from lmcompare.text.vocabulary import Vocabulary
 
 _PTB_FILES = {"train": "train", "dev": "valid", "test": "test"}
@@ -174,9 +174,8 @@ def _training_files(
         )
     if not left_out:
         return kept, ()
-    others = f" and {len(left_out) - 1:,} more" if len(left_out) > 1 else ""
-    notice = f"Left {left_out[0].name}{others} out of training, as test or development text."
-    return kept, (notice,)
+    named = first_of([file.name for file in left_out])
+    return kept, (f"Left {named} out of training, as test or development text.",)
 
 
 def _also_among(files: Iterable[Path], others: Iterable[Path]) -> list[Path]:

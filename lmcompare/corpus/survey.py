@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
 
+from lmcompare.corpus.builder import SENTENCE_MARKER
 from lmcompare.corpus.line_breaks import LONGEST_WORD, LineBreaks, LineCounts
 from lmcompare.corpus.segments import Segment
 from lmcompare.errors import InputError, shortened
-from lmcompare.text.markers import BOS, EOS
-from lmcompare.text.marks import holds_mark
+from lmcompare.text.marks import MARK
 from lmcompare.text.tokenizer import without_italics
 
 _CHARACTERS_SURVEYED = 500_000
@@ -17,7 +17,6 @@ _LINES_TO_STAND_ALONE = 200
 _MOST_MARKED = 0.1  # of the words
 _FEWEST_MARKED = 5
 _PERHAPS_MARKED = re.compile("[/|*_<>;]")
-_SENTENCE_MARKER = re.compile(f"{BOS}|{EOS}", re.IGNORECASE)
 _MOST_COLUMNS = 15
 _SAME_COLUMNS_SHARE = 0.9
 _REMEDY = "remove the annotation, so that only the text is left"
@@ -63,6 +62,8 @@ def judged(surveys: Sequence[Survey]) -> list[LineBreaks]:
     A short file is too little evidence, so the short ones are judged together. If they are still
     too little, the long ones are counted with them.
     """
+    if not surveys:
+        return []
     pool = [survey for survey in surveys if _is_too_little([survey])]
     pooled = _verdict(surveys if _is_too_little(pool) else pool)
     return [pooled if _is_too_little([survey]) else _verdict([survey]) for survey in surveys]
@@ -89,8 +90,8 @@ def _marked_words(text: str) -> list[str]:
     """List the words with marks, other than those that the corpus loses as it is read."""
     marked = []
     for line in filter(_PERHAPS_MARKED.search, text.split("\n")):
-        words = filter(_PERHAPS_MARKED.search, _SENTENCE_MARKER.sub(" ", line).split())
-        marked += [word for word in words if holds_mark(without_italics(word))]
+        words = filter(_PERHAPS_MARKED.search, SENTENCE_MARKER.sub(" ", line).split())
+        marked += [word for word in words if MARK.search(without_italics(word))]
     return marked
 
 

@@ -8,6 +8,7 @@ from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from lmcompare.errors import InputError
 from lmcompare.files.opening import File, extension, read_lines
@@ -174,7 +175,7 @@ def _batches(
         if len(block) == _BATCH_LINES and table.delimiter != " ":
             cells = _regular_cells(block, table.delimiter, len(table.headings), quoting)
         if cells is not None:
-            yield Batch(np.arange(len(block)) + skipped + 1, cells)
+            yield range(skipped + 1, skipped + 1 + len(block)), cells
             skipped += len(block)
             continue
         reader = csv.reader(
@@ -189,7 +190,7 @@ def _batches(
         while reader.line_num < len(block):
             starts.append(skipped + reader.line_num + 1)
             rows.append(_next_row(reader, f"{file}:{starts[-1]}", table))
-        yield Batch(starts, rows)
+        yield starts, rows
         skipped += reader.line_num
 
 
@@ -198,8 +199,6 @@ def _regular_cells(lines: list[str], delimiter: str, width: int, quoting: Any) -
 
     pandas would mend any other line in silence.
     """
-    import pandas as pd
-
     text = unquoted = "".join(lines)
     if quoting != csv.QUOTE_NONE:
         inside = rf"[^{delimiter}\n]"

@@ -17,7 +17,9 @@ from lmcompare.errors import InputError, option, unreadable_input
 
 File = Path | zipfile.Path
 
+JSON_LINES = (".jsonl", ".ndjson", ".json")
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+RECORD_EXTENSIONS = (".csv", ".tsv", *JSON_LINES, *WORKBOOKS, ".parquet")
 MAX_UNPACKED_BYTES = 10**9
 
 _DECOMPRESSORS: dict[str, Callable[..., Any]] = {
@@ -26,9 +28,9 @@ _DECOMPRESSORS: dict[str, Callable[..., Any]] = {
     ".xz": lzma.open,
 }
 _CLUTTER = (".", "~$", "__MACOSX", "Thumbs.db", "desktop.ini")
-# Markup, which would pass for plain text and be counted as words, and office files.
-_NOT_TEXT = (".html", ".htm", ".xml", ".rtf", ".pdf", ".doc", ".docx", ".odt", ".xlsb", ".numbers")
-_ANNOTATED = (".srt", ".vtt", ".mrg")  # subtitles with their times, and parse trees
+_OFFICE_FILES = (".rtf", ".pdf", ".doc", ".docx", ".odt", ".xlsb", ".numbers")
+# The tags, times and tiers of these would pass for words.
+_ANNOTATED = (".html", ".htm", ".xml", ".srt", ".vtt", ".mrg", ".cha")
 _ARCHIVES = (".zip", ".tar", ".tgz", ".tbz2", ".txz", ".7z", ".rar")
 _ABOUT_THE_DATA = ("readme", "license", "licence")
 _MAX_LINE_CHARACTERS = 200_000_000  # a whole corpus may be one line, as text8 is
@@ -125,14 +127,11 @@ def _unpacked(path: PurePath) -> PurePath:
 
 def require_text(path: File) -> None:
     _refuse_archive(path)
-    if extension(path) in _ANNOTATED:
+    if extension(path) in _OFFICE_FILES + _ANNOTATED:
+        first = "remove the annotation, and " if extension(path) in _ANNOTATED else ""
         raise InputError(
             f"{path}: {extension(path)} files are not read; "
-            "remove the annotation, and save the text as .txt"
-        )
-    if extension(path) in _NOT_TEXT:
-        raise InputError(
-            f"{path}: {extension(path)} files are not read; save the text as .txt, .csv or .xlsx"
+            f"{first}save the text as .txt, .csv or .xlsx"
         )
 
 

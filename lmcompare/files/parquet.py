@@ -58,7 +58,7 @@ def _batches(path: File) -> Iterator[Batch]:
             unpacked += batch.nbytes
             _require_small(path, 0, unpacked)
             rows = list(zip(*map(_as_text, batch.columns), strict=True))
-            yield Batch(range(first_row, first_row + len(rows)), rows)
+            yield range(first_row, first_row + len(rows)), rows
             first_row += len(rows)
 
 

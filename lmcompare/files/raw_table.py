@@ -10,13 +10,8 @@ ROWS_SEARCHED = 30
 #: The most that a workbook or Parquet file may hold, since its size on disk says little.
 MAX_CELLS = 20_000_000
 
-
-class Batch(NamedTuple):
-    """Some rows, with the line on which each starts."""
-
-    lines: Sequence[int] | np.ndarray
-    #: An array has one cell in each row for each heading.
-    rows: Sequence[Sequence[str]] | np.ndarray
+#: The line on which each row starts, and the rows. An array has a cell for each heading.
+Batch = tuple[Sequence[int], Sequence[Sequence[str]] | np.ndarray]
 
 
 class RawTable(NamedTuple):

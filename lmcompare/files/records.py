@@ -1,140 +1,75 @@
-"""Any table, with text in its cells: whole as a `Sheet`, or streamed as records."""
+"""A table of any format becomes a `Table`, whole or in batches of rows."""
 
 import json
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from itertools import chain, count
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import chain, count, islice
+from numbers import Number
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from lmcompare.errors import BAD_CONTENT, InputError, cause_of, shortened, suggestion
+from lmcompare.errors import InputError, shortened, suggestion, unreadable_input
 from lmcompare.files.delimited import read_delimited
-from lmcompare.files.opening import WORKBOOKS, File, extension, read_lines, require_text
+from lmcompare.files.frames import Frame
+from lmcompare.files.opening import JSON_LINES, File, extension, read_lines, require_text
 from lmcompare.files.parquet import read_parquet
 from lmcompare.files.raw_table import RawTable, filled_width
+from lmcompare.files.table import NotText, Table, for_each_different
 from lmcompare.files.workbooks import UNCALCULATED, is_workbook, read_workbook
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-JSON_LINES = (".jsonl", ".ndjson", ".json")
-RECORD_EXTENSIONS = (".csv", ".tsv", *JSON_LINES, *WORKBOOKS, ".parquet")
-
+_BATCH_RECORDS = 1000
 _stripped = np.frompyfunc(str.strip, 1, 1)
 _as_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
-class Sheet(NamedTuple):
-    """All of one file's table."""
-
-    file: str
-    #: Every cell is a str. The index is the line on which each row starts.
-    frame: "pd.DataFrame"
-    #: Phrases such as "3 hidden rows", for the line that says what was read.
-    notes: tuple[str, ...] = ()
-    #: Whether the table has semicolons between its cells, as one with decimal commas has.
-    decimal_comma: bool = False
-    #: By column, the lines where JSON held another type than a string. Those cells hold the JSON.
-    not_strings: Mapping[str, Sequence[int]] = {}
-
-
-class TableRecord(NamedTuple):
-    """One row of a table that is streamed."""
-
-    line: int
-    cells: dict[str, str]
-    #: The fields of a JSON record that held another type than a string. Their cells are JSON.
-    not_strings: Collection[str] = ()
-
-
-def read_sheet(
-    file: File,
+def read_batches(
+    file: File | Frame,
     encoding: str,
     columns: Mapping[str, str],
     sheet: str | None = None,
     has_headings: bool = True,
-) -> Sheet:
-    """Read a whole table. `columns` maps each required column to the flag that names it."""
-    import pandas as pd
-
-    if extension(file) in JSON_LINES:
-        return _json_sheet(file, encoding, columns)
-    table = _raw_table(file, encoding, columns, sheet, has_headings)
-    names = column_names(str(file), table.headings, columns, table.column_numbers)
-    batches = list(_checked_batches(str(file), table, names, columns))
-    if not batches:
-        return Sheet(str(file), pd.DataFrame(columns=names, dtype=object))
-    lines, cells = map(np.concatenate, zip(*batches, strict=True))
-    frame = pd.DataFrame(cells, lines, names, dtype=object, copy=False)
-    unused = []
-    for name, heading, column in zip(names, table.headings, cells.T, strict=True):
-        if not (heading or name in columns or any(column)):
-            unused.append(name)
-    return Sheet(str(file), frame.drop(columns=unused), table.notes, table.delimiter == ";")
-
-
-def read_records(
-    file: File,
-    encoding: str,
-    columns: Mapping[str, str],
-    sheet: str | None = None,
     keeps_spaces: bool = False,
-) -> Iterator[TableRecord]:
-    """Stream the rows that `read_sheet` would give, with the spaces around cells if asked."""
-    if extension(file) in JSON_LINES:
-        yield from _json_lines(file, encoding, columns)
-        return
-    table = _raw_table(file, encoding, columns, sheet, keeps_spaces=keeps_spaces)
-    names = column_names(str(file), table.headings, columns, table.column_numbers)
-    for lines, cells in _checked_batches(str(file), table, names, columns, keeps_spaces):
-        for line, row in zip(lines.tolist(), cells.tolist(), strict=True):
-            named = zip(names, table.headings, row, strict=True)
-            kept = {
-                name: cell for name, heading, cell in named if heading or cell or name in columns
-            }
-            yield TableRecord(line, kept)
-
-
-def _raw_table(
-    file: File,
-    encoding: str,
-    wanted: Mapping[str, str],
-    sheet: str | None,
-    has_headings: bool = True,
-    keeps_spaces: bool = False,
-) -> RawTable:
+) -> Iterator[Table]:
+    """Stream a table. `columns` maps each required column to the flag that names it."""
+    if isinstance(file, Frame):
+        return iter([_from_frame(file, columns)])
     require_text(file)
+    if extension(file) in JSON_LINES:
+        return _json_batches(file, _json_lines(file, encoding, columns, keeps_spaces))
     if extension(file) == ".parquet":
-        return read_parquet(file, wanted)
-    if is_workbook(file):
-        return read_workbook(file, sheet, wanted, has_headings)
-    return read_delimited(file, encoding, wanted, has_headings, keeps_spaces)
+        table = read_parquet(file, columns)
+    elif is_workbook(file):
+        table = read_workbook(file, sheet, columns, has_headings)
+    else:
+        table = read_delimited(file, encoding, columns, has_headings, keeps_spaces)
+    return _checked_batches(file, table, columns, keeps_spaces)
 
 
 def _checked_batches(
-    file: str,
-    table: RawTable,
-    names: Sequence[str],
-    columns: Mapping[str, str],
-    keeps_spaces: bool = False,
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Yield the lines and the cells (rows by columns) of the rows that hold data."""
-    width = len(names)
-    required = [names.index(column) for column in columns if names]
-    fewest = max(required, default=-1) + 1
+    file: File, table: RawTable, columns: Mapping[str, str], keeps_spaces: bool
+) -> Iterator[Table]:
+    names = column_names(str(file), table.headings, columns, table.column_numbers)
+    headed = zip(names, table.headings, strict=True)
+    unnamed = [name for name, heading in headed if not (heading or name in columns)]
+    fewest = max((number for number, name in enumerate(names, 1) if name in columns), default=0)
     if table.needs_full_rows:
-        fewest = filled_width(table.headings) or width
+        fewest = filled_width(table.headings) or len(names)
+    notes = table.notes
     for lines, rows in table.batches:
         if not isinstance(rows, np.ndarray):
             numbered = zip(lines, rows, strict=True)
             rows = [_fitted(f"{file}:{line}", row, table, fewest) for line, row in numbered]
-        cells = np.asarray(rows, object).reshape(-1, width)
+        cells = np.asarray(rows, object).reshape(-1, len(names))
         cells = cells if keeps_spaces else _stripped(cells)
-        if table.column_numbers:  # a workbook
-            _require_calculated(file, lines, cells[:, required], list(columns))
-        holds_data = _holds_data(cells, table)
-        yield np.asarray(lines, int)[holds_data], cells[holds_data]
+        frame = pd.DataFrame(cells, lines, names, dtype=object)[_holds_data(cells, table)]
+        for column in columns if table.column_numbers else ():  # of a workbook
+            _require_calculated(file, frame[column])
+        frame = frame.drop(columns=[name for name in unnamed if not frame[name].any()])
+        yield replace(Table.of(file, frame, decimal_commas=table.delimiter == ";"), notes=notes)
+        notes = ()
 
 
 def _fitted(place: str, row: Sequence[str], table: RawTable, fewest: int) -> Sequence[str]:
@@ -164,13 +99,11 @@ def _holds_data(cells: np.ndarray, table: RawTable) -> np.ndarray:
     return holds_data
 
 
-def _require_calculated(
-    file: str, lines: Sequence[int] | np.ndarray, cells: np.ndarray, names: Sequence[str]
-) -> None:
-    rows, columns = np.nonzero(cells == UNCALCULATED)
-    if len(rows):
+def _require_calculated(file: File, column: pd.Series) -> None:
+    lines = column.index[column == UNCALCULATED]
+    if len(lines):
         raise InputError(
-            f"{file}:{lines[rows[0]]}: the formulas of the column {names[columns[0]]!r} were never "
+            f"{file}:{lines[0]}: the formulas of the column {column.name!r} were never "
             "worked out; open the workbook in a spreadsheet, recalculate it and save it"
         )
 
@@ -234,47 +167,64 @@ def _as_asked(
     return renamed
 
 
-def _json_sheet(path: File, encoding: str, columns: Mapping[str, str]) -> Sheet:
-    import pandas as pd
-
-    rows = {}
-    not_strings = defaultdict(list)
-    for record in _json_lines(path, encoding, columns):
-        rows[record.line] = {name: cell.strip() for name, cell in record.cells.items()}
-        for name in record.not_strings:
-            not_strings[name].append(record.line)
-    frame = pd.DataFrame(list(rows.values()), list(rows), dtype=object)
-    return Sheet(str(path), frame.where(frame.notna(), ""), not_strings=dict(not_strings))
+def _from_frame(source: Frame, columns: Mapping[str, str]) -> Table:
+    names = column_names(str(source), [str(name) for name in source.frame.columns], columns)
+    cells = {}
+    for name, (_, column) in zip(names, source.frame.items(), strict=True):
+        if column.dtype == object:  # its values may be lists, which have no hash
+            cells[name] = np.array([_as_cell(value) for value in column], object)
+        else:
+            cells[name] = for_each_different(column, _as_cell)
+    return Table.of(source, pd.DataFrame(cells, range(len(source.frame)), dtype=object))
 
 
-def _json_lines(path: File, encoding: str, columns: Mapping[str, str]) -> Iterator[TableRecord]:
+def _as_cell(value: Any) -> str:
+    """A column of whole numbers becomes floats if one is missing, but item 1 is not `1.0`."""
+    if pd.isna(value) is True:
+        return ""
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return str(value).strip() if isinstance(value, str | Number) else NotText(value)
+
+
+def _json_batches(path: File, records: Iterator[tuple[int, dict[str, str]]]) -> Iterator[Table]:
+    while by_line := dict(islice(records, _BATCH_RECORDS)):
+        cells = pd.DataFrame(list(by_line.values()), list(by_line), dtype=object)
+        yield Table.of(path, cells.fillna(""))
+
+
+def _json_lines(
+    path: File, encoding: str, columns: Mapping[str, str], keeps_spaces: bool
+) -> Iterator[tuple[int, dict[str, str]]]:
     file = str(path)
     for number, line in enumerate(read_lines(path, encoding), 1):
         if not line.strip():
             continue
         place = f"{file}:{number}"
-        fields = _json_object(line, place)
+        with unreadable_input(place, "not JSON Lines, one object a line"):
+            try:
+                fields = json_object(line)
+            except json.JSONDecodeError as error:
+                raise ValueError(f"{error.msg}, column {error.pos + 1}") from error
         absent = {column: flag for column, flag in columns.items() if column not in fields}
         if absent:
             names = _as_asked(place, list(fields), absent, "this record")
             fields = dict(zip(names, fields.values(), strict=True))
-        others = {name: value for name, value in fields.items() if not isinstance(value, str)}
-        fields |= {name: _as_json(value) for name, value in others.items()}
-        yield TableRecord(number, fields, others.keys())
+        for name, value in fields.items():
+            if not isinstance(value, str):
+                fields[name] = NotText("" if value is None else _as_json(value))
+            elif not keeps_spaces:
+                fields[name] = value.strip()
+        yield number, fields
 
 
-def _json_object(line: str, place: str) -> dict[str, Any]:
-    fault = f"{place}: not JSON Lines, one object a line"
-    try:
-        fields = json.loads(line)
-        if "\\u" in line:
-            _as_json(fields).encode()  # refuses half of a surrogate pair
-    except json.JSONDecodeError as error:
-        if line.lstrip().startswith("["):
-            raise InputError(f"{fault} (this is a JSON array)") from error
-        raise InputError(f"{fault} ({error.msg}, column {error.pos + 1})") from error
-    except BAD_CONTENT as error:
-        raise InputError(f"{fault} ({cause_of(error)})") from error
+def json_object(text: str) -> dict[str, Any]:
+    """Parse a JSON object, or raise ValueError."""
+    if text.lstrip().startswith("["):
+        raise ValueError("this is a JSON array")
+    fields = json.loads(text)
     if not isinstance(fields, dict):
-        raise InputError(fault)
+        raise ValueError("this is no object")
+    if "\\u" in text:
+        _as_json(fields).encode()  # refuses half of a surrogate pair
     return fields

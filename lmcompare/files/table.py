@@ -1,68 +1,58 @@
 """A user's table, from files or a DataFrame, as columns of text that know their lines."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from numbers import Number
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from lmcompare.errors import InputError, option, shortened
-from lmcompare.files import cell_numbers
 from lmcompare.files.characters import clean
-from lmcompare.files.frames import Frame
-from lmcompare.files.records import Sheet, column_names
 
 _SHOWN_CHARACTERS = 40
+# R, pandas, Excel and EyeLink write a missing value in these ways.
+_MISSING = ("", "na", "nan", "n/a", "#n/a", "<na>", ".")
+_NUMBER = r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
+_PERHAPS_THOUSANDS = r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}"
+_WHOLE_AND_LARGE = r"[-+]?[1-9][0-9]+"
+
+
+class NotText(str):
+    """A cell in which JSON or a DataFrame held another type, such as a list. A null is empty."""
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
     """Rows count from 0. Work is done once for each different cell, however many repeat it."""
 
-    cells: pd.DataFrame
+    cells: pd.DataFrame = field(default_factory=pd.DataFrame)
     #: Each row's `file` and `line`, and whether that file may have `decimal_commas`.
-    origins: pd.DataFrame
-    #: True where JSON or a DataFrame held no text. Columns that have only text are absent.
-    not_text: pd.DataFrame = field(default_factory=pd.DataFrame)
+    origins: pd.DataFrame = field(default_factory=pd.DataFrame)
     #: Phrases for the line that says what was read, such as "3 hidden rows".
     notes: tuple[str, ...] = ()
 
     @classmethod
-    def of_sheet(cls, sheet: Sheet) -> Self:
-        lines = sheet.frame.index.to_numpy(int)
-        origins = pd.DataFrame({"line": lines, "decimal_commas": sheet.decimal_comma})
-        origins["file"] = pd.Series(sheet.file, origins.index, object)
-        marks = {name: np.isin(lines, marked) for name, marked in sheet.not_strings.items()}
-        not_text = pd.DataFrame(marks, origins.index)
-        return cls(sheet.frame.reset_index(drop=True), origins, not_text, sheet.notes)
+    def of(cls, file: object, by_line: pd.DataFrame, decimal_commas: bool = False) -> Self:
+        """Take one file's cells, whose index is the line on which each row starts."""
+        origins = pd.DataFrame({"line": by_line.index, "decimal_commas": decimal_commas})
+        origins["file"] = pd.Series(str(file), origins.index, object)
+        return cls(by_line.reset_index(drop=True), origins)
 
     @classmethod
     def stacked(cls, tables: Sequence[Self]) -> Self:
         """Put tables below one another. A column that one of them lacks is empty there."""
-        if len(tables) == 1:
-            return tables[0]
-        return cls(
-            pd.concat([table.cells for table in tables], ignore_index=True).fillna(""),
-            pd.concat([table.origins for table in tables], ignore_index=True),
-            pd.concat([table.not_text for table in tables], ignore_index=True).eq(True),
-            tuple(note for table in tables for note in table.notes),
-        )
+        if not tables:
+            return cls()
+        cells = pd.concat([table.cells for table in tables], ignore_index=True)
+        if any(table.cells.shape[1] < cells.shape[1] for table in tables):
+            cells = cells.fillna("")
+        origins = pd.concat([table.origins for table in tables], ignore_index=True)
+        return cls(cells, origins, tuple(note for table in tables for note in table.notes))
 
-    @classmethod
-    def of_frame(cls, source: Frame, required: Mapping[str, str]) -> Self:
-        """Take a DataFrame. Its lines are numbered from 0, as `iloc` numbers them."""
-        names = column_names(str(source), [str(name) for name in source.frame.columns], required)
-        given = source.frame.set_axis(names, axis="columns").reset_index(drop=True)
-        cells = pd.DataFrame(
-            {name: _as_texts(given[name]) for name in names}, given.index, dtype=object
-        )
-        objects = given.select_dtypes(object, exclude="string").fillna("")
-        not_text = objects.map(lambda value: not isinstance(value, str | Number))
-        origins = pd.DataFrame({"file": str(source), "line": given.index, "decimal_commas": False})
-        return cls(cells, origins, not_text)
+    def __getitem__(self, column: str) -> np.ndarray:
+        return self.cells[column].to_numpy(object)
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -82,47 +72,27 @@ class Table:
 
     def take(self, rows: np.ndarray) -> Self:
         """Return the rows that a mask or their numbers choose."""
-
-        def chosen(frame: pd.DataFrame) -> pd.DataFrame:
-            return frame.reindex(self.cells.index).iloc[rows].reset_index(drop=True)
-
-        return replace(
-            self,
-            cells=chosen(self.cells),
-            origins=chosen(self.origins),
-            not_text=chosen(self.not_text),
-        )
+        cells = self.cells.iloc[rows].reset_index(drop=True)
+        return replace(self, cells=cells, origins=self.origins.iloc[rows].reset_index(drop=True))
 
     def with_column(self, name: str, cells: np.ndarray) -> Self:
-        return replace(
-            self,
-            cells=self.cells.assign(**{name: pd.Series(cells, dtype=object)}),
-            not_text=self.not_text.drop(columns=name, errors="ignore"),
-        )
-
-    def filled(self, column: str) -> np.ndarray:
-        """Return a column's cells, with JSON's `null` as an empty one."""
-        cells = self.cells[column].to_numpy(object)
-        if column in self.not_text:
-            return np.where(self.not_text[column] & (cells == "null"), "", cells)
-        return cells
+        return replace(self, cells=self.cells.assign(**{name: pd.Series(cells, dtype=object)}))
 
     def names(self, column: str) -> np.ndarray:
         """Return a column's cells with single spaces between their words, and nothing invisible."""
-        return for_each_different(self.filled(column), as_name)
+        return for_each_different(self[column], as_name)
 
     def texts(self, column: str, setting: str, allows_null: bool = False) -> np.ndarray:
         """Return cells that are to be read as words, which a list or JSON's `null` must not be."""
-        cells = self.filled(column)
-        if column in self.not_text:
-            is_refused = self.not_text[column] & ~((cells == "") & allows_null)
-            if is_refused.any():
+        for row, cell in enumerate(self[column].tolist()):
+            if type(cell) is NotText and (cell or not allows_null):
                 raise InputError(
-                    f"{self.place(is_refused.argmax())}: no text in the field {column!r}; make it "
-                    f"one string, or choose from {shortened(', '.join(self.cells))} with "
-                    f"{option(setting)}"
+                    f"{self.place(row)}: no text in the field {column!r}; make it one string, or "
+                    f"choose from {shortened(', '.join(self.cells))} with {option(setting)}"
                 )
-        return cells
+            if "\0" in cell:
+                raise InputError(f"{self.place(row)}: the text holds a NUL character (\\u0000)")
+        return self[column]
 
     def numbers(self, column: str) -> np.ndarray:
         """Return a column's values, with NaN for those that are missing."""
@@ -152,10 +122,10 @@ class Table:
 
     def _parsed(self, column: str) -> tuple[np.ndarray, np.ndarray]:
         """Return each row's number or NaN, and whether its cell is neither a number nor missing."""
-        codes, different = pd.factorize(self.filled(column))
+        codes, different = pd.factorize(self[column])
         cells = pd.Series(different, dtype=str).str.strip()
         expects_commas = self.origins.decimal_commas.to_numpy(bool)
-        is_doubtful = cell_numbers.may_mark_thousands(cells, codes, expects_commas)
+        is_doubtful = _may_mark_thousands(cells, codes, expects_commas)
         if is_doubtful.any():
             row = is_doubtful.argmax()
             raise InputError(
@@ -163,8 +133,26 @@ class Table:
                 "may be a decimal or mark thousands; save the table with commas between its "
                 "cells, decimal points and no thousands marks"
             )
-        values, is_wrong = cell_numbers.parsed(cells)
+        digits = cells.str.replace("−", "-").str.replace(",", ".")
+        values = digits.where(digits.str.fullmatch(_NUMBER), "nan").to_numpy(object).astype(float)
+        values[np.isinf(values)] = np.nan
+        is_wrong = np.isnan(values) & ~cells.str.lower().isin(_MISSING).to_numpy(bool)
         return values[codes], is_wrong[codes]
+
+
+def _may_mark_thousands(
+    cells: pd.Series, cell_of_row: np.ndarray, expects_commas: np.ndarray
+) -> np.ndarray:
+    """Mark the rows such as `1,234`, unless the rest of the column shows them to be decimals."""
+    has_that_form = cells.str.fullmatch(_PERHAPS_THOUSANDS).to_numpy(bool)
+    has_comma = cells.str.contains(",").to_numpy(bool)
+    if (has_comma & ~has_that_form).any():
+        is_decimal = has_comma[cell_of_row]
+    else:
+        has_large_whole_numbers = bool(cells.str.fullmatch(_WHOLE_AND_LARGE).any())
+        comma_is_decimal = expects_commas & (not has_large_whole_numbers)
+        is_decimal = np.where(has_comma[cell_of_row], comma_is_decimal, ~expects_commas)
+    return has_that_form[cell_of_row] & ~is_decimal
 
 
 def as_name(cell: str) -> str:
@@ -174,9 +162,7 @@ def as_name(cell: str) -> str:
 def for_each_different(cells: np.ndarray | pd.Series, function: Callable[[Any], Any]) -> np.ndarray:
     """Map a function over cells, calling it once for each value."""
     codes, different = pd.factorize(cells, use_na_sentinel=False)
-    results = np.empty(len(different), object)
-    results[:] = [function(value) for value in different.tolist()]
-    return results[codes]
+    return np.fromiter(map(function, different.tolist()), object)[codes]
 
 
 def first_rows(codes: np.ndarray) -> np.ndarray:
@@ -191,18 +177,3 @@ def joint_codes(columns: Sequence[np.ndarray]) -> np.ndarray:
         own, different = pd.factorize(column)
         codes, _ = pd.factorize(codes * len(different) + own)
     return codes
-
-
-def _as_texts(column: pd.Series) -> np.ndarray:
-    if column.dtype == object:  # its values may be lists, which have no hash
-        return np.array([_as_text(value) for value in column], object)
-    return for_each_different(column, _as_text)
-
-
-def _as_text(value: Any) -> str:
-    """A column of whole numbers becomes floats if one is missing, but item 1 is not `1.0`."""
-    if pd.isna(value) is True:
-        return ""
-    if isinstance(value, float) and value.is_integer():
-        return str(int(value))
-    return str(value).strip()

@@ -3,11 +3,12 @@
 import datetime
 import re
 import warnings
-from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+from functools import partial
 from io import BytesIO, StringIO
-from typing import Any
+from typing import Any, NamedTuple
 from xml.etree.ElementTree import iterparse
 from zipfile import ZipFile
 
@@ -16,7 +17,6 @@ from lmcompare.files.opening import File, extension
 from lmcompare.files.raw_table import (
     MAX_CELLS,
     ROWS_SEARCHED,
-    Batch,
     RawTable,
     headings_row,
     names_columns_by_number,
@@ -37,10 +37,29 @@ _COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
 _ASKS_FOR_RECALCULATION = re.compile(rb'fullCalcOnLoad="(1|true)"')
 _ODS_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
-#: A row and a column, from 1, and the value there.
-_Cell = tuple[int, int, Any]
-#: The text of each filled cell, by its row and then its column.
-_Grid = dict[int, dict[int, str]]
+
+@dataclass
+class _Worksheet:
+    #: The text of each filled cell, by its row and then its column, from 1.
+    grid: dict[int, dict[int, str]] = field(default_factory=lambda: defaultdict(dict))
+    hidden_rows: set[int] = field(default_factory=set)
+
+    def put(self, row: int, column: int, value: Any) -> None:
+        text = _as_text(value)
+        if text.strip():
+            self.grid[row][column] = text
+
+    def merge(self, top: int, bottom: int, column: int) -> None:
+        """Give a merged cell's value to all of its rows."""
+        if column in self.grid.get(top, ()):
+            for row in self.grid.keys() & range(top + 1, bottom + 1):
+                self.grid[row][column] = self.grid[top][column]
+
+
+class _Workbook(NamedTuple):
+    #: For each worksheet, by its name.
+    is_visible: dict[str, bool]
+    read: Callable[[str], _Worksheet]
 
 
 def is_workbook(path: File) -> bool:
@@ -62,8 +81,7 @@ def read_workbook(
     try:
         # openpyxl warns of all that it would lose on saving, such as lists of choices.
         with warnings.catch_warnings(action="ignore"):
-            book = _opened(path, content)
-            grid = book.grid(_chosen_sheet(path, book, sheet))
+            chosen = _chosen_sheet(path, _opened(path, content), sheet)
     except InputError:
         raise
     except Exception as error:  # each library has many kinds of its own
@@ -73,60 +91,62 @@ def read_workbook(
         raise InputError(
             f"{path}: damaged, or not a workbook ({cause_of(error)}); save it again as .xlsx or CSV"
         ) from error
-    hidden = len(book.hidden_rows & grid.keys())
-    notes = (counted(hidden, "hidden row"),) if hidden else ()
-    return _table(path, grid, wanted, has_headings)._replace(notes=notes)
+    return _table(path, chosen, wanted, has_headings) if chosen.grid else RawTable([])
 
 
-def _opened(path: File, content: bytes) -> "_Workbook":
+def _opened(path: File, content: bytes) -> _Workbook:
     if len(content) > MAX_FILE_BYTES:
         raise InputError(
             f"{path}: a workbook may have at most {MAX_FILE_BYTES / 1e6:g} MB; {_SAVE_AS_CSV}"
         )
     if content.startswith(_COMPOUND_FILE):
-        return _Xls(content)
+        return _open_xls(content)
     archive = ZipFile(BytesIO(content))
     if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
         raise InputError(
             f"{path}: a workbook may unpack to at most {MAX_UNPACKED_BYTES / 1e6:g} MB; "
             f"{_SAVE_AS_CSV}"
         )
-    return _Ods(path, content) if "content.xml" in archive.namelist() else _Xlsx(content)
+    return _open_ods(path, content) if "content.xml" in archive.namelist() else _open_xlsx(content)
 
 
-def _chosen_sheet(path: File, book: "_Workbook", name: str | None) -> str:
+def _chosen_sheet(path: File, book: _Workbook, name: str | None) -> _Worksheet:
     names = list(book.is_visible)
     if name is not None:
         for found in names:
             if found.strip().casefold() == name.strip().casefold():
-                return found
+                return book.read(found)
         raise InputError(
             f"{path}: it has no sheet {name!r}{suggestion(name, names)}; "
             f"choose from {', '.join(map(repr, names))} with {option('sheet')}"
         )
-    filled = [found for found in names if book.is_visible[found] and any(book.cells(found))]
+    visible = {found: book.read(found) for found in names if book.is_visible[found]}
+    filled = [found for found, sheet in visible.items() if sheet.grid]
     if len(filled) > 1:
         raise InputError(
             f"{path}: it has {len(filled)} sheets; "
             f"choose from {', '.join(map(repr, filled))} with {option('sheet')}"
         )
-    return [*filled, *names][0]
+    return visible[filled[0]] if filled else book.read(names[0])
 
 
-def _table(path: File, grid: _Grid, wanted: Collection[str], has_headings: bool) -> RawTable:
+def _table(path: File, sheet: _Worksheet, wanted: Collection[str], has_headings: bool) -> RawTable:
     """Lay out the rows and columns that hold anything, so that a stray cell costs little."""
-    if not grid:
-        return RawTable([])
+    grid = sheet.grid
     lines = sorted(grid)
     numbers = sorted(set().union(*grid.values()))
     _require_few_cells(path, len(lines), len(numbers))
     rows = [[grid[line].get(number, "") for number in numbers] for line in lines]
     chosen = headings_row(rows[:ROWS_SEARCHED], wanted)
     headings = [" ".join(cell.split()) for cell in rows[chosen]]
-    if has_headings and not names_columns_by_number(headings, wanted):
-        batch = Batch(lines[chosen + 1 :], rows[chosen + 1 :])
-        return RawTable(headings, [batch], column_numbers=numbers)
-    return RawTable([""] * len(numbers), [Batch(lines, rows)], column_numbers=numbers)
+    first = chosen + 1
+    if not has_headings or names_columns_by_number(headings, wanted):
+        first = 0
+        headings = [""] * len(numbers)
+    hidden = len(sheet.hidden_rows & grid.keys())
+    notes = (counted(hidden, "hidden row"),) if hidden else ()
+    below = [(lines[first:], rows[first:])]
+    return RawTable(headings, below, column_numbers=numbers, notes=notes)
 
 
 def _require_few_cells(path: File, rows: int, columns: int) -> None:
@@ -148,164 +168,135 @@ def _as_text(value: Any) -> str:
     return str(value)
 
 
-class _Workbook(ABC):
-    #: For each worksheet, by its name.
-    is_visible: dict[str, bool]
-    #: Of the sheet whose cells were last read through.
-    hidden_rows: set[int]
-    #: Of the same sheet: the first row, the last row and the first column of each merged range.
-    merges: list[tuple[int, int, int]]
+def _open_xlsx(content: bytes) -> _Workbook:
+    from openpyxl.reader.excel import ExcelReader
 
-    @abstractmethod
-    def cells(self, sheet: str) -> Iterator[_Cell]:
-        """Yield the cells that have a value. A later one at the same place overrules."""
-
-    def grid(self, sheet: str) -> _Grid:
-        """Return a sheet's text. A merged cell's value belongs to all of its rows."""
-        grid: _Grid = defaultdict(dict)
-        for row, column, value in self.cells(sheet):
-            text = _as_text(value)
-            if text.strip():
-                grid[row][column] = text
-        for top, bottom, column in self.merges:
-            if column in grid.get(top, ()):
-                for row in grid.keys() & range(top + 1, bottom + 1):
-                    grid[row][column] = grid[top][column]
-        return grid
+    reader = ExcelReader(BytesIO(content), read_only=True, keep_links=False)
+    reader.read()
+    is_visible = {one.title: one.sheet_state == "visible" for one in reader.wb.worksheets}
+    # openpyxl takes this setting to be on where the file is silent.
+    is_stale = _ASKS_FOR_RECALCULATION.search(reader.archive.read(reader.parser.workbook_part_name))
+    return _Workbook(is_visible, partial(_read_xlsx, reader.wb, bool(is_stale)))
 
 
-class _Xlsx(_Workbook):
-    def __init__(self, content: bytes) -> None:
-        from openpyxl.reader.excel import ExcelReader
+def _read_xlsx(book: Any, asks_for_recalculation: bool, name: str) -> _Worksheet:
+    """Use the parser behind openpyxl's sheets, which would fill in every empty cell."""
+    from openpyxl.utils.escape import unescape
+    from openpyxl.worksheet._reader import FORMULA_TAG, WorkSheetParser
 
-        reader = ExcelReader(BytesIO(content), read_only=True, keep_links=False)
-        reader.read()
-        self._book = reader.wb
-        self.is_visible = {one.title: one.sheet_state == "visible" for one in reader.wb.worksheets}
-        # openpyxl takes this setting to be on where the file is silent.
-        settings = reader.archive.read(reader.parser.workbook_part_name)
-        self._asks_for_recalculation = bool(_ASKS_FOR_RECALCULATION.search(settings))
+    sheet = _Worksheet()
+    formulas: dict[int, dict[int, Any]] = defaultdict(dict)  # their values, by column and row
 
-    def cells(self, sheet: str) -> Iterator[_Cell]:
-        from openpyxl.utils.escape import unescape
+    class Parser(WorkSheetParser):
+        def parse_cell(self, element: Any) -> None:
+            cell = super().parse_cell(element)
+            row, column, value = cell["row"], cell["column"], cell["value"]
+            is_formula = element.find(FORMULA_TAG) is not None
+            # Only a formula that gives text may store nothing.
+            if is_formula and value is None and cell["data_type"] == "n":
+                value = UNCALCULATED
+            elif is_formula:
+                formulas[column][row] = value
+            if value is not None:
+                sheet.put(row, column, unescape(value) if isinstance(value, str) else value)
 
-        formulas: dict[int, dict[int, Any]] = defaultdict(dict)  # their values, by column and row
-        with self._book[sheet]._get_source() as source:
-            parser = self._parser(source, sheet)
-            for row, cells in parser.parse():
-                for cell in cells:
-                    value = cell["value"]
-                    # Only a formula that gives text may store nothing.
-                    if cell["is_formula"] and value is None and cell["data_type"] == "n":
-                        value = UNCALCULATED
-                    elif cell["is_formula"]:
-                        formulas[cell["column"]][row] = value
-                    if isinstance(value, str) and "_x" in value:
-                        value = unescape(value)
-                    if value is not None:
-                        yield row, cell["column"], value
-        for column, stored in formulas.items():
-            if self._asks_for_recalculation and set(stored.values()) == {0}:
-                yield from ((row, column, UNCALCULATED) for row in stored)
-        ranges = parser.merged_cells.mergeCell if parser.merged_cells else []
-        self.merges = [(merge.min_row, merge.max_row, merge.min_col) for merge in ranges]
-        rows = parser.row_dimensions.items()
-        self.hidden_rows = {int(row) for row, look in rows if look.get("hidden") in ("1", "true")}
-
-    def _parser(self, source: Any, sheet: str) -> Any:
-        """Use the parser behind openpyxl's sheets, which would fill in every empty cell."""
-        from openpyxl.worksheet._reader import FORMULA_TAG, WorkSheetParser
-
-        class Parser(WorkSheetParser):
-            def parse_cell(self, element: Any) -> dict[str, Any]:
-                cell = super().parse_cell(element)
-                cell["is_formula"] = element.find(FORMULA_TAG) is not None
-                return cell
-
-        return Parser(
+    with book[name]._get_source() as source:
+        parser = Parser(
             source,
-            self._book[sheet]._shared_strings,
+            book[name]._shared_strings,
             data_only=True,
-            epoch=self._book.epoch,
-            date_formats=self._book._date_formats,
-            timedelta_formats=self._book._timedelta_formats,
+            epoch=book.epoch,
+            date_formats=book._date_formats,
+            timedelta_formats=book._timedelta_formats,
         )
+        for row, _ in parser.parse():
+            if parser.row_dimensions.get(str(row), {}).get("hidden") in ("1", "true"):
+                sheet.hidden_rows.add(row)
+    for column, stored in formulas.items():
+        if asks_for_recalculation and set(stored.values()) == {0}:
+            for row in stored:
+                sheet.put(row, column, UNCALCULATED)
+    for merge in parser.merged_cells.mergeCell if parser.merged_cells else []:
+        sheet.merge(merge.min_row, merge.max_row, merge.min_col)
+    return sheet
 
 
-class _Xls(_Workbook):
-    def __init__(self, content: bytes) -> None:
-        import xlrd
+def _open_xls(content: bytes) -> _Workbook:
+    import xlrd
 
-        self._book = xlrd.open_workbook(
-            file_contents=content, logfile=StringIO(), formatting_info=True, ragged_rows=True
-        )
-        self.is_visible = {sheet.name: not sheet.visibility for sheet in self._book.sheets()}
-
-    def cells(self, sheet: str) -> Iterator[_Cell]:
-        import xlrd
-
-        found = self._book.sheet_by_name(sheet)
-        self.merges = [(top + 1, stop, left + 1) for top, stop, left, _ in found.merged_cells]
-        self.hidden_rows = {row + 1 for row, look in found.rowinfo_map.items() if look.hidden}
-        for row, cells in enumerate(found.get_rows(), 1):
-            for column, cell in enumerate(cells, 1):
-                value = cell.value
-                if cell.ctype == xlrd.XL_CELL_ERROR:
-                    value = xlrd.error_text_from_code[value]
-                elif cell.ctype == xlrd.XL_CELL_BOOLEAN:
-                    value = bool(value)
-                elif cell.ctype == xlrd.XL_CELL_DATE:
-                    moment = xlrd.xldate_as_datetime(value, self._book.datemode)
-                    value = moment.time() if value < 1 else moment
-                if value != "":
-                    yield row, column, value
+    book = xlrd.open_workbook(
+        file_contents=content, logfile=StringIO(), formatting_info=True, ragged_rows=True
+    )
+    is_visible = {sheet.name: not sheet.visibility for sheet in book.sheets()}
+    return _Workbook(is_visible, partial(_read_xls, book))
 
 
-class _Ods(_Workbook):
-    def __init__(self, path: File, content: bytes) -> None:
-        from python_calamine import CalamineWorkbook, SheetVisibleEnum
+def _read_xls(book: Any, name: str) -> _Worksheet:
+    import xlrd
 
-        self._path = path
-        self._archive = ZipFile(BytesIO(content))
-        self._book = CalamineWorkbook.from_filelike(BytesIO(content))
-        sheets = self._book.sheets_metadata
-        self.is_visible = {one.name: one.visible == SheetVisibleEnum.Visible for one in sheets}
+    found = book.sheet_by_name(name)
+    sheet = _Worksheet()
+    sheet.hidden_rows = {row + 1 for row, look in found.rowinfo_map.items() if look.hidden}
+    for row, cells in enumerate(found.get_rows(), 1):
+        for column, cell in enumerate(cells, 1):
+            value = cell.value
+            if cell.ctype == xlrd.XL_CELL_ERROR:
+                value = xlrd.error_text_from_code[value]
+            elif cell.ctype == xlrd.XL_CELL_BOOLEAN:
+                value = bool(value)
+            elif cell.ctype == xlrd.XL_CELL_DATE:
+                moment = xlrd.xldate_as_datetime(value, book.datemode)
+                value = moment.time() if value < 1 else moment
+            sheet.put(row, column, value)
+    for top, stop, left, _ in found.merged_cells:
+        sheet.merge(top + 1, stop, left + 1)
+    return sheet
 
-    def cells(self, sheet: str) -> Iterator[_Cell]:
-        from python_calamine import CellError
 
-        found: Any = self._book.get_sheet_by_name(sheet, load_merged_cells=False)
-        _require_few_cells(self._path, found.height, found.width)
-        top, left = found.start or (0, 0)
-        for row, values in enumerate(found.to_python(preserve_errors=True), top + 1):
-            for column, value in enumerate(values, left + 1):
-                if value != "":
-                    yield row, column, value.value if isinstance(value, CellError) else value
-        self._read_layout(sheet, top + found.height)
+def _open_ods(path: File, content: bytes) -> _Workbook:
+    from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
-    def _read_layout(self, sheet: str, last_row: int) -> None:
-        """Find the hidden rows and merged cells, which calamine does not report for this format."""
-        self.merges = []
-        self.hidden_rows = set()
-        row = 1
-        is_inside = False
-        for event, element in iterparse(self._archive.open("content.xml"), ("start", "end")):
-            if element.tag == f"{_ODS_TABLE}table":
-                is_inside = element.get(f"{_ODS_TABLE}name") == sheet
-            if event == "start" or element.tag != f"{_ODS_TABLE}table-row":
-                continue
-            if is_inside and row <= last_row:
-                next_row = min(row + _ods_count(element, "rows-repeated"), last_row + 1)
-                if element.get(f"{_ODS_TABLE}visibility", "visible") != "visible":
-                    self.hidden_rows.update(range(row, next_row))
-                column = 1
-                for cell in element:
-                    height = _ods_count(cell, "rows-spanned")
-                    if height > 1:
-                        self.merges.append((row, row + height - 1, column))
-                    column += _ods_count(cell, "columns-repeated")
-                row = next_row
-            element.clear()
+    book = CalamineWorkbook.from_filelike(BytesIO(content))
+    is_visible = {one.name: one.visible == SheetVisibleEnum.Visible for one in book.sheets_metadata}
+    return _Workbook(is_visible, partial(_read_ods, path, content, book))
+
+
+def _read_ods(path: File, content: bytes, book: Any, name: str) -> _Worksheet:
+    from python_calamine import CellError
+
+    found = book.get_sheet_by_name(name, load_merged_cells=False)
+    _require_few_cells(path, found.height, found.width)
+    sheet = _Worksheet()
+    top, left = found.start or (0, 0)
+    for row, values in enumerate(found.to_python(preserve_errors=True), top + 1):
+        for column, value in enumerate(values, left + 1):
+            sheet.put(row, column, value.value if isinstance(value, CellError) else value)
+    if sheet.grid:
+        _add_ods_layout(sheet, content, name)
+    return sheet
+
+
+def _add_ods_layout(sheet: _Worksheet, content: bytes, name: str) -> None:
+    """Find the hidden rows and merged cells, which calamine does not report for this format."""
+    last_row = max(sheet.grid)
+    row = 1
+    is_inside = False
+    source = BytesIO(ZipFile(BytesIO(content)).read("content.xml"))
+    for event, element in iterparse(source, ("start", "end")):
+        if element.tag == f"{_ODS_TABLE}table":
+            is_inside = element.get(f"{_ODS_TABLE}name") == name
+        if event == "start" or element.tag != f"{_ODS_TABLE}table-row":
+            continue
+        if is_inside and row <= last_row:
+            next_row = min(row + _ods_count(element, "rows-repeated"), last_row + 1)
+            if element.get(f"{_ODS_TABLE}visibility", "visible") != "visible":
+                sheet.hidden_rows.update(range(row, next_row))
+            column = 1
+            for cell in element:
+                sheet.merge(row, row + _ods_count(cell, "rows-spanned") - 1, column)
+                column += _ods_count(cell, "columns-repeated")
+            row = next_row
+        element.clear()
 
 
 def _ods_count(element: Any, what: str) -> int:

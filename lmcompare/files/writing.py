@@ -7,7 +7,6 @@ import re
 import sys
 import tempfile
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -105,7 +104,13 @@ def write_table(
         write_file(out, _as_workbook(out, table, typed))
         return
     marked: list[str] = []
-    as_text = partial(_as_text, marked=None if verbatim else marked)
+
+    def as_text(value: object) -> str:
+        safe = value if verbatim else safe_for_programs(value)
+        if safe is not value:
+            marked.append(str(value))
+        return str(safe)
+
     chunks = _delimited_chunks(table, "," if kind == ".csv" else "\t", as_text)
     if out:
         with atomic_file(out) as stream:
@@ -117,16 +122,6 @@ def write_table(
             f"cells such as {marked[0]!r} got a leading apostrophe, so that a spreadsheet keeps "
             f"them as text; {option('verbatim', True)} leaves it out"
         )
-
-
-def _as_text(value: object, marked: list[str] | None) -> str:
-    """Write a cell. One that is disarmed joins `marked`, and without that list none is."""
-    if not isinstance(value, str) or marked is None:
-        return str(value)
-    safe = str(safe_for_programs(value))
-    if safe != value:
-        marked.append(value)
-    return safe
 
 
 def _delimited_chunks(

@@ -31,7 +31,7 @@ _MOST_FACTORS = 3
 
 @dataclass(kw_only=True)
 class FactorColumns(WordColumns, RegionColumns, SentenceColumns):
-    """Which columns hold what. These are settings of the `effects` task."""
+    """The settings of `effects` that say which columns hold what."""
 
     item_field: Annotated[
         Columns, Field(min_length=1, description="The column that names the item, or several.")
@@ -83,8 +83,8 @@ def read_factorial(source: Path | Frame, columns: FactorColumns) -> Words:
     notices = Notices()
     table = chosen_rows(read_table(source, shape, required), shape.leave_out, notices, list(naming))
     for column in naming:
-        table = table.with_column(column, in_one_case(table.filled(column), table, notices))
-    labels = joint_codes([table.filled(column) for column in naming])
+        table = table.with_column(column, in_one_case(table[column], table, notices))
+    labels = joint_codes([table[column] for column in naming])
     words = words_of(table, shape, notices, labels=labels, region_field=columns.region_field)
 
     if not (columns.region_field or shape.has_regions or shape.position_field):

@@ -1,16 +1,18 @@
-"""A formula is a prediction of SyntaxGym's, such as `(6;%match%) < (6;%mismatch%)`.
+"""SyntaxGym's predictions, such as `(6;%match%) < (6;%mismatch%)`.
 
 The meaning is that of `prediction.py` in syntaxgym 0.6.0. From the tightest to the loosest, the
 operators are `+ -`, then `< > =`, then `& |`. Each level groups from the left, so `&` binds no
 tighter than `|`. `(*;%name%)` is the whole sentence. Brackets may be round or square.
 """
 
-import math
 import operator
 import re
-from collections import deque
-from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from collections import defaultdict, deque
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
 
 from lmcompare.errors import shortened
 
@@ -24,25 +26,8 @@ _NUMBER = re.compile(r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
 _SYMBOL = re.compile(rf"{_REGION.pattern}|{_NUMBER.pattern}|\S")
 
 
-class Region(NamedTuple):
-    number: int | None  # None for all of them
-    condition: str
-
-    def surprisal(self, surprisals: Surprisals) -> float:
-        if self.number is not None:
-            return surprisals[self.number, self.condition]
-        own = [bits for (_, condition), bits in surprisals.items() if condition == self.condition]
-        return sum(own)
-
-
-_Step = Region | float | str  # an operand, or an operator's symbol
-
-
 def _below(left: float, right: float) -> bool:
-    """Tell whether one amount is below another by more than rounding.
-
-    An n-gram often gives two regions the same surprisal, and rounding must not decide between them.
-    """
+    """An n-gram often gives two regions the same surprisal, and rounding must not decide then."""
     return left < right - _ROUNDING_BITS
 
 
@@ -51,131 +36,89 @@ def _above(left: float, right: float) -> bool:
 
 
 def _about_equal(left: float, right: float) -> bool:
-    """Compare within SyntaxGym's tolerances. An infinite amount equals only itself."""
-    if math.isinf(right):
-        return left == right
-    tolerance = 1e-3 + 1e-5 * abs(right)
-    return abs(left - right) <= tolerance
+    """Compare within SyntaxGym's tolerances."""
+    return bool(np.isclose(left, right, rtol=1e-5, atol=1e-3))
 
 
-class _Level(NamedTuple):
-    operators: Mapping[str, Callable[[Any, Any], Any]]
-    takes: str
-    gives: str
-
-
-# These are the two kinds of value, as messages name them.
-_AMOUNT = "a surprisal or number"
-_COMPARISON = "a comparison"
-# The levels go from the loosest to the tightest.
-_LEVELS = (
-    _Level({"&": operator.and_, "|": operator.or_}, takes=_COMPARISON, gives=_COMPARISON),
-    _Level({"<": _below, ">": _above, "=": _about_equal}, takes=_AMOUNT, gives=_COMPARISON),
-    _Level({"+": operator.add, "-": operator.sub}, takes=_AMOUNT, gives=_AMOUNT),
+#: From the loosest to the tightest: the type of the operands, and the operators.
+_LEVELS: Sequence[tuple[type, Mapping[str, Callable[[Any, Any], Any]]]] = (
+    (bool, {"&": operator.and_, "|": operator.or_}),
+    (float, {"<": _below, ">": _above, "=": _about_equal}),
+    (float, {"+": operator.add, "-": operator.sub}),
 )
-_OPERATORS: dict[str, Callable[[Any, Any], Any]] = {}
-for _level in _LEVELS:
-    _OPERATORS.update(_level.operators)
 
 
+@dataclass(frozen=True)
 class Formula:
-    """A formula is a parsed prediction. Text that is not one raises ValueError."""
+    """A prediction. Text that is not one raises ValueError."""
 
-    def __init__(self, text: str) -> None:
-        self.text = text.strip()
-        self._steps = _Parser(text).parse()
-        self.regions = [step for step in self._steps if isinstance(step, Region)]
+    text: str
 
-    def __repr__(self) -> str:
-        return f"Formula({self.text!r})"
+    def __post_init__(self) -> None:
+        self.holds(defaultdict(float))
 
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Formula) and self._steps == other._steps
-
-    def __hash__(self) -> int:
-        return hash(tuple(self._steps))
+    @property
+    def regions(self) -> list[tuple[int | None, str]]:
+        return [_region(found) for found in _REGION.finditer(self.text)]
 
     def holds(self, surprisals: Surprisals) -> bool:
-        stack: list[Any] = []
-        for step in self._steps:
-            if isinstance(step, Region):
-                stack.append(step.surprisal(surprisals))
-            elif isinstance(step, float):
-                stack.append(step)
-            else:
-                right = stack.pop()
-                left = stack.pop()
-                stack.append(_OPERATORS[step](left, right))
-        return bool(stack.pop())
+        symbols = deque([*(found[0] for found in _SYMBOL.finditer(self.text)), ""])
+        value = _expression(symbols, surprisals, level=0, depth=0)
+        if symbols[0]:
+            raise _expected("an operator", symbols)
+        if not isinstance(value, bool):
+            raise ValueError("it compares nothing; use <, > or =")
+        return value
 
 
-class _Parser:
-    """The parser turns a formula into postfix steps, by recursive descent.
+def _region(found: re.Match[str]) -> tuple[int | None, str]:
+    """Return a region's number, which is None for the whole sentence, and its condition."""
+    return None if found[1] == "*" else int(found[1]), found[2].strip()
 
-    Each method that reads an expression or operand returns the kind of its value.
+
+def _expression(symbols: deque[str], surprisals: Surprisals, level: int, depth: int) -> float:
+    """Evaluate by recursive descent, using up the symbols.
 
     `pyparsing.infix_notation` is no substitute. It takes exponential time on nested brackets or,
     with its cache, runs out of stack long before our limit on their depth.
     """
+    if level == len(_LEVELS):
+        return _operand(symbols, surprisals, depth)
+    operand_type, operators = _LEVELS[level]
+    value = _expression(symbols, surprisals, level + 1, depth)
+    while symbols[0] in operators:
+        symbol = symbols.popleft()
+        right = _expression(symbols, surprisals, level + 1, depth)
+        if not (isinstance(value, operand_type) and isinstance(right, operand_type)):
+            needed = "a comparison" if operand_type is bool else "a surprisal or number"
+            raise ValueError(f"{symbol} needs {needed} on each side")
+        value = operators[symbol](value, right)
+    return value
 
-    def __init__(self, text: str) -> None:
-        self._symbols = deque(match[0] for match in _SYMBOL.finditer(text))
-        self._symbols.append("")  # the end
-        self._steps: list[_Step] = []
 
-    def parse(self) -> list[_Step]:
-        kind = self._expression(level=0, depth=0)
-        if self._symbols[0]:
-            raise self._expected("an operator")
-        if kind != _COMPARISON:
-            raise ValueError("it compares nothing; use <, > or =")
-        return self._steps
-
-    def _expression(self, level: int, depth: int) -> str:
-        if level == len(_LEVELS):
-            return self._operand(depth)
-        operators, takes, gives = _LEVELS[level]
-        kind = self._expression(level + 1, depth)
-        while self._symbols[0] in operators:
-            symbol = self._symbols.popleft()
-            right_kind = self._expression(level + 1, depth)
-            if kind != takes or right_kind != takes:
-                raise ValueError(f"{symbol} needs {takes} on each side")
-            self._steps.append(symbol)
-            kind = gives
-        return kind
-
-    def _operand(self, depth: int) -> str:
-        if self._symbols[0] in _CLOSING:
-            return self._bracketed(depth + 1)
-        region = _REGION.fullmatch(self._symbols[0])
-        if region:
-            self._symbols.popleft()
-            number = None if region[1] == "*" else int(region[1])
-            self._steps.append(Region(number, region[2].strip()))
-        else:
-            self._steps.append(self._signed_number())
-        return _AMOUNT
-
-    def _signed_number(self) -> float:
-        sign = ""
-        if self._symbols[0] in ("+", "-"):
-            sign = self._symbols.popleft()
-        if not _NUMBER.fullmatch(self._symbols[0]):
-            raise self._expected("a number" if sign else "a number or a region such as (2;%name%)")
-        return float(sign + self._symbols.popleft())
-
-    def _bracketed(self, depth: int) -> str:
-        if depth > _MAX_DEPTH:
+def _operand(symbols: deque[str], surprisals: Surprisals, depth: int) -> float:
+    if symbols[0] in _CLOSING:
+        if depth == _MAX_DEPTH:
             raise ValueError(f"its brackets are more than {_MAX_DEPTH} deep")
-        closing = _CLOSING[self._symbols.popleft()]
-        kind = self._expression(0, depth)
-        if self._symbols[0] != closing:
-            raise self._expected(repr(closing))
-        self._symbols.popleft()
-        return kind
+        closing = _CLOSING[symbols.popleft()]
+        value = _expression(symbols, surprisals, 0, depth + 1)
+        if symbols[0] != closing:
+            raise _expected(repr(closing), symbols)
+        symbols.popleft()
+        return value
+    if found := _REGION.fullmatch(symbols[0]):
+        symbols.popleft()
+        number, condition = _region(found)
+        if number is not None:
+            return float(surprisals[number, condition])
+        return float(sum(bits for (_, name), bits in surprisals.items() if name == condition))
+    sign = symbols.popleft() if symbols[0] in ("+", "-") else ""
+    if not _NUMBER.fullmatch(symbols[0]):
+        raise _expected("a number" if sign else "a number or a region such as (2;%name%)", symbols)
+    return float(sign + symbols.popleft())
 
-    def _expected(self, wanted: str) -> ValueError:
-        rest = shortened("".join(self._symbols), 30)
-        place = f"before {rest!r}" if rest else "at the end"
-        return ValueError(f"expected {wanted} {place}")
+
+def _expected(wanted: str, symbols: deque[str]) -> ValueError:
+    rest = shortened("".join(symbols), 30)
+    place = f"before {rest!r}" if rest else "at the end"
+    return ValueError(f"expected {wanted} {place}")

@@ -1,9 +1,8 @@
 """Stimuli may hold marks that their readers never saw, and that a model would score as text."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,10 +14,9 @@ from lmcompare.files.table import Table, first_rows
 from lmcompare.files.workbooks import CELL_ERRORS
 from lmcompare.stimuli.cells import joined, with_whole_words
 from lmcompare.stimuli.shapes import Reading
+from lmcompare.text.frame import BLANK
 from lmcompare.text.items import NO_SPACE
-from lmcompare.text.marks import MARK, holds_mark
-
-BLANK = "___"
+from lmcompare.text.marks import MARK
 
 _EXAMPLE_CHARACTERS = 60
 _WORDS_A_MARK = 30  # prose has far fewer slashes than one in so many words
@@ -27,31 +25,19 @@ _NO_MARKUP = regex.compile(rf"(?i)<unk>|{BLANK}+")
 _LINE_BREAK = regex.compile(r"\r\n|\r|\n")
 _TAG = regex.compile(r"</?\p{L}[^<>\n]{0,100}>")
 
-
-class _Repair(NamedTuple):
-    pattern: regex.Pattern[str]
-    replacement: str
-    done: str
-
-
-_REPAIRS = (
-    _Repair(regex.compile("%2[Cc]"), ",", "Read Ibex's %2C as a comma"),
-    _Repair(regex.compile("%0[Aa]"), "\n", "Read Ibex's %0A as a line break"),
-    _Repair(regex.compile(r"(?i)<eos>\s*$"), "", "Dropped a final <EOS>"),
-)
+#: By what a notice says was done: the pattern, and what takes its place.
+_Repairs = Mapping[str, tuple[regex.Pattern[str], str]]
+_REPAIRS = {
+    "Read Ibex's %2C as a comma": (regex.compile("%2[Cc]"), ","),
+    "Read Ibex's %0A as a line break": (regex.compile("%0[Aa]"), "\n"),
+    "Dropped a final <EOS>": (regex.compile(r"(?i)<eos>\s*$"), ""),
+}
 # Linguists put * before a bad sentence or word, and ?, # or % before a doubtful sentence.
-_JUDGEMENTS = (
-    _Repair(
-        regex.compile(r"^(?:[*?]++|[#%](?=\s|\p{Lu}))\s*(?=[^*]*$)(?=.*\p{L})"),
-        "",
-        "Dropped a mark of judgement, such as * or ?",
-    ),
-    _Repair(
-        regex.compile(r"^([^*]*\s)\*(?=\p{L}[^*]*$)"),
-        r"\1",
-        "Dropped a * before a word",
-    ),
-)
+_BEFORE_A_SENTENCE = regex.compile(r"^(?:[*?]++|[#%](?=\s|\p{Lu}))\s*(?=[^*]*$)(?=.*\p{L})")
+_JUDGEMENTS = {
+    "Dropped a mark of judgement, such as * or ?": (_BEFORE_A_SENTENCE, ""),
+    "Dropped a * before a word": (regex.compile(r"^([^*]*\s)\*(?=\p{L}[^*]*$)"), r"\1"),
+}
 
 
 @dataclass
@@ -67,10 +53,8 @@ class Notices:
             self._examples.setdefault(done, shortened(example, _EXAMPLE_CHARACTERS))
 
     def sentences(self) -> list[str]:
-        sentences = []
-        for done, count in self._counts.items():
-            sentences.append(f"{done}: {count:,}, such as {self._examples[done]!r}.")
-        return sentences
+        examples = self._examples.items()
+        return [f"{done}: {self._counts[done]:,}, such as {one!r}." for done, one in examples]
 
 
 @dataclass
@@ -95,12 +79,14 @@ class Cleaner:
 
     def text(self, typed: str, place: str, times: int = 1) -> str:
         """Clean a text that stands in so many rows."""
-        if "\0" in typed:
-            raise InputError(f"{place}: the text holds a NUL character (\\u0000)")
         lines = [without_markers(line, place) for line in _LINE_BREAK.split(typed)]
         text = "\n".join(lines).strip()
         if not self.reading.as_typed:
-            _refuse_cell_error(text, place)
+            if text in CELL_ERRORS:
+                raise InputError(
+                    f"{place}: a spreadsheet's formula left {text} in place of the text; "
+                    "type the text again, with an apostrophe before any = + or - at its start"
+                )
             text = self._repaired(text, _REPAIRS, times)
         text = "\n".join(self._line(line) for line in text.split("\n")).strip()
         if self.is_judged and not self.reading.as_typed:
@@ -120,21 +106,13 @@ class Cleaner:
         spaced = [space.join(part.split()) for part in parts]
         return joined(self.whole_words(spaced), self.no_spaces)
 
-    def _repaired(self, text: str, repairs: Sequence[_Repair], times: int) -> str:
-        for pattern, replacement, done in repairs:
+    def _repaired(self, text: str, repairs: _Repairs, times: int) -> str:
+        for done, (pattern, replacement) in repairs.items():
             repaired = pattern.sub(replacement, text)
             if repaired != text:
                 self.notices.add(done, text, times)
             text = repaired
         return text
-
-
-def _refuse_cell_error(text: str, place: str) -> None:
-    if text in CELL_ERRORS:
-        raise InputError(
-            f"{place}: a spreadsheet's formula left {text} in place of the text; "
-            "type the text again, with an apostrophe before any = + or - at its start"
-        )
 
 
 def refuse_markup(
@@ -176,7 +154,7 @@ def refuse_markup(
 
 def _marks_of(text: str) -> list[str]:
     """List a text's marks, with a tag such as `<b>` as one."""
-    if not holds_mark(text):
+    if not MARK.search(text):
         return []
     text = _NO_MARKUP.sub(" ", text)
     return [*_TAG.findall(text), *MARK.findall(_TAG.sub(" ", text))]

@@ -1,5 +1,6 @@
-"""Minimal pairs: BLiMP's JSON Lines, a table of good and bad sentences, or adjacent rows."""
+"""Minimal pairs: BLiMP's JSON Lines, good and bad columns, or adjacent rows as in CLAMS."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Literal
@@ -8,9 +9,11 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from lmcompare.errors import InputError, option
+from lmcompare.errors import InputError, option, shortened
 from lmcompare.files.frames import Frame
 from lmcompare.files.opening import (
+    JSON_LINES,
+    RECORD_EXTENSIONS,
     WORKBOOKS,
     File,
     extension,
@@ -18,9 +21,7 @@ from lmcompare.files.opening import (
     read_lines,
     relative_stems,
 )
-from lmcompare.files.records import JSON_LINES, RECORD_EXTENSIONS, read_records
 from lmcompare.files.table import Table
-from lmcompare.stimuli.adjacent_rows import adjacent_pairs, sentence_rows
 from lmcompare.stimuli.markup import Cleaner, Notices, refuse_markup
 from lmcompare.stimuli.shapes import Column, TableReading
 from lmcompare.stimuli.tables import chosen_rows, in_one_case, one_table
@@ -30,11 +31,13 @@ _BLIMP_BAD = "sentence_bad"
 _BLIMP_GROUP = "UID"
 _BLIMP_CATEGORY = "linguistics_term"
 _MERGED_CATEGORIES = {"s-selection": "argument_structure"}  # as Warstadt et al. (2020) count them
+_LABELS = {"true": True, "1": True, "false": False, "0": False}
+_TEXT_HEADINGS = {"text", "sentence"}
 
 
 @dataclass(kw_only=True)
 class PairColumns(TableReading):
-    """Which columns hold what. These are settings of the `pairs` task."""
+    """The settings of `pairs` that say which columns hold what."""
 
     good: Annotated[str, Field(description="The column of good sentences, or of labels.")] = "good"
     bad: Annotated[str, Field(description="The column of bad sentences.")] = "bad"
@@ -108,7 +111,7 @@ def _rows_of(file: File | Frame, columns: PairColumns, notices: Notices, is_alon
     if columns.rows:
         named = {_label_field(columns): option("good"), columns.text_field: option("text_field")}
         required |= {column: flag for column, flag in named.items() if column}
-        table = sentence_rows(file, columns, required, is_labelled=columns.rows == "labelled")
+        table = _sentence_rows(file, columns, required)
     else:
         good, bad = _sentence_columns(columns, _opening(file, columns))
         sentences = {good: option("good"), bad: option("bad")}
@@ -126,11 +129,8 @@ def _label_field(columns: PairColumns) -> str | None:
 
 def _opening(file: File | Frame, columns: PairColumns) -> str:
     """Return the start of a table, which shows whether it has BLiMP's headings."""
-    if isinstance(file, Frame):
-        return " ".join(map(str, file.frame.columns))
-    if extension(file) in (*WORKBOOKS, ".parquet"):
-        records = read_records(file, columns.encoding, {}, columns.sheet)
-        return next((" ".join(record.cells) for record in records), "")
+    if isinstance(file, Frame) or extension(file) in (*WORKBOOKS, ".parquet"):
+        return " ".join(one_table(file, columns, {}).cells)
     return next((line for line in read_lines(file, columns.encoding) if line.strip()), "")
 
 
@@ -144,7 +144,7 @@ def _sentence_columns(columns: PairColumns, headings: str) -> tuple[str, str]:
 def _pairs_in(table: Table, columns: PairColumns, cleaner: Cleaner) -> tuple[Table, pd.DataFrame]:
     """Return a row of the user's for each pair, and the pairs."""
     if columns.rows:
-        table = adjacent_pairs(table, columns.rows, _label_field(columns), columns.text_field)
+        table = _adjacent_pairs(table, columns)
         named = "good", "bad"
     else:
         named = _sentence_columns(columns, " ".join(table.cells))
@@ -169,3 +169,70 @@ def _pairs_in(table: Table, columns: PairColumns, cleaner: Cleaner) -> tuple[Tab
         typed = table.texts(columns.context, "context")
         pairs["context"] = replace(cleaner, is_judged=False).column(table, typed)
     return table, pd.DataFrame(pairs, dtype=object)
+
+
+def _sentence_rows(file: File | Frame, columns: PairColumns, required: Mapping[str, str]) -> Table:
+    """Return the rows of a table with or without headings, or the lines of plain text."""
+    if required or isinstance(file, Frame) or extension(file) in JSON_LINES:
+        return one_table(file, columns, required)
+    is_labelled = columns.rows == "labelled"
+    if not is_labelled and extension(file) not in RECORD_EXTENSIONS:
+        by_number = dict(enumerate(read_lines(file, columns.encoding), 1))
+        lines = pd.Series(by_number, dtype=object).str.strip()
+        if not lines.str.contains("\t").any():
+            return Table.of(file, lines[lines != ""].to_frame("text"))
+    rows = one_table(file, columns, required, has_headings=False)
+    # Headings make the number of rows odd, and hold no label.
+    if len(rows) % 2:
+        first_row = {cell.lower() for cell in rows.cells.iloc[0]}
+        if first_row.isdisjoint(_LABELS) and (is_labelled or first_row & _TEXT_HEADINGS):
+            return one_table(file, columns, required)
+    return rows
+
+
+def _adjacent_pairs(table: Table, columns: PairColumns) -> Table:
+    """Return the first of each pair's two rows, with both its sentences under `good` and `bad`."""
+    if len(table) % 2:
+        raise InputError(
+            f"{table.place(len(table) - 1)}: this row has no partner; each pair takes two rows"
+        )
+    sentences = table.texts(columns.text_field or _text_column(table), "text_field")
+    first, second = sentences[::2], sentences[1::2]
+    is_good_first = np.full(len(first), columns.rows == "good-first")
+    if columns.rows == "labelled":
+        is_good_first = _is_good_first(table, _label_field(columns) or _label_column(table))
+    pairs = table.take(np.arange(0, len(table), 2))
+    pairs = pairs.with_column("good", np.where(is_good_first, first, second))
+    return pairs.with_column("bad", np.where(is_good_first, second, first))
+
+
+def _text_column(table: Table) -> str:
+    """Return the column with a usual heading, or else the one with the most different text."""
+    usual = [name for name in table.cells if name.lower() in _TEXT_HEADINGS]
+    return usual[0] if usual else max(table.cells, key=lambda name: len("".join(set(table[name]))))
+
+
+def _labels(table: Table, column: str) -> list[bool | None]:
+    return [_LABELS.get(cell.lower()) for cell in table.cells[column]]
+
+
+def _label_column(table: Table) -> str:
+    found = [column for column in table.cells if set(_labels(table, column)) == {True, False}]
+    if len(found) != 1:
+        raise InputError(
+            f"{table.place(0)}: {option('rows', 'labelled')} needs one column of True and False, "
+            f"or of 1 and 0, and there are {len(found)}; name it with {option('good')}"
+        )
+    return found[0]
+
+
+def _is_good_first(table: Table, column: str) -> np.ndarray:
+    labels = _labels(table, column)
+    for row in range(0, len(table), 2):
+        if set(labels[row : row + 2]) != {True, False}:
+            typed = shortened(" and ".join(table.cells[column].iloc[row : row + 2]))
+            raise InputError(
+                f"{table.place(row)}: this row and the next are labelled {typed}; "
+                "each pair takes one row of True or 1, and one of False or 0"
+            )
+    return np.array(labels[::2], bool)

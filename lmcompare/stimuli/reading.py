@@ -5,19 +5,20 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import regex
 
-from lmcompare.corpus.formats import DEFAULT_TEXT_FIELD, has_line_breaks
+from lmcompare.corpus.formats import DEFAULT_TEXT_FIELD, has_line_breaks, read_segments
+from lmcompare.corpus.line_breaks import looks_wrapped
+from lmcompare.corpus.segments import Segment
 from lmcompare.errors import InputError, option
 from lmcompare.files.frames import Frame
-from lmcompare.files.opening import extension, find_files
-from lmcompare.files.records import RECORD_EXTENSIONS
+from lmcompare.files.opening import RECORD_EXTENSIONS, extension, find_files
 from lmcompare.files.table import Table, first_rows, joint_codes
 from lmcompare.stimuli.assembly import Assembly, Part
 from lmcompare.stimuli.markup import Notices, refuse_markup
 from lmcompare.stimuli.shapes import Shape
 from lmcompare.stimuli.tables import chosen_rows, read_table
-from lmcompare.stimuli.text_files import read_text_files
 from lmcompare.stimuli.word_rows import from_word_rows
 from lmcompare.stimuli.words import Cell, Words
 from lmcompare.text.items import FileToken, Item
@@ -42,7 +43,11 @@ def read_words(
     if isinstance(source, Frame) or _must_be_a_table(source, shape, required):
         table = read_table(source, shape, required)
     else:
-        table, tokens = read_text_files(source, shape, lines)
+        by_file = {file: _segments(file, shape, lines) for file in find_files(str(source))}
+        table = Table.stacked([_as_table(*own, shape.text_field) for own in by_file.items()])
+        if not len(table):
+            raise InputError(f"{source}: empty: no text was found")
+        tokens = [segment.tokens for segments in by_file.values() for segment in segments]
         if any(tokens):
             return _from_treebank(table, tokens, shape)
     table = chosen_rows(table, shape.leave_out, notices)
@@ -56,6 +61,35 @@ def _must_be_a_table(source: Path, shape: Shape, required: Mapping[str, str]) ->
     if all(extension(file) in RECORD_EXTENSIONS for file in files):
         return True
     return shape.text_field != DEFAULT_TEXT_FIELD and all(map(has_line_breaks, files))
+
+
+def _segments(file: Path, shape: Shape, lines: bool | None) -> list[Segment]:
+    """Return a file's items: its lines, its records, a treebank's sentences, or all of it."""
+    segments = list(read_segments(file, shape.encoding, shape.text_field, shape.sheet))
+    filled = [one for one in segments if one.text.strip() or any(one.other_fields.values())]
+    is_plain_text = filled and not any(one.starts_document or one.tokens for one in filled)
+    if not is_plain_text:
+        return filled
+    if all("\t" in one.text.strip() for one in filled):
+        raise InputError(
+            f"{file}: every line holds a tab, so it is a table; "
+            f"name the column of text, by its heading or its number, with {option('text_field')}"
+        )
+    if lines is None and looks_wrapped([one.text.strip() for one in segments]):
+        raise InputError(
+            f"{file}: most lines break off inside a sentence, and each would be scored with no "
+            f"context; give {option('lines', False)} to read the file as one item, or "
+            f"{option('lines', True)} to take each line as an item"
+        )
+    if lines is False:
+        return [Segment(" ".join(one.text.strip() for one in filled), filled[0].line)]
+    return filled
+
+
+def _as_table(file: Path, segments: Sequence[Segment], text_field: str) -> Table:
+    rows = [{text_field: one.text.strip(), **one.other_fields} for one in segments]
+    lines = np.array([one.line for one in segments], int)
+    return Table.of(file, pd.DataFrame(rows, lines, dtype=object).fillna(""))
 
 
 def words_of(

@@ -10,7 +10,7 @@ import pandas as pd
 from lmcompare.errors import InputError, option, shortened, suggestion
 from lmcompare.files.frames import Frame
 from lmcompare.files.opening import File, find_files
-from lmcompare.files.records import read_sheet
+from lmcompare.files.records import read_batches
 from lmcompare.files.table import Table, as_name, for_each_different
 from lmcompare.stimuli.markup import Notices
 from lmcompare.stimuli.shapes import TableReading
@@ -38,9 +38,8 @@ def one_table(
     required: Mapping[str, str],
     has_headings: bool = True,
 ) -> Table:
-    if isinstance(file, Frame):
-        return Table.of_frame(file, required)
-    return Table.of_sheet(read_sheet(file, reading.encoding, required, reading.sheet, has_headings))
+    batches = read_batches(file, reading.encoding, required, reading.sheet, has_headings)
+    return Table.stacked(list(batches))
 
 
 def chosen_rows(

@@ -35,7 +35,7 @@ class Words:
     items: list[Item]
     #: The cells of all items in reading order, with the fields of `Cell` and their `item`.
     cells: pd.DataFrame
-    table: Table = field(default_factory=lambda: Table(pd.DataFrame(), pd.DataFrame()))
+    table: Table = field(default_factory=Table)
     #: For each row of `table`: its `item`, the `cell` that it stands for, and its `sentence_id`.
     rows: pd.DataFrame = field(default_factory=pd.DataFrame)
     notices: Sequence[str] = ()

@@ -129,7 +129,9 @@ class Text:
             return self.tokens[self.offsets[chosen] : self.offsets[chosen + 1]]
         if chosen.step == 1:
             return self._consecutive(chosen.start, max(chosen.start, chosen.stop))
-        return self._in_steps(chosen)
+        numbers = np.array(chosen, np.int64)
+        documents = self.documents.searchsorted(numbers, "right")
+        return self.take(numbers, np.flatnonzero(np.diff(documents, prepend=-1, append=-1)))
 
     def _consecutive(self, start: int, stop: int) -> "Text":
         slots = slice(self.offsets[start], self.offsets[stop])
@@ -143,13 +145,6 @@ class Text:
         if self.typed:
             typed = Typed(self.typed.sentences[start:stop], self.typed.spans[slots])
         return Text(self.tokens[slots], offsets, documents, self.vocabulary, labels, typed)
-
-    def _in_steps(self, chosen: range) -> "Text":
-        numbers = np.array(chosen, np.int64)
-        document_numbers = self.documents.searchsorted(numbers, "right")
-        # `unique` sorts, so a backward step must reverse the documents' order.
-        _, sizes = np.unique(chosen.step * document_numbers, return_counts=True)
-        return self.take(numbers, offsets_of(sizes))
 
     @property
     def lengths(self) -> np.ndarray:
@@ -275,6 +270,8 @@ class Text:
     def with_long_sentences_cut(self) -> "Text":
         """Return the same tokens, with a sentence boundary after every MAX_SENTENCE_TOKENS."""
         parts = self.parts_when_cut
+        if (parts <= 1).all():
+            return self
         part_numbers = ranges(np.zeros_like(parts), parts)
         starts = np.repeat(self.offsets[:-1], parts) + MAX_SENTENCE_TOKENS * part_numbers
         offsets = np.append(starts, len(self.tokens))

@@ -13,7 +13,7 @@ from lmcompare.text.encoded import Text, offsets_of
 
 _BASE = np.uint64(0x9E3779B97F4A7C15)
 # Every difference that a tokeniser may make to a character.
-_PLAIN = str.maketrans(
+_NORMAL_FORMS = str.maketrans(
     {
         **dict.fromkeys("‘’‚‛`", "'"),
         **dict.fromkeys('"“”„‟', "''"),
@@ -39,7 +39,7 @@ def hashes_of_text(text: Text) -> np.ndarray:
 
 def _hashes_and_factors(strings: Iterable[str]) -> tuple[np.ndarray, np.ndarray]:
     """Return each string's hash, and what appending that string multiplies a hash by."""
-    encoded = [_plain_bytes(string) for string in strings]
+    encoded = [_normalised(string) for string in strings]
     lengths = np.array([len(letters) for letters in encoded], np.int64)
     letters = np.frombuffer(b"".join(encoded), np.uint8).astype(np.int32)
     byte_values = np.arange(256, dtype=np.uint64)
@@ -47,9 +47,9 @@ def _hashes_and_factors(strings: Iterable[str]) -> tuple[np.ndarray, np.ndarray]
     return hashes, _BASE ** lengths.astype(np.uint64)
 
 
-def _plain_bytes(string: str) -> bytes:
+def _normalised(string: str) -> bytes:
     unspaced = "".join(string.split())
-    return unspaced.casefold().translate(_PLAIN).encode(errors="surrogatepass")
+    return unspaced.casefold().translate(_NORMAL_FORMS).encode(errors="surrogatepass")
 
 
 @kernel

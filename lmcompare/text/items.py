@@ -1,4 +1,4 @@
-"""Items are cut into a model's tokens here, and each token remembers the word that it came from."""
+"""Cutting items into a model's tokens, each of which remembers the word that it came from."""
 
 from bisect import bisect_right
 from collections.abc import Sequence
@@ -18,14 +18,14 @@ NO_SPACE = "\x1f"
 
 
 class FileToken(NamedTuple):
-    """This is a token that a file brings, as CoNLL does."""
+    """A token that a file brings, as CoNLL does."""
 
     form: str
     surface: str  # its part of what was typed; none for `le` in `du`, which is `de le`
 
 
 class Item(NamedTuple):
-    """An item is scored as one. Its text is clean, with one space or NO_SPACE between its words."""
+    """Clean text that is scored as one, with one space or NO_SPACE between its words."""
 
     text: str
     one_sentence: bool = False
@@ -114,8 +114,7 @@ def items_of(text: Text, own_tokens: bool) -> list[Item]:
         forms = file_tokens[number].split()
         tokens: tuple[FileToken, ...] = ()
         if len(forms) == len(surfaces):
-            pairs = zip(forms, surfaces, strict=True)
-            tokens = tuple(FileToken(form, surface) for form, surface in pairs)
+            tokens = tuple(map(FileToken, forms, surfaces))
         elif own_tokens or forms:  # a sentence that was cut has more forms than tokens
             tokens = tuple(FileToken(surface, surface) for surface in surfaces)
         items.append(Item(sentence, one_sentence=True, tokens=tokens))
@@ -155,11 +154,8 @@ def as_seen(item: Item, tokenizer: Tokenizer, vocabulary: Vocabulary | None) -> 
 
 def encoded(sentences: Sequence[Sentence], vocabulary: Vocabulary) -> Text:
     """Encode sentences as a text. It has more of them if any is over MAX_SENTENCE_TOKENS long."""
-    spellings = []
-    typed_tokens = []
-    for sentence in sentences:
-        spellings.append([token.spelling for token in sentence.tokens])
-        typed_tokens.append([token.typed for token in sentence.tokens])
+    spellings = [[token.spelling for token in sentence.tokens] for sentence in sentences]
+    typed_tokens = [[token.typed for token in sentence.tokens] for sentence in sentences]
     typed = Typed.of([sentence.typed for sentence in sentences], typed_tokens)
     text = Text.from_words(spellings, vocabulary)
     return replace(text, typed=typed).with_long_sentences_cut()

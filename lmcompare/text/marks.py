@@ -10,12 +10,3 @@ MARK = regex.compile(
     | (?<=[\p{L}\p{M}\p{N}]) ; (?=[\p{L}\p{N}])     # as between the fields of rc;1;The
     """
 )
-
-
-def holds_mark(word: str) -> bool:
-    return MARK.search(word) is not None
-
-
-def marks_in(word: str) -> list[str]:
-    """Return each mark once, in order of appearance."""
-    return list(dict.fromkeys(MARK.findall(word)))

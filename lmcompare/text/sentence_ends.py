@@ -6,9 +6,19 @@ and they are given back to their sentences here.
 """
 
 from collections.abc import Iterator
+from functools import cache
 
 import regex
 import sentencex
+
+# These two lists are from the source of sentencex 1.0.32.
+OWN_RULES = (
+    "am ar bg bn ca da de el en es fi fr gu hi hy it ja kk kn ml mr my nl pa pl pt ru sk ta te uk"
+)
+#: These get another language's rules, as Czech gets Slovak's. All other codes get English ones.
+BORROWED_RULES = (
+    "ab an av ay ba bm ce co cs cv gl gn ht kl kv lb li ln mg oc os qu rm sa sg tt ty wa wo"
+)
 
 # The library takes quadratic time on a run without spaces, so it sees a longer one in windows.
 _LONGEST_RUN = 10_000
@@ -26,11 +36,11 @@ _HIDDEN = regex.compile(
 _QUOTATION_MARK = regex.compile(r"[\p{Quotation_Mark}`]")
 _CLOSING = regex.compile(
     rf"""(?x)
-      (?:{_MARK}|[_*])++(?![\p{{L}}\p{{N}}])   # any marks, if no word follows them directly
-    | [\p{{Pe}}”’]*                            # or else only those that cannot open
+    (?: (?:{_MARK}|[_*])++(?![\p{{L}}\p{{N}}])   # any marks, if no word follows them directly
+      | [\p{{Pe}}”’]* )                          # or else only those that cannot open
+    (?: [ ](?:[\p{{Pe}}»›”]|'')(?!\S) )*         # and any after a space, as in French: « Oui. »
     """
 )
-_SPACED_CLOSING = regex.compile(r"(?: (?:[\p{Pe}»›”]|'')(?!\S))*")  # as in French: « Oui. »
 _NEXT_LETTER = regex.compile(r"[^\p{L}\p{N}]{0,10}+(.)")
 _GOES_ON = regex.compile(r" ?[,;:]|[.!?]|[とっ]")  # the last two mark speech in Japanese
 _SPEECH_VERBS = (
@@ -48,6 +58,17 @@ _NAMED_SPEAKER = regex.compile(
 )
 
 
+@cache
+def short_code(language: str) -> str:
+    """Return the two-letter code for a three-letter one, if any: `de` for `deu` and for `ger`."""
+    if not (len(language) == 3 and language.isascii() and language.isalpha()):
+        return language
+    from langcodes import Language
+
+    short = Language.get(language).language or language
+    return short if len(short) == 2 else language
+
+
 def sentence_ends(language: str, text: str) -> Iterator[int]:
     """Yield the place after each sentence, in a paragraph with single spaces between its words."""
     shown = _HIDDEN.sub(_stand_in, text)
@@ -58,7 +79,8 @@ def sentence_ends(language: str, text: str) -> Iterator[int]:
         previous = end
         if stop <= start:
             continue
-        closed = _after_closing_marks(text, stop)
+        closing = _CLOSING.match(text, stop)
+        closed = closing.end() if closing else stop
         if not _goes_on(text, start, stop, closed):
             yield closed
             start = closed
@@ -72,14 +94,6 @@ def _stand_in(hidden: regex.Match[str]) -> str:
     if hidden["aside"]:
         return _QUOTATION_MARK.sub(" ", hidden[0])
     return "x" if hidden["apostrophe"] else " "
-
-
-def _after_closing_marks(text: str, stop: int) -> int:
-    for marks in (_CLOSING, _SPACED_CLOSING):
-        found = marks.match(text, stop)
-        assert found is not None  # both also match nothing
-        stop = found.end()
-    return stop
 
 
 def _goes_on(text: str, start: int, stop: int, closed: int) -> bool:

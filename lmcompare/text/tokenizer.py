@@ -1,23 +1,30 @@
-"""The tokeniser cuts paragraphs into sentences, and sentences into Treebank-like tokens."""
+"""Cutting paragraphs into sentences, and sentences into Treebank-like tokens."""
 
 from collections.abc import Container, Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from itertools import pairwise
 from typing import Any
 
 import regex
 
 from lmcompare.files.characters import clean
-from lmcompare.text.languages import differs_from_english, has_dotless_i, has_own_rules, short_code
 from lmcompare.text.markers import UNK
 from lmcompare.text.pieces import PieceCutter
-from lmcompare.text.sentence_ends import library_ends, sentence_ends
+from lmcompare.text.sentence_ends import (
+    BORROWED_RULES,
+    OWN_RULES,
+    library_ends,
+    sentence_ends,
+    short_code,
+)
 
 VERSION = 3
 
-_CURLY_SINGLE = regex.compile("[‘’‚‛]")
-_CURLY_DOUBLE = regex.compile("[“”„‟]")
+# Every character keeps its place.
+_STRAIGHT_QUOTES = str.maketrans("‘’‚‛“”„‟", "''''" + '""""')
 _SAME_MARK = {"``": '"', "''": '"', "—": "--", "…": "..."}
+_DOTLESS_LANGUAGES = ("tr", "az")  # according to Unicode's SpecialCasing.txt
 _DOTLESS_I = str.maketrans("Iİ", "ıi")
 
 # Project Gutenberg writes italics as _very_. A blank (___) and snake_case are no italics.
@@ -49,14 +56,6 @@ _TOKEN = regex.compile(
 )
 
 
-def _straighten(text: str) -> str:
-    """Replace curly quotation marks by straight ones. Every character keeps its place."""
-    if text.isascii():
-        return text
-    text = _CURLY_SINGLE.sub("'", text)
-    return _CURLY_DOUBLE.sub('"', text)
-
-
 def without_italics(word: str) -> str:
     if "_" not in word or not _LETTER_OR_DIGIT.search(word):
         return word
@@ -65,17 +64,17 @@ def without_italics(word: str) -> str:
 
 @lru_cache(maxsize=2**17)
 def _split_word(word: str) -> tuple[str, ...]:
-    matches = _TOKEN.finditer(_straighten(word))
+    matches = _TOKEN.finditer(word.translate(_STRAIGHT_QUOTES))
     return tuple(word[match.start() : match.end()] for match in matches)
 
 
 def _split_italic_word(word: str) -> tuple[str, ...]:
-    """Return the tokens of the plain word, each with the underscores that stand beside it."""
+    """Return a word's tokens, each with the marks of italics that stand beside it."""
     tokens = []
     start = 0
-    for plain in _split_word(without_italics(word)):
+    for token in _split_word(without_italics(word)):
         stop = start
-        for character in plain:
+        for character in token:
             stop = word.index(character, stop) + 1
         tokens.append(word[start:stop])
         start = stop
@@ -115,7 +114,8 @@ class Tokenizer:
         settings = self._settings()
         if self._folds_dotless_i:
             return settings | {"language": self._code, "version": 2}
-        if not self.tokenized and differs_from_english(self._code):
+        has_rules = self._code in OWN_RULES.split() + BORROWED_RULES.split()
+        if has_rules and self._code != "en" and not self.tokenized:
             return settings | {"language": self._code}
         return settings
 
@@ -124,7 +124,7 @@ class Tokenizer:
 
     def note(self) -> str | None:
         """Return a note for the user if the language has no rules of its own for sentences."""
-        if self.tokenized or has_own_rules(self._code):
+        if self.tokenized or self._code in OWN_RULES.split():
             return None
         return (
             f"The language {self.language!r} has no rules of its own for where sentences end, "
@@ -137,7 +137,7 @@ class Tokenizer:
 
     @property
     def _folds_dotless_i(self) -> bool:
-        return self.version >= 2 and not self.keep_case and has_dotless_i(self._code)
+        return self.version >= 2 and not self.keep_case and self._code in _DOTLESS_LANGUAGES
 
     @property
     def _drops_italics(self) -> bool:
@@ -175,12 +175,9 @@ class Tokenizer:
         if self.version >= 3:
             ends = sentence_ends(self._code, unwrapped)
         else:
-            ends = library_ends(self._code, _straighten(unwrapped))
-        sentences = []
-        start = 0
-        for stop in [*ends, len(unwrapped)]:
-            sentences.append(unwrapped[start:stop].split())
-            start = stop
+            ends = library_ends(self._code, unwrapped.translate(_STRAIGHT_QUOTES))
+        spans = pairwise([0, *ends, len(unwrapped)])
+        sentences = [unwrapped[start:stop].split() for start, stop in spans]
         return [sentence for sentence in sentences if sentence]
 
     def split(self, word: str) -> tuple[str, ...]:
@@ -196,7 +193,7 @@ class Tokenizer:
         if self._drops_italics and "_" in token:
             token = _ITALIC_MARK.sub("", token)
         if not self.tokenized:
-            token = _SAME_MARK.get(token) or _straighten(token)
+            token = _SAME_MARK.get(token) or token.translate(_STRAIGHT_QUOTES)
         if ("I" in token or "İ" in token) and self._folds_dotless_i:
             token = token.translate(_DOTLESS_I)
         if self.keep_case and token.lower() != UNK:
@@ -234,8 +231,4 @@ class Tokenizer:
 
     def tokens(self, text: str) -> list[str]:
         """Return a text's tokens, as they are counted."""
-        tokens = []
-        for word in clean(text).split():
-            for _, spelling in self.spelt(word):
-                tokens.append(spelling)
-        return tokens
+        return [spelling for word in clean(text).split() for _, spelling in self.spelt(word)]

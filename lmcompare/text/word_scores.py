@@ -1,4 +1,4 @@
-"""A model scores each word of an item, and tasks on items are plain functions of those scores."""
+"""The scores of an item's words, from which every task on items is computed."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -28,12 +28,6 @@ class WordScores(NamedTuple):
     @property
     def total(self) -> float:
         return float(np.nansum(self.log_probs) + _ends_of(self).sum())
-
-    def after(self, words: int) -> "WordScores":
-        """Return the scores without those of the first so many words."""
-        tokens = None if self.tokens is None else self.tokens[words:]
-        ends = _ends_of(self)[words:]
-        return WordScores(self.log_probs[words:], self.unknown[words:], ends, tokens)
 
 
 class DocumentScores(NamedTuple):

@@ -6,8 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lmcompare.errors import InputError
-from lmcompare.files.records import read_records, read_sheet
-from lmcompare.files.table import Table
+from tests.spreadsheets import records_of, table_of
 from tests.support import CORPORA
 
 
@@ -16,9 +15,7 @@ def read(tmp_path):
     def records(name, content, *columns):
         (tmp_path / name).write_text(content, encoding="utf-8")
         return list(
-            read_records(
-                tmp_path / name, "utf-8", {column: f"--{column}-field" for column in columns}
-            )
+            records_of(tmp_path / name, {column: f"--{column}-field" for column in columns})
         )
 
     return records
@@ -84,7 +81,7 @@ def test_what_the_csv_module_writes_reads_back(tmp_path_factory, rows, delimiter
     path = tmp_path_factory.mktemp("table") / "a.csv"
     with path.open("w", newline="", encoding="utf-8") as stream:
         csv.writer(stream, delimiter=delimiter).writerows([["one", "two"], *rows])
-    assert [list(record.cells.values()) for record in read_records(path, "utf-8", {})] == rows
+    assert [list(record.cells.values()) for record in records_of(path, {})] == rows
 
 
 @pytest.mark.parametrize(
@@ -101,7 +98,7 @@ def test_what_the_csv_module_writes_reads_back(tmp_path_factory, rows, delimiter
         ("a.tsv", 'word\tn\n"a\tb\nc"\t1\nd\n', "a.tsv:4: 1 cells under 2"),
         ("a.jsonl", '{"word": "a"}\n{"item": 1}\n', "a.jsonl:2: no column 'word'.*--word-field"),
         ("a.jsonl", '{"word": "\\ud800"}', "a.jsonl:1: not JSON Lines"),
-        ("a.jsonl", "[" * 200_000, "a.jsonl:1: .*nested too deeply"),
+        ("a.jsonl", '{"word": ' + "[" * 200_000, "a.jsonl:1: .*nested too deeply"),
         ("a.jsonl", '{"word": ' + "1" * 5000 + "}", r"a.jsonl:1: .*more than 4,300 digits\)$"),
         ("a.json", '[\n{"word": "a"}]', "a.json:1: .*this is a JSON array"),
         ("a.xlsx", "PK", "not a workbook"),
@@ -115,7 +112,7 @@ def test_bad_files_are_named(read, name, content, message):
 
 def numbers(path, content):
     path.write_text(content, encoding="utf-8")
-    return Table.of_sheet(read_sheet(path, "utf-8", {"rt": ""})).numbers("rt")
+    return table_of(path, {"rt": ""}).numbers("rt")
 
 
 @pytest.mark.parametrize(
@@ -149,7 +146,7 @@ def test_what_is_not_surely_a_number_is_named(tmp_path, delimiter, cell):
 
 
 def test_the_sample_of_reading_times():
-    table = Table.of_sheet(read_sheet(CORPORA / "reading-times.csv", "utf-8", {}))
+    table = table_of(CORPORA / "reading-times.csv", {})
     assert table.cells["item"].nunique() == 25
     assert (table.numbers("made_up_rt") > 0).all()
     is_missing = [math.isnan(value) for value in table.numbers("made_up_cloze")]

@@ -8,14 +8,14 @@ import pytest
 
 from lmcompare.errors import InputError
 from lmcompare.files import delimited, parquet
-from lmcompare.files.records import column_names, read_records, read_sheet
-from tests.spreadsheets import save_csv
+from lmcompare.files.records import column_names
+from tests.spreadsheets import records_of, save_csv, table_of
 from tests.support import write
 
 
 def rows_of(path, *columns):
-    frame = read_sheet(path, "utf-8", dict.fromkeys(columns, "--text-field")).frame
-    return [[line, *cells] for line, cells in zip(frame.index, frame.to_numpy(), strict=True)]
+    records = records_of(path, dict.fromkeys(columns, "--text-field"))
+    return [[record.line, *record.cells.values()] for record in records]
 
 
 def outcome(path):
@@ -41,10 +41,7 @@ def test_the_quick_parser_agrees_with_the_strict_one(tmp_path, monkeypatch, deli
         with monkeypatch.context() as strict:
             strict.setattr(delimited, "_regular_cells", lambda *_: None)
             assert outcome(path) == quick
-        if isinstance(quick, list):
-            accepted += 1
-            records = read_records(path, "utf-8", {"b": ""})
-            assert [[record.line, *record.cells.values()] for record in records] == quick
+        accepted += isinstance(quick, list)
     assert 50 < accepted < 200
 
 
@@ -57,8 +54,18 @@ def test_each_row_has_its_true_line(tmp_path, monkeypatch):
 
 def test_json_keeps_what_was_no_string(tmp_path):
     path = write(tmp_path / "a.jsonl", ['{"a": "x", "b": null}', "", '{"a": 2, "c": "y"}'])
-    assert rows_of(path, "a") == [[1, "x", "null", ""], [3, "2", "", "y"]]
-    assert read_sheet(path, "utf-8", {}).not_strings == {"b": [1], "a": [3]}
+    assert rows_of(path, "a") == [[1, "x", "", ""], [3, "2", "", "y"]]
+    table = table_of(path, {})
+    assert table.texts("c", "text_field").tolist() == ["", "y"]
+    for column, line in {"b": 1, "a": 3}.items():
+        with pytest.raises(InputError, match=f":{line}: no text in the field '{column}'"):
+            table.texts(column, "text_field")
+
+
+def test_batches_of_records_may_differ_in_their_fields(tmp_path, monkeypatch):
+    monkeypatch.setattr("lmcompare.files.records._BATCH_RECORDS", 1)
+    path = write(tmp_path / "a.jsonl", ['{"a": "x", "b": "y"}', '{"c": "z", "a": "w"}'])
+    assert rows_of(path, "a") == [[1, "x", "y", ""], [2, "w", "", "z"]]
 
 
 def test_the_heading_of_a_list_may_be_one_of_its_words(tmp_path):
@@ -79,7 +86,7 @@ def test_tables_of_r(tmp_path, space, row_names, quotes):
     if row_names:
         rows[1:] = [["'1'", *rows[1]], ["'5'", *rows[2]]]
     path = write(tmp_path / "a.txt", [space.join(row).replace("'", quotes) for row in rows])
-    frame = read_sheet(path, "utf-8", {"word": ""}).frame
+    frame = table_of(path, {"word": ""}).cells
     assert frame["n"].tolist() == ["7", "NA"]
     assert frame["word"].tolist() == ["She", second.replace("\\", "")]
 
@@ -101,7 +108,7 @@ def test_an_extra_cell_in_each_row_is_not_always_its_name(tmp_path, lines):
     ],
 )
 def test_row_names_shift_no_column(tmp_path, lines):
-    frame = read_sheet(write(tmp_path / "a.txt", lines), "utf-8", {"word": ""}).frame
+    frame = table_of(write(tmp_path / "a.txt", lines), {"word": ""}).cells
     assert frame["word"].tolist() == ["owl", "naps"]
 
 

@@ -11,8 +11,7 @@ import xlsxwriter
 import lmcompare
 from lmcompare.errors import InputError
 from lmcompare.files import workbooks
-from lmcompare.files.records import read_records, read_sheet
-from tests.spreadsheets import save_workbook
+from tests.spreadsheets import records_of, save_workbook, table_of
 from tests.support import markov_lines
 
 HEADINGS = ["item", "text"]
@@ -26,7 +25,7 @@ xmlns:calcext="urn:org:documentfoundation:names:experimental:calc:xmlns:calcext:
 
 
 def cells_of(path, sheet=None):
-    records = read_records(path, "utf-8", dict.fromkeys(HEADINGS, "--text-field"), sheet)
+    records = records_of(path, dict.fromkeys(HEADINGS, "--text-field"), sheet)
     return [[record.line, *record.cells.values()] for record in records]
 
 
@@ -141,8 +140,8 @@ def save_formulas(path, value):
 def test_formulas_that_were_never_worked_out(tmp_path, stored):
     path = save_formulas(tmp_path / "s.xlsx", stored)
     with pytest.raises(InputError, match=r"s\.xlsx:2: .*'rt' were never worked out"):
-        read_sheet(path, "utf-8", {"rt": "--measures"})
-    unused = read_sheet(path, "utf-8", {"text": "--text-field"}).frame["rt"]
+        table_of(path, {"rt": "--measures"})
+    unused = table_of(path, {"text": "--text-field"}).cells["rt"]
     assert set(unused) == {workbooks.UNCALCULATED}
 
 
@@ -154,7 +153,7 @@ def test_zeros_that_a_spreadsheet_worked_out_are_read(tmp_path):
     ):
         for name in written.namelist():
             saved.writestr(name, written.read(name).replace(b' fullCalcOnLoad="1"', b""))
-    assert read_sheet(path, "utf-8", {"rt": ""}).frame["rt"].tolist() == ["0", "0"]
+    assert table_of(path, {"rt": ""}).cells["rt"].tolist() == ["0", "0"]
 
 
 def test_hidden_rows_are_read_and_counted(tmp_path):
@@ -164,18 +163,18 @@ def test_hidden_rows_are_read_and_counted(tmp_path):
     for row in (3, 4, 9):
         book.active.row_dimensions[row].hidden = True
     book.save(tmp_path / "s.xlsx")
-    sheet = read_sheet(tmp_path / "s.xlsx", "utf-8", {})
-    assert sheet.frame["text"].tolist() == ["a\rb", "2024-03-01", "TRUE"]
+    sheet = table_of(tmp_path / "s.xlsx", {})
+    assert sheet.cells["text"].tolist() == ["a\rb", "2024-03-01", "TRUE"]
     assert sheet.notes == ("2 hidden rows",)
     shown = calc_row(calc_cell(1), calc_cell("a"))
     filtered = shown.replace("<table:table-row ", '<table:table-row table:visibility="filter" ')
     calc = save_calc(tmp_path / "s.ods", [shown, filtered])
-    assert read_sheet(calc, "utf-8", {}).notes == ("1 hidden row",)
+    assert table_of(calc, {}).notes == ("1 hidden row",)
 
 
 def test_the_old_format_has_errors_merges_dates_and_hidden_rows():
-    sheet = read_sheet(Path(__file__).with_name("items.xls"), "utf-8", {"text": ""})
-    assert sheet.frame.reset_index().to_numpy().tolist() == [
+    sheet = table_of(Path(__file__).with_name("items.xls"), {"text": ""})
+    assert sheet.cells.set_index(sheet.origins.line).reset_index().to_numpy().tolist() == [
         [2, "1", "The owl", "2024-03-01"],
         [3, "1", "#REF!", "TRUE"],
         [4, "2", "naps.", "0.5"],
@@ -191,7 +190,7 @@ def test_stray_cells_cost_nothing(tmp_path, stray_row):
             items.write_row(row, 0, [row, "owl"] if row else HEADINGS)
         items.write(stray_row, 16383, "stray")
         book.add_worksheet("notes").write_column(1_000_000, 16383, ["a", "b"])
-    frame = read_sheet(tmp_path / "s.xlsx", "utf-8", {"text": ""}, "items").frame
+    frame = table_of(tmp_path / "s.xlsx", {"text": ""}, "items").cells
     assert list(frame) == (HEADINGS if stray_row else [*HEADINGS, "stray"])
     assert frame["text"].tolist() == ["owl"] * 2999
 

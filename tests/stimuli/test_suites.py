@@ -2,7 +2,6 @@ import math
 import re
 import shutil
 
-import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -54,9 +53,11 @@ def test_formulas_by_hand(text, expected):
 
 
 @given(st.floats(0, 500) | st.just(math.inf), st.floats(-0.01, 0.01) | st.just(math.inf))
-def test_equality_is_numpys_with_syntaxgyms_tolerances(left, gap):
+def test_equality_has_syntaxgyms_tolerances(left, gap):
     holds = Formula("(1;%a%) = (1;%b%)").holds({(1, "a"): left, (1, "b"): left + gap})
-    assert holds == np.isclose(left, left + gap, rtol=1e-5, atol=1e-3)
+    right = left + gap
+    is_close = math.isfinite(right) and abs(left - right) <= 1e-3 + 1e-5 * abs(right)
+    assert holds == (left == right or is_close)
 
 
 @pytest.mark.parametrize(

@@ -5,9 +5,8 @@ import pandas as pd
 import pytest
 
 from lmcompare.errors import InputError
-from lmcompare.files.records import read_sheet
-from lmcompare.files.table import Table
 from lmcompare.stimuli.frequencies import zipf_frequencies
+from tests.spreadsheets import table_of
 from tests.support import CORPORA, figures, loaded, write
 
 
@@ -100,7 +99,7 @@ def numbers(tmp_path, delimiter, cells):
     path = write(
         tmp_path / "a.csv", [f"w{delimiter}rt", *(f"a{delimiter}{cell}" for cell in cells)]
     )
-    return Table.of_sheet(read_sheet(path, "utf-8", {"rt": ""})).numbers("rt")
+    return table_of(path, {"rt": ""}).numbers("rt")
 
 
 def test_missing_values_as_other_programs_write_them(tmp_path):

@@ -3,7 +3,7 @@ import textwrap
 import pytest
 
 from lmcompare.corpus.line_breaks import looks_wrapped
-from lmcompare.text.marks import holds_mark, marks_in
+from lmcompare.text.marks import MARK
 from tests.support import CORPORA
 
 PROSE = " ".join((CORPORA / "harbour.txt").read_text(encoding="utf-8").split()[20:400])
@@ -33,8 +33,7 @@ PROSE = " ".join((CORPORA / "harbour.txt").read_text(encoding="utf-8").split()[2
     ],
 )
 def test_marks(word, marks):
-    assert marks_in(word) == marks
-    assert holds_mark(word) == bool(marks)
+    assert set(MARK.findall(word)) == set(marks)
 
 
 @pytest.mark.parametrize("width", [40, 60, 80])

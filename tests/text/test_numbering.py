@@ -38,12 +38,14 @@ def test_words_that_share_a_bucket_or_a_beginning_stay_apart():
 def test_batches_leave_no_trace(characters, monkeypatch):
     monkeypatch.setattr("lmcompare.corpus.builder._BATCH_CHARACTERS", characters)
     builder = reading.TextBuilder(Tokenizer(), keep_typed=True)
-    builder.add_document("prose", [Segment("It isn't  far. We   go.", 1)])
+    builder.add_document("prose", [Segment("It isn't  far. We   go.", 1)], "wrapped")
     tokens = [
         tuple(FileToken(word, word) for word in line.split()) for line in ("It isn't", "far.")
     ]
     builder.add_document(
-        "tokens", [Segment(" ".join(form for form, _ in own), 1, tokens=own) for own in tokens]
+        "tokens",
+        [Segment(" ".join(form for form, _ in own), 1, tokens=own) for own in tokens],
+        "wrapped",
     )
     text = for_scoring(builder.text(), Tokenizer())
     assert text.words() == ["it", "is", "n't", "far", ".", "we", "go", ".", "it", "isn't", "far."]

@@ -88,9 +88,9 @@ def test_hashes_are_stored_and_older_scores_have_none(harbour):
     scored = harbour("kn2").scorer().word_scores([Item("The boat is old."), Item("We row.")])
     arrays = word_scores.as_arrays(scored)
     again = word_scores.from_arrays(arrays)
-    assert list(again[1].after(1).tokens) == list(scored[1].tokens[1:])
+    assert list(again[1].tokens) == list(scored[1].tokens)
     del arrays["tokens"]
-    assert word_scores.from_arrays(arrays)[1].after(1).tokens is None
+    assert word_scores.from_arrays(arrays)[1].tokens is None
 
 
 def test_a_line_break_is_a_space_to_our_models(harbour):
