@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from lmcompare.corpus.built_in import read_sotu
 from lmcompare.corpus.reading import TextReader
+from lmcompare.corpus.sources import read_sotu
 from lmcompare.text.encoded import Text, offsets_of
 from lmcompare.text.tokenizer import Tokenizer
 

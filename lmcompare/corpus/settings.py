@@ -1,4 +1,4 @@
-"""The corpus flags say which text is read, and how."""
+"""The corpus flags, which say what text is read, and how."""
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -14,14 +14,17 @@ from pydantic import (
     model_validator,
 )
 
-from lmcompare.corpus import built_in, clause_language
+from lmcompare.corpus import clause_language
 from lmcompare.files import public_data
 from lmcompare.paths import named_briefly
 from lmcompare.text.pieces import FEWEST_PIECES
 from lmcompare.text.tokenizer import VERSION, Tokenizer
 
 BUILT_IN = {
-    "sotu": built_in.SOTU_CREDIT,
+    "sotu": (
+        "State of the Union addresses, from the American Presidency Project "
+        "(Gerhard Peters and John T. Woolley)."
+    ),
     "clauses": clause_language.CREDIT,
     "ptb": public_data.CREDITS["ptb"],
     "novels": public_data.CREDITS["novels"],

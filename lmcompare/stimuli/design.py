@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import combinations, product
 
 import numpy as np
@@ -32,7 +31,7 @@ class Design:
     #: A row for each item by its name, with its number among `Words.items` in each condition.
     versions: pd.DataFrame
 
-    @cached_property
+    @property
     def conditions(self) -> list[Condition]:
         return list(product(*self.levels))
 
@@ -98,11 +97,12 @@ def _levels(items: _Items, columns: FactorColumns, places: Sequence[str]) -> lis
     for number, factor in enumerate(columns.factors):
         by_item = [{condition[number] for condition in versions} for versions in items.values()]
         if max(map(len, by_item)) == 1:
+            fillers = option("leave_out", f"{columns.group_field or 'COLUMN'}=VALUE")
             raise InputError(
                 f"{_first_place(items, places)}: the factor {factor!r} never varies within an "
                 f"item; name in {option('item_field')} the column that an item's conditions "
-                f"share, or analyse its levels apart with {option('group_field')}"
-                f"{_advice_on_group(columns)}"
+                f"share, or analyse its levels apart with {option('group_field')}. "
+                f"For fillers, give {fillers}"
             )
         levels = _sorted(set().union(*by_item))
         if columns.reference:
@@ -117,12 +117,6 @@ def _levels(items: _Items, columns: FactorColumns, places: Sequence[str]) -> lis
             levels.insert(0, levels.pop(folded.index(reference.strip().casefold())))
         by_factor.append(levels)
     return by_factor
-
-
-def _advice_on_group(columns: FactorColumns) -> str:
-    if not columns.group_field:
-        return ""
-    return f". For fillers, give {option('leave_out', f'{columns.group_field}=VALUE')}"
 
 
 def _sorted(levels: set[str]) -> list[str]:

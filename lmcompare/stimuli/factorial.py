@@ -75,7 +75,7 @@ def read_factorial(source: Path | Frame, columns: FactorColumns) -> Words:
         raise InputError(
             f"{option('region_field')} is for a word a row; give {option('word_field')}"
         )
-    shape = Shape.of(columns, item_field=tuple(naming) if columns.word_field else None)
+    shape = Shape.of(columns, item_field=columns.item_field if columns.word_field else None)
     required = shape.required_columns() | naming
     if columns.region_field:
         required[columns.region_field] = option("region_field")

@@ -15,7 +15,7 @@ from lmcompare.errors import InputError, option
 from lmcompare.files.frames import Frame
 from lmcompare.files.opening import RECORD_EXTENSIONS, extension, find_files
 from lmcompare.files.table import Table, first_rows, joint_codes
-from lmcompare.stimuli.assembly import Assembly, Part
+from lmcompare.stimuli.item_builder import CellText, ItemBuilder
 from lmcompare.stimuli.markup import Notices, refuse_markup
 from lmcompare.stimuli.shapes import Shape
 from lmcompare.stimuli.tables import chosen_rows, read_table
@@ -102,13 +102,13 @@ def words_of(
     allows_blanks: bool = False,
 ) -> Words:
     """Put a table's items together. Rows with different `labels` never share one."""
-    assembly = Assembly(shape, notices)
+    builder = ItemBuilder(shape, notices)
     if labels is None:
         labels = np.zeros(len(table), np.int64)
     if shape.item_field:
-        words = from_word_rows(table, assembly, labels, region_field)
+        words = from_word_rows(table, builder, labels, region_field)
     else:
-        words = _from_whole_rows(table, assembly, labels)
+        words = _from_whole_rows(table, builder, labels)
     rows = first_rows(words.rows.sentence_id.to_numpy())
     texts = [words.items[item].text for item in words.rows["item"].iloc[rows]]
     refuse_markup(texts, lambda number: words.table.place(rows[number]), shape, allows_blanks)
@@ -126,22 +126,20 @@ def unfinished(words: Words, shape: Shape) -> np.ndarray:
 
 def _from_treebank(table: Table, tokens: Sequence[tuple[FileToken, ...]], shape: Shape) -> Words:
     """Its sentences bring their own tokens, so nothing in them is cleaned."""
-    assembly = Assembly(shape, Notices())
+    builder = ItemBuilder(shape, Notices())
     numbers = []
     for row, text in enumerate(table.cells[shape.text_field]):
         if not tokens[row]:
-            text = assembly.cleaner.text(text, table.place(row))
+            text = builder.cleaner.text(text, table.place(row))
         item = Item(text, shape.one_sentence, tokens[row])
-        numbers.append(assembly.add(item, [Cell(len(text.split()))]))
-    return assembly.words(table, np.array(numbers), 0, np.arange(len(table)))
+        numbers.append(builder.add(item, [Cell(len(text.split()))]))
+    return builder.words(table, np.array(numbers), 0, np.arange(len(table)))
 
 
-def _from_whole_rows(table: Table, assembly: Assembly, labels: np.ndarray) -> Words:
+def _from_whole_rows(table: Table, builder: ItemBuilder, labels: np.ndarray) -> Words:
     """Read a table in which each row holds a whole item: a sentence, or a target in its text."""
-    shape = assembly.shape
-    typed = {}
-    for column, setting in _columns_of_text(shape).items():
-        typed[column] = table.texts(column, setting)
+    shape = builder.shape
+    typed = {column: table.texts(column, setting) for column, setting in shape.text_columns()}
     positions = np.zeros(len(table), np.int64)
     if shape.position_field:
         positions = table.whole_numbers(shape.position_field)
@@ -152,20 +150,20 @@ def _from_whole_rows(table: Table, assembly: Assembly, labels: np.ndarray) -> Wo
     for row, times in zip(first_rows(codes), np.bincount(codes), strict=True):
         parts = []
         for part in _parts({column: cells[row] for column, cells in typed.items()}, shape):
-            text = assembly.cleaner.text(part.text, table.place(row), times)
+            text = builder.cleaner.text(part.text, table.place(row), times)
             parts.append(part._replace(text=text))
         if shape.word_field:
-            item, cells, own = _target(parts, assembly, table, row)
+            item, cells, own = _target(parts, builder, table, row)
         else:
-            item, cells, own = _sentence(parts, assembly, table, row, positions[row])
-        numbers.append(assembly.add(item, cells, labels[row]))
+            item, cells, own = _sentence(parts, builder, table, row, positions[row])
+        numbers.append(builder.add(item, cells, labels[row]))
         own_cells.append(own)
 
     items = np.array(numbers)[codes]
     sentences = np.arange(len(table))
     if shape.word_field:  # several targets may stand in one sentence
-        sentences = joint_codes([np.array([item.text for item in assembly.items], object)])[items]
-    words = assembly.words(table, items, np.array(own_cells)[codes], sentences)
+        sentences = joint_codes([np.array([item.text for item in builder.items], object)])[items]
+    words = builder.words(table, items, np.array(own_cells)[codes], sentences)
     if shape.region_mark and not any(shape.region_mark in text for text in typed[shape.text_field]):
         raise InputError(
             f"{table.place(0)}: no sentence holds {shape.region_mark!r}; "
@@ -174,45 +172,31 @@ def _from_whole_rows(table: Table, assembly: Assembly, labels: np.ndarray) -> Wo
     return words
 
 
-def _columns_of_text(shape: Shape) -> dict[str, str]:
-    """Return them in reading order, each with the setting that names it."""
-    columns = dict.fromkeys(shape.context_field or (), "context_field")
-    if shape.word_field:
-        columns[shape.word_field] = "word_field"
-    elif shape.regions:
-        columns |= dict.fromkeys(shape.regions, "regions")
-    else:
-        columns[shape.text_field] = "text_field"
-    if shape.after_field:
-        columns[shape.after_field] = "after_field"
-    return columns
-
-
-def _parts(typed: Mapping[str, str], shape: Shape) -> list[Part]:
+def _parts(typed: Mapping[str, str], shape: Shape) -> list[CellText]:
     parts = []
     for column, text in typed.items():
         if column in (shape.context_field or ()):
             # The words before a target are its sentence's, and can spill over.
-            parts.append(Part(text, is_context=not shape.word_field))
+            parts.append(CellText(text, is_context=not shape.word_field))
         elif shape.region_mark:
             marked = text.split(shape.region_mark)
-            parts += [Part(region, str(number)) for number, region in enumerate(marked, 1)]
+            parts += [CellText(region, str(number)) for number, region in enumerate(marked, 1)]
         else:
-            parts.append(Part(text, column if shape.regions else ""))
+            parts.append(CellText(text, column if shape.regions else ""))
     return parts
 
 
 def _sentence(
-    parts: Sequence[Part], assembly: Assembly, table: Table, row: int, position: int
+    parts: Sequence[CellText], builder: ItemBuilder, table: Table, row: int, position: int
 ) -> tuple[Item, list[Cell], int]:
     """Return an item, its cells, and which of them the row stands for."""
-    item, cells = assembly.joined(parts)
+    item, cells = builder.joined(parts)
     context = [cell for cell in cells if cell.is_context]
     length = sum(cell.words for cell in cells if not cell.is_context)
     if not length:
-        column = assembly.shape.regions[0] if assembly.shape.regions else assembly.shape.text_field
+        column = builder.shape.regions[0] if builder.shape.regions else builder.shape.text_field
         raise table.refusal(row, column, "has no word; mend it")
-    position_field = assembly.shape.position_field
+    position_field = builder.shape.position_field
     if not position_field:
         return item, cells, len(context)
     if not 1 <= position <= length:
@@ -223,13 +207,13 @@ def _sentence(
 
 
 def _target(
-    parts: Sequence[Part], assembly: Assembly, table: Table, row: int
+    parts: Sequence[CellText], builder: ItemBuilder, table: Table, row: int
 ) -> tuple[Item, list[Cell], int]:
     """Return an item, its cells, and which is the target. Each other word is a cell."""
-    target = len(assembly.shape.context_field or ())
+    target = len(builder.shape.context_field or ())
     if not parts[target].text:
-        raise table.refusal(row, str(assembly.shape.word_field), "has no word; mend it")
-    item, cells = assembly.joined(parts)
+        raise table.refusal(row, str(builder.shape.word_field), "has no word; mend it")
+    item, cells = builder.joined(parts)
     before = sum(cell.words for cell in cells[:target])
     after = sum(cell.words for cell in cells[target + 1 :])
     by_word = [*[Cell(1)] * before, cells[target], *[Cell(1)] * after]

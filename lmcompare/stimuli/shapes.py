@@ -3,7 +3,6 @@
 The classes of settings are the flags of `score`. Each task inherits those that apply to it.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Annotated, Any, Self
 
@@ -101,7 +100,12 @@ class Shape(TargetColumns, WordColumns, RegionColumns, SentenceColumns):
         exclusive = ["regions", "region_mark", "position_field", "word_field"]
         if sum(bool(getattr(self, setting)) for setting in exclusive) > 1:
             raise InputError(f"give only one of {', '.join(map(option, exclusive))}")
-        self._require_different_parts()
+        named = [column for column, _ in self.text_columns()]
+        for column in named:
+            if named.count(column) > 1:
+                raise InputError(
+                    f"the column {column!r} is named as two parts of the sentence; name it once"
+                )
         by_word = [self.item_field, self.order_field]
         by_target = [self.context_field, self.after_field]
         is_by_word = self.word_field and self.item_field and not any(by_target)
@@ -112,16 +116,6 @@ class Shape(TargetColumns, WordColumns, RegionColumns, SentenceColumns):
                 f"{option('order_field')}) for a word a row, or with {option('context_field')} "
                 f"(and {option('after_field')}) for a target a row"
             )
-
-    def _require_different_parts(self) -> None:
-        """A column that is named twice would put its words into the sentence twice."""
-        scored = [self.word_field] if self.word_field else self.regions or [self.text_field]
-        parts = [*(self.context_field or ()), *scored, self.after_field]
-        for part in filter(None, parts):
-            if parts.count(part) > 1:
-                raise InputError(
-                    f"the column {part!r} is named as two parts of the sentence; name it once"
-                )
 
     @classmethod
     def of(cls, settings: object, **changes: Any) -> Self:
@@ -139,20 +133,22 @@ class Shape(TargetColumns, WordColumns, RegionColumns, SentenceColumns):
         """Whether each row stands for one word or target of its item, and not for all of it."""
         return bool(self.word_field or self.position_field)
 
+    def text_columns(self) -> list[tuple[str, str]]:
+        """Return the columns of an item's text in reading order, each with its setting."""
+        if self.word_field:
+            scored = self._named("word_field")
+        else:
+            scored = self._named("regions" if self.regions else "text_field")
+        return self._named("context_field") + scored + self._named("after_field")
+
     def required_columns(self) -> dict[str, str]:
         """Return the columns that a table must have, and the flag that names each."""
-        has_text = not (self.word_field or self.regions)
-        by_setting: dict[str, Sequence[Column]] = {
-            "text_field": [self.text_field] if has_text else [],
-            "regions": self.regions,
-            "position_field": [self.position_field],
-            "word_field": [self.word_field],
-            "item_field": self.item_field or [],
-            "order_field": [self.order_field],
-            "context_field": self.context_field or [],
-            "after_field": [self.after_field],
-        }
-        columns: dict[str, str] = {}
-        for setting, named in by_setting.items():
-            columns |= dict.fromkeys(filter(None, named), option(setting))
-        return columns
+        others = (
+            self._named("position_field") + self._named("item_field") + self._named("order_field")
+        )
+        return {column: option(setting) for column, setting in self.text_columns() + others}
+
+    def _named(self, setting: str) -> list[tuple[str, str]]:
+        value = getattr(self, setting)
+        columns = [value] if isinstance(value, str) else value or ()
+        return [(column, setting) for column in columns if column]

@@ -9,7 +9,7 @@ import pandas as pd
 
 from lmcompare.errors import InputError, option
 from lmcompare.files.table import Table, first_rows, joint_codes
-from lmcompare.stimuli.assembly import Assembly, Part
+from lmcompare.stimuli.item_builder import CellText, ItemBuilder
 from lmcompare.stimuli.shapes import Shape
 from lmcompare.stimuli.words import Words
 
@@ -21,12 +21,12 @@ _MISSING = "every word needs a row, since it is the context of the others. Mend 
 
 
 def from_word_rows(
-    table: Table, assembly: Assembly, labels: np.ndarray, region_field: str | None
+    table: Table, builder: ItemBuilder, labels: np.ndarray, region_field: str | None
 ) -> Words:
-    rows = _placed(table, assembly)
+    rows = _placed(table, builder, labels)
     rows["label"] = labels
     rows["region"] = pd.Series(table.names(region_field), dtype=object) if region_field else ""
-    is_kept = ~rows.named.isin(_broken_items(rows, table, assembly))
+    is_kept = ~rows.named.isin(_broken_items(rows, table, builder))
     is_kept &= rows.named.isin(rows.named[rows.word != ""].unique())
     if not is_kept.any():
         raise InputError(f"{table.place(0)}: empty: no text was found")
@@ -40,14 +40,14 @@ def from_word_rows(
     _, speakers = np.unique(place_of_row, return_index=True)
     places = rows.iloc[speakers]
     starts = first_rows(sentences[speakers])
-    items = _items(places, starts, assembly)
-    return assembly.words(table, items[sentences], place_of_row - starts[sentences], sentences)
+    items = _items(places, starts, builder)
+    return builder.words(table, items[sentences], place_of_row - starts[sentences], sentences)
 
 
-def _placed(table: Table, assembly: Assembly) -> pd.DataFrame:
+def _placed(table: Table, builder: ItemBuilder, labels: np.ndarray) -> pd.DataFrame:
     """Return each row's `named` item as a number, its `position` in that, and its clean `word`."""
-    shape = assembly.shape
-    names = []
+    shape = builder.shape
+    names = [labels]
     for column in shape.item_field or ():
         names.append(table.names(column))
         if (names[-1] == "").any():
@@ -60,14 +60,14 @@ def _placed(table: Table, assembly: Assembly) -> pd.DataFrame:
     else:
         _refuse_doubtful_order(table, named, shape)
         positions = np.arange(len(table))
-    words = pd.Series(assembly.cleaner.column(table, typed), dtype=object)
+    words = pd.Series(builder.cleaner.column(table, typed), dtype=object)
     is_empty = table.names(word_field) == ""
     return pd.DataFrame(
         {"named": named, "position": positions, "word": words, "is_empty": is_empty}
     )
 
 
-def _items(places: pd.DataFrame, starts: np.ndarray, assembly: Assembly) -> np.ndarray:
+def _items(places: pd.DataFrame, starts: np.ndarray, builder: ItemBuilder) -> np.ndarray:
     """Add the item that begins at each of the `starts`, and return their numbers."""
     columns = [places.word.to_numpy(), places.region.to_numpy(object)]
     labels = places.label.to_numpy()
@@ -77,15 +77,15 @@ def _items(places: pd.DataFrame, starts: np.ndarray, assembly: Assembly) -> np.n
     for start, stop in zip(starts, [*starts[1:], len(places)], strict=True):
         content = contents[start:stop].tobytes()
         if content not in numbers:
-            parts = list(map(Part, *(column[start:stop] for column in columns)))
-            numbers[content] = assembly.add(*assembly.joined(parts), labels[start])
+            parts = list(map(CellText, *(column[start:stop] for column in columns)))
+            numbers[content] = builder.add(*builder.joined(parts), labels[start])
         items.append(numbers[content])
     return np.array(items)
 
 
-def _broken_items(rows: pd.DataFrame, table: Table, assembly: Assembly) -> list[int]:
+def _broken_items(rows: pd.DataFrame, table: Table, builder: ItemBuilder) -> list[int]:
     """Return the items that lack a word or have two in one place, if they may be left out."""
-    shape = assembly.shape
+    shape = builder.shape
     faults: dict[int, tuple[int, str]] = {}
     for row, fault in _faults(rows, shape):
         faults.setdefault(rows.named.iat[row], (row, fault))
@@ -99,7 +99,7 @@ def _broken_items(rows: pd.DataFrame, table: Table, assembly: Assembly) -> list[
             raise InputError(
                 f"{table.place(row)}: item {name!r} {fault}{'' if shape.skip_broken else skip}"
             )
-        assembly.cleaner.notices.add("Left out the items that lack a word, or have two", name)
+        builder.cleaner.notices.add("Left out the items that lack a word, or have two", name)
     return list(faults)
 
 

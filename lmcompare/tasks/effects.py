@@ -15,9 +15,9 @@ from lmcompare.errors import InputError, counted, in_a_list
 from lmcompare.evaluation.metrics import Layout, Metric, mean_of
 from lmcompare.evaluation.student import t_test, within_item_means
 from lmcompare.files.writing import rounded
+from lmcompare.stimuli.controls import zipf_frequencies
 from lmcompare.stimuli.design import Design, designs_of
 from lmcompare.stimuli.factorial import WHOLE_SENTENCE, FactorColumns, read_factorial
-from lmcompare.stimuli.frequencies import zipf_frequencies
 from lmcompare.stimuli.markup import Notices
 from lmcompare.stimuli.reading import AROUND_A_POSITION
 from lmcompare.storage import digest

@@ -14,8 +14,7 @@ from lmcompare.evaluation.metrics import Layout, Metric
 from lmcompare.evaluation.regression import FOLDS
 from lmcompare.files.public_data import CREDITS, fetch
 from lmcompare.stimuli.clusters import clusters_of, item_names, sentences_in
-from lmcompare.stimuli.controls import COMPUTED
-from lmcompare.stimuli.frequencies import zipf_frequencies
+from lmcompare.stimuli.controls import COMPUTED, zipf_frequencies
 from lmcompare.stimuli.measures import Zeros, surprisal_by_cell
 from lmcompare.stimuli.reading import read_words, unfinished
 from lmcompare.stimuli.shapes import (

@@ -14,8 +14,7 @@ from lmcompare.errors import InputError, counted, option, shortened, typed_as_ke
 from lmcompare.files.frames import as_frame
 from lmcompare.files.writing import rounded
 from lmcompare.models.settings import settings_schema
-from lmcompare.stimuli.controls import MAX_SPILLOVER, computed_controls
-from lmcompare.stimuli.frequencies import zipf_frequencies
+from lmcompare.stimuli.controls import MAX_SPILLOVER, computed_controls, zipf_frequencies
 from lmcompare.stimuli.reading import read_words, unfinished
 from lmcompare.stimuli.shapes import Shape
 from lmcompare.stimuli.words import Words

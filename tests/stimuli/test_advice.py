@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from itertools import product
 from pathlib import Path
 
 import click
@@ -9,7 +10,7 @@ import pytest
 
 from lmcompare.cli import program
 from lmcompare.training.naming import ModelName
-from tests.spreadsheets import bits, refusal, save_unigrams
+from tests.spreadsheets import bits, refusal, save_unigrams, save_workbook
 from tests.support import CORPORA, read_csv, tsv, write
 
 WORDS = "--word-field word --item-field item"
@@ -233,3 +234,89 @@ def test_every_file_of_the_users_rows_keeps_a_level_such_as_plus_wh(cli, model):
     assert cli("score", model, "s.csv", "--out", "o.csv").status == 0
     for row in (*read_csv(Path("o.csv")), *tsv(cli("score", model, "s.csv"))):
         assert (row["level"], row["note"]) == ("+wh", "'=A1")
+
+
+def by_word_effect(cli, model, rows, *flags):
+    write(Path("s.csv"), ["item,cond,set,at,word", *rows])
+    design = "--factors", "cond", "--word-field", "word"
+    outcome = cli("effects", "s.csv", "--models", model, *design, *flags)
+    if outcome.status:
+        return refusal(outcome)
+    return float(read_csv(Path("reports/s/effects.csv"))[0]["value"])
+
+
+@pytest.mark.parametrize("flags", [["--order-field", "at"], []])
+def test_effects_advises_item_columns_that_leave_its_factors_out(cli, model, flags):
+    rows = []
+    for item, kind, condition in product((1, 2), (3, 4), "ab"):
+        words = [f"w{item}", "w9", f"w{kind}", "w1" if condition == "a" else "w2"]
+        rows += [f"{item},{condition},{kind},{at},{word}" for at, word in enumerate(words, 1)]
+    advice = re.search(r"--item-field item \w+", by_word_effect(cli, model, rows, *flags))[0]
+    flags = [*flags, *advice.replace("CONDITION", "set").split()]
+    assert by_word_effect(cli, model, rows, *flags) == pytest.approx(bits(2) - bits(1), abs=1e-4)
+
+
+def test_the_advice_on_a_reference_level_works(cli, model):
+    assert "a, b with --reference" in verb_effect(cli, model, experiment(), "--reference", "c")
+    assert verb_effect(cli, model, experiment(), "--reference", "b") == (-EFFECT[0], EFFECT[1])
+
+
+def test_a_factor_between_items_is_analysed_apart_as_advised(cli, model):
+    rows = experiment() + [f"1{row.replace(',x,', ',y,')}" for row in experiment()]
+    write(Path("s.csv"), ["item,cond,kind,start,verb", *rows])
+    command = "effects", "s.csv", "--models", model, "--regions", "start", "verb", "--factors"
+    assert re.search("'kind' never varies.*--group-field", refusal(cli(*command, "cond", "kind")))
+    assert verb_effect(cli, model, rows, "--group-field", "kind") == EFFECT
+
+
+def test_a_sentence_with_other_regions_is_left_out_as_advised(cli, model):
+    rows = [f"{row[:4]}{row[6:].replace(',', '/')}" for row in experiment()]
+    write(Path("s.csv"), ["item,cond,text", *rows, "f,a,w1/w2/w3"])
+    command = "effects", "s.csv", "--models", model, "--factors", "cond", "--region-mark", "/"
+    assert "--leave-out COLUMN=VALUE" in refusal(cli(*command))
+    assert cli(*command, "--leave-out", "item=f").status == 0
+    effect = read_csv(Path("reports/s/effects.csv"))[-1]
+    assert float(effect["value"]) == pytest.approx(EFFECT[0], abs=1e-4)
+
+
+def test_the_advice_on_a_sheet_and_on_an_encoding_works(cli, model):
+    book = save_workbook(Path("s.xlsx"), {"notes": [["x"]], "items": [["text"], ["w1 w2"]]})
+    assert items_of(followed(cli, model, book, "", "--sheet?items")) == ["w1 w2"]
+    Path("s.csv").write_bytes("text\nw1 café\n".encode("cp1252"))
+    assert items_of(followed(cli, model, "s.csv", "", "--encoding?cp1252")) == ["w1 café"]
+
+
+def test_the_advice_on_a_column_of_labels_works(cli, model):
+    write(Path("p.csv"), ["ok,long,text", "1,0,w2", "0,1,w1"])
+    command = "pairs", "p.csv", "--models", model, "--rows", "labelled", "--out", "r"
+    line = refusal(cli(*command))
+    require_own_flags(line, "pairs")
+    assert line.endswith("name it with --good")
+    assert cli(*command, "--good", "ok").status == 0
+    assert read_csv(Path("r/metrics.csv"))[0]["value"] == "1.0"
+
+
+def test_a_language_with_no_frequencies_is_scored_without_controls_as_advised(cli, model):
+    command = "score", model, write(Path("s.txt"), ["w1 w2"]), "--language", "nn"
+    refused = cli(*command, "--columns", "controls")
+    assert (refused.status, "leave out --columns controls" in refused.err) == (2, True)
+    assert items_of(tsv(cli(*command))) == ["w1 w2"]
+
+
+@pytest.mark.parametrize("word", ["(a|an)", "rc;1;The"])
+def test_a_refusal_quotes_the_marked_word_and_claims_no_meaning(cli, model, word):
+    line = refusal(cli("score", model, write(Path("s.txt"), [f"{word} w1"])))
+    assert f"as in {word!r}" in line
+    assert "region" not in line
+
+
+def test_a_final_eos_is_dropped_from_a_region_in_any_case(cli, model):
+    write(Path("s.csv"), ["a,b", "w1,w2 <eos>", "w1,w3<EOS>"])
+    rows = tsv(cli("score", model, "s.csv", "--regions", "a", "b"))
+    assert [row["text"] for row in rows] == ["w1", "w2", "w1", "w3"]
+
+
+def test_hidden_rows_are_counted_and_an_error_of_the_old_format_is_refused(cli, model):
+    command = "score", model, Path(__file__).parents[1] / "files" / "items.xls"
+    assert "items.xls:3: a spreadsheet's formula left #REF!" in refusal(cli(*command))
+    assert "2 items, with 1 hidden row" in cli(*command, "--leave-out", "text=#REF!").err

@@ -5,7 +5,7 @@ import pytest
 
 from lmcompare.corpus.settings import DataSettings
 from lmcompare.errors import InputError
-from lmcompare.stimuli.frequencies import zipf_frequencies
+from lmcompare.stimuli.controls import zipf_frequencies
 from tests.support import CORPORA
 
 SENTENCES = {

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from lmcompare.errors import InputError
-from lmcompare.stimuli.frequencies import zipf_frequencies
+from lmcompare.stimuli.controls import zipf_frequencies
 from tests.spreadsheets import table_of
 from tests.support import CORPORA, figures, loaded, write
 

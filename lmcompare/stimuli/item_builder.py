@@ -15,7 +15,7 @@ from lmcompare.stimuli.words import Cell, Words
 from lmcompare.text.items import Item
 
 
-class Part(NamedTuple):
+class CellText(NamedTuple):
     """The text of one cell of an item."""
 
     text: str
@@ -23,7 +23,7 @@ class Part(NamedTuple):
     is_context: bool = False
 
 
-class Assembly:
+class ItemBuilder:
     """Collects a table's items, whatever its shape."""
 
     def __init__(self, shape: Shape, notices: Notices) -> None:
@@ -38,7 +38,7 @@ class Assembly:
     def items(self) -> list[Item]:
         return [item for item, _, _ in self._numbers]
 
-    def joined(self, parts: Sequence[Part]) -> tuple[Item, list[Cell]]:
+    def joined(self, parts: Sequence[CellText]) -> tuple[Item, list[Cell]]:
         """Apply the rule for cells to an item's clean parts."""
         texts = self.cleaner.whole_words([part.text for part in parts])
         cells = []
@@ -53,7 +53,7 @@ class Assembly:
         reads_on = self.shape.one_sentence or bool(self.shape.context_field)
         return Item(joined(texts, self.shape.no_spaces), reads_on), cells
 
-    def _note_host(self, parts: Sequence[Part], texts: Sequence[str], emptied: int) -> None:
+    def _note_host(self, parts: Sequence[CellText], texts: Sequence[str], emptied: int) -> None:
         step = 1 if joins_forward(parts[emptied].text) else -1
         host = emptied + step
         while not texts[host]:
