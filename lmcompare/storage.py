@@ -83,17 +83,10 @@ def require_not_an_input(outputs: Iterable[Path], inputs: Iterable[Path], remedy
 
 def sweep_partial_files(folder: Path) -> None:
     """Remove the files that killed writers left."""
-    try:
-        names = os.listdir(folder)
-    except OSError:
-        return
-    for name in names:
-        writer = _PARTIAL.fullmatch(name)
-        if not writer:
-            continue
-        partial = folder / name
+    for partial in folder.glob(".*.partial"):
+        writer = _PARTIAL.fullmatch(partial.name)
         with suppress(OSError):
-            if _is_abandoned(partial, writer["machine"], int(writer["process"])):
+            if writer and _is_abandoned(partial, writer["machine"], int(writer["process"])):
                 partial.unlink()
 
 
@@ -139,7 +132,6 @@ class Format:
         return utf8(self._dumps(content) + "\n")
 
     def decoded(self, path: Path, encoded: bytes) -> Header:
-        """Return the content of a JSON file, brought up to this version."""
         return self._migrated(self._checked(path, encoded), {})
 
     def write_archive(
@@ -156,7 +148,6 @@ class Format:
                     np.save(member, array, allow_pickle=False)
 
     def require_archive(self, path: Path) -> None:
-        """Raise InputError unless the file is an archive of this format."""
         with self.reading(path), zipfile.ZipFile(path) as archive:
             self._checked(path, archive.read(_HEADER))
 

@@ -56,7 +56,7 @@ training_flags = together(
         "files, folders and globs.  [default: sotu]",
     ),
     flag(TRAINING, "--keep-case/--lower-case", "", "Keep capitals or not.  [default: lower-case]"),
-    flag(TRAINING, "--lines/--no-lines", "", "Each line is a sentence, or not.  [default: judged]"),
+    flag(TRAINING, "--lines/--no-lines", "", "Each line is a sentence, or not.  [default: detect]"),
     flag(TRAINING, "--keep-repeats", "", "Also score what is in the training text."),
     flag(
         TRAINING,

@@ -61,9 +61,9 @@ _TASK_COMMANDS = {
         \b
         lmcompare suites suite.json --models openai-community/gpt2 kn5
         """,
-    "human": """Measure how well surprisal predicts the reading times or other measures in FILE.
+    "human": """Test how well surprisal predicts the reading times in FILE.
 
-        FILE is a table with a word, a target or a sentence a row.
+        FILE is a table with a word, a target or a sentence a row, and any measures of people.
 
         \b
         lmcompare human times.csv --models openai-community/gpt2 kn5 \\
@@ -71,8 +71,8 @@ _TASK_COMMANDS = {
         """,
     "effects": """Analyse the factorial experiment in FILE, and draw its figure.
 
-        FILE is a table with each item in each condition. To test regions and not whole sentences,
-        give --regions, --region-mark, --position-field, or --word-field with --region-field.
+        FILE is a table with each item in each condition. Whole sentences are tested, unless a
+        flag such as --regions says how they divide.
 
         \b
         lmcompare effects garden-paths.xlsx --models openai-community/gpt2 kn5 \\

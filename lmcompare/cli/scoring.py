@@ -156,9 +156,9 @@ def fill(
     quiet: bool,
     settings: dict[str, Any],
 ) -> None:
-    """Give the best words for the ___ in a SENTENCE, or in each row of a FILE.
+    """Give the best words for the ___ in a SENTENCE or a FILE.
 
-    MODEL is a Hugging Face id or folder, a saved model, or an ARPA file.
+    MODEL is a Hugging Face id or folder, a saved model, or an ARPA file. FILE has a sentence a row.
 
     \b
     lmcompare fill openai-community/gpt2 "The children went outside to ___."

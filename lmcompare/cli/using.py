@@ -71,7 +71,7 @@ def train(
 @click.argument("sentence")
 @click.option("--expectations", is_flag=True, help="Also show the roles expected after each word.")
 def paraphrase(model: str, sentence: str, expectations: bool) -> None:
-    """Show the acts that a clauses model finds in a SENTENCE, and its paraphrases."""
+    """Show a clauses model's acts and paraphrases for a SENTENCE."""
     from lmcompare import api
     from lmcompare.models.clauses.model import Clauses
     from lmcompare.report.tables import Table

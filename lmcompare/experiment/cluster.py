@@ -115,7 +115,6 @@ class ClusterWorkers:
 
     @contextmanager
     def _reaching_the_scheduler(self) -> Iterator[None]:
-        """Turn a lost connection into an InputError."""
         try:
             yield
         except Exception as error:  # what Dask raises depends on how much it has noticed

@@ -129,20 +129,19 @@ def _models_by_task(
     if entry.trained:
         return dict.fromkeys(data.tasks, entry.trained)
     spec = with_members(entry, models).spec
-    # A model with pieces of its own takes only the slots' candidates from the run's text.
-    is_trained = reads_as_typed(spec) and not spec.members()
-    needs_text = [name for name, task in data.tasks.items() if task.scores_slots or not is_trained]
-    by_task: dict[str, Recipe | TrainedModel] = {}
-    if is_trained:
-        by_task |= dict.fromkeys(data.tasks, off_the_shelf(spec, data.tokenizer))
-    if needs_text:
-        by_task |= dict.fromkeys(needs_text, Recipe(spec, data.train, data.seed))
+    if reads_as_typed(spec) and not spec.members():
+        # It takes nothing from the run's text but the slots' candidates.
+        trained = off_the_shelf(spec, data.tokenizer)
+        return {
+            name: Recipe(spec, data.train, data.seed) if task.scores_slots else trained
+            for name, task in data.tasks.items()
+        }
     if spec.members() and int(entry.sizes[0]) < 2 and not data.dev:
         raise InputError(
             f"{entry.label}: one training sentence leaves none to tune on; "
             "give --dev or larger --sizes"
         )
-    return by_task
+    return dict.fromkeys(data.tasks, Recipe(spec, data.train, data.seed))
 
 
 def _scorer(model: Recipe | TrainedModel, task: Task, data: JobData, label: str) -> Scorer:

@@ -16,11 +16,10 @@ from lmcompare.models.progress import showing_progress
 from lmcompare.numerics.threads import thread_allowance
 from lmcompare.tasks.contract import Scores, Task
 from lmcompare.trained.model import TrainedModel
-from lmcompare.trained.model_file import SavedModel
 from lmcompare.trained.state import is_built_in
 from lmcompare.training.cache import ModelCache
 from lmcompare.training.memory import require_memory
-from lmcompare.training.recipe import Recipe, family
+from lmcompare.training.recipe import AnyModel, Recipe, family
 from lmcompare.training.trainer import Trainer
 
 _SECONDS_A_TOKEN = 1e-4  # for a model that needs no training
@@ -68,10 +67,7 @@ def _by_model(cells: Iterable[Cell]) -> list[list[Cell]]:
 
 
 def make_jobs(cells: Sequence[Cell], memory: float) -> list[Job]:
-    """Return the jobs that run alone and then the rest, each with the longest first.
-
-    Raises InputError if one of them cannot fit in `memory` bytes.
-    """
+    """Return the jobs, longest first, or refuse one that cannot fit in `memory` bytes."""
     first_of_each_key: dict[str, Cell] = {}
     for cell in cells:
         first_of_each_key.setdefault(cell.key, cell)
@@ -106,7 +102,7 @@ def _sharing_groups(cells: list[Cell]) -> list[list[Cell]]:
     return list(by_shared_work.values())
 
 
-def _shared_work(model: Recipe | SavedModel) -> str:
+def _shared_work(model: AnyModel) -> str:
     is_counted = isinstance(model, Recipe) and isinstance(model.model, Estimated)
     return "n-gram tables" if is_counted else model.key
 

@@ -166,7 +166,6 @@ def _how_it_was_trained(trained: TrainedModel, dataset: Dataset, largest_size: i
 def failure_records(
     cells: Sequence[Cell], reasons: Mapping[str, str], models: Mapping[str, Entry]
 ) -> Iterator[Failure]:
-    """Yield a failure for each model and reason. `reasons` are by the cells' keys."""
     by_model_and_reason = defaultdict(list)
     for cell in cells:
         if cell.key in reasons:

@@ -1,7 +1,7 @@
 """A run gathers its tasks and models, has jobs make its cells, and sums up the results."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping
 from contextlib import AbstractContextManager, closing
 from itertools import chain, product
 from pathlib import Path
@@ -27,7 +27,6 @@ from lmcompare.results.store import Store
 from lmcompare.tasks.contract import Task
 from lmcompare.tasks.registry import build_task
 from lmcompare.tasks.running_text import TextTask
-from lmcompare.trained.model import TrainedModel
 from lmcompare.training.single import reads_as_typed
 
 # Scoring takes time in step with the vocabulary, so these runs have fewer models than `slots` has.
@@ -42,43 +41,50 @@ class Run:
     """Making a run reads the text and refuses bad input. Only `finish` trains or writes."""
 
     def __init__(self, experiment: Experiment, has_flags: bool = False) -> None:
-        """Prepare a run. With `has_flags`, errors name the tasks' settings as flags."""
+        """With `has_flags`, errors name the tasks' settings as flags."""
         tasks = [build_task(task) for task in experiment.tasks]
         for task in tasks:
             with _in_the_users_words(task, has_flags):
                 task.read()
+        self.experiment = _suited_to_tasks(experiment, tasks)
+        self._line_up(tasks)
+        needs = self._load_text(has_flags)
+        if "models" not in experiment.model_fields_set:
+            self._drop_slow_defaults()
+        self._plan()
+        leaks.check_imported_files(self._grid.cells, self.dataset, needs)
 
-        has_default_models = "models" not in experiment.model_fields_set
-        if not all(task.scores_slots for task in tasks):
-            defaults = [Entry(name=name) for name in _LEFT_TO_RIGHT_MODELS + _TWO_SIDED_MODELS]
-            experiment = experiment.for_word_scores().with_defaults(models=defaults)
-        labels = {entry.label for entry in experiment.models if entry.label}
-        opened = [entry.opened(labels) for entry in experiment.models if not entry.is_column]
-        columns = [entry for entry in experiment.models if entry.is_column]
-        self._paths = _paths_in(experiment, opened, tasks)
+    def _line_up(self, tasks: list[Task]) -> None:
+        """Open the models, and give them and the tasks labels that hold no absolute path."""
+        entries = self.experiment.models
+        labels = {entry.label for entry in entries if entry.label}
+        opened = [entry.opened(labels) for entry in entries if not entry.is_column]
+        columns = [entry for entry in entries if entry.is_column]
+        self._paths = _paths_in(self.experiment, opened, tasks)
         self._tasks = _by_label(tasks, self._paths)
         self._models = line_up(opened + columns, self._paths)
         for entry, task in product(columns, tasks):
             task.take_column(entry.name.source)
+        compared = {"baseline": self.experiment.baseline, "contrasts": self.experiment.contrasts}
+        self.experiment = self.experiment.model_copy(update=self._paths.throughout(compared))
 
-        trained = {label: entry.trained for label, entry in self._models.items() if entry.trained}
-        compared = {"baseline": experiment.baseline, "contrasts": experiment.contrasts}
-        experiment = _read_as_models_were(experiment, trained)
-        self.experiment = experiment.model_copy(update=self._paths.throughout(compared))
-        needs = _needs_of(experiment, self._models, trained, tasks)
+    def _load_text(self, has_flags: bool) -> TextRequirements:
+        """Read the run's text, and then let each task choose its items."""
+        self.experiment = _read_as_models_were(self.experiment, self._models)
+        needs = _needs_of(self.experiment, self._models, self._tasks.values())
         # In a task's command, these flags are for the task's file, and not for the corpus.
         with only_in_train(["text_field", "sheet", "encoding"] if has_flags else []):
             self.dataset = load_dataset(self.experiment, needs)
-        for task in tasks:
+        for task in self._tasks.values():
             with _in_the_users_words(task, has_flags):
                 task.items = task.load(self.dataset)
-        words = sum(task.items.tokens for task in tasks if task.items.text is None)
-        if has_default_models and words > _MOST_WORDS_FOR_TWO_SIDED:
+        return needs
+
+    def _drop_slow_defaults(self) -> None:
+        words = sum(task.items.tokens for task in self._tasks.values() if task.items.text is None)
+        if words > _MOST_WORDS_FOR_TWO_SIDED:
             for label in _TWO_SIDED_MODELS:
                 del self._models[label]
-
-        self._plan()
-        leaks.check_imported_files(self._grid.cells, self.dataset, needs)
 
     def _plan(self) -> None:
         """Give each model its sizes, now that the text's length is known, and then its cells."""
@@ -96,15 +102,14 @@ class Run:
         tuned = [entry for entry in self._models.values() if entry.tune]
         self._searches = [Search(entry, self._data_by_seed[0]) for entry in tuned]
 
-    def finish(
-        self, folder: Path, resources: Resources, title: str = "Training and scoring"
-    ) -> Results:
+    def finish(self, folder: Path, resources: Resources, title: str = "") -> Results:
         """Make every result that is not stored yet. The caller locks the folder, and publishes."""
         for choice in self._paths.throughout(self.dataset.choices):
             _log.info(choice)
         for label, task in self._tasks.items():
             first = as_first_seen(first_item(task, self._grid.cells))
             _log.info(f"{label}: read {task.items.summary or 'its items'}.{first}")
+        title = title or ("Training and scoring" if self.dataset.train else "Scoring")
         release_freed_memory()  # Reading a large text leaves much, and the jobs need it.
         with closing(resources.start(self.experiment, folder)) as workers:
             scheduler = Scheduler(workers, Store(folder), resources.quiet)
@@ -151,6 +156,14 @@ def _in_the_users_words(task: Task, has_flags: bool) -> AbstractContextManager[N
     return typed_as_keys(() if has_flags else settings_schema(type(task)).model_fields)
 
 
+def _suited_to_tasks(experiment: Experiment, tasks: list[Task]) -> Experiment:
+    """Return the experiment with the default vocabulary and models that suit its tasks."""
+    if all(task.scores_slots for task in tasks):
+        return experiment
+    models = [Entry(name=name) for name in _LEFT_TO_RIGHT_MODELS + _TWO_SIDED_MODELS]
+    return experiment.for_word_scores().with_defaults(models=models)
+
+
 def _paths_in(experiment: Experiment, models: list[Entry], tasks: list[Task]) -> ShortPaths:
     of_text = [getattr(experiment, key) for key in PATH_KEYS]
     of_models = [(entry.name, entry.spec.given, entry.sweep) for entry in models]
@@ -168,11 +181,11 @@ def _by_label(tasks: list[Task], paths: ShortPaths) -> dict[str, Task]:
     return by_label
 
 
-def _read_as_models_were(experiment: Experiment, trained: Mapping[str, TrainedModel]) -> Experiment:
+def _read_as_models_were(experiment: Experiment, models: Mapping[str, Entry]) -> Experiment:
     """Return the experiment with the tokenising of its first model that is already trained."""
-    if not trained:
+    tokenizer = next((entry.trained.tokenizer for entry in models.values() if entry.trained), None)
+    if tokenizer is None:
         return experiment
-    tokenizer = next(iter(trained.values())).tokenizer
     inherited = {
         "keep_case": tokenizer.keep_case,
         "language": tokenizer.language,
@@ -184,11 +197,9 @@ def _read_as_models_were(experiment: Experiment, trained: Mapping[str, TrainedMo
 
 
 def _needs_of(
-    experiment: Experiment,
-    models: Mapping[str, Entry],
-    trained: Mapping[str, TrainedModel],
-    tasks: Sequence[Task],
+    experiment: Experiment, models: Mapping[str, Entry], tasks: Collection[Task]
 ) -> TextRequirements:
+    trained = {label: entry.trained for label, entry in models.items() if entry.trained}
     untrained = [entry for entry in models.values() if not (entry.trained or entry.is_column)]
     entries = [with_members(entry, models) for entry in untrained]
     learns = not all(is_trained_elsewhere(entry.spec.model_class) for entry in entries)

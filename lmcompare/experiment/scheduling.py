@@ -45,7 +45,6 @@ class Resources:
             raise InputError("jobs must be at least 1")
 
     def start(self, experiment: Experiment, folder: Path) -> "LocalWorkers | ClusterWorkers":
-        """Start workers on this machine, or connect to those of a cluster."""
         if self.scheduler is None:
             cache = ModelCache(jobs_folder(folder) / "models", experiment.model_cache_gb * 1e9)
             sweep_partial_files(cache.folder)

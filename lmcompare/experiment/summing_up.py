@@ -30,7 +30,7 @@ from lmcompare.results.layout import (
     TaskRecord,
     totals_name,
 )
-from lmcompare.results.store import Store, packed_item_table, packed_texts
+from lmcompare.results.store import Store, Totals
 from lmcompare.storage import digest
 from lmcompare.stored_formats import RESULTS
 from lmcompare.tasks.contract import Analysis, Scores, Task
@@ -51,7 +51,8 @@ class SummingUp:
         self._store = Store(self.folder)
         self._signature = self.dataset.signature
         self._first_seed = self.experiment.run_seeds[0]
-        self._totals: dict[str, np.ndarray] = {}
+        examples = {label: list(task.items.examples) for label, task in self.tasks.items()}
+        self._totals = Totals({}, examples)
 
     def results(self, grid: Grid, failures: Mapping[str, str], searches: Sequence[Search]) -> bytes:
         """Store the totals that the paired tests need, and return the content of results.json."""
@@ -70,11 +71,9 @@ class SummingUp:
                 has_main_slots = any(other.is_main_slots for other in tasks.values())
                 record.is_main_slots = task.needs_test_split and not has_main_slots
             tasks[label] = record
-            self._totals |= packed_texts(label, task.scored_texts())
             finished = [cell for cell in cells if cell.key not in failures]
             rows += self._rows(label, finished, record, bootstrap)
 
-        examples = {label: list(task.items.examples) for label, task in self.tasks.items()}
         unchecked = leaks.unchecked_models(self.models)
         failed = [search.failure for search in searches if search.failure]
         failed += records.failure_records(grid.cells, failures, self.models)
@@ -87,7 +86,7 @@ class SummingUp:
             tasks=tasks,
             models=records.model_records(grid.cells, self.models, self.dataset),
             results=rows,
-            totals=self._store.save_totals(self._totals, examples),
+            totals=self._store.save_totals(self._totals),
             failures=failed,
             tuning=[search.record() for search in searches if not search.failure],
         ).model_dump(mode="json", by_alias=True)
@@ -117,8 +116,8 @@ class SummingUp:
                 record.left_out[row.model] = "none of these metrics applies to it"
             if row.seed == self._first_seed:  # the largest size comes last
                 columns |= {f"{name}_{row.model}": own for name, own in analysis.columns.items()}
-        if columns:
-            self._totals |= packed_item_table(label, _item_table(task.items.own_rows, columns))
+        table = _item_table(task.items.own_rows, columns) if columns else None
+        self._totals.add(label, table, task.scored_texts())
         return rows
 
     def _analyses(self, task: Task, cells: Sequence[Cell]) -> Iterator[tuple[ResultRow, Analysis]]:
@@ -139,13 +138,13 @@ class SummingUp:
         """Give a row its values. At the first seed, keep what the paired tests need."""
         task = self.tasks[row.task]
         statistics = analysis.statistics
-        is_first_seed = row.seed == self._first_seed
+        kept = self._totals.arrays if row.seed == self._first_seed else {}
         for measured in measure(task.metrics(), task.items.layout, statistics, bootstrap):
             row.values.append(_metric_value(measured))
-            if is_first_seed and measured.group in record.main_groups:
-                self._totals[totals_name(row, measured.group, measured.metric)] = measured.values
-        if is_first_seed and task.verdict:
-            self._totals[totals_name(row, WHOLE, VERDICTS)] = statistics[task.verdict]
+            if measured.group in record.main_groups:
+                kept[totals_name(row, measured.group, measured.metric)] = measured.values
+        if task.verdict:
+            kept[totals_name(row, WHOLE, VERDICTS)] = statistics[task.verdict]
 
     def _row_of(self, cell: Cell, scores: Scores) -> ResultRow:
         trained = self.models[cell.label].trained

@@ -146,7 +146,6 @@ class Search:
         return min(finished, key=lambda trial: trial["perplexity"])["settings"]
 
     def record(self) -> dict[str, Any]:
-        """Describe the search for results.json."""
         return {
             "model": self.entry.label,
             "budget": self._tuning.trials,

@@ -56,10 +56,6 @@ class _Worker:
             self.future.set_exception(error)
         return self.future
 
-    @property
-    def is_dead(self) -> bool:
-        return self.future.done() and self.future.exception() is not None
-
     def allow(self, cores: int) -> None:
         """Tell the process how many cores it may use from now on."""
         if cores != self._cores:
@@ -109,17 +105,13 @@ class LocalWorkers:
         return self._idle_worker().start(job, self._cache, cores, self._quiet)
 
     def _idle_worker(self) -> _Worker:
-        """Return a living worker that has no job, which is a new one if need be."""
-        dead = [worker for worker in self._workers if worker.is_dead]
-        for worker in dead:
-            self._workers.remove(worker)
-            worker.stop()
-        for worker in reversed(self._workers):
-            if worker.future.done():
+        for worker in [worker for worker in self._workers if worker.future.done()]:
+            if worker.future.exception() is None:
                 return worker
-        worker = _Worker()
-        self._workers.append(worker)
-        return worker
+            self._workers.remove(worker)  # it died
+            worker.stop()
+        self._workers.append(_Worker())
+        return self._workers[-1]
 
     def look_after(self) -> None:
         """Share the cores among those at work. A dead worker is replaced for the next job."""

@@ -23,11 +23,10 @@ _ORDERING = re.compile(
     r"`?(?P<better>.+?)`? beats (?P<rest>.+?)(?P<significantly>,? significantly)?"
 )
 _AS_CHANGES = {"REGRESSED": "worse", "MOVED": "moved", "MISSING": "dropped"}
-_FAILING = ("REGRESSED", "MOVED", "MISSING", "BROKEN", "FAILED")
 
 
 class Finding(NamedTuple):
-    """A finding says how one value, ordering or model fared."""
+    """How one value, ordering or model fared."""
 
     subject: str
     measure: str
@@ -38,14 +37,11 @@ class Finding(NamedTuple):
 
     @property
     def failed(self) -> bool:
-        return self.status in _FAILING
+        return self.status.isupper()
 
 
 def check(results: Results, pinned_results: PinnedResults, source: Path) -> list[Finding]:
-    """Return a finding for each failed model, pinned value, new result and ordering.
-
-    It raises InputError if the two cannot be compared, or if the pinned results would gate nothing.
-    """
+    """Return a finding for each failed model, pinned value, new result and ordering."""
     _require_sound(results, pinned_results, source)
     _require_same_data(results, pinned_results, source)
     failures = results.record.failures
@@ -56,7 +52,6 @@ def check(results: Results, pinned_results: PinnedResults, source: Path) -> list
 
 
 def _metric_findings(results: Results, pinned_results: PinnedResults) -> list[Finding]:
-    """Return a finding for each pinned value, and one for each new result."""
     tasks = results.record.tasks
     unmatched = {pin.identity: pin for pin in pins_of(results)}
     findings = []
@@ -122,7 +117,9 @@ def _require_sound(results: Results, pinned_results: PinnedResults, source: Path
         if not 0 <= tolerance < math.inf:
             raise InputError(f"the tolerance of {name} must be a number from 0 up")
     for ordering in pinned_results.orderings:
-        _require_readable_ordering(ordering)
+        if not _ORDERING.fullmatch(ordering):
+            forms = "'A beats B' or 'A beats B on TASK, significantly'"
+            raise InputError(f"write the ordering {ordering!r} as {forms}")
 
 
 def _require_possible_values(pin: Pin, task: TaskRecord, source: Path) -> None:
@@ -144,7 +141,6 @@ def _is_possible(metric: Metric, value: float) -> bool:
 
 
 def _metrics_with_tolerances(results: Results, pinned_results: PinnedResults) -> set[str]:
-    """Return the names of the metrics that may be given a tolerance."""
     # The slots' tolerances are in every file of version 1, whichever tasks are pinned in it later.
     names = {metric.name for metric in SLOT_METRICS}
     for task in results.record.tasks.values():
@@ -214,13 +210,6 @@ def repinned(
     return kept.pinning(results), changes
 
 
-def _require_readable_ordering(ordering: str) -> None:
-    if not _ORDERING.fullmatch(ordering):
-        raise InputError(
-            f"write the ordering {ordering!r} as 'A beats B' or 'A beats B on TASK, significantly'"
-        )
-
-
 def _ordering_finding(results: Results, ordering: str) -> Finding:
     """Judge an ordering at the largest size and the first seed."""
     parts = _ORDERING.fullmatch(ordering)
@@ -229,13 +218,10 @@ def _ordering_finding(results: Results, ordering: str) -> Finding:
     if not results.rankings:
         return _unjudged(ordering, "no task of this run ranks its models")
     worse_name, ranking, metric = _read_rest(results, parts["rest"])
-    worse_name = worse_name.strip("`")
-    better = ranking.find(parts["better"])
-    if better is None:
-        return _unjudged(ordering, f"no result for {parts['better']}")
-    worse = ranking.find(worse_name)
-    if worse is None:
-        return _unjudged(ordering, f"no result for {worse_name}")
+    names = parts["better"], worse_name.strip("`")
+    better, worse = map(ranking.find, names)
+    if better is None or worse is None:
+        return _unjudged(ordering, f"no result for {names[1] if better else names[0]}")
 
     metric = metric or ranking.common_metric([better, worse])
     if not ranking.are_alike(better, worse, metric):

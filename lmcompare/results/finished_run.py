@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
@@ -83,10 +83,7 @@ def _task_names(record: RunRecord) -> dict[str, str]:
 
 
 class Ranking:
-    """A ranking holds the rows of one task.
-
-    If the task has no value as a whole, it is for one of the task's groups, such as a measure.
-    """
+    """The rows of one task, or of one of its groups if it has no value as a whole."""
 
     def __init__(self, results: Results, label: str, group: str) -> None:
         self.results = results
@@ -97,7 +94,7 @@ class Ranking:
         self.rows = [row for row in results.rows if row.task == label]
         name = results.task_names[label]
         self.title = name if group == WHOLE else f"{name}: {group}"
-        self._scores: dict[str, Scores] = {}
+        self._load_scores = cache(results.store.load)
 
     @property
     def first_seed(self) -> int:
@@ -128,10 +125,7 @@ class Ranking:
         return max(self.sizes, default=0)
 
     def at_size(self, size: int | None = None) -> list[ResultRow]:
-        """Return the first seed's rows at one size, by default the largest.
-
-        A model that came trained is included at any size.
-        """
+        """Return the first seed's rows at one size, with the models that came trained."""
         size = size or self.largest_size
         rows = [row for row in self.rows if row.seed == self.first_seed]
         return [row for row in rows if row.train_sentences == size or self._came_trained(row)]
@@ -166,9 +160,7 @@ class Ranking:
         return math.inf if math.isnan(loss) else loss
 
     def scores(self, row: ResultRow) -> Scores:
-        if row.job not in self._scores:
-            self._scores[row.job] = self.results.store.load(row.job)
-        return self._scores[row.job]
+        return self._load_scores(row.job)
 
     def difference(
         self, first: ResultRow, second: ResultRow, metric: Metric | None = None
@@ -182,7 +174,8 @@ class Ranking:
         if ours is None or theirs is None:
             return None
         if self.task.bootstrapped_as and metric.method == "exact":
-            return self._outdated.difference(metric, (first, second), (ours, theirs))
+            outdated = older_runs.OutdatedTask(self.task, self.rows, self.scores, self.examples)
+            return outdated.difference(metric, (first, second), (ours, theirs))
         return difference(metric, ours, theirs, self.task.independent)
 
     def is_ahead(self, first: ResultRow, second: ResultRow) -> bool:
@@ -225,16 +218,12 @@ class Ranking:
                 reasons.append(METHODS[metric.method].why_no_interval)
         return [f"{self.title}: {reason}." for reason in dict.fromkeys(reasons) if reason]
 
-    @cached_property
-    def _outdated(self) -> older_runs.OutdatedTask:
-        return older_runs.OutdatedTask(self.task, self.group, self.rows, self.scores, self.examples)
-
     def _values(self, row: ResultRow, metric: Metric) -> np.ndarray | None:
         return self.results.totals.arrays.get(totals_name(row, self.group, metric.name))
 
 
 class SlotRanking(Ranking):
-    """A ranking of slots also has their text and each slot's score."""
+    """A ranking of slots, with their text and each slot's score."""
 
     @cached_property
     def _stored_text(self) -> tuple[Text, np.ndarray]:

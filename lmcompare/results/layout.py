@@ -156,7 +156,6 @@ class TaskRecord(BaseModel):
 
     @property
     def pinned_metrics(self) -> list[Metric]:
-        """Return the metrics that `check` holds to their pins."""
         return [metric for metric in self.metrics if metric.better or metric.pinned_both_ways]
 
 
@@ -165,7 +164,7 @@ class ModelRecord(BaseModel):
     settings: dict[str, Any]
     caveat: str = ""
     sweep: dict[str, Any] | None = None
-    #: It came trained, so it has one size, and is shown beside the others at any.
+    #: Such a model has one size, and is shown beside the others at any.
     came_trained: bool = False
     #: What a description of the methods needs beyond the settings, such as a revision.
     details: dict[str, str] = {}
@@ -244,7 +243,6 @@ class RunRecord(BaseModel):
 
     @property
     def trained_any(self) -> bool:
-        """Say whether some result is of a model that this run trained."""
         return any(self.models[row.model].learned_here for row in self.results)
 
     @property
@@ -253,7 +251,6 @@ class RunRecord(BaseModel):
 
     @property
     def test_name(self) -> str:
-        """Return the name of the test split's text."""
         part = "dev" if self.experiment.get("evaluate_on") == "dev" else "test"
         return named_briefly(self.experiment.get(part) or ()) or self.data.name
 

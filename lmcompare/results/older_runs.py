@@ -6,9 +6,8 @@ their differences are made anew from the stored scores. Values and intervals sta
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain
 
 import numpy as np
 
@@ -42,22 +41,14 @@ def resampled_slots(
     return next((one.values for one in measured if one.metric == metric), None)
 
 
+@dataclass
 class OutdatedTask:
     """One table of a run of release 0.2. Its layout is worked out from its values."""
 
-    def __init__(
-        self,
-        task: TaskRecord,
-        group: str,
-        rows: Sequence[ResultRow],
-        scores: Callable[[ResultRow], Scores],
-        examples: Sequence[str],
-    ) -> None:
-        self._task = task
-        self._group = group
-        self._rows = rows
-        self._scores = scores
-        self._examples = examples
+    task: TaskRecord
+    rows: Sequence[ResultRow]
+    scores: Callable[[ResultRow], Scores]
+    examples: Sequence[str]
 
     def difference(
         self,
@@ -69,63 +60,47 @@ class OutdatedTask:
         if self._paradigms is not None:
             return self._exact_difference(metric, rows, self._paradigms)
         # Each item's weight is lost. The test that weighs them alike still bounds the bootstrap's.
-        alike = self._exact_difference(metric, rows, np.zeros(len(self._examples), int))
+        alike = self._exact_difference(metric, rows, np.zeros(len(self.examples), int))
         as_stored = replace(metric, method="bootstrap")
-        stored = difference(as_stored, resampled[0], resampled[1], self._task.independent)
+        stored = difference(as_stored, resampled[0], resampled[1], self.task.independent)
         return alike._replace(gap=Estimate.bare(stored.gap.value), p=max(alike.p, stored.p))
 
     def _exact_difference(
-        self,
-        metric: Metric,
-        rows: Sequence[ResultRow],
-        paradigms: np.ndarray,
+        self, metric: Metric, rows: Sequence[ResultRow], paradigms: np.ndarray
     ) -> Difference:
         # A suite's further predictions have no example, and are no part of the total.
-        has_example = np.array(self._examples) != ""
+        has_example = np.array(self.examples) != ""
         counted = np.unique(paradigms[has_example]).tolist()
-        layout = Layout(same_passage_if_equal(self._examples), paradigms, {WHOLE: counted})
-        first = self._values(metric, _SHARES, layout, rows[0])
-        second = self._values(metric, _SHARES, layout, rows[1])
-        return difference(metric, first, second, first.shape[1])
+        layout = Layout(same_passage_if_equal(self.examples), paradigms, {WHOLE: counted})
+        wanted = [share for share in _SHARES if share.name == metric.name]
+        never_drawn = Bootstrap(np.arange(1), seed=0)
+        (first,), (second,) = (
+            measure(wanted, layout, self.scores(row).statistics, never_drawn) for row in rows
+        )
+        return difference(metric, first.values, second.values, first.values.shape[1])
 
     @cached_property
     def _paradigms(self) -> np.ndarray | None:
         """Return each item's paradigm, or one of the same weight, or None if it cannot be told."""
-        groups = [group for group in self._task.groups if group != WHOLE]
-        is_pairs = self._task.bootstrapped_as == "pairs"
+        groups = [group for group in self.task.groups if group != WHOLE]
+        is_pairs = self.task.bootstrapped_as == "pairs"
         if is_pairs:
-            groups = [group for group in groups if group not in self._task.categories] or groups
-        sizes = [self._items(group) for group in groups]
-        if sum(sizes) != len(self._examples):  # the pairs had no paradigms
-            sizes = [len(self._examples)]
+            groups = [group for group in groups if group not in self.task.categories] or groups
+        items = {one.group: one.items for row in self.rows for one in reversed(row.values)}
+        sizes = [items[group] for group in groups]
+        if sum(sizes) != len(self.examples):  # the pairs had no paradigms
+            sizes = [len(self.examples)]
         paradigms = np.repeat(np.arange(len(sizes)), sizes)
         if not is_pairs or len(set(sizes)) == 1:
             return paradigms
         # A file usually keeps each paradigm's pairs together. Every stored value must agree.
-        for row in self._rows:
-            right = self._scores(row).statistics["right"]
+        for row in self.rows:
+            right = self.scores(row).statistics["right"]
             stored = [row.estimate("accuracy", group).value for group in groups]
             accuracies = np.bincount(paradigms, right) / sizes
             if not np.allclose(accuracies, stored, rtol=0, atol=1e-8):
                 return None
         return paradigms
-
-    def _items(self, group: str) -> int:
-        """Return how many items the group has, according to its first stored value."""
-        values = chain.from_iterable(row.values for row in self._rows)
-        return next(one.items for one in values if one.group == group)
-
-    def _values(
-        self,
-        metric: Metric,
-        computable: Sequence[Metric],
-        layout: Layout,
-        row: ResultRow,
-    ) -> np.ndarray:
-        wanted = [own for own in computable if own.name == metric.name]
-        never_drawn = Bootstrap(np.arange(1), seed=0)
-        (found,) = measure(wanted, layout, self._scores(row).statistics, never_drawn)
-        return found.values
 
 
 class OlderLabels:

@@ -14,7 +14,7 @@ from lmcompare.stored_formats import PINNED
 
 
 class Pin(BaseModel):
-    """A pin holds the values of one result on one group of items."""
+    """The values of one result on one group of items."""
 
     model_config = ConfigDict(allow_inf_nan=False)
 
@@ -43,7 +43,6 @@ class PinnedResults(BaseModel):
     results: list[Pin] = []
 
     def amended(self, tolerances: Mapping[str, float], orderings: Sequence[str]) -> "PinnedResults":
-        """Return a copy that also has these tolerances and orderings."""
         all_tolerances = self.tolerances | dict(tolerances)
         all_orderings = list(dict.fromkeys([*self.orderings, *orderings]))
         return self.model_copy(update={"tolerances": all_tolerances, "orderings": all_orderings})

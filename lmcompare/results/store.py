@@ -2,9 +2,9 @@
 
 import json
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,7 +12,7 @@ import numpy as np
 
 from lmcompare.errors import InputError
 from lmcompare.results.folder import jobs_folder
-from lmcompare.storage import Format, digest
+from lmcompare.storage import Arrays, Format, Header, digest
 from lmcompare.stored_formats import SCORES, TEST_TEXT, TOTALS
 from lmcompare.tasks.contract import Scores
 from lmcompare.tasks.findings import ScoredTexts
@@ -22,15 +22,7 @@ from lmcompare.text.vocabulary import Vocabulary
 _STATISTICS = "statistics/"
 _ITEMS = "items/"
 _TEXTS = "texts/"
-_FACTS = (
-    "notes",
-    "warnings",
-    "unknown_share",
-    "folds_case",
-    "parameters",
-    "fit_seconds",
-    "score_seconds",
-)
+_FACTS = [one.name for one in fields(Scores) if one.name not in ("statistics", "details")]
 
 
 class Totals(NamedTuple):
@@ -49,26 +41,20 @@ class Totals(NamedTuple):
         stored = self._unpacked(_TEXTS + label)
         return ScoredTexts(*stored) if stored else None
 
+    def add(self, label: str, table: Any, texts: ScoredTexts | None) -> None:
+        """Keep a task's table and texts as arrays, so that only reports need to parse them."""
+        for name, content in {_ITEMS + label: table, _TEXTS + label: texts}.items():
+            if content:
+                packed = zlib.compress(json.dumps(content).encode(), level=1)
+                self.arrays[name] = np.frombuffer(packed, np.uint8)
+
     def _unpacked(self, name: str) -> Any:
         packed = self.arrays.get(name)
         return None if packed is None else json.loads(zlib.decompress(packed.tobytes()))
 
 
-def packed_item_table(label: str, rows: Sequence[Sequence[Any]]) -> dict[str, np.ndarray]:
-    return {_ITEMS + label: _packed(rows)}
-
-
-def packed_texts(label: str, texts: ScoredTexts | None) -> dict[str, np.ndarray]:
-    return {_TEXTS + label: _packed(texts)} if texts else {}
-
-
-def _packed(content: Any) -> np.ndarray:
-    """Return JSON values as an array of the totals, so that only reports need to parse them."""
-    return np.frombuffer(zlib.compress(json.dumps(content).encode(), level=1), np.uint8)
-
-
 class Store:
-    """A store has a file for each cell's scores, for each test text and for the totals."""
+    """A file for each cell's scores, for each test text and for the totals."""
 
     def __init__(self, folder: Path) -> None:
         self._jobs = jobs_folder(folder)
@@ -88,20 +74,12 @@ class Store:
         SCORES.write_archive(self._path(key), {"key": key, "facts": facts}, arrays)
 
     def load(self, key: str) -> Scores:
-        path = self._path(key)
-        with _remedy(), SCORES.reading(path):
-            header, arrays = SCORES.read_archive(path)
+        with self._reading(SCORES, key) as (header, arrays):
             if header["key"] != key:
                 raise ValueError("it holds another job's scores")
-            statistics = {}
-            details = {}
-            for name, values in arrays.items():
-                if name.startswith(_STATISTICS):
-                    statistics[name.removeprefix(_STATISTICS)] = values
-                else:
-                    details[name] = values
-            facts = {name: header["facts"][name] for name in _FACTS}
-            return Scores(statistics, details, **facts)
+            names = [name for name in arrays if name.startswith(_STATISTICS)]
+            statistics = {name.removeprefix(_STATISTICS): arrays.pop(name) for name in names}
+            return Scores(statistics, arrays, **{name: header["facts"][name] for name in _FACTS})
 
     def save_test_text(self, test: Text, train_counts: np.ndarray) -> str:
         """Save what reports need beside the slots' scores, and return its key."""
@@ -112,9 +90,7 @@ class Store:
 
     def load_test_text(self, key: str) -> tuple[Text, np.ndarray]:
         """Return a test text, and how often the training text has each token of its vocabulary."""
-        path = self._path(key)
-        with _remedy(), TEST_TEXT.reading(path):
-            header, arrays = TEST_TEXT.read_archive(path)
+        with self._reading(TEST_TEXT, key) as (header, arrays):
             typed = None
             if header["typed"]:
                 typed = Typed(np.array(header["typed"], object), arrays["spans"])
@@ -122,21 +98,23 @@ class Store:
             text = Text.from_arrays(arrays, vocabulary)
             return replace(text, typed=typed), arrays["train_counts"]
 
-    def save_totals(
-        self, resampled: Mapping[str, np.ndarray], examples: Mapping[str, Sequence[str]]
-    ) -> str:
-        """Save each value on every resample and each task's items in words. Return their key."""
-        return self._save_by_content("totals", TOTALS, {"examples": examples}, resampled)
+    def save_totals(self, totals: Totals) -> str:
+        return self._save_by_content("totals", TOTALS, {"examples": totals.examples}, totals.arrays)
 
     def load_totals(self, key: str) -> Totals:
-        path = self._path(key)
-        with _remedy(), TOTALS.reading(path):
-            header, arrays = TOTALS.read_archive(path)
+        with self._reading(TOTALS, key) as (header, arrays):
             return Totals(arrays, header["examples"])
 
-    def _save_by_content(
-        self, kind: str, form: Format, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]
-    ) -> str:
+    @contextmanager
+    def _reading(self, form: Format, key: str) -> Iterator[tuple[Header, Arrays]]:
+        try:
+            with form.reading(self._path(key)):
+                yield form.read_archive(self._path(key))
+        except InputError as error:
+            remedy = "without that file, the same `run` command makes it anew"
+            raise InputError(f"{error}; {remedy}") from error
+
+    def _save_by_content(self, kind: str, form: Format, header: Header, arrays: Arrays) -> str:
         """Save an archive under a key that is made from its content, and return that key."""
         key = f"{kind}-{digest(header, list(arrays), *arrays.values())}"
         try:
@@ -147,14 +125,3 @@ class Store:
 
     def _path(self, key: str) -> Path:
         return self._jobs / f"{key}.npz"
-
-
-@contextmanager
-def _remedy() -> Iterator[None]:
-    """Add to the refusal of a stored file how to get that file back."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(
-            f"{error}; without that file, the same `run` command makes it anew"
-        ) from error

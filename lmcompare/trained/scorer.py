@@ -63,8 +63,7 @@ class Scorer(ABC):
 
     @property
     @abstractmethod
-    def tokenizer(self) -> Tokenizer:
-        """The tokeniser for this model's items."""
+    def tokenizer(self) -> Tokenizer: ...
 
     @property
     @abstractmethod

@@ -39,7 +39,6 @@ class State(NamedTuple):
         return state
 
     def restored_in(self, blank: Model, members: list[Model]) -> Model:
-        """Put this state into a model that has just been built, and return that model."""
         if isinstance(blank, Composite):
             blank.trained_members = members
         blank.restore(self.values | self.arrays)

@@ -38,7 +38,10 @@ class Recipe:
         return digest(self.key, [text_key(text) for text in texts])
 
 
-def family(model: Recipe | SavedModel) -> list[Recipe | SavedModel]:
+AnyModel = Recipe | SavedModel
+
+
+def family(model: AnyModel) -> list[AnyModel]:
     """Return a model and all that it is built on, members first."""
     relatives = [relative for member in model.members for relative in family(member)]
     return [*relatives, model]

@@ -59,7 +59,6 @@ class Trainer:
             yield self._finish(recipe, model, self.train[:size], seconds)
 
     def keep_only(self, needed: Container[str]) -> None:
-        """Free the models whose keys are not among these."""
         self._kept = {key: model for key, model in self._kept.items() if key in needed}
 
     def _fit(self, recipe: Recipe) -> TrainedModel:
