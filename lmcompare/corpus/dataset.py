@@ -1,14 +1,20 @@
 """A description of the data becomes training, development and test text over one vocabulary."""
 
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from lmcompare.corpus import line_breaks
 from lmcompare.corpus.builder import for_scoring, for_training
 from lmcompare.corpus.reading import TextReader
-from lmcompare.corpus.repeats import THIS_RUN, LeakageCheck, SentenceSet, spelt_sentences
+from lmcompare.corpus.repeats import (
+    THIS_RUN,
+    CheckedText,
+    LeakageCheck,
+    SentenceSet,
+    spelt_sentences,
+)
 from lmcompare.corpus.settings import DOWNLOADED, DataSettings
 from lmcompare.corpus.sources import TextRequirements, files_of, read_splits
 from lmcompare.corpus.splits import (
@@ -28,13 +34,6 @@ from lmcompare.text.vocabulary import Vocabulary
 
 _ROUTINE_REPEATS = 0.1  # any corpus repeats itself a little, so leaving out fewer needs no warning
 _HASH = "hash"  # a label, which follows each training sentence into any order
-
-
-class CheckedText(NamedTuple):
-    text: Text
-    #: How many sentences were left out, by the label of the model that was trained on them.
-    repeats: dict[str, int]
-    notices: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -98,7 +97,7 @@ class Dataset:
         text = for_scoring(text, reader.tokenizer)
         notices = _cutting_notes(text)
         text = text.with_long_sentences_cut()
-        text, repeats, repeat_notices = _without_leakage(text, self.text_leakage, source, "test")
+        text, repeats, repeat_notices = self.text_leakage.sentences(text, source, "test")
         notices += repeat_notices
         read_as_lines = {file: way for file, way in reader.line_breaks.items() if way != "wrapped"}
         notices += tuple(line_breaks.described(read_as_lines))
@@ -125,12 +124,12 @@ def load_dataset(settings: DataSettings, needs: TextRequirements | None = None) 
     test_repeats: dict[str, int] = {}
     if test and needs.test_split and needs.scores_test:
         name = named_briefly(settings.test) or settings.name
-        checked.append(_without_leakage(test, text_leakage, name, "test"))
+        checked.append(text_leakage.sentences(test, name, "test"))
         test, test_repeats, _ = checked[0]
     if dev:
         name = named_briefly(settings.dev) or settings.name
         dev_check = LeakageCheck(in_training, settings.keep_repeats)
-        checked_dev = _without_leakage(dev, dev_check, name, "development")
+        checked_dev = dev_check.sentences(dev, name, "development")
         dev = checked_dev.text
         checked += [checked_dev] if needs.scores_test else []
     for part in checked:
@@ -211,11 +210,6 @@ def _in_their_roles(splits: Splits, settings: DataSettings, needs: TextRequireme
     dev = for_scoring(dev, tokenizer).with_long_sentences_cut() if dev else None
     test = for_scoring(test, tokenizer).with_long_sentences_cut() if test else None
     return Splits(train, dev, test, notes)
-
-
-def _without_leakage(text: Text, check: LeakageCheck, name: str, kind: str) -> CheckedText:
-    leakage = check.sentences(text, name, kind)
-    return CheckedText(text.only(leakage.kept), leakage.left_out, leakage.notices)
 
 
 def _sampled(test: Text, settings: DataSettings) -> Text:

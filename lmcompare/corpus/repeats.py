@@ -54,6 +54,14 @@ class Leakage(NamedTuple):
     notices: tuple[str, ...]
 
 
+class CheckedText(NamedTuple):
+    """A `Leakage`, with the sentences that were kept in place of their marks."""
+
+    text: Text
+    repeats: dict[str, int]
+    notices: tuple[str, ...]
+
+
 @dataclass(frozen=True)
 class LeakageCheck:
     """Leaves repeats out for all models alike, and refuses text that is mostly repeats."""
@@ -61,12 +69,13 @@ class LeakageCheck:
     trained_on: Mapping[str, TrainingSentences] = field(default_factory=dict)  # by a model's label
     keep_repeats: bool = False
 
-    def sentences(self, text: Text, name: str, kind: str) -> Leakage:
+    def sentences(self, text: Text, name: str, kind: str) -> CheckedText:
         """Check a text, which must still have every spelling. Its short repeats are kept."""
         sentences = [[sentence] for sentence in spelt_sentences(text)]
         is_long = text.lengths >= LONG_SENTENCE_TOKENS
         described = f"{kind} sentences of {LONG_SENTENCE_TOKENS} tokens or more"
-        return self._checked(sentences, text.lengths, is_long, name, described, f"{kind} text")
+        leakage = self._checked(sentences, text.lengths, is_long, name, described, f"{kind} text")
+        return CheckedText(text.only(leakage.kept), leakage.left_out, leakage.notices)
 
     def items(self, items: Sequence[Sequence[str]], name: str, kind: str) -> Leakage:
         """Check items, each of which is some sentences. One repeat leaves its whole item out."""
@@ -109,15 +118,12 @@ class LeakageCheck:
             going = np.flatnonzero(is_new & may_go)
             if len(going):
                 counts[label] = len(going)
-                notices.append(self._notice(kind, source, len(going), items[going[0]]))
+                example = shortened(" / ".join(items[going[0]]), _EXAMPLE_CHARACTERS)
+                found = f"that are also in {source}: {len(going):,}, such as {example!r}"
+                notices.append(f"{'Kept' if self.keep_repeats else 'Left out'} the {kind} {found}.")
         if self.keep_repeats:
             return Leakage(np.ones(len(items), bool), {}, tuple(notices))
         return Leakage(~(is_repeat & may_go), counts, tuple(notices))
-
-    def _notice(self, kind: str, source: str, count: int, first: Sequence[str]) -> str:
-        done = "Kept" if self.keep_repeats else "Left out"
-        example = shortened(" / ".join(first), _EXAMPLE_CHARACTERS)
-        return f"{done} the {kind} that are also in {source}: {count:,}, such as {example!r}."
 
 
 def spelt_sentences(text: Text) -> list[str]:

@@ -1,7 +1,4 @@
-"""Public data is fetched by name, and downloaded only once, from a fixed commit.
-
-Every file is checked against `public_data.sha256`.
-"""
+"""Public data, downloaded once from a fixed commit and checked against `public_data.sha256`."""
 
 import hashlib
 import logging
@@ -65,14 +62,22 @@ def fetch(name: str) -> Path:
     """Return the data's file, or its folder if it has several. A changed copy is refused."""
     folder = data_folder() / name
     checksums = _checksums(name)
-    missing = {}
-    for file, checksum in checksums.items():
-        if os.path.isfile(folder / file):
-            _require_intact(name, file, checksum)
-        else:
-            missing[file] = checksum
+    missing = [file for file in checksums if not os.path.isfile(folder / file)]
+    for file in sorted(checksums.keys() - missing):
+        _require_intact(name, file, checksums[file])
+    for number, file in enumerate(missing, 1):
+        try:
+            (folder / file).parent.mkdir(parents=True, exist_ok=True)
+            write_file(folder / file, _download(_address(name, file), checksums[file]))
+        except (OSError, ValueError) as error:
+            cause = f"cannot write: {error.strerror}" if isinstance(error, OSError) else error
+            raise InputError(
+                f"{name}: the download failed ({cause}); fetch {_address(name, file)} yourself "
+                f"and save it as {folder / file}{_likewise(missing[number:])}, "
+                "or set LMCOMPARE_DATA to another data folder"
+            ) from error
     if missing:
-        _download_all(name, missing, folder)
+        logging.getLogger(__name__).info(f"downloaded {name} to {folder}")
     if name == "syntaxgym":
         _refuse_other_suites(folder, checksums)
     return folder if len(checksums) > 1 else folder / next(iter(checksums))
@@ -81,24 +86,6 @@ def fetch(name: str) -> Path:
 def file_names(name: str) -> list[str]:
     """List the published files, by their paths within the data's folder."""
     return sorted(_checksums(name))
-
-
-def _download_all(name: str, checksums: dict[str, str], folder: Path) -> None:
-    """Download the files that have these checksums, or say how to fetch them by hand."""
-    for number, (file, checksum) in enumerate(checksums.items(), 1):
-        address = _address(name, file)
-        try:
-            (folder / file).parent.mkdir(parents=True, exist_ok=True)
-            write_file(folder / file, _download(address, checksum))
-        except (OSError, ValueError) as error:
-            cause = f"cannot write: {error.strerror}" if isinstance(error, OSError) else error
-            likewise = _likewise(list(checksums)[number:])
-            raise InputError(
-                f"{name}: the download failed ({cause}); "
-                f"fetch {address} yourself and save it as {folder / file}{likewise}, "
-                "or set LMCOMPARE_DATA to another data folder"
-            ) from error
-    logging.getLogger(__name__).info(f"downloaded {name} to {folder}")
 
 
 def _likewise(files: list[str]) -> str:

@@ -20,7 +20,7 @@ _JOINS_BACK = regex.compile(
     | (?: n['’]t | ['’](?:s|re|ve|ll|d|m) ) [{_CLOSING}"']* {_WORD_END}
     """
 )
-_JOINS_FORWARD = regex.compile(r"(?<![^ \n\x1f])[\p{Ps}\p{Pi}¿¡]+$")
+JOINS_FORWARD = regex.compile(r"(?<![^ \n\x1f])[\p{Ps}\p{Pi}¿¡]+$")
 _HALF_A_WORD = regex.compile(r"[\p{L}\p{N}][-‐]$")
 # A hyphen before one of these hangs, as in "pre- and post-war".
 _CONJUNCTIONS = ("and", "or", "und", "oder", "en", "et", "ou")
@@ -40,7 +40,7 @@ def with_whole_words(cells: Sequence[str]) -> list[str]:
 
 
 def _across_an_edge(before: str, after: str) -> tuple[str, str]:
-    opening = _JOINS_FORWARD.search(before)
+    opening = JOINS_FORWARD.search(before)
     if opening:
         return before[: opening.start()].rstrip(), opening[0] + after
     part = _end_of_word(before, after)
@@ -66,8 +66,3 @@ def joined(cells: Sequence[str], no_spaces: bool = False) -> str:
             parts.append(NO_SPACE if no_spaces or is_unspaced else " ")
         parts.append(cell)
     return "".join(parts)
-
-
-def joins_forward(cell: str) -> bool:
-    """Say whether a cell ends in an opening mark, which goes to the word after it."""
-    return bool(_JOINS_FORWARD.search(cell))

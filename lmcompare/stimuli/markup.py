@@ -13,7 +13,7 @@ from lmcompare.errors import InputError, option, shortened
 from lmcompare.files.table import Table, first_rows
 from lmcompare.files.workbooks import CELL_ERRORS
 from lmcompare.stimuli.cells import joined, with_whole_words
-from lmcompare.stimuli.shapes import Reading
+from lmcompare.stimuli.shapes import FileSettings
 from lmcompare.text.frame import BLANK
 from lmcompare.text.items import NO_SPACE
 from lmcompare.text.marks import MARK
@@ -61,7 +61,7 @@ class Notices:
 class Cleaner:
     """Makes typed cells into an item's text, with one space or line break between its words."""
 
-    reading: Reading
+    reading: FileSettings
     notices: Notices
     #: Whether a sentence may carry a linguist's mark of judgement.
     is_judged: bool = False
@@ -118,7 +118,7 @@ class Cleaner:
 def refuse_markup(
     texts: Sequence[str],
     place_of: Callable[[int], str],
-    reading: Reading,
+    reading: FileSettings,
     allows_blanks: bool = False,
 ) -> None:
     """Refuse a blank, and marks that are too common for prose. Their meaning is unknown."""

@@ -23,7 +23,7 @@ from lmcompare.files.opening import (
 )
 from lmcompare.files.table import Table
 from lmcompare.stimuli.markup import Cleaner, Notices, refuse_markup
-from lmcompare.stimuli.shapes import Column, TableReading
+from lmcompare.stimuli.shapes import Column, TableSettings
 from lmcompare.stimuli.tables import chosen_rows, in_one_case, one_table
 
 _BLIMP_GOOD = "sentence_good"
@@ -36,7 +36,7 @@ _TEXT_HEADINGS = {"text", "sentence"}
 
 
 @dataclass(kw_only=True)
-class PairColumns(TableReading):
+class PairColumns(TableSettings):
     """The settings of `pairs` that say which columns hold what."""
 
     good: Annotated[str, Field(description="The column of good sentences, or of labels.")] = "good"

@@ -20,7 +20,7 @@ Raw = Annotated[
 
 
 @dataclass(kw_only=True)
-class Reading:
+class FileSettings:
     """How any file of items is read."""
 
     encoding: Annotated[str, Field(description="The file's encoding.")] = "utf-8"
@@ -31,7 +31,7 @@ class Reading:
 
 
 @dataclass(kw_only=True)
-class TableReading(Reading):
+class TableSettings(FileSettings):
     sheet: Annotated[str | None, Field(description="The sheet of a workbook that has several.")] = (
         None
     )
@@ -41,7 +41,7 @@ class TableReading(Reading):
 
 
 @dataclass(kw_only=True)
-class SentenceColumns(TableReading):
+class SentenceColumns(TableSettings):
     text_field: Annotated[str, Field(description="A sentence a row: the column of text.")] = (
         DEFAULT_TEXT_FIELD
     )

@@ -14,7 +14,7 @@ from lmcompare.files.table import as_name
 from lmcompare.stimuli.cells import joined
 from lmcompare.stimuli.formulas import Formula
 from lmcompare.stimuli.markup import Cleaner, Notices, refuse_markup
-from lmcompare.stimuli.shapes import Reading
+from lmcompare.stimuli.shapes import FileSettings
 
 #: Each condition's regions, in order of number. A region may be empty.
 Conditions = dict[str, dict[int, str]]
@@ -57,7 +57,7 @@ class _SuiteFile(BaseModel):
     items: list[_ItemEntry] = Field(min_length=1)
 
 
-def read_suites(source: str, reading: Reading, notices: Notices) -> list[Suite]:
+def read_suites(source: str, reading: FileSettings, notices: Notices) -> list[Suite]:
     """Read the suites of a file, folder or zip, in order of file name, without repeated items."""
     suites: list[Suite] = []
     files: dict[str, File] = {}

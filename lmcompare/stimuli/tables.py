@@ -13,12 +13,12 @@ from lmcompare.files.opening import File, find_files
 from lmcompare.files.records import read_batches
 from lmcompare.files.table import Table, as_name, for_each_different
 from lmcompare.stimuli.markup import Notices
-from lmcompare.stimuli.shapes import TableReading
+from lmcompare.stimuli.shapes import TableSettings
 
 _LONGEST_CODE = 2  # letters
 
 
-def read_table(source: Path | Frame, reading: TableReading, required: Mapping[str, str]) -> Table:
+def read_table(source: Path | Frame, reading: TableSettings, required: Mapping[str, str]) -> Table:
     """Read a DataFrame, or all that a file, folder or glob holds.
 
     `required` maps each column that it must have to the flag that names it.
@@ -34,7 +34,7 @@ def read_table(source: Path | Frame, reading: TableReading, required: Mapping[st
 
 def one_table(
     file: File | Frame,
-    reading: TableReading,
+    reading: TableSettings,
     required: Mapping[str, str],
     has_headings: bool = True,
 ) -> Table:

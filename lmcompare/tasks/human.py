@@ -21,7 +21,7 @@ from lmcompare.stimuli.shapes import (
     Raw,
     SentenceColumns,
     Shape,
-    TableReading,
+    TableSettings,
     TargetColumns,
     WordColumns,
 )
@@ -325,7 +325,7 @@ class Ucl(HumanTask):
     def read(self) -> None:
         """Its authors leave out the words that hold punctuation or a clitic."""
         own = dict.fromkeys(["sentence", "context_length", "is_start_end"], "the published file")
-        table = read_table(fetch("ucl"), TableReading(), own | self._required_columns())
+        table = read_table(fetch("ucl"), TableSettings(), own | self._required_columns())
         table = table.take(table.numbers("is_start_end") == 0)
         items, sentences = pd.factorize(table.names("sentence"))
         words = Words.of([Item(sentence) for sentence in sentences]).by_word()

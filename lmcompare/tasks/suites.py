@@ -16,7 +16,7 @@ from lmcompare.evaluation.metrics import WHOLE, Layout, Metric, same_passage_if_
 from lmcompare.files.public_data import CREDITS, fetch
 from lmcompare.files.writing import rounded
 from lmcompare.stimuli.markup import Notices
-from lmcompare.stimuli.shapes import Raw, Reading
+from lmcompare.stimuli.shapes import FileSettings, Raw
 from lmcompare.stimuli.suites import Conditions, Suite, read_suites, sentence_of
 from lmcompare.stimuli.words import Cell, Words
 from lmcompare.storage import digest
@@ -50,7 +50,7 @@ class SuitesTask(WordTask):
     def metrics(self) -> Sequence[Metric]:
         return (share_of("accuracy", "Accuracy", "right"),)
 
-    def _read(self, source: Path, reading: Reading) -> None:
+    def _read(self, source: Path, reading: FileSettings) -> None:
         self._source = str(source)
         self._notices = Notices()
         suites = read_suites(self._source, reading, self._notices)
@@ -184,7 +184,7 @@ def _region_rows(suites: Sequence[Suite]) -> Iterator[dict[str, str]]:
 
 
 @dataclass(kw_only=True)
-class Suites(SuitesTask, Reading):
+class Suites(SuitesTask, FileSettings):
     path: Annotated[Path, Field(description="A suite, or a folder or zip of suites.")]
 
     def read(self) -> None:
@@ -201,7 +201,7 @@ class SyntaxGym(SuitesTask):
     outside_the_total = ("fgd-embed3", "fgd-embed4", "nn-nv-rpl")
 
     def read(self) -> None:
-        self._read(fetch("syntaxgym"), Reading())
+        self._read(fetch("syntaxgym"), FileSettings())
 
     def load(self, dataset: Dataset) -> EvaluationSet:
         items = super().load(dataset)

@@ -21,10 +21,10 @@ from lmcompare.models.abilities import warnings_of
 from lmcompare.models.settings import settings_schema
 from lmcompare.models.sp.contract import Paradigmatic
 from lmcompare.stimuli.reading import read_words
-from lmcompare.stimuli.shapes import Raw, Shape, TableReading
+from lmcompare.stimuli.shapes import Raw, Shape, TableSettings
 from lmcompare.text.frame import Frame
 from lmcompare.text.items import Item
-from lmcompare.text.word_search import MOST_BEGINNINGS, MOST_PIECES
+from lmcompare.text.word_search import MOST_PIECES, MOST_PREFIXES
 from lmcompare.trained.scorer import Scorer
 from lmcompare.trained.token_completion import blank_slot
 from lmcompare.trained.user_tables import renamed_apart, settings_from
@@ -33,7 +33,7 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass(kw_only=True)
-class FillSettings(TableReading):
+class FillSettings(TableSettings):
     """The flags of `fill` that say how its frames are read."""
 
     text_field: Annotated[str, Field(description="The column of frames.")] = DEFAULT_TEXT_FIELD
@@ -136,7 +136,7 @@ def _best_words(scorer: Scorer, frames: list[Frame], top: int, quiet: bool) -> l
             capped.append(frame)
     if capped:
         _log.warning(
-            f"the search reached its cap of {MOST_BEGINNINGS + top:,} beginnings or {MOST_PIECES} "
+            f"the search reached its cap of {MOST_PREFIXES + top:,} beginnings or {MOST_PIECES} "
             f"pieces a word, so it may have missed a likelier word: {_examples(capped)}"
         )
     return tables

@@ -27,9 +27,9 @@ from lmcompare.text.tokenizer import Tokenizer
 from lmcompare.text.vocabulary import Vocabulary
 from lmcompare.text.word_search import (
     MOST_PIECES,
-    Beginning,
     BestWords,
     Ending,
+    Prefix,
     WordSpace,
     best_among,
     search_words,
@@ -111,9 +111,7 @@ class TokenCompleter:
         whole = self._vocabulary.whole_tokens
         return best_among({word: log_probs[token] for word, token in whole.items()}, top)
 
-    def _next_log_probs(
-        self, context: list[int], beginnings: Sequence[Beginning]
-    ) -> list[np.ndarray]:
+    def _next_log_probs(self, context: list[int], beginnings: Sequence[Prefix]) -> list[np.ndarray]:
         # A last token stands in for what is predicted, since a sentence may not be empty.
         sentences = [[*context, *beginning, self._vocabulary.unk] for beginning in beginnings]
         tokens = np.fromiter(chain.from_iterable(sentences), np.int32)
@@ -135,7 +133,7 @@ class TokenCompleter:
         texts = [joined_pieces([piece], errors="ignore") for piece in self._vocabulary.words]
         return np.array([bool(WORD.fullmatch(f"a{text}")) for text in texts])
 
-    def _word_of(self, beginning: Beginning) -> str | None:
+    def _word_of(self, beginning: Prefix) -> str | None:
         pieces = [self._vocabulary.words[piece] for piece in beginning]
         cutter = self._vocabulary.cutter
         if not cutter:

@@ -130,7 +130,7 @@ def test_a_word_at_the_edge_of_the_window_is_scored_as_in_a_sentence(untrained, 
         assert probability == pytest.approx(2**-bits, rel=1e-3)
 
 
-@pytest.mark.parametrize(("cap", "value"), [("MOST_BEGINNINGS", 2), ("MOST_PIECES", 1)])
+@pytest.mark.parametrize(("cap", "value"), [("MOST_PREFIXES", 2), ("MOST_PIECES", 1)])
 def test_reaching_a_cap_is_reported(untrained, monkeypatch, cli, cap, value):
     monkeypatch.setattr(word_search, cap, value)
     outcome = cli("fill", untrained, "ab ___.")

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from lmcompare.errors import InputError
 from lmcompare.stimuli.formulas import Formula
 from lmcompare.stimuli.markup import Notices
-from lmcompare.stimuli.shapes import Reading
+from lmcompare.stimuli.shapes import FileSettings
 from lmcompare.stimuli.suites import read_suites
 from tests.support import CORPORA, write
 
@@ -80,7 +80,7 @@ def test_bad_formulas(text, message):
 
 
 def test_regions_are_stripped_and_ordered(tmp_path):
-    (suite,) = read_suites(str(write(tmp_path / "a.json", [SUITE])), Reading(), Notices())
+    (suite,) = read_suites(str(write(tmp_path / "a.json", [SUITE])), FileSettings(), Notices())
     assert (suite.name, suite.predictions[0].text) == ("tiny", "(2;%match%) < (2;%clash%)")
     assert list(suite.items[0]["match"].items()) == [(1, "Old owls"), (2, "nap")]
     assert suite.items[0]["clash"] == {1: "", 2: "x"}
@@ -90,17 +90,17 @@ def test_folders_and_zips(tmp_path):
     (folder := tmp_path / "suites").mkdir()
     shutil.copy(CORPORA / "suite.json", folder)
     write(folder / "tiny.json", [SUITE])
-    suites = read_suites(str(folder), Reading(), Notices())
+    suites = read_suites(str(folder), FileSettings(), Notices())
     assert [(suite.name, len(suite.items)) for suite in suites] == [("agreement", 12), ("tiny", 2)]
     assert (
-        read_suites(shutil.make_archive(tmp_path / "all", "zip", folder), Reading(), Notices())
+        read_suites(shutil.make_archive(tmp_path / "all", "zip", folder), FileSettings(), Notices())
         == suites
     )
     write(folder / "twin.json", [SUITE])
     with pytest.raises(
         InputError, match=r"twin.json: the suite is named 'tiny', as is .*tiny.json"
     ):
-        read_suites(str(folder), Reading(), Notices())
+        read_suites(str(folder), FileSettings(), Notices())
 
 
 @pytest.mark.parametrize(
@@ -155,5 +155,5 @@ def test_folders_and_zips(tmp_path):
 def test_faults_are_named_with_their_place(tmp_path, old, new, message):
     with pytest.raises(InputError, match=re.escape(f"a.json{message}")):
         read_suites(
-            str(write(tmp_path / "a.json", [SUITE.replace(old, new)])), Reading(), Notices()
+            str(write(tmp_path / "a.json", [SUITE.replace(old, new)])), FileSettings(), Notices()
         )

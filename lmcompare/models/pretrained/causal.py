@@ -23,7 +23,7 @@ from lmcompare.text.encoded import Text
 from lmcompare.text.frame import Frame
 from lmcompare.text.items import Item
 from lmcompare.text.word_scores import DocumentScores, WordScores
-from lmcompare.text.word_search import Beginning, BestWords, search_words
+from lmcompare.text.word_search import BestWords, Prefix, search_words
 
 # With fewer, finding out whether the network reads trees costs more than they save.
 _PIECES_WORTH_TREES = 1500
@@ -158,7 +158,7 @@ class CausalLM(HuggingFaceModel):
         if reads_branches(self._network, len(context), size):
             branches = Branches(self._network, context)
 
-        def next_log_probs(beginnings: Sequence[Beginning]) -> list[np.ndarray]:
+        def next_log_probs(beginnings: Sequence[Prefix]) -> list[np.ndarray]:
             if branches and len(context) + max(map(len, beginnings)) <= size:
                 return branches(beginnings)
             by_number: dict[int, np.ndarray] = {}

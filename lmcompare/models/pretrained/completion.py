@@ -10,7 +10,7 @@ import numpy as np
 from lmcompare.models.pretrained.pieces import Pieces
 from lmcompare.models.pretrained.prefix_tree import PieceSequence, lay_out
 from lmcompare.text.frame import WORD, Frame
-from lmcompare.text.word_search import MOST_PIECES, Beginning, Ending, WordSpace
+from lmcompare.text.word_search import MOST_PIECES, Ending, Prefix, WordSpace
 
 if TYPE_CHECKING:
     from lmcompare.models.pretrained.network import Network
@@ -26,13 +26,13 @@ _reads_branches: "WeakKeyDictionary[Network, dict[int, bool]]" = WeakKeyDictiona
 def word_space(
     pieces: Pieces,
     frame: Frame,
-    next_log_probs: Callable[[Sequence[Beginning]], Sequence[np.ndarray]],
+    next_log_probs: Callable[[Sequence[Prefix]], Sequence[np.ndarray]],
 ) -> WordSpace:
     """Describe the words for a blank. `next_log_probs` reads on from the text before it."""
     cut = partial(_cut_in_blank, pieces, frame)
     is_spaced = pieces.spaced[cut("a")[0]]
 
-    def word_of(beginning: Beginning) -> str | None:
+    def word_of(beginning: Prefix) -> str | None:
         word = pieces.decode(beginning).removeprefix(" ")
         return word if WORD.fullmatch(word) and cut(word) == beginning else None
 
@@ -46,7 +46,7 @@ def word_space(
     )
 
 
-def _cut_in_blank(pieces: Pieces, frame: Frame, word: str) -> Beginning:
+def _cut_in_blank(pieces: Pieces, frame: Frame, word: str) -> Prefix:
     if not frame.before:
         return tuple(pieces.cut(word))
     space = " " if frame.before.endswith(" ") else ""
@@ -86,8 +86,8 @@ class Branches:
         _, rows = next(network.log_probs(np.array([context]), last_node, cache=self._cache))
         self._after_context = rows[0]
 
-    def __call__(self, beginnings: Sequence[Beginning]) -> list[np.ndarray]:
-        rows: dict[Beginning, np.ndarray] = {(): self._after_context}
+    def __call__(self, beginnings: Sequence[Prefix]) -> list[np.ndarray]:
+        rows: dict[Prefix, np.ndarray] = {(): self._after_context}
         branches = [beginning for beginning in beginnings if beginning]
         for tree in lay_out(branches, _TREE_NODES, as_trees=True):
             assert tree.visible is not None
