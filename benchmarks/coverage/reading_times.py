@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.coverage.outcomes import SEED, Outcomes
-from lmcompare.evaluation.jackknife import jackknife_test
 from lmcompare.evaluation.methods import difference
 from lmcompare.evaluation.regression import FOLDS, Regression
+from lmcompare.evaluation.student import jackknife_test
 from lmcompare.tasks.human_fit import fit_metrics
 
 

@@ -1,4 +1,4 @@
-"""Each metric is measured, and models are compared on it, by the method that it names."""
+"""The methods that a metric can name, for its intervals and its comparisons of models."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 
 from lmcompare.evaluation import shares
-from lmcompare.evaluation.jackknife import jackknife_test
 from lmcompare.evaluation.metrics import (
     Difference,
     Layout,
@@ -18,7 +17,7 @@ from lmcompare.evaluation.metrics import (
     Sums,
 )
 from lmcompare.evaluation.statistics import FEWEST_PASSAGES, LEVEL, RESAMPLES, Bootstrap, Estimate
-from lmcompare.evaluation.student import t_test
+from lmcompare.evaluation.student import jackknife_test, t_test
 
 Array = np.ndarray
 _Measurement = tuple[Estimate, Array]
@@ -27,7 +26,7 @@ _NO_RATIO = Estimate.bare(np.nan)
 
 
 class Part:
-    """One model's statistics on one part of a task, summed when first needed."""
+    """One model's statistics on one part of a task."""
 
     def __init__(self, statistics: Sums, passages: Array, bootstrap: Bootstrap) -> None:
         self.statistics = statistics
@@ -40,15 +39,6 @@ class Part:
     def resampled(self, metric: Metric) -> Array:
         """Return the metric on the items themselves, and then on each resample."""
         return _computed(metric.compute, self._resampled_sums)
-
-    @cached_property
-    def resampled_weight(self) -> Array:
-        """Return its weight in a mean over parts, on the items and then in each resample."""
-        passages = np.unique(self.passages)
-        drawn = self._bootstrap.sums(np.ones(len(passages)), passages)
-        # A part of one passage has the same value in every resample, so it counts as often as it
-        # is drawn.
-        return drawn if len(passages) == 1 else np.minimum(drawn, 1)
 
     @cached_property
     def _sums(self) -> Sums:
@@ -71,7 +61,7 @@ def _count(metric: Metric, parts: Sequence[Part]) -> int:
 
 
 class Method(ABC):
-    """A method gives a metric its interval and its paired test.
+    """The interval and the paired test of a metric.
 
     `independent` is the number of independent observations in the whole task.
     """
@@ -96,7 +86,7 @@ class Method(ABC):
 
 
 class _Resampling(Method):
-    """The percentile bootstrap. Its array is the value, then that of each resample."""
+    """The percentile bootstrap, on a group of one part. Its array is as `Part.resampled` gives."""
 
     intervals = (
         f"The 95% intervals came from a percentile bootstrap (Efron 1979), with {RESAMPLES:,} "
@@ -108,14 +98,10 @@ class _Resampling(Method):
     )
 
     def measure(self, metric: Metric, parts: Sequence[Part], independent: int) -> _Measurement:
-        weights = np.array([part.resampled_weight for part in parts])
-        resampled = [part.resampled(metric) for part in parts]
-        by_part = np.where(weights > 0, resampled, 0)
-        with np.errstate(all="ignore"):
-            values = (weights * by_part).sum(axis=0) / weights.sum(axis=0)
+        (part,) = parts
+        values = part.resampled(metric)
         value = float(values[0])
-        passages = np.unique(np.concatenate([part.passages for part in parts]))
-        if min(independent, len(passages)) < FEWEST_PASSAGES:
+        if min(independent, len(np.unique(part.passages))) < FEWEST_PASSAGES:
             return Estimate.bare(value), values
         if metric.scale == "share" and value in (0, 1):
             # Every resample agrees, which proves little. This is the exact binomial bound.
@@ -125,9 +111,6 @@ class _Resampling(Method):
         return Estimate.of(value, values[1:]), values
 
     def compare(self, metric: Metric, first: Array, second: Array, independent: int) -> Difference:
-        if metric.better == "larger":
-            first = np.abs(first)
-            second = np.abs(second)
         is_ratio = metric.scale == "ratio"
         gaps = first - second
         tested = np.log(first / second) if is_ratio else gaps.copy()

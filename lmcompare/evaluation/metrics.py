@@ -1,4 +1,4 @@
-"""A metric is a function of summed item statistics. It names the method for its intervals."""
+"""Metrics, which are functions of the items' summed statistics, and their measured values."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -50,9 +50,8 @@ class Metric:
         return -value
 
 
-def mean_of(name: str, count: str = "count") -> Callable[[Sums], np.ndarray]:
-    """Return the function that divides one statistic's sum by another's."""
-    return lambda sums: sums[name] / sums[count]
+def mean_of(name: str) -> Statistic:
+    return lambda sums: sums[name] / sums["count"]
 
 
 def share_of(name: str, title: str, score: str, better: Direction | None = "higher") -> Metric:
@@ -71,14 +70,14 @@ def perplexity_of(name: str, title: str, loss: str, count: str, in_table: bool =
 
 @dataclass(frozen=True)
 class Layout:
-    """A layout says how a task's items are summed and resampled."""
+    """How a task's items are summed and resampled."""
 
     #: For each item, its passage: the items that are one observation, numbered from 0.
     passages: np.ndarray
     #: For each item, its part, such as a paradigm. A metric is computed on each part.
     #: By default there is one part.
     parts: np.ndarray | None = None
-    #: A group's value is the mean over its parts.
+    #: A group's value is the mean over its parts. Only the method `exact` takes several.
     groups: Mapping[str, Sequence[int]] = field(default_factory=lambda: {WHOLE: [0]})
     #: How many items differ from each other, if that may be fewer than the passages.
     distinct: int | None = None
@@ -93,12 +92,7 @@ class Layout:
 def same_passage_if_equal(items: Sequence[Hashable]) -> np.ndarray:
     """Number the items' passages so that copies of an item share one, and add no evidence."""
     numbers: dict[Hashable, int] = {}
-    passages = []
-    for item in items:
-        if item not in numbers:
-            numbers[item] = len(numbers)
-        passages.append(numbers[item])
-    return np.array(passages)
+    return np.array([numbers.setdefault(item, len(numbers)) for item in items])
 
 
 class Measured(NamedTuple):
@@ -110,7 +104,7 @@ class Measured(NamedTuple):
 
 
 class Difference(NamedTuple):
-    """A difference sets one model against another on the same items."""
+    """One model against another, on the same items."""
 
     gap: Estimate  # the first's less the second's
     ratio: Estimate  # NaN unless the metric is a ratio

@@ -1,4 +1,4 @@
-"""A weighted mean of bounded scores, such as an accuracy, gets its interval and its test here.
+"""The interval and the test of a weighted mean of bounded scores, such as an accuracy.
 
 Clopper and Pearson's lower limit is a quantile of the mean that results when each item's weight is
 multiplied by an exponential variable and one more item is added with the worst score. That recipe
@@ -25,7 +25,7 @@ _MOST_SET_ASIDE = 0.15  # of the weight; with much more, even a lead on every it
 
 
 class _Tally(NamedTuple):
-    """A tally sums up all the items that have one score."""
+    """All the items that have one score."""
 
     score: float
     weight: float

@@ -34,7 +34,6 @@ def slot_statistics(text: Text, slots: SlotScores) -> dict[str, np.ndarray]:
 
 
 def by_sentence(text: Text, by_token: np.ndarray) -> np.ndarray:
-    """Sum the tokens' values within each sentence."""
     return np.add.reduceat(by_token.astype(float), text.offsets[:-1])
 
 

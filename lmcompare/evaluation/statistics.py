@@ -1,4 +1,4 @@
-"""An estimate has an interval, which the seeded bootstrap over passages can give it."""
+"""Estimates with intervals, and the seeded bootstrap over passages."""
 
 import math
 from functools import cached_property
@@ -34,7 +34,6 @@ class Estimate(NamedTuple):
 
     @classmethod
     def bare(cls, value: float) -> "Estimate":
-        """Return a value that has no interval."""
         return cls(float(value), np.nan, np.nan)
 
     def exp(self) -> "Estimate":
@@ -55,7 +54,6 @@ class Bootstrap:
 
     @classmethod
     def over(cls, text: Text, seed: int) -> "Bootstrap":
-        """Return the bootstrap over the passages of a running text."""
         first_sentences = passage_offsets(len(text))[:-1]
         return cls(text.offsets[first_sentences], seed)
 

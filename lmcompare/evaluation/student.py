@@ -1,4 +1,4 @@
-"""Student's interval and test for a mean over items."""
+"""Student's intervals and tests: for a mean over items, and with the cluster jackknife."""
 
 from typing import NamedTuple
 
@@ -7,8 +7,41 @@ from scipy.special import stdtr, stdtrit
 
 from lmcompare.evaluation.statistics import LEVEL, Estimate
 
+FEWEST_CLUSTERS = 5
 # Values that differ by less than this, relative to their size, differ only by rounding.
 _CONSTANT = 1e-9
+
+
+class StudentTest(NamedTuple):
+    """Estimates with their standard errors, 95% intervals and two-sided tests against 0."""
+
+    value: np.ndarray
+    se: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    p: np.ndarray
+
+
+def _student_test(value: np.ndarray, se: np.ndarray, df: int) -> StudentTest:
+    reach = stdtrit(df, 1 - LEVEL / 2) * se
+    with np.errstate(all="ignore"):
+        p = 2 * stdtr(df, -np.abs(value) / se)
+    return StudentTest(value, se, value - reach, value + reach, p)
+
+
+def jackknife_test(estimates: np.ndarray) -> StudentTest:
+    """Test estimates whose last axis has b, from all G clusters, and then each b(g), without g.
+
+        variance = (G - 1) / G * sum((b(g) - b) ** 2)
+
+    For least squares that is CR3, which R's `sandwich` calls the clustered HC3. One NaN among them
+    leaves no error.
+    """
+    deviations = estimates[..., 1:] - estimates[..., :1]
+    clusters = deviations.shape[-1]
+    df = clusters - 1
+    se = np.sqrt(df / clusters * (deviations**2).sum(axis=-1))
+    return _student_test(estimates[..., 0], se, df)
 
 
 class TTest(NamedTuple):
@@ -27,11 +60,9 @@ def t_test(values: np.ndarray) -> TTest:
         return TTest(Estimate.bare(mean), np.nan, df, np.nan)
     if np.ptp(values) <= _CONSTANT * max(1, abs(mean)):
         return TTest(Estimate(mean, mean, mean), np.nan, df, np.nan)
-    standard_error = float(values.std(ddof=1) / np.sqrt(len(values)))
-    reach = float(stdtrit(df, 1 - LEVEL / 2)) * standard_error
-    t = mean / standard_error
-    p = float(2 * stdtr(df, -abs(t)))
-    return TTest(Estimate(mean, mean - reach, mean + reach), t, df, p)
+    test = _student_test(values.mean(), values.std(ddof=1) / np.sqrt(len(values)), df)
+    estimate = Estimate(mean, float(test.low), float(test.high))
+    return TTest(estimate, mean / float(test.se), df, float(test.p))
 
 
 def within_item_means(values: np.ndarray) -> list[Estimate]:

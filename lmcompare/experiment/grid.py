@@ -114,7 +114,7 @@ class Grid:
                 continue
             in_one_pass = isinstance(model.model, OnePass) and model.model.in_one_pass
             curve_size = sizes[-1] if in_one_pass and len(sizes) > 1 else None
-            has_modes = task.scores_slots and learns_online(type(model.model))
+            has_modes = task.scoring == "slots" and learns_online(type(model.model))
             modes: list[Mode] = list(dict.fromkeys(self.modes)) if has_modes else ["frozen"]
             for size, mode in product(sizes, modes):
                 key = digest(_key(model, data, size, curve_size), data.task_keys[name], mode)
@@ -133,7 +133,7 @@ def _models_by_task(
         # It takes nothing from the run's text but the slots' candidates.
         trained = off_the_shelf(spec, data.tokenizer)
         return {
-            name: Recipe(spec, data.train, data.seed) if task.scores_slots else trained
+            name: Recipe(spec, data.train, data.seed) if task.scoring == "slots" else trained
             for name, task in data.tasks.items()
         }
     if spec.members() and int(entry.sizes[0]) < 2 and not data.dev:

@@ -158,7 +158,7 @@ def _in_the_users_words(task: Task, has_flags: bool) -> AbstractContextManager[N
 
 def _suited_to_tasks(experiment: Experiment, tasks: list[Task]) -> Experiment:
     """Return the experiment with the default vocabulary and models that suit its tasks."""
-    if all(task.scores_slots for task in tasks):
+    if all(task.scoring == "slots" for task in tasks):
         return experiment
     models = [Entry(name=name) for name in _LEFT_TO_RIGHT_MODELS + _TWO_SIDED_MODELS]
     return experiment.for_word_scores().with_defaults(models=models)
@@ -204,7 +204,7 @@ def _needs_of(
     entries = [with_members(entry, models) for entry in untrained]
     learns = not all(is_trained_elsewhere(entry.spec.model_class) for entry in entries)
     tuned = [entry.spec for entry in entries if entry.tune or entry.spec.members()]
-    uses_counts = any(task.scores_slots for task in tasks)
+    uses_counts = any(task.scoring == "slots" for task in tasks)
     has_test_split = any(task.needs_test_split for task in tasks)
     further_tests = [file for task in tasks for file in task.test_files]
     vocabulary = None

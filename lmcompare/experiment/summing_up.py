@@ -65,7 +65,7 @@ class SummingUp:
             record = records.task_record(task, bootstrap.passages, self.paths)
             record.left_out = self.paths.throughout(grid.left_out[label])
             record.first_item = first_item(task, cells)
-            if task.scores_slots and task.items.text:
+            if task.scoring == "slots" and task.items.text:
                 train_counts = self.dataset.train.counts()
                 record.test_text = self._store.save_test_text(task.items.text, train_counts)
                 has_main_slots = any(other.is_main_slots for other in tasks.values())

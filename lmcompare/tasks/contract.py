@@ -25,7 +25,7 @@ from lmcompare.trained.scorer import Scorer
 Plot = Literal["categories", "fit", "regions", "residuals"]
 
 PUBLISHED_ON_ALL_ITEMS = (
-    "This run scored part of the items. The published figures are for all of them."
+    "This run scored part of the items. The published values are for all of them."
 )
 
 
@@ -43,7 +43,7 @@ class EvaluationSet:
     """A task's items, as a run resamples, signs and describes them."""
 
     layout: Layout
-    #: A hash of all that decides the figures, the same on every machine. It signs the results.
+    #: A hash of all that decides the results, the same on every machine. It signs the results.
     fingerprint: str
     _: KW_ONLY
     #: The first item's sentences, which a run shows as each model will see them.
@@ -122,9 +122,8 @@ class Task(ABC):
     plots: ClassVar[tuple[Plot, ...]] = ()
     #: The statistic that is 1 for each item that a model gets right, if there is one.
     verdict: ClassVar[str | None] = None
-    scoring: ClassVar[Scoring] = "words"
     #: Only the slots have an online mode, and depend on the training text's counts in any model.
-    scores_slots: ClassVar[bool] = False
+    scoring: ClassVar[Scoring] = "words"
     #: Whether a column of its table can stand for a model, as `column:NAME`.
     takes_columns: ClassVar[bool] = False
 
@@ -148,7 +147,7 @@ class Task(ABC):
 
     @abstractmethod
     def score(self, trained: TrainedModel, mode: Mode) -> Scores:
-        """Ask the model."""
+        """Answer the `question` for one model, in a worker."""
 
     def analysed(self, scores: Scores) -> Analysis:
         """Work out the statistics from the stored scores. This calls no model."""

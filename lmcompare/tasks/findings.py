@@ -1,4 +1,4 @@
-"""What tasks give the report beside their metrics. It is stored with the results."""
+"""What tasks store for the report, beside their metrics."""
 
 import math
 from dataclasses import dataclass, field
@@ -15,7 +15,7 @@ MaybeNumber = Annotated[
 
 
 class Published(NamedTuple):
-    """Someone else's figure for the whole task."""
+    """Someone else's result for the whole task."""
 
     model: str
     metric: str

@@ -1,4 +1,4 @@
-"""Pairs, suites and factorial designs all compare an item's versions, and need a model that can."""
+"""Refusals of a model that cannot tell an item's versions apart."""
 
 from collections.abc import Mapping, Sequence
 from itertools import chain

@@ -9,9 +9,9 @@ import pandas as pd
 
 from lmcompare.corpus.dataset import Dataset
 from lmcompare.errors import InputError, counted, in_a_list, option, suggestion
-from lmcompare.evaluation.jackknife import FEWEST_CLUSTERS
 from lmcompare.evaluation.metrics import Layout, Metric
 from lmcompare.evaluation.regression import FOLDS
+from lmcompare.evaluation.student import FEWEST_CLUSTERS
 from lmcompare.files.public_data import CREDITS, fetch
 from lmcompare.stimuli.clusters import clusters_of, item_names, sentences_in
 from lmcompare.stimuli.controls import COMPUTED, zipf_frequencies

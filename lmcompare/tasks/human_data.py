@@ -9,8 +9,8 @@ import pandas as pd
 from pydantic import Field
 
 from lmcompare.errors import InputError, counted, option
-from lmcompare.evaluation.jackknife import FEWEST_CLUSTERS
 from lmcompare.evaluation.regression import independent_columns
+from lmcompare.evaluation.student import FEWEST_CLUSTERS
 from lmcompare.files.records import distinct_name
 from lmcompare.stimuli.clusters import Sentences
 from lmcompare.stimuli.controls import MAX_SPILLOVER, computed_controls

@@ -6,9 +6,9 @@ from operator import itemgetter
 import numpy as np
 import pandas as pd
 
-from lmcompare.evaluation.jackknife import jackknife_test
 from lmcompare.evaluation.metrics import Metric, mean_of, perplexity_of
 from lmcompare.evaluation.regression import Regression
+from lmcompare.evaluation.student import jackknife_test
 from lmcompare.tasks.findings import Coefficient, Findings, ResidualBin
 
 

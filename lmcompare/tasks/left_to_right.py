@@ -67,7 +67,7 @@ def why_not_left_to_right(scorer: Scorer) -> str | None:
 class LeftToRight(TextTask):
     """Each token is predicted from those before it, and then the end of its sentence.
 
-    Left-to-right perplexity is the classic figure, over this run's vocabulary. Perplexity per word
+    Left-to-right perplexity is the classic measure, over this run's vocabulary. Perplexity per word
     and bits per byte are over the text as typed, with unknown words charged for their spelling, so
     they compare across vocabularies. Pretrained models pay for no sentence end, so they are ranked
     apart.
@@ -105,7 +105,7 @@ class LeftToRight(TextTask):
         as_published = not self.text and _is_published_treebank(dataset.settings)
         footnotes = [_FOOTNOTE]
         if as_published:
-            footnotes.append("The published figures are for all of the training and test text.")
+            footnotes.append("The published values are for all of the training and test text.")
         return replace(
             items,
             fingerprint=digest(items.fingerprint, self._typed),
@@ -115,7 +115,7 @@ class LeftToRight(TextTask):
         )
 
     def methods(self) -> Iterator[str]:
-        yield from self._test_text()
+        yield from self._described_text()
         yield (
             "Each sentence was read alone, from left to right. Perplexity was over the tokens and "
             "sentence ends, for the models that shared the vocabulary."
@@ -124,7 +124,7 @@ class LeftToRight(TextTask):
             yield BY_WORD_AND_BYTE
 
     def unable(self, scorer: Scorer) -> str | None:
-        if self._holds_unk and scorer.is_pretrained:
+        if self._holds_unk and scorer.own_vocabulary is None:
             return f"pretrained, and the text holds a literal {UNK}"
         return why_not_left_to_right(scorer)
 
@@ -133,8 +133,7 @@ class LeftToRight(TextTask):
         absent = np.full(len(text), np.nan)
         statistics = dict.fromkeys(_STATISTICS, absent)
         scores = Scores(statistics)
-        is_on_our_words = knows_our_words(trained, text)
-        if is_on_our_words and trained.vocabulary and not trained.scorer().is_pretrained:
+        if knows_our_words(trained, text) and trained.vocabulary:
             chain = chain_scores(trained.model, text.recoded(trained.vocabulary), cross_check=True)
             statistics |= _over_tokens(text, chain.log_probs)
             scores.notes = chain.notes
@@ -170,7 +169,7 @@ class LeftToRight(TextTask):
 
 
 def _is_published_treebank(settings: DataSettings) -> bool:
-    """Tell whether the test split is the Penn Treebank's, read as for its published figures."""
+    """Tell whether the test split is the Penn Treebank's, read as for its published results."""
     is_treebank = settings.built_in == "ptb" and settings.evaluate_on == "test"
     return is_treebank and settings.vocab_size == "all" and settings.keep_repeats
 

@@ -1,4 +1,4 @@
-"""The two tasks on running text both take the sentences of a test text as their items."""
+"""The base of `slots` and `left-to-right`, whose items are the sentences of a test text."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -52,8 +52,7 @@ class TextTask(Task):
             named.append(replace(metric, title=title, in_table=in_table))
         return named
 
-    def _test_text(self) -> Iterator[str]:
-        """Yield the methods' sentences on what was scored."""
+    def _described_text(self) -> Iterator[str]:
         text = self.sentences
         size = f"{counted(len(text), 'test sentence')} ({counted(text.token_count, 'token')})"
         yield f"We scored {size}{f' of {self.text.name}' if self.text else ''}."

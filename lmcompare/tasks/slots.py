@@ -1,4 +1,4 @@
-"""The task `slots` hides each token in turn, and asks a model what it was."""
+"""The task `slots`: each token is hidden in turn, and a model is asked what it was."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -29,13 +29,12 @@ class Slots(TextTask):
     kind = "slots"
     aim = "predicts hidden words"
     scoring = "slots"
-    scores_slots = True
 
     def metrics(self) -> Sequence[Metric]:
         return self.named_for_pieces(SLOT_METRICS)
 
     def methods(self) -> Iterator[str]:
-        yield from self._test_text()
+        yield from self._described_text()
         unit = "piece" if self.sentences.vocabulary.cutter else "token"
         yield (
             f"Each {unit} was hidden in turn, and each model gave a probability to every candidate "

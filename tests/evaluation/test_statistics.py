@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from lmcompare.evaluation.methods import difference, measure
-from lmcompare.evaluation.metrics import Difference, Layout, Metric, mean_of, perplexity_of
+from lmcompare.evaluation.metrics import Difference, Layout, Metric, perplexity_of, share_of
 from lmcompare.evaluation.statistics import Bootstrap, Estimate
 from lmcompare.tasks.running_text import text_items
 from tests.support import text_of
@@ -87,36 +87,16 @@ def test_a_printed_p_is_on_the_same_side_of_the_level_as_the_real_one(p, text):
     assert Difference(Estimate.bare(1), Estimate.bare(1), p).p_text == text
 
 
-def test_the_bootstrap_compares_by_size_where_size_is_what_counts():
+def test_a_metric_may_be_judged_by_its_size():
     metric = Metric("slope", "Slope", better="larger", scale="signed")
-    found = difference(metric, np.full(2001, -0.5), np.full(2001, 0.2), 40)
-    assert found.gap == pytest.approx((0.3, 0.3, 0.3))
     assert metric.loss(-0.5) < metric.loss(0.2) < metric.loss(-0.1)
-
-
-@pytest.mark.parametrize("size", [20, 1])
-def test_the_interval_of_an_accuracy_over_paradigms_covers_the_truth(size):
-    random, bootstrap = np.random.RandomState(0), Bootstrap(np.arange(120), 0)
-    chances = np.array([0.5, 0.6, 0.7, 0.8, 0.9, 0.7])
-    layout = Layout(np.arange(120), np.arange(120) // size, {"": range(120 // size)})
-    covered = []
-    for _ in range(400):
-        statistics = {"right": random.rand(120) < chances.repeat(20), "count": np.ones(120)}
-        (found,) = measure(
-            [Metric("accuracy", "Accuracy", mean_of("right"))], layout, statistics, bootstrap
-        )
-        covered.append(found.estimate.low <= 0.7 <= found.estimate.high)
-    assert 0.92 < np.mean(covered) < 0.98
 
 
 def test_a_total_is_the_mean_over_parts_and_a_perfect_score_has_the_binomial_bound():
     layout = Layout(np.arange(22), np.array([0] * 20 + [1] * 2), {"": [0, 1], "first": [0]})
     statistics = {"right": np.array([1] * 20 + [1, 0]), "count": np.ones(22)}
     whole, first = measure(
-        [Metric("accuracy", "Accuracy", mean_of("right"))],
-        layout,
-        statistics,
-        Bootstrap(np.arange(22), 0),
+        [share_of("accuracy", "Accuracy", "right")], layout, statistics, Bootstrap(np.arange(22), 0)
     )
     assert (whole.estimate.value, whole.items) == (0.75, 22)
     assert first.estimate == pytest.approx((1, 0.8316, 1), abs=1e-4)

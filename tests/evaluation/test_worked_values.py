@@ -14,13 +14,13 @@ from tests.support import text_of
 TOP_1 = Metric("top1", "Top-1", mean_of("top1"))
 
 
-@pytest.mark.parametrize("right", [0, 12])
+@pytest.mark.parametrize("right", [0, 60])
 def test_a_resampled_share_of_none_or_all_has_the_binomial_interval(right):
-    statistics = {"top1": np.full(4, right / 4), "count": np.full(4, 3)}
-    passages = np.arange(4)
+    statistics = {"top1": np.full(20, right / 20), "count": np.full(20, 3)}
+    passages = np.arange(20)
     (found,) = measure([TOP_1], Layout(passages), statistics, Bootstrap(passages, 0))
-    low, high = binomtest(right, 12).proportion_ci()
-    assert found.estimate == pytest.approx((right / 12, low, high))
+    low, high = binomtest(right, 60).proportion_ci()
+    assert found.estimate == pytest.approx((right / 60, low, high))
 
 
 @pytest.mark.parametrize("sign", [1, -1])
