@@ -12,7 +12,7 @@ from lmcompare.paths import named_briefly
 from lmcompare.report.model_methods import DescribedModel, model_sentences, model_table, named
 from lmcompare.report.tables import Table, escaped_markdown
 from lmcompare.results.finished_run import Ranking, Results
-from lmcompare.results.layout import ResultRow, RunRecord, TaskRecord
+from lmcompare.results.layout import RunRecord
 from lmcompare.tasks.methods import language_name, repeats_left_out
 
 _CORPORA = {
@@ -58,7 +58,7 @@ def methods_of(results: Results) -> Methods:
         if not task.rows:
             continue
         heading = [f"Task {results.task_names[task.label]}."] if len(record.tasks) > 1 else []
-        paragraphs.append([*heading, *_procedure(task.task, task.rows)])
+        paragraphs.append([*heading, *_procedure(task)])
         if not (text or heading):  # which leaves room for a paragraph of statistics
             paragraphs.append([])
         paragraphs[-1] += _statistics(task)
@@ -162,13 +162,20 @@ def _training(record: RunRecord, models: list[DescribedModel]) -> Iterator[str]:
         yield "The table gives the settings."
 
 
-def _procedure(task: TaskRecord, rows: list[ResultRow]) -> Iterator[str]:
+def _procedure(ranking: Ranking) -> Iterator[str]:
+    task = ranking.task
+    rows = ranking.rows
     if task.methods:
         yield from task.methods
     else:  # a task with no sentences of its own, as in the runs of earlier releases
         yield f"The task had {task.summary}."
         yield from repeats_left_out(task.repeats, "item")
         yield f"{task.description} {task.credit}".strip()
+    models = ranking.record.models
+    ours = dict.fromkeys(row.model for row in rows if not models[row.model].is_pretrained)
+    if ours and "raw" in task.settings:
+        how = "as prose" if task.settings["raw"] == "true" else "at spaces alone"
+        yield f"For {in_a_list(ours)}, the items were tokenised {how}."
     learners = dict.fromkeys(row.model for row in rows if row.mode == "online")
     if learners:
         frozen = {row.model for row in rows if row.mode == "frozen"}

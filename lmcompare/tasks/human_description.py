@@ -70,9 +70,12 @@ def preparation(
             {name: f"{one.rows_outside_range:,}" for name, one in observed.items()}
         )
         yield f"We dropped readings below {low:,g} or above {high:,g} (n = {dropped})."
-    readings = "The natural logarithms of the readings" if settings.log else "Readings"
+    if settings.log:
+        yield "We took the natural logarithms of the readings."
     unit = "word" if names_a_word else "item"
-    yield f"{readings} were averaged over readers, for each {unit}."
+    is_averaged = any(one.rows_used > len(one.values) for one in observed.values())
+    if is_averaged:
+        yield f"For each {unit}, we averaged over readers."
     if not names_a_word:
         yield "An item's surprisal and controls were those of all its words but the first."
     elif settings.spillover:
@@ -84,16 +87,17 @@ def preparation(
         excluded = in_a_list([_EXCLUDED[name] for name in dict.fromkeys(settings.exclude)])
         still = " (which still gave their spillover)" if settings.spillover else ""
         yield f"We also excluded {excluded}{still}."
-    counts = {
-        name: f"{counted(len(one.values), unit)} ({one.rows_used:,} readings)"
-        for name, one in observed.items()
-    }
+    counts = {}
+    for name, one in observed.items():
+        readings = f" ({one.rows_used:,} readings)" if is_averaged else ""
+        counts[name] = counted(len(one.values), unit) + readings
     yield f"Without missing values, this left {_by_measure(counts)}."
 
 
 def _by_measure(phrases: Mapping[str, str]) -> str:
-    if len(phrases) == 1:
-        return in_a_list(phrases.values())
+    first, *others = phrases.values()
+    if set(others) <= {first}:
+        return f"{first} for each measure" if others else first
     return in_a_list(f"{phrase} for {measure}" for measure, phrase in phrases.items())
 
 

@@ -15,6 +15,7 @@ _READING = {
     "as_typed": "Any markup in the items was scored as text.",
     "no_spaces": "An item's words were joined with no spaces.",
     "one_sentence": "Each item was read as a single sentence.",
+    "position_field": "Each sentence had one target word.",
     "context": _CONTEXT,
     "context_field": _CONTEXT,
     "after_field": "Models that see both sides also read the text after each target.",
@@ -27,9 +28,6 @@ def reading_steps(settings: Mapping[str, Any]) -> Iterator[str]:
         value = settings.get(name)
         if value:
             yield sentence.format(in_a_list(value) if isinstance(value, tuple) else value)
-    if "raw" in settings:
-        how = "as prose" if settings["raw"] else "at spaces alone"
-        yield f"For any model that was not pretrained, the items were tokenised {how}."
 
 
 def repeats_left_out(repeats: Mapping[str, int], noun: str, which: str = "") -> Iterator[str]:

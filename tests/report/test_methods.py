@@ -1,5 +1,6 @@
 """The methods name every step that changes a number, and cite what their references hold."""
 
+import ast
 import re
 import shutil
 import subprocess
@@ -31,6 +32,7 @@ SAYS_WHERE_THE_DATA_ARE = {
     *("in_order", "region_mark", "region_field", "good", "bad", "group", "rows"),
 }
 MOVES_NO_NUMBER = {"label", "baseline", "contrasts", "memory_gb", "model_cache_gb"}
+DEPENDS_ON_THE_MODELS = {"raw"}
 IS_NOT_THE_USERS = {"tokenizer_version"}
 
 SAMPLE = pd.read_csv(CORPORA / "reading-times.csv").assign(age=lambda table: table.index % 7)
@@ -59,7 +61,6 @@ TARGETS = RATINGS | {"word_field": "verb", "context_field": "subject"}
 #: By setting: a value, what the methods then say, and any other settings that it needs.
 TASK_CASES = {
     "text": (ISLAND, "of island.txt"),
-    "raw": (False, "at spaces alone"),
     "drop": ("/", "only divided words (/)"),
     "as_typed": (True, "markup"),
     "sample": (2, "first 2 items"),
@@ -70,7 +71,7 @@ TASK_CASES = {
     "no_spaces": (True, "no spaces"),
     "skip_broken": (True, "lacked a word"),
     "leave_out": ("item=1", "rows with item=1"),
-    "position_field": ("place", "each region (", {}),
+    "position_field": ("place", "one target word"),
     "regions": (REGIONS, "(subject, modifier, verb and end)"),
     "factors": (["distractor", "grammar"], "varied distractor (plural or singular) and grammar"),
     "reference": (["ungrammatical", "singular"], "grammar (ungrammatical or grammatical)"),
@@ -86,7 +87,7 @@ TASK_CASES = {
     "after_field": ("end", "text after each target", TARGETS),
     ("pairs", "leave_out"): ("group=agreement", "rows with group=agreement"),
     ("human", "context_field"): ("before", "context (before)", RATINGS),
-    ("human", "position_field"): ("place", "for each word", RATINGS),
+    ("human", "position_field"): ("place", "one target word", RATINGS),
 }
 OWN_FILES = {"corpus": [], "train": HARBOUR, "test": ISLAND}
 TEXTS = HARBOUR.read_text(encoding="utf-8").split("\n\n")
@@ -117,9 +118,10 @@ RUN_CASES = {
 
 
 def task_settings():
+    unsaid = SAYS_WHERE_THE_DATA_ARE | MOVES_NO_NUMBER | DEPENDS_ON_THE_MODELS
     for name in TASKS:
         for setting in fields(tasks.find(name)):
-            if setting.init and setting.name not in SAYS_WHERE_THE_DATA_ARE | MOVES_NO_NUMBER:
+            if setting.init and setting.name not in unsaid:
                 yield name, setting.name
 
 
@@ -137,7 +139,7 @@ def test_each_setting_of_a_task_is_put_in_words(name, setting):
 
 
 def test_the_tasks_of_public_data_have_no_further_settings():
-    known = {setting for _, setting in task_settings()} | SAYS_WHERE_THE_DATA_ARE | MOVES_NO_NUMBER
+    known = {setting.name for name in TASKS for setting in fields(tasks.find(name))}
     for name in tasks.BUILT_IN:
         assert {setting.name for setting in fields(tasks.find(name)) if setting.init} <= known
 
@@ -190,6 +192,14 @@ def _apart(setting):
     return {"texts": {"corpus": HARBOUR}, "train": {"train": ISLAND}}.get(setting, {})
 
 
+def test_how_items_are_tokenised_is_said_of_our_own_models(run):
+    usual = f"pairs:path={CORPORA / 'pairs.csv'}"
+    results = run(tasks=[usual, f"{usual},raw=true", f"{usual},raw=false"])
+    paragraphs = methods_of(results).paragraphs
+    said = [re.findall("For kn2, the items were (.*?)[.]", one) for one in paragraphs]
+    assert said[2:] == [[], ["tokenised as prose"], ["tokenised at spaces alone"]]
+
+
 def test_each_setting_of_a_model_is_in_the_table(run):
     results = run()
     results.record.experiment["seeds"] = [0]
@@ -223,17 +233,20 @@ def test_models_share_a_sentence_and_just_what_is_cited_is_in_the_references(run
 
 
 @cache
-def source_code():
-    """All of the source, with each string that runs over several lines joined up."""
-    paths = (ROOT / "lmcompare").rglob("*.py")
-    code = "".join(path.read_text(encoding="utf-8") for path in paths)
-    without_prose = re.sub(r'(?s)""".*?"""|# [^\n]*', "", code)
-    return re.sub(r'"\n +f?"', "", without_prose)
+def source_strings():
+    """Every string of the source, but for docstrings."""
+    strings = []
+    for path in (ROOT / "lmcompare").rglob("*.py"):
+        nodes = list(ast.walk(ast.parse(path.read_bytes())))
+        docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
+        constants = [node for node in nodes if isinstance(node, ast.Constant)]
+        strings += [str(node.value) for node in constants if node not in docstrings]
+    return "\n".join(strings)
 
 
 def test_the_library_has_just_the_works_that_can_be_cited():
-    assert set(re.findall(CITATION, source_code())) <= set(bibliography())
-    assert [work for work in bibliography() if work not in source_code()] == []
+    assert set(re.findall(CITATION, source_strings())) <= set(bibliography())
+    assert [work for work in bibliography() if work not in source_strings()] == []
 
 
 @pytest.mark.parametrize(
