@@ -129,7 +129,7 @@ def _write_page(
 
     names = short_model_names(list(bits))
     words_of = words.frame.groupby("item").indices
-    blocks: list[Block] = [shading.KEY]
+    blocks: list[Block] = [f"{shading.KEY} {shading.TWO_SIDED}"]
     for number, item in words.rows.groupby("sentence_id")["item"].first().items():
         log_probs = {
             names[label]: own[words_of[item]] * -math.log(2) for label, own in bits.items()

@@ -1,9 +1,9 @@
-"""The three charts that a report and `lmcompare.plot` both draw from the table of metrics."""
+"""The charts that a report and `lmcompare.plot` both draw from the table of metrics."""
 
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,22 +12,24 @@ from matplotlib.figure import Figure
 from lmcompare.evaluation.metrics import WHOLE, Metric
 from lmcompare.evaluation.statistics import Estimate
 from lmcompare.models.contract import Context
-from lmcompare.report import columns, numbers
-from lmcompare.report.dot_plots import Dot, Series, category_plot, dot_plot
-from lmcompare.report.line_plot import Across, Line, line_plot
-from lmcompare.report.plot_style import Quantity
+from lmcompare.report import columns, numbers, summary
+from lmcompare.report.dot_plots import Dot, Series, dot_plot, forest_plot
+from lmcompare.report.line_plot import Line, XAxis, line_plot
+from lmcompare.report.plot_style import COLUMN_INCHES, PAGE_INCHES, Quantity
 from lmcompare.report.summary import CONTEXTS
 from lmcompare.results.finished_run import Ranking
+from lmcompare.results.layout import ResultRow
 
 OVERALL = "Overall"
 MOST_SERIES = 8
-_MOST_SIZES_NAMED = 3
+_CONTEXT_MARKS = {"both": "both sides", "left": "left only", "none": "no context"}
 
 
-class Charted(NamedTuple):
-    """One model's result at one size and in one mode."""
+@dataclass
+class ModelCurve:
+    """One model's results in one mode, at each of its training sizes."""
 
-    model: str
+    name: str
     style: int
     context: Context
     is_online: bool
@@ -37,155 +39,145 @@ class Charted(NamedTuple):
     learned_here: bool
     #: What it learned from instead, in a word or two.
     origin: str
-    sentences: int
-    tokens: int
-    by_group: dict[str, Estimate]
+    #: Each size's sentences, by its tokens.
+    sizes: dict[float, int] = field(default_factory=dict)
+    #: By group, and then by the size's tokens in ascending order.
+    estimates: dict[str, dict[float, Estimate]] = field(default_factory=dict)
 
-    @property
-    def name(self) -> str:
-        return f"{self.model} (online)" if self.is_online else self.model
+    def label(self, *remarks: str) -> str:
+        said = ", ".join(filter(None, ["online" if self.is_online else "", *remarks]))
+        return f"{self.name} ({said})" if said else self.name
 
-    @property
-    def marked_name(self) -> str:
-        return f"{self.name} ({self.origin})" if self.origin else self.name
+    def final(self, group: str) -> Estimate:
+        """Return the group's estimate at the largest size."""
+        return self.estimates.get(group, {}).get(max(self.sizes), Estimate.bare(math.nan))
 
 
-@dataclass
-class Charts:
+class Charts(NamedTuple):
     title: str
     metric: Metric
-    #: In order of size. Each has a value for `group`.
-    results: Sequence[Charted]
+    #: Each has a value for `group`.
+    models: Sequence[ModelCurve]
     group: str = WHOLE
     chance: float | None = None
-    #: If false, a model that stops short of the largest size is only in the curves.
-    each_at_own_size: bool = False
 
     @property
-    def _quantity(self) -> Quantity:
+    def quantity(self) -> Quantity:
         return Quantity.of(self.metric, self.chance)
 
     @property
-    def _sizes(self) -> dict[float, int]:
-        """Map the tokens of each training size to its sentences."""
-        return {one.tokens: one.sentences for one in self.results if one.learned_here}
-
-    @property
     def has_curves(self) -> bool:
-        sizes_of = Counter(one.name for one in self.results if one.learned_here)
-        return max(sizes_of.values(), default=0) > 1
+        return any(model.learned_here and len(model.sizes) > 1 for model in self.models)
 
-    def best_first(self) -> list[Charted]:
-        """Return the results at the largest size, and those that the run did not train."""
-        largest = max(self._sizes, default=0)
-        shown = [one for one in self.results if one.tokens == largest or not one.learned_here]
-        last_of_each = {one.name: one for one in (self.results if self.each_at_own_size else shown)}
-        return sorted(last_of_each.values(), key=self._loss)
+    def _best_first(self) -> list[ModelCurve]:
+        return sorted(self.models, key=lambda one: self.metric.loss(one.final(self.group).value))
 
-    def _loss(self, result: Charted) -> float:
-        return self.metric.loss(result.by_group[self.group].value)
+    def _origin(self, model: ModelCurve) -> str:
+        """Say what a model learned from, unless that is the same for all."""
+        return model.origin if len({other.origin for other in self.models}) > 1 else ""
 
-    @property
-    def _names_sizes(self) -> bool:
-        """Say whether each model's size goes by its name, rather than in the title."""
-        learners = [one for one in self.best_first() if one.learned_here]
-        if len({one.tokens for one in learners}) > 1:
-            return True
-        return len(learners) < len(self.best_first()) and len(learners) <= _MOST_SIZES_NAMED
+    def _shared_size(self) -> float:
+        """Return the training tokens, if every model's final result is after as many, or 0."""
+        sizes = {max(model.sizes) if model.learned_here else 0 for model in self.models}
+        return sizes.pop() if len(sizes) == 1 else 0
 
     def _title_with_size(self) -> str:
-        if self._names_sizes:
-            return self.title
-        title = f"{self.title}, after {max(self._sizes):,} training tokens"
-        is_mixed = not all(one.learned_here for one in self.results)
-        return f"{title} unless marked" if is_mixed else title
+        tokens = self._shared_size()
+        return f"{self.title}, after {tokens:,} tokens" if tokens else self.title
 
-    def _name_with_size(self, result: Charted) -> str:
-        if result.learned_here and not result.origin and self._names_sizes:
-            return f"{result.name} ({numbers.count(result.tokens)} tokens)"
-        return result.marked_name
+    def _name_with_size(self, model: ModelCurve) -> str:
+        is_own_size = model.learned_here and not self._shared_size()
+        size = f"{numbers.count(int(max(model.sizes)))} tokens" if is_own_size else ""
+        return model.label(self._origin(model) or size)
 
     def comparison(self) -> Figure:
-        """Draw each model's value as a dot, among those that see the same context."""
+        """Draw each model's final value as a dot, among those that see the same context."""
         dots = defaultdict(list)
-        by_context = sorted(self.best_first(), key=lambda one: list(CONTEXTS).index(one.context))
-        for one in by_context:
-            estimate = one.by_group[self.group]
+        for model in sorted(self._best_first(), key=lambda one: list(CONTEXTS).index(one.context)):
+            estimate = model.final(self.group)
             printed = numbers.formatted(self.metric, estimate.value)
-            dot = Dot(self._name_with_size(one), estimate, printed, one.style, one.is_online)
-            dots[CONTEXTS[one.context] + one.case].append(dot)
-        return dot_plot(dots, self._quantity, self._title_with_size())
+            dot = Dot(self._name_with_size(model), estimate, printed, model.style, model.is_online)
+            dots[CONTEXTS[model.context] + model.case].append(dot)
+        return dot_plot(dots, self.quantity, self._title_with_size())
 
-    def curves(self) -> Figure:
-        """Draw values against training size. A model that the run did not train is level."""
-        by_name = defaultdict(list)
-        for one in sorted(self.results, key=lambda one: one.context != "both"):
-            by_name[one.name].append(one)
-        contexts = {one.context for one in self.results}
+    def curves(self, is_wide: bool = False) -> Figure:
+        """Draw values against training size. A model that the run did not train is level.
+
+        A column has room for a panel for each context. A wide figure has them on one pair of axes.
+        """
+        contexts = {model.context for model in self.models}
+        sizes: dict[float, int] = {}
         panels = defaultdict(list)
-        for points in by_name.values():
-            last = points[-1]
-            label = last.marked_name
-            context = last.context
-            if context == "none" and "left" in contexts:  # too few to earn a panel
-                context = "left"
-                label += " (no context)"
-            tokens = [one.tokens for one in points if one.learned_here]
-            estimates = [one.by_group[self.group] for one in (points if tokens else [last])]
-            line = Line(label, tokens, estimates, last.style, dashed=last.is_online)
-            panels[CONTEXTS[context] + last.case].append(line)
-        across = Across("Training tokens (log scale)", sentences=self._sizes)
-        return line_plot(panels, across, self._quantity, self.title)
+        for model in sorted(self.models, key=lambda one: one.context != "both"):
+            # Models that see no context are too few to earn a panel.
+            panel = "left" if model.context == "none" and "left" in contexts else model.context
+            heading = CONTEXTS[panel] + model.case
+            is_among_others = panel != model.context
+            if is_wide:
+                heading = model.case.removeprefix(", and ").capitalize()
+                is_among_others = len(contexts) > 1
+            is_named_so = model.name.endswith(f"-{model.context}")
+            context = _CONTEXT_MARKS[model.context] if is_among_others and not is_named_so else ""
+            label = model.label(self._origin(model), context)
+            line = Line(label, [], [model.final(self.group)], model.style)
+            if model.learned_here:
+                points = model.estimates[self.group]
+                is_dotted = is_among_others and model.context != "both"
+                linestyle = "--" if model.is_online else ":" if is_dotted else "-"
+                line = Line(label, list(points), list(points.values()), model.style, linestyle)
+                sizes |= model.sizes
+            panels[heading].append(line)
+        across = XAxis("Training tokens (log scale)", sentences=sizes)
+        title, width = ("", PAGE_INCHES) if is_wide else (self.title, COLUMN_INCHES)
+        return line_plot(panels, across, self.quantity, title, width)
 
     def groups(self, groups: Sequence[str]) -> Figure:
-        """Draw the first models' values on each of these groups."""
-        absent = Estimate.bare(math.nan)
+        """Draw the best models' final values on each of these groups."""
         series = []
-        for one in self.best_first()[:MOST_SERIES]:
-            estimates = [one.by_group.get(group, absent) for group in groups]
-            series.append(Series(self._name_with_size(one), estimates, one.style))
+        for model in self._best_first()[:MOST_SERIES]:
+            estimates = [model.final(group) for group in groups]
+            series.append(Series(self._name_with_size(model), estimates, model.style))
         title = self._title_with_size()
-        if len(self.best_first()) > MOST_SERIES:
+        if len(self.models) > MOST_SERIES:
             title += f": the first {MOST_SERIES} models"
         names = [group or OVERALL for group in groups]
-        return category_plot(names, series, self._quantity, title)
+        return forest_plot(names, {"": series}, self.quantity, title)
 
 
-def charts_of(ranking: Ranking) -> Charts:
-    """Return the charts of a ranking's metric, at the first seed."""
+def charts_of(ranking: Ranking, rows: Iterable[ResultRow]) -> Charts:
+    """Return the charts of these results on the ranking's metric, at the first seed."""
     facts = columns.plotting_facts(ranking.results)
-    rows = []
-    for row in columns.metrics_rows(ranking.rows):
+    cells = []
+    for row in columns.metrics_rows(rows):
         if row["metric"] == ranking.metric.name and row["seed"] == ranking.first_seed:
-            rows.append(row)
-    points = points_in(rows, facts["models"], facts["tasks"][ranking.label]["cases"])
-    ranked = [one for one in points if ranking.group in one.by_group]
-    return Charts(ranking.title, ranking.metric, ranked, ranking.group, ranking.task.chance)
+            cells.append(row)
+    curves = model_curves(cells, facts["models"], facts["tasks"][ranking.label]["cases"])
+    ranked = [curve for curve in curves if ranking.group in curve.estimates]
+    title = summary.heading(ranking)
+    return Charts(title, ranking.metric, ranked, ranking.group, ranking.task.chance)
 
 
-def points_in(
+def model_curves(
     rows: Iterable[Mapping[str, Any]], models: Mapping[str, Any], cases: Mapping[str, str]
-) -> list[Charted]:
-    """Gather rows of metrics.csv for one task, metric and seed, in order of size.
+) -> list[ModelCurve]:
+    """Gather rows of metrics.csv for one task, metric and seed.
 
     `models` and `cases` are as `columns.plotting_facts` gives them.
     """
-    points: dict[tuple[str, str, int], Charted] = {}
+    curves: dict[tuple[str, str], ModelCurve] = {}
     for row in sorted(rows, key=lambda row: row["train_sentences"]):
         label = row["model"]
-        point = Charted(
-            model=models[label]["name"],
+        curve = ModelCurve(
+            name=models[label]["name"],
             style=list(models).index(label),
             context=row["context"],
             is_online=row["mode"] == "online",
             case=cases.get(label, ""),
             learned_here=models[label]["learned_here"],
             origin=models[label]["origin"],
-            sentences=row["train_sentences"],
-            tokens=row["train_tokens"],
-            by_group={},
         )
-        point = points.setdefault((label, row["mode"], point.sentences), point)
-        estimate = np.array([row["value"], row["low"], row["high"]], float)
-        point.by_group[row["group"]] = Estimate(*estimate)
-    return list(points.values())
+        curve = curves.setdefault((label, row["mode"]), curve)
+        estimate = Estimate(*np.array([row["value"], row["low"], row["high"]], float))
+        curve.sizes[row["train_tokens"]] = row["train_sentences"]
+        curve.estimates.setdefault(row["group"], {})[row["train_tokens"]] = estimate
+    return list(curves.values())

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import combinations
 from typing import Any
 
-from lmcompare.report.summary import case_words
+from lmcompare.report.summary import case_words, task_heading
 from lmcompare.results.finished_run import Results
 from lmcompare.results.layout import ResultRow
 from lmcompare.results.short_names import short_model_names
@@ -66,13 +66,10 @@ def plotting_facts(results: Results) -> dict[str, Any]:
     for label, task in results.record.tasks.items():
         ranking = results.of_task(label)
         metrics = {}
-        for metric in task.metrics:
-            metrics[metric.name] = {
-                "title": metric.title,
-                "better": metric.better,
-                "scale": metric.scale,
-            }
+        for one in task.metrics:
+            metrics[one.name] = {"title": one.title, "better": one.better, "scale": one.scale}
         tasks[label] = {
+            "title": task_heading(ranking),
             "metrics": metrics,
             "chance": task.chance,
             "categories": task.categories,

@@ -8,7 +8,6 @@ from typing import Any, get_args
 from lmcompare.files.writing import delimited, safe_for_programs
 from lmcompare.report import columns, effects, summary
 from lmcompare.report.methods import methods_of
-from lmcompare.report.page import PictureFiles
 from lmcompare.report.sections import report_page
 from lmcompare.report.tables import Table, escaped_markdown
 from lmcompare.results.finished_run import Ranking, Results
@@ -43,9 +42,8 @@ def report_files(results: Results) -> Files:
     # Only the CSV files, which programs read, keep the full labels.
     shown = Results(results.folder, results.encoded, short_names=True)
     rankings = [ranking for ranking in shown.rankings if summary.comparable_rows(ranking)]
-    pictures = PictureFiles()
     methods = methods_of(shown)
-    page = report_page(shown, rankings, pictures, [*methods.paragraphs, methods.models])
+    page = report_page(shown, rankings, [*methods.paragraphs, methods.models])
 
     markdown_tables = []
     latex_tables = []
@@ -56,19 +54,19 @@ def report_files(results: Results) -> Files:
 
     metrics = [row.values() for row in columns.metrics_rows(results.rows)]
     texts = {
-        "results.csv": delimited([columns.RESULTS, *columns.results_rows(results)]),
         "metrics.csv": delimited([columns.METRICS, *metrics]),
         "differences.csv": delimited([columns.DIFFERENCES, *columns.differences_rows(results)]),
         "table.md": "\n".join(markdown_tables),
         "table.tex": "\n".join(latex_tables),
         "methods.md": methods.markdown(),
         "references.bib": methods.bibtex,
-        REPORT_FILE: page,
     }
+    if any(task.is_main_slots for task in results.record.tasks.values()):
+        texts["results.csv"] = delimited([columns.RESULTS, *columns.results_rows(results)])
     for name, rows in _further_tables(results):
         texts[name] = delimited(rows, made_safe=safe_for_programs)
     encoded = {name: utf8(text) for name, text in texts.items()}
-    return {RESULTS_FILE: results.encoded, **pictures.files, **encoded}
+    return {RESULTS_FILE: results.encoded, **page, **encoded}
 
 
 def _captioned_tables(results: Results, rankings: Sequence[Ranking]) -> Iterator[tuple[str, Table]]:

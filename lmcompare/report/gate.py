@@ -19,7 +19,7 @@ def markdown(findings: Sequence[Finding]) -> str:
         verdict = f"**Check failed**: {len(failed)} of {len(findings)} checks."
     else:
         verdict = "**Check passed.**"
-    return f"{verdict} {unmoved} figures are within tolerance.\n{_table(failed + notable)}"
+    return f"{verdict} {unmoved} values are within tolerance.\n{_table(failed + notable)}"
 
 
 def changes_markdown(changes: Sequence[Finding], orderings: Sequence[Finding]) -> str:
@@ -28,7 +28,7 @@ def changes_markdown(changes: Sequence[Finding], orderings: Sequence[Finding]) -
     unmoved = counts.pop("ok", 0)
     summary = ", ".join(f"{count:,} {status}" for status, count in counts.items()) or "no change"
     lines = f"**Pins updated**: {summary}. "
-    lines += f"{unmoved:,} figures moved by less than their tolerance.\n"
+    lines += f"{unmoved:,} values moved by less than their tolerance.\n"
     broken = sum(ordering.failed for ordering in orderings)
     if broken:
         lines += f"\n**Check failed**: {broken} of {len(orderings)} orderings.\n"
@@ -57,7 +57,6 @@ def may_replace(path: Path) -> bool:
 
 
 def junit(findings: Sequence[Finding]) -> bytes:
-    """Return a JUnit XML file that has a test case for each finding."""
     failures = sum(finding.failed for finding in findings)
     counts = {"tests": str(len(findings)), "failures": str(failures)}
     suites = ElementTree.Element("testsuites", counts)

@@ -3,11 +3,13 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 
+from lmcompare.errors import in_a_list
 from lmcompare.evaluation.statistics import LEVEL, Estimate
 from lmcompare.report import numbers, summary
 from lmcompare.report.charts import MOST_SERIES
-from lmcompare.report.dot_plots import Point, scatter_plot
+from lmcompare.report.dot_plots import Series, scatter_plot
 from lmcompare.report.page import Block, Picture
 from lmcompare.report.plot_style import Quantity
 from lmcompare.report.tables import Table
@@ -36,10 +38,10 @@ def verdict(ranking: Ranking, rows: Sequence[ResultRow]) -> Iterator[str]:
     adds = "adds" if adding else "is not shown to add"
     yield f"The surprisal of {first} {adds} to the controls: {described}."
     if others:
-        yield f"So does that of {numbers.in_a_list(others)}."
+        yield f"So does that of {in_a_list(others)}."
     not_adding = [model for model in slopes if model not in (first, *others)]
     if not_adding:
-        yield f"That of {numbers.in_a_list(not_adding)} is not shown to."
+        yield f"That of {in_a_list(not_adding)} is not shown to."
 
 
 def _described(slope: Coefficient) -> str:
@@ -50,7 +52,8 @@ def _described(slope: Coefficient) -> str:
         return f"{size}, which rests on a single cluster and cannot be tested"
     p = numbers.p_value(slope.p)
     relation = "" if p.startswith("<") else "= "
-    return f"{size} (95% interval {_interval(slope)}, p {relation}{p})"
+    interval = numbers.ends(slope.low, slope.high, _number)
+    return f"{size} (95% interval {interval}, p {relation}{p})"
 
 
 def _number(value: float) -> str:
@@ -58,12 +61,6 @@ def _number(value: float) -> str:
     if math.isnan(value):
         return numbers.ABSENT
     return f"{value:,.2f}" if abs(value) >= 1 else f"{value:#.3g}"
-
-
-def _interval(term: Coefficient) -> str:
-    if math.isnan(term.low):
-        return numbers.ABSENT
-    return f"{_number(term.low)} to {_number(term.high)}"
 
 
 def coefficients(ranking: Ranking) -> list[Block]:
@@ -74,43 +71,49 @@ def coefficients(ranking: Ranking) -> list[Block]:
         if terms:
             rows.append(row.model)
         for term in terms:
-            cells = [_number(term.value), _number(term.se), _interval(term)]
+            cells = [
+                _number(term.value),
+                _number(term.se),
+                numbers.ends(term.low, term.high, _number),
+            ]
             rows.append([term.term, *cells, numbers.p_value(term.p)])
-    if not rows:
-        return []
-    return [Table(["Term", "Coefficient", "Standard error", "95% interval", "p"], rows)]
+    headings = ["Term", "Coefficient", "Standard error", "95% interval", "p"]
+    return [Table(headings, rows)] if rows else []
 
 
-def fit_picture(rankings: Sequence[Ranking]) -> Picture | None:
+def fit_pictures(rankings: Sequence[Ranking]) -> list[Picture]:
     """Plot the left-to-right models' fit to each measure against their perplexity on its words."""
-    panels: dict[str, list[Point]] = defaultdict(list)
+    panels = defaultdict(list)
     for ranking in rankings:
         for row in summary.best_first(ranking):
             perplexity = row.value("word_perplexity", ranking.group)
-            if perplexity and row.context != "both":
+            if perplexity and row.context != "both" and "fit" in ranking.task.plots:
                 style = summary.style_of(ranking, row.model)
-                point = Point(row.model, perplexity.value, ranking.estimate(row), style)
+                point = Series(row.model, [ranking.estimate(row)], style, [perplexity.value])
                 panels[ranking.group].append(point)
     if max(map(len, panels.values()), default=0) < _FEWEST_MODELS_FOR_A_TREND:
-        return None
+        return []
     across = Quantity("Perplexity per fitted word\n(log scale; lower is better)")
     figure = scatter_plot(panels, across, Quantity.of(rankings[0].metric))
-    return Picture.of(figure, "Fit to people against perplexity, on the words that were fitted.")
+    caption = "Fit to people against perplexity, on the words that were fitted."
+    return [Picture(figure, caption, "fit")]
 
 
-def residual_picture(ranking: Ranking) -> Picture | None:
+def residual_pictures(ranking: Ranking) -> list[Picture]:
     """Plot what the controls leave of each measure, against each model's binned surprisal."""
-    panels: dict[str, list[Point]] = defaultdict(list)
+    panels = defaultdict(list)
+    has_bars = False
     for row in summary.best_first(ranking)[:MOST_SERIES]:
         style = summary.style_of(ranking, row.model)
-        for words in row.findings.residuals:
-            residual = Estimate(words.value, words.low, words.high)
-            panels[words.measure].append(Point(row.model, words.surprisal, residual, style))
+        for measure, bins in groupby(row.findings.residuals, lambda one: one.measure):
+            points = {one.surprisal: Estimate(one.value, one.low, one.high) for one in bins}
+            panels[measure].append(Series(row.model, list(points.values()), style, list(points)))
+        has_bars |= any(not math.isnan(one.low) for one in row.findings.residuals)
     if not panels:
-        return None
+        return []
     across = Quantity("Surprisal (bits)", "signed")
     up = Quantity("Residual after the controls\n(in the measure's units)", "signed")
     caption = "The residual measure against surprisal, in up to ten bins of as many words each."
-    if not all(math.isnan(point.y.low) for points in panels.values() for point in points):
+    if has_bars:
         caption += " The bars are 95% intervals."
-    return Picture.of(scatter_plot(panels, across, up, joined=True), caption)
+    return [Picture(scatter_plot(panels, across, up), caption, "residuals")]

@@ -1,7 +1,6 @@
-"""`lmcompare.plot` draws the table that `evaluate` returned, or metrics.csv."""
+"""`lmcompare.plot`, which draws the table that `evaluate` returned, or metrics.csv."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -11,7 +10,7 @@ from lmcompare.errors import InputError
 from lmcompare.evaluation.metrics import WHOLE, Metric
 from lmcompare.evaluation.slot_metrics import SLOT_METRICS
 from lmcompare.report import columns
-from lmcompare.report.charts import Charted, Charts, points_in
+from lmcompare.report.charts import Charts, ModelCurve, model_curves
 from lmcompare.report.region_plot import region_plot
 from lmcompare.results.short_names import short_model_names, short_task_names
 from lmcompare.tasks.findings import RegionText
@@ -62,19 +61,19 @@ def _drawings(
     rows = _one_metric(table[table.task == label], metric)
     described = _described(rows.metric.iloc[0], of_task)
     models = _models(table, rows, facts.get("models", {}))
-    points = points_in(rows.to_dict("records"), models, of_task.get("cases", {}))
+    curves = model_curves(rows.to_dict("records"), models, of_task.get("cases", {}))
 
     groups = list(rows.group.unique())
     # A task with no value as a whole, such as `human`, is ranked by its first group.
     leading = WHOLE if WHOLE in groups else groups[0]
-    ranked = [one for one in points if leading in one.by_group]
-    title = task_names[label]
-    charts = Charts(title, described, ranked, leading, of_task.get("chance"), each_at_own_size=True)
+    ranked = [curve for curve in curves if leading in curve.estimates]
+    title = of_task.get("title", task_names[label])
+    charts = Charts(title, described, ranked, leading, of_task.get("chance"))
     drawings: dict[str, Callable[[], Figure]] = {}
     if described.name == "surprisal":
-        drawings["regions"] = lambda: _regions(points, groups, of_task)
+        drawings["regions"] = lambda: _regions(curves, groups, of_task)
     if described.better or len(groups) == 1:
-        of_leading = replace(charts, title=f"{title}: {leading}" if leading else title)
+        of_leading = charts._replace(title=f"{title} ({leading})" if leading else title)
         if charts.has_curves:
             drawings["curves"] = of_leading.curves
         drawings["comparison"] = of_leading.comparison
@@ -125,7 +124,7 @@ def _models(table: pd.DataFrame, rows: pd.DataFrame, known: Mapping[str, Any]) -
     return models
 
 
-def _regions(points: list[Charted], groups: list[str], of_task: Mapping[str, Any]) -> Figure:
+def _regions(curves: list[ModelCurve], groups: list[str], of_task: Mapping[str, Any]) -> Figure:
     """Draw the conditions' means in the table's first group of items."""
     stored = [RegionText(*text) for text in of_task.get("region_texts", ())]
     by_name = {_BETWEEN_PARTS.join(filter(None, text[:3])): text for text in stored}
@@ -133,10 +132,9 @@ def _regions(points: list[Charted], groups: list[str], of_task: Mapping[str, Any
     first_group = texts[groups[0]].group
     texts = {name: text for name, text in texts.items() if text.group == first_group}
     panels = {}
-    for one in points:  # the largest size comes last
-        places = {name: texts[name] for name in one.by_group if name in texts}
-        means = {(at.region, at.condition): one.by_group[name] for name, at in places.items()}
-        panels[f"{one.model}: {first_group}" if first_group else one.model] = means
+    for curve in curves:
+        means = {(text.region, text.condition): curve.final(name) for name, text in texts.items()}
+        panels[f"{curve.name}: {first_group}" if first_group else curve.name] = means
     return region_plot(panels, list(texts.values()))
 
 

@@ -1,7 +1,8 @@
 """Numbers and settings, printed in the same way everywhere."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 from lmcompare.evaluation.metrics import Metric
@@ -21,13 +22,9 @@ def perplexity(value: float | None) -> str:
     """Print at least four significant digits, or three and an exponent from a million up."""
     if value is None or math.isnan(value):
         return ABSENT
-    if abs(value) < 10:
-        return f"{value:,.3f}"
     if abs(value) < 100:
-        return f"{value:,.2f}"
-    if abs(value) < 1e6:
-        return f"{value:,.1f}"
-    return f"{value:.3g}"
+        return f"{value:.3f}" if abs(value) < 10 else f"{value:.2f}"
+    return f"{value:,.1f}" if abs(value) < 1e6 else f"{value:.3g}"
 
 
 def formatted(metric: Metric, value: float) -> str:
@@ -47,27 +44,19 @@ def heading(metric: Metric) -> str:
     return f"{metric.title} ({unit(metric)})" if unit(metric) else metric.title
 
 
-def in_a_list(names: Sequence[str]) -> str:
-    """Join names as a sentence does: a, b and c."""
-    *others, last = names
-    return f"{', '.join(others)} and {last}" if others else last
+def in_a_sentence(metric: Metric) -> str:
+    """Return the metric's title without its opening capital."""
+    return metric.title[0].lower() + metric.title[1:]
 
 
-def as_published(metric: Metric, value: float) -> str:
-    """Print someone else's value with no more digits than its source gives."""
-    return formatted(metric, value) if metric.scale == "share" else f"{value:g}"
+def ends(low: float, high: float, printed: Callable[[float], str], between: str = " to ") -> str:
+    """Print an interval, which is absent if its ends are NaN."""
+    return ABSENT if math.isnan(low) else f"{printed(low)}{between}{printed(high)}"
 
 
 def interval(metric: Metric, estimate: Estimate) -> str:
-    if math.isnan(estimate.low):
-        return ABSENT
     between = " to " if metric.scale == "signed" else "–"  # a dash would pass for a minus sign
-    return f"{formatted(metric, estimate.low)}{between}{formatted(metric, estimate.high)}"
-
-
-def value_and_interval(metric: Metric, estimate: Estimate) -> str:
-    value = formatted(metric, estimate.value)
-    return value if math.isnan(estimate.low) else f"{value} ({interval(metric, estimate)})"
+    return ends(estimate.low, estimate.high, partial(formatted, metric), between)
 
 
 def with_interval(estimate: Estimate, form: str = ".3f", unit: str = "") -> str:
@@ -86,26 +75,13 @@ def p_value(p: float) -> str:
     return "< 0.05" if 0.0495 <= p < 0.05 else f"{p:.3f}"
 
 
-def chance(probability: float) -> str:
-    return "< 0.01%" if probability < 1e-4 else f"{probability:.2%}"
-
-
 def count(value: int | None) -> str:
     if value is None:
         return ABSENT
     return f"{value / 1e6:,.1f}M" if value >= 1e6 else f"{value:,}"
 
 
-def listed(values: Iterable[int]) -> str:
-    return ", ".join(str(value) for value in values)
-
-
 def settings(values: Mapping[str, Any], sign: str = "=") -> str:
     """List settings, with `sign` between each name and its value. Unset ones are left out."""
     chosen = {name: value for name, value in values.items() if value is not None}
     return ", ".join(f"{name}{sign}{setting_text(value)}" for name, value in chosen.items())
-
-
-def in_a_sentence(metric: Metric) -> str:
-    """Return the metric's title without its opening capital."""
-    return metric.title[0].lower() + metric.title[1:]

@@ -1,4 +1,4 @@
-"""All plots share this canvas, and these colours, markers and axes.
+"""The canvas, colours, markers and axes that all plots share.
 
 A figure is as wide as a journal's column, so its text is legible there without scaling.
 """
@@ -12,7 +12,7 @@ import matplotlib
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.text import Text
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator, PercentFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, PercentFormatter
 
 from lmcompare.evaluation.metrics import Metric, Scale
 from lmcompare.report import numbers
@@ -20,10 +20,10 @@ from lmcompare.report.lettering import FONT
 
 COLUMN_INCHES = 3.4
 PAGE_INCHES = 7.0
-LINE_INCHES = 0.125  # of text
 GREY = "#5b6670"
-# This is Okabe and Ito's palette, less yellow. Markers and labels repeat what colour says.
-_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#B87D00", "#3A9AD0", "#222222")
+# Okabe and Ito's palette less yellow, then four of Tol's. Markers and labels say what colour says.
+_OKABE_ITO = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#B87D00", "#3A9AD0", "#222222")
+_COLOURS = (*_OKABE_ITO, "#882255", "#332288", "#999933", "#117733")
 _MARKERS = "osD^vPX<>*"
 _FILLS = ("full", "left", "top")
 _BETTER = {"lower": "lower is better", "higher": "higher is better", "larger": "its size counts"}
@@ -54,7 +54,7 @@ _STYLE: dict[Any, Any] = {
     "lines.markeredgewidth": 0.6,
     "xtick.major.size": 2,
     "ytick.major.size": 2,
-    # These keep text as text, which a reader can search and an author can edit.
+    # Text stays text, which a reader can search and an author can edit.
     "pdf.fonttype": 42,
     "svg.fonttype": "none",
     "svg.hashsalt": "lmcompare",
@@ -86,7 +86,7 @@ class Quantity(NamedTuple):
 
     @property
     def reference(self) -> float | None:
-        """Return the value at which a line is drawn: zero for a signed figure, or else chance."""
+        """Return the value at which a line is drawn: zero for a signed value, or else chance."""
         return 0.0 if self.scale == "signed" else self.chance
 
 
@@ -95,15 +95,13 @@ REFERENCE_LINE: dict[str, Any] = {"color": GREY, "linewidth": 0.7, "linestyle": 
 
 
 class ShownFigure(Figure):
-    """A notebook shows this figure even if it has never imported `pyplot`."""
+    """A figure that a notebook shows even if it has never imported `pyplot`."""
 
     def _repr_png_(self) -> bytes:
-        stream = io.BytesIO()
-        self.savefig(stream, format="png", dpi=150)
-        return stream.getvalue()
+        return as_file(self, "png", dpi=150)
 
     def savefig(self, *arguments: Any, **options: Any) -> None:
-        """Save it in the house style, with real text in PDF and SVG files."""
+        """Save in the house style, with real text in PDF and SVG files."""
         with _house_style():
             super().savefig(*arguments, **{"dpi": _PNG_DOTS_AN_INCH, **options})
 
@@ -124,13 +122,17 @@ def canvas(height_inches: float, width_inches: float = COLUMN_INCHES) -> Iterato
             text.set_fontfamily(matplotlib.rcParams["font.family"])
 
 
+def as_file(figure: Figure, extension: str, **options: Any) -> bytes:
+    stream = io.BytesIO()
+    figure.savefig(stream, format=extension, metadata=_METADATA[extension], **options)
+    return stream.getvalue()
+
+
 def as_files(figure: Figure) -> dict[str, bytes]:
     """Return the figure in each format, by the format's extension."""
     files = {}
-    for extension, metadata in _METADATA.items():
-        stream = io.BytesIO()
-        figure.savefig(stream, format=extension, metadata=metadata)
-        files[extension] = stream.getvalue()
+    for extension in _METADATA:
+        files[extension] = as_file(figure, extension)
         figure.set_layout_engine("none")  # once is enough, and it is most of the work
     return files
 
@@ -142,46 +144,31 @@ def colour_of(style: int) -> str:
 def marks_of(style: int, hollow: bool = False) -> dict[str, Any]:
     """Return a style's colour and marker. The first thirty markers differ even in greyscale."""
     round_of_markers, marker = divmod(style, len(_MARKERS))
-    colour = colour_of(style)
     return {
-        "color": colour,
+        "color": colour_of(style),
         "marker": _MARKERS[marker],
         "markersize": 5.5 if _MARKERS[marker] == "*" else 3.6,  # a star looks small
         "fillstyle": _FILLS[round_of_markers % len(_FILLS)],
-        "markerfacecolor": "white" if hollow else colour,
+        "markerfacecolor": "white" if hollow else "auto",
         "markerfacecoloralt": "white",
     }
 
 
 def number(value: float, _: object = None) -> str:
     """Print a tick's value. Matplotlib also passes the tick's position, which is ignored."""
-    return f"{value:,.0f}" if value >= 1000 else f"{value:g}"
-
-
-def rough_count(value: float, _: object = None) -> str:
-    """Print a count to two digits, as in 2M or 850k."""
-    rounded = float(f"{value:.2g}")
-    if rounded >= 1e6:
-        return f"{rounded / 1e6:g}M"
-    return f"{rounded / 1e3:g}k" if rounded >= 1e3 else f"{value:g}"
+    printed = f"{value:,.0f}" if abs(value) >= 1000 else f"{round(value, 10):zg}"
+    return printed.replace("-", "−")
 
 
 def ticks(axis: Axis, quantity: Quantity, sparse: bool = False) -> None:
     """Place and print an axis's ticks to suit its quantity. A narrow panel wants them sparse."""
-    most = 4 if sparse else 6
-    if quantity.scale != "ratio":
-        axis.set_major_locator(MaxNLocator(most, steps=[1, 2, 5, 10]))
-        if quantity.scale == "share":
-            axis.set_major_formatter(PercentFormatter(1))
-        return
     low, high = axis.get_view_interval()
-    span = high / low
-    if span < (4 if sparse else 2.5):
-        axis.set_major_locator(MaxNLocator(most, steps=[1, 2, 5, 10]))
+    if quantity.scale == "ratio" and high / low >= (4 if sparse else 2.5):
+        axis.set_major_locator(LogLocator(subs=_steps_in_a_decade(high / low, sparse), numticks=9))
     else:
-        axis.set_major_locator(LogLocator(subs=_steps_in_a_decade(span, sparse), numticks=9))
+        axis.set_major_locator(MaxNLocator(4 if sparse else 6, steps=[1, 2, 5, 10]))
     axis.set_minor_locator(NullLocator())
-    axis.set_major_formatter(FuncFormatter(number))
+    axis.set_major_formatter(PercentFormatter(1) if quantity.scale == "share" else number)
 
 
 def _steps_in_a_decade(span: float, sparse: bool) -> tuple[float, ...]:

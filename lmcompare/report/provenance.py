@@ -1,13 +1,13 @@
-"""A reader needs a run's data, settings, notes and signature in order to trust and repeat it."""
+"""A run's warnings, data, settings and signature, by which a reader can trust and repeat it."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable
 
 from lmcompare.report import numbers
-from lmcompare.report.page import Block
+from lmcompare.report.page import Block, Note, Section
 from lmcompare.report.tables import Table
 from lmcompare.results.finished_run import Results
-from lmcompare.results.layout import RunRecord
+from lmcompare.results.layout import RunRecord, result_name
 
 _SPLITS = {"train": "Training", "dev": "Development", "test": "Test"}
 _SHOWN_SETTINGS = ("sizes", "vocab_size", "pieces", "seed", "test_sentences", "shuffle_test")
@@ -19,7 +19,7 @@ def failures(results: Results) -> list[str]:
     for failure in results.record.failures:
         line = f"{failure.model} failed"
         if failure.train_sentences:
-            line += f" at {numbers.listed(failure.train_sentences)} sentences"
+            line += f" at {_listed(failure.train_sentences)} sentences"
         if failure.tasks:
             line += f" in {', '.join(failure.tasks)}"
         lines.append(f"{line}: {failure.reason}")
@@ -28,95 +28,60 @@ def failures(results: Results) -> list[str]:
 
 def notices(results: Results) -> list[str]:
     """Return what must not be missed: failures, and warnings about the data or a model."""
-    warnings = []
-    for row in results.rows:
-        warnings += [f"{row.model}. {warning}" for warning in row.warnings]
-    warnings += _not_at_the_largest_size(results)
+    warnings = [f"{row.model}. {warning}" for row in results.rows for warning in row.warnings]
     for ranking in results.rankings:
         warnings += ranking.why_no_intervals()
     return [*failures(results), *results.record.notes, *dict.fromkeys(warnings)]
 
 
-def _not_at_the_largest_size(results: Results) -> Iterator[str]:
-    for ranking in results.rankings:
-        shown = {row.model for row in ranking.at_size()}
-        absent = dict.fromkeys(row.model for row in ranking.rows if row.model not in shown)
-        if absent:
-            yield (
-                f"The main table and the paired differences are at {ranking.largest_size:,} "
-                f"training sentences, so they leave out {', '.join(absent)}. The learning curves "
-                "and metrics.csv have every size."
-            )
+def _listed(sizes: Iterable[int]) -> str:
+    return ", ".join(map(str, sizes))
 
 
-def data_blocks(results: Results) -> list[Block]:
-    """Describe the run's text, as far as it was used."""
-    record = results.record
-    blocks: list[Block] = []
-    if record.splits_used():
-        blocks.append(record.data.credit or f"Text: {record.data.name}.")
-        blocks.append(_split_table(record))
-    facts = " ".join(_data_facts(record))
-    if facts:
-        blocks.append(facts)
-    return blocks
-
-
-def _split_table(record: RunRecord) -> Table:
-    rows = []
-    for name, split in record.splits_used().items():
-        counts = [f"{count:,}" for count in (split.documents, split.sentences, split.tokens)]
-        rows.append([_SPLITS[name], *counts, f"{split.unk_rate:.1%}", record.signature[name]])
-    return Table(["Text", "Documents", "Sentences", "Tokens", "<unk> rate", "Hash"], rows)
-
-
-def _data_facts(record: RunRecord) -> Iterator[str]:
+def data_blocks(record: RunRecord) -> list[Block]:
+    """Describe the run's text as far as it was used, and what was done to it as a routine."""
     data = record.data
-    yield from data.choices
     splits = record.splits_used()
-    if splits:
-        yield f"The run's vocabulary has {data.candidates:,} candidates, <unk> included."
-    train = splits.get("train")
-    test = splits.get("test")
-    if train and test:
-        repeated = data.repeated_train_sentences
-        yield (
-            f"{data.test_sentences_in_train:,} of the {test.sentences:,} test sentences also occur "
+    if not splits:
+        return [Note(" ".join(data.choices))]
+    rows = []
+    for name, split in splits.items():
+        counts = [f"{count:,}" for count in (split.documents, split.sentences, split.tokens)]
+        unknown = f"{split.unk_rate:.1%}" if split.unk_rate else ""
+        rows.append([_SPLITS[name], *counts, unknown, record.signature[name]])
+    table = Table(["Text", "Documents", "Sentences", "Tokens", "<unk> rate", "Hash"], rows)
+    facts = list(data.choices)
+    repeated = data.repeated_train_sentences
+    if "train" in splits and "test" in splits and (repeated or data.test_sentences_in_train):
+        facts.append(
+            f"Of the test sentences that were scored, {data.test_sentences_in_train:,} also occur "
             f"in the training text, where {repeated:,} sentences "
-            f"({repeated / train.sentences:.1%}) repeat an earlier one."
+            f"({repeated / splits['train'].sentences:.1%}) repeat an earlier one."
         )
+    source = data.credit or f"The text is {data.name}."
+    return [source, table.without_empty_columns(), Note(" ".join(facts))]
 
 
 def provenance(results: Results) -> list[Block]:
-    """Describe the run's data, its models' settings and notes, and its signature."""
-    blocks = data_blocks(results)
-    rows = []
-    for label, model in results.record.models.items():
-        if model.settings or results.labels[label] != model.name:
-            rows.append([label, results.labels[label], numbers.settings(model.settings)])
-    if rows:
-        blocks.append(
-            Table(["Model", "Its label in the CSV files", "Settings"], rows, text_columns=3)
-        )
-    checked = "Every model in the tables passed the checks on its probabilities, and the audit."
-    blocks.append([checked, *_model_notes(results), *_run_facts(results.record)])
-    return blocks
+    lines = ["Every model in the tables passed the checks on its probabilities, and the audit."]
+    for name, label in results.labels.items():
+        if name != label:
+            lines.append(f"In the CSV files, {name} is {label}")
+    lines += [*_model_notes(results), *_run_facts(results.record)]
+    return [*data_blocks(results.record), Section("Settings, versions and signature", [lines])]
 
 
 def _run_facts(record: RunRecord) -> list[str]:
     """Return a line each for the run's settings, its signature, its tasks and the versions."""
-    settings = {}
-    for name in _SHOWN_SETTINGS if record.splits_used() else ["seed"]:
-        settings[name] = record.experiment.get(name)
+    names = _SHOWN_SETTINGS if record.splits_used() else ["seed"]
+    settings = {name: record.experiment.get(name) for name in names}
     settings |= record.signature["preprocessing"]
     signature = {"vocabulary": record.signature["vocabulary"]}
     for row in record.results:
-        signature[f"{row.task} {row.mode}"] = row.signature
+        signature[result_name(row.task, row.mode)] = row.signature
 
     facts = {"Run": settings, "Signature": signature}
-    for label, task in record.tasks.items():
-        if task.settings:
-            facts[label] = task.settings
+    facts |= {label: task.settings for label, task in record.tasks.items() if task.settings}
     facts["Versions"] = record.versions
     return [f"{heading}: {numbers.settings(values, ' ')}" for heading, values in facts.items()]
 
@@ -138,7 +103,7 @@ def _model_notes(results: Results) -> list[str]:
     for note, by_model in noted_sizes.items():
         subjects = []
         for model, sizes in by_model.items():
-            where = "" if sizes == all_sizes[model] else f" (at {numbers.listed(sorted(sizes))})"
+            where = "" if sizes == all_sizes[model] else f" (at {_listed(sorted(sizes))})"
             subjects.append(model + where)
         lines.append(f"{', '.join(subjects)}: {note}")
     return lines

@@ -9,28 +9,26 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from lmcompare.evaluation.statistics import Estimate
-from lmcompare.report.lettering import legible, line_count, lines_of, wrapped
-from lmcompare.report.plot_style import (
-    COLUMN_INCHES,
+from lmcompare.report.lettering import (
+    CHARACTERS_AN_INCH,
     LINE_INCHES,
-    PAGE_INCHES,
-    canvas,
-    colour_of,
-    marks_of,
+    Legend,
+    legible,
+    line_count,
+    lines_of,
+    wrapped,
 )
+from lmcompare.report.plot_style import COLUMN_INCHES, PAGE_INCHES, canvas, colour_of, marks_of
 from lmcompare.tasks.findings import RegionText
 
 Means = Mapping[tuple[str, str], Estimate]  # by region and condition
 Styles = Mapping[str, dict[str, Any]]  # by condition
 Example = Mapping[str, Mapping[int, list[str]]]  # lines of words, by condition and region's place
 
-_CHARACTERS_AN_INCH = 16
 _AXIS_INCHES = 0.5  # taken by the label and the numbers of the vertical axis
-_LEGEND_ENTRY_CHARACTERS = 36
 _UPRIGHT_NAME_CHARACTERS = 20
 _FEW_REGIONS = 4
 _FEW_CONDITIONS = 8
@@ -53,14 +51,15 @@ def region_plot(panels: Mapping[str, Means], texts: Sequence[RegionText]) -> Fig
     cell_width = _cell_width(width - _AXIS_INCHES, regions)
     example = _example(texts, regions, cell_width)
     example_lines = sum(map(_row_height, example.values())) or 0.1
-    inches = [1.5 if has_few_conditions else 2.8] * len(panels) + [LINE_INCHES * example_lines]
-    margins = 0.4 * len(panels) + _names_inches(regions, cell_width) + _legend_inches(styles, width)
+    is_crowded = not has_few_conditions or len(regions) * len(styles) > _FEW_POINTS
+    inches = [2.8 if is_crowded else 1.5] * len(panels) + [LINE_INCHES * example_lines]
+    legend = Legend(styles, width, ", ".join(texts[0].levels))
+    margins = 0.4 * len(panels) + _names_inches(regions, cell_width) + legend.inches
 
     with canvas(sum(inches) + margins, width) as figure:
         *grid, beneath = figure.subplots(len(inches), height_ratios=inches)
         for axes, (title, means) in zip(grid, panels.items(), strict=True):
-            if axes is not grid[0]:
-                axes.sharey(grid[0])
+            axes.sharey(grid[0])
             axes.set_title(wrapped(title, _title_width(width - _AXIS_INCHES)))
             axes.set_ylabel("Surprisal (bits)")
             _draw_conditions(axes, means, regions, styles)
@@ -68,7 +67,7 @@ def region_plot(panels: Mapping[str, Means], texts: Sequence[RegionText]) -> Fig
         _name_regions(grid[-1], regions, cell_width)
         beneath.set(xlim=grid[0].get_xlim(), ylim=(example_lines, 0))
         _write_example(beneath, example, styles)
-        _draw_legend(figure, texts, styles)
+        legend.draw(figure)
         return figure
 
 
@@ -84,8 +83,8 @@ def region_grid(panels: Mapping[str, Means], texts: Sequence[RegionText]) -> Fig
     title_width = _title_width(panel_width)
     title_inches = 0.12 + LINE_INCHES * max(line_count(title, title_width) for title in panels)
     foot = 0.1 + _names_inches(regions, cell_width)
-    head = _legend_inches(styles, PAGE_INCHES)
-    height = head + rows * (1 + title_inches) + foot
+    legend = Legend(styles, PAGE_INCHES, ", ".join(texts[0].levels))
+    height = legend.inches + rows * (1 + title_inches) + foot
     ends = np.array([estimate for means in panels.values() for estimate in means.values()])
     least, most = np.nanmin(ends), np.nanmax(ends)
     margin = 0.05 * (most - least) or 1
@@ -108,7 +107,7 @@ def region_grid(panels: Mapping[str, Means], texts: Sequence[RegionText]) -> Fig
             else:
                 axes.xaxis.set_visible(False)
         figure.supylabel("Surprisal (bits)", x=0.005)
-        _draw_legend(figure, texts, styles)
+        legend.draw(figure)
         return figure
 
 
@@ -122,7 +121,6 @@ def _styles(texts: Sequence[RegionText]) -> Styles:
         dashes = others.index(own[1:] or own)
         styles[condition] = {
             **marks_of(number),
-            "markerfacecolor": colour_of(firsts.index(own[0])),
             "color": colour_of(firsts.index(own[0])),
             "linestyle": _LINE_STYLES[dashes % len(_LINE_STYLES)],
             "linewidth": 1 if len(levels) <= _FEW_CONDITIONS else 0.6,
@@ -147,11 +145,11 @@ def _draw_conditions(axes: Axes, means: Means, regions: Sequence[str], styles: S
 
 def _cell_width(inches: float, regions: Sequence[str]) -> int:
     """Return how many characters fit under each region."""
-    return max(1, int(_CHARACTERS_AN_INCH * inches / len(regions)))
+    return max(1, int(CHARACTERS_AN_INCH * inches / len(regions)))
 
 
 def _title_width(inches: float) -> int:
-    return int(0.85 * _CHARACTERS_AN_INCH * inches)  # bold letters are wider
+    return int(0.85 * CHARACTERS_AN_INCH * inches)  # bold letters are wider
 
 
 def _fits(text: str, width: int) -> bool:
@@ -173,7 +171,7 @@ def _names_inches(regions: Sequence[str], cell_width: int) -> float:
     if all(_fits(name, cell_width) for name in regions):
         return LINE_INCHES * max(line_count(name, cell_width) for name in regions)
     longest = min(_UPRIGHT_NAME_CHARACTERS, max(map(len, regions)))
-    return (longest + 2) / _CHARACTERS_AN_INCH
+    return (longest + 2) / CHARACTERS_AN_INCH
 
 
 def _example(texts: Sequence[RegionText], regions: Sequence[str], cell_width: int) -> Example:
@@ -203,28 +201,3 @@ def _write_example(axes: Axes, example: Example, styles: Styles) -> None:
             text = "\n".join(map(legible, lines))
             axes.text(place, top, text, color=style["color"], ha="center", va="top", fontsize=6.5)
         top += _row_height(cells)
-
-
-def _legend_columns(styles: Styles, inches: float) -> int:
-    widest = min(_LEGEND_ENTRY_CHARACTERS, max(map(len, styles))) + 7  # with its line
-    return max(1, int(_CHARACTERS_AN_INCH * inches) // widest)
-
-
-def _legend_inches(styles: Styles, inches: float) -> float:
-    rows = math.ceil(len(styles) / _legend_columns(styles, inches))
-    lines = max(line_count(condition, _LEGEND_ENTRY_CHARACTERS) for condition in styles)
-    return 0.25 + rows * (0.03 + LINE_INCHES * lines)
-
-
-def _draw_legend(figure: Figure, texts: Sequence[RegionText], styles: Styles) -> None:
-    legend = figure.legend(
-        [Line2D([], [], **style) for style in styles.values()],
-        [" "] * len(styles),
-        title=wrapped(", ".join(texts[0].levels), 48),
-        loc="outside upper center",
-        ncols=_legend_columns(styles, figure.get_figwidth()),
-        handlelength=2.5,
-    )
-    # Given to `legend` itself, a label that starts with an underscore may be left out.
-    for text, condition in zip(legend.get_texts(), styles, strict=True):
-        text.set_text(wrapped(condition, _LEGEND_ENTRY_CHARACTERS))

@@ -1,4 +1,4 @@
-"""A text is shown with each word shaded by its surprisal, in a line for each model."""
+"""A text with each word shaded by its surprisal, in a line for each model."""
 
 import math
 import re
@@ -13,8 +13,9 @@ from lmcompare.text.items import NO_SPACE
 DARKEST_BITS = 20
 KEY = (
     f"A word is darker the more it surprises the model, up to {DARKEST_BITS} bits. Its surprisal "
-    "stands beneath it. A model that sees both sides gives slot surprisal."
+    "stands beneath it."
 )
+TWO_SIDED = "A model that sees both sides gives slot surprisal."
 _WORD_AND_GAP = re.compile(r"(\S+)(\s*)")
 
 
@@ -22,19 +23,14 @@ class ShadedWord(NamedTuple):
     text: str
     #: A space, or nothing where the next word was joined to it.
     gap: str
-    bits: float
+    bits: float  # NaN if it has no score
 
     @property
     def darkness(self) -> float:
-        return 0.0 if math.isnan(self.bits) else round(min(1, max(0, self.bits) / DARKEST_BITS), 2)
+        return round(float(np.clip(np.nan_to_num(self.bits) / DARKEST_BITS, 0, 1)), 2)
 
-    @property
-    def rounded(self) -> str:
-        return "–" if math.isnan(self.bits) else f"{self.bits:.1f}"
-
-    @property
-    def value(self) -> str:
-        return "no score" if math.isnan(self.bits) else f"{self.bits:.2f} bits"
+    def printed(self, form: str, absent: str) -> str:
+        return absent if math.isnan(self.bits) else form.format(self.bits)
 
 
 class Shaded(NamedTuple):

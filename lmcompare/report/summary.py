@@ -1,20 +1,57 @@
-"""Each task's main table, with its caption and the order of its models."""
+"""Each task's main table, with its heading, its caption and the order of its models."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from itertools import chain
 
+from lmcompare.errors import counted, in_a_list
 from lmcompare.evaluation.methods import METHODS
 from lmcompare.evaluation.metrics import Metric
 from lmcompare.report import numbers
 from lmcompare.report.tables import Table
 from lmcompare.results.finished_run import Ranking
 from lmcompare.results.layout import ResultRow
-from lmcompare.tasks.findings import Published
 
 CONTEXTS = {"both": "Sees both sides", "left": "Sees the left only", "none": "Sees no context"}
+_HEADINGS = {
+    "slots": "Predicting a hidden word",
+    "left-to-right": "Predicting the next word",
+    "perplexity": "Predicting whole documents",
+    "pairs": "Minimal pairs",
+    "suites": "Test suites",
+    "human": "Fit to people",
+    "effects": "Effects by region",
+}
+_SETTINGS_OF_A_SPEC = re.compile(r":(\w+=.*)")
 _MOST_MODELS_NAMED = 3
+
+
+def task_name(ranking: Ranking) -> str:
+    """Return the task's short name, with any settings that set it apart in words."""
+    name, *settings = _SETTINGS_OF_A_SPEC.split(ranking.results.task_names[ranking.label])
+    in_words = "".join(settings).replace("=", " ").replace(",", ", ")
+    return f"{name} ({in_words})" if in_words else name
+
+
+def task_heading(ranking: Ranking) -> str:
+    """Say in plain words what the task is, and among several tasks which one."""
+    kind = ranking.task.kind
+    name = task_name(ranking)
+    if kind not in _HEADINGS:
+        return name
+    if name == kind or len(ranking.record.tasks) == 1:
+        return _HEADINGS[kind]
+    return f"{_HEADINGS[kind]}: {name.removeprefix(f'{kind} on ')}"
+
+
+def heading(ranking: Ranking) -> str:
+    return f"{task_heading(ranking)} ({ranking.group})" if ranking.group else task_heading(ranking)
+
+
+def short_heading(ranking: Ranking) -> str:
+    return f"{task_name(ranking)}: {ranking.group}" if ranking.group else task_name(ranking)
 
 
 def grouped(
@@ -22,13 +59,10 @@ def grouped(
 ) -> dict[str, list[ResultRow]]:
     """Group rows by their terms and context, best first. The default is the largest size's rows."""
     ranked = ranking.ranked(ranking.at_size() if rows is None else rows)
-    groups = {}
-    for terms in sorted({ranking.terms(row) for row in ranked}):
-        alike = [row for row in ranked if ranking.terms(row) == terms]
-        for context, heading in CONTEXTS.items():
-            members = [row for row in alike if row.context == context]
-            if members:
-                groups[heading + case_words(ranking, members[0])] = members
+    ranked.sort(key=lambda row: (ranking.terms(row), list(CONTEXTS).index(row.context)))
+    groups = defaultdict(list)
+    for row in ranked:
+        groups[CONTEXTS[row.context] + case_words(ranking, row)].append(row)
     return groups
 
 
@@ -38,11 +72,7 @@ def case_words(ranking: Ranking, row: ResultRow) -> str:
 
 
 def in_table_order(ranking: Ranking) -> list[ResultRow]:
-    """Return the largest size's rows, in the order of the main table."""
-    rows = []
-    for members in grouped(ranking).values():
-        rows += members
-    return rows
+    return list(chain.from_iterable(grouped(ranking).values()))
 
 
 def measured(ranking: Ranking, rows: Iterable[ResultRow]) -> list[ResultRow]:
@@ -59,16 +89,20 @@ def comparable_rows(ranking: Ranking) -> list[ResultRow]:
     """Return the largest size's rows whose values compare, best first: the frozen ones, if any."""
     ranked = best_first(ranking)
     chosen = [row for row in ranked if row.mode == "frozen"] or ranked
-    if not chosen:
-        return []
     # The kind that is shown is the first model's, and not the one that its values flatter.
-    first = next(row for row in ranking.rows if row in chosen)
-    return [row for row in chosen if ranking.are_alike(row, first)]
+    first = min(chosen, key=ranking.rows.index, default=None)
+    return [row for row in chosen if first and ranking.are_alike(row, first)]
+
+
+def _are_all_pretrained(ranking: Ranking) -> bool:
+    return all(model.is_pretrained for model in ranking.record.models.values())
 
 
 def marked_label(ranking: Ranking, row: ResultRow) -> str:
-    """Return the model's label, with its caveat if it has one."""
-    caveat = ranking.caveat(row)
+    """Return the model's label with its caveat. Among pretrained models alone there is none."""
+    model = ranking.record.models[row.model]
+    caveat = model.origin if model.is_pretrained else model.caveat
+    caveat = "" if _are_all_pretrained(ranking) else caveat
     return f"{row.model} ({caveat})" if caveat else row.model
 
 
@@ -79,99 +113,7 @@ def with_intervals(ranking: Ranking) -> str:
 
 
 def printed(ranking: Ranking, row: ResultRow) -> str:
-    """Print the row's value on the ranking's metric."""
     return numbers.formatted(ranking.metric, ranking.estimate(row).value)
-
-
-class _Column(NamedTuple):
-    heading: str
-    cells: list[str]
-    metric: Metric | None = None  # if the cells are its values
-
-
-def _columns(ranking: Ranking, rows: Sequence[ResultRow]) -> Iterator[_Column]:
-    """Yield the main table's columns, each with a cell for each of the rows."""
-    yield _Column("Model", [marked_label(ranking, row) for row in rows])
-    if ranking.task.test_text:
-        yield _Column("Mode", [row.mode for row in rows])
-    metrics = _tabled_metrics(ranking, rows)
-    first_with_intervals = next((one for one in metrics if METHODS[one.method].has_intervals), None)
-    for metric in metrics:
-        estimates = [ranking.estimate(row, metric) for row in rows]
-        values = [numbers.formatted(metric, estimate.value) for estimate in estimates]
-        yield _Column(numbers.heading(metric), values, metric)
-        is_leading = metric in (first_with_intervals, ranking.metric)
-        if is_leading and METHODS[metric.method].has_intervals:
-            intervals = [numbers.interval(metric, estimate) for estimate in estimates]
-            yield _Column("95% interval", intervals)
-    shares = [row.unknown_share for row in rows]
-    if any(share is not None for share in shares):
-        cells = [numbers.ABSENT if share is None else f"{share:.1%}" for share in shares]
-        yield _Column("With unknown words", cells)
-    if ranking.task.kind == "perplexity":
-        for name in ("window", "stride"):
-            sizes = [ranking.record.models[row.model].details.get(name) for row in rows]
-            yield _Column(name.title(), [size or numbers.ABSENT for size in sizes])
-    yield _Column("Parameters", [numbers.count(row.parameters) for row in rows])
-
-
-def _tabled_metrics(ranking: Ranking, rows: Sequence[ResultRow]) -> list[Metric]:
-    metrics = []
-    for metric in ranking.task.metrics:
-        if metric.in_table and any(row.value(metric.name, ranking.group) for row in rows):
-            metrics.append(metric)
-    return metrics
-
-
-def main_table(ranking: Ranking) -> Table:
-    """Tabulate the models at the largest size, and below them any published values."""
-    shown = ranking.at_size()
-    columns = list(_columns(ranking, shown))
-    rows: list[list[str] | str] = []
-    for heading, members in grouped(ranking).items():
-        rows.append(heading)
-        for member in members:
-            index = shown.index(member)
-            rows.append([column.cells[index] for column in columns])
-    if ranking.task.published:
-        rows.append("Published, not measured here")
-    for published in ranking.task.published:
-        cells = [_published_cell(published, column.metric) for column in columns[1:]]
-        rows.append([published.model, *cells])
-    headings = [column.heading for column in columns]
-    return Table(headings, rows, text_columns=2 if ranking.task.test_text else 1)
-
-
-def _published_cell(published: Published, metric: Metric | None) -> str:
-    if metric and metric.name == published.metric:
-        return numbers.as_published(metric, published.value)
-    return ""
-
-
-def caption(ranking: Ranking) -> str:
-    """Return the main table's caption, with a size only for the models that had it."""
-    shown = ranking.at_size()
-    learners = list(dict.fromkeys(row.model for row in shown if ranking.learned_here(row)))
-    size = f"{ranking.largest_size:,} training sentences"
-    if not learners:
-        size = ""
-    elif all(map(ranking.learned_here, shown)):
-        size += ", "
-    elif len(learners) <= _MOST_MODELS_NAMED:
-        size += f" for {numbers.in_a_list(learners)}; "
-    else:
-        size += " for the models trained here; "
-    text = f"{ranking.record.data.name}: " if size or ranking.task.is_on_test_split else ""
-    items, _, _ = ranking.task.summary.partition("; ")
-    return f"{ranking.title}. {text}{size}{items}"
-
-
-def left_out(ranking: Ranking) -> list[str]:
-    """Say why some models have no row."""
-    by_reason = defaultdict(list)
-    for label, reason in ranking.task.left_out.items():
-        by_reason[reason].append(label)
-    return [f"No row for {', '.join(labels)}: {reason}." for reason, labels in by_reason.items()]
 
 
 def style_of(ranking: Ranking, label: str) -> int:
@@ -179,14 +121,88 @@ def style_of(ranking: Ranking, label: str) -> int:
     return list(ranking.record.models).index(label)
 
 
-def curve_table(ranking: Ranking) -> Table:
-    """Tabulate each model's value at each training size."""
-    rows = []
-    for name in dict.fromkeys(row.name for row in ranking.rows):
-        cells = [name]
-        for size in ranking.sizes:
-            row = ranking.find(name, size)
-            cells.append(printed(ranking, row) if row else numbers.ABSENT)
-        rows.append(cells)
-    sizes = [f"{size:,} sentences" for size in ranking.sizes]
-    return Table([numbers.heading(ranking.metric), *sizes], rows)
+def main_table(ranking: Ranking) -> Table:
+    """Tabulate the models at the largest size, and below them any published values."""
+    shown = ranking.at_size()
+    metrics = {}
+    for metric in ranking.task.metrics:
+        if metric.in_table and any(row.value(metric.name, ranking.group) for row in shown):
+            metrics[metric.name] = metric
+    tabled = list(metrics.values())
+    headings = [heading for heading, _ in _cells(ranking, shown[0], tabled)]
+    rows: list[list[str] | str] = []
+    for context, members in grouped(ranking).items():
+        rows.append(context)
+        rows += [[cell for _, cell in _cells(ranking, row, tabled)] for row in members]
+    published = [one for one in ranking.task.published if one.metric in metrics]
+    if published:
+        rows.append("Published, not measured here")
+    for model, name, value in published:
+        # Someone else's value has no more digits than its source gives.
+        cell = f"{value:.1%}" if metrics[name].scale == "share" else f"{value:g}"
+        cells = {"Model": model, numbers.heading(metrics[name]): cell}
+        rows.append([cells.get(heading, "") for heading in headings])
+    return Table(headings, rows, text_columns=2).without_empty_columns()
+
+
+def _cells(
+    ranking: Ranking, row: ResultRow, metrics: Sequence[Metric]
+) -> Iterator[tuple[str, str]]:
+    """Yield a row's cells with their headings. One that applies to no model is empty."""
+    shown = ranking.at_size()
+    yield "Model", marked_label(ranking, row)
+    yield "Mode", row.mode if any(other.mode == "online" for other in shown) else ""
+    with_interval = [metric for metric in metrics if METHODS[metric.method].has_intervals]
+    for metric in metrics:
+        estimate = ranking.estimate(row, metric)
+        yield numbers.heading(metric), numbers.formatted(metric, estimate.value)
+        if metric in with_interval and metric in (with_interval[0], ranking.metric):
+            yield "95% interval", numbers.interval(metric, estimate)
+    if any(other.unknown_share for other in shown):
+        share = row.unknown_share
+        yield "With unknown words", numbers.ABSENT if share is None else f"{share:.1%}"
+    if ranking.task.kind == "perplexity":
+        details = ranking.record.models[row.model].details
+        yield "Window", details.get("window") or numbers.ABSENT
+        yield "Stride", details.get("stride") or numbers.ABSENT
+    yield "Parameters", numbers.count(row.parameters)
+
+
+def training(ranking: Ranking) -> str:
+    """Give the main table's training size, if any model in it had one, and say whose it is."""
+    shown = ranking.at_size()
+    learners = list(dict.fromkeys(row.model for row in shown if ranking.learned_here(row)))
+    size = f"{ranking.largest_size:,} training sentences"
+    if all(map(ranking.learned_here, shown)):
+        return size
+    if len(learners) > _MOST_MODELS_NAMED:
+        return f"{size} for the models trained here"
+    return f"{size} for {in_a_list(learners)}" if learners else ""
+
+
+def what_was_read(ranking: Ranking) -> str:
+    """Count the task's items. From left to right, pretrained models use no vocabulary of ours."""
+    if ranking.task.kind == "left-to-right" and _are_all_pretrained(ranking) and ranking.rows:
+        return counted(ranking.rows[0].values[0].items, "test word")
+    return ranking.task.summary
+
+
+def caption(ranking: Ranking) -> str:
+    """Describe the main table where it stands alone: in a file, or on the console."""
+    items, _, _ = what_was_read(ranking).partition("; ")
+    size = training(ranking)
+    text = f"{ranking.record.data.name}: " if size or ranking.task.is_on_test_split else ""
+    facts = f"{size}, {items}" if size else items
+    return f"{heading(ranking)}. {text}{facts}"
+
+
+def left_out(ranking: Ranking) -> list[str]:
+    """Say why some models have no row."""
+    by_reason = defaultdict(list)
+    for label, reason in ranking.task.left_out.items():
+        by_reason[reason].append(label)
+    shown = {row.model for row in ranking.at_size()}
+    for label in dict.fromkeys(row.model for row in ranking.rows if row.model not in shown):
+        reason = f"no result at {ranking.largest_size:,} sentences; metrics.csv has every size"
+        by_reason[reason].append(label)
+    return [f"No row for {', '.join(labels)}: {reason}." for reason, labels in by_reason.items()]

@@ -1,4 +1,4 @@
-"""A table is written as plain text, Markdown or LaTeX. A user's text stays text in each."""
+"""Tables as plain text, Markdown and LaTeX. A user's text stays text in each."""
 
 import re
 import textwrap
@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
-from tabulate import DataRow, TableFormat, tabulate
+from tabulate import tabulate
+
+from lmcompare.report.numbers import ABSENT
 
 _HEADING_WIDTH = 12
 _CHARACTERS_IN_A_COLUMN = 45
@@ -23,12 +25,11 @@ _LATEX = {
     "`": r"\textasciigrave{}",  # after ! or ? it would turn them upside down
     "–": "--",
 }
-# This matches between two marks that TeX would join into one.
+# Matches between two marks that TeX would join into one.
 _LIGATURE = re.compile("(?<=[-–])(?=[-–])|(?<=')(?=')|(?<=,)(?=,)")
 # pylatexenc knows many more, but those need further packages.
 _MATHEMATICAL = "ΑΒΓΔΕΖΗΘΙΚΛΜΝΞΟΠΡΣΤΥΦΧΨΩαβγδεζηθικλμνξοπρςστυφχψωϑϕϵ−≤≥≠≈∞∑√∈"
 _BEYOND_PDFLATEX = re.compile("[^\0-\u017f—‘’“”…]")
-_UNPADDED_PIPES = TableFormat(None, None, None, None, None, DataRow("| ", " | ", " |"), 0, None)
 
 
 @dataclass
@@ -41,35 +42,36 @@ class Table:
     bold: set[tuple[int, int]] = field(default_factory=set)  # (row, column), for the page
     stacked: bool = False  # on the page, what a cell has in brackets goes below the rest
 
+    @property
+    def _body(self) -> list[Sequence[str]]:
+        return [row for row in self.rows if not isinstance(row, str)]
+
+    def without_empty_columns(self) -> "Table":
+        columns = range(len(self.headings))
+        kept = [one for one in columns if {row[one] for row in self._body} - {"", ABSENT}]
+        rows = [row if isinstance(row, str) else [row[one] for one in kept] for row in self.rows]
+        text_columns = sum(one < self.text_columns for one in kept)
+        return Table([self.headings[one] for one in kept], rows, text_columns)
+
     def text(self) -> str:
         # The headings go in as a row, since tabulate would pad them as headers.
-        rows = [self.headings, *self.rows]
-        cells = []
-        for row in rows:
-            if not isinstance(row, str):
-                cells.append([re.sub(r"[\r\n]", " ", cell) for cell in row])
+        headed = [self.headings, *self._body]
         laid_out = tabulate(
-            cells,
+            [[re.sub(r"[\r\n]", " ", cell) for cell in row] for row in headed],
             tablefmt="plain",
             colalign=self._by_alignment("left", "right"),
             disable_numparse=True,
             preserve_whitespace=True,
         )
-        aligned = iter(laid_out.split("\n"))
-        has_groups = len(cells) < len(rows)
-        indent = "  " if has_groups else ""
-        lines = []
-        for row in rows:
-            if isinstance(row, str):
-                lines.append(row)
-            else:
-                lines.append((indent + next(aligned)).rstrip())
-        return "\n".join(lines)
+        indent = "  " if len(self._body) < len(self.rows) else ""
+        lines = ((indent + line).rstrip() for line in laid_out.split("\n"))
+        rows = [self.headings, *self.rows]
+        return "\n".join(row if isinstance(row, str) else next(lines) for row in rows)
 
     def markdown(self) -> str:
         rows = [self._markdown_cells(self.headings), self._by_alignment("---", "---:")]
         rows += [self._markdown_cells(row) for row in self.rows]
-        return tabulate(rows, tablefmt=_UNPADDED_PIPES, stralign=None, disable_numparse=True) + "\n"
+        return "".join(f"| {' | '.join(cells)} |\n" for cells in rows)
 
     def _markdown_cells(self, row: Sequence[str] | str) -> list[str]:
         if isinstance(row, str):
@@ -94,9 +96,8 @@ class Table:
 
     def _latex_width(self) -> int:
         """Estimate the table's width in characters, with two between columns."""
-        rows = [row for row in self.rows if not isinstance(row, str)]
         width = 0
-        for heading, *cells in zip(self.headings, *rows, strict=True):
+        for heading, *cells in zip(self.headings, *self._body, strict=True):
             width += 2 + max(map(len, [*_heading_lines(heading), *cells]))
         return width
 
@@ -107,7 +108,7 @@ class Table:
         return " & ".join(_escaped_latex(cell) for cell in row) + r" \\"
 
     def _by_alignment(self, left: str, right: str) -> list[str]:
-        """Return `left` for each column of text, and `right` for each column of figures."""
+        """Return `left` for each column of text, and `right` for each column of numbers."""
         columns = range(len(self.headings))
         return [left if column < self.text_columns else right for column in columns]
 

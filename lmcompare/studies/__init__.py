@@ -1,1 +1,1 @@
-"""The studies test two papers' claims. No ordinary run passes through here."""
+"""Tests of two papers' claims. No ordinary run passes through here."""

@@ -1,15 +1,16 @@
-"""One rule turns our evidence on a paper's claims into verdicts, which a report then shows."""
+"""The one rule that turns evidence on a paper's claims into verdicts, and a study's report."""
 
 import math
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from lmcompare.evaluation.statistics import Estimate
 from lmcompare.files.writing import delimited
 from lmcompare.report import numbers
-from lmcompare.report.page import Block, Picture, PictureFiles, Section, render
+from lmcompare.report.page import Block, Section, page_files, pictures_in
 from lmcompare.report.tables import Table
 from lmcompare.results.folder import REPORT_FILE, Files, Folder
 from lmcompare.storage import utf8
@@ -25,7 +26,7 @@ _MOST_SHOWN = 2
 
 
 class Evidence(NamedTuple):
-    """Evidence is a measure, with the open range in which the claim puts it."""
+    """A measure, with the open range in which the claim puts it."""
 
     measure: str
     estimate: Estimate
@@ -59,9 +60,7 @@ class Evidence(NamedTuple):
         if math.isnan(value):
             return "too little data"
         form = ".3f" if abs(value) < 10 else ".1f"
-        if low == high:
-            return format(value, form)
-        return numbers.with_interval(self.estimate, form)
+        return format(value, form) if low == high else numbers.with_interval(self.estimate, form)
 
 
 class Claim(NamedTuple):
@@ -76,9 +75,7 @@ class Claim(NamedTuple):
         verdicts = {evidence.verdict for evidence in self.evidence}
         if "does not hold" in verdicts:
             return "does not hold"
-        if verdicts == {"holds"}:
-            return "holds"
-        return "unclear"
+        return "holds" if verdicts == {"holds"} else "unclear"
 
     @property
     def ours(self) -> str:
@@ -90,11 +87,16 @@ class Claim(NamedTuple):
         return f"{weakest.measure}: {weakest.printed}, the least favourable of {len(self.evidence)}"
 
 
-class Chapter(NamedTuple):
+@dataclass
+class Chapter:
     """One section of a study's report, with the claims that it tests."""
 
-    section: Section
-    claims: list[Claim]
+    title: str
+    blocks: Sequence[Block]
+    claims: list[Claim] = field(default_factory=list)
+
+    def claim(self, claim: str, paper: str, *evidence: Evidence) -> None:
+        self.claims.append(Claim(claim, paper, evidence))
 
 
 def claims_table(claims: Sequence[Claim]) -> Table:
@@ -128,24 +130,15 @@ def study_files(title: str, caveats: Sequence[Block], chapters: Sequence[Chapter
     table = claims_table(claims)
     sections = [
         Section("Claims", [table, RULE]),
-        *(chapter.section for chapter in chapters),
+        *(Section(chapter.title, chapter.blocks) for chapter in chapters),
         Section("All the evidence", [_evidence_table(claims)]),
     ]
-    pictures = PictureFiles()
-    for section in sections:
-        for block in section.blocks:
-            if isinstance(block, Picture):
-                pictures.add("figure", block)
-    return {
-        "claims.csv": utf8(delimited([["claim", "paper", "ours", "verdict"], *table.rows])),
-        REPORT_FILE: utf8(render(title, [_tally(claims), *caveats], sections)),
-        **pictures.files,
-    }
-
-
-def _tally(claims: Sequence[Claim]) -> str:
+    for picture in pictures_in(sections):
+        picture.kind = "figure"
     verdicts = Counter(claim.verdict for claim in claims)
-    return (
+    tally = (
         f"Of {len(claims)} claims, {verdicts['holds']} hold, {verdicts['does not hold']} do not, "
         f"and {verdicts['unclear']} are unclear."
     )
+    as_csv = delimited([["claim", "paper", "ours", "verdict"], *table.rows])
+    return {"claims.csv": utf8(as_csv), **page_files(title, [tally, *caveats], sections)}

@@ -140,7 +140,7 @@ def test_a_model_missing_from_the_table_is_named(cli, data, tmp_path):
         tmp_path / "e.toml", ['models = ["kn1", {name = "kn2", sizes = 10}, "logreg-sgd:rate=1e4"]']
     )
     outcome = cli("run", experiment, *data, "--sizes", "all")
-    assert "leave out kn2." in outcome.err
+    assert "No row for kn2: no result at 300 sentences" in outcome.out
     assert "logreg-sgd:rate=1e4 failed at 300 sentences: it has diverged" in outcome.err
 
 

@@ -23,7 +23,7 @@ def test_a_pretrained_model_is_level_and_its_methods_follow_its_settings(tiny_gp
     )
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "<h1>Language models compared on times</h1>" in page
-    assert "80 training sentences for kn2;" in page
+    assert "80 training sentences for kn2." in page
     assert ">Test<" not in page
     assert "=None" not in page
     rows = table[(table.metric == "held_out_delta") & (table.train_sentences == 80)]

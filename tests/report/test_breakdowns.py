@@ -51,5 +51,13 @@ def test_the_spread_over_seeds_is_the_sample_standard_deviation(tmp_path):
     printed = next([float(cell) for cell in row[1:]] for row in table.rows if row[0] == "kn2")
     expected = [3, values.mean(), deviation, values.min(), values.max()]
     assert printed == pytest.approx(expected, abs=0.006)
-    # The test text has five sentences.
-    assert "no difference can be significant" in comparisons.paired_differences(ranking)[-1]
+    # The test text has five sentences, so the difference stands bare, and the page says why.
+    differences, _ = comparisons.paired_differences(ranking)
+    first_seed = {row["model"]: float(row["perplexity"]) for row in rows if row["seed"] == "0"}
+    ((model, against, _, gap, _),) = differences.rows
+    assert differences.headings[3:] == ["Difference in slot perplexity", "Ratio"]
+    assert float(gap) == pytest.approx(first_seed[model] - first_seed[against], abs=0.006)
+    page = (tmp_path / "r/report.html").read_text(encoding="utf-8")
+    header, _, _ = page.partition("</header>")
+    assert "too few items to test the difference" in header
+    assert "an interval or a p-value needs at least 20 different sentences" in header

@@ -51,8 +51,8 @@ def test_no_text_lies_on_another_and_words_are_left_out_unless_they_fit(
 
 
 @pytest.fixture
-def ranking(tmp_path, monkeypatch):
-    """Nine groups and two models, with figures that are kept and not saved."""
+def ranking(tmp_path):
+    """Nine groups and two models."""
     random = np.random.RandomState(0)
     rows = []
     for group, item in np.ndindex(9, 4):
@@ -63,7 +63,6 @@ def ranking(tmp_path, monkeypatch):
     task |= {"item_field": "item", "group_field": "group"}
     settings = {"corpus": CORPORA / "harbour.txt", "quiet": True, "jobs": 1, "out": tmp_path / "r"}
     lmcompare.evaluate(["kn1", "kn2"], tasks=[task], sizes="all", **settings)
-    monkeypatch.setattr(effects.Picture, "of", lambda figure, caption: figure)
     return Results(tmp_path / "r").of_task("effects")
 
 
@@ -72,15 +71,15 @@ def test_one_figure_has_every_groups_effect_and_many_groups_share_a_region_figur
 ):
     pictures = {path.name for path in (tmp_path / "r").glob("*.png")}
     assert pictures == {"effects-1.png", "regions-1.png"}
-    (figure,) = effects.group_pictures(ranking)
+    (figure,) = (picture.figure for picture in effects.group_pictures(ranking))
     (panel,) = figure.axes  # the first region has no effect
     labels = [label.get_text() for label in panel.get_yticklabels()]
-    assert labels == ["f: b vs a", *(f"g{group}" for group in range(9))]
+    assert (figure.get_suptitle(), labels) == ("f: b vs a", [f"g{group}" for group in range(9)])
     stored = pd.read_csv(tmp_path / "r/effects.csv").query("region == 'verb'")
     for number, (model, own) in enumerate(stored.groupby("model")):
-        assert panel.lines[number].get_xdata()[1:] == pytest.approx(own.value.to_numpy())
+        assert panel.lines[number].get_xdata() == pytest.approx(own.value.to_numpy())
         ends = [bar[:, 0] for bar in panel.collections[number].get_segments() if len(bar)]
         assert np.array(ends) == pytest.approx(own[["low", "high"]].to_numpy())
         assert model in [text.get_text() for text in figure.findobj(Text)]
     (grid,) = effects.region_pictures(ranking)
-    assert len(grid.axes) == 18
+    assert len(grid.figure.axes) == 18

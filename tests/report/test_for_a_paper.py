@@ -23,6 +23,11 @@ from tests.support import CORPORA, read_csv, trained_model, tsv, write
 
 ODD = r"_a $x$ <b>&"
 HARBOUR = CORPORA / "harbour.txt"
+HEADINGS = {
+    "pairs": "Minimal pairs",
+    "left-to-right": "Predicting the next word",
+    "slots": "Predicting a hidden word",
+}
 
 
 @pytest.fixture(scope="module")
@@ -44,8 +49,8 @@ def page_of(folder):
     return (folder / "report.html").read_text(encoding="utf-8")
 
 
-def section_of(folder, title):
-    return page_of(folder).partition(f"<h2>{title}</h2>")[2].partition("</section>")[0]
+def section_of(folder, task):
+    return page_of(folder).partition(f"<h2>{HEADINGS[task]}</h2>")[2].partition("</section>")[0]
 
 
 def shaded_lines(page):
@@ -106,7 +111,8 @@ def test_the_page_opens_with_the_best_two_and_their_difference(run):
 def test_figures_come_in_three_formats_with_labels_as_real_text(run):
     folder, _ = run
     pictures = list(folder.glob("*.png"))
-    assert {"comparison", "learning-curves", "categories-1"} < {path.stem for path in pictures}
+    kinds = {path.stem.rstrip("-123") for path in pictures}
+    assert kinds == {"comparison", "learning-curves", "categories"}
     for picture in pictures:
         assert b"/Type3" not in picture.with_suffix(".pdf").read_bytes()
         texts = ElementTree.parse(picture.with_suffix(".svg")).findall(".//{*}text")

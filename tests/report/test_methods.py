@@ -157,7 +157,7 @@ def test_items_that_were_dropped_are_counted():
 @pytest.fixture
 def run(tmp_path_factory, monkeypatch):
     """Runs an experiment, without drawing its page."""
-    monkeypatch.setattr(files, "report_page", lambda *_: "")
+    monkeypatch.setattr(files, "report_page", lambda *_: {})
 
     def results(**settings):
         folder = tmp_path_factory.mktemp("methods")

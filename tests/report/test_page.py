@@ -66,9 +66,9 @@ def test_the_page_in_chromium(folder, tmp_path):
         page.goto(f"file://{alone}")
         assert [url for url in events if not url.startswith("data:")] == [f"file://{alone}"]
         assert page.locator("h2").all_inner_texts() == [
-            "slots",
+            "Predicting a hidden word",
             "Methods",
-            "Data, settings and signature",
+            "Data and settings",
         ]
         page.evaluate("document.querySelectorAll('details').forEach(part => part.open = true)")
         frozen = [row for row in Results(folder).main_slots.at_size() if row.mode == "frozen"]
@@ -79,10 +79,13 @@ def test_the_page_in_chromium(folder, tmp_path):
         )
         assert all(text in page.inner_text("main") for text in [*HOSTILE, *LABELS, "<unk>"])
         assert page.locator("script").count() == 0
-        assert page.evaluate("[...document.images].map(image => image.naturalWidth)") == [
-            1020,
-            1020,
-        ]
+        dots_wide = "[...document.images].map(image => image.naturalWidth)"
+        assert page.evaluate(dots_wide) == [2100, 1020]
+        curves, table = (page.locator(one).first.bounding_box() for one in ("img", "table"))
+        assert curves["width"] == table["width"]
+        assert curves["y"] < table["y"]
+        page.set_viewport_size({"width": 390, "height": 800})
+        page.wait_for_function("document.images[0].naturalWidth == 1020")
         for width, media in ((1280, "screen"), (390, "screen"), (680, "print")):
             page.set_viewport_size({"width": width, "height": 800})
             page.emulate_media(media=media)

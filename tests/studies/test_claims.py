@@ -7,9 +7,8 @@ from lmcompare.corpus.splits import shuffle_sentences
 from lmcompare.evaluation.statistics import Bootstrap, Estimate
 from lmcompare.studies.claims import Claim, Evidence
 from lmcompare.studies.clauses.findings import over_seeds
-from lmcompare.studies.sp.measures import resampled_mean
+from lmcompare.studies.sp.measures import resampled_mean, steadiness
 from lmcompare.studies.sp.priming import in_original_order
-from lmcompare.studies.sp.traces import steadiness
 from tests.support import markov_texts
 
 LOWER, HIGHER, LITTLE = {"below": 1}, {"above": 1}, {"above": 0.95, "below": 1.05}

@@ -71,7 +71,7 @@ def test_a_column_of_a_models_own_surprisal_fits_as_the_model_does(run, table, h
     assert first == pytest.approx(second)
     assert pd.read_csv(tmp_path / "r/differences.csv").p.tolist() == [1]
     assert "shown to add" in outcome.out
-    assert human.fit_picture(Results(tmp_path / "r").rankings) is None  # two models show no trend
+    assert not human.fit_pictures(Results(tmp_path / "r").rankings)  # two models show no trend
 
 
 @pytest.mark.parametrize(

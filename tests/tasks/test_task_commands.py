@@ -23,7 +23,7 @@ BY_WORD = {"word_field": "word", "item_field": "item", "order_field": "position"
     ],
 )
 def test_a_command_gives_the_numbers_of_a_run(cli, monkeypatch, name, file, settings):
-    monkeypatch.setattr("lmcompare.report.files.report_page", lambda *_: "")  # drawing is slow
+    monkeypatch.setattr("lmcompare.report.files.report_page", lambda *_: {})  # drawing is slow
     shared = ["--models", "kn2", "--corpus", CORPORA / "harbour.txt", "--jobs", 1]
     flags = [f"--{setting.replace('_', '-')}={value}" for setting, value in settings.items()]
     outcome = cli(name, CORPORA / file, *flags, *shared, "--out", "command")

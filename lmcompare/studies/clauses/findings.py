@@ -1,19 +1,20 @@
-"""The measures of every condition and seed become the study's tables, pictures and claims."""
+"""The study's tables, picture and claims, from the measures of every condition and seed."""
 
 from collections.abc import Sequence
-from itertools import combinations
+from itertools import product
 
 import numpy as np
 import pandas as pd
 from scipy import stats
+from scipy.spatial.distance import cdist, pdist
 
 from lmcompare.corpus.clause_language import NOUNS, VERBS
 from lmcompare.evaluation.statistics import Estimate
 from lmcompare.models.clauses.encoding import STYLES, SYMBOLS
-from lmcompare.report.page import Picture, Section
+from lmcompare.report.page import Picture
 from lmcompare.report.plot_style import canvas
 from lmcompare.report.tables import Table
-from lmcompare.studies.claims import Chapter, Claim, Evidence
+from lmcompare.studies.claims import Chapter, Evidence
 from lmcompare.studies.clauses.measures import CLOSE, STAGES
 
 PAPER = "The paper's settings"
@@ -33,16 +34,13 @@ _DENOMINATORS = {"right": "words", "close": "units", "error": "units", "exact": 
 
 def over_seeds(values: Sequence[float] | pd.Series) -> Estimate:
     """Return the mean, with Student's 95% interval."""
-    seeds = len(values)
     mean = float(np.mean(values))
-    critical_t = stats.t.ppf(0.975, seeds - 1)
-    reach = float(critical_t * np.std(values, ddof=1) / np.sqrt(seeds))
+    reach = float(stats.t.ppf(0.975, len(values) - 1) * stats.sem(values))
     return Estimate(mean, mean - reach, mean + reach)
 
 
 def _percentage(values: pd.Series) -> Estimate:
-    mean, low, high = np.clip(over_seeds(values), 0, 100).tolist()
-    return Estimate(mean, low, high)
+    return Estimate(*np.clip(over_seeds(values), 0, 100).tolist())
 
 
 def _cell(values: pd.Series) -> str:
@@ -61,9 +59,8 @@ def _rate(
     structures: Sequence[str] = (),
 ) -> pd.Series:
     """Return a percentage for each seed."""
-    chosen = counts[counts.condition == condition]
-    chosen = chosen[chosen.stage == stage]
-    chosen = chosen[chosen.chained == chained]
+    is_wanted = (counts.condition == condition) & (counts.stage == stage)
+    chosen = counts[is_wanted & (counts.chained == chained)]
     if structures:
         chosen = chosen[chosen.structure.isin(structures)]
     out_of = _DENOMINATORS[what]
@@ -72,7 +69,6 @@ def _rate(
 
 
 def paraphrases(counts: pd.DataFrame) -> Chapter:
-    """Report how well the whole chain says a sentence again, in each condition."""
     explanation = (
         "Percentages through the whole chain. Words, punctuation included, are scored with each "
         "generator run for the right number of steps; exact sentences are generated freely. The "
@@ -81,23 +77,21 @@ def paraphrases(counts: pd.DataFrame) -> Chapter:
         "paper's settings, and are scored on a fifth of each template's sentences, and on the "
         "doubly centre-embedded templates 16 and 17, when those are left out of training."
     )
-    section = Section("Paraphrases", [explanation, _paraphrase_table(counts)])
+    chapter = Chapter("Paraphrases", [explanation, _paraphrase_table(counts)])
 
-    def words_right(condition: str, style: str = "complex", **limits: float) -> list[Evidence]:
+    def words_right(condition: str, style: str = "complex", **limits: float) -> Evidence:
         rates = _rate(counts, condition, f"act generator, {style}")
-        return [Evidence("% of words", _percentage(rates), **limits)]
+        return Evidence("% of words", _percentage(rates), **limits)
 
-    reproduced = words_right(PAPER, above=_GOOD)
+    repeated = words_right(PAPER, above=_GOOD)
+    chapter.claim("The chain reproduces relative-clause sentences", "about 97% of words", repeated)
     simplified = words_right(PAPER, "simple", above=_GOOD)
+    chapter.claim("It paraphrases them as simple sentences", "about 97% of words", simplified)
     new_sentences = words_right(NEW_SENTENCES, above=_GOOD)
+    chapter.claim("It does as well on new sentences", "not tried", new_sentences)
     new_structures = words_right(NEW_TEMPLATES, below=_GOOD)
-    claims = [
-        Claim("The chain reproduces relative-clause sentences", "about 97% of words", reproduced),
-        Claim("It paraphrases them as simple sentences", "about 97% of words", simplified),
-        Claim("It does as well on new sentences", "not tried", new_sentences),
-        Claim("It does not generalise to new structures", "stated, not tried", new_structures),
-    ]
-    return Chapter(section, claims)
+    chapter.claim("It does not generalise to new structures", "stated, not tried", new_structures)
+    return chapter
 
 
 def _paraphrase_table(counts: pd.DataFrame) -> Table:
@@ -105,21 +99,18 @@ def _paraphrase_table(counts: pd.DataFrame) -> Table:
     rows = []
     for condition in (PAPER, DEPARTURES, NEW_SENTENCES, NEW_TEMPLATES):
         row = [condition]
-        for what in ("right", "exact"):
-            for style in STYLES:
-                rates = _rate(counts, condition, f"act generator, {style}", what)
-                row.append(_cell(rates))
+        for what, style in product(("right", "exact"), STYLES):
+            row.append(_cell(_rate(counts, condition, f"act generator, {style}", what)))
         rows.append(row)
     return Table(headings, rows)
 
 
 def modules(counts: pd.DataFrame) -> Chapter:
-    """Report how well each module does, alone and in the chain."""
     explanation = (
         "The measures of the paper's table 3, whose own values were not available to us. "
         "Blank roles count."
     )
-    section = Section("Modules", [explanation, _module_table(counts)])
+    chapter = Chapter("Modules", [explanation, _module_table(counts)])
 
     in_chain = {stage: _rate(counts, stage=stage) for stage in STAGES}
     losses = []
@@ -127,16 +118,14 @@ def modules(counts: pd.DataFrame) -> Chapter:
         alone = _rate(counts, stage=stage, chained=False)
         loss = over_seeds(alone - in_chain[stage])
         losses.append(Evidence(f"points lost by the {stage}", loss, below=_SAME_LEVEL))
+    chapter.claim("Errors do not build up along the chain", "about the same level", *losses)
     leads = []
     for stage in STAGES:
         if stage != "sentence parser":
             lead = over_seeds(in_chain[stage] - in_chain["sentence parser"])
             leads.append(Evidence(f"points behind the {stage}", lead, above=0))
-    claims = [
-        Claim("Errors do not build up along the chain", "about the same level", losses),
-        Claim("The sentence parser scores lowest", "somewhat lower", leads),
-    ]
-    return Chapter(section, claims)
+    chapter.claim("The sentence parser scores lowest", "somewhat lower", *leads)
+    return chapter
 
 
 def _module_table(counts: pd.DataFrame) -> Table:
@@ -153,11 +142,10 @@ def _module_table(counts: pd.DataFrame) -> Table:
 
 
 def embedding(counts: pd.DataFrame) -> Chapter:
-    """Report how the depth and the kind of embedding affect the paraphrase."""
     explanation = (
         "Per cent of words right in the relative-clause paraphrase. Depth is how far clauses nest."
     )
-    section = Section("Embedding", [explanation, _embedding_table(counts)])
+    chapter = Chapter("Embedding", [explanation, _embedding_table(counts)])
 
     def lead(measure: str, easier: list[str], harder: list[str]) -> Evidence:
         gaps = _rate(counts, structures=easier) - _rate(counts, structures=harder)
@@ -165,28 +153,21 @@ def embedding(counts: pd.DataFrame) -> Chapter:
 
     by_depth = lead("points, depth 1 less depth 2", _DEPTHS["depth 1"], _DEPTHS["depth 2"])
     by_kind = lead("points, tail less centre at depth 2", ["tail, depth 2"], ["centre, depth 2"])
-    claims = [
-        Claim("Deeper recursion is harder", "it degrades", [by_depth]),
-        Claim("Tail embedding is easier than centre embedding", "easier", [by_kind]),
-    ]
-    return Chapter(section, claims)
+    chapter.claim("Deeper recursion is harder", "it degrades", by_depth)
+    chapter.claim("Tail embedding is easier than centre embedding", "easier", by_kind)
+    return chapter
 
 
 def _embedding_table(counts: pd.DataFrame) -> Table:
     conditions = (PAPER, DEPARTURES, NEW_SENTENCES)
 
     def row(name: str, structures: list[str]) -> list[str]:
-        cells = [name]
-        for condition in conditions:
-            rates = _rate(counts, condition, structures=structures)
-            cells.append(_cell(rates))
-        return cells
+        return [name, *(_cell(_rate(counts, one, structures=structures)) for one in conditions)]
 
     rows: list[list[str] | str] = []
     for depth, structures in _DEPTHS.items():
         rows.append(depth.capitalize())
-        for structure in structures:
-            rows.append(row(structure, [structure]))
+        rows += [row(structure, [structure]) for structure in structures]
         if len(structures) > 1:
             rows.append(row(f"all of {depth}", structures))
     return Table(["Structure", *conditions], rows)
@@ -194,10 +175,11 @@ def _embedding_table(counts: pd.DataFrame) -> Table:
 
 def word_vectors(lexicons: Sequence[np.ndarray]) -> Chapter:
     """Report on the word vectors that each seed learned with the paper's settings."""
-    section = Section("Word vectors", [_lexicon_picture(lexicons[0])])
+    chapter = Chapter("Word vectors", [_lexicon_picture(lexicons[0])])
     closeness = over_seeds([_within_over_between(lexicon) for lexicon in lexicons])
     evidence = Evidence("distance within nouns or verbs / between them", closeness, below=1)
-    return Chapter(section, [Claim("Words used alike get similar vectors", "stated", [evidence])])
+    chapter.claim("Words used alike get similar vectors", "stated", evidence)
+    return chapter
 
 
 def _lexicon_picture(lexicon: np.ndarray) -> Picture:
@@ -214,18 +196,12 @@ def _lexicon_picture(lexicon: np.ndarray) -> Picture:
         axes.set_xlabel("Unit")
         axes.grid(False)
         figure.colorbar(image, label="Activation")
-        return Picture.of(figure, caption)
+        return Picture(figure, caption)
 
 
 def _within_over_between(lexicon: np.ndarray) -> float:
     """Return the mean distance within the nouns or the verbs, over that from a noun to a verb."""
-    within = []
-    between = []
-    for first, second in combinations((*NOUNS, *VERBS), 2):
-        gap = lexicon[SYMBOLS.index(first)] - lexicon[SYMBOLS.index(second)]
-        distance = float(np.linalg.norm(gap))
-        if (first in NOUNS) == (second in NOUNS):
-            within.append(distance)
-        else:
-            between.append(distance)
-    return float(np.mean(within) / np.mean(between))
+    nouns = lexicon[[SYMBOLS.index(noun) for noun in NOUNS]]
+    verbs = lexicon[[SYMBOLS.index(verb) for verb in VERBS]]
+    within = np.concatenate([pdist(nouns), pdist(verbs)])
+    return float(within.mean() / cdist(nouns, verbs).mean())

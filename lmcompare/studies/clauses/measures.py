@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import chain
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -30,36 +29,32 @@ def measure(network: Network, sentences: Sequence[ClauseSentence]) -> pd.DataFra
     rows = []
     for sentence in sentences:
         analysis = Analysis.of(sentence)
-        exact_stages = _exact_stages(network, analysis)
+        internal = network.understand(analysis.fragments["complex"])
+        is_exact = {}
+        for style in STYLES:
+            spoken = network.speak(internal, style)
+            is_exact[f"act generator, {style}"] = spoken == analysis.fragments[style]
         for chained in (False, True):
             for stage, output, target in _outputs(network, analysis, chained):
+                errors = np.abs(output.ravel() - network.patterns(target))
                 row = {
-                    "template": sentence.template,
                     "structure": sentence.structure,
                     "stage": stage,
                     "chained": chained,
-                    **_counts(network, output.ravel(), target),
+                    "words": len(target),
+                    "right": (network.nearest(output.ravel()) == target).sum(),
+                    "units": len(errors),
+                    "close": (errors < CLOSE).sum(),
+                    "error": errors.sum(),
                     "sentences": 1,
-                    "exact": int(chained and stage in exact_stages),
+                    "exact": int(chained and is_exact.get(stage, False)),
                 }
                 rows.append(row)
     return pd.DataFrame(rows)
 
 
-def _exact_stages(network: Network, analysis: Analysis) -> set[str]:
-    """Return the act generators that say the whole sentence right when they run freely."""
-    internal = network.understand(analysis.fragments["complex"])
-    stages = set()
-    for style in STYLES:
-        if network.speak(internal, style) == analysis.fragments[style]:
-            stages.add(f"act generator, {style}")
-    return stages
-
-
 def _outputs(
-    network: Network,
-    analysis: Analysis,
-    chained: bool,
+    network: Network, analysis: Analysis, chained: bool
 ) -> Iterator[tuple[str, np.ndarray, Symbols]]:
     """Yield each stage's name, its patterns and their targets.
 
@@ -91,14 +86,3 @@ def _outputs(
 
 def _joined(groups: list[Symbols]) -> Symbols:
     return list(chain.from_iterable(groups))
-
-
-def _counts(network: Network, output: np.ndarray, target: Symbols) -> dict[str, Any]:
-    errors = np.abs(output - network.patterns(target))
-    return {
-        "words": len(target),
-        "right": (network.nearest(output) == target).sum(),
-        "units": len(errors),
-        "close": (errors < CLOSE).sum(),
-        "error": errors.sum(),
-    }

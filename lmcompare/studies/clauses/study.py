@@ -1,4 +1,4 @@
-"""The study trains the network under four conditions, over several seeds."""
+"""The clauses study, which trains the network under four conditions, over several seeds."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -38,10 +38,7 @@ class _Trial(NamedTuple):
 
 
 def replicate_clauses(
-    flags: Mapping[str, Any],
-    quick: bool,
-    folder: Path,
-    resources: Resources,
+    flags: Mapping[str, Any], quick: bool, folder: Path, resources: Resources
 ) -> list[Claim]:
     """Run the study, write its report into the folder, and return its claims."""
     _refuse_unusable(flags, resources)
@@ -66,11 +63,8 @@ def replicate_clauses(
 
 
 def _refuse_unusable(flags: Mapping[str, Any], resources: Resources) -> None:
-    unusable = []
-    for name, value in flags.items():
-        is_own_corpus = name == "corpus" and value == ("clauses",)
-        if name != "seed" and not is_own_corpus:
-            unusable.append(name)
+    usable = {"seed", "corpus"} if flags.get("corpus") == ("clauses",) else {"seed"}
+    unusable = [name for name in flags if name not in usable]
     if resources.scheduler:
         unusable.append("scheduler")
     if unusable:
@@ -81,10 +75,7 @@ def _refuse_unusable(flags: Mapping[str, Any], resources: Resources) -> None:
 
 
 def _run_trials(
-    model: Clauses,
-    seeds: Mapping[str, int],
-    first_seed: int,
-    resources: Resources,
+    model: Clauses, seeds: Mapping[str, int], first_seed: int, resources: Resources
 ) -> list[_Trial]:
     """Train as many networks for each condition as `seeds` asks for."""
     calls = []
@@ -131,8 +122,5 @@ def _caveats(model: Clauses, seeds: Mapping[str, int], first_seed: int, quick: b
         "counts. The handling of punctuation, the initial weights and the shuffling are inferred, "
         "as the paper leaves them open."
     )
-    caveats: list[Block] = [method]
-    if quick:
-        warning = "This is a quick run, with too little training to judge the paper by."
-        caveats.append(Notice(warning))
-    return caveats
+    warning = Notice("This is a quick run, with too little training to judge the paper by.")
+    return [method, warning] if quick else [method]

@@ -1,15 +1,15 @@
-"""SP is set against the n-grams, as in the paper's figures 2 and 3."""
+"""SP against the n-grams, as in the paper's figures 2 and 3."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
 
 from lmcompare.report import summary
 from lmcompare.report.dot_plots import Dot, dot_plot
-from lmcompare.report.page import Block, Picture, Section
+from lmcompare.report.page import Block, Picture
 from lmcompare.report.plot_style import Quantity
 from lmcompare.results.finished_run import SlotRanking
-from lmcompare.results.layout import ResultRow
-from lmcompare.studies.claims import Chapter, Claim, Evidence
+from lmcompare.studies.claims import Chapter, Evidence
 from lmcompare.studies.sp.measures import both_perplexities, ratio, row
 
 GOOD_TURING = ("gt1", "gt2", "gt3")
@@ -33,17 +33,16 @@ def against_ngrams(results: SlotRanking) -> Chapter:
             f"After all {best.train_tokens:,} tokens, SP's slot perplexity is "
             f"{both_perplexities(best)}. The paper's was 28.31 (35.61), after 27M words."
         )
-    gain = ratio(results, best, row(results, "sp", small))
-    more_data = Evidence(f"sp at {most:,} / at {small:,} sentences", gain, below=1)
+    chapter = Chapter("Against n-grams", blocks)
     lower = "SP lower at orders 1 to 3"
     beats = partial(_beats, results, large)
-    claims = [
-        Claim("SP beats left-only Good-Turing n-grams", lower, beats(GOOD_TURING)),
-        Claim("SP beats left-only Kneser-Ney n-grams", lower, beats(KNESER_NEY)),
-        Claim("SP beats two-sided n-grams", "not tried", beats(TWO_SIDED)),
-        Claim("More data helps", "28.31 after 27M words, 45.46 after 2.4M", [more_data]),
-    ]
-    return Chapter(Section("Against n-grams", blocks), claims)
+    chapter.claim("SP beats left-only Good-Turing n-grams", lower, *beats(GOOD_TURING))
+    chapter.claim("SP beats left-only Kneser-Ney n-grams", lower, *beats(KNESER_NEY))
+    chapter.claim("SP beats two-sided n-grams", "not tried", *beats(TWO_SIDED))
+    gain = ratio(results, best, row(results, "sp", small))
+    more_data = Evidence(f"sp at {most:,} / at {small:,} sentences", gain, below=1)
+    chapter.claim("More data helps", "28.31 after 27M words, 45.46 after 2.4M", more_data)
+    return chapter
 
 
 def _beats(results: SlotRanking, size: int, names: Sequence[str]) -> list[Evidence]:
@@ -61,15 +60,13 @@ def _beats(results: SlotRanking, size: int, names: Sequence[str]) -> list[Eviden
 
 
 def _picture(results: SlotRanking, size: int, in_the_paper: str) -> Picture:
-    def dot(scored: ResultRow) -> Dot:
-        style = summary.style_of(results, scored.model)
-        return Dot(scored.name, results.estimate(scored), both_perplexities(scored), style)
-
     rows = [row(results, name, size) for name in ("sp", *TWO_SIDED, *GOOD_TURING, *KNESER_NEY)]
-    groups = {}
-    for heading, members in summary.grouped(results, rows).items():
-        groups[heading] = [dot(scored) for scored in members]
+    groups = defaultdict(list)
+    for one in results.ranked(rows):
+        style = summary.style_of(results, one.model)
+        dot = Dot(one.name, results.estimate(one), both_perplexities(one), style)
+        groups[summary.CONTEXTS[one.context]].append(dot)
     quantity = Quantity("Frozen slot perplexity\n(in brackets: without <unk>)")
     title = f"{size:,} training sentences ({rows[0].train_tokens:,} tokens)"
     caption = f"SP and the n-grams after {size:,} sentences{in_the_paper}, with 95% intervals."
-    return Picture.of(dot_plot(groups, quantity, title), caption)
+    return Picture(dot_plot(groups, quantity, title), caption)

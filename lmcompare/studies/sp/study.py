@@ -1,4 +1,4 @@
-"""The study runs four ordinary experiments and the toy, and writes one report."""
+"""The SP study: four ordinary experiments and the toy, in one report."""
 
 import logging
 import sys
@@ -14,7 +14,7 @@ from lmcompare.experiment.scheduling import Resources
 from lmcompare.experiment.settings import load_experiment
 from lmcompare.report import provenance
 from lmcompare.report.files import report_files, run_folder
-from lmcompare.report.page import Block, Notice, Section
+from lmcompare.report.page import Block, Notice
 from lmcompare.results.finished_run import SlotRanking
 from lmcompare.studies.claims import Chapter, Claim, claims_of, study_files, study_folder
 from lmcompare.studies.sp import variations
@@ -26,11 +26,11 @@ from lmcompare.studies.sp.toy import toy
 _log = logging.getLogger(__name__)
 
 _PARTS = ("main", "shuffled", "features", "sweeps")  # each is a run, in a folder of that name
+_WHERE_THE_PARTS_ARE = f"Each experiment has its own report, in the folders {', '.join(_PARTS)}."
 _SIZE_RATIO = 5  # the paper's two training sets had 100,000 and 500,000 sentences
 _CURVE_POINTS = 7
 _PAPER_RATE = 1
 _TUNING = {"trials": 6, "space": {"rate": {"low": 0.05, "high": 2, "log": True}}}
-
 
 _Settings = dict[str, Any]
 
@@ -61,7 +61,7 @@ FULL = Limits(
     scikit_learn=9000,
     test=sys.maxsize,
 )
-#: These take the place of FULL where the text is large enough for them.
+#: Takes the place of FULL where the text is large enough for them.
 PAPER = FULL._replace(train=500_000, usual=100_000, sweeps=100_000, test=5000)
 QUICK = Limits(
     vocabulary=1000,
@@ -92,11 +92,12 @@ def experiments(flags: Mapping[str, Any], limits: Limits) -> dict[str, Run]:
         )
     if dataset.test and len(dataset.test) > limits.test:
         common.setdefault("test_sentences", limits.test)
+    sweeps = [{"name": "sp", "sweep": {name: values}} for name, values in variations.SWEEPS.items()]
     own: dict[str, _Settings] = {
         "main": _main_settings(large, usual, best=min(sentences, limits.best)),
         "shuffled": {"models": ["sp"], "sizes": usual, "modes": "online", "shuffle_test": True},
         "features": _feature_settings(large, dataset, limits),
-        "sweeps": _sweep_settings(min(large, limits.sweeps)),
+        "sweeps": {"models": sweeps, "sizes": min(large, limits.sweeps)},
     }
     runs = {}
     for name, settings in own.items():
@@ -111,7 +112,7 @@ def _main_settings(large: int, usual: int, best: int) -> _Settings:
     sp = {"name": "sp", "sizes": [*sizes, usual, best]}
     models: list[str | _Settings] = [sp, *GOOD_TURING, *KNESER_NEY, *TWO_SIDED]
     for lesion in variations.LESIONS:
-        models.append({"name": f"sp:lesion={lesion.setting}", "sizes": usual})
+        models.append({"name": f"sp:lesion={lesion}", "sizes": usual})
     return {"models": models, "sizes": sizes}
 
 
@@ -140,16 +141,8 @@ def _feature_settings(large: int, dataset: Dataset, limits: Limits) -> _Settings
     }
 
 
-def _sweep_settings(size: int) -> _Settings:
-    models = [{"name": "sp", "sweep": {name: values}} for name, values in variations.SWEEPS.items()]
-    return {"models": models, "sizes": size}
-
-
 def replicate_sp(
-    flags: Mapping[str, Any],
-    quick: bool,
-    folder: Path,
-    resources: Resources,
+    flags: Mapping[str, Any], quick: bool, folder: Path, resources: Resources
 ) -> list[Claim]:
     """Run the study, write its reports into the folder, and return its claims."""
     out = study_folder(folder)
@@ -170,7 +163,7 @@ def replicate_sp(
             variations.learning_rate(done["sweeps"]),
             variations.architecture(done["sweeps"]),
             variations.lesions(done["main"], done["shuffled"].largest_size),
-            _data(done),
+            Chapter("Data", [*provenance.data_blocks(done["main"].record), _WHERE_THE_PARTS_ARE]),
         ]
         title = "Replicating Dennis, Mehay and Yekollu (2009)"
         caveats = _caveats(done["main"], done["sweeps"], quick)
@@ -196,23 +189,14 @@ def _carry_out(runs: dict[str, Run], folder: Path, resources: Resources) -> dict
     return done
 
 
-def _data(done: dict[str, SlotRanking]) -> Chapter:
-    blocks = [
-        *provenance.data_blocks(done["main"].results),
-        f"Each experiment has its own report, in the folders {', '.join(done)}.",
-    ]
-    return Chapter(Section("Data", blocks), claims=[])
-
-
 def _caveats(main: SlotRanking, sweeps: SlotRanking, quick: bool) -> list[Block]:
     tokens = main.at_size()[0].train_tokens
     sweep_tokens = sweeps.at_size()[0].train_tokens
     caveats: list[Block] = [
         "The paper used 2.4M to 27M words of newspaper text from Gigaword. This run used "
         f"{main.record.data.name} (up to {tokens:,} training tokens; {sweep_tokens:,} in the "
-        "sweeps). "
-        "The corpus differs from the paper's, so only orders and ratios compare, not perplexities. "
-        "Ratios are of frozen slot perplexities on test text unless they say otherwise."
+        "sweeps). The corpus differs from the paper's, so only orders and ratios compare, not "
+        "perplexities. Ratios are of frozen slot perplexities on test text unless marked."
     ]
     if quick:
         caveats.append(Notice("This is a quick run, too small to judge the paper by."))

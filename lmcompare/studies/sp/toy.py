@@ -7,9 +7,9 @@ import numpy as np
 
 from lmcompare.evaluation.statistics import Estimate
 from lmcompare.models.sp.model import SP
-from lmcompare.report.page import Block, Section
+from lmcompare.report.page import Block
 from lmcompare.report.tables import Table
-from lmcompare.studies.claims import Chapter, Claim, Evidence
+from lmcompare.studies.claims import Chapter, Evidence
 from lmcompare.text.encoded import Text
 from lmcompare.text.vocabulary import Vocabulary
 
@@ -26,8 +26,7 @@ _QUESTION = "who loves mary ? xxx"
 _STATEMENT = "john loves mary"
 _SMALLEST_SHOWN = 0.03
 
-# These are the paper's activations, in hundredths, slot by slot. It prints no output pattern for
-# the statement.
+# The paper's activations, in hundredths, slot by slot. It has no output pattern for the statement.
 _PAPER = {
     (_QUESTION, "Paradigmatic"): [
         "who 92, loves 3",
@@ -51,13 +50,11 @@ _PAPER = {
     (_STATEMENT, "Output"): ["not given"] * 3,
 }
 
-
 _Trained = tuple[SP, Vocabulary]
 _Pattern = dict[str, float]  # each word's activation
 
 
-def train_toy(gain: float) -> _Trained:
-    """Train SP on the toy corpus, with that gain on its associative bank."""
+def train_toy(associative_gain: float) -> _Trained:
     statements = [[lover, "loves", beloved] for lover, beloved in _COUPLES.items()]
     questions = [["who", "loves", beloved, "?", lover] for lover, beloved in _COUPLES.items()]
     sentences = [_STATEMENT.split(), *statements, *questions]
@@ -70,7 +67,7 @@ def train_toy(gain: float) -> _Trained:
         bound=np.inf,
         passes=2000,
         paradigmatic=len(vocabulary),
-        associative_gain=gain,
+        associative_gain=associative_gain,
     )
     model.fit(Text.from_words(sentences, vocabulary), None)
     return model, vocabulary
@@ -91,21 +88,19 @@ def _summarise(pattern: _Pattern) -> str:
     groups = {"each lover": list(_COUPLES), "each beloved": list(_COUPLES.values())}
     shown = dict(pattern)
     for name, words in groups.items():
-        shown[name] = float(np.mean([pattern[word] for word in words]))
-        for word in words:
-            del shown[word]
+        shown[name] = float(np.mean([shown.pop(word) for word in words]))
     ranked = sorted(shown.items(), key=lambda entry: -entry[1])
     listed = [f"{word} {100 * value:.0f}" for word, value in ranked if value >= _SMALLEST_SHOWN]
     return ", ".join(listed)
 
 
-def _answer(trained: _Trained) -> list[Evidence]:
+def _answer(trained: _Trained) -> Evidence:
     pattern = patterns(*trained, _QUESTION, "Output")[-1]
     john = pattern.pop("john")
     best_other = max(pattern.values())
     ratio = john / best_other
     measure = f"john ({john:.2f}) over the best other word ({best_other:.2f})"
-    return [Evidence(measure, Estimate(ratio, ratio, ratio), above=1)]
+    return Evidence(measure, Estimate(ratio, ratio, ratio), above=1)
 
 
 def _table(printed: _Trained, boosted: _Trained) -> Table:
@@ -135,8 +130,8 @@ def toy() -> Chapter:
         _table(printed, boosted),
     ]
     paper = "john 0.28, the next word 0.06"
-    claims = [
-        Claim("The toy answers john, with the equations as printed", paper, _answer(printed)),
-        Claim(f"The toy answers john, with an associative gain of {GAIN}", paper, _answer(boosted)),
-    ]
-    return Chapter(Section("The toy corpus", blocks), claims)
+    chapter = Chapter("The toy corpus", blocks)
+    answers = "The toy answers john, with"
+    chapter.claim(f"{answers} the equations as printed", paper, _answer(printed))
+    chapter.claim(f"{answers} an associative gain of {GAIN}", paper, _answer(boosted))
+    return chapter
