@@ -231,7 +231,8 @@ def _validate(values: Mapping[str, Any], source: str) -> Experiment:
         return Experiment.model_validate(values)
     except ValidationError as error:
         problem = first_problem(error)
-        if problem.startswith("unknown key 'models."):
+        first = error.errors()[0]
+        if first["type"] == "extra_forbidden" and first["loc"][0] == "models":
             problem += "; a model's own settings go in its `settings` table"
         raise InputError(source + problem) from error
 

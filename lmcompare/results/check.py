@@ -221,7 +221,10 @@ def _ordering_finding(results: Results, ordering: str) -> Finding:
     names = parts["better"], worse_name.strip("`")
     better, worse = map(ranking.find, names)
     if better is None or worse is None:
-        return _unjudged(ordering, f"no result for {names[1] if better else names[0]}")
+        cause = f"no result for {names[1] if better else names[0]}"
+        if " on " in names[1]:
+            cause += f"; the tasks are {', '.join(one.title for one in results.rankings)}"
+        return _unjudged(ordering, cause)
 
     metric = metric or ranking.common_metric([better, worse])
     if not ranking.are_alike(better, worse, metric):

@@ -58,6 +58,7 @@ def scale(metric, factor):
         (lambda pins: pins["orderings"].append("kn2 beats kn2-both"), [], 1, "| BROKEN |"),
         (lambda pins: None, ["--expect", "kn2 beats kn2 (2)"], 1, "| BROKEN |"),
         (lambda pins: None, ["--expect", "`kn2` beats `sp`"], 1, "no result for sp"),
+        (lambda pins: None, ["--expect", "kn2 beats kn2-both on slot"], 1, "tasks are slots"),
         (lambda pins: None, ["--expect", "kn2 wins"], 2, "A beats B"),
         (lambda pins: None, ["--tolerance", "speed=1"], 2, "speed"),
         (
