@@ -1,7 +1,7 @@
 """The device and the threads on which PyTorch works."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 import torch
 
@@ -26,12 +26,18 @@ def find_device(name: str) -> torch.device:
 
 
 @contextmanager
-def job_threads(text: Text) -> Iterator[None]:
-    """Use the job's share of cores, read once: the number of threads decides how sums round."""
+def torch_threads(count: int) -> Iterator[None]:
     before = torch.get_num_threads()
-    is_worth_threads = len(text.tokens) >= _TOKENS_WORTH_THREADS
-    torch.set_num_threads(thread_count() if is_worth_threads else 1)
+    if count == before:  # Setting it empties oneDNN's cache of kernels.
+        yield
+        return
+    torch.set_num_threads(count)
     try:
         yield
     finally:
         torch.set_num_threads(before)
+
+
+def job_threads(text: Text) -> AbstractContextManager[None]:
+    """Use the job's share of cores, read once: the number of threads decides how sums round."""
+    return torch_threads(thread_count() if len(text.tokens) >= _TOKENS_WORTH_THREADS else 1)

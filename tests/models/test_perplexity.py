@@ -156,16 +156,16 @@ def test_an_unscored_first_piece_is_not_counted(cli, tiny_gpt2, tmp_path):
 def test_a_stopped_document_resumes_where_it_stopped(tiny_gpt2, monkeypatch, tmp_path):
     monkeypatch.setattr(documents, "_PIECES_A_STEP", 100)
     model = CausalLM(str(tiny_gpt2))
-    answer = CausalLM._answers
+    predict = CausalLM._predictions
     asked = []
 
-    def counting(self, questions):
+    def counting(self, windows):
         if len(asked) == limit:
             raise KeyboardInterrupt
-        asked.append(questions)
-        return answer(self, questions)
+        asked.append(windows)
+        return predict(self, windows)
 
-    monkeypatch.setattr(CausalLM, "_answers", counting)
+    monkeypatch.setattr(CausalLM, "_predictions", counting)
     limit = None
     monkeypatch.setenv("LMCOMPARE_CACHE", str(tmp_path / "one"))
     (whole,) = model.document_scores([HARBOUR[:900]])

@@ -13,6 +13,11 @@ from lmcompare.models.pretrained.pieces import BROKEN_CHARACTER, Pieces
 from lmcompare.text.encoded import offsets_of
 from lmcompare.text.items import NO_SPACE
 
+_INDIVISIBLE = (
+    "it shares a piece with the next word, and that piece is unknown or does not divide "
+    "into whole characters; make the two one word, or choose another model"
+)
+
 
 class Shared(NamedTuple):
     """A piece that runs on from one word, over a joint or into a line break."""
@@ -57,12 +62,15 @@ def align(pieces: Pieces, item: str) -> Aligned:
     runs_on = spans[:, 1] > word_stops[owners]
     for place in np.flatnonzero(runs_on).tolist():
         start, stop = spans[place]
+        spelt = pieces.texts[aligned.pieces[place]]
         for word in range(owners[place], word_stops.searchsorted(stop)):
             if gaps[word] == " ":
                 cause = "one of the model's pieces runs on into the next word"
                 raise unscorable(pieces, aligned, word, cause)
-            beyond = stop - word_stops[word]
-            aligned.shared.append(_shared(pieces, aligned, place, word, text[start:stop], beyond))
+            beginning = spelt[: word_stops[word] - stop]
+            if len(spelt.strip()) != len(text[start:stop].strip()) or BROKEN_CHARACTER in beginning:
+                raise unscorable(pieces, aligned, word, _INDIVISIBLE)
+            aligned.shared.append(Shared(place, word, beginning))
             is_read[word + 1] = True
     if not is_read.all():
         first_unread = int(is_read.argmin())
@@ -83,26 +91,3 @@ def _gaps_after(words: list[str], item: str) -> list[str]:
         is_joint = set(typed) == {NO_SPACE}
         gaps.append("" if is_joint else "\n" * typed.count("\n") or " ")
     return [*gaps, ""] if words else []
-
-
-def _shared(
-    pieces: Pieces,
-    item: Aligned,
-    place: int,
-    word: int,
-    typed: str,
-    beyond: int,
-) -> Shared:
-    """Divide the piece at `place`, or refuse it.
-
-    It spells `typed`, whose last `beyond` characters follow the word.
-    """
-    spelt = pieces.texts[item.pieces[place]]
-    beginning = spelt[:-beyond]
-    if len(spelt.strip()) != len(typed.strip()) or BROKEN_CHARACTER in beginning:
-        cause = (
-            "it shares a piece with the next word, and that piece is unknown or does not divide "
-            "into whole characters; make the two one word, or choose another model"
-        )
-        raise unscorable(pieces, item, word, cause)
-    return Shared(place, word, beginning)

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
 _LIBRARY_BYTES = 6e8  # torch, transformers, a tokeniser, and one pass's activations and scores
 _SECONDS_A_WEIGHT_AND_NODE = 2e-11
+_PIECES_A_TOKEN = 1.3
 _ACCELERATION = 30  # roughly, by any other device than the CPU
 _PAPERS = {  # by ids on the hub
     r"(openai-community/)?gpt2(-medium|-large|-xl)?": "Radford et al. 2019",
@@ -82,10 +83,6 @@ class HuggingFaceModel(Pretrained):
     def _at_places(self, tally: Tally) -> Iterator[Predictions]:
         """Predict each piece of the tally's items."""
 
-    @abstractmethod
-    def _nodes(self, test: Text) -> float:
-        """Estimate how many positions the network computes for the slots of this text."""
-
     @property
     def _source(self) -> Source:
         return source_of(self.kind, self.name, self.revision)
@@ -130,7 +127,8 @@ class HuggingFaceModel(Pretrained):
         return self._source.fingerprint()
 
     def _require_usable(self) -> None:
-        self._source.require_usable(self.dtype)
+        """Load every part, on the processor: another device need only exist where the job runs."""
+        _ = self._pieces, self._source.network("cpu", self.dtype)
 
     def make_room(self) -> None:
         make_room_for(self._source)
@@ -183,9 +181,8 @@ class HuggingFaceModel(Pretrained):
                 yield number, log_probs, self._pieces.whole_words(log_probs, before, count)
 
     def cost(self, train: Text, test: Text) -> Cost:
-        weights = self.parameters()
-        weight_bytes = weights * (4 if self.dtype == "float32" else 2)
-        seconds = 10 + _SECONDS_A_WEIGHT_AND_NODE * weights * self._nodes(test)
+        weight_bytes = self.parameters() * (4 if self.dtype == "float32" else 2)
+        seconds = 10 + float(self.seconds_for(_PIECES_A_TOKEN * test.lengths).sum())
         return Cost(seconds, _LIBRARY_BYTES + weight_bytes, "use a smaller model")
 
     def parameters(self) -> int:

@@ -40,17 +40,14 @@ class BoundaryCorrection:
             marks = [first, *[space] * len(aligned.words)]
             if item.open_ended:
                 marks[-1] = pieces.ends_word
-            self._add(marks, (offset + aligned.offsets).tolist(), _unspaced_edges(aligned))
-
-    def _add(self, marks: list[np.ndarray | None], places: list[int], unspaced: list[bool]) -> None:
-        edges: list[int | None] = []
-        for mark, place, is_unspaced in zip(marks, places, unspaced, strict=True):
-            if mark is None or is_unspaced:
-                edges.append(None)
-            else:
-                edges.append(place)
-                self.marks[place] = mark
-        self._edges.append(edges)
+            edges: list[int | None] = [None] * len(marks)
+            places = (offset + aligned.offsets).tolist()
+            for edge, is_unspaced in enumerate(_unspaced_edges(aligned)):
+                mark = marks[edge]
+                if mark is not None and not is_unspaced:
+                    edges[edge] = places[edge]
+                    self.marks[places[edge]] = mark
+            self._edges.append(edges)
 
     def record(self, predictions: Predictions) -> Predictions:
         """Note B at these places, and pass the predictions on."""

@@ -2,16 +2,12 @@
 
 from collections import defaultdict
 from functools import lru_cache
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from lmcompare.models.pretrained.pieces import Pieces
 from lmcompare.text.tokenizer import Tokenizer
 from lmcompare.text.vocabulary import Vocabulary
-
-if TYPE_CHECKING:
-    from scipy import sparse
 
 
 class Candidates:
@@ -22,17 +18,20 @@ class Candidates:
     """
 
     def __init__(self, pieces: Pieces, vocabulary: Vocabulary) -> None:
-        owned = _owned_pieces(pieces, vocabulary)
+        from scipy.sparse import csr_array  # which only the slots need
+
+        spellings = _other_spellings(pieces, vocabulary)
+        owned = [_single_pieces(pieces, [token, *spellings[token]]) for token in vocabulary.words]
+        owned[vocabulary.unk] = set()
         #: Which candidates have no piece of their own. `<unk>` is not counted.
         self.several_pieces = np.array([not own for own in owned])
         self.several_pieces[vocabulary.unk] = False
 
         # Group 0 is the pieces that nobody owns, and each other piece is a group of its own.
         in_use = sorted(set().union(*owned))
-        n_groups = 1 + len(in_use)
         group_of = np.zeros(pieces.size, np.int64)
-        group_of[in_use] = np.arange(1, n_groups)
-        self._members = _ones_at(group_of, np.arange(pieces.size), (n_groups, pieces.size))
+        group_of[in_use] = 1 + np.arange(len(in_use))
+        self._members = csr_array((np.ones(pieces.size), (group_of, np.arange(pieces.size))))
 
         owners: list[int] = []
         groups: list[int] = []
@@ -40,7 +39,7 @@ class Candidates:
             own_groups = group_of[sorted(own)].tolist() if own else [0]
             owners += [candidate] * len(own_groups)
             groups += own_groups
-        self._owners = _ones_at(np.array(owners), np.array(groups), (len(vocabulary), n_groups))
+        self._owners = csr_array((np.ones(len(owners)), (owners, groups)))
 
     def log_probs(self, piece_log_probs: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """Turn log-probabilities shaped (slots, pieces) into ones shaped (slots, candidates).
@@ -54,20 +53,7 @@ class Candidates:
         return np.log(by_candidate)
 
 
-@lru_cache(maxsize=4)
-def candidates_of(pieces: Pieces, vocabulary: Vocabulary) -> Candidates:
-    return Candidates(pieces, vocabulary)
-
-
-def _owned_pieces(pieces: Pieces, vocabulary: Vocabulary) -> list[set[int]]:
-    """Return, for each candidate, the pieces that spell the whole of it."""
-    other_spellings = _other_spellings(pieces, vocabulary)
-    owned = []
-    for token in vocabulary.words:
-        spellings = [token, *other_spellings[token]]
-        owned.append(_single_pieces(pieces, spellings))
-    owned[vocabulary.unk] = set()
-    return owned
+candidates_of = lru_cache(maxsize=4)(Candidates)
 
 
 def _other_spellings(pieces: Pieces, vocabulary: Vocabulary) -> defaultdict[str, list[str]]:
@@ -93,9 +79,3 @@ def _single_pieces(pieces: Pieces, spellings: list[str]) -> set[int]:
             if piece not in pieces.special and pieces.texts[piece].strip():
                 singles.add(piece)
     return singles
-
-
-def _ones_at(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> "sparse.csr_array":
-    from scipy import sparse  # which only the slots need
-
-    return sparse.csr_array((np.ones(len(rows)), (rows, columns)), shape=shape)

@@ -2,7 +2,7 @@
 
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Annotated, NamedTuple
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field
@@ -10,15 +10,15 @@ from pydantic import Field
 from lmcompare.errors import in_a_list
 from lmcompare.models.bases import Usage
 from lmcompare.models.contract import Context
-from lmcompare.models.pretrained.alignment import Aligned, unscorable
+from lmcompare.models.pretrained.alignment import unscorable
 from lmcompare.models.pretrained.architectures import longest_input
 from lmcompare.models.pretrained.base import Blank, HuggingFaceModel
 from lmcompare.models.pretrained.boundaries import BoundaryCorrection
 from lmcompare.models.pretrained.completion import Branches, reads_branches, word_space
-from lmcompare.models.pretrained.documents import Question, score_documents
-from lmcompare.models.pretrained.prefix_tree import PassInput, PieceSequence, lay_out
+from lmcompare.models.pretrained.documents import score_documents
+from lmcompare.models.pretrained.prefix_tree import PieceSequence, lay_out
 from lmcompare.models.pretrained.tally import Predictions, Tally
-from lmcompare.models.pretrained.windows import SlidingWindow
+from lmcompare.models.pretrained.windows import SlidingWindow, Window
 from lmcompare.text.encoded import Text
 from lmcompare.text.frame import Frame
 from lmcompare.text.items import Item
@@ -27,13 +27,6 @@ from lmcompare.text.word_search import BestWords, Prefix, search_words
 
 # With fewer, finding out whether the network reads trees costs more than they save.
 _PIECES_WORTH_TREES = 1500
-
-
-class _Window(NamedTuple):
-    """One input to the network. The predictions after its last pieces are wanted."""
-
-    pieces: PieceSequence
-    answers: np.ndarray  # where each of those goes in the caller's arrays
 
 
 @dataclass
@@ -107,8 +100,10 @@ class CausalLM(HuggingFaceModel):
     def word_scores(self, items: Sequence[Item], plain: bool = False) -> list[WordScores]:
         """Score each word given all of its item before it."""
         tally = Tally(self._pieces, [item.text for item in items])
-        if not self._opening():
-            self._require_own_first_pieces(tally.items)
+        for item in tally.items:
+            if self.start is False and item.shared and item.shared[0].place == 0:
+                cause = "it shares the first piece, which has no score; leave out start=false"
+                raise unscorable(self._pieces, item, 1, cause)
         if not self.boundary:
             return tally.word_scores(self._at_places(tally))
         correction = BoundaryCorrection(self._pieces, items, tally, plain)
@@ -116,35 +111,18 @@ class CausalLM(HuggingFaceModel):
         correction.apply(scores)
         return scores
 
-    def _require_own_first_pieces(self, items: list[Aligned]) -> None:
-        for item in items:
-            if item.shared and item.shared[0].place == 0:
-                cause = "it shares the first piece, which has no score; leave out start=false"
-                raise unscorable(self._pieces, item, 1, cause)
-
     def _at_places(self, tally: Tally, ends: Container[int] = ()) -> Iterator[Predictions]:
         """Predict each piece, and what follows an item if that place is among the `ends`."""
         sliding = self._sliding_window()
-        windows = []
+        windows: list[Window] = []
         for item, offset in zip(tally.items, tally.offsets.tolist(), strict=False):
             stop = len(item.pieces) + (offset + len(item.pieces) in ends)
-            for in_view, places in sliding.over(item.pieces, stop):
-                windows.append(_Window(in_view, offset + np.array(places)))
+            windows += sliding.over(item.pieces, stop, offset)
         return self._predictions(windows)
 
     def document_scores(self, texts: Sequence[str]) -> list[DocumentScores]:
         sliding = self._sliding_window()
-        return score_documents(texts, self._pieces, sliding, self._answers, self.score_key)
-
-    def _answers(self, questions: Sequence[Question]) -> list[np.ndarray]:
-        targets = np.concatenate([question.targets for question in questions])
-        stops = np.cumsum([len(question.targets) for question in questions])[:-1]
-        numbers = np.split(np.arange(len(targets)), stops)
-        windows = [_Window(one.pieces, own) for one, own in zip(questions, numbers, strict=True)]
-        log_probs = np.empty(len(targets), np.float32)
-        for answers, rows, distributions in self._predictions(windows):
-            log_probs[answers] = distributions[rows, targets[answers]]
-        return np.split(log_probs, stops)
+        return score_documents(texts, self._pieces, sliding, self._predictions, self.score_key)
 
     def best_words(self, frame: Frame, top: int) -> BestWords:
         """Search for the likeliest words, of any number of pieces."""
@@ -153,13 +131,12 @@ class CausalLM(HuggingFaceModel):
         earlier = self._before_blank(frame.before.rstrip(" "))
         sliding = self._sliding_window()
         context = sliding.after(earlier)
-        size = sliding.size
         branches = None
-        if reads_branches(self._network, len(context), size):
+        if reads_branches(self._network, len(context), sliding.size):
             branches = Branches(self._network, context)
 
         def next_log_probs(beginnings: Sequence[Prefix]) -> list[np.ndarray]:
-            if branches and len(context) + max(map(len, beginnings)) <= size:
+            if branches and len(context) + max(map(len, beginnings)) <= sliding.size:
                 return branches(beginnings)
             by_number: dict[int, np.ndarray] = {}
             for numbers, rows in self._after([earlier + beginning for beginning in beginnings]):
@@ -181,21 +158,22 @@ class CausalLM(HuggingFaceModel):
         sliding = self._sliding_window()
         windows = []
         for number, earlier in enumerate(sequences):
-            windows.append(_Window(sliding.after(earlier), np.array([number])))
+            windows.append(Window(sliding.after(earlier), range(number, number + 1)))
         for numbers, rows, distributions in self._predictions(windows):
             yield numbers, distributions[rows]
 
-    def _predictions(self, windows: list[_Window]) -> Iterator[Predictions]:
+    def _predictions(self, windows: list[Window]) -> Iterator[Predictions]:
         network = self._network
         sequences = [window.pieces for window in windows]
         is_much = sum(map(len, sequences)) >= _PIECES_WORTH_TREES
         as_trees = is_much and self._remembered("reads trees", lambda: network.reads_trees)
         for batch in lay_out(sequences, network.tree_nodes, as_trees):
-            answers, wanted = _answers_and_nodes(windows, batch)
-            nodes, rows = np.unique(wanted, return_inverse=True)
+            places = np.concatenate([windows[index].places for index in batch.paths])
+            tails = [path[-len(windows[index].places) :] for index, path in batch.paths.items()]
+            nodes, rows = np.unique(np.concatenate(tails), return_inverse=True)
             for part, distributions in network.log_probs(batch.pieces, nodes, batch.visible):
                 here = (part.start <= rows) & (rows < part.stop)
-                yield answers[here], rows[here] - part.start, distributions
+                yield places[here], rows[here] - part.start, distributions
 
     def _opening(self) -> PieceSequence:
         return () if self.start is False else self._start_pieces()
@@ -229,9 +207,6 @@ class CausalLM(HuggingFaceModel):
             )
         return SlidingWindow(size, stride, opening)
 
-    def _nodes(self, test: Text) -> float:
-        return 1.5 * len(test.tokens)
-
     def notes(self) -> list[str]:
         size, _ = self._size_and_stride()
         window = f"Past {size:,} word pieces, it reads through a sliding window."
@@ -255,14 +230,3 @@ class CausalLM(HuggingFaceModel):
 
     def _size_and_stride(self) -> Sequence[int]:
         return self._remembered("window and stride", lambda: self._sliding_window()[:2])
-
-
-def _answers_and_nodes(windows: list[_Window], batch: PassInput) -> tuple[np.ndarray, np.ndarray]:
-    """Return the answers that one pass gives, and the node that predicts each."""
-    answers = []
-    nodes = []
-    for index, path in batch.paths.items():
-        own_answers = windows[index].answers
-        answers.append(own_answers)
-        nodes.append(path[-len(own_answers) :])
-    return np.concatenate(answers), np.concatenate(nodes)

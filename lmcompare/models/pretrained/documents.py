@@ -1,16 +1,16 @@
 """Scoring whole documents, in memory that grows only by a few numbers for each piece."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from lmcompare import score_store
 from lmcompare.models.pretrained.pieces import Pieces
-from lmcompare.models.pretrained.prefix_tree import PieceSequence
-from lmcompare.models.pretrained.windows import SlidingWindow
+from lmcompare.models.pretrained.tally import Predictions
+from lmcompare.models.pretrained.windows import SlidingWindow, Window
 from lmcompare.models.progress import with_progress
 from lmcompare.storage import digest
+from lmcompare.text.encoded import offsets_of
 from lmcompare.text.word_scores import DocumentScores
 
 # A tokeniser takes about 200 bytes for each character, so a document is cut a block at a time.
@@ -18,46 +18,38 @@ _BLOCK_CHARACTERS = 100_000
 _MARGIN_CHARACTERS = 2000
 _PIECES_A_STEP = 2000  # a kill loses at most one step
 
-
-class Question(NamedTuple):
-    """An input to the network, and the pieces that truly follow each of its last few pieces."""
-
-    pieces: PieceSequence
-    targets: np.ndarray
-
-
-#: Gives the log-probabilities of each question's targets.
-Ask = Callable[[Sequence[Question]], list[np.ndarray]]
+Predict = Callable[[list[Window]], Iterator[Predictions]]
 #: Gives the model's key in the store as it is now, or None if nothing may be stored.
 Key = Callable[[], str | None]
 
 
 def score_documents(
-    texts: Sequence[str], pieces: Pieces, sliding: SlidingWindow, ask: Ask, key: Key
+    texts: Sequence[str], pieces: Pieces, sliding: SlidingWindow, predict: Predict, key: Key
 ) -> list[DocumentScores]:
     """Score each piece of each text. The scores are stored as they are made."""
     cut = [cut_document(pieces, text) for text in texts]
+    offsets = offsets_of([len(ids) for ids, _ in cut]).tolist()
+    targets = np.concatenate([ids for ids, _ in cut])
+    log_probs = np.full(len(targets), np.nan, np.float32)
 
-    def steps() -> Iterator[list[Question]]:
-        return _in_steps(question for ids, _ in cut for question in _questions(ids, sliding))
+    def windows() -> Iterator[Window]:
+        for (ids, _), offset in zip(cut, offsets, strict=False):
+            yield from sliding.over(memoryview(ids), len(ids), offset)
 
-    answers = [np.zeros(0, np.float32)]
-    for questions in with_progress(steps(), sum(1 for _ in steps()), "Reading the documents"):
-        answers += _stored_or_asked(questions, ask, key)
-    log_probs = np.concatenate(answers)
+    steps = sum(1 for _ in _in_steps(windows()))
+    for step in with_progress(_in_steps(windows()), steps, "Reading the documents"):
+        _fill_in(log_probs, targets, step, predict, key)
 
     unscored = 0 if sliding.opening else 1
     by_document = []
-    done = 0
-    for text, (ids, all_starts) in zip(texts, cut, strict=True):
+    for text, (ids, all_starts), offset in zip(texts, cut, offsets, strict=False):
         starts = all_starts[unscored:]
         scored_from = 0
         if unscored:
             scored_from = int(starts[0]) if len(starts) else len(text)
-        own = log_probs[done : done + len(starts)]
+        own = log_probs[offset + unscored : offset + len(ids)]
         unknown = int(np.sum(ids == pieces.unknown))
         by_document.append(DocumentScores(starts, own, scored_from, True, unknown))
-        done += len(starts)
     return by_document
 
 
@@ -96,17 +88,12 @@ def _around(cut: np.ndarray, character: int) -> np.ndarray:
     return _between(cut, character - _MARGIN_CHARACTERS / 2, character + _MARGIN_CHARACTERS / 2)
 
 
-def _questions(ids: np.ndarray, sliding: SlidingWindow) -> Iterator[Question]:
-    for in_view, places in sliding.over(memoryview(ids), len(ids)):
-        yield Question(in_view, ids[places.start : places.stop])
-
-
-def _in_steps(questions: Iterable[Question]) -> Iterator[list[Question]]:
+def _in_steps(windows: Iterable[Window]) -> Iterator[list[Window]]:
     step = []
     size = 0
-    for question in questions:
-        step.append(question)
-        size += len(question.pieces)
+    for window in windows:
+        step.append(window)
+        size += len(window.pieces)
         if size >= _PIECES_A_STEP:
             yield step
             step = []
@@ -115,17 +102,25 @@ def _in_steps(questions: Iterable[Question]) -> Iterator[list[Question]]:
         yield step
 
 
-def _stored_or_asked(questions: Sequence[Question], ask: Ask, key: Key) -> list[np.ndarray]:
+def _fill_in(
+    log_probs: np.ndarray, targets: np.ndarray, windows: list[Window], predict: Predict, key: Key
+) -> None:
+    """Set `log_probs` at the windows' places, from the store or else from the network."""
     model_key = key()
-    if model_key is None:
-        return ask(questions)
-    keys = [digest(model_key, "window", np.array(one.pieces), one.targets) for one in questions]
-    stored = score_store.load(keys)
-    missing = {own: one for own, one in zip(keys, questions, strict=True) if own not in stored}
-    if missing:
-        answers = ask(list(missing.values()))
-        new = {own: {"log_probs": answer} for own, answer in zip(missing, answers, strict=True)}
-        if model_key == key():  # or else new weights were saved in the folder meanwhile
-            score_store.save(new)
-        stored |= new
-    return [stored[own]["log_probs"] for own in keys]
+    keys = {
+        window: digest(model_key, "window", np.array(window.pieces), targets[window.places])
+        for window in windows
+    }
+    stored = score_store.load(keys.values()) if model_key else {}
+    missing = []
+    for window in windows:
+        if keys[window] in stored:
+            log_probs[window.places] = stored[keys[window]]["log_probs"]
+        else:
+            missing.append(window)
+    if not missing:
+        return
+    for places, rows, distributions in predict(missing):
+        log_probs[places] = distributions[rows, targets[places]]
+    if model_key and model_key == key():  # or else new weights were saved in the folder meanwhile
+        score_store.save({keys[one]: {"log_probs": log_probs[one.places]} for one in missing})

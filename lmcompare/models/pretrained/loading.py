@@ -57,10 +57,6 @@ class Source:
     def refusal(self, reason: str) -> InputError:
         return InputError(f"{self.kind}: {self.name} {reason}")
 
-    def require_usable(self, dtype: str) -> None:
-        """Load every part, on the processor: another device need only exist where the job runs."""
-        _ = self.pieces, self.network("cpu", dtype)
-
     def fingerprint(self) -> str:
         """Return a hash of the folder's files, or the commit on the hub."""
         return folder_digest(self.files) if self.files else self.commit or uuid.uuid4().hex
@@ -309,7 +305,6 @@ def make_room_for(source: Source) -> None:
 
 
 def kind_named(name: str, revision: str) -> Kind:
-    """Say whether the model with this id, or in this folder, is causal or masked."""
     source = Source("pretrained", name, revision, _files_in(Path(name)))
     return source.remembered("kind", lambda: source._kind_of(source._read_config()))
 

@@ -16,7 +16,6 @@ from lmcompare.models.pretrained.architectures import positions_in
 from lmcompare.models.pretrained.base import Blank, HuggingFaceModel
 from lmcompare.models.pretrained.pieces import UNSPACED_SCRIPTS, Pieces
 from lmcompare.models.pretrained.tally import Predictions, Tally
-from lmcompare.text.encoded import Text
 from lmcompare.text.items import Item
 from lmcompare.text.markers import UNK
 from lmcompare.text.word_scores import WordScores
@@ -135,10 +134,6 @@ class MaskedLM(HuggingFaceModel):
     def seconds_for(self, pieces: np.ndarray) -> np.ndarray:
         inputs_length = np.minimum(pieces + 2, 2 * self.window)
         return super().seconds_for(pieces * inputs_length)
-
-    def _nodes(self, test: Text) -> float:
-        nodes_a_slot = np.minimum(test.lengths + 5, 2 * self.window)
-        return float((test.lengths * nodes_a_slot).sum())
 
     def notes(self) -> list[str]:
         reach = self._remembered("reach", self._reach)

@@ -14,6 +14,7 @@ from transformers.pytorch_utils import Conv1D
 from lmcompare.errors import ModelError, explain
 from lmcompare.models.pretrained.architectures import is_out_of_memory, longest_input
 from lmcompare.models.pretrained.prefix_tree import PieceSequence, lay_out
+from lmcompare.models.torch_hardware import torch_threads
 from lmcompare.models.torch_products import linear, uses_onednn
 from lmcompare.numerics.threads import thread_count
 
@@ -35,16 +36,13 @@ class Network:
     def __init__(self, module: Any) -> None:
         self._module = module
         self._config = module.config.get_text_config()
+        self.tree_nodes = min(_TREE_NODES, longest_input(module))
         self._is_tiny = module.num_parameters() < _WEIGHTS_WORTH_THREADS
         self._output_layer = self._module.get_output_embeddings()
         #: Whether the network goes on to scale or cap what its output layer gives.
         self._finishes_logits = False
         with self._evaluating():
             self._choose_steps()
-
-    @property
-    def tree_nodes(self) -> int:
-        return min(_TREE_NODES, longest_input(self._module))
 
     def log_probs(
         self,
@@ -173,8 +171,7 @@ class Network:
         rows = np.array([[first, second], [first, third]])
         first_nodes = np.array([0, 2])
         _, log_probs = next(self.log_probs(rows, first_nodes))
-        largest_gap = np.abs(log_probs[0] - log_probs[1]).max()
-        return bool(largest_gap > _PROBE_TOLERANCE)
+        return not np.allclose(log_probs[0], log_probs[1], rtol=0, atol=_PROBE_TOLERANCE)
 
     @cached_property
     def reads_trees(self) -> bool:
@@ -193,8 +190,7 @@ class Network:
         except Exception:  # an architecture that takes no such mask can fail in any way
             return False
         alone = np.vstack([self.after_last_piece(sequence) for sequence in sequences])
-        largest_gap = np.abs(together - alone).max()
-        return bool(largest_gap <= _PROBE_TOLERANCE)
+        return np.allclose(together, alone, rtol=0, atol=_PROBE_TOLERANCE)
 
     def after_last_piece(self, sequence: PieceSequence) -> np.ndarray:
         last_node = np.array([len(sequence) - 1])
@@ -210,27 +206,20 @@ class Network:
     def _evaluating(self) -> Iterator[None]:
         """Run with no dropout or gradients, and then put back all that could affect training."""
         in_training = [layer for layer in self._module.modules() if layer.training]
-        threads = torch.get_num_threads()
+        threads = 1 if self._is_tiny else thread_count()
         device = self._module.device
         accelerators = [device] if device.type == "cuda" else []
         try:
             for layer in in_training:
                 layer.training = False
-            _use_threads(1 if self._is_tiny else thread_count())
-            with torch.no_grad(), torch.random.fork_rng(accelerators):
+            with torch_threads(threads), torch.no_grad(), torch.random.fork_rng(accelerators):
                 yield
         finally:
-            _use_threads(threads)
             for layer in in_training:
                 layer.training = True
 
     def _tensor(self, array: np.ndarray) -> torch.Tensor:
         return torch.as_tensor(array, device=self._module.device)
-
-
-def _use_threads(count: int) -> None:
-    if count != torch.get_num_threads():  # Setting it empties oneDNN's cache of kernels.
-        torch.set_num_threads(count)
 
 
 def _product_in_parts(states: torch.Tensor, weight: torch.Tensor) -> torch.Tensor:
@@ -247,7 +236,11 @@ def speed_up(module: Any) -> None:
     """Change a network that is ours alone, so that it gives the same scores sooner."""
     module.eval().requires_grad_(False)
     module.config.use_cache = False
-    _fuse_activations(module)
+    for parent in list(module.modules()):
+        for name, child in parent.named_children():
+            # GPT-2's activation makes eight passes over memory, and Torch's equal makes one.
+            if isinstance(child, NewGELUActivation):
+                setattr(parent, name, torch.nn.GELU(approximate="tanh"))
     if uses_onednn():
         _reroute_products(module)
 
@@ -260,11 +253,3 @@ def _reroute_products(module: Any) -> None:
         elif type(layer) is Conv1D:
             layer.weight.data = layer.weight.T.contiguous().T
             layer.forward = partial(linear, weight=layer.weight.T, bias=layer.bias)
-
-
-def _fuse_activations(module: Any) -> None:
-    """Swap GPT-2's activation, eight passes over memory, for Torch's equal that takes one."""
-    for parent in list(module.modules()):
-        for name, child in parent.named_children():
-            if isinstance(child, NewGELUActivation):
-                setattr(parent, name, torch.nn.GELU(approximate="tanh"))

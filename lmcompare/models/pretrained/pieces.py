@@ -75,7 +75,6 @@ class Pieces:
         return self._backend.encode(text, add_special_tokens=False)
 
     def cut(self, text: str) -> list[int]:
-        """Return the pieces of text that starts an input."""
         return self.encode(text).ids
 
     def cut_continuation(self, text: str) -> list[int]:
@@ -97,8 +96,6 @@ class Pieces:
         return self._backend.id_to_token(piece)
 
     def starting_with(self, beginning: str) -> list[int]:
-        """Return all the pieces whose text has this beginning."""
-
         def opening_of(piece: int) -> str:
             return self.texts[piece][: len(beginning)]
 

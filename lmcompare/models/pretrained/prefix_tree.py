@@ -72,48 +72,32 @@ def _padded_rows(leaves: list[_Leaf], nodes: int) -> Iterator[PassInput]:
 
 
 def _trees(leaves: list[_Leaf], nodes: int) -> Iterator[PassInput]:
-    tree = _Tree()
-    for leaf in leaves:
-        if tree.size_with(leaf) > nodes:
-            yield tree.pass_input()
-            tree = _Tree()
-        tree.add(leaf)
-    if leaves:
-        yield tree.pass_input()
-
-
-class _Tree:
-    """Takes leaves in sorted order, so each shares the most with the one before it."""
-
-    def __init__(self) -> None:
-        self._pieces: list[int] = []
-        self._parents: list[int] = []  # -1 for a root
-        self._paths: dict[int, np.ndarray] = {}
-        self._last_path: list[int] = []
-
-    def _shared_length(self, leaf: _Leaf) -> int:
-        length = 0
-        for node, piece in zip(self._last_path, leaf.pieces, strict=False):
-            if self._pieces[node] != piece:
+    """The leaves are sorted, so each shares the most with the one before it."""
+    done = 0
+    while done < len(leaves):
+        pieces: list[int] = []
+        paths = {}
+        visible = np.zeros((nodes, nodes), bool)
+        path: list[int] = []
+        while done < len(leaves):
+            leaf = leaves[done]
+            shared = _shared_length([pieces[node] for node in path], leaf.pieces)
+            if len(pieces) + len(leaf.pieces) - shared > nodes:
                 break
-            length += 1
-        return length
+            path = path[:shared]
+            for piece in leaf.pieces[shared:]:
+                path.append(len(pieces))
+                visible[len(pieces), path] = True
+                pieces.append(piece)
+            paths.update(leaf.paths(np.array(path)))
+            done += 1
+        yield PassInput(np.array([pieces]), paths, visible[: len(pieces), : len(pieces)])
 
-    def size_with(self, leaf: _Leaf) -> int:
-        return len(self._pieces) + len(leaf.pieces) - self._shared_length(leaf)
 
-    def add(self, leaf: _Leaf) -> None:
-        path = self._last_path[: self._shared_length(leaf)]
-        for piece in leaf.pieces[len(path) :]:
-            self._parents.append(path[-1] if path else -1)
-            path.append(len(self._pieces))
-            self._pieces.append(piece)
-        self._paths.update(leaf.paths(np.array(path)))
-        self._last_path = path
-
-    def pass_input(self) -> PassInput:
-        visible = np.eye(len(self._pieces), dtype=bool)
-        for node, parent in enumerate(self._parents):
-            if parent >= 0:
-                visible[node] |= visible[parent]
-        return PassInput(np.array([self._pieces]), self._paths, visible)
+def _shared_length(first: Sequence[int], second: Sequence[int]) -> int:
+    length = 0
+    for one, other in zip(first, second, strict=False):
+        if one != other:
+            break
+        length += 1
+    return length

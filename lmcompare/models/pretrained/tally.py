@@ -59,18 +59,18 @@ class Tally:
         by_item = []
         for item, offset in zip(self.items, self.offsets.tolist(), strict=False):
             own = []
-            for number, piece in enumerate(item.pieces):
-                own.append(
-                    PieceScore(
-                        piece=self._pieces.name_of(piece),
-                        word=item.words[item.owners[number]],
-                        word_number=int(item.owners[number]),
-                        log_prob=self._log_probs[offset + number],
-                        rank=ranks.get(offset + number),
-                        entropy=entropies[offset + number],
-                        is_unknown=piece == self._pieces.unknown,
-                    )
+            for place, piece in enumerate(item.pieces, offset):
+                word = int(item.owners[place - offset])
+                score = PieceScore(
+                    piece=self._pieces.name_of(piece),
+                    word=item.words[word],
+                    word_number=word,
+                    log_prob=self._log_probs[place],
+                    rank=ranks.get(place),
+                    entropy=entropies[place],
+                    is_unknown=piece == self._pieces.unknown,
                 )
+                own.append(score)
             by_item.append(own)
         return by_item
 

@@ -22,13 +22,13 @@ class SlidingWindow(NamedTuple):
     stride: int
     opening: PieceSequence  # the start tokens
 
-    def over(self, pieces: Sequence[int], stop: int) -> Iterator[Window]:
-        """Yield windows that between them predict each place before `stop` once."""
+    def over(self, pieces: Sequence[int], stop: int, offset: int = 0) -> Iterator[Window]:
+        """Yield windows that predict each place before `stop` once, numbered from `offset`."""
         place = 0 if self.opening else 1
         while place < stop:
-            window = self._from_place(pieces, place, stop)
-            yield window
-            place = window.places.stop
+            in_view, places = self._from_place(pieces, place, stop)
+            yield Window(in_view, range(offset + places.start, offset + places.stop))
+            place = places.stop
 
     def after(self, pieces: Sequence[int]) -> PieceSequence:
         """Return the input that predicts the piece after these."""
