@@ -11,7 +11,6 @@ from threadpoolctl import threadpool_limits
 from lmcompare.errors import explain
 from lmcompare.experiment.grid import Cell, JobData
 from lmcompare.models.abilities import is_trained_elsewhere, notes_of, warnings_of
-from lmcompare.models.ngram.contract import Estimated
 from lmcompare.models.progress import showing_progress
 from lmcompare.numerics.threads import thread_allowance
 from lmcompare.tasks.contract import Scores, Task
@@ -87,24 +86,18 @@ def make_jobs(cells: Sequence[Cell], memory: float) -> list[Job]:
 
 
 def _sharing_groups(cells: list[Cell]) -> list[list[Cell]]:
-    """Put a model with its members, and the n-gram models together, since they share tables."""
+    """Put a model with its members."""
     by_shared_work: dict[frozenset[str], list[Cell]] = {}
     for of_model in _by_model(cells):
-        work = frozenset(map(_shared_work, family(of_model[0].model)))
+        work = frozenset(one.key for one in family(of_model[0].model))
         together = []
         for other in [other for other in by_shared_work if other & work]:
             together += by_shared_work.pop(other)
             work |= other
         by_shared_work[work] = together + of_model
-    # Members come first. By name, `kn3-both` then follows `kn3`, whose table it reuses.
     for group in by_shared_work.values():
-        group.sort(key=lambda cell: (len(family(cell.model)), cell.model.spec.name))
+        group.sort(key=lambda cell: len(family(cell.model)))  # Members come first.
     return list(by_shared_work.values())
-
-
-def _shared_work(model: AnyModel) -> str:
-    is_counted = isinstance(model, Recipe) and isinstance(model.model, Estimated)
-    return "n-gram tables" if is_counted else model.key
 
 
 def _job(cells: list[Cell], memory: float) -> Job:

@@ -4,7 +4,6 @@ from collections.abc import Container, Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
 from time import perf_counter
-from typing import Any
 
 import numpy as np
 
@@ -12,7 +11,6 @@ from lmcompare.corpus.splits import hold_out_tail
 from lmcompare.errors import ModelError, explain
 from lmcompare.models.bases import Composite, OnePass
 from lmcompare.models.contract import Model
-from lmcompare.models.ngram.contract import Estimated
 from lmcompare.text.encoded import Text
 from lmcompare.text.tokenizer import Tokenizer
 from lmcompare.trained.model import TrainedModel
@@ -31,7 +29,6 @@ class Trainer:
     tokenizer: Tokenizer
     cache: ModelCache | None = None
     _kept: dict[str, TrainedModel] = field(default_factory=dict, init=False)
-    _ngram_tables: dict[str, Any] = field(default_factory=dict, init=False)
 
     def trained(self, recipe: Recipe) -> TrainedModel:
         if recipe.key not in self._kept:
@@ -67,8 +64,6 @@ class Trainer:
         model = deepcopy(recipe.model)
         if isinstance(model, Composite):
             self._fit_composite(model, recipe, members)
-        elif isinstance(model, Estimated):
-            model.fit_sharing(self.train, self._ngram_tables)
         else:
             model.fit(self.train, self.dev)
         return self._finish(recipe, model, self.train, perf_counter() - started)

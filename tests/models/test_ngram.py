@@ -17,7 +17,6 @@ from lmcompare.models.ngram import (
     kneser_ney,
 )
 from lmcompare.models.ngram.kenlm_check import ANY_WORD, excerpt
-from lmcompare.models.specs import ModelSpec
 from lmcompare.numerics.threads import thread_allowance
 from lmcompare.text.encoded import Text, offsets_of
 from lmcompare.text.vocabulary import Vocabulary
@@ -201,20 +200,6 @@ def test_good_turing_keeps_singletons_likelier_than_unseen_words():
     train = text_of("ant bee cow doe")
     log_probs = trained("gt3", train).log_probs(train)
     assert (log_probs.argmax(axis=1) == train.tokens).all()
-
-
-def test_models_of_one_job_share_a_table_only_if_it_is_the_same():
-    train, other = markov_texts()
-    shared = {}
-
-    def table(spec, text=train):
-        model = ModelSpec.of(spec).build()
-        model.fit_sharing(text, shared)
-        return model.table
-
-    assert table("kn3") is table("kn3-both")
-    assert table("kn3") is not table("kn3", other)
-    assert table("gt3") is not table("gt3:min_count=1")
 
 
 @needs_kenlm

@@ -71,7 +71,12 @@ def read_arpa(path: Path) -> ArpaFile:
     words = [word for word in ids if word not in (BOS, EOS)]
     table = _table_of(path, sections, ids, words)
     added_unk = None if had_unk else words.index(UNK)
-    _require_probabilities(path, table, added_unk)
+    total = _largest_sum(table, added_unk)
+    if total > _LARGEST_SUM:
+        raise InputError(
+            f"{path}: its probabilities for a next word sum to as much as {total:.3g}, not 1, "
+            "which would flatter it; estimate the file again"
+        )
     return ArpaFile(table, words, had_unk, warnings)
 
 
@@ -115,15 +120,6 @@ def _is_within_a_sentence(ngrams: np.ndarray, end: int) -> np.ndarray:
     ends_early = (ngrams[:, :-1] == end).any(axis=1)
     begins_late = (ngrams[:, 1:] == end + 1).any(axis=1)
     return ~(ends_early | begins_late)
-
-
-def _require_probabilities(path: Path, table: BackoffTable, added_unk: int | None) -> None:
-    total = _largest_sum(table, added_unk)
-    if total > _LARGEST_SUM:
-        raise InputError(
-            f"{path}: its probabilities for a next word sum to as much as {total:.3g}, not 1, "
-            "which would flatter it; estimate the file again"
-        )
 
 
 def _lines(path: Path) -> Iterator[tuple[int, str]]:
@@ -238,13 +234,10 @@ def _number(field: str, role: str) -> float:
 
 def _id_however_spelt(word: str, ids: dict[str, int]) -> int:
     """Return a word's id. Either spelling of the unknown word stands for the one that is listed."""
-    spellings = [word]
-    if word in (UNK, _UPPER_UNK):
-        spellings += [UNK, _UPPER_UNK]
-    for spelling in spellings:
-        if spelling in ids:
-            return ids[spelling]
-    raise ValueError(f"the word {shortened(word)!r} is not among the unigrams")
+    listed = word if word in ids else {UNK: _UPPER_UNK, _UPPER_UNK: UNK}.get(word)
+    if listed not in ids:
+        raise ValueError(f"the word {shortened(word)!r} is not among the unigrams")
+    return ids[listed]
 
 
 def _assemble(

@@ -12,6 +12,7 @@ from lmcompare.models.contract import Context
 from lmcompare.models.ngram import arpa_writer, kenlm_check, left_to_right, scoring
 from lmcompare.models.ngram.contract import Ngram
 from lmcompare.models.ngram.table import BackoffTable
+from lmcompare.models.ngram.trie import Trie
 from lmcompare.text.encoded import Text, offsets_of
 
 _TWO_SIDED_CHECKS = 6
@@ -45,7 +46,6 @@ class BackoffModel(Ngram):
         return "both" if self.two_sided else "left"
 
     def table_ids(self, sentences: Text) -> np.ndarray:
-        """Return the id that the table gives to each token."""
         return sentences.tokens
 
     @cached_property
@@ -97,12 +97,14 @@ class BackoffModel(Ngram):
         return self.table.parameters()
 
     def state(self) -> dict[str, Any]:
-        return super().state() | self.table.arrays()
+        weights = {"log_prob": self.table.log_prob, "backoff": self.table.backoff}
+        return super().state() | self.table.trie._asdict() | weights
 
     def restore(self, state: dict[str, Any]) -> None:
         learned = {name: value for name, value in state.items() if name.endswith("_")}
         super().restore(learned)
-        self.table = BackoffTable.from_arrays(state)
+        trie = Trie(*[state[name] for name in Trie._fields])
+        self.table = BackoffTable(trie, state["log_prob"], state["backoff"])
 
 
 def _slots_to_check(sentences: Text) -> list[tuple[np.ndarray, int]]:
@@ -122,7 +124,7 @@ def _touched_part(
     """Return the part of a table that the sentences touch, and every candidate for the slots."""
     asked = list(sentences)
     for sentence, slot in slots:
-        is_hole = np.arange(len(sentence)) == slot
-        asked.append(np.where(is_hole, kenlm_check.ANY_WORD, sentence))
+        is_slot = np.arange(len(sentence)) == slot
+        asked.append(np.where(is_slot, kenlm_check.ANY_WORD, sentence))
     offsets = offsets_of([len(sentence) for sentence in asked])
     return kenlm_check.excerpt(table, np.concatenate(asked), offsets)

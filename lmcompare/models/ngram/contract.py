@@ -1,7 +1,7 @@
 """What the rest of the program knows of n-gram models. Importing it compiles nothing."""
 
 from abc import abstractmethod
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 
@@ -21,14 +21,6 @@ class Ngram(Explained, QuickChain):
     @abstractmethod
     def write_arpa(self, stream: IO[bytes]) -> None:
         """Write the plain text that KenLM and SRILM read."""
-
-
-class Estimated(Ngram):
-    """Models that we estimate. Those of one size are trained in one job, to share their tables."""
-
-    @abstractmethod
-    def fit_sharing(self, train: Text, shared: dict[str, Any]) -> None:
-        """Do as `fit` does, using and updating what the job's other n-grams have estimated."""
 
 
 class Imported(Ngram):

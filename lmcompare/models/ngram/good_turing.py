@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lmcompare.models.ngram.table import BackoffTable
+from lmcompare.models.ngram.table import NEVER, BackoffTable
 from lmcompare.models.ngram.trie import Trie
 from lmcompare.models.unseen import unseen_count
 
@@ -71,21 +71,14 @@ def good_turing(trie: Trie, counts: np.ndarray, min_count: int) -> tuple[Backoff
         contexts = trie.level(order - 1)
         np.divide(1 - used / total, 1 - shorter, out=backoff[contexts], where=backs_off)
 
-    table = BackoffTable.from_probabilities(_pruned(trie, kept), probability[kept], backoff[kept])
-    return table, undiscounted
+    with np.errstate(divide="ignore"):
+        log_prob = np.log(probability[kept]).astype(np.float32)
+        log_backoff = np.log(backoff[kept]).astype(np.float32)
+    log_prob[trie.words + 2] = NEVER  # `<s>` is never predicted.
+    return BackoffTable(trie.pruned(kept), log_prob, log_backoff), undiscounted
 
 
 def _unigram_probabilities(counts: np.ndarray) -> np.ndarray:
     # With k = 1 the formula leaves unigrams as they are, so only unseen words take mass from them.
     credited = np.where(counts > 0, counts, unseen_count(counts))
     return credited / credited.sum()
-
-
-def _pruned(trie: Trie, kept: np.ndarray) -> Trie:
-    """Return the trie of the nodes that are kept, numbered afresh."""
-    new_id = (np.cumsum(kept) - 1).astype(np.int32)
-    last_of_each_order = trie.starts[1:] - 1
-    starts = np.append(0, new_id[last_of_each_order] + 1).astype(np.int64)
-    parent = new_id[trie.parent[kept]]
-    suffix = new_id[trie.suffix[kept]]
-    return Trie(parent, suffix, trie.word[kept], starts)

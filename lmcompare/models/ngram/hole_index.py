@@ -76,15 +76,41 @@ def build_index(table: BackoffTable, two_sided: bool, up_to: int) -> HoleIndex:
     trie = table.trie
     sizes = np.diff(trie.starts).tolist()
     shapes = _pattern_shapes(two_sided, up_to)
-    sides = sum(sizes[max(shape)] + 1 for shape in shapes)
+    node_weights = _weights(table, two_sided, trie.level(up_to).stop)
+    # There is room for the worst case. Memory is taken only where it is written.
     room = int(entries_up_to(up_to, sizes, two_sided)) + 1
-    weights = _weights(table, two_sided, trie.level(up_to).stop)
-    builder = _IndexBuilder(trie, weights, sides, room)
-    for before, after in shapes:
-        order = before + 1 + after
-        leads_to_unindexed = two_sided and order == up_to and up_to < trie.order
-        builder.add_pattern(before, after, keep_nodes=leads_to_unindexed)
-    return builder.finish()
+    groups = np.zeros(sum(sizes[max(shape)] + 1 for shape in shapes), np.int32)
+    other_side = np.zeros(room, np.int32)
+    entries = np.zeros(room, np.uint32)
+    word = np.zeros(room, np.uint32)
+    weight = np.zeros(room, np.float32)
+    node = np.zeros(room, np.int32)
+
+    patterns = np.zeros((len(shapes), 3), np.int64)
+    own_sides = own_groups = own_entries = slice(0, 0)
+    for row, (before, after) in enumerate(shapes):
+        pattern = _sorted_pattern(trie, before, after)
+        firsts = _first_of_each_group(pattern)
+        side = trie.level(max(before, after))
+        groups_by_side = np.bincount(pattern.longer_side[firsts], minlength=side.stop)[side]
+        own_sides = slice(own_sides.stop, own_sides.stop + len(groups_by_side) + 1)
+        own_groups = slice(own_groups.stop, own_groups.stop + len(firsts))
+        own_entries = slice(own_entries.stop, own_entries.stop + len(pattern.node))
+
+        patterns[row] = before, after, own_sides.start - side.start
+        groups[own_sides] = np.cumsum(np.append(own_groups.start, groups_by_side))
+        other_side[own_groups] = pattern.other_side[firsts]
+        entries[own_groups] = own_entries.start + firsts
+        word[own_entries] = pattern.word
+        weight[own_entries] = node_weights[pattern.node]
+        if two_sided and before + 1 + after == up_to < trie.order:
+            node[own_entries] = pattern.node
+        del pattern, firsts  # Their memory can serve the next pattern.
+
+    entries[own_groups.stop] = own_entries.stop
+    entries = entries[: own_groups.stop + 1]
+    dense_row, dense = _dense_rows(node_weights[1 : trie.words + 1], entries, word, weight)
+    return HoleIndex(patterns, groups, other_side, entries, dense_row, word, weight, node, dense)
 
 
 def _pattern_shapes(two_sided: bool, up_to: int) -> list[tuple[int, int]]:
@@ -95,66 +121,6 @@ def _pattern_shapes(two_sided: bool, up_to: int) -> list[tuple[int, int]]:
         for after in range(most_after + 1):
             shapes.append((order - 1 - after, after))
     return shapes
-
-
-class _IndexBuilder:
-    """Fills the arrays of a `HoleIndex`, one pattern after another."""
-
-    def __init__(self, trie: Trie, node_weights: np.ndarray, sides: int, room: int) -> None:
-        self.trie = trie
-        self.node_weights = node_weights
-        self.patterns: list[tuple[int, int, int]] = []
-        self.groups = np.zeros(sides, np.int32)
-        # There is room for the worst case. Memory is taken only where it is written.
-        self.other_side = np.zeros(room, np.int32)
-        self.node = np.zeros(room, np.int32)
-        self.weight = np.zeros(room, np.float32)
-        self.entries = np.zeros(room, np.uint32)
-        self.word = np.zeros(room, np.uint32)
-        self.sides_used = 0
-        self.groups_used = 0
-        self.entries_used = 0
-
-    def add_pattern(self, before: int, after: int, keep_nodes: bool) -> None:
-        pattern = _sorted_pattern(self.trie, before, after)
-        firsts = _first_of_each_group(pattern)
-        side = self.trie.level(max(before, after))
-        self.patterns.append((before, after, self.sides_used - side.start))
-
-        groups_by_side = np.bincount(pattern.longer_side[firsts], minlength=side.stop)[side]
-        own_sides = slice(self.sides_used, self.sides_used + len(groups_by_side) + 1)
-        self.groups[own_sides] = np.cumsum(np.append(self.groups_used, groups_by_side))
-
-        own_groups = slice(self.groups_used, self.groups_used + len(firsts))
-        self.other_side[own_groups] = pattern.other_side[firsts]
-        self.entries[own_groups] = self.entries_used + firsts
-
-        own_entries = slice(self.entries_used, self.entries_used + len(pattern.node))
-        self.word[own_entries] = pattern.word
-        self.weight[own_entries] = self.node_weights[pattern.node]
-        if keep_nodes:
-            self.node[own_entries] = pattern.node
-
-        self.sides_used = own_sides.stop
-        self.groups_used = own_groups.stop
-        self.entries_used = own_entries.stop
-
-    def finish(self) -> HoleIndex:
-        self.entries[self.groups_used] = self.entries_used
-        entries = self.entries[: self.groups_used + 1]
-        unigram_weights = self.node_weights[1 : self.trie.words + 1]
-        dense_row, dense = _dense_rows(unigram_weights, entries, self.word, self.weight)
-        return HoleIndex(
-            patterns=np.array(self.patterns, np.int64).reshape(-1, 3),
-            groups=self.groups,
-            other_side=self.other_side[: self.groups_used],
-            entries=entries,
-            dense_row=dense_row,
-            word=self.word,
-            weight=self.weight,
-            node=self.node,
-            dense=dense,
-        )
 
 
 def _weights(table: BackoffTable, two_sided: bool, nodes: int) -> np.ndarray:

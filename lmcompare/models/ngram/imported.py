@@ -219,7 +219,6 @@ def _ngram_hashes_of(text: Text, order: int) -> np.ndarray:
 
 
 def _longest_ngrams(trie: Trie) -> np.ndarray:
-    """Return a hash for each n-gram of a trie's top order."""
     level = trie.level(trie.order)
     nodes = np.arange(level.start, level.stop)
     return ngram_hashes(words_by_place(trie, nodes, trie.order))

@@ -68,14 +68,7 @@ def _count_continuations(trie: Trie, counts: np.ndarray) -> None:
     for order in range(1, trie.order):
         counts[trie.starts[order] : first_with_marker] = 0
         first_with_marker = np.int32(trie.parent.searchsorted(first_with_marker))
-    suffixes = [trie.suffix[trie.level(order)] for order in range(trie.order, 1, -1)]
-    for_each(partial(_tally, counts), suffixes)
-
-
-@kernel
-def _tally(counts: np.ndarray, nodes: np.ndarray) -> None:
-    for node in nodes:
-        counts[node] += 1
+    np.add.at(counts, trie.suffix[trie.starts[2] :], np.int32(1))
 
 
 def _whole_contexts(trie: Trie, order: int) -> list[tuple[int, int]]:

@@ -1,15 +1,14 @@
 """The n-gram models that we estimate: Kneser-Ney and Good-Turing."""
 
 from abc import abstractmethod
-from dataclasses import dataclass, replace
-from typing import Annotated, Any, ClassVar, NamedTuple
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from pydantic import Field
 
 from lmcompare.models.contract import Context, Cost
 from lmcompare.models.ngram.base import BackoffModel
-from lmcompare.models.ngram.contract import Estimated
 from lmcompare.models.ngram.counting import count_ngrams, ngram_sizes
 from lmcompare.models.ngram.good_turing import good_turing
 from lmcompare.models.ngram.hole_index import entries_up_to, indexed_order
@@ -18,19 +17,9 @@ from lmcompare.models.ngram.table import BackoffTable
 from lmcompare.models.ngram.trie import Trie
 from lmcompare.text.encoded import Text
 
-_LATEST = "latest n-gram table"
-
-
-class _Estimate(NamedTuple):
-    """Models such as `kn3` and `kn3-both` share one estimate, as they differ only in scoring."""
-
-    source: object  # the settings and the text that it was made from
-    table: BackoffTable
-    discounts: Any
-
 
 @dataclass
-class EstimatedModel(BackoffModel, Estimated):
+class EstimatedModel(BackoffModel):
     order: int
     two_sided: bool
 
@@ -46,19 +35,9 @@ class EstimatedModel(BackoffModel, Estimated):
         """Return the table, and what is recorded of its discounts."""
 
     def fit(self, train: Text, dev: Text | None) -> None:
-        self.fit_sharing(train, {})
-
-    def fit_sharing(self, train: Text, shared: dict[str, Any]) -> None:
         self.words_ = list(train.vocabulary.words)
-        source = replace(self, two_sided=False), train
-        if _LATEST not in shared or shared[_LATEST].source != source:
-            shared.pop(_LATEST, None)  # so that its memory can serve the new one
-            trie, counts = count_ngrams(train, self.order)
-            table, discounts = self.smooth(trie, counts)
-            shared[_LATEST] = _Estimate(source, table, discounts)
-        estimate = shared[_LATEST]
-        self.table = estimate.table
-        self.discounts_ = estimate.discounts
+        trie, counts = count_ngrams(train, self.order)
+        self.table, self.discounts_ = self.smooth(trie, counts)
         vars(self).pop("scorer", None)
 
     def cost(self, train: Text, test: Text) -> Cost:

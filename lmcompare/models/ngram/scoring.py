@@ -68,44 +68,24 @@ def _matching_lists(slots: np.ndarray, nodes: np.ndarray, index: HoleIndex) -> n
     """Find the list of entries that matches each slot in each pattern.
 
     [slot, pattern] of the result holds the list's first entry, its end and its dense row, or zeros
-    if none matches. Each step is taken for all slots before the next, so that their waits for
-    memory overlap.
+    if none matches.
     """
-    patterns = index.patterns
-    groups = index.groups
-    other_side = index.other_side
-    entries = index.entries
-    lists = np.zeros((len(slots), len(patterns), 3), np.uint32)
-    # Each slot searches `remaining` groups, from `group` on, for the other side that is `wanted`.
-    wanted = np.empty(len(slots), np.int64)
-    group = np.empty_like(wanted)
-    remaining = np.empty_like(wanted)
-    for pattern in range(len(patterns)):
-        before, after, base = patterns[pattern]
+    lists = np.zeros((len(slots), len(index.patterns), 3), np.uint32)
+    for pattern in range(len(index.patterns)):
+        before, after, base = index.patterns[pattern]
         for row, slot in enumerate(slots):
             left = nodes[slot - 1, before]
             right = nodes[slot + after, after] if slot + after < len(nodes) else -1
-            longer = left if before >= after else right
-            wanted[row] = right if before >= after else left
-            group[row] = 0
-            remaining[row] = 0
-            if left >= 0 and right >= 0:
-                first = groups[base + longer]
-                stop = groups[base + longer + 1]
-                group[row] = first
-                remaining[row] = stop - first
-        while remaining.max() > 1:
-            for row in range(len(slots)):
-                half = remaining[row] // 2
-                goes_up = other_side[group[row] + half] <= wanted[row] if half else 0
-                group[row] += half * goes_up
-                remaining[row] -= half
-        for row in range(len(slots)):
-            found = group[row]
-            if remaining[row] and other_side[found] == wanted[row]:
-                lists[row, pattern, _FIRST] = entries[found]
-                lists[row, pattern, _STOP] = entries[found + 1]
-                lists[row, pattern, _DENSE_ROW] = index.dense_row[found]
+            if left < 0 or right < 0:
+                continue
+            longer, other = (left, right) if before >= after else (right, left)
+            first = index.groups[base + longer]
+            stop = index.groups[base + longer + 1]
+            group = find(index.other_side, first, stop, other)
+            if group >= 0:
+                lists[row, pattern, _FIRST] = index.entries[group]
+                lists[row, pattern, _STOP] = index.entries[group + 1]
+                lists[row, pattern, _DENSE_ROW] = index.dense_row[group]
     return lists
 
 

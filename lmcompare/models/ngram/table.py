@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -23,25 +22,6 @@ class BackoffTable:
     trie: Trie
     log_prob: np.ndarray
     backoff: np.ndarray
-
-    @classmethod
-    def from_probabilities(
-        cls, trie: Trie, probability: np.ndarray, backoff: np.ndarray
-    ) -> "BackoffTable":
-        with np.errstate(divide="ignore"):
-            log_prob = np.log(probability).astype(np.float32)
-            log_backoff = np.log(backoff).astype(np.float32)
-        log_prob[0] = 0
-        log_prob[trie.words + 2] = NEVER  # `<s>` is never predicted.
-        return cls(trie, log_prob, log_backoff)
-
-    @classmethod
-    def from_arrays(cls, arrays: dict[str, Any]) -> "BackoffTable":
-        trie = Trie(arrays["parent"], arrays["suffix"], arrays["word"], arrays["starts"])
-        return cls(trie, arrays["log_prob"], arrays["backoff"])
-
-    def arrays(self) -> dict[str, np.ndarray]:
-        return {**self.trie._asdict(), "log_prob": self.log_prob, "backoff": self.backoff}
 
     @cached_property
     def child_starts(self) -> np.ndarray:

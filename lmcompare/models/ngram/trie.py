@@ -30,7 +30,6 @@ class Trie(NamedTuple):
         return int(self.starts[2]) - 3
 
     def level(self, order: int) -> slice:
-        """Return the nodes of one order."""
         return slice(int(self.starts[order]), int(self.starts[order + 1]))
 
     def sum_by_context(self, order: int, values: np.ndarray) -> np.ndarray:
@@ -41,6 +40,13 @@ class Trie(NamedTuple):
     def context_of(self, order: int) -> np.ndarray:
         """Return the parent of each node of one order, counted from the start of its own order."""
         return self.parent[self.level(order)] - self.starts[order - 1]
+
+    def pruned(self, kept: np.ndarray) -> "Trie":
+        """Keep only the marked nodes, among which are all of their shorter forms."""
+        new_id = np.cumsum(kept, dtype=np.int32) - 1
+        last_of_each_order = self.starts[1:] - 1
+        starts = np.append(0, new_id[last_of_each_order] + 1).astype(np.int64)
+        return Trie(new_id[self.parent[kept]], new_id[self.suffix[kept]], self.word[kept], starts)
 
 
 def with_markers(tokens: np.ndarray, offsets: np.ndarray, words: int) -> np.ndarray:
