@@ -89,7 +89,6 @@ def _expand(weights: np.ndarray, prior: np.ndarray, examples: list[Example]) -> 
 
 
 def _blocks(examples: list[Example]) -> Iterator[Example]:
-    """Yield the examples a few slots at a time."""
     for features, tokens in examples:
         for start in range(0, len(tokens), _SLOTS_AT_ONCE):
             block = slice(start, start + _SLOTS_AT_ONCE)
@@ -134,7 +133,6 @@ class Mixture(Composite):
         self._recent: np.ndarray | None = None  # decayed counts, once the online mode has begun
 
     def _members(self) -> list[Model]:
-        """Return the trained members, or else untrained ones."""
         if self.trained_members:
             return self.trained_members
         return [ModelSpec.of(member).build() for member in self.members]
@@ -271,13 +269,10 @@ class Mixture(Composite):
         return Cost(seconds, memory, "lower its dev_slots")
 
     def parameters(self) -> int | None:
-        total = 0
-        for member in self.trained_members:
-            count = member.parameters()
-            if count is None:
-                return None
-            total += count
-        return len(self.online_weights_) + total
+        counts = [member.parameters() for member in self.trained_members]
+        if None in counts:
+            return None
+        return len(self.online_weights_) + sum(filter(None, counts))
 
     def warnings(self) -> list[str]:
         warnings = []

@@ -77,7 +77,6 @@ def find(name: str) -> tuple[type[Model], dict[str, Any]]:
 
 
 def _advice_on(name: str) -> str:
-    """Return the end of the message that refuses an unknown name."""
     order = name[2:].removesuffix("-both")
     if name.startswith(("kn", "gt")) and order.isdecimal():
         return f": n-gram orders run from 1 to {MAX_ORDER}, and from 2 with -both"
@@ -88,7 +87,6 @@ def _advice_on(name: str) -> str:
 
 
 def pretrained_hint(name: str) -> str | None:
-    """Say how to write a pretrained model, if the name looks like one."""
     for part, example in _PRETRAINED_HINTS.items():
         if part in name.lower():
             return f"a pretrained model is written as in {example}"

@@ -50,7 +50,6 @@ def parse_spec(spec: str, built_in: Container[str]) -> tuple[str, dict[str, str]
 
 
 def setting_text(value: Any) -> str:
-    """Write a setting's value as it is typed in a spec."""
     if isinstance(value, list | tuple):
         return "+".join(setting_text(part) for part in value)
     if isinstance(value, bool):
@@ -63,7 +62,6 @@ def setting_text(value: Any) -> str:
 
 
 def constructor_parameters(owner: type[Any]) -> list[inspect.Parameter]:
-    """List the constructor's parameters, without `self`."""
     # A user's class may come from a library, such as pydantic, that declares them in this way.
     if hasattr(owner, "__signature__"):
         return list(inspect.signature(owner).parameters.values())
@@ -120,7 +118,6 @@ def _literal(value: Any) -> Any:
 def require_known(
     name: str, owner: type, settings: Mapping[str, Any], fixed: Container[str] = ()
 ) -> None:
-    """Refuse any setting that the class does not have, or that the name has fixed."""
     known = [setting for setting in settings_schema(owner).model_fields if setting not in fixed]
     for setting in settings:
         if setting not in known:

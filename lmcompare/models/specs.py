@@ -165,15 +165,9 @@ def _chosen_settings(name: str, model: Model) -> dict[str, Any]:
     passed = list(fields)[:by_position] + list(by_name)
     chosen = {}
     for setting, field in fields.items():
-        value = _stored_setting(name, model, setting)
+        if not hasattr(model, setting):
+            raise InputError(f"{name}: the constructor must store {setting!r} under that name")
+        value = getattr(model, setting)
         if setting in passed or value != field.default:
             chosen[setting] = value
     return chosen
-
-
-def _stored_setting(name: str, model: Model, setting: str) -> Any:
-    try:
-        return getattr(model, setting)
-    except AttributeError as error:
-        rule = f"the constructor must store {setting!r} under that name"
-        raise InputError(f"{name}: {rule}") from error

@@ -35,7 +35,6 @@ def softmax_row(scores: np.ndarray, row: int, count: int, word: int, scale: floa
 
 @kernel
 def log_softmax_row(scores: np.ndarray, row: int, count: int) -> None:
-    """Replace a row of scores by their natural log-probabilities."""
     peak = splat(_peak(scores, row, count))
     mass = splat(0)
     for column in range(0, scores.shape[1], WIDTH):

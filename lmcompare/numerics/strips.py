@@ -44,7 +44,6 @@ _STRIP = _StripType()
 
 
 def padded(columns: int) -> int:
-    """Round a number of columns up to a multiple of PADDING."""
     return (columns + PADDING - 1) // PADDING * PADDING
 
 

@@ -28,7 +28,6 @@ _allowance: ContextVar[Callable[[], int]] = ContextVar("allowance", default=defa
 
 
 def thread_count() -> int:
-    """Return how many threads the next step of work may use."""
     count = _allowance.get()
     return max(1, count())
 
@@ -83,6 +82,5 @@ def in_order(work: Callable[[Segment], Result], segments: Iterable[Segment]) -> 
 
 
 def for_each(work: Callable[[Segment], None], segments: Iterable[Segment]) -> None:
-    """Do the work on every segment, and return when all are done."""
     for _ in in_order(work, segments):
         pass

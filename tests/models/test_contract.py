@@ -141,11 +141,11 @@ def test_online_scores_before_it_learns_and_leaves_the_model_alone(name):
     np.testing.assert_array_equal(score_slots(model, test).log_prob, frozen)
 
 
-@pytest.mark.parametrize("name", ["sp", "logreg-sgd", "logreg-sgd:rate=1,min_count=1"])
+@pytest.mark.parametrize("name", ["sp", "logreg-sgd:rate=1,min_count=1"])
 def test_a_curve_from_one_pass_equals_separate_fits(name):
     train, test = markov_texts(train=1100)
     model, sizes = ModelSpec.of(name).build(), [30, 500, 777, 1100]
-    assert isinstance(model, OnePass)
+    assert isinstance(model, OnePass) and model.in_one_pass
     for size, point in zip(sizes, model.fit_curve(train, sizes), strict=True):
         np.testing.assert_array_equal(
             point.log_probs(test), trained(name, train[:size]).log_probs(test)

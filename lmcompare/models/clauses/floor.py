@@ -14,7 +14,6 @@ Frame = tuple[tuple[str, ...], tuple[str, ...]]
 
 
 def _frame(words: tuple[str, ...], slot: int) -> Frame:
-    """Return the words before a slot, and the words after it."""
     return words[:slot], words[slot + 1 :]
 
 

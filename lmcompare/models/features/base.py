@@ -123,17 +123,13 @@ def net_input(
 
 
 @kernel
-def _predict(weights: np.ndarray, rows: np.ndarray, words: int) -> np.ndarray:
+def softmax_log_probs(weights: np.ndarray, rows: np.ndarray, words: int) -> np.ndarray:
+    """Take one softmax over all the words. The weights are (features + bias, words padded)."""
     scores = np.empty((len(rows), weights.shape[1]), np.float32)
     for slot in range(len(rows)):
         net_input(weights, rows, slot, scores, slot)
         log_softmax_row(scores, slot, words)
-    return scores
-
-
-def softmax_log_probs(weights: np.ndarray, rows: np.ndarray, words: int) -> np.ndarray:
-    """Take one softmax over all the words. The weights are (features + bias, words padded)."""
-    return _predict(weights, rows, words)[:, :words]
+    return scores[:, :words]
 
 
 class FeatureModel(Explained):

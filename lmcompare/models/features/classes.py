@@ -4,9 +4,6 @@ SAGA keeps a gradient for each token and outcome, so this takes its memory and t
 tokens x words to about tokens x sqrt(words).
 """
 
-from collections import deque
-from collections.abc import Callable
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from math import isqrt
 from typing import Annotated, NamedTuple
@@ -27,11 +24,12 @@ from lmcompare.models.features.saga import (
     saga_bytes,
     weighted_features,
 )
-from lmcompare.numerics.threads import thread_count
+from lmcompare.numerics.threads import for_each, thread_count
 from lmcompare.text.encoded import Text, offsets_of
 
 _SHARED_BYTES_A_TOKEN = 80  # the slots' features, and the index of the weights
 _DIMENSIONS = 100
+_FACTORS_A_ROUND = 32
 
 
 class Subproblem(NamedTuple):
@@ -81,7 +79,6 @@ class LogRegClasses(SagaModel):
             setattr(self, f"{name}_", array)
 
     def _fit_factors(self, train: Text, subproblems: list[Subproblem], features: int) -> Factors:
-        """Fit one regression for each subproblem."""
         rows = self.feature_rows(train)
         words = self.seen_.searchsorted(train.tokens).astype(np.int32)
 
@@ -102,7 +99,10 @@ class LogRegClasses(SagaModel):
             seed = (self.seed + subproblem.clustering) % 2**32
             fill(factors, index, self.regress(own_rows, outcomes, seed))
 
-        _in_threads(fit_factor, len(subproblems))
+        # SAGA releases the GIL. Each round may take over cores that have fallen idle.
+        indices = range(len(subproblems))
+        for first in indices[::_FACTORS_A_ROUND]:
+            for_each(fit_factor, indices[first : first + _FACTORS_A_ROUND])
         return factors
 
     def _factors(self) -> Factors:
@@ -152,22 +152,6 @@ class LogRegClasses(SagaModel):
         if clusterings > 1:
             note += f" It averages the log-probabilities of {clusterings} such clusterings."
         return [note, *super().notes()]
-
-
-def _in_threads(work: Callable[[int], None], count: int) -> None:
-    """Call work(0) to work(count - 1) in threads, which helps because SAGA releases the GIL.
-
-    The thread count is asked afresh, to take over cores that fall idle.
-    """
-    waiting = deque(range(count))
-    running: set[Future[None]] = set()
-    with ThreadPoolExecutor(count) as pool:
-        while waiting or running:
-            while waiting and len(running) < thread_count():
-                running.add(pool.submit(work, waiting.popleft()))
-            done, running = wait(running, timeout=1, return_when=FIRST_COMPLETED)
-            for future in done:
-                future.result()
 
 
 def _subproblems(word_classes: np.ndarray) -> list[Subproblem]:

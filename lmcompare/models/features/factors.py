@@ -51,7 +51,6 @@ def empty_factors(
 
 
 def fill(factors: Factors, index: int, fitted: Regression) -> None:
-    """Copy a fitted regression into the room for one factor."""
     columns = slice(factors.column_offsets[index], factors.column_offsets[index + 1])
     factors.biases[columns] = fitted.biases
     runs = slice(factors.weight_offsets[index], factors.weight_offsets[index + 1])

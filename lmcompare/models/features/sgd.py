@@ -74,15 +74,14 @@ class LogRegSgd(FeatureModel, OnePass):
         """One pass needs a given rate. The best falls as text grows, so each size picks its own."""
         return self.rate is not None
 
-    def _room(self, words: int) -> int:
-        """Return how many features' weights fit in the memory that is allowed."""
+    def _most_features(self, words: int) -> int:
         bytes_a_feature = 4 * padded(words)
         return int(self.memory_gb * 1e9 / bytes_a_feature)
 
     def fit(self, train: Text, dev: Text | None) -> None:
         if self.rate is None:
             self._choose_rate(train, dev)
-        next(self._one_pass(train, [len(train)]))
+        next(self.fit_curve(train, [len(train)]))
 
     def _choose_rate(self, train: Text, dev: Text | None) -> None:
         if dev:
@@ -109,19 +108,11 @@ class LogRegSgd(FeatureModel, OnePass):
         return loss
 
     def fit_curve(self, train: Text, sizes: Sequence[int]) -> Iterator[Model]:
-        if self.in_one_pass:
-            yield from self._one_pass(train, sizes)
-            return
-        for size in sizes:
-            self.fit(train[:size], None)
-            yield self
-
-    def _one_pass(self, train: Text, sizes: Sequence[int]) -> Iterator[Model]:
         self.words_ = len(train.vocabulary)
         self.chosen_on_ = len(train)
         features = frequent_features(train, self.min_count)
         self.frequent_ = len(features)
-        kept = features[: self._room(self.words_)]
+        kept = features[: self._most_features(self.words_)]
         self.set_features(kept)
         self.weights_ = aligned_zeros(len(kept) + 1, self.words_)
         self.tokens_learned_ = 0
@@ -155,7 +146,7 @@ class LogRegSgd(FeatureModel, OnePass):
     def cost(self, train: Text, test: Text) -> Cost:
         tokens = len(train.tokens)
         words = len(train.vocabulary)
-        features = min(self._room(words), expected_features(train, self.min_count))
+        features = min(self._most_features(words), expected_features(train, self.min_count))
         weights = 4.0 * padded(words) * features
         slots = tokens + 3 * len(test.tokens)
         if self.rate is None:

@@ -36,7 +36,6 @@ class LstmNetwork(Network):
         return self.through_gate(joined)
 
     def through_gate(self, joined: Tensor, value_biases: Tensor | None = None) -> Tensor:
-        """Add the gated layer's output to its input."""
         scaled = normalised(joined)
         gates = functional.silu(self.gate(scaled))
         values = self.value(scaled)

@@ -14,6 +14,7 @@ from lmcompare.errors import InputError, install_advice
 from lmcompare.models.bases import Explained, QuickChain, Usage
 from lmcompare.models.contract import Cost
 from lmcompare.models.neural.plan import Plan, plan_for
+from lmcompare.models.settings import setting_text
 from lmcompare.text.encoded import Text
 
 if TYPE_CHECKING:
@@ -29,10 +30,6 @@ def by_size(meaning: str, **limits: Any) -> Any:
 def _require_torch() -> None:
     if find_spec("torch") is None:
         raise InputError(f"this model needs PyTorch: {install_advice('neural')}")
-
-
-def _as_typed(value: float) -> str:
-    return str(value).lower() if isinstance(value, bool) else f"{value:g}"
 
 
 @dataclass
@@ -154,7 +151,7 @@ class NeuralModel(Explained):
 
     def _as_settings(self, plan: Plan) -> dict[str, str]:
         planned = plan._asdict().items()
-        return {name: _as_typed(value) for name, value in planned if hasattr(self, name)}
+        return {name: setting_text(value) for name, value in planned if hasattr(self, name)}
 
     def details(self, train: Text) -> dict[str, str]:
         is_trained = hasattr(self, "plan_")

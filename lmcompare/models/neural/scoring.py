@@ -27,7 +27,6 @@ class Predictor:
             device = torch.device("cpu")
         # CUDA may round float32 products to ten bits (TF32), so that scores depend on the batch.
         dtype = torch.float64 if device.type == "cuda" else torch.float32
-        self._two_sided = network.two_sided
         self._network = network
         self._network.load(weights, device, dtype)
         self._network.requires_grad_(False).eval()
@@ -52,14 +51,14 @@ class Predictor:
         return result
 
     def _predictions(self, text: Text) -> int:
-        sentence_ends = 0 if self._two_sided else len(text)
+        sentence_ends = 0 if self._network.two_sided else len(text)
         return len(text.tokens) + sentence_ends
 
     def _blocks(self, text: Text) -> Iterator[tuple[np.ndarray, np.ndarray, Tensor]]:
         """Yield a few predictions at a time: their rows, true tokens and distributions."""
         size = max(1, _LOGITS_AT_ONCE // self._network.candidates)
         for sentences in like_lengths(text.lengths, _CELLS_AT_ONCE):
-            batch = lay_out(text, sentences, self._two_sided)
+            batch = lay_out(text, sentences, self._network.two_sided)
             contexts = self._network(batch.readings)
             for start in range(0, len(contexts), size):
                 block = slice(start, start + size)

@@ -33,7 +33,6 @@ def trained_weights(
     seed: int,
     device: str,
 ) -> dict[str, np.ndarray]:
-    """Train a new network on the text, and return its weights by name."""
     random = np.random.RandomState(seed)
     counts = np.append(text.counts(), len(text)) + 1.0
     network.load(network.first_weights(counts, random), find_device(device), torch.float32)

@@ -45,22 +45,21 @@ class TwoLayerModel(Paradigmatic):
     passes: int
 
     @abstractmethod
-    def architecture(self) -> Architecture:
-        """Return the banks and units that the settings call for."""
+    def architecture(self) -> Architecture: ...
 
     def _paradigmatic_words(self, train: Text) -> np.ndarray:
         """Return the ids of the most frequent words, with ties in order of spelling.
 
         A run's vocabulary holds the counts of its whole text, so every size has the same units.
         """
-        plan = self.architecture()
+        architecture = self.architecture()
         vocabulary = train.vocabulary
         counts = vocabulary.counts or train.counts().tolist()
         spellings = vocabulary.words
         ranked = sorted(range(len(counts)), key=lambda word: (-counts[word], spellings[word]))
-        if not plan.paradigmatic_unk:
+        if not architecture.paradigmatic_unk:
             ranked.remove(vocabulary.unk)
-        return np.array(ranked[: plan.paradigmatic], np.int64)
+        return np.array(ranked[: architecture.paradigmatic], np.int64)
 
     def prepare(self, train: Text) -> str:
         """Return a hash of the units' words, which can depend on text beyond a training size."""
@@ -80,10 +79,10 @@ class TwoLayerModel(Paradigmatic):
 
     def _wirings(self) -> tuple[Wiring, Wiring]:
         """Return the inputs of the first layer, and those of the output layer."""
-        plan = self.architecture()
+        architecture = self.architecture()
         units = len(self.paradigmatic_words_)
-        first_inputs = wire(plan.syntagmatic, self.words_, 0, plan.bias)
-        inputs = wire(plan.direct, self.words_, units, plan.bias)
+        first_inputs = wire(architecture.syntagmatic, self.words_, 0, architecture.bias)
+        inputs = wire(architecture.direct, self.words_, units, architecture.bias)
         return first_inputs, inputs
 
     @cached_property
@@ -162,20 +161,21 @@ class TwoLayerModel(Paradigmatic):
         )
 
     def _weight_count(self, words: int, units: int) -> int:
-        plan = self.architecture()
-        bias_units = 1 if plan.bias > 0 else 0
-        first_inputs = len(plan.syntagmatic) * words + bias_units
-        inputs = units + len(plan.direct) * words + bias_units
+        architecture = self.architecture()
+        bias_units = 1 if architecture.bias > 0 else 0
+        first_inputs = len(architecture.syntagmatic) * words + bias_units
+        inputs = units + len(architecture.direct) * words + bias_units
         return first_inputs * units + inputs * words
 
     def parameters(self) -> int:
         return self._weight_count(self.words_, len(self.paradigmatic_words_))
 
     def cost(self, train: Text, test: Text) -> Cost:
-        plan = self.architecture()
+        architecture = self.architecture()
         words = len(train.vocabulary)
-        units = min(plan.paradigmatic, words)
-        active_by_bank = [min(16 / bank.decay, 12) * len(bank.sides) + 20 for bank in plan.direct]
+        units = min(architecture.paradigmatic, words)
+        banks = architecture.direct
+        active_by_bank = [min(16 / bank.decay, 12) * len(bank.sides) + 20 for bank in banks]
         active = units + sum(active_by_bank)
         seconds_a_slot = 4e-6 + 5e-11 * words * active
         slots = self.passes * len(train.tokens) + 2.5 * len(test.tokens)

@@ -145,7 +145,6 @@ def _bank(decay: float, neighbour: float, sides: tuple[int, ...]) -> Bank:
 
 
 def _one_sided_banks(decays: tuple[float, ...], neighbour: float) -> list[Bank]:
-    """Return a bank before the slot and a bank after it, for each rate of decay."""
     banks = []
     for decay in decays:
         for side in (-1, 1):
