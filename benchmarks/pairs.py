@@ -49,7 +49,7 @@ def read_sentences(pairs_a_paradigm: int = PAIRS_A_PARADIGM) -> list[str]:
 
 def our_totals(model: CausalLM, threads: int, sentences: list[str]) -> np.ndarray:
     with thread_allowance(lambda: threads):
-        by_sentence = model.word_scores([Item(text) for text in sentences], plain=True)
+        by_sentence = model.word_scores([Item(text) for text in sentences], uncorrected=True)
     return np.array([scores.log_probs.sum() for scores in by_sentence])
 
 

@@ -57,7 +57,7 @@ def save(entries: Mapping[str, Mapping[str, np.ndarray]]) -> None:
         _keep_within_cap(database)
 
 
-def remembered(key: str, compute: Callable[[], Value]) -> Value:
+def cached(key: str, compute: Callable[[], Value]) -> Value:
     """Return a JSON value, which is computed only if it is not yet kept under this key."""
     for arrays in load([key]).values():
         return json.loads(arrays["value"].tobytes())

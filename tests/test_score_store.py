@@ -42,9 +42,9 @@ def test_arrays_come_back_with_their_types_and_shapes():
 
 
 def test_a_value_is_computed_once():
-    assert score_store.remembered("a", lambda: None) is None
-    assert score_store.remembered("a", lambda: 1) is None
-    assert score_store.remembered("b", lambda: 2) == 2
+    assert score_store.cached("a", lambda: None) is None
+    assert score_store.cached("a", lambda: 1) is None
+    assert score_store.cached("b", lambda: 2) == 2
 
 
 @pytest.mark.parametrize("seed", range(60))

@@ -101,7 +101,7 @@ def pretrained_family(name: str, revision: str) -> str:
 
 
 def pretrained_in_memory(pair: Sequence[Any]) -> Any:
-    """Return the source that names a user's `(model, tokenizer)` for as long as it is kept."""
+    """Return the checkpoint that names a user's `(model, tokenizer)` for as long as it is kept."""
     from lmcompare.models.pretrained.in_memory import hold
 
     return hold(pair)

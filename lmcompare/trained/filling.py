@@ -156,7 +156,9 @@ def _ranked_choices(
     items = [_with_choice(scorer, frame, choice) for frame in frames for choice in choices]
     closed = [item for item in items if not item.open_ended]
     open_ended = [item for item in items if item.open_ended]
-    scores = dict(zip(closed, scorer.word_scores(closed, plain=True, quiet=quiet), strict=True))
+    scores = dict(
+        zip(closed, scorer.word_scores(closed, uncorrected=True, quiet=quiet), strict=True)
+    )
     scores.update(zip(open_ended, scorer.word_scores(open_ended, quiet=quiet), strict=True))
 
     unknown: list[str] = []

@@ -63,21 +63,23 @@ class PretrainedScorer(Scorer):
     def word_scores(
         self,
         items: Sequence[Item],
-        plain: bool = False,
+        uncorrected: bool = False,
         kind: str | None = None,
         quiet: bool = True,
     ) -> list[WordScores]:
         """Take from the store what it has, and add the rest to it a chunk at a time."""
         model_key = self.model.score_key()
-        keys = {item: digest(model_key, "words", item, plain) for item in dict.fromkeys(items)}
+        keys = {
+            item: digest(model_key, "words", item, uncorrected) for item in dict.fromkeys(items)
+        }
         stored = score_store.load(keys.values()) if model_key else {}
         scores = {item: WordScores(**stored[key]) for item, key in keys.items() if key in stored}
 
         def score_and_store(chunk: Sequence[Item]) -> list[WordScores]:
-            scored = self._checked_scores(chunk, plain)
+            scored = self._checked_scores(chunk, uncorrected)
             if len(chunk) > 1:
                 shortest = min(chunk, key=lambda item: len(item.text))
-                self._require_same_alone(shortest, scored[chunk.index(shortest)], plain)
+                self._require_same_alone(shortest, scored[chunk.index(shortest)], uncorrected)
             # A training run may have saved new weights in the model's folder meanwhile.
             if model_key and model_key == self.model.score_key():
                 paired = zip(chunk, scored, strict=True)
@@ -98,12 +100,12 @@ class PretrainedScorer(Scorer):
     def document_scores(self, texts: Sequence[str]) -> list[DocumentScores]:
         return self.model.document_scores(texts)
 
-    def _checked_scores(self, items: Sequence[Item], plain: bool) -> list[WordScores]:
-        given = self.model.word_scores(items, plain)
+    def _checked_scores(self, items: Sequence[Item], uncorrected: bool) -> list[WordScores]:
+        given = self.model.word_scores(items, uncorrected)
         return [_checked(item, scores) for item, scores in zip(items, given, strict=True)]
 
-    def _require_same_alone(self, item: Item, among_others: WordScores, plain: bool) -> None:
-        (alone,) = self._checked_scores([item], plain)
+    def _require_same_alone(self, item: Item, among_others: WordScores, uncorrected: bool) -> None:
+        (alone,) = self._checked_scores([item], uncorrected)
         before = np.nan_to_num(among_others.log_probs)
         again = np.nan_to_num(alone.log_probs)
         rounding = rounding_of(self.model)

@@ -115,11 +115,11 @@ class Scorer(ABC):
     def word_scores(
         self,
         items: Sequence[Item],
-        plain: bool = False,
+        uncorrected: bool = False,
         kind: str | None = None,
         quiet: bool = True,
     ) -> list[WordScores]:
-        """Score each item's words. With `plain`, there is no correction for where a word ends."""
+        """Score each item's words. `uncorrected` leaves out the boundary correction."""
 
     def next_word_distributions(
         self, items: Sequence[Item], quiet: bool = True

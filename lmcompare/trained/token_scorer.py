@@ -161,7 +161,7 @@ class TokenScorer(Scorer):
     def word_scores(
         self,
         items: Sequence[Item],
-        plain: bool = False,
+        uncorrected: bool = False,
         kind: str | None = None,
         quiet: bool = True,
     ) -> list[WordScores]:

@@ -71,14 +71,14 @@ def test_chunks_change_nothing(harbour, monkeypatch):
 )
 def test_a_pretrained_models_scores_are_checked(scores, message):
     class Reader(StandIn):
-        def word_scores(self, items, plain):
+        def word_scores(self, items, uncorrected):
             return [
                 WordScores(scores(len(item.text.split()), items), np.zeros(len(item.text.split())))
                 for item in items
             ]
 
     with pytest.raises(ModelError, match=message):
-        pretrained_scorer(Reader()).word_scores([Item("a b"), Item("c d e")], plain=False)
+        pretrained_scorer(Reader()).word_scores([Item("a b"), Item("c d e")], uncorrected=False)
 
 
 @pytest.mark.parametrize(

@@ -46,7 +46,7 @@ def test_words_match_the_literal_version(tiny_gpt2, tiny_llama, start, boundary,
 
 
 @pytest.mark.parametrize(
-    ("architecture", "settings", "reads_trees"),
+    ("architecture", "settings", "supports_trees"),
     [
         ("gpt2", {}, True),
         ("gpt_neox", {}, True),
@@ -62,10 +62,10 @@ def test_words_match_the_literal_version(tiny_gpt2, tiny_llama, start, boundary,
     ],
 )
 def test_prefixes_are_shared_only_where_the_architecture_allows(
-    tmp_path, architecture, settings, reads_trees
+    tmp_path, architecture, settings, supports_trees
 ):
     tiny_model(tmp_path, "bpe", architecture, **settings)
-    assert CausalLM(str(tmp_path))._network.reads_trees == reads_trees
+    assert CausalLM(str(tmp_path))._network.supports_trees == supports_trees
     assert_literal(tmp_path, AWKWARD_ITEMS)
 
 
@@ -110,8 +110,8 @@ def test_a_shared_beginning_is_computed_once():
     assert tree.pieces.tolist() == [[1, 2, 3, 4, 5]]
 
 
-def test_plain_leaves_the_correction_out(tiny_gpt2):
-    (plain,) = CausalLM(str(tiny_gpt2)).word_scores(as_items(["The cat didn't."]), plain=True)
+def test_uncorrected_leaves_the_correction_out(tiny_gpt2):
+    (plain,) = CausalLM(str(tiny_gpt2)).word_scores(as_items(["The cat didn't."]), uncorrected=True)
     np.testing.assert_allclose(
         plain.log_probs,
         LiteralCausal(tiny_gpt2).words("The cat didn't.", boundary=False),
@@ -329,4 +329,4 @@ def test_each_clitic_owns_its_piece(tmp_path):
 
 def test_distilgpt2_matches_the_literal_version(one_thread):
     assert_literal(downloaded("distilbert/distilgpt2"), AWKWARD_ITEMS, window=POSITIONS)
-    assert CausalLM("distilbert/distilgpt2")._network.reads_trees
+    assert CausalLM("distilbert/distilgpt2")._network.supports_trees

@@ -55,8 +55,10 @@ def test_gradients_match_finite_differences():
 
     def change_after(steps):
         arrays = hidden.copy(), output.copy(), lexicon.copy()
-        lessons = fgrep.Lessons(inputs, targets, np.array([True, False]), np.array([0, steps]))
-        fgrep.learn(fgrep.Module(*arrays[:2]), lessons, 0, arrays[2], rate, rate)
+        training = fgrep.TrainingSteps(
+            inputs, targets, np.array([True, False]), np.array([0, steps])
+        )
+        fgrep.learn(fgrep.Module(*arrays[:2]), training, 0, arrays[2], rate, rate)
         return arrays
 
     context, wanted = forward(inputs[0], np.zeros(4))[0], lexicon[targets[1]].ravel()

@@ -12,9 +12,9 @@ from lmcompare.models.ngram import (
     arpa_writer,
     base,
     counting,
-    hole_index,
     kenlm_check,
     kneser_ney,
+    slot_index,
 )
 from lmcompare.models.ngram.kenlm_check import ANY_WORD, excerpt
 from lmcompare.numerics.threads import thread_allowance
@@ -109,7 +109,7 @@ def test_an_excerpt_holds_just_the_ngrams_that_the_sentences_touch(lines, test_l
     )
     assert kept.items() <= whole.items()
     assert kept.keys() >= touched.keys() & whole.keys()
-    # The hole also matches the markers, and nothing else is extra.
+    # The slot also matches the markers, and nothing else is extra.
     assert all(len(ngram) < 2 or max(ngram) >= words for ngram in kept.keys() - touched.keys())
 
 
@@ -138,9 +138,9 @@ def test_every_history_has_a_proper_distribution(lines, spec, history):
 def test_slots_equal_brute_force_through_kenlm(family, order, indexed, tmp_path, monkeypatch):
     import kenlm
 
-    monkeypatch.setattr(hole_index, "_DENSE_FROM", 8)  # so that both kinds of list occur
-    monkeypatch.setattr(hole_index, "_ENTRY_BUDGET", 0)
-    monkeypatch.setattr(hole_index, "_ALWAYS_INDEXED", indexed)
+    monkeypatch.setattr(slot_index, "_DENSE_FROM", 8)  # so that both kinds of list occur
+    monkeypatch.setattr(slot_index, "_ENTRY_BUDGET", 0)
+    monkeypatch.setattr(slot_index, "_ALWAYS_INDEXED", indexed)
     train, test = markov_texts(train=400, test=6)
     left, both = trained(f"{family}{order}", train), trained(f"{family}{order}-both", train)
     with (tmp_path / "m.arpa").open("wb") as stream:

@@ -16,7 +16,7 @@ def assert_starts_with(model, names):
     literal = LiteralCausal(model.name)
     start = literal.tokenizer.convert_tokens_to_ids(names)
     expected = np.log(literal.after_each(tuple(start))[-1, literal.tokenizer.vocab["a"]])
-    (scores,) = model.word_scores(as_items(["a"]), plain=True)
+    (scores,) = model.word_scores(as_items(["a"]), uncorrected=True)
     np.testing.assert_allclose(scores.log_probs, [expected], atol=TOLERANCE)
     assert f"start token {''.join(names)}." in model.notes()[-1]
 

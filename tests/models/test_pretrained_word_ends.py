@@ -70,6 +70,8 @@ def test_with_plain_scores_an_open_end_alone_is_paid_for(tmp_path):
     end = np.log(rows[2, tokenizer.convert_tokens_to_ids(["▁", "▁a", "▁b", ".", "</s>"])].sum())
     items = [Item("a b", open_ended=True), Item("a b")]
     for boundary, paid in [(True, end), (False, 0)]:
-        opened, closed = CausalLM(str(tmp_path), boundary=boundary).word_scores(items, plain=True)
+        opened, closed = CausalLM(str(tmp_path), boundary=boundary).word_scores(
+            items, uncorrected=True
+        )
         np.testing.assert_allclose(opened.log_probs, [p[0], p[1] + paid], atol=TOLERANCE)
         np.testing.assert_allclose(closed.log_probs, p, atol=TOLERANCE)

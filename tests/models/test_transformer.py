@@ -105,16 +105,16 @@ def test_training_gives_nearly_the_same_model_with_either_library(monkeypatch, n
     ("kind", "fixture"), [("causal-lm", "tiny_gpt2"), ("masked-lm", "tiny_bert")]
 )
 def test_a_pretrained_model_scores_alike_with_either_library(monkeypatch, request, kind, fixture):
-    from lmcompare.models.pretrained.loading import kept_source
+    from lmcompare.models.pretrained.loading import cached_checkpoint
 
     train, _ = markov_texts()
     scores = []
     for library in ("onednn", "torch"):
         monkeypatch.setenv("LMCOMPARE_PRODUCTS", library)
-        kept_source.cache_clear()
+        cached_checkpoint.cache_clear()
         model = trained(f"{kind}:name={request.getfixturevalue(fixture)}", train)
         scores.append(model.word_scores(as_items(["The cat sat on the mat."]))[0].log_probs)
-    kept_source.cache_clear()
+    cached_checkpoint.cache_clear()
     np.testing.assert_allclose(*scores, atol=1e-4)
 
 

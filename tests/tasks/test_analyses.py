@@ -165,8 +165,8 @@ def test_the_slots_of_a_uniform_model_by_hand():
 
 def test_a_second_word_with_no_score_is_refused():
     class Skipping(StandIn):
-        def word_scores(self, texts, plain):
+        def word_scores(self, texts, uncorrected):
             return [WordScores(np.array([-1, np.nan, -1]), np.zeros(3, bool))]
 
     with pytest.raises(ModelError, match="not all log-probabilities"):
-        pretrained_scorer(Skipping()).word_scores([Item("We row home")], plain=True)
+        pretrained_scorer(Skipping()).word_scores([Item("We row home")], uncorrected=True)

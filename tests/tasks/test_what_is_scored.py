@@ -32,11 +32,11 @@ class ByLength(Pretrained):
 
     def best_words(self, frame, top): ...
 
-    def word_scores(self, items, plain=False):
+    def word_scores(self, items, uncorrected=False):
         scored = []
         for item in items:
             costs = [
-                len(word) + (5 if word.endswith("s") and not plain else 0)
+                len(word) + (5 if word.endswith("s") and not uncorrected else 0)
                 for word in item.text.split()
             ]
             scored.append(WordScores(-np.array([np.nan, *costs[1:]]), np.zeros(len(costs), bool)))

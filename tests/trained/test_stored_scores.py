@@ -39,16 +39,16 @@ def asked(monkeypatch):
     items = []
     word_scores = CausalLM.word_scores
 
-    def listing(self, given, plain=False):
+    def listing(self, given, uncorrected=False):
         items.extend(given)
-        return word_scores(self, given, plain)
+        return word_scores(self, given, uncorrected)
 
     monkeypatch.setattr(CausalLM, "word_scores", listing)
     return items
 
 
-def scores(folder, items=ITEMS, plain=False, **settings):
-    return pretrained_scorer(CausalLM(str(folder), **settings)).word_scores(items, plain)
+def scores(folder, items=ITEMS, uncorrected=False, **settings):
+    return pretrained_scorer(CausalLM(str(folder), **settings)).word_scores(items, uncorrected)
 
 
 def change_weights(folder):
@@ -75,10 +75,10 @@ def test_an_interrupted_run_keeps_its_finished_chunks(folder, asked, monkeypatch
     monkeypatch.setattr("lmcompare.trained.pretrained_scorer._SECONDS_A_CHUNK", 1e-12)
     listing = CausalLM.word_scores
 
-    def interrupted(self, given, plain=False):
+    def interrupted(self, given, uncorrected=False):
         if ITEMS[2] in given:
             raise KeyboardInterrupt
-        return listing(self, given, plain)
+        return listing(self, given, uncorrected)
 
     monkeypatch.setattr(CausalLM, "word_scores", interrupted)
     with pytest.raises(KeyboardInterrupt):
@@ -91,7 +91,7 @@ def test_an_interrupted_run_keeps_its_finished_chunks(folder, asked, monkeypatch
 @pytest.mark.parametrize(
     "change",
     [
-        {"plain": True},
+        {"uncorrected": True},
         {"boundary": False},
         {"start": False},
         {"window": 2},
@@ -125,9 +125,9 @@ def test_new_weights_with_the_old_size_and_time_are_noticed(folder, monkeypatch)
 def test_weights_that_change_while_scoring_are_not_stored_as_the_old(original, folder, monkeypatch):
     word_scores = CausalLM.word_scores
 
-    def saved_meanwhile(self, given, plain=False):
+    def saved_meanwhile(self, given, uncorrected=False):
         change_weights(folder)
-        return word_scores(self, given, plain)
+        return word_scores(self, given, uncorrected)
 
     with monkeypatch.context() as patched:
         patched.setattr(CausalLM, "word_scores", saved_meanwhile)
@@ -150,7 +150,7 @@ def test_a_branch_that_has_moved_is_another_model(monkeypatch):
     for commit in ("a" * 40, "b" * 40):
         monkeypatch.setattr(identity, "_commit", lambda *_, commit=commit: commit)
         keys.add(CausalLM("some/model").score_key())
-        loading.kept_source.cache_clear()  # as in a new process
+        loading.cached_checkpoint.cache_clear()  # as in a new process
     assert len(keys - {None}) == 2
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lmcompare.corpus.clause_language import MARKS, NOUNS, VERBS, ClauseSentence
-from lmcompare.models.clauses.fgrep import Lessons
+from lmcompare.models.clauses.fgrep import TrainingSteps
 from lmcompare.text.encoded import offsets_of
 
 # One symbol stands for both comma and period: a triple does not say whether it is the last.
@@ -118,10 +118,12 @@ def _steps(analysis: Analysis, end_input: bool) -> dict[str, list[_Step]]:
     return steps
 
 
-def lessons_for(sentences: Sequence[ClauseSentence], end_input: bool) -> tuple[Lessons, ...]:
-    """Return the lessons of each of MODULES, in that order."""
+def training_steps(
+    sentences: Sequence[ClauseSentence], end_input: bool
+) -> tuple[TrainingSteps, ...]:
+    """Return the training steps of each of MODULES, in that order."""
     by_sentence = [_steps(Analysis.of(sentence), end_input) for sentence in sentences]
-    lessons = []
+    training = []
     for module in MODULES:
         steps = []
         lengths = []
@@ -131,5 +133,5 @@ def lessons_for(sentences: Sequence[ClauseSentence], end_input: bool) -> tuple[L
         inputs = np.array([step.input for step in steps])
         targets = np.array([step.target for step in steps])
         clears = np.array([step.clears for step in steps])
-        lessons.append(Lessons(inputs, targets, clears, offsets_of(lengths)))
-    return tuple(lessons)
+        training.append(TrainingSteps(inputs, targets, clears, offsets_of(lengths)))
+    return tuple(training)

@@ -26,7 +26,7 @@ class Module(NamedTuple):
         return cls(hidden_weights.astype(np.float32), output_weights.astype(np.float32))
 
 
-class Lessons(NamedTuple):
+class TrainingSteps(NamedTuple):
     """A module's training steps, as lexicon entries.
 
     Sentence i has the steps from offsets[i] up to offsets[i + 1].
@@ -102,7 +102,7 @@ def _back(
 @exact_kernel
 def learn(
     module: Module,
-    lessons: Lessons,
+    training: TrainingSteps,
     sentence: int,
     lexicon: np.ndarray,
     rate: float,
@@ -116,24 +116,24 @@ def learn(
     size = lexicon.shape[1]
     blank = len(lexicon) - 1
     units = len(module.hidden)
-    width = size * lessons.inputs.shape[1]
+    width = size * training.inputs.shape[1]
     below = np.ones(width + units + 1, lexicon.dtype)
     signals = np.empty(width + units + 1, lexicon.dtype)
     hidden = np.ones(units + 1, lexicon.dtype)
     hidden_deltas = np.empty(units + 1, lexicon.dtype)
     output = np.empty(len(module.output), lexicon.dtype)
-    for step in range(lessons.offsets[sentence], lessons.offsets[sentence + 1]):
+    for step in range(training.offsets[sentence], training.offsets[sentence + 1]):
         # Go forward from the input words and the previous hidden layer.
-        for assembly, word in enumerate(lessons.inputs[step]):
+        for assembly, word in enumerate(training.inputs[step]):
             for i in range(size):
                 below[assembly * size + i] = lexicon[word, i]
         for i in range(units):
-            below[width + i] = 0 if lessons.clears[step] else hidden[i]
+            below[width + i] = 0 if training.clears[step] else hidden[i]
         _layer(module.hidden, below, hidden)
         _layer(module.output, hidden, output)
 
         # Replace each output by its delta, and go back.
-        for assembly, word in enumerate(lessons.targets[step]):
+        for assembly, word in enumerate(training.targets[step]):
             for i in range(size):
                 value = output[assembly * size + i]
                 output[assembly * size + i] = (lexicon[word, i] - value) * value * (1 - value)
@@ -143,7 +143,7 @@ def learn(
         _back(module.hidden, below, hidden_deltas, rate, signals)
 
         # Move the input words.
-        for assembly, word in enumerate(lessons.inputs[step]):
+        for assembly, word in enumerate(training.inputs[step]):
             if word == blank:
                 continue
             for i in range(size):
@@ -154,7 +154,7 @@ def learn(
 @exact_kernel
 def epoch(
     modules: tuple[Module, ...],
-    lessons: tuple[Lessons, ...],
+    training: tuple[TrainingSteps, ...],
     order: np.ndarray,
     lexicon: np.ndarray,
     rate: float,
@@ -163,4 +163,4 @@ def epoch(
     """Teach each sentence to all modules in turn, so that they shape one lexicon together."""
     for sentence in order:
         for index in range(len(modules)):
-            learn(modules[index], lessons[index], sentence, lexicon, rate, lexicon_rate)
+            learn(modules[index], training[index], sentence, lexicon, rate, lexicon_rate)

@@ -22,8 +22,8 @@ from lmcompare.models.clauses.encoding import (
     ROLES,
     SYMBOLS,
     fragments_of,
-    lessons_for,
     symbols_of,
+    training_steps,
 )
 from lmcompare.models.clauses.network import Network
 from lmcompare.models.clauses.paraphrasing import Paraphrase
@@ -114,11 +114,11 @@ class Clauses(Explained):
         lexicon = random.uniform(0, 1, (len(SYMBOLS), self.word_units)).astype(np.float32)
         lexicon[BLANK] = 0
         modules = self._random_modules(random)
-        lessons = lessons_for(sentences, self.end_input)
+        training = training_steps(sentences, self.end_input)
         rate_by_epoch = np.repeat(self.rates, self.epochs).tolist()
         for rate in rate_by_epoch:
             order = random.permutation(len(sentences))
-            fgrep.epoch(modules, lessons, order, lexicon, rate, rate * self.lexicon_rate)
+            fgrep.epoch(modules, training, order, lexicon, rate, rate * self.lexicon_rate)
         return Network(lexicon, modules, self.end_input, self.clean_up)
 
     def _random_modules(self, random: np.random.RandomState) -> tuple[fgrep.Module, ...]:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
 
-from lmcompare.models.neural.base import FromTheLeft, NeuralModel, by_size
+from lmcompare.models.neural.base import LeftToRight, NeuralModel, by_size
 from lmcompare.models.neural.plan import Plan
 from lmcompare.text.encoded import Text
 
@@ -55,7 +55,7 @@ class _Recurrent(NeuralModel):
 
 
 @dataclass
-class Lstm(_Recurrent, FromTheLeft):
+class Lstm(_Recurrent, LeftToRight):
     """An LSTM reads each sentence from the left. It needs the `neural` extra.
 
     It starts afresh at every sentence. A gated layer joins its state to the last word's vector.

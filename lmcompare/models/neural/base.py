@@ -162,7 +162,7 @@ class NeuralModel(Explained):
         return [f"Trained on {self.device} with {', '.join(settings)}."]
 
 
-class FromTheLeft(NeuralModel, QuickChain):
+class LeftToRight(NeuralModel, QuickChain):
     def next_log_probs(self, sentences: Text) -> np.ndarray:
         return self._predictor.distributions(sentences)
 

@@ -11,8 +11,8 @@ from lmcompare.models.contract import Context, Cost
 from lmcompare.models.ngram.base import BackoffModel
 from lmcompare.models.ngram.counting import count_ngrams, ngram_sizes
 from lmcompare.models.ngram.good_turing import good_turing
-from lmcompare.models.ngram.hole_index import entries_up_to, indexed_order
 from lmcompare.models.ngram.kneser_ney import FALLBACK_DISCOUNTS, kneser_ney
+from lmcompare.models.ngram.slot_index import entries_up_to, indexed_order
 from lmcompare.models.ngram.table import BackoffTable
 from lmcompare.models.ngram.trie import Trie
 from lmcompare.text.encoded import Text

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lmcompare.models.ngram.hole_index import HoleIndex, build_index, indexed_order
 from lmcompare.models.ngram.left_to_right import find, nodes_ending
+from lmcompare.models.ngram.slot_index import SlotIndex, build_index, indexed_order
 from lmcompare.models.ngram.table import BackoffTable
 from lmcompare.models.ngram.trie import Trie, with_markers
 from lmcompare.numerics.jit import kernel
@@ -64,7 +64,7 @@ class SlotScorer:
 
 
 @kernel
-def _matching_lists(slots: np.ndarray, nodes: np.ndarray, index: HoleIndex) -> np.ndarray:
+def _matching_lists(slots: np.ndarray, nodes: np.ndarray, index: SlotIndex) -> np.ndarray:
     """Find the list of entries that matches each slot in each pattern.
 
     [slot, pattern] of the result holds the list's first entry, its end and its dense row, or zeros
@@ -91,7 +91,7 @@ def _matching_lists(slots: np.ndarray, nodes: np.ndarray, index: HoleIndex) -> n
 
 @kernel
 def _sum_lists(
-    lists: np.ndarray, index: HoleIndex, words: int, scores: np.ndarray, normalise: bool
+    lists: np.ndarray, index: SlotIndex, words: int, scores: np.ndarray, normalise: bool
 ) -> None:
     """Set each slot's scores to the unigram weights plus the weights in its lists.
 
@@ -130,19 +130,19 @@ def _add_unindexed(
     slots: np.ndarray,
     nodes: np.ndarray,
     lists: np.ndarray,
-    index: HoleIndex,
+    index: SlotIndex,
     rest: _Unindexed,
     scores: np.ndarray,
 ) -> None:
     """Add the weights of the n-grams above the indexed orders.
 
     Each either continues an entry of the highest indexed order to the right, or has too many words
-    before the hole for that, and is or continues a child of those words.
+    before the slot for that, and is or continues a child of those words.
     """
     order = len(rest.trie.starts) - 2
     words = rest.trie.starts[2] - 3
-    matches = np.empty(words, np.int32)  # the nodes that match around the hole
-    fillers = np.empty(words, np.int32)  # the word that each of them has in the hole
+    matches = np.empty(words, np.int32)  # the nodes that match around the slot
+    fillers = np.empty(words, np.int32)  # the word that each of them has in the slot
     for row, slot in enumerate(slots):
         for pattern in range(len(index.patterns)):
             before = index.patterns[pattern, 0]
@@ -200,7 +200,7 @@ def _add_continuations(
 def _add_weights(
     rest: _Unindexed, matches: np.ndarray, fillers: np.ndarray, scores: np.ndarray
 ) -> None:
-    """Add each matching n-gram's weight to the score of the word that it has in the hole."""
+    """Add each matching n-gram's weight to the score of the word that it has in the slot."""
     parent = rest.trie.parent
     suffix = rest.trie.suffix
     log_prob = rest.log_prob

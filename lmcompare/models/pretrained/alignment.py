@@ -19,7 +19,7 @@ _INDIVISIBLE = (
 )
 
 
-class Shared(NamedTuple):
+class SharedPiece(NamedTuple):
     """A piece that runs on from one word, over a joint or into a line break."""
 
     place: int  # among the item's pieces
@@ -27,7 +27,7 @@ class Shared(NamedTuple):
     beginning: str  # the piece's text up to the end of that word
 
 
-class Aligned(NamedTuple):
+class Alignment(NamedTuple):
     """An item's words and pieces. A piece's owner is the word in which it starts."""
 
     words: list[str]
@@ -35,7 +35,7 @@ class Aligned(NamedTuple):
     pieces: list[int]
     owners: np.ndarray  # by piece
     tokenizer_words: list[int]  # by piece: its word, as the tokeniser divides the text
-    shared: list[Shared]
+    shared: list[SharedPiece]
 
     @property
     def offsets(self) -> np.ndarray:
@@ -46,7 +46,7 @@ class Aligned(NamedTuple):
         return np.bincount(self.owners, by_piece, len(self.words)).astype(float)
 
 
-def align(pieces: Pieces, item: str) -> Aligned:
+def align(pieces: Pieces, item: str) -> Alignment:
     """Match pieces to words by character offsets. A gap belongs to the word after it."""
     words = item.split()
     gaps = _gaps_after(words, item)
@@ -56,7 +56,7 @@ def align(pieces: Pieces, item: str) -> Aligned:
     encoding = pieces.encode(text)
     spans = np.array(encoding.offsets, np.int64).reshape(-1, 2)
     owners = word_stops.searchsorted(spans[:, 0], "right")
-    aligned = Aligned(words, gaps, encoding.ids, owners, encoding.word_ids, shared=[])
+    aligned = Alignment(words, gaps, encoding.ids, owners, encoding.word_ids, shared=[])
 
     is_read = np.bincount(owners, minlength=len(words)) > 0
     runs_on = spans[:, 1] > word_stops[owners]
@@ -70,7 +70,7 @@ def align(pieces: Pieces, item: str) -> Aligned:
             beginning = spelt[: word_stops[word] - stop]
             if len(spelt.strip()) != len(text[start:stop].strip()) or BROKEN_CHARACTER in beginning:
                 raise unscorable(pieces, aligned, word, _INDIVISIBLE)
-            aligned.shared.append(Shared(place, word, beginning))
+            aligned.shared.append(SharedPiece(place, word, beginning))
             is_read[word + 1] = True
     if not is_read.all():
         first_unread = int(is_read.argmin())
@@ -78,7 +78,7 @@ def align(pieces: Pieces, item: str) -> Aligned:
     return aligned
 
 
-def unscorable(pieces: Pieces, item: Aligned, word: int, cause: str) -> InputError:
+def unscorable(pieces: Pieces, item: Alignment, word: int, cause: str) -> InputError:
     around = " ".join(item.words[max(0, word - 4) : word + 5])
     message = f"cannot score the word {item.words[word]!r} in {around!r}: {cause}"
     return InputError(f"{pieces.owner} {message}")

@@ -14,7 +14,7 @@ from lmcompare.models.contract import Cost
 from lmcompare.models.pretrained.candidates import candidates_of
 from lmcompare.models.pretrained.contract import PieceScore, Pretrained
 from lmcompare.models.pretrained.identity import precision_is_lowered
-from lmcompare.models.pretrained.loading import Kind, Source, make_room_for, source_of
+from lmcompare.models.pretrained.loading import Checkpoint, Kind, checkpoint_of, make_room_for
 from lmcompare.models.pretrained.pieces import Pieces
 from lmcompare.models.pretrained.tally import Predictions, Tally
 from lmcompare.models.settings import PATH_OR_NAME
@@ -84,20 +84,20 @@ class HuggingFaceModel(Pretrained):
         """Predict each piece of the tally's items."""
 
     @property
-    def _source(self) -> Source:
-        return source_of(self.kind, self.name, self.revision)
+    def _checkpoint(self) -> Checkpoint:
+        return checkpoint_of(self.kind, self.name, self.revision)
 
     @property
     def _pieces(self) -> Pieces:
-        return self._source.pieces
+        return self._checkpoint.pieces
 
     @property
     def _network(self) -> "Network":
-        return self._source.network(self.device, self.dtype)
+        return self._checkpoint.network(self.device, self.dtype)
 
-    def _remembered(self, question: str, compute: Callable[[], Value]) -> Value:
+    def _cached(self, question: str, compute: Callable[[], Value]) -> Value:
         """Answer a question about the model with these settings, from the store if possible."""
-        return self._source.remembered([question, self._settings()], compute)
+        return self._checkpoint.cached([question, self._settings()], compute)
 
     def _settings(self) -> list[Any]:
         """Return the class and its settings, less the name: a moved folder is the same model."""
@@ -106,10 +106,10 @@ class HuggingFaceModel(Pretrained):
 
     def score_key(self) -> str | None:
         is_our_code = type(self).__module__.startswith("lmcompare.")
-        source_key = self._source.key()
-        if not (is_our_code and source_key) or precision_is_lowered(self.device):
+        checkpoint_key = self._checkpoint.key()
+        if not (is_our_code and checkpoint_key) or precision_is_lowered(self.device):
             return None
-        return digest(source_key, self._settings())
+        return digest(checkpoint_key, self._settings())
 
     def seconds_for(self, pieces: np.ndarray) -> np.ndarray:
         seconds = _SECONDS_A_WEIGHT_AND_NODE * self.parameters() * pieces
@@ -120,18 +120,18 @@ class HuggingFaceModel(Pretrained):
         def cuts_alike() -> bool:
             return self._pieces.cut("The Sea") == self._pieces.cut("the sea")
 
-        return self._remembered("folds case", cuts_alike)
+        return self._cached("folds case", cuts_alike)
 
     def prepare(self, train: Text) -> str:
-        self._remembered("is usable", self._require_usable)
-        return self._source.fingerprint()
+        self._cached("is usable", self._require_usable)
+        return self._checkpoint.fingerprint()
 
     def _require_usable(self) -> None:
         """Load every part, on the processor: another device need only exist where the job runs."""
-        _ = self._pieces, self._source.network("cpu", self.dtype)
+        _ = self._pieces, self._checkpoint.network("cpu", self.dtype)
 
     def make_room(self) -> None:
-        make_room_for(self._source)
+        make_room_for(self._checkpoint)
 
     def fit(self, train: Text, dev: Text | None) -> None:
         """Learn nothing but the weights by which candidates share a piece's probability."""
@@ -142,7 +142,7 @@ class HuggingFaceModel(Pretrained):
             return int(candidates_of(self._pieces, train.vocabulary).several_pieces.sum())
 
         question = f"several pieces in {digest(train.vocabulary.words)}"
-        self.n_several_pieces_ = self._remembered(question, count)
+        self.n_several_pieces_ = self._cached(question, count)
 
     def piece_scores(self, items: Sequence[Item]) -> list[list[PieceScore]]:
         tally = Tally(self._pieces, [item.text for item in items])
@@ -186,7 +186,7 @@ class HuggingFaceModel(Pretrained):
         return Cost(seconds, _LIBRARY_BYTES + weight_bytes, "use a smaller model")
 
     def parameters(self) -> int:
-        return self._source.weights
+        return self._checkpoint.weights
 
     def notes(self) -> list[str]:
         notes = ["It was pretrained on other text, which may include the test text."]
@@ -199,7 +199,7 @@ class HuggingFaceModel(Pretrained):
         return notes
 
     def details(self, train: Text) -> dict[str, str]:
-        commit = self._source.commit
+        commit = self._checkpoint.commit
         return {"revision": commit} if commit else {}
 
     def slot_notes(self, test: Text) -> list[str]:

@@ -13,7 +13,7 @@ from collections.abc import Sequence
 import numpy as np
 import regex
 
-from lmcompare.models.pretrained.alignment import Aligned
+from lmcompare.models.pretrained.alignment import Alignment
 from lmcompare.models.pretrained.pieces import UNSPACED_SCRIPTS, Pieces
 from lmcompare.models.pretrained.tally import Predictions, Tally
 from lmcompare.text.items import Item
@@ -24,8 +24,10 @@ _ENDS_UNSPACED = regex.compile(rf"(?r)[{UNSPACED_SCRIPTS}][\P{{L}}\p{{Lm}}]*")
 
 
 class BoundaryCorrection:
-    def __init__(self, pieces: Pieces, items: Sequence[Item], tally: Tally, plain: bool) -> None:
-        """With `plain`, the only factor is that after an open-ended item."""
+    def __init__(
+        self, pieces: Pieces, items: Sequence[Item], tally: Tally, uncorrected: bool
+    ) -> None:
+        """With `uncorrected`, the only factor is that after an open-ended item."""
         #: By place, the mask of the pieces that make up B.
         self.marks: dict[int, np.ndarray] = {}
         self._log_b: dict[int | None, float] = {}
@@ -33,7 +35,7 @@ class BoundaryCorrection:
         self._edges: list[list[int | None]] = []
         self._is_open_ended = [item.open_ended for item in items]
         space = first = None
-        if not plain:
+        if not uncorrected:
             space = pieces.spaced | pieces.is_end
             first = space if pieces.spaces_first_word else ~pieces.spaced | pieces.is_end
         for item, aligned, offset in zip(items, tally.items, tally.offsets, strict=False):
@@ -69,7 +71,7 @@ class BoundaryCorrection:
             scores.tokens[:] += np.uint64(3) * rules[:-1] + rules[1:]
 
 
-def _unspaced_edges(item: Aligned) -> list[bool]:
+def _unspaced_edges(item: Alignment) -> list[bool]:
     """Say, of the item's start and of each word's end, whether it lies in text with no spaces.
 
     What would follow the last word is judged by its script and by the gap before it.

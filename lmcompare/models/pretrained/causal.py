@@ -14,7 +14,7 @@ from lmcompare.models.pretrained.alignment import unscorable
 from lmcompare.models.pretrained.architectures import longest_input
 from lmcompare.models.pretrained.base import Blank, HuggingFaceModel
 from lmcompare.models.pretrained.boundaries import BoundaryCorrection
-from lmcompare.models.pretrained.completion import Branches, reads_branches, word_space
+from lmcompare.models.pretrained.completion import CachedContext, supports_cache, word_space
 from lmcompare.models.pretrained.documents import score_documents
 from lmcompare.models.pretrained.prefix_tree import PieceSequence, lay_out
 from lmcompare.models.pretrained.tally import Predictions, Tally
@@ -97,7 +97,7 @@ class CausalLM(HuggingFaceModel):
         self._sliding_window()  # which refuses a start or a stride that cannot be used
         super()._require_usable()
 
-    def word_scores(self, items: Sequence[Item], plain: bool = False) -> list[WordScores]:
+    def word_scores(self, items: Sequence[Item], uncorrected: bool = False) -> list[WordScores]:
         """Score each word given all of its item before it."""
         tally = Tally(self._pieces, [item.text for item in items])
         for item in tally.items:
@@ -106,7 +106,7 @@ class CausalLM(HuggingFaceModel):
                 raise unscorable(self._pieces, item, 1, cause)
         if not self.boundary:
             return tally.word_scores(self._at_places(tally))
-        correction = BoundaryCorrection(self._pieces, items, tally, plain)
+        correction = BoundaryCorrection(self._pieces, items, tally, uncorrected)
         scores = tally.word_scores(map(correction.record, self._at_places(tally, correction.marks)))
         correction.apply(scores)
         return scores
@@ -131,13 +131,13 @@ class CausalLM(HuggingFaceModel):
         earlier = self._before_blank(frame.before.rstrip(" "))
         sliding = self._sliding_window()
         context = sliding.after(earlier)
-        branches = None
-        if reads_branches(self._network, len(context), sliding.size):
-            branches = Branches(self._network, context)
+        cached = None
+        if supports_cache(self._network, len(context), sliding.size):
+            cached = CachedContext(self._network, context)
 
         def next_log_probs(beginnings: Sequence[Prefix]) -> list[np.ndarray]:
-            if branches and len(context) + max(map(len, beginnings)) <= sliding.size:
-                return branches(beginnings)
+            if cached and len(context) + max(map(len, beginnings)) <= sliding.size:
+                return cached(beginnings)
             by_number: dict[int, np.ndarray] = {}
             for numbers, rows in self._after([earlier + beginning for beginning in beginnings]):
                 by_number.update(zip(numbers.tolist(), rows, strict=True))
@@ -166,7 +166,7 @@ class CausalLM(HuggingFaceModel):
         network = self._network
         sequences = [window.pieces for window in windows]
         is_much = sum(map(len, sequences)) >= _PIECES_WORTH_TREES
-        as_trees = is_much and self._remembered("reads trees", lambda: network.reads_trees)
+        as_trees = is_much and self._cached("reads trees", lambda: network.supports_trees)
         for batch in lay_out(sequences, network.tree_nodes, as_trees):
             places = np.concatenate([windows[index].places for index in batch.paths])
             tails = [path[-len(windows[index].places) :] for index, path in batch.paths.items()]
@@ -183,25 +183,25 @@ class CausalLM(HuggingFaceModel):
             piece = self._pieces.named(self.start)
             if piece is None:
                 remedy = "give start=true, start=false or a token as its tokeniser spells it"
-                raise self._source.refusal(f"has no token {self.start!r}; {remedy}")
+                raise self._checkpoint.refusal(f"has no token {self.start!r}; {remedy}")
             return (piece,)
         if not self._pieces.start:
-            raise self._source.refusal(
+            raise self._checkpoint.refusal(
                 "has no start token for plain text, so it cannot predict a first word; "
                 "name one with start=TOKEN, or score with start=false"
             )
         return self._pieces.start
 
     def _sliding_window(self) -> SlidingWindow:
-        longest = min(longest_input(self._source.skeleton), self._pieces.longest_input)
+        longest = min(longest_input(self._checkpoint.skeleton), self._pieces.longest_input)
         size = min(self.window or longest, longest)
         opening = self._opening()
         least = 2 * len(opening)
         if size < least:
-            raise self._source.refusal(f"has several start tokens; give window={least} or more")
+            raise self._checkpoint.refusal(f"has several start tokens; give window={least} or more")
         stride = self.stride or size // 2
         if stride > size:
-            raise self._source.refusal(
+            raise self._checkpoint.refusal(
                 f"has a window of {size:,} pieces, so a stride of {stride:,} would skip text; "
                 f"give stride={size} or less"
             )
@@ -221,7 +221,7 @@ class CausalLM(HuggingFaceModel):
         def spelt() -> str:
             return "".join(self._pieces.name_of(piece) for piece in self._opening())
 
-        return self._remembered("start token", spelt)
+        return self._cached("start token", spelt)
 
     def details(self, train: Text) -> dict[str, str]:
         size, stride = self._size_and_stride()
@@ -229,4 +229,4 @@ class CausalLM(HuggingFaceModel):
         return super().details(train) | own
 
     def _size_and_stride(self) -> Sequence[int]:
-        return self._remembered("window and stride", lambda: self._sliding_window()[:2])
+        return self._cached("window and stride", lambda: self._sliding_window()[:2])

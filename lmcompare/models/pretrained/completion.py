@@ -20,7 +20,7 @@ _PROBE_TOLERANCE = 5e-4  # nats
 _SHORTEST_PROBE = 32  # pieces of context
 
 #: By network, and by the length of the context that was probed.
-_reads_branches: "WeakKeyDictionary[Network, dict[int, bool]]" = WeakKeyDictionary()
+_supports_cache: "WeakKeyDictionary[Network, dict[int, bool]]" = WeakKeyDictionary()
 
 
 def word_space(
@@ -69,7 +69,7 @@ def _ending(pieces: Pieces, frame: Frame) -> Ending:
     return Ending(np.isin(np.arange(pieces.size), choices), tuple(lead))
 
 
-class Branches:
+class CachedContext:
     """Reads a context once, keeps its keys and values, and predicts after many continuations.
 
     The continuations go through the network together as a tree, in which a node sees the context
@@ -100,8 +100,8 @@ class Branches:
         return [rows[beginning] for beginning in beginnings]
 
 
-def reads_branches(network: "Network", length: int, window: int) -> bool:
-    """Say whether `Branches` gives what plain passes do, after a context of this length.
+def supports_cache(network: "Network", length: int, window: int) -> bool:
+    """Say whether `CachedContext` gives what plain passes do, after a context of this length.
 
     Recurrence, ALiBi and local attention each break that, the last only from some length on.
     """
@@ -109,7 +109,7 @@ def reads_branches(network: "Network", length: int, window: int) -> bool:
     if longest < 1:
         return False
     probed = min(longest, max(_SHORTEST_PROBE, 2 ** (length - 1).bit_length()))
-    verdicts = _reads_branches.setdefault(network, {})
+    verdicts = _supports_cache.setdefault(network, {})
     if probed not in verdicts:
         verdicts[probed] = _probe(network, probed)
     return verdicts[probed]
@@ -121,9 +121,9 @@ def _probe(network: "Network", length: int) -> bool:
     tail = network.probe(MOST_PIECES - 1).tolist()
     paths = [(first, *tail) for first in range(_TREE_NODES // MOST_PIECES)]
     try:
-        branches = Branches(network, context)
-        branches([(0,)])  # which must leave nothing behind
-        together = branches(paths)[-1]
+        cached = CachedContext(network, context)
+        cached([(0,)])  # which must leave nothing behind
+        together = cached(paths)[-1]
     except Exception:  # an architecture that takes no such mask or cache can fail in any way
         return False
     alone = network.after_last_piece(context + paths[-1])

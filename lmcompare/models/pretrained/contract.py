@@ -31,11 +31,11 @@ class Pretrained(Explained):
     trained_elsewhere = True
 
     @abstractmethod
-    def word_scores(self, items: Sequence[Item], plain: bool = False) -> list[WordScores]:
+    def word_scores(self, items: Sequence[Item], uncorrected: bool = False) -> list[WordScores]:
         """Score each item's words.
 
-        With `plain`, a word is the sum of its pieces, with no correction for where it ends. Only
-        the last word of an open-ended item still pays for its end.
+        An `uncorrected` word is the sum of its pieces, with no boundary correction. Only the last
+        word of an open-ended item still pays for its end.
         """
 
     @abstractmethod

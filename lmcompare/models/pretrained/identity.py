@@ -43,7 +43,7 @@ class FileState(NamedTuple):
         if age < _SETTLED_NANOSECONDS:
             return file_digest(self.path)
         key = digest("file", str(self.path.resolve()), self[1:])
-        return score_store.remembered(key, lambda: file_digest(self.path))
+        return score_store.cached(key, lambda: file_digest(self.path))
 
 
 @cache

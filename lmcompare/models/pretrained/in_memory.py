@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Any
 
 from lmcompare.errors import InputError
 from lmcompare.models.pretrained import architectures
-from lmcompare.models.pretrained.loading import IN_MEMORY, Source, held_sources
+from lmcompare.models.pretrained.loading import IN_MEMORY, Checkpoint, held_checkpoints
 
 if TYPE_CHECKING:
     from lmcompare.models.pretrained.network import Network
 
 
 @dataclass(eq=False, kw_only=True)
-class InMemory(Source):
-    """With no files and no commit, the source has no key, so nothing is ever stored for it."""
+class InMemory(Checkpoint):
+    """With no files and no commit, the checkpoint has no key, so nothing is ever stored for it."""
 
     module: Any
     tokenizer: Any
@@ -60,9 +60,9 @@ def hold(pair: Sequence[Any]) -> InMemory:
         )
     for copy in count(1):
         name = module.config.model_type + (f" {copy}" if copy > 1 else "") + IN_MEMORY
-        held = held_sources.get(name)
+        held = held_checkpoints.get(name)
         if held is None:
-            held = held_sources[name] = InMemory(kind, name, module=module, tokenizer=tokenizer)
+            held = held_checkpoints[name] = InMemory(kind, name, module=module, tokenizer=tokenizer)
         assert isinstance(held, InMemory)
         if held.module is module and held.tokenizer is tokenizer:
             break

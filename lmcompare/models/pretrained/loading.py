@@ -32,7 +32,7 @@ Kind = Literal["causal-lm", "masked-lm"]
 IN_MEMORY = " (in memory)"  # the end of such a model's name
 
 _AUTO_CLASS = {"causal-lm": "AutoModelForCausalLM", "masked-lm": "AutoModelForMaskedLM"}
-_SOURCES_KEPT = 4
+_CHECKPOINTS_CACHED = 4
 _ADAPTER_FILES = {"adapter_config.json", "adapter_model.safetensors", "adapter_model.bin"}
 _NEEDS_OWN_CODE = (
     "needs code of its own, which lmcompare never runs; "
@@ -45,7 +45,7 @@ _IS_QUANTISED = (
 
 
 @dataclass(eq=False)
-class Source:
+class Checkpoint:
     """A model on the hub or in a folder. Each part is loaded when it is first needed."""
 
     kind: str  # a Kind, or "pretrained" while that is not known
@@ -72,14 +72,14 @@ class Source:
             return None
         return digest(self.kind, self.revision, self.fingerprint(), software_digest())
 
-    def remembered(self, question: Any, compute: Callable[[], Value]) -> Value:
+    def cached(self, question: Any, compute: Callable[[], Value]) -> Value:
         """Answer a question about the model, with nothing loaded if it has been asked before."""
         key = self.key()
-        return score_store.remembered(digest(key, question), compute) if key else compute()
+        return score_store.cached(digest(key, question), compute) if key else compute()
 
     @cached_property
     def weights(self) -> int:
-        return self.remembered("weights", lambda: int(self.skeleton.num_parameters()))
+        return self.cached("weights", lambda: int(self.skeleton.num_parameters()))
 
     @cached_property
     def config(self) -> Any:
@@ -279,34 +279,34 @@ class Source:
 
 
 #: By name, the models that are in the user's memory, for as long as a loaded model holds each.
-held_sources: WeakValueDictionary[str, Source] = WeakValueDictionary()
-#: The sources that have a network on another device than the processor.
-_on_accelerators: WeakSet[Source] = WeakSet()
-kept_source = lru_cache(maxsize=_SOURCES_KEPT)(Source)
+held_checkpoints: WeakValueDictionary[str, Checkpoint] = WeakValueDictionary()
+#: The checkpoints that have a network on another device than the processor.
+_on_accelerators: WeakSet[Checkpoint] = WeakSet()
+cached_checkpoint = lru_cache(maxsize=_CHECKPOINTS_CACHED)(Checkpoint)
 
 
-def source_of(kind: Kind, name: str, revision: str) -> Source:
-    """Return the process's one source for a model. A folder that is saved again is a new one."""
-    if name in held_sources:
-        return held_sources[name]
+def checkpoint_of(kind: Kind, name: str, revision: str) -> Checkpoint:
+    """Return the process's one copy of a checkpoint. A folder that is saved again is a new one."""
+    if name in held_checkpoints:
+        return held_checkpoints[name]
     if name.endswith(IN_MEMORY):
         raise InputError(
             f"{name} is not in this process; load it again, and use no scheduler, "
             "or else save it with save_pretrained and give its folder"
         )
-    return kept_source(kind, name, revision, _files_in(Path(name)))
+    return cached_checkpoint(kind, name, revision, _files_in(Path(name)))
 
 
-def make_room_for(source: Source) -> None:
+def make_room_for(checkpoint: Checkpoint) -> None:
     """Drop the other models that were put on a GPU, since one GPU holds one."""
-    for other in set(_on_accelerators) - {source}:
+    for other in set(_on_accelerators) - {checkpoint}:
         other._networks.clear()
         _on_accelerators.discard(other)
 
 
 def kind_named(name: str, revision: str) -> Kind:
-    source = Source("pretrained", name, revision, _files_in(Path(name)))
-    return source.remembered("kind", lambda: source._kind_of(source._read_config()))
+    checkpoint = Checkpoint("pretrained", name, revision, _files_in(Path(name)))
+    return checkpoint.cached("kind", lambda: checkpoint._kind_of(checkpoint._read_config()))
 
 
 def _files_in(folder: Path) -> tuple[FileState, ...]:

@@ -11,7 +11,7 @@ import regex
 from pydantic import Field
 
 from lmcompare.models.bases import Usage
-from lmcompare.models.pretrained.alignment import Aligned
+from lmcompare.models.pretrained.alignment import Alignment
 from lmcompare.models.pretrained.architectures import positions_in
 from lmcompare.models.pretrained.base import Blank, HuggingFaceModel
 from lmcompare.models.pretrained.pieces import UNSPACED_SCRIPTS, Pieces
@@ -65,8 +65,8 @@ class MaskedLM(HuggingFaceModel):
                 "and a word's surprisal was the sum over its pieces (Kauf and Ivanova 2023)."
             )
 
-    def word_scores(self, items: Sequence[Item], plain: bool = False) -> list[WordScores]:
-        """Score each word given the rest of its item. `plain` has no correction to leave out.
+    def word_scores(self, items: Sequence[Item], uncorrected: bool = False) -> list[WordScores]:
+        """Score each word given the rest of its item. `uncorrected` has no correction to leave out.
 
         A piece is masked together with the later pieces of its word, as the tokeniser divides words
         (Kauf and Ivanova 2023). So `-known` stays in view for `well` in `well-known`.
@@ -82,7 +82,7 @@ class MaskedLM(HuggingFaceModel):
         for numbers, distributions in self._predictions(inputs):
             yield places[numbers], np.arange(len(numbers)), distributions
 
-    def _within_words(self, items: list[Aligned]) -> Iterator[_Masked]:
+    def _within_words(self, items: list[Alignment]) -> Iterator[_Masked]:
         """Yield an input for each piece, in which the rest of its word is masked too."""
         mask = self._pieces.mask
         reach = self._reach()
@@ -126,7 +126,7 @@ class MaskedLM(HuggingFaceModel):
     def _reach(self) -> int:
         """Return `window`, or as much of it as the network can take on both sides of the mask."""
         pieces = self._pieces
-        positions = positions_in(self._source.config)
+        positions = positions_in(self._checkpoint.config)
         longest = min(pieces.longest_input, positions - 2)  # RoBERTa's first two are not for text
         both_sides = longest - len(pieces.opening) - len(pieces.closing) - 1
         return min(self.window, both_sides // 2)
@@ -136,12 +136,12 @@ class MaskedLM(HuggingFaceModel):
         return super().seconds_for(pieces * inputs_length)
 
     def notes(self) -> list[str]:
-        reach = self._remembered("reach", self._reach)
+        reach = self._cached("reach", self._reach)
         window = f"It sees at most {reach:,} word pieces on each side of the mask."
         return [*super().notes(), window]
 
 
-def _hidden_together(item: Aligned) -> Iterator[tuple[int, int]]:
+def _hidden_together(item: Alignment) -> Iterator[tuple[int, int]]:
     """Yield the spans of pieces that lie within one word, both for the tokeniser and the item."""
     start = 0
     for _, run in groupby(zip(item.tokenizer_words, item.owners, strict=True)):

@@ -174,7 +174,7 @@ class Network:
         return not np.allclose(log_probs[0], log_probs[1], rtol=0, atol=_PROBE_TOLERANCE)
 
     @cached_property
-    def reads_trees(self) -> bool:
+    def supports_trees(self) -> bool:
         """Say whether a tree gives what plain passes do.
 
         Recurrence, ALiBi and local attention each break that. The probe is a tree of the full size.

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from lmcompare.models.pretrained.alignment import Aligned, align
+from lmcompare.models.pretrained.alignment import Alignment, align
 from lmcompare.models.pretrained.contract import PieceScore
 from lmcompare.models.pretrained.pieces import Pieces
 from lmcompare.text.encoded import offsets_of
@@ -80,7 +80,7 @@ class Tally:
         placed = zip(self.items, self.offsets[:-1], strict=True)
         return [self._scores_of(item, offset) for item, offset in placed]
 
-    def _scores_of(self, item: Aligned, offset: int) -> WordScores:
+    def _scores_of(self, item: Alignment, offset: int) -> WordScores:
         log_probs = self._log_probs[offset : offset + len(item.pieces)]
         words = item.sum_by_word(log_probs)
         for place, word, beginning in item.shared:
@@ -91,7 +91,7 @@ class Tally:
         return WordScores(words, item.sum_by_word(is_unknown) > 0, tokens=_word_hashes(item))
 
 
-def _word_hashes(item: Aligned) -> np.ndarray:
+def _word_hashes(item: Alignment) -> np.ndarray:
     """Hash each word's pieces, with the place at which it ends in any piece that it shares."""
     beginnings = {shared.word: shared.beginning for shared in item.shared}
     hashes = []

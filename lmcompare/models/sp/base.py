@@ -13,7 +13,7 @@ from pydantic import Field
 from lmcompare.models.contract import Cost
 from lmcompare.models.sp import blocks
 from lmcompare.models.sp.contract import Paradigmatic
-from lmcompare.models.sp.inputs import Bank, Wiring, wire
+from lmcompare.models.sp.inputs import Bank, InputLayout, input_layout
 from lmcompare.models.sp.tiles import TILE
 from lmcompare.numerics.strips import aligned, aligned_zeros, padded
 from lmcompare.numerics.threads import run_together, thread_count
@@ -70,19 +70,19 @@ class TwoLayerModel(Paradigmatic):
         words = len(train.vocabulary)
         self.paradigmatic_words_ = self._paradigmatic_words(train)
         self.words_ = words
-        first_inputs, inputs = self._wirings()
+        first_inputs, inputs = self._layouts()
         units = len(self.paradigmatic_words_)
         self.first_weights_ = aligned_zeros(first_inputs.bias_row + 1, units)
         self.weights_ = aligned_zeros(inputs.bias_row + 1, words)
         self.usage_ = np.zeros(len(self.weights_))
         self._forget_views()
 
-    def _wirings(self) -> tuple[Wiring, Wiring]:
+    def _layouts(self) -> tuple[InputLayout, InputLayout]:
         """Return the inputs of the first layer, and those of the output layer."""
         architecture = self.architecture()
         units = len(self.paradigmatic_words_)
-        first_inputs = wire(architecture.syntagmatic, self.words_, 0, architecture.bias)
-        inputs = wire(architecture.direct, self.words_, units, architecture.bias)
+        first_inputs = input_layout(architecture.syntagmatic, self.words_, 0, architecture.bias)
+        inputs = input_layout(architecture.direct, self.words_, units, architecture.bias)
         return first_inputs, inputs
 
     @cached_property
@@ -91,7 +91,7 @@ class TwoLayerModel(Paradigmatic):
         self.weights_ = aligned(self.weights_)
         unit_of_word = np.full(self.words_, -1)
         unit_of_word[self.paradigmatic_words_] = np.arange(len(self.paradigmatic_words_))
-        first_inputs, inputs = self._wirings()
+        first_inputs, inputs = self._layouts()
         return blocks.Network(
             first_inputs=first_inputs,
             first_weights=self.first_weights_,
@@ -124,7 +124,7 @@ class TwoLayerModel(Paradigmatic):
                 vars(copy)[name] = deepcopy(value, memo)
         return copy
 
-    def learn(self, text: Text, learning: blocks.Learning) -> np.ndarray:
+    def learn(self, text: Text, rule: blocks.DeltaRule) -> np.ndarray:
         """Make one pass, and return each token's log-probability just before it was learned."""
         trace = np.empty(len(text.tokens), np.float32)
         arrivals = np.zeros(1, np.int64)
@@ -132,7 +132,7 @@ class TwoLayerModel(Paradigmatic):
         learn_share = partial(
             blocks.learn,
             self._network,
-            learning,
+            rule,
             text.tokens,
             text.offsets,
             self._space,

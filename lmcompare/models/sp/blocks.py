@@ -14,7 +14,7 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
-from lmcompare.models.sp.inputs import Wiring, active_units, paradigmatic_step
+from lmcompare.models.sp.inputs import InputLayout, active_units, paradigmatic_step
 from lmcompare.models.sp.tiles import REPLACE, TILE, Tiles, empty_tiles, multiply, pack
 from lmcompare.numerics.jit import kernel
 from lmcompare.numerics.softmax import log_softmax_row, softmax_row
@@ -30,16 +30,16 @@ _SPINS_BEFORE_YIELDING = 2000
 
 
 class Network(NamedTuple):
-    first_inputs: Wiring
+    first_inputs: InputLayout
     first_weights: np.ndarray  # (inputs + bias, paradigmatic units padded)
     unit_of_word: np.ndarray  # -1 for a word with no paradigmatic unit
-    inputs: Wiring  # its dense units are the paradigmatic ones
+    inputs: InputLayout  # its dense units are the paradigmatic ones
     weights: np.ndarray  # (inputs + bias, words padded)
     usage: np.ndarray  # each input's summed squared activation
     paradigmatic_gain: float
 
 
-class Learning(NamedTuple):
+class DeltaRule(NamedTuple):
     first_rate: float
     rate: float
     adaptation: float  # an input's rate is rate / sqrt(1 + adaptation * usage)
@@ -150,7 +150,7 @@ def _gather_inputs(
 @kernel
 def _prepare(
     network: Network,
-    learning: Learning,
+    rule: DeltaRule,
     tokens: np.ndarray,
     offsets: np.ndarray,
     first: int,
@@ -160,7 +160,7 @@ def _prepare(
     """Compute all that a block needs which does not depend on the output weights."""
     slots = min(BLOCK, len(tokens) - first)
     used = _gather_inputs(
-        network, tokens, offsets, first, slots, learning.first_rate, learning.bound, scratch
+        network, tokens, offsets, first, slots, rule.first_rate, rule.bound, scratch
     )
     inputs = scratch.inputs
     scaled = scratch.scaled
@@ -168,18 +168,18 @@ def _prepare(
     count_up = scratch.count_up
     pack(inputs.T, slots, used, units, count_up, block.forward)
     block.sizes[0] = slots
-    if not learning.rate:
+    if not rule.rate:
         return
 
     # Scale each input by its own rate, which gives R Xᵀ.
     for i in range(used):
-        if learning.adaptation:
+        if rule.adaptation:
             squares = 0.0
             for t in range(slots):
                 squares += inputs[i, t] ** 2
             network.usage[units[i]] += squares
-        slowing = np.sqrt(1 + learning.adaptation * network.usage[units[i]])
-        rate = splat(learning.rate / slowing)
+        slowing = np.sqrt(1 + rule.adaptation * network.usage[units[i]])
+        rate = splat(rule.rate / slowing)
         for column in range(0, BLOCK, WIDTH):
             store(scaled, i, column, rate * load(inputs, i, column))
     scaled[used : used + TILE] = 0
@@ -228,7 +228,7 @@ def _errors(
 @kernel
 def learn(
     network: Network,
-    learning: Learning,
+    rule: DeltaRule,
     tokens: np.ndarray,
     offsets: np.ndarray,
     space: tuple[Block, Block, Scratch],
@@ -257,13 +257,13 @@ def learn(
         forward_tiles = (slots + TILE - 1) // TILE
         update_tiles = other.sizes[1] if first > 0 else 0
         for column in range(low, high, WIDTH):
-            multiply(other.update, first_tile, update_tiles, net, weights, column, learning.bound)
+            multiply(other.update, first_tile, update_tiles, net, weights, column, rule.bound)
             multiply(current.forward, first_tile, forward_tiles, weights, net, column, REPLACE)
         barrier(arrivals, threads)
         if thread == 0 and slots:
             _errors(current, network.inputs.words, tokens[first:], net, trace[first:])
         if thread == threads - 1 and first + BLOCK < len(tokens):
-            _prepare(network, learning, tokens, offsets, first + BLOCK, scratch, other)
+            _prepare(network, rule, tokens, offsets, first + BLOCK, scratch, other)
         finished = current
         current = other
         other = finished
@@ -279,9 +279,9 @@ def predict(
 ) -> None:
     """Fill `scores`, which has a tile's spare rows, with log-probabilities. Nothing is learned."""
     block, _, scratch = space
-    no_learning = Learning(0.0, 0.0, 0.0, 0.0)
+    frozen = DeltaRule(0.0, 0.0, 0.0, 0.0)
     for first in range(0, len(tokens), BLOCK):
-        _prepare(network, no_learning, tokens, offsets, first, scratch, block)
+        _prepare(network, frozen, tokens, offsets, first, scratch, block)
         rows = scores[first:]
         tiles = (block.sizes[0] + TILE - 1) // TILE
         for column in range(0, scores.shape[1], WIDTH):

@@ -25,7 +25,7 @@ class Bank(NamedTuple):
     sides: tuple[int, ...]  # -1 is before the slot and 1 is after it
 
 
-class Wiring(NamedTuple):
+class InputLayout(NamedTuple):
     """A layer's weights have a row for each input: `first` dense units, the banks, the bias."""
 
     first: int
@@ -47,7 +47,7 @@ class Wiring(NamedTuple):
         return np.concatenate([dense_rows, word_rows, [self.bias_row]])
 
 
-def wire(banks: Sequence[Bank], words: int, first: int, bias: float) -> Wiring:
+def input_layout(banks: Sequence[Bank], words: int, first: int, bias: float) -> InputLayout:
     """Lay out a layer's inputs, and work out each bank's activation at each distance."""
     runs = []
     longest = 0
@@ -62,12 +62,12 @@ def wire(banks: Sequence[Bank], words: int, first: int, bias: float) -> Wiring:
         decay, gain, _ = banks[index]
         activations[run, :reach] = gain * decay * np.exp(-decay * distance[:reach])
     run_rows = np.array(runs, np.int64).reshape(-1, 3)
-    return Wiring(first, words, float(bias), run_rows, activations)
+    return InputLayout(first, words, float(bias), run_rows, activations)
 
 
 @kernel
 def active_units(
-    wiring: Wiring,
+    layout: InputLayout,
     bias_row: int,
     tokens: np.ndarray,
     slot: int,
@@ -81,19 +81,19 @@ def active_units(
     A unit is listed once for each word in reach within the slot's sentence, tokens[start:stop].
     """
     count = 0
-    for run in range(len(wiring.runs)):
-        bank = wiring.runs[run, 0]
-        side = wiring.runs[run, 1]
-        reach = wiring.runs[run, 2]
+    for run in range(len(layout.runs)):
+        bank = layout.runs[run, 0]
+        side = layout.runs[run, 1]
+        reach = layout.runs[run, 2]
         to_edge = slot - start if side < 0 else stop - 1 - slot
         for distance in range(1, 1 + min(reach, to_edge)):
             word = tokens[slot + side * distance]
-            rows[count] = wiring.first + bank * wiring.words + word
-            values[count] = wiring.activations[run, distance - 1]
+            rows[count] = layout.first + bank * layout.words + word
+            values[count] = layout.activations[run, distance - 1]
             count += 1
-    if wiring.bias:
+    if layout.bias:
         rows[count] = bias_row
-        values[count] = wiring.bias
+        values[count] = layout.bias
         count += 1
     return count
 

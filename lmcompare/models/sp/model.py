@@ -21,7 +21,7 @@ from lmcompare.models.sp.base import (
     Units,
     chunks,
 )
-from lmcompare.models.sp.blocks import Learning
+from lmcompare.models.sp.blocks import DeltaRule
 from lmcompare.models.sp.inputs import Bank
 from lmcompare.text.encoded import Text
 
@@ -101,11 +101,11 @@ class SP(TwoLayerModel, OnePass):
     def _pass(self, text: Text) -> list[np.ndarray]:
         """Learn a text once, and return each chunk's trace of log-probabilities."""
         rate = float(self.rate)
-        learning = Learning(first_rate=rate, rate=rate, adaptation=0.0, bound=float(self.bound))
+        rule = DeltaRule(first_rate=rate, rate=rate, adaptation=0.0, bound=float(self.bound))
         traces = []
         parts = list(chunks(text))
         for chunk in with_progress(parts, len(parts), f"training SP on {len(text):,} sentences"):
-            traces.append(self.learn(chunk, learning))
+            traces.append(self.learn(chunk, rule))
         return traces
 
     def fit(self, train: Text, dev: Text | None) -> None:
@@ -143,7 +143,7 @@ class SP(TwoLayerModel, OnePass):
 
         Keeping only the rows that the text reaches saves a copy of the model.
         """
-        _, inputs = self._wirings()
+        _, inputs = self._layouts()
         rows = inputs.rows_reached(text.tokens)
         first_weights = self.first_weights_.copy()
         weights = self.weights_[rows]

@@ -18,7 +18,7 @@ from lmcompare.models.sp.base import (
     Units,
     chunks,
 )
-from lmcompare.models.sp.blocks import Learning
+from lmcompare.models.sp.blocks import DeltaRule
 from lmcompare.models.sp.inputs import Bank
 from lmcompare.text.encoded import Text
 
@@ -99,13 +99,13 @@ class SPPlus(TwoLayerModel):
         return cost._replace(bytes=cost.bytes + cost.online_bytes, online_bytes=0)
 
     def partial_fit(self, sentences: Text) -> None:
-        learning = Learning(
+        rule = DeltaRule(
             first_rate=float(self.first_rate),
             rate=float(self.rate),
             adaptation=float(self.adaptation),
             bound=float(self.bound),
         )
-        self.learn(sentences, learning)
+        self.learn(sentences, rule)
 
     def fit(self, train: Text, dev: Text | None) -> None:
         self.start(train)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated
 
-from lmcompare.models.neural.base import FromTheLeft, by_size
+from lmcompare.models.neural.base import LeftToRight, by_size
 from lmcompare.models.neural.plan import Plan
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ _PLANS = {
 
 
 @dataclass
-class Transformer(FromTheLeft):
+class Transformer(LeftToRight):
     """A small Transformer reads each sentence from the left. It needs the `neural` extra.
 
     It is a pre-norm Transformer with rotary positions and gated feed-forward layers, and is trained

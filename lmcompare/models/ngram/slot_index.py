@@ -1,8 +1,8 @@
-"""An index of the n-grams that match the words around a hole.
+"""An index of the n-grams that match the words around a slot.
 
-A pattern is a number of words before the hole and a number after it. For each pattern, the n-grams
+A pattern is a number of words before the slot and a number after it. For each pattern, the n-grams
 of that length are grouped by the words on both sides, and a group lists the words that fill the
-hole, with their weights.
+slot, with their weights.
 """
 
 from collections.abc import Sequence
@@ -24,15 +24,15 @@ _DENSE_FROM = 64
 _WEIGHTS_AT_ONCE = 2**18
 
 
-class HoleIndex(NamedTuple):
+class SlotIndex(NamedTuple):
     """Each pattern's entries are grouped by the longer side's node, and then by the other's."""
 
-    patterns: np.ndarray  # rows of: words before the hole, words after it, where its `groups` begin
+    patterns: np.ndarray  # rows of: words before the slot, words after it, where its `groups` begin
     groups: np.ndarray  # by the longer side's node: its first group
     other_side: np.ndarray  # by group
     entries: np.ndarray  # by group: its first entry
     dense_row: np.ndarray  # by group: its row in `dense`, or 0
-    word: np.ndarray  # by entry: the word in the hole
+    word: np.ndarray  # by entry: the word in the slot
     weight: np.ndarray
     node: np.ndarray  # by entry; kept only where longer n-grams have to be reached from here
     dense: np.ndarray  # row 0 holds the unigram weights
@@ -42,7 +42,7 @@ class _Pattern(NamedTuple):
     """One pattern's n-grams, in the order of the index."""
 
     node: np.ndarray
-    word: np.ndarray  # in the hole
+    word: np.ndarray  # in the slot
     longer_side: np.ndarray
     other_side: np.ndarray
 
@@ -50,7 +50,7 @@ class _Pattern(NamedTuple):
 def entries_up_to(order: int, sizes: Sequence[float], two_sided: bool) -> float:
     """Count the entries of an index up to `order`, where `sizes[k]` is the number of k-grams.
 
-    Two-sided, each of an n-gram's words can be the hole.
+    Two-sided, each of an n-gram's words can be the slot.
     """
     lengths = range(2, order + 1)
     if two_sided:
@@ -71,7 +71,7 @@ def indexed_order(sizes: Sequence[float], two_sided: bool) -> int:
     return order
 
 
-def build_index(table: BackoffTable, two_sided: bool, up_to: int) -> HoleIndex:
+def build_index(table: BackoffTable, two_sided: bool, up_to: int) -> SlotIndex:
     """Index a table's n-grams of the orders from 2 to `up_to`."""
     trie = table.trie
     sizes = np.diff(trie.starts).tolist()
@@ -110,11 +110,11 @@ def build_index(table: BackoffTable, two_sided: bool, up_to: int) -> HoleIndex:
     entries[own_groups.stop] = own_entries.stop
     entries = entries[: own_groups.stop + 1]
     dense_row, dense = _dense_rows(node_weights[1 : trie.words + 1], entries, word, weight)
-    return HoleIndex(patterns, groups, other_side, entries, dense_row, word, weight, node, dense)
+    return SlotIndex(patterns, groups, other_side, entries, dense_row, word, weight, node, dense)
 
 
 def _pattern_shapes(two_sided: bool, up_to: int) -> list[tuple[int, int]]:
-    """Return each pattern's number of words before the hole, and its number after it."""
+    """Return each pattern's number of words before the slot, and its number after it."""
     shapes = []
     for order in range(2, up_to + 1):
         most_after = order - 1 if two_sided else 0
@@ -139,19 +139,19 @@ def _weights(table: BackoffTable, two_sided: bool, nodes: int) -> np.ndarray:
 
 def _sorted_pattern(trie: Trie, before: int, after: int) -> _Pattern:
     level = trie.level(before + 1 + after)
-    # Each n-gram is cut down to the part that ends at the hole, and to the part after the hole.
-    hole = np.arange(level.start, level.stop, dtype=np.int32)
-    right = hole
+    # Each n-gram is cut down to the part that ends at the slot, and to the part after the slot.
+    slot = np.arange(level.start, level.stop, dtype=np.int32)
+    right = slot
     for _ in range(after):
-        hole = trie.parent[hole]
+        slot = trie.parent[slot]
     for _ in range(before + 1):
         right = trie.suffix[right]
-    left = trie.parent[hole]
-    word = trie.word[hole]
+    left = trie.parent[slot]
+    word = trie.word[slot]
     longer = left if before >= after else right
     other = right if before >= after else left
     ordered = np.flatnonzero(word < trie.words).astype(np.int32)
-    if after:  # the trie's own order already suits a hole at the end
+    if after:  # the trie's own order already suits a slot at the end
         ordered = _counting_sort(ordered, other, trie.starts[min(before, after) + 1])
         ordered = _counting_sort(ordered, longer, trie.starts[max(before, after) + 1])
     return _Pattern(ordered + level.start, word[ordered], longer[ordered], other[ordered])
