@@ -18,7 +18,7 @@ from lmcompare.trained.model import TrainedModel
 from lmcompare.trained.state import is_built_in
 from lmcompare.training.cache import ModelCache
 from lmcompare.training.memory import require_memory
-from lmcompare.training.recipe import AnyModel, Recipe, family
+from lmcompare.training.recipe import Recipe, family
 from lmcompare.training.trainer import Trainer
 
 _SECONDS_A_TOKEN = 1e-4  # for a model that needs no training
