@@ -95,7 +95,8 @@ def test_an_interrupted_run_keeps_its_finished_chunks(folder, asked, monkeypatch
         {"boundary": False},
         {"start": False},
         {"window": 2},
-        {"dtype": "bfloat16"},
+        # One item, since in half precision a batch's rounding may fail the audit.
+        {"dtype": "bfloat16", "items": 2 * [ITEMS[1]]},
         {"items": [item._replace(open_ended=True) for item in ITEMS]},
         {"items": [Item(item.text.replace(" ", "\n")) for item in ITEMS]},
     ],
