@@ -17,7 +17,7 @@ from lmcompare.corpus.sources import TextRequirements
 from lmcompare.errors import InputError, ModelError
 from lmcompare.experiment.settings import Experiment, load_experiment
 from lmcompare.files.opening import user_path
-from lmcompare.models.ngram.contract import Imported
+from lmcompare.models.abilities import Imported
 from lmcompare.models.progress import showing_progress
 from lmcompare.models.specs import ModelSpec
 from lmcompare.numerics.memory import available_memory

@@ -6,7 +6,7 @@ import numpy as np
 
 from lmcompare.errors import ModelError
 from lmcompare.evaluation.distributions import ask, describe_slot
-from lmcompare.models.bases import Rounding, rounding_of
+from lmcompare.models.abilities import Rounding, rounding_of
 from lmcompare.models.contract import Model
 from lmcompare.text.encoded import Text, Typed, offsets_of
 

@@ -14,10 +14,14 @@ from lmcompare.evaluation.distributions import (
     masses_of,
     require_shape,
 )
-from lmcompare.models.abilities import is_trained_elsewhere, on_own_vocabulary
-from lmcompare.models.bases import QuickChain, rounding_of
+from lmcompare.models.abilities import (
+    Ngram,
+    QuickChain,
+    is_trained_elsewhere,
+    on_own_vocabulary,
+    rounding_of,
+)
 from lmcompare.models.contract import Model
-from lmcompare.models.ngram.contract import Ngram
 from lmcompare.text.encoded import Text
 
 _CHAIN_BATCH = 100_000  # tokens

@@ -11,8 +11,7 @@ from lmcompare.errors import InputError, shortened
 from lmcompare.evaluation.evaluator import Mode
 from lmcompare.experiment.lineup import with_members
 from lmcompare.experiment.settings import Entry
-from lmcompare.models.abilities import learns_online
-from lmcompare.models.bases import OnePass
+from lmcompare.models.abilities import OnePass, learns_online
 from lmcompare.results.layout import result_name
 from lmcompare.storage import digest
 from lmcompare.tasks.contract import Task

@@ -8,8 +8,7 @@ from lmcompare.corpus.sources import TextRequirements
 from lmcompare.errors import InputError
 from lmcompare.experiment.grid import Cell
 from lmcompare.experiment.settings import Entry
-from lmcompare.models.abilities import is_trained_elsewhere
-from lmcompare.models.ngram.contract import Imported
+from lmcompare.models.abilities import Imported, is_trained_elsewhere
 from lmcompare.text.encoded import Text
 from lmcompare.text.items import encoded, items_of, sentences_of
 from lmcompare.training.recipe import family

@@ -11,8 +11,7 @@ from pydantic import Field, PositiveFloat
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from lmcompare.models.abilities import learns_online, predicts_next, warnings_of
-from lmcompare.models.bases import Composite
+from lmcompare.models.abilities import Composite, learns_online, predicts_next, warnings_of
 from lmcompare.models.contract import Context, Cost, Model
 from lmcompare.models.specs import ModelSpec, member_name
 from lmcompare.numerics.softmax import log_softmax_rows

@@ -9,8 +9,7 @@ from pydantic import BaseModel
 
 from lmcompare.errors import InputError
 from lmcompare.models import registry
-from lmcompare.models.abilities import predicts_next
-from lmcompare.models.bases import Composite
+from lmcompare.models.abilities import Composite, predicts_next
 from lmcompare.models.contract import Context, Model
 from lmcompare.models.settings import (
     constructor_parameters,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lmcompare.models.bases import Explained
+from lmcompare.models.abilities import Explained
 from lmcompare.models.contract import Context
 from lmcompare.text.encoded import Text
 

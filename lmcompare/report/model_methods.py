@@ -6,7 +6,7 @@ from typing import Any
 
 from lmcompare.errors import counted, in_a_list
 from lmcompare.models import registry
-from lmcompare.models.bases import Explained, Scoring, Usage
+from lmcompare.models.abilities import Explained, Scoring, Usage
 from lmcompare.models.settings import setting_text
 from lmcompare.report import numbers
 from lmcompare.report.tables import Table

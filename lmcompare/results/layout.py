@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validat
 from lmcompare.evaluation.evaluator import Mode
 from lmcompare.evaluation.metrics import WHOLE, Metric
 from lmcompare.evaluation.statistics import Estimate
-from lmcompare.models.bases import Scoring
+from lmcompare.models.abilities import Scoring
 from lmcompare.models.contract import Context
 from lmcompare.paths import named_briefly
 from lmcompare.storage import digest

@@ -14,7 +14,7 @@ from lmcompare.corpus.dataset import Dataset
 from lmcompare.evaluation.evaluator import Mode
 from lmcompare.evaluation.metrics import Layout, Metric
 from lmcompare.files.frames import Frame
-from lmcompare.models.bases import Scoring
+from lmcompare.models.abilities import Scoring
 from lmcompare.tasks.findings import Findings, Listing, Published, RegionText, ScoredTexts
 from lmcompare.text.encoded import Text
 from lmcompare.text.items import Item

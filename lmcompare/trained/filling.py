@@ -17,9 +17,8 @@ from lmcompare.corpus.formats import DEFAULT_TEXT_FIELD
 from lmcompare.errors import InputError, counted, option, shortened, typed_as_keys
 from lmcompare.files.frames import as_frame
 from lmcompare.files.table import Table
-from lmcompare.models.abilities import warnings_of
+from lmcompare.models.abilities import Paradigmatic, warnings_of
 from lmcompare.models.settings import settings_schema
-from lmcompare.models.sp.contract import Paradigmatic
 from lmcompare.stimuli.reading import read_words
 from lmcompare.stimuli.shapes import Raw, Shape, TableSettings
 from lmcompare.text.frame import Frame

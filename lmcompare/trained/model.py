@@ -9,7 +9,7 @@ import numpy as np
 
 from lmcompare.errors import InputError
 from lmcompare.files.opening import user_path
-from lmcompare.models.ngram.contract import Ngram
+from lmcompare.models.abilities import Ngram
 from lmcompare.models.pretrained.contract import Pretrained
 from lmcompare.storage import atomic_file
 from lmcompare.trained import model_file

@@ -15,8 +15,8 @@ import numpy as np
 from lmcompare.corpus.repeats import SentenceSet
 from lmcompare.errors import InputError, unreadable_input
 from lmcompare.files.opening import extension
+from lmcompare.models.abilities import Ngram
 from lmcompare.models.contract import Model
-from lmcompare.models.ngram.contract import Ngram
 from lmcompare.models.pretrained.contract import Pretrained
 from lmcompare.models.specs import ModelSpec
 from lmcompare.paths import ShortPaths, named_briefly, relative_path

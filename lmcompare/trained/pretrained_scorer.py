@@ -10,7 +10,7 @@ from lmcompare import score_store
 from lmcompare.errors import ModelError
 from lmcompare.evaluation.audit import agree
 from lmcompare.evaluation.distributions import entropies
-from lmcompare.models.bases import rounding_of
+from lmcompare.models.abilities import rounding_of
 from lmcompare.models.pretrained.contract import PieceScore, Pretrained
 from lmcompare.storage import digest
 from lmcompare.text.frame import Frame

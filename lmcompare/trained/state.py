@@ -9,8 +9,7 @@ import numpy as np
 from lmcompare.errors import ModelError
 from lmcompare.evaluation.chain import chain_scores
 from lmcompare.evaluation.evaluator import Mode, score_slots
-from lmcompare.models.abilities import learns_online, members_of, predicts_next
-from lmcompare.models.bases import Composite
+from lmcompare.models.abilities import Composite, learns_online, members_of, predicts_next
 from lmcompare.models.contract import Model
 from lmcompare.text.encoded import Text
 

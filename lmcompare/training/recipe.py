@@ -1,8 +1,7 @@
 """A model that has accepted its training text, with the key for its results."""
 
 from lmcompare.errors import InputError
-from lmcompare.models.abilities import is_trained_elsewhere
-from lmcompare.models.bases import OnePass
+from lmcompare.models.abilities import OnePass, is_trained_elsewhere
 from lmcompare.models.specs import ModelSpec, require_known_context
 from lmcompare.storage import digest
 from lmcompare.text.encoded import Text

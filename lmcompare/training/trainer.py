@@ -9,7 +9,7 @@ import numpy as np
 
 from lmcompare.corpus.splits import hold_out_tail
 from lmcompare.errors import ModelError, explain
-from lmcompare.models.bases import Composite, OnePass
+from lmcompare.models.abilities import Composite, OnePass
 from lmcompare.models.contract import Model
 from lmcompare.text.encoded import Text
 from lmcompare.text.tokenizer import Tokenizer

@@ -5,7 +5,7 @@ from scipy.special import log_softmax
 from lmcompare.errors import ModelError
 from lmcompare.evaluation.chain import chain_scores
 from lmcompare.evaluation.evaluator import score_slots
-from lmcompare.models.bases import QuickChain
+from lmcompare.models.abilities import QuickChain
 from lmcompare.tasks.running_text import text_items
 from lmcompare.tasks.slots import Slots
 from tests.plugins import Bigram, Unigram

@@ -11,8 +11,7 @@ from lmcompare.corpus.dataset import load_dataset
 from lmcompare.corpus.settings import DataSettings
 from lmcompare.evaluation.evaluator import score_slots
 from lmcompare.models import registry
-from lmcompare.models.abilities import learns_online
-from lmcompare.models.bases import Composite, OnePass
+from lmcompare.models.abilities import Composite, OnePass, learns_online
 from lmcompare.models.ngram.arpa_writer import write_arpa
 from lmcompare.models.specs import ModelSpec
 from lmcompare.text.tokenizer import Tokenizer

@@ -13,7 +13,7 @@ import pytest
 import lmcompare
 from lmcompare.experiment.settings import Experiment
 from lmcompare.models import registry as models
-from lmcompare.models.bases import Usage
+from lmcompare.models.abilities import Usage
 from lmcompare.models.settings import settings_schema
 from lmcompare.report import files
 from lmcompare.report.methods import bibliography, methods_of

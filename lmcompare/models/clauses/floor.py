@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from lmcompare.corpus import clause_language
-from lmcompare.models.bases import Explained
+from lmcompare.models.abilities import Explained
 from lmcompare.models.clauses.model import sentences_in
 from lmcompare.text.encoded import Text
 

@@ -13,7 +13,7 @@ from scipy.special import log_softmax
 from lmcompare.corpus import clause_language
 from lmcompare.corpus.clause_language import ClauseSentence
 from lmcompare.errors import InputError
-from lmcompare.models.bases import Explained
+from lmcompare.models.abilities import Explained
 from lmcompare.models.clauses import fgrep
 from lmcompare.models.clauses.encoding import (
     ACTS,

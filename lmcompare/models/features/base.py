@@ -6,7 +6,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from lmcompare.models.bases import Explained
+from lmcompare.models.abilities import Explained
 from lmcompare.numerics.jit import kernel
 from lmcompare.numerics.softmax import log_softmax_row
 from lmcompare.numerics.strips import WIDTH, load, store

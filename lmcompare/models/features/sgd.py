@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import Field
 
 from lmcompare.corpus.splits import hold_out_tail
-from lmcompare.models.bases import OnePass
+from lmcompare.models.abilities import OnePass
 from lmcompare.models.contract import Cost, Model
 from lmcompare.models.features.base import (
     FEATURES,

@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import Field
 
 from lmcompare.errors import InputError, install_advice
-from lmcompare.models.bases import Explained, QuickChain, Usage
+from lmcompare.models.abilities import Explained, QuickChain, Usage
 from lmcompare.models.contract import Cost
 from lmcompare.models.neural.plan import Plan, plan_for
 from lmcompare.models.settings import setting_text

@@ -7,10 +7,9 @@ from typing import IO, Any
 
 import numpy as np
 
-from lmcompare.models.bases import Usage
+from lmcompare.models.abilities import Ngram, Usage
 from lmcompare.models.contract import Context
 from lmcompare.models.ngram import arpa_writer, kenlm_check, left_to_right, scoring
-from lmcompare.models.ngram.contract import Ngram
 from lmcompare.models.ngram.table import BackoffTable
 from lmcompare.models.ngram.trie import Trie
 from lmcompare.text.encoded import Text, offsets_of

@@ -11,11 +11,11 @@ from pydantic import Field
 
 from lmcompare.errors import InputError
 from lmcompare.files.opening import extension, user_path
+from lmcompare.models.abilities import Imported
 from lmcompare.models.contract import Cost, Model
 from lmcompare.models.ngram import left_to_right
 from lmcompare.models.ngram.arpa_reader import ArpaFile, read_arpa
 from lmcompare.models.ngram.base import BackoffModel
-from lmcompare.models.ngram.contract import Imported
 from lmcompare.models.ngram.trie import Trie, ngram_hashes, with_markers, words_by_place
 from lmcompare.storage import digest, file_digest
 from lmcompare.text.encoded import Text

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from lmcompare.models.bases import Rounding, Usage
+from lmcompare.models.abilities import Rounding, Usage
 from lmcompare.models.contract import Cost
 from lmcompare.models.pretrained.candidates import candidates_of
 from lmcompare.models.pretrained.contract import PieceScore, Pretrained

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from lmcompare.errors import in_a_list
-from lmcompare.models.bases import Usage
+from lmcompare.models.abilities import Usage
 from lmcompare.models.contract import Context
 from lmcompare.models.pretrained.alignment import unscorable
 from lmcompare.models.pretrained.architectures import longest_input

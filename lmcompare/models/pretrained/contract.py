@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lmcompare.models.bases import Explained, Rounding
+from lmcompare.models.abilities import Explained, Rounding
 from lmcompare.text.frame import Frame
 from lmcompare.text.items import Item
 from lmcompare.text.word_scores import DocumentScores, WordScores

@@ -10,7 +10,7 @@ import numpy as np
 import regex
 from pydantic import Field
 
-from lmcompare.models.bases import Usage
+from lmcompare.models.abilities import Usage
 from lmcompare.models.pretrained.alignment import Alignment
 from lmcompare.models.pretrained.architectures import positions_in
 from lmcompare.models.pretrained.base import Blank, HuggingFaceModel

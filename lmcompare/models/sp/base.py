@@ -10,9 +10,9 @@ from typing import Annotated, Any, NamedTuple, Self
 import numpy as np
 from pydantic import Field
 
+from lmcompare.models.abilities import Paradigmatic
 from lmcompare.models.contract import Cost
 from lmcompare.models.sp import blocks
-from lmcompare.models.sp.contract import Paradigmatic
 from lmcompare.models.sp.inputs import Bank, InputLayout, input_layout
 from lmcompare.models.sp.tiles import TILE
 from lmcompare.numerics.strips import aligned, aligned_zeros, padded

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from lmcompare.models.bases import OnePass
+from lmcompare.models.abilities import OnePass
 from lmcompare.models.contract import Context, Model
 from lmcompare.models.progress import with_progress
 from lmcompare.models.sp.base import (
