@@ -34,7 +34,7 @@ def score_documents(
 
     def windows() -> Iterator[Window]:
         for (ids, _), offset in zip(cut, offsets, strict=False):
-            yield from sliding.over(memoryview(ids), len(ids), offset)
+            yield from sliding.over(ids.data, len(ids), offset)
 
     steps = sum(1 for _ in _in_steps(windows()))
     for step in with_progress(_in_steps(windows()), steps, "Reading the documents"):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
 from itertools import count
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from lmcompare.errors import InputError
 from lmcompare.models.pretrained import architectures
@@ -52,6 +52,7 @@ class InMemory(Checkpoint):
 
 def hold(pair: Sequence[Any]) -> InMemory:
     """Name a model and its tokeniser, so that specs can refer to them while the result lives."""
+    module: Any
     module, tokenizer = pair if len(pair) == 2 else (pair, None)
     kind = _kind_of(module)
     if not hasattr(tokenizer, "is_fast"):
@@ -60,10 +61,8 @@ def hold(pair: Sequence[Any]) -> InMemory:
         )
     for copy in count(1):
         name = module.config.model_type + (f" {copy}" if copy > 1 else "") + IN_MEMORY
-        held = held_checkpoints.get(name)
-        if held is None:
-            held = held_checkpoints[name] = InMemory(kind, name, module=module, tokenizer=tokenizer)
-        assert isinstance(held, InMemory)
+        new = InMemory(kind, name, module=module, tokenizer=tokenizer)
+        held = cast(InMemory, held_checkpoints.setdefault(name, new))
         if held.module is module and held.tokenizer is tokenizer:
             break
     for part in ("pieces", "weights"):  # The vocabulary may have grown since it was last held.
