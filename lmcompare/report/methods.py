@@ -58,10 +58,10 @@ def methods_of(results: Results) -> Methods:
         if not task.rows:
             continue
         heading = [f"Task {results.task_names[task.label]}."] if len(record.tasks) > 1 else []
-        paragraphs.append([*heading, *_procedure(task)])
-        if not (text or heading):  # which leaves room for a paragraph of statistics
-            paragraphs.append([])
-        paragraphs[-1] += _statistics(task)
+        procedure = [*heading, *_procedure(task)]
+        statistics = list(_statistics(task))
+        is_in_one = text or heading or not statistics
+        paragraphs += [procedure + statistics] if is_in_one else [procedure, statistics]
     paragraphs[-1] += _closing(record)
     return Methods([" ".join(own) for own in paragraphs if own], model_table(models))
 

@@ -56,7 +56,7 @@ class DescribedModel:
             text = record.details.get("text", "other text")
             size = self._largest.train_sentences
             source = f"{counted(size, 'sentence')} of {text}" if size else text
-            yield f"We had trained {{names}} beforehand, on {source}."
+            yield f"We had trained {{names}} beforehand, on {source}, whose vocabulary was kept."
         if self._usage.tasks.keys() - {"slots"} and not record.is_pretrained:
             yield from self._word_scoring()
 

@@ -10,7 +10,7 @@ _CONTEXT = "Each item's context ({}) was read as if it opened the sentence, and 
 _READING = {
     "leave_out": "We left out the rows with {}.",
     "skip_broken": "Items that lacked a word, or had two at one position, were left out.",
-    "sample": "We kept only the first {} items of each set.",
+    "sample": "From each set of items, we took at most the first {}.",
     "drop": "Marks that only divided words ({}) were removed.",
     "as_typed": "Any markup in the items was scored as text.",
     "no_spaces": "An item's words were joined with no spaces.",
@@ -32,7 +32,8 @@ def reading_steps(settings: Mapping[str, Any]) -> Iterator[str]:
 
 def repeats_left_out(repeats: Mapping[str, int], noun: str, which: str = "") -> Iterator[str]:
     if count := sum(repeats.values()):
-        yield f"We had removed {counted(count, noun)}{which} for also occurring in training text."
+        removed = counted(count, noun) + which
+        yield f"Beforehand, we removed {removed} that also occurred in the training text."
 
 
 def language_name(code: str) -> str:

@@ -96,8 +96,10 @@ class SuitesTask(WordTask):
         yield from reading_steps(self.settings())
         yield (
             "Surprisal was summed within regions, and an item counted as right if these sums met "
-            "its suite's first prediction. Overall accuracy was the mean over the suites."
+            "its suite's first prediction."
         )
+        if len(self._suites) > 1:
+            yield "Overall accuracy was the mean over the suites."
         if self.outside_the_total:
             yield f"As in the original, that mean left out {in_a_list(self.outside_the_total)}."
 

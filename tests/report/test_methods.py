@@ -63,7 +63,7 @@ TASK_CASES = {
     "text": (ISLAND, "of island.txt"),
     "drop": ("/", "only divided words (/)"),
     "as_typed": (True, "markup"),
-    "sample": (2, "first 2 items"),
+    "sample": (2, "the first 2."),
     "per": ("word", "mean surprisal per word"),
     "context": ("before", "context (before)"),
     "context_field": ("before", "context (before)"),
@@ -151,7 +151,7 @@ def test_items_that_were_dropped_are_counted():
     assert "We dropped 1 item as incomplete" in methods
     trained_on = HARBOUR.read_text(encoding="utf-8").partition(".")[0] + "."
     pairs = pd.concat([PAIRS, pd.DataFrame([{"good": trained_on, "bad": "No.", "group": "x"}])])
-    assert "removed 1 pair for" in " ".join(loaded({"name": "pairs", "path": pairs}).methods())
+    assert "removed 1 pair that" in " ".join(loaded({"name": "pairs", "path": pairs}).methods())
 
 
 @pytest.fixture
