@@ -152,12 +152,14 @@ def _records(
     columns = {text_field: option("text_field")}
     for table in read_batches(path, encoding, columns, sheet, keeps_spaces=verbatim):
         texts = table.texts(text_field, "text_field")
-        records = table.cells.to_dict("records")
-        for text, line, fields in zip(texts, table.origins.line, records, strict=True):
+        others = table.cells.drop(columns=text_field)
+        names = list(others)
+        rows = others.to_numpy().tolist()
+        for text, line, row in zip(texts, table.origins.line, rows, strict=True):
             if text in CELL_ERRORS and extension(path) in WORKBOOKS:
                 raise InputError(
                     f"{path}:{line}: a formula left {text} in place of the text; "
                     "mend the cell, or empty it"
                 )
-            del fields[text_field]
+            fields = dict(zip(names, row, strict=True))
             yield Segment(text, line, starts_document=True, other_fields=fields)

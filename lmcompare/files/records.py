@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lmcompare.errors import InputError, shortened, suggestion, unreadable_input
+from lmcompare.errors import BAD_CONTENT, InputError, cause_of, shortened, suggestion
 from lmcompare.files.delimited import read_delimited
 from lmcompare.files.frames import Frame
 from lmcompare.files.opening import JSON_LINES, File, extension, read_lines, require_text
@@ -201,11 +201,13 @@ def _json_lines(
         if not line.strip():
             continue
         place = f"{file}:{number}"
-        with unreadable_input(place, "not JSON Lines, one object a line"):
-            try:
-                fields = json_object(line)
-            except json.JSONDecodeError as error:
-                raise ValueError(f"{error.msg}, column {error.pos + 1}") from error
+        try:
+            fields = json_object(line)
+        except BAD_CONTENT as error:
+            cause = cause_of(error)
+            if isinstance(error, json.JSONDecodeError):
+                cause = f"{error.msg}, column {error.pos + 1}"
+            raise InputError(f"{place}: not JSON Lines, one object a line ({cause})") from error
         absent = {column: flag for column, flag in columns.items() if column not in fields}
         if absent:
             names = _as_asked(place, list(fields), absent, "this record")
