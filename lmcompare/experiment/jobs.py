@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from lmcompare.errors import explain
 from lmcompare.experiment.grid import Cell, JobData
-from lmcompare.models.abilities import is_trained_elsewhere, notes_of, warnings_of
+from lmcompare.models.abilities import Ngram, is_trained_elsewhere, notes_of, warnings_of
 from lmcompare.models.progress import showing_progress
 from lmcompare.numerics.threads import thread_allowance
 from lmcompare.tasks.contract import Scores, Task
@@ -18,7 +18,7 @@ from lmcompare.trained.model import TrainedModel
 from lmcompare.trained.state import is_built_in
 from lmcompare.training.cache import ModelCache
 from lmcompare.training.memory import require_memory
-from lmcompare.training.recipe import Recipe, family
+from lmcompare.training.recipe import AnyModel, Recipe, family
 from lmcompare.training.trainer import Trainer
 
 _SECONDS_A_TOKEN = 1e-4  # for a model that needs no training
@@ -86,18 +86,23 @@ def make_jobs(cells: Sequence[Cell], memory: float) -> list[Job]:
 
 
 def _sharing_groups(cells: list[Cell]) -> list[list[Cell]]:
-    """Put a model with its members."""
+    """Put a model with its members, and the n-gram models together, which are quick."""
     by_shared_work: dict[frozenset[str], list[Cell]] = {}
     for of_model in _by_model(cells):
-        work = frozenset(one.key for one in family(of_model[0].model))
+        work = frozenset(map(_shared_work, family(of_model[0].model)))
         together = []
         for other in [other for other in by_shared_work if other & work]:
             together += by_shared_work.pop(other)
             work |= other
         by_shared_work[work] = together + of_model
-    for group in by_shared_work.values():
-        group.sort(key=lambda cell: len(family(cell.model)))  # Members come first.
+    for group in by_shared_work.values():  # Members come first.
+        group.sort(key=lambda cell: (len(family(cell.model)), cell.model.spec.name))
     return list(by_shared_work.values())
+
+
+def _shared_work(model: AnyModel) -> str:
+    is_ngram = isinstance(model, Recipe) and isinstance(model.model, Ngram)
+    return "n-grams" if is_ngram and not is_trained_elsewhere(model.spec.model_class) else model.key
 
 
 def _job(cells: list[Cell], memory: float) -> Job:
