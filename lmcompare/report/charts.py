@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.figure import Figure
 
-from lmcompare.evaluation.metrics import WHOLE, Metric
+from lmcompare.evaluation.metrics import Metric
 from lmcompare.evaluation.statistics import Estimate
 from lmcompare.models.contract import Context
 from lmcompare.report import columns, numbers, summary
@@ -58,12 +58,8 @@ class Charts(NamedTuple):
     metric: Metric
     #: Each has a value for `group`.
     models: Sequence[ModelCurve]
-    group: str = WHOLE
-    chance: float | None = None
-
-    @property
-    def quantity(self) -> Quantity:
-        return Quantity.of(self.metric, self.chance)
+    group: str
+    quantity: Quantity
 
     @property
     def has_curves(self) -> bool:
@@ -153,8 +149,8 @@ def charts_of(ranking: Ranking, rows: Iterable[ResultRow]) -> Charts:
             cells.append(row)
     curves = model_curves(cells, facts["models"], facts["tasks"][ranking.label]["cases"])
     ranked = [curve for curve in curves if ranking.group in curve.estimates]
-    title = summary.heading(ranking)
-    return Charts(title, ranking.metric, ranked, ranking.group, ranking.task.chance)
+    quantity = Quantity.of(ranking.metric, ranking.task.chance)
+    return Charts(summary.heading(ranking), ranking.metric, ranked, ranking.group, quantity)
 
 
 def model_curves(

@@ -80,7 +80,6 @@ def plotting_facts(results: Results) -> dict[str, Any]:
 
 
 def metrics_rows(rows: Iterable[ResultRow]) -> Iterator[dict[str, Any]]:
-    """Yield the cells of `METRICS` for every value of these results."""
     for row in rows:
         of_row = dict(row)
         for one in row.values:

@@ -22,7 +22,6 @@ _TOKENS_SHOWN = 17
 
 
 def _difference_table(ranking: Ranking, pairs: Iterable[tuple[ResultRow, ResultRow]]) -> Table:
-    """Tabulate the paired difference of each pair that can be compared."""
     metric = ranking.metric
     rows = []
     for first, second in pairs:
@@ -81,7 +80,6 @@ def better_predicted(ranking: SlotRanking, first: ResultRow, second: ResultRow) 
 
 
 def token_contrast(ranking: SlotRanking, first: ResultRow, second: ResultRow) -> list[Block]:
-    """List the words that each of two models predicts better than the other does."""
     for_first = _commonest_tokens(ranking, better_predicted(ranking, first, second))
     for_second = _commonest_tokens(ranking, better_predicted(ranking, second, first))
     side_by_side = zip_longest(for_first, for_second, fillvalue=["", ""])

@@ -31,8 +31,7 @@ class _WordScores(NamedTuple):
 def differing_items(ranking: Ranking) -> Section:
     rows = _two_models(ranking)
     scores = _word_scores(ranking, rows) if len(rows) == 2 else None
-    gaps = _gaps(scores) if scores else np.zeros(0)
-    if not scores or not gaps.any():
+    if not scores or not (gaps := _gaps(scores)).any():
         return Section("", [])
     blocks: list[Block] = []
     for introduction, is_eligible in _selections(ranking, rows, len(gaps)).items():

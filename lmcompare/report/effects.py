@@ -105,9 +105,8 @@ def region_pictures(ranking: Ranking) -> Iterator[Picture]:
     for row in ranking.at_size():
         for group, means in groupby(row.findings.region_means, lambda mean: mean.group):
             title = f"{row.model}: {group}" if group else row.model
-            by_group[group][title] = {
-                (one.region, one.condition): estimate_of(one) for one in means
-            }
+            points = {(one.region, one.condition): estimate_of(one) for one in means}
+            by_group[group][title] = points
     caption = (
         "Mean surprisal by region and condition. The bars are 95% within-item intervals "
         "(Cousineau and Morey)."

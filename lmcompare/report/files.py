@@ -38,10 +38,9 @@ def run_folder(path: Path, tasks: Iterable[str]) -> Folder:
 
 
 def report_files(results: Results) -> Files:
-    """Return a run's results, its tables, its methods, its page and the page's pictures."""
     # Only the CSV files, which programs read, keep the full labels.
     shown = Results(results.folder, results.encoded, short_names=True)
-    rankings = [ranking for ranking in shown.rankings if summary.comparable_rows(ranking)]
+    rankings = [ranking for ranking in shown.rankings if summary.best_first(ranking)]
     methods = methods_of(shown)
     page = report_page(shown, rankings, [*methods.paragraphs, methods.models])
 
@@ -98,10 +97,7 @@ def _item_files(tasks: Iterable[str]) -> dict[str, str]:
         if _DEVICE_NAME.fullmatch(stem):
             stem += "-task"
         taken = {name.casefold() for name in names.values()}
-        name = f"{ITEMS_FOLDER}/{stem}.csv"
-        number = 1
-        while name.casefold() in taken:
-            number += 1
-            name = f"{ITEMS_FOLDER}/{stem}-{number}.csv"
-        names[label] = name
+        stems = [stem, *(f"{stem}-{number}" for number in range(2, len(names) + 2))]
+        paths = (f"{ITEMS_FOLDER}/{one}.csv" for one in stems)
+        names[label] = next(path for path in paths if path.casefold() not in taken)
     return names

@@ -12,13 +12,11 @@ from lmcompare.results.check import Finding
 def markdown(findings: Sequence[Finding]) -> str:
     """Give the verdict, and list what moved and every ordering, with the failures first."""
     failed = [finding for finding in findings if finding.failed]
-    passed = [finding for finding in findings if not finding.failed]
-    notable = [finding for finding in passed if finding.status != "ok"]
-    unmoved = len(passed) - len(notable)
+    notable = [finding for finding in findings if not finding.failed and finding.status != "ok"]
+    unmoved = len(findings) - len(failed) - len(notable)
+    verdict = "**Check passed.**"
     if failed:
         verdict = f"**Check failed**: {len(failed)} of {len(findings)} checks."
-    else:
-        verdict = "**Check passed.**"
     return f"{verdict} {unmoved} values are within tolerance.\n{_table(failed + notable)}"
 
 

@@ -91,12 +91,10 @@ def _draw_line(axes: Axes, line: Line, band_opacity: float) -> None:
         axes.plot([0, 1], value[[0, 0]], linestyle="-.", **marks)
         axes.axhspan(np.fmin(low[0], value[0]), np.fmax(high[0], value[0]), **band)
         return
-    if len(value) > _MOST_MARKED_POINTS:
-        marks["markevery"] = len(value) // 5
-    axes.plot(line.x, value, linestyle=line.linestyle, **marks)
-    if len(value) > 1:
-        axes.fill_between(line.x, low, high, **band)
-    else:
+    step = math.ceil(len(value) / _MOST_MARKED_POINTS)
+    axes.plot(line.x, value, linestyle=line.linestyle, markevery=step, **marks)
+    axes.fill_between(line.x, low, high, **band)
+    if len(value) == 1:
         axes.vlines(line.x, low, high, color=marks["color"], alpha=0.6)
 
 

@@ -11,6 +11,7 @@ from lmcompare.evaluation.metrics import WHOLE, Metric
 from lmcompare.evaluation.slot_metrics import SLOT_METRICS
 from lmcompare.report import columns
 from lmcompare.report.charts import Charts, ModelCurve, model_curves
+from lmcompare.report.plot_style import Quantity
 from lmcompare.report.region_plot import region_plot
 from lmcompare.results.short_names import short_model_names, short_task_names
 from lmcompare.tasks.findings import RegionText
@@ -68,7 +69,9 @@ def _drawings(
     leading = WHOLE if WHOLE in groups else groups[0]
     ranked = [curve for curve in curves if leading in curve.estimates]
     title = of_task.get("title", task_names[label])
-    charts = Charts(title, described, ranked, leading, of_task.get("chance"))
+    charts = Charts(
+        title, described, ranked, leading, Quantity.of(described, of_task.get("chance"))
+    )
     drawings: dict[str, Callable[[], Figure]] = {}
     if described.name == "surprisal":
         drawings["regions"] = lambda: _regions(curves, groups, of_task)

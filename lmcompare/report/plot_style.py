@@ -71,12 +71,9 @@ class Quantity(NamedTuple):
 
     @classmethod
     def of(cls, metric: Metric, chance: float | None = None) -> "Quantity":
-        remarks = [numbers.unit(metric)]
-        if metric.scale == "ratio":
-            remarks.append("log scale")
-        if metric.better:
-            remarks.append(_BETTER[metric.better])
-        said = "; ".join(filter(None, remarks))
+        scale = "log scale" if metric.scale == "ratio" else ""
+        better = _BETTER[metric.better] if metric.better else ""
+        said = "; ".join(filter(None, [numbers.unit(metric), scale, better]))
         label = f"{metric.title}\n({said})" if said else metric.title
         return cls(label, metric.scale, chance if metric.better else None)
 
@@ -129,7 +126,6 @@ def as_file(figure: Figure, extension: str, **options: Any) -> bytes:
 
 
 def as_files(figure: Figure) -> dict[str, bytes]:
-    """Return the figure in each format, by the format's extension."""
     files = {}
     for extension in _METADATA:
         files[extension] = as_file(figure, extension)

@@ -14,7 +14,6 @@ _SHOWN_SETTINGS = ("sizes", "vocab_size", "pieces", "seed", "test_sentences", "s
 
 
 def failures(results: Results) -> list[str]:
-    """Say of each failure which model it befell, where, and why."""
     lines = []
     for failure in results.record.failures:
         line = f"{failure.model} failed"
@@ -88,22 +87,12 @@ def _run_facts(record: RunRecord) -> list[str]:
 
 def _model_notes(results: Results) -> list[str]:
     """Give each note once, with its models, and with their sizes unless it holds at them all."""
-    first_seed = results.record.experiment["seeds"][0]
-    all_sizes = defaultdict(set)
-    noted_sizes: dict[str, dict[str, set[int]]] = {}
-    for row in results.rows:
-        if row.seed != first_seed:
-            continue
-        all_sizes[row.model].add(row.train_sentences)
-        for note in row.notes:
-            by_model = noted_sizes.setdefault(note, defaultdict(set))
-            by_model[row.model].add(row.train_sentences)
-
-    lines = []
-    for note, by_model in noted_sizes.items():
-        subjects = []
-        for model, sizes in by_model.items():
-            where = "" if sizes == all_sizes[model] else f" (at {_listed(sorted(sizes))})"
-            subjects.append(model + where)
-        lines.append(f"{', '.join(subjects)}: {note}")
-    return lines
+    rows = [row for row in results.rows if row.seed == results.record.experiment["seeds"][0]]
+    subjects = defaultdict(list)
+    for model in results.record.models:
+        own = [row for row in rows if row.model == model]
+        for note in dict.fromkeys(note for row in own for note in row.notes):
+            sizes = {row.train_sentences for row in own if note in row.notes}
+            is_at_all = sizes == {row.train_sentences for row in own}
+            subjects[note].append(model if is_at_all else f"{model} (at {_listed(sorted(sizes))})")
+    return [f"{', '.join(models)}: {note}" for note, models in subjects.items()]

@@ -43,15 +43,14 @@ def region_plot(panels: Mapping[str, Means], texts: Sequence[RegionText]) -> Fig
     """Draw a panel for each model, on one scale, above an example item's words if they fit."""
     regions = list(dict.fromkeys(words.region for words in texts))
     styles = _styles(texts)
-    has_few_conditions = len(styles) <= _FEW_CONDITIONS
     narrow_cell = _cell_width(COLUMN_INCHES - _AXIS_INCHES, regions)
-    is_small = len(regions) <= _FEW_REGIONS and has_few_conditions
+    is_crowded = len(styles) > _FEW_CONDITIONS or len(regions) * len(styles) > _FEW_POINTS
+    is_small = len(regions) <= _FEW_REGIONS and not is_crowded
     is_narrow = is_small and all(_fits(words.text, narrow_cell) for words in texts)
     width = COLUMN_INCHES if is_narrow else PAGE_INCHES
     cell_width = _cell_width(width - _AXIS_INCHES, regions)
     example = _example(texts, regions, cell_width)
     example_lines = sum(map(_row_height, example.values())) or 0.1
-    is_crowded = not has_few_conditions or len(regions) * len(styles) > _FEW_POINTS
     inches = [2.8 if is_crowded else 1.5] * len(panels) + [LINE_INCHES * example_lines]
     legend = Legend(styles, width, ", ".join(texts[0].levels))
     margins = 0.4 * len(panels) + _names_inches(regions, cell_width) + legend.inches
@@ -136,9 +135,7 @@ def _draw_conditions(axes: Axes, means: Means, regions: Sequence[str], styles: S
         value, low, high = np.array([means.get((name, condition), absent) for name in regions]).T
         places = np.arange(len(regions)) + spread * ((number + 0.5) / len(styles) - 0.5)
         axes.vlines(places, low, high, color=style["color"], linewidth=0.7)
-        (line,) = axes.plot(places, value, label=str(number), **style)
-        if len(regions) * len(styles) > _FEW_POINTS:
-            line.set_markersize(0.6 * line.get_markersize())
+        axes.plot(places, value, label=condition, **style)
     axes.set_xlim(-0.5, len(regions) - 0.5)
     axes.grid(False, axis="x")
 

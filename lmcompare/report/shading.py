@@ -41,12 +41,9 @@ class Shaded(NamedTuple):
 
 def shaded(heading: str, text: str, log_probs: Mapping[str, np.ndarray]) -> Shaded:
     """Shade a text's words by each model's natural log-probabilities for them."""
-    words = _WORD_AND_GAP.findall(text)
+    words = [(word, "" if gap == NO_SPACE else gap) for word, gap in _WORD_AND_GAP.findall(text)]
     lines = {}
     for model, values in log_probs.items():
-        line = []
-        for (word, gap), log_prob in zip(words, values.tolist(), strict=True):
-            bits = 0.0 - log_prob / math.log(2)
-            line.append(ShadedWord(word, "" if gap == NO_SPACE else gap, bits))
-        lines[model] = line
+        in_bits = (0.0 - values / math.log(2)).tolist()
+        lines[model] = [ShadedWord(*word, bits) for word, bits in zip(words, in_bits, strict=True)]
     return Shaded(heading, lines)

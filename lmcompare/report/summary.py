@@ -3,7 +3,7 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from itertools import chain
 
 from lmcompare.errors import counted, in_a_list
@@ -76,7 +76,6 @@ def in_table_order(ranking: Ranking) -> list[ResultRow]:
 
 
 def measured(ranking: Ranking, rows: Iterable[ResultRow]) -> list[ResultRow]:
-    """Return those of the rows that have the ranking's metric."""
     return [row for row in rows if row.value(ranking.metric.name, ranking.group)]
 
 
@@ -102,8 +101,7 @@ def marked_label(ranking: Ranking, row: ResultRow) -> str:
     """Return the model's label with its caveat. Among pretrained models alone there is none."""
     model = ranking.record.models[row.model]
     caveat = model.origin if model.is_pretrained else model.caveat
-    caveat = "" if _are_all_pretrained(ranking) else caveat
-    return f"{row.model} ({caveat})" if caveat else row.model
+    return f"{row.model} ({caveat})" if caveat and not _are_all_pretrained(ranking) else row.model
 
 
 def with_intervals(ranking: Ranking) -> str:
@@ -128,12 +126,11 @@ def main_table(ranking: Ranking) -> Table:
     for metric in ranking.task.metrics:
         if metric.in_table and any(row.value(metric.name, ranking.group) for row in shown):
             metrics[metric.name] = metric
-    tabled = list(metrics.values())
-    headings = [heading for heading, _ in _cells(ranking, shown[0], tabled)]
+    headings = [heading for heading, _ in _cells(ranking, shown[0], metrics.values())]
     rows: list[list[str] | str] = []
     for context, members in grouped(ranking).items():
         rows.append(context)
-        rows += [[cell for _, cell in _cells(ranking, row, tabled)] for row in members]
+        rows += [[cell for _, cell in _cells(ranking, row, metrics.values())] for row in members]
     published = [one for one in ranking.task.published if one.metric in metrics]
     if published:
         rows.append("Published, not measured here")
@@ -146,7 +143,7 @@ def main_table(ranking: Ranking) -> Table:
 
 
 def _cells(
-    ranking: Ranking, row: ResultRow, metrics: Sequence[Metric]
+    ranking: Ranking, row: ResultRow, metrics: Collection[Metric]
 ) -> Iterator[tuple[str, str]]:
     """Yield a row's cells with their headings. One that applies to no model is empty."""
     shown = ranking.at_size()

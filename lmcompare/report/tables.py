@@ -49,6 +49,7 @@ class Table:
     def without_empty_columns(self) -> "Table":
         columns = range(len(self.headings))
         kept = [one for one in columns if {row[one] for row in self._body} - {"", ABSENT}]
+        kept = kept or list(columns)
         rows = [row if isinstance(row, str) else [row[one] for one in kept] for row in self.rows]
         text_columns = sum(one < self.text_columns for one in kept)
         return Table([self.headings[one] for one in kept], rows, text_columns)

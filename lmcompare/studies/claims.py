@@ -125,7 +125,6 @@ def claims_of(chapters: Sequence[Chapter]) -> list[Claim]:
 
 
 def study_files(title: str, caveats: Sequence[Block], chapters: Sequence[Chapter]) -> Files:
-    """Return a study's report, its table of claims and its pictures."""
     claims = claims_of(chapters)
     table = claims_table(claims)
     sections = [

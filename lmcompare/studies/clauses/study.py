@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -29,18 +29,9 @@ _QUICK_EPOCHS = (20, 5, 5)
 _HELD_OUT_TEMPLATES = (16, 17)
 
 
-class _Trial(NamedTuple):
-    """One network, trained under one condition with one seed."""
-
-    condition: str
-    counts: pd.DataFrame
-    lexicon: np.ndarray
-
-
 def replicate_clauses(
     flags: Mapping[str, Any], quick: bool, folder: Path, resources: Resources
 ) -> list[Claim]:
-    """Run the study, write its report into the folder, and return its claims."""
     _refuse_unusable(flags, resources)
     first_seed = load_experiment(None, flags).seed
     seeds = dict.fromkeys(_SEEDS, _QUICK_SEEDS) if quick else _SEEDS
@@ -49,8 +40,8 @@ def replicate_clauses(
     out.require_safe()
     with out.locked():
         trials = _run_trials(model, seeds, first_seed, resources)
-        counts = pd.concat([trial.counts for trial in trials])
-        lexicons = [trial.lexicon for trial in trials if trial.condition == PAPER]
+        counts = pd.concat([own for own, _ in trials])
+        lexicons = [lexicon for own, lexicon in trials if own.condition.iloc[0] == PAPER]
         chapters = [
             findings.paraphrases(counts),
             findings.modules(counts),
@@ -76,7 +67,7 @@ def _refuse_unusable(flags: Mapping[str, Any], resources: Resources) -> None:
 
 def _run_trials(
     model: Clauses, seeds: Mapping[str, int], first_seed: int, resources: Resources
-) -> list[_Trial]:
+) -> list[tuple[pd.DataFrame, np.ndarray]]:
     """Train as many networks for each condition as `seeds` asks for."""
     calls = []
     for condition, count in seeds.items():
@@ -90,16 +81,16 @@ def _run_trials(
         return list(tqdm(trials, "Training", len(calls), leave=False, disable=hidden))
 
 
-def _trial(model: Clauses, condition: str) -> _Trial:
+def _trial(model: Clauses, condition: str) -> tuple[pd.DataFrame, np.ndarray]:
+    """Train one network, and return its counts and its word vectors."""
     if condition == DEPARTURES:
         model = replace(model, lexicon_rate=0.1, end_input=True, clean_up=True)
     sentences = clause_language.sentences()
     held_out = _held_out(condition, model.seed)
     train = [sentence for sentence in sentences if sentence not in held_out]
-    test = held_out or sentences
     network = model.train_network(train)
-    counts = measure(network, test).assign(condition=condition, seed=model.seed)
-    return _Trial(condition, counts, network.lexicon)
+    counts = measure(network, held_out or sentences).assign(condition=condition, seed=model.seed)
+    return counts, network.lexicon
 
 
 def _held_out(condition: str, seed: int) -> list[ClauseSentence]:

@@ -37,12 +37,15 @@ def priming(results: SlotRanking, shuffled: SlotRanking) -> Chapter:
         "online, sentences shuffled": unordered,
         "online, sentences in order": in_order,
     }
+    on_training_text = {"on the fly, last 50,000 tokens": training}
+    groups = {"Training text": _dots(on_training_text), "Test text": _dots(on_test_text)}
+    plot = dot_plot(groups, Quantity("SP's slot perplexity\n(with 95% intervals)"))
     blocks: list[Block] = [
         "The paper sets the last 50,000 training tokens against frozen testing. Those are "
         "different texts, so the gap also reflects which is easier. The clean test keeps the text "
         "fixed. Shuffling the test sentences across documents leaves an online model just as much "
         f"to learn from, but takes away the recency. SP was trained on {size:,} sentences.",
-        _picture({"on the fly, last 50,000 tokens": training}, on_test_text),
+        Picture(plot, "Priming (the paper's figure 5, and the clean test)."),
         f"Online, SP gains {_nats(frozen - in_order)} nats a slot on the sentences in order, and "
         f"{_nats(frozen - unordered)} on them shuffled. What is left for priming is "
         f"{_nats(unordered - in_order)}.",
@@ -62,12 +65,6 @@ def priming(results: SlotRanking, shuffled: SlotRanking) -> Chapter:
 
 def _nats(gain: np.ndarray) -> str:
     return numbers.with_interval(estimate_of(gain))
-
-
-def _picture(training: Mapping[str, np.ndarray], test: Mapping[str, np.ndarray]) -> Picture:
-    groups = {"Training text": _dots(training), "Test text": _dots(test)}
-    plot = dot_plot(groups, Quantity("SP's slot perplexity\n(with 95% intervals)"))
-    return Picture(plot, "Priming (the paper's figure 5, and the clean test).")
 
 
 def _dots(losses: Mapping[str, np.ndarray]) -> list[Dot]:

@@ -17,10 +17,9 @@ from lmcompare.report.files import report_files, run_folder
 from lmcompare.report.page import Block, Notice
 from lmcompare.results.finished_run import SlotRanking
 from lmcompare.studies.claims import Chapter, Claim, claims_of, study_files, study_folder
-from lmcompare.studies.sp import variations
-from lmcompare.studies.sp.against_features import FEATURES, TUNED, against_features
-from lmcompare.studies.sp.against_ngrams import GOOD_TURING, KNESER_NEY, TWO_SIDED, against_ngrams
+from lmcompare.studies.sp import rivals, variations
 from lmcompare.studies.sp.priming import priming
+from lmcompare.studies.sp.rivals import FEATURES, GOOD_TURING, KNESER_NEY, TUNED, TWO_SIDED
 from lmcompare.studies.sp.toy import toy
 
 _log = logging.getLogger(__name__)
@@ -77,9 +76,7 @@ QUICK = Limits(
 
 def experiments(flags: Mapping[str, Any], limits: Limits) -> dict[str, Run]:
     """Plan the four runs, each under the name of its folder."""
-    common = dict(flags)
-    if "pieces" not in flags:
-        common.setdefault("vocab_size", limits.vocabulary)
+    common = dict(flags) if "pieces" in flags else {"vocab_size": limits.vocabulary, **flags}
     dataset = load_dataset(load_experiment(None, common))
     sentences = len(dataset.train)
     if limits == FULL and sentences >= PAPER.train:
@@ -120,21 +117,21 @@ def _feature_settings(large: int, dataset: Dataset, limits: Limits) -> _Settings
     curve = sorted({max(1, large // 2**halvings) for halvings in range(_CURVE_POINTS)})
     small_enough = [size for size in curve if size <= limits.scikit_learn]
     scikit_learn = {"name": "logreg", "sizes": small_enough or limits.scikit_learn}
-    rivals: list[_Settings] = [
+    untuned: list[_Settings] = [
         {"name": "sp"},
         # 2 GB holds as many features as the paper's model had.
         {"name": FEATURES, "settings": {"memory_gb": 2, "rate": _PAPER_RATE}},
     ]
     tuning = _TUNING | {"size": min(large, limits.usual)}
     tuned = []
-    for rival in rivals:
-        tuned.append(rival | {"label": rival["name"] + TUNED, "sizes": large, "tune": tuning})
+    for model in untuned:
+        tuned.append(model | {"label": model["name"] + TUNED, "sizes": large, "tune": tuning})
     size_setting = "pieces" if dataset.settings.pieces else "vocab_size"
     words = dataset.settings.pieces or dataset.settings.vocab_size
     if isinstance(words, str):  # "all" or "twice"
         words = len(dataset.train.vocabulary) - 1
     return {
-        "models": [*rivals, scikit_learn, *tuned],
+        "models": [*untuned, scikit_learn, *tuned],
         "sizes": curve,
         size_setting: min(words, limits.feature_vocabulary),
         "contrasts": [("sp", FEATURES)],
@@ -144,7 +141,6 @@ def _feature_settings(large: int, dataset: Dataset, limits: Limits) -> _Settings
 def replicate_sp(
     flags: Mapping[str, Any], quick: bool, folder: Path, resources: Resources
 ) -> list[Claim]:
-    """Run the study, write its reports into the folder, and return its claims."""
     out = study_folder(folder)
     parts = {name: run_folder(folder / name, ["slots"]) for name in _PARTS}
     inputs = list(load_experiment(None, flags).input_files())
@@ -157,8 +153,8 @@ def replicate_sp(
         done = _carry_out(runs, folder, resources)
         chapters = [
             toy(),
-            against_ngrams(done["main"]),
-            against_features(done["features"]),
+            rivals.against_ngrams(done["main"]),
+            rivals.against_features(done["features"]),
             priming(done["main"], done["shuffled"]),
             variations.learning_rate(done["sweeps"]),
             variations.architecture(done["sweeps"]),
@@ -200,5 +196,4 @@ def _caveats(main: SlotRanking, sweeps: SlotRanking, quick: bool) -> list[Block]
     ]
     if quick:
         caveats.append(Notice("This is a quick run, too small to judge the paper by."))
-    caveats += [Notice(note) for note in main.record.notes]
-    return caveats
+    return [*caveats, *map(Notice, main.record.notes)]
