@@ -20,7 +20,7 @@ _TOKENS_AROUND_A_SAMPLE = 8
 
 
 def by_size(ranking: Ranking) -> list[Block]:
-    if len(ranking.sizes) < 2:
+    if len(ranking.sizes) < 2 or not ranking.record.trained_any:
         return []
     rows = []
     for name in dict.fromkeys(row.name for row in ranking.rows):

@@ -46,7 +46,7 @@ def data_blocks(record: RunRecord) -> list[Block]:
     rows = []
     for name, split in splits.items():
         counts = [f"{count:,}" for count in (split.documents, split.sentences, split.tokens)]
-        unknown = f"{split.unk_rate:.1%}" if split.unk_rate else ""
+        unknown = f"{split.unk_rate:.1%}" if record.trained_any and split.unk_rate else ""
         rows.append([_SPLITS[name], *counts, unknown, record.signature[name]])
     table = Table(["Text", "Documents", "Sentences", "Tokens", "<unk> rate", "Hash"], rows)
     facts = list(data.choices)

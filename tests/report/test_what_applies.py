@@ -89,7 +89,9 @@ def test_pretrained_models_alone_have_no_training_vocabulary_or_modes(cli, tmp_p
     for name in ("table.md", "comparison.svg", "categories-1.svg"):
         texts.append((folder / name).read_text(encoding="utf-8"))
     for text in texts:
-        assert not re.findall("candidates|frozen|training (?:sentences|tokens)|after 0", text)
+        assert not re.findall(
+            "candidates|frozen|training (?:sentences|tokens)|after 0|Every size", text
+        )
     assert not (folder / "results.csv").exists()
     assert {row["mode"] for row in read_csv(folder / "metrics.csv")} == {"frozen"}
 
