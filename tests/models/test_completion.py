@@ -7,6 +7,7 @@ import pytest
 
 import lmcompare
 from lmcompare.models.pretrained import completion
+from lmcompare.models.pretrained.causal import CausalLM
 from lmcompare.text import word_search
 from tests import tiny_models
 
@@ -119,6 +120,13 @@ def test_keys_and_values_are_kept_only_where_that_is_right(
     folder = tiny_models.tiny_model(tmp_path, two_letters(), architecture, **settings)
     assert_best(folder, "ab ba, bb a ", ".", top=5)
     assert verdicts == [keeps_keys]
+
+
+@pytest.mark.parametrize("name", ["openai-community/gpt2", "EleutherAI/pythia-70m"])
+def test_a_real_models_rounding_does_not_turn_the_quick_paths_off(name, one_thread):
+    network = CausalLM(tiny_models.downloaded(name))._network
+    assert completion.supports_cache(network, 10, 1024)
+    assert network.supports_trees
 
 
 @pytest.mark.parametrize("words", [18, 19, 30])

@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from lmcompare.models.pretrained.contract import ROUNDING_NATS
 from lmcompare.models.pretrained.pieces import Pieces
 from lmcompare.models.pretrained.prefix_tree import PieceSequence, lay_out
 from lmcompare.text.frame import WORD, Frame
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
     from lmcompare.models.pretrained.network import Network
 
 _TREE_NODES = 128
-_PROBE_TOLERANCE = 5e-4  # nats
 _SHORTEST_PROBE = 32  # pieces of context
 
 #: By network, and by the length of the context that was probed.
@@ -127,4 +127,4 @@ def _probe(network: "Network", length: int) -> bool:
     except Exception:  # an architecture that takes no such mask or cache can fail in any way
         return False
     alone = network.after_last_piece(context + paths[-1])
-    return bool(np.abs(together - alone).max() <= _PROBE_TOLERANCE)
+    return np.allclose(together, alone, rtol=0, atol=ROUNDING_NATS)

@@ -12,6 +12,9 @@ from lmcompare.text.items import Item
 from lmcompare.text.word_scores import DocumentScores, WordScores
 from lmcompare.text.word_search import BestWords
 
+# In float32, the shape of a batch moves GPT-2's scores by 0.0006 nats, and Pythia's by 0.002.
+ROUNDING_NATS = 0.01
+
 
 class PieceScore(NamedTuple):
     piece: str  # as the tokeniser spells it
@@ -76,5 +79,4 @@ class Pretrained(Explained):
         return True
 
     def rounding(self) -> Rounding:
-        # In float32, Pythia's scores move by 0.002 nats with the shape of the batch.
-        return Rounding(0.01, "")
+        return Rounding(ROUNDING_NATS)

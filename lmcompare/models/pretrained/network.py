@@ -13,6 +13,7 @@ from transformers.pytorch_utils import Conv1D
 
 from lmcompare.errors import ModelError, explain
 from lmcompare.models.pretrained.architectures import is_out_of_memory, longest_input
+from lmcompare.models.pretrained.contract import ROUNDING_NATS
 from lmcompare.models.pretrained.prefix_tree import PieceSequence, lay_out
 from lmcompare.models.torch_hardware import torch_threads
 from lmcompare.models.torch_products import linear, uses_onednn
@@ -24,7 +25,7 @@ _TREE_NODES = 384
 _SCORES_AT_ONCE = 20_000_000
 _PIECES_AT_ONCE = 512
 _WEIGHTS_WORTH_THREADS = 1_000_000
-_PROBE_TOLERANCE = 5e-4  # nats: under 1e-3 bits
+_PEEKING_TOLERANCE = 5e-4  # nats, between two rows of one batch
 
 
 class Network:
@@ -171,7 +172,7 @@ class Network:
         rows = np.array([[first, second], [first, third]])
         first_nodes = np.array([0, 2])
         _, log_probs = next(self.log_probs(rows, first_nodes))
-        return not np.allclose(log_probs[0], log_probs[1], rtol=0, atol=_PROBE_TOLERANCE)
+        return not np.allclose(log_probs[0], log_probs[1], rtol=0, atol=_PEEKING_TOLERANCE)
 
     @cached_property
     def supports_trees(self) -> bool:
@@ -190,7 +191,7 @@ class Network:
         except Exception:  # an architecture that takes no such mask can fail in any way
             return False
         alone = np.vstack([self.after_last_piece(sequence) for sequence in sequences])
-        return np.allclose(together, alone, rtol=0, atol=_PROBE_TOLERANCE)
+        return np.allclose(together, alone, rtol=0, atol=ROUNDING_NATS)
 
     def after_last_piece(self, sequence: PieceSequence) -> np.ndarray:
         last_node = np.array([len(sequence) - 1])
