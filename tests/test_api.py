@@ -84,4 +84,4 @@ def test_the_answer_says_when_surprisal_adds_nothing(harbour, noise, is_said):
     rows["rt"] = 10 * surprisal + np.random.RandomState(0).normal(0, noise, len(rows))
     task = {"name": "human", "path": rows, "measures": "rt", **columns}
     summary = lmcompare.evaluate([model], tasks=[task], keep_repeats=True).attrs["summary"]
-    assert ("no model's surprisal is shown to add" in summary) == is_said
+    assert ("kn2 is not shown to add" in summary) == is_said
