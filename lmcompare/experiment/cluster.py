@@ -94,7 +94,8 @@ class ClusterWorkers:
         with self._reaching_the_scheduler():
             if data.key not in self._plugin_names:
                 name = f"lmcompare-{data.key}-{uuid.uuid4().hex}"
-                self._client.register_plugin(_PackedData(cloudpickle.dumps(data)), name=name)
+                plugin = _PackedData(cloudpickle.dumps(replace(data)))  # a copy has no prefixes
+                self._client.register_plugin(plugin, name=name)
                 self._plugin_names[data.key] = name
             return self._executor.submit(_work, packed, self._plugin_names[data.key])
 

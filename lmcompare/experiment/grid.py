@@ -38,10 +38,6 @@ class JobData:
     seed: int
     _prefixes: dict[int, Text] = field(default_factory=dict, init=False)
 
-    def __getstate__(self) -> dict[str, Any]:
-        """Leave out the prefixes, each of which would be sent as a copy."""
-        return {**vars(self), "_prefixes": {}}
-
     def prefix(self, size: int) -> Text:
         """Return the first sentences. It is the same object each time, which remembers its hash."""
         if size not in self._prefixes:

@@ -48,10 +48,7 @@ class Job:
 
     @property
     def title(self) -> str:
-        labels = list(dict.fromkeys(cell.label for cell in self.cells))
-        names = ", ".join(labels)
-        if len(labels) > 3:
-            names = f"{labels[-1]} and {len(labels) - 1} more"
+        names = ", ".join(dict.fromkeys(cell.label for cell in self.cells))
         if not self.trains:
             return names
         up_to = "up to " if self.cells[0].curve_size else ""
@@ -115,9 +112,8 @@ def _job(cells: list[Cell], memory: float) -> Job:
     runs_alone = False
     for of_model in _by_model(cells):
         model = of_model[0].model
-        runs_alone |= any(
-            str(one.spec.given.get("device", "cpu")) != "cpu" for one in family(model)
-        )
+        devices = {str(one.spec.given.get("device", "cpu")) for one in family(model)}
+        runs_alone |= devices != {"cpu"}
         # A model scores each task's items again at each point of its curve.
         tasks_and_sizes = dict.fromkeys((cell.task, cell.size) for cell in of_model)
         scorings = [data.tasks[task].items for task, _ in tasks_and_sizes]

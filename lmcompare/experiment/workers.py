@@ -40,8 +40,9 @@ class _Worker:
 
     def start(self, job: Job, *arguments: object) -> Future[Outcomes]:
         self.future: Future[Outcomes] = Future()
+        data = job.cells[0].data
         try:
-            packed = cloudpickle.dumps((job, job.cells[0].data))
+            packed = cloudpickle.dumps((job, replace(data, train=data.prefix(job.size), tasks={})))
         except Exception as error:  # a user's model can hold anything
             reason = (
                 f"it cannot be sent to a worker ({error}); "
@@ -81,6 +82,7 @@ class LocalWorkers:
         self._quiet = quiet
         self._cores = min(cores, cpu_count()) if cores else default_threads()
         self._workers: list[_Worker] = []
+        self._packed_tasks: dict[str, bytes] = {}  # by the data's key; BLiMP's take seconds to pack
 
     def placed(self, jobs: list[Job]) -> list[Job]:
         """Keep in this process all but training in parallel, and a user's code, which may crash."""
@@ -102,7 +104,10 @@ class LocalWorkers:
             future.set_result(run_job(job, data, lambda: self._cores, self._cache, self._quiet))
             return future
         cores = self._cores if job.runs_alone else None
-        return self._idle_worker().start(job, self._cache, cores, self._quiet)
+        if data.key not in self._packed_tasks:
+            self._packed_tasks[data.key] = cloudpickle.dumps(data.tasks)
+        tasks = self._packed_tasks[data.key]
+        return self._idle_worker().start(job, tasks, self._cache, cores, self._quiet)
 
     def _idle_worker(self) -> _Worker:
         for worker in [worker for worker in self._workers if worker.future.done()]:
@@ -155,10 +160,13 @@ def _listen(parent: Connection) -> None:
     os._exit(1)
 
 
-def _work(packed: bytes, cache: ModelCache, cores: int | None, quiet: bool) -> Outcomes:
+def _work(
+    packed: bytes, tasks: bytes, cache: ModelCache, cores: int | None, quiet: bool
+) -> Outcomes:
     """Run a job in a worker, on a fixed number of cores or else on the worker's changing share.
 
     Each job unpacks its own text, so no model can change another's.
     """
     job, data = cloudpickle.loads(packed)
+    data = replace(data, tasks=cloudpickle.loads(tasks))
     return run_job(job, data, lambda: cores or _cores, cache, quiet)

@@ -44,9 +44,9 @@ class Trainer:
                 yield cached
             else:
                 missing.append(size)
-        assert isinstance(recipe.model, OnePass)
         if not missing:
             return
+        assert isinstance(recipe.model, OnePass)
         points = recipe.model.fit_curve(self.train, missing)
         seconds = 0.0
         for size in missing:
