@@ -44,4 +44,4 @@ nav:
       - reference/filling.md
       - reference/files.md
   - Findings: [findings/results.md, findings/sp.md, findings/clauses.md, findings/speed.md]
-  - architecture.md
+  - The code: [architecture.md, contributing.md]
