@@ -34,7 +34,9 @@ _MODELS_HELP = (
 _FILES_NAMED = {
     "regions-": "Figure",
     "residuals-": "Figure",
-    "effects": "Effects",
+    "fit-": "Figure",
+    "effects-": "Figure",
+    "effects.": "Effects",
     "coefficients": "Coefficients",
     "items/": "Items, with scores",
 }

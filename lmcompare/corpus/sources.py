@@ -111,7 +111,9 @@ def _corpus_splits(settings: DataSettings, needs: TextRequirements, reader: Text
     if not needs.test_split:
         return Splits(text, None, None, notes)
     splits = split_by_document(text, settings.name)
-    return splits._replace(notes=notes + splits.notes)
+    # That training and test text share documents matters only if the run uses both.
+    uses_both = needs.training and needs.scores_test
+    return splits._replace(notes=notes + splits.notes if uses_both else notes)
 
 
 def _require_english(languages: Sequence[str]) -> None:

@@ -48,7 +48,10 @@ class Job:
 
     @property
     def title(self) -> str:
-        names = ", ".join(dict.fromkeys(cell.label for cell in self.cells))
+        labels = list(dict.fromkeys(cell.label for cell in self.cells))
+        names = ", ".join(labels)
+        if len(labels) > 3:
+            names = f"{labels[-1]} and {len(labels) - 1} more"
         if not self.trains:
             return names
         up_to = "up to " if self.cells[0].curve_size else ""

@@ -27,6 +27,7 @@ from lmcompare.results.store import Store
 from lmcompare.tasks.contract import Task
 from lmcompare.tasks.registry import build_task
 from lmcompare.tasks.running_text import TextTask
+from lmcompare.training.recipe import Recipe
 from lmcompare.training.single import reads_as_typed
 
 # Scoring takes time in step with the vocabulary, so these runs have fewer models than `slots` has.
@@ -104,12 +105,9 @@ class Run:
 
     def finish(self, folder: Path, resources: Resources, title: str = "") -> Results:
         """Make every result that is not stored yet. The caller locks the folder, and publishes."""
-        for choice in self._paths.throughout(self.dataset.choices):
-            _log.info(choice)
-        for label, task in self._tasks.items():
-            first = as_first_seen(first_item(task, self._grid.cells))
-            _log.info(f"{label}: read {task.items.summary or 'its items'}.{first}")
-        title = title or ("Training and scoring" if self.dataset.train else "Scoring")
+        has_recipes = any(isinstance(cell.model, Recipe) for cell in self._grid.cells)
+        title = title or ("Training and scoring" if has_recipes else "Scoring")
+        self._say_what_was_read()
         release_freed_memory()  # Reading a large text leaves much, and the jobs need it.
         with closing(resources.start(self.experiment, folder)) as workers:
             scheduler = Scheduler(workers, Store(folder), resources.quiet)
@@ -119,6 +117,17 @@ class Run:
             folder, self.experiment, self.dataset, self._tasks, self._models, self._paths
         )
         return Results(folder, summing_up.results(grid, failures, self._searches))
+
+    def _say_what_was_read(self) -> None:
+        for choice in self._paths.throughout(self.dataset.choices):
+            _log.info(choice)
+        has_vocabulary = any(cell.scorer.vocabulary for cell in self._grid.cells)
+        for label, task in self._tasks.items():
+            read = task.items.summary or "its items"
+            if task.items.text and not has_vocabulary:
+                read = f"{len(task.items.text):,} test sentences"
+            first = as_first_seen(first_item(task, self._grid.cells))
+            _log.info(f"{label}: read {read}.{first}")
 
     def _new_grid(self) -> Grid:
         grid = Grid(self.experiment.modes)

@@ -4,7 +4,7 @@ from lmcompare.errors import InputError
 from lmcompare.models.contract import Cost
 from lmcompare.text.encoded import Text
 from lmcompare.text.vocabulary import Vocabulary
-from lmcompare.training.recipe import AnyModel, family
+from lmcompare.training.recipe import AnyModel, Recipe, family
 
 _PROCESS_BYTES = 3e8  # Python, the libraries and compiled code
 _TEXT_BYTES_A_TOKEN = 16
@@ -26,7 +26,7 @@ def require_memory(
     sizes = f"{len(train):,} sentences and {len(train.vocabulary):,} candidates"
     if needed <= memory:
         raise InputError(f"{label} cannot hold {sizes}; {remedy}")
-    purpose = f" for {sizes}" if train else ""
+    purpose = f" for {sizes}" if isinstance(model, Recipe) else ""
     raise InputError(
         f"{label} needs about {needed / 1e9:.1f} GB{purpose}, "
         f"but {memory / 1e9:.1f} GB is available; {remedy}"

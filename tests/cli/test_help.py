@@ -53,7 +53,8 @@ def test_a_run_of_pretrained_models_trains_nothing_and_says_nothing_of_training(
 ):
     folder = tiny_models.tiny_gpt2(tmp_path / "tiny")
     monkeypatch.delattr("lmcompare.training.recipe.Recipe.__init__")
-    run = "pairs", CORPORA / "pairs.csv", "--models", folder, "--out", "r"
+    tasks = "--tasks", f"pairs:path={CORPORA / 'pairs.csv'}", "left-to-right"
+    run = "run", *tasks, "--corpus", CORPORA / "harbour.txt", "--models", folder, "--out", "r"
     refused = cli(*run, "--memory-gb", 0.01)
     finished = cli(*run)
     assert (refused.status, finished.status) == (2, 0)
