@@ -27,10 +27,11 @@ def answer(ranking: Ranking) -> list[str]:
         lead = _lead(ranking, first, others)
     else:
         lead = f"{_name(ranking, first)} has {_score(ranking, first)}."
+    lead = " ".join([lead, *_asides(ranking, rows)])
+    verdict = " ".join(human.verdict(ranking, rows))
     if len(ranking.results.rankings) > 1:
-        lead = f"On {summary.short_heading(ranking)}, {lead}"
-    paragraphs = [[lead, *_asides(ranking, rows)], list(human.verdict(ranking, rows))]
-    return [" ".join(sentences) for sentences in paragraphs if sentences]
+        return [f"On {summary.short_heading(ranking)}, {lead} {verdict}".rstrip()]
+    return [lead, verdict] if verdict else [lead]
 
 
 def _lead(ranking: Ranking, first: ResultRow, others: list[ResultRow]) -> str:

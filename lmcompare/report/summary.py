@@ -51,7 +51,8 @@ def heading(ranking: Ranking) -> str:
 
 
 def short_heading(ranking: Ranking) -> str:
-    return f"{task_name(ranking)}: {ranking.group}" if ranking.group else task_name(ranking)
+    name = "" if ranking.group and len(ranking.record.tasks) == 1 else task_name(ranking)
+    return ": ".join(filter(None, [name, ranking.group]))
 
 
 def grouped(
