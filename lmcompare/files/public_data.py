@@ -43,9 +43,8 @@ CREDITS = {
     ),
     "syntaxgym": "SyntaxGym suites: Hu et al. (2020), MIT licence.",
     "ucl": (
-        "UCL corpus: cloze from de Varda, Marelli and Amenta (2024), "
-        "reading times from Frank et al. (2013) and EEG from Frank et al. (2015). "
-        "No licence is stated; cite all three."
+        "UCL corpus: cloze from de Varda, Marelli and Amenta (2024), CC BY 4.0; reading times "
+        "from Frank et al. (2013) and EEG from Frank et al. (2015), each under its own terms."
     ),
 }
 
