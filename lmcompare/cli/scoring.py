@@ -66,6 +66,7 @@ def score(
     """
     from lmcompare.files.opening import find_files
     from lmcompare.files.writing import require_room, require_writable, write_table
+    from lmcompare.models.progress import showing_progress
     from lmcompare.numerics.threads import using_threads
     from lmcompare.trained import scoring
     from lmcompare.trained.user_tables import settings_from
@@ -94,8 +95,8 @@ def score(
             scorer.make_room()
             yield ending, scorer
 
-    with using_threads(jobs):
-        ours, by_word = scoring.score_words(words, scorers(), chosen, quiet)
+    with using_threads(jobs), showing_progress(not quiet):
+        ours, by_word = scoring.score_words(words, scorers(), chosen)
     if html:
         _write_page(words, dict(zip(by_label, by_word.values(), strict=True)), file, html)
     table = scoring.beside(ours, theirs)
@@ -168,6 +169,7 @@ def fill(
 
     from lmcompare import api
     from lmcompare.files.writing import require_room, require_writable, write_table
+    from lmcompare.models.progress import showing_progress
     from lmcompare.text.frame import BLANK
     from lmcompare.trained import filling
 
@@ -189,7 +191,8 @@ def fill(
 
     scorer = api.load(model).scorer(chosen.raw)
     shown = [filling.paradigmatic_units(scorer, by_row[0], top)] if paradigmatic else []
-    ours = filling.fill_frames(scorer, by_row, top, choices, quiet or is_one_frame)
+    with showing_progress(not quiet):
+        ours = filling.fill_frames(scorer, by_row, top, choices)
     if out or files:
         result = filling.beside_frames(theirs, ours.map(_to_six_digits))
         write_table(result, out, verbatim, typed=list(result)[: len(theirs.columns)])

@@ -14,6 +14,8 @@ from lmcompare.models.abilities import Ngram, is_trained_elsewhere, notes_of, wa
 from lmcompare.models.progress import showing_progress
 from lmcompare.numerics.threads import thread_allowance
 from lmcompare.tasks.contract import Scores, Task
+from lmcompare.text.encoded import Text
+from lmcompare.text.markers import UNK
 from lmcompare.trained.model import TrainedModel
 from lmcompare.trained.state import is_built_in
 from lmcompare.training.cache import ModelCache
@@ -22,6 +24,7 @@ from lmcompare.training.recipe import AnyModel, Recipe, family
 from lmcompare.training.trainer import Trainer
 
 _SECONDS_A_TOKEN = 1e-4  # for a model that needs no training
+_SENTENCE_TOKENS = 20
 
 #: By each cell's key, its scores or the reason why it failed.
 Outcomes = dict[str, Scores | str]
@@ -123,8 +126,7 @@ def _job(cells: list[Cell], memory: float) -> Job:
         if isinstance(model, TrainedModel) and model.vocabulary:  # it is in the memory already
             seconds += _SECONDS_A_TOKEN * sum(items.tokens for items in scorings)
             continue
-        # Training text of about a task's size stands in for its items.
-        first, *further = [one.text or next(train.batches(one.tokens), train) for one in scorings]
+        first, *further = [one.text or _stand_in(train, one.tokens) for one in scorings]
         online = any(cell.mode == "online" for cell in of_model)
         peak = max(peak, require_memory(of_model[0].label, model, train, first, memory, online))
         costs = [relative.model.cost(train, first) for relative in family(model)]
@@ -132,6 +134,14 @@ def _job(cells: list[Cell], memory: float) -> Job:
         seconds += sum(model.model.cost(train[:1], test).seconds for test in further)
         runs_alone |= any(cost.runs_alone for cost in costs)
     return Job(size, cells, seconds, peak, runs_alone)
+
+
+def _stand_in(train: Text, tokens: int) -> Text:
+    """Return a text of about a task's size, whose cost stands for that of its items."""
+    if train:
+        return next(train.batches(tokens))
+    sentence = [UNK] * _SENTENCE_TOKENS
+    return Text.from_words([sentence] * (1 + tokens // _SENTENCE_TOKENS), train.vocabulary)
 
 
 def run_job(

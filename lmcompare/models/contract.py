@@ -21,7 +21,7 @@ class Cost(NamedTuple):
     #: A job that needs more memory than there is, is refused before any training.
     bytes: float
     #: That refusal ends with this advice.
-    remedy: str = "use less text or a smaller --vocab-size"
+    remedy: str = "use less text"
     #: The further memory that a copy needs in order to learn online.
     online_bytes: float = 0
     #: False where no amount of memory would do.

@@ -1,4 +1,4 @@
-"""The progress of long training: a bar in a terminal, or a line a minute in a log."""
+"""The progress of long work: a bar in a terminal, or a line a minute in a log."""
 
 import sys
 from collections.abc import Iterable, Iterator
@@ -17,7 +17,7 @@ _line: ContextVar[int | None] = ContextVar("progress_line", default=None)
 
 @contextmanager
 def showing_progress(wanted: bool, line: int = 0) -> Iterator[None]:
-    """Turn training progress on or off. A worker draws on line 1, below the bar of its run."""
+    """Turn progress on or off. A worker draws on line 1, below the bar of its run."""
     token = _line.set(line if wanted else None)
     try:
         yield
@@ -41,7 +41,7 @@ class PacedLog:
 
 
 def with_progress(steps: Iterable[Step], count: int, title: str) -> Iterator[Step]:
-    """Yield the `count` steps of some training, and show how many are done and the time left."""
+    """Yield the `count` steps of some work, and show how many are done and the time left."""
     line = _line.get()
     if line is None or count <= 1:  # online learning is many calls of one step each
         yield from steps

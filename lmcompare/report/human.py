@@ -41,7 +41,7 @@ def verdict(ranking: Ranking, rows: Sequence[ResultRow]) -> Iterator[str]:
         yield f"So does that of {in_a_list(others)}."
     not_adding = [model for model in slopes if model not in (first, *others)]
     if not_adding:
-        yield f"That of {in_a_list(not_adding)} is not shown to."
+        yield f"That of {in_a_list(not_adding)} is not shown to add."
 
 
 def _described(slope: Coefficient) -> str:

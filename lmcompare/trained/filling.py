@@ -10,7 +10,6 @@ from typing import Annotated, Any
 import numpy as np
 import pandas as pd
 from pydantic import Field
-from tqdm import tqdm
 
 from lmcompare.corpus.builder import without_markers
 from lmcompare.corpus.formats import DEFAULT_TEXT_FIELD
@@ -18,6 +17,7 @@ from lmcompare.errors import InputError, counted, option, shortened, typed_as_ke
 from lmcompare.files.frames import as_frame
 from lmcompare.files.table import Table
 from lmcompare.models.abilities import Paradigmatic, warnings_of
+from lmcompare.models.progress import with_progress
 from lmcompare.models.settings import settings_schema
 from lmcompare.stimuli.reading import read_words
 from lmcompare.stimuli.shapes import Raw, Shape, TableSettings
@@ -67,12 +67,7 @@ def read_frame(typed: str) -> Frame:
 
 
 def fill_in_python(
-    scorer: Scorer,
-    frames: Any,
-    top: int,
-    choices: Sequence[str],
-    flags: Mapping[str, Any],
-    quiet: bool,
+    scorer: Scorer, frames: Any, top: int, choices: Sequence[str], flags: Mapping[str, Any]
 ) -> pd.DataFrame:
     """The columns of a DataFrame come back with their own values and types."""
     choices = [choices] if isinstance(choices, str) else list(choices)
@@ -82,7 +77,7 @@ def fill_in_python(
             return fill_frames(scorer, [read_frame(frames)], top, choices).reset_index(drop=True)
         source = frames if isinstance(frames, Path) else as_frame(frames, settings.text_field)
         table, by_row = read_frames(source, settings)
-        ours = fill_frames(scorer, by_row, top, choices, quiet)
+        ours = fill_frames(scorer, by_row, top, choices)
     theirs = table.cells.infer_objects()
     if not isinstance(source, Path):
         theirs = source.frame.iloc[table.origins.line].set_axis(theirs.columns, axis="columns")
@@ -97,7 +92,7 @@ def beside_frames(theirs: pd.DataFrame, ours: pd.DataFrame) -> pd.DataFrame:
 
 
 def fill_frames(
-    scorer: Scorer, frames: Sequence[Frame], top: int, choices: Sequence[str], quiet: bool = True
+    scorer: Scorer, frames: Sequence[Frame], top: int, choices: Sequence[str]
 ) -> pd.DataFrame:
     """Return a row for each frame's best words, or its choices. The index numbers the frames."""
     if top < 1:
@@ -112,22 +107,21 @@ def fill_frames(
 
     distinct = list(dict.fromkeys(as_read.values()))
     if choices:
-        tables = _ranked_choices(scorer, distinct, choices, quiet)
+        tables = _ranked_choices(scorer, distinct, choices)
     else:
-        tables = _best_words(scorer, distinct, top, quiet)
+        tables = _best_words(scorer, distinct, top)
     by_frame = dict(zip(distinct, tables, strict=True))
     numbered = {number: by_frame[as_read[frame]] for number, frame in enumerate(frames)}
     return pd.concat(numbered).droplevel(1)
 
 
-def _best_words(scorer: Scorer, frames: list[Frame], top: int, quiet: bool) -> list[pd.DataFrame]:
+def _best_words(scorer: Scorer, frames: list[Frame], top: int) -> list[pd.DataFrame]:
     unknown = [token for frame in frames for token in scorer.unknown_in(frame)]
     if unknown:
         _log.warning(f"read as <unk>: {_each_once(unknown)}")
     tables = []
     capped = []
-    is_hidden = quiet or None  # None draws the bar only on a terminal
-    for frame in tqdm(frames, "Filling", unit=" frames", leave=False, disable=is_hidden):
+    for frame in with_progress(frames, len(frames), "Filling"):
         best = scorer.best_words(frame, top)
         log_probs = np.array(list(best.log_probs.values()))
         tables.append(_table(list(best.log_probs), log_probs))
@@ -141,9 +135,7 @@ def _best_words(scorer: Scorer, frames: list[Frame], top: int, quiet: bool) -> l
     return tables
 
 
-def _ranked_choices(
-    scorer: Scorer, frames: list[Frame], choices: list[str], quiet: bool
-) -> list[pd.DataFrame]:
+def _ranked_choices(scorer: Scorer, frames: list[Frame], choices: list[str]) -> list[pd.DataFrame]:
     """Rank by the whole sentence. A choice that ends it pays for its end, as a target does."""
     for frame in frames:
         is_in_first_word = not any(map(str.isspace, frame.before))
@@ -155,10 +147,8 @@ def _ranked_choices(
     items = [_with_choice(scorer, frame, choice) for frame in frames for choice in choices]
     closed = [item for item in items if not item.open_ended]
     open_ended = [item for item in items if item.open_ended]
-    scores = dict(
-        zip(closed, scorer.word_scores(closed, uncorrected=True, quiet=quiet), strict=True)
-    )
-    scores.update(zip(open_ended, scorer.word_scores(open_ended, quiet=quiet), strict=True))
+    scores = dict(zip(closed, scorer.word_scores(closed, uncorrected=True), strict=True))
+    scores.update(zip(open_ended, scorer.word_scores(open_ended), strict=True))
 
     unknown: list[str] = []
     for item in items:

@@ -11,6 +11,7 @@ from lmcompare.errors import InputError
 from lmcompare.files.opening import user_path
 from lmcompare.models.abilities import Ngram
 from lmcompare.models.pretrained.contract import Pretrained
+from lmcompare.models.progress import showing_progress
 from lmcompare.storage import atomic_file
 from lmcompare.trained import model_file
 from lmcompare.trained.pretrained_scorer import PretrainedScorer
@@ -55,7 +56,8 @@ class TrainedModel(model_file.SavedModel):
         """
         from lmcompare.trained.filling import fill_in_python
 
-        return fill_in_python(self.scorer(raw), sentence, top, choices, flags, quiet)
+        with showing_progress(not quiet):
+            return fill_in_python(self.scorer(raw), sentence, top, choices, flags)
 
     def score(
         self,
@@ -75,7 +77,8 @@ class TrainedModel(model_file.SavedModel):
         from lmcompare.trained.scoring import score_in_python
 
         settings = {"by": by, "raw": raw, **flags}
-        return score_in_python(self.scorer(raw, "the model"), items, settings, quiet)
+        with showing_progress(not quiet):
+            return score_in_python(self.scorer(raw, "the model"), items, settings)
 
     def save(self, path: str | Path) -> None:
         """Write the model with its vocabulary and tokeniser, for `load` to open."""

@@ -61,11 +61,7 @@ class PretrainedScorer(Scorer):
         return self.model.best_words(frame, top)
 
     def word_scores(
-        self,
-        items: Sequence[Item],
-        uncorrected: bool = False,
-        kind: str | None = None,
-        quiet: bool = True,
+        self, items: Sequence[Item], uncorrected: bool = False, kind: str | None = None
     ) -> list[WordScores]:
         """Take from the store what it has, and add the rest to it a chunk at a time."""
         model_key = self.model.score_key()
@@ -87,7 +83,7 @@ class PretrainedScorer(Scorer):
             return scored
 
         missing = [item for item in keys if item not in scores]
-        made = self._for_each(missing, score_and_store, quiet)
+        made = self._for_each(missing, score_and_store)
         scores.update(zip(missing, made, strict=True))
         return [scores[item] for item in items]
 

@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-from tqdm import tqdm
 
 from lmcompare.corpus.repeats import TrainingSentences
 from lmcompare.errors import shortened
 from lmcompare.models.abilities import warnings_of
 from lmcompare.models.contract import Context, Model
+from lmcompare.models.progress import with_progress
 from lmcompare.text.frame import Frame
 from lmcompare.text.items import Item
 from lmcompare.text.tokenizer import Tokenizer
@@ -113,22 +113,18 @@ class Scorer(ABC):
 
     @abstractmethod
     def word_scores(
-        self,
-        items: Sequence[Item],
-        uncorrected: bool = False,
-        kind: str | None = None,
-        quiet: bool = True,
+        self, items: Sequence[Item], uncorrected: bool = False, kind: str | None = None
     ) -> list[WordScores]:
         """Score each item's words. `uncorrected` leaves out the boundary correction."""
 
     def next_word_distributions(
-        self, items: Sequence[Item], quiet: bool = True
+        self, items: Sequence[Item]
     ) -> list[list[NextWordDistribution | None]]:
         """Return what the model expects at the start of each word of each item."""
-        return self._for_each(items, self._distributions, quiet)
+        return self._for_each(items, self._distributions)
 
-    def token_rows(self, items: Sequence[Item], quiet: bool = True) -> list[list[TokenRow]]:
-        return self._for_each(items, self._token_rows, quiet)
+    def token_rows(self, items: Sequence[Item]) -> list[list[TokenRow]]:
+        return self._for_each(items, self._token_rows)
 
     def frame_as_read(self, frame: Frame) -> Frame:
         """Return the part of a frame that the model reads."""
@@ -153,18 +149,13 @@ class Scorer(ABC):
     def _token_rows(self, items: Sequence[Item]) -> list[list[TokenRow]]: ...
 
     def _for_each(
-        self, items: Sequence[Item], ask: Callable[[Sequence[Item]], list[_Answer]], quiet: bool
+        self, items: Sequence[Item], ask: Callable[[Sequence[Item]], list[_Answer]]
     ) -> list[_Answer]:
-        """Ask once about each distinct item, a chunk at a time, behind a progress bar."""
-        distinct = list(dict.fromkeys(items))
+        """Ask once about each distinct item, a chunk at a time."""
+        chunks = list(self._chunks(list(dict.fromkeys(items))))
         answers: dict[Item, _Answer] = {}
-        is_hidden = quiet or None  # None draws the bar only on a terminal
-        with tqdm(
-            desc="Scoring", total=len(distinct), unit=" items", leave=False, disable=is_hidden
-        ) as bar:
-            for chunk in self._chunks(distinct):
-                answers.update(zip(chunk, ask(chunk), strict=True))
-                bar.update(len(chunk))
+        for chunk in with_progress(chunks, len(chunks), "Scoring"):
+            answers.update(zip(chunk, ask(chunk), strict=True))
         return [answers[item] for item in items]
 
     def _chunks(self, items: Sequence[Item]) -> Iterator[Sequence[Item]]:

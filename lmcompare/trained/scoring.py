@@ -80,7 +80,7 @@ def read_for_scoring(source: Any, settings: ScoreSettings) -> Words:
 
 
 def score_words(
-    words: Words, scorers: Iterable[tuple[str, Scorer]], settings: ScoreSettings, quiet: bool
+    words: Words, scorers: Iterable[tuple[str, Scorer]], settings: ScoreSettings
 ) -> tuple[pd.DataFrame, dict[str, np.ndarray]]:
     """Score with one model after another. Each comes with the ending of its columns' names.
 
@@ -92,11 +92,11 @@ def score_words(
     for ending, scorer in scorers:
         _introduce(scorer, words, settings)
         if settings.unit == "token":
-            return _for_each_row(words, _token_columns(scorer, words, quiet)), {}
+            return _for_each_row(words, _token_columns(scorer, words)), {}
         if names is None:
             names = _naming_columns(words, settings, scorer.tokenizer)
             controls = _controls(words, settings, scorer.tokenizer)
-        columns, by_word[ending] = _model_columns(scorer, words, settings, quiet)
+        columns, by_word[ending] = _model_columns(scorer, words, settings)
         by_model.append(columns.add_suffix(ending))
     values = pd.concat([*by_model, controls], axis="columns")
     numbers = values.drop(columns=[f"top{ending}" for ending in by_word], errors="ignore")
@@ -140,15 +140,13 @@ def beside(ours: pd.DataFrame, theirs: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([ours.set_axis(repeated.index), repeated], axis="columns")
 
 
-def score_in_python(
-    scorer: Scorer, items: Any, flags: Mapping[str, Any], quiet: bool
-) -> pd.DataFrame:
+def score_in_python(scorer: Scorer, items: Any, flags: Mapping[str, Any]) -> pd.DataFrame:
     """The columns of a DataFrame come back with their own values and types."""
     with typed_as_keys(settings_schema(ScoreSettings).model_fields):
         settings = settings_from("score", ScoreSettings, flags)
         source = items if isinstance(items, Path) else as_frame(items, settings.text_field)
         words = read_for_scoring(source, settings)
-        ours, _ = score_words(words, [("", scorer)], settings, quiet)
+        ours, _ = score_words(words, [("", scorer)], settings)
     for name, column in ours.select_dtypes("Int64").items():
         ours[name] = column.astype(float if column.hasnans else int)
     theirs = words.table.cells.astype(str)
@@ -175,7 +173,7 @@ def _introduce(scorer: Scorer, words: Words, settings: ScoreSettings) -> None:
 
 
 def _model_columns(
-    scorer: Scorer, words: Words, settings: ScoreSettings, quiet: bool
+    scorer: Scorer, words: Words, settings: ScoreSettings
 ) -> tuple[pd.DataFrame, np.ndarray]:
     """Return a model's columns by cell, and its surprisal by word.
 
@@ -183,7 +181,7 @@ def _model_columns(
     """
     by_kind = {}
     for kind in scorer.kinds:
-        by_kind[kind] = words.scored(scorer.word_scores(words.items, kind=kind, quiet=quiet))
+        by_kind[kind] = words.scored(scorer.word_scores(words.items, kind=kind))
     own = by_kind[scorer.kinds[0]]
     _count_unknown(scorer, own.word, own.unknown, "words")
 
@@ -198,7 +196,7 @@ def _model_columns(
     columns["unknown"] = pd.array(unknown if by_item else np.sign(unknown), "Int64")
     wanted = [name for name in ("entropy", "top") if name in settings.columns]
     if wanted:
-        columns = columns.join(_distribution_columns(scorer, words, quiet)[wanted])
+        columns = columns.join(_distribution_columns(scorer, words)[wanted])
 
     lacks_the_rest = unfinished(words, settings) & (scorer.context == "both")
     if lacks_the_rest.any():
@@ -211,9 +209,9 @@ def _model_columns(
     return columns, np.where(lacks_the_rest[own["item"]], np.nan, own.surprisal)
 
 
-def _distribution_columns(scorer: Scorer, words: Words, quiet: bool) -> pd.DataFrame:
+def _distribution_columns(scorer: Scorer, words: Words) -> pd.DataFrame:
     """Return `entropy` and `top` where each cell begins."""
-    by_item = scorer.next_word_distributions(words.items, quiet)
+    by_item = scorer.next_word_distributions(words.items)
     by_word = [distribution for own in by_item for distribution in own]
     at_starts = [_entropy_and_top(by_word[word]) for word in words.first_words]
     columns = pd.DataFrame(at_starts, columns=["entropy", "top"])
@@ -227,9 +225,9 @@ def _entropy_and_top(distribution: NextWordDistribution | None) -> tuple[float, 
     return distribution.entropy / np.log(2), " ".join(likeliest)
 
 
-def _token_columns(scorer: Scorer, words: Words, quiet: bool) -> pd.DataFrame:
+def _token_columns(scorer: Scorer, words: Words) -> pd.DataFrame:
     """Return a row for each token outside the contexts, with its `item`."""
-    by_item = scorer.token_rows(words.items, quiet)
+    by_item = scorer.token_rows(words.items)
     tokens = pd.DataFrame([row for own in by_item for row in own])
     tokens["item"] = np.repeat(np.arange(len(by_item)), [len(own) for own in by_item])
     _count_unknown(scorer, tokens.token, tokens.unknown.astype(bool), "tokens")

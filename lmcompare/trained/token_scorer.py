@@ -159,13 +159,9 @@ class TokenScorer(Scorer):
         return Speller(word for word in self.own_vocabulary.words if word != UNK)
 
     def word_scores(
-        self,
-        items: Sequence[Item],
-        uncorrected: bool = False,
-        kind: str | None = None,
-        quiet: bool = True,
+        self, items: Sequence[Item], uncorrected: bool = False, kind: str | None = None
     ) -> list[WordScores]:
-        return self._for_each(items, partial(self._score, kind=kind or self.kinds[0]), quiet)
+        return self._for_each(items, partial(self._score, kind=kind or self.kinds[0]))
 
     def document_scores(self, texts: Sequence[str]) -> list[DocumentScores]:
         """A word pays for any sentence end after it, and nothing pays for white space."""

@@ -20,7 +20,7 @@ def require_memory(
         return needed
     remedy = largest.remedy
     if train.vocabulary.cutter:
-        remedy = remedy.replace("--vocab-size", "--pieces")
+        remedy = f"give fewer --pieces, or else {remedy}"
     elif fitting_size := _vocabulary_that_fits(model, train, test, memory, online):
         remedy = f"it would fit with --vocab-size {fitting_size}, or else {remedy}"
     sizes = f"{len(train):,} sentences and {len(train.vocabulary):,} candidates"

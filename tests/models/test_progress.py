@@ -1,10 +1,11 @@
-"""A log hears of long training about once a minute."""
+"""A log hears of long work about once a minute."""
 
 from itertools import count
 
 import pytest
 
 from lmcompare.models import progress
+from lmcompare.trained import scorer
 from tests.support import markov_texts, trained
 
 
@@ -33,4 +34,16 @@ def test_training_reports_unless_it_is_quiet(monkeypatch, capsys, name, wanted):
 def test_a_run_says_what_it_is_working_on(monkeypatch, cli, data):
     monkeypatch.setattr(progress, "SECONDS_BETWEEN_LINES", 0)
     outcome = cli("run", *data, "--models", "kn1", "--sizes", 100, 200, "--jobs", 2)
-    assert "left: working on kn1 (" in outcome.err
+    assert ": working on kn1 (" in outcome.err
+
+
+@pytest.mark.parametrize("quiet", [False, True])
+def test_scoring_and_filling_report_unless_they_are_quiet(monkeypatch, capsys, harbour, quiet):
+    model = harbour("kn2")
+    monkeypatch.setattr(progress, "SECONDS_BETWEEN_LINES", 0)
+    monkeypatch.setattr(scorer, "CHARACTERS_AT_ONCE", 1)
+    model.score(["The boat leaves.", "We row."], quiet=quiet)
+    model.fill(["The ___ leaves.", "We ___."], quiet=quiet)
+    log = capsys.readouterr().err
+    assert ("Scoring: 50%" in log) != quiet
+    assert ("Filling: 50%" in log) != quiet

@@ -181,7 +181,7 @@ class TwoLayerModel(Paradigmatic):
         slots = self.passes * len(train.tokens) + 2.5 * len(test.tokens)
         seconds = seconds_a_slot * slots
         memory = 4 * self._weight_count(padded(words), padded(units))
-        return Cost(seconds, memory, "use a smaller --vocab-size", online_bytes=memory)
+        return Cost(seconds, memory, "use another family of models", online_bytes=memory)
 
 
 def chunks(text: Text) -> Iterator[Text]:
