@@ -44,7 +44,7 @@ _FILES_NAMED = {
 _TASK_COMMANDS = {
     "perplexity": """Measure the models' perplexity on the whole documents in FILE.
 
-        FILE is a text, a table with a document a row, or a folder of such.
+        FILE is a text, a table with a document a row, or a folder or quoted pattern of such.
 
         \b
         lmcompare perplexity articles.jsonl --models openai-community/gpt2 distilbert/distilgpt2

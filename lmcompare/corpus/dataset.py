@@ -61,6 +61,7 @@ class Dataset:
     choices: list[str]
     #: Whether the vocabulary is that of a model which came trained.
     borrowed_vocabulary: bool
+    shares_documents: bool
 
     def ordered(self, seed: int) -> Text:
         """Return the training text in the order in which models meet it under this seed."""
@@ -109,7 +110,8 @@ def load_dataset(settings: DataSettings, needs: TextRequirements | None = None) 
     """Read the text, split it, check it for leakage, and encode it over one vocabulary."""
     needs = needs or TextRequirements()
     reader = _text_reader(settings)
-    train, dev, test, notes = _in_their_roles(read_splits(settings, needs, reader), settings, needs)
+    splits = _in_their_roles(read_splits(settings, needs, reader), settings, needs)
+    train, dev, test, notes, shares_documents = splits
 
     hashes = hashes_of_text(train)
     in_training = {THIS_RUN: SentenceSet(np.unique(hashes))}
@@ -179,6 +181,7 @@ def load_dataset(settings: DataSettings, needs: TextRequirements | None = None) 
         notes=notes,
         choices=choices,
         borrowed_vocabulary=needs.vocabulary is not None,
+        shares_documents=shares_documents,
     )
 
 
@@ -190,7 +193,7 @@ def _text_reader(settings: DataSettings) -> TextReader:
 
 def _in_their_roles(splits: Splits, settings: DataSettings, needs: TextRequirements) -> Splits:
     """Put the parts in their roles, as typed where that is needed, with no overlong sentence."""
-    train, dev, test, notes = splits
+    train, dev, test, notes, shares_documents = splits
     tokenizer = settings.tokenizer
     if settings.evaluate_on == "dev":
         if dev is None:
@@ -209,7 +212,7 @@ def _in_their_roles(splits: Splits, settings: DataSettings, needs: TextRequireme
         train = train[: needs.first_sentences]
     dev = for_scoring(dev, tokenizer).with_long_sentences_cut() if dev else None
     test = for_scoring(test, tokenizer).with_long_sentences_cut() if test else None
-    return Splits(train, dev, test, notes)
+    return Splits(train, dev, test, notes, shares_documents)
 
 
 def _sampled(test: Text, settings: DataSettings) -> Text:

@@ -20,6 +20,8 @@ class Splits(NamedTuple):
     dev: Text | None
     test: Text | None
     notes: tuple[str, ...] = ()
+    #: Whether the parts are passages of the same documents.
+    shares_documents: bool = False
 
 
 def split_by_document(text: Text, name: str) -> Splits:
@@ -47,7 +49,7 @@ def split_by_document(text: Text, name: str) -> Splits:
     train = divided.take_documents(np.flatnonzero(is_train))
     dev = divided.take_documents(np.flatnonzero(is_dev))
     test = divided.take_documents(np.flatnonzero(is_test))
-    return Splits(train, dev, test, notes)
+    return Splits(train, dev, test, notes, shares_documents=divided is not text)
 
 
 def with_enough_documents(text: Text) -> Text:

@@ -90,11 +90,12 @@ class _Resampling(Method):
 
     intervals = (
         f"The 95% intervals came from a percentile bootstrap (Efron 1979), with {RESAMPLES:,} "
-        "resamples of the text's {passages:,} passages."
+        "resamples of the scored text, in {passages:,} passages of neighbouring sentences."
     )
     test = "Models were compared by a paired bootstrap on the same resamples."
     why_no_interval = (
-        f"an interval or a p-value needs at least {FEWEST_PASSAGES} different sentences"
+        f"an interval or a p-value needs at least {FEWEST_PASSAGES} different sentences, or "
+        "about 400 words of whole documents"
     )
 
     def measure(self, metric: Metric, parts: Sequence[Part], independent: int) -> _Measurement:

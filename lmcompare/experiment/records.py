@@ -47,6 +47,7 @@ def data_record(dataset: Dataset) -> Data:
         splits=splits,
         choices=dataset.choices,
         borrowed_vocabulary=dataset.borrowed_vocabulary,
+        shares_documents=dataset.shares_documents,
     )
 
 

@@ -53,6 +53,11 @@ class Explained(Model):
         """Return the work to cite for this one model, as opposed to its family."""
         return ""
 
+    @classmethod
+    def unused_settings(cls, usage: Usage) -> list[str]:
+        """Return the settings that had no bearing on the run, which a paper should not list."""
+        return []
+
     def rounding(self) -> Rounding:
         return Rounding()
 

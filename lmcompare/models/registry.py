@@ -80,6 +80,8 @@ def _advice_on(name: str) -> str:
     order = name[2:].removesuffix("-both")
     if name.startswith(("kn", "gt")) and order.isdecimal():
         return f": n-gram orders run from 1 to {MAX_ORDER}, and from 2 with -both"
+    if "," in name:
+        return ": put spaces between models, and not commas"
     hint = pretrained_hint(name)
     if hint:
         return f": {hint}"

@@ -85,6 +85,8 @@ def _text(record: RunRecord) -> Iterator[str]:
         parts = in_a_list(f"{_PARTS[part]} ({size})" for part, size in sizes.items())
         divided = "separate parts" if len(sizes) > 1 else "a part"
         yield f"The text came from {source}, with {divided} for {parts}."
+        if record.data.shares_documents and len(sizes) > 1:
+            yield "The parts were different passages of the same documents."
     if "test" in splits:
         if experiment.get("evaluate_on") == "dev":
             yield "Development text stood in for the real test text, which was not used."

@@ -81,6 +81,8 @@ class DescribedModel:
             given = settings.get(name)
             if found and found != given:
                 settings[name] = f"{given} ({found})" if isinstance(given, str) else found
+        for name in self._family.unused_settings(self._usage) if self._family else []:
+            settings.pop(name, None)
         unsaid = {"two_sided": settings.get("two_sided"), "device": "cpu"}
         unsaid["seed"] = self._run.experiment["seeds"][0]
         said = [

@@ -215,6 +215,8 @@ class Data(BaseModel):
     choices: list[str] = []
     #: Whether the vocabulary is that of a model which came trained.
     borrowed_vocabulary: bool = False
+    #: Whether the splits are passages of the same documents.
+    shares_documents: bool = False
 
 
 class RunRecord(BaseModel):

@@ -78,7 +78,7 @@ def designs_of(words: Words, columns: FactorColumns, notices: Notices) -> list[D
                 f"{places[version]}: item {name!r} has another text in the condition "
                 f"{', '.join(condition)!r} at {places[earlier]}; delete one row, or name the "
                 f"column that tells them apart in {option('factors')}, {option('item_field')} "
-                f"or {option('group_field')}"
+                f"or {option('group_field')}. {_for_fillers()}"
             )
     designs = []
     for group, items in groups.items():
@@ -86,6 +86,11 @@ def designs_of(words: Words, columns: FactorColumns, notices: Notices) -> list[D
         complete = _complete_items(items, levels, columns, places, notices)
         designs.append(Design(group, columns.factors, levels, _different(complete, words, notices)))
     return designs
+
+
+def _for_fillers(column: str | None = None) -> str:
+    rule = f"{column or 'COLUMN'}=VALUE"
+    return f"For fillers, give {option('leave_out', rule)}"
 
 
 def _first_place(items: _Items, places: Sequence[str]) -> str:
@@ -97,12 +102,11 @@ def _levels(items: _Items, columns: FactorColumns, places: Sequence[str]) -> lis
     for number, factor in enumerate(columns.factors):
         by_item = [{condition[number] for condition in versions} for versions in items.values()]
         if max(map(len, by_item)) == 1:
-            fillers = option("leave_out", f"{columns.group_field or 'COLUMN'}=VALUE")
             raise InputError(
                 f"{_first_place(items, places)}: the factor {factor!r} never varies within an "
                 f"item; name in {option('item_field')} the column that an item's conditions "
                 f"share, or analyse its levels apart with {option('group_field')}. "
-                f"For fillers, give {fillers}"
+                f"{_for_fillers(columns.group_field)}"
             )
         levels = _sorted(set().union(*by_item))
         if columns.reference:
@@ -139,7 +143,7 @@ def _complete_items(
     lacking = {name: own for name, own in items.items() if len(own) < len(conditions)}
     if len(lacking) > MOST_LOST * len(items):
         strays = _stray_levels(items, columns.factors)
-        remedy = "add their missing rows, or delete those items"
+        remedy = f"add their missing rows, or delete those items. {_for_fillers()}"
         place = _first_place(lacking, places)
         if strays:
             remedy = (

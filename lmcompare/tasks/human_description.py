@@ -69,7 +69,7 @@ def preparation(
         dropped = _by_measure(
             {name: f"{one.rows_outside_range:,}" for name, one in observed.items()}
         )
-        yield f"We dropped readings below {low:,g} or above {high:,g} (n = {dropped})."
+        yield f"We dropped readings with values below {low:,g} or above {high:,g} (n = {dropped})."
     if settings.log:
         yield "We took the natural logarithms of the readings."
     unit = "word" if names_a_word else "item"
@@ -79,8 +79,11 @@ def preparation(
     if not names_a_word:
         yield "An item's surprisal and controls were those of all its words but the first."
     elif settings.spillover:
-        opening = f"The first {1 + settings.spillover} words of each item"
-        yield f"{opening} lacked some predictors, and were left out."
+        following = "word" if settings.spillover == 1 else f"{settings.spillover} words"
+        yield (
+            "We left out the first word of each item, which not every model can score, and the "
+            f"next {following}, into which it would spill over."
+        )
     else:
         yield "The first word of each item was left out, as not every model can score it."
     if settings.exclude:

@@ -55,7 +55,8 @@ def read_frames(source: Any, settings: FillSettings) -> tuple[Table, list[Frame]
         try:
             frames.append(read_frame(words.items[item].text))
         except InputError as error:
-            raise InputError(f"{words.table.place(row)}: {error}") from error
+            skip = f"or skip such rows with {option('leave_out', 'COLUMN=VALUE')}"
+            raise InputError(f"{words.table.place(row)}: {error}, {skip}") from error
     for notice in words.notices:
         _log.warning(notice)
     _log.info(f"Read {', with '.join([counted(len(frames), 'frame'), *words.table.notes])}.")
@@ -175,6 +176,8 @@ def _tidied(choices: Sequence[str]) -> list[str]:
     tidied = [" ".join(without_markers(choice, option("choices")).split()) for choice in choices]
     if not all(tidied):
         raise InputError("a choice is empty")
+    if len(set(tidied)) == 1:
+        _log.warning(f"{tidied[0]!r} is the only choice, so it has all of the probability")
     return list(dict.fromkeys(tidied))
 
 

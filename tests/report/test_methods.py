@@ -192,6 +192,19 @@ def _apart(setting):
     return {"texts": {"corpus": HARBOUR}, "train": {"train": ISLAND}}.get(setting, {})
 
 
+def test_a_text_that_was_split_within_its_documents_says_so(run):
+    said = "different passages of the same documents"
+    assert said in methods_of(run()).markdown()
+    assert said not in methods_of(run(**OWN_FILES)).markdown()
+
+
+@pytest.mark.parametrize(("scoring", "unused"), [("words", []), ("documents", ["boundary"])])
+def test_the_boundary_setting_is_listed_only_where_it_applies(scoring, unused):
+    pytest.importorskip("transformers")
+    family, _ = models.find("causal-lm")
+    assert family.unused_settings(Usage({}, {}, {scoring: ["task"]})) == unused
+
+
 def test_how_items_are_tokenised_is_said_of_our_own_models(run):
     usual = f"pairs:path={CORPORA / 'pairs.csv'}"
     results = run(tasks=[usual, f"{usual},raw=true", f"{usual},raw=false"])

@@ -135,6 +135,8 @@ EFFECT = sum(bits(verb) - bits(1) for verb in range(2, 7)) / 5, 4
         (["1,rare,x,w1,w9", "2,rare,x,w2,w9"], "", "--leave-out cond=rare"),
         ([*FILLERS, "p,practice,x,w1,w2"], "", "--leave-out cond=filler cond=practice"),
         (["f1,none,filler,w1,w2"], "--group-field kind", ("--leave-out kind=", "filler")),
+        ([f"f{number},,filler,w1,w2" for number in range(9)], "", ("--leave-out ", "kind=filler")),
+        (["1,,filler,w1,w9"], "", ("--leave-out ", "kind=filler")),
         (["f1,a,filler,,"], "", "--leave-out start="),
     ],
 )

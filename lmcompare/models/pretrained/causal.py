@@ -85,6 +85,10 @@ class CausalLM(HuggingFaceModel):
             windows = f"windows of {window} pieces with a stride of {stride}"
             yield f"Documents were given to {{names}} in {windows}{rule}."
 
+    @classmethod
+    def unused_settings(cls, usage: Usage) -> list[str]:
+        return [] if "words" in usage.tasks else ["boundary"]
+
     @property
     def context(self) -> Context:
         return "left"
