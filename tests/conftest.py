@@ -18,6 +18,9 @@ from tests.support import CORPORA, markov_lines, write
 settings.register_profile("quick", max_examples=30, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
 
+# Tests run side by side, and PyTorch's idle threads would otherwise spin on each other's cores.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+
 _MANUAL_SECONDS = 3600  # these train and download real models
 
 

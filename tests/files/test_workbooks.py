@@ -184,12 +184,13 @@ def test_the_old_format_has_errors_merges_dates_and_hidden_rows():
 
 @pytest.mark.parametrize("stray_row", [0, 1_000_000])
 def test_stray_cells_cost_nothing(tmp_path, stray_row):
-    with xlsxwriter.Workbook(tmp_path / "s.xlsx") as book:
-        items = book.add_worksheet("items")
-        for row in range(3000):
-            items.write_row(row, 0, [row, "owl"] if row else HEADINGS)
-        items.write(stray_row, 16383, "stray")
-        book.add_worksheet("notes").write_column(1_000_000, 16383, ["a", "b"])
+    book = openpyxl.Workbook()
+    items = book.create_sheet("items")
+    for row in range(3000):
+        items.append([row, "owl"] if row else HEADINGS)
+    items.cell(stray_row + 1, 16384, "stray")
+    book.create_sheet("notes").cell(1_000_001, 16384, "a")
+    book.save(tmp_path / "s.xlsx")
     frame = table_of(tmp_path / "s.xlsx", {"text": ""}, "items").cells
     assert list(frame) == (HEADINGS if stray_row else [*HEADINGS, "stray"])
     assert frame["text"].tolist() == ["owl"] * 2999

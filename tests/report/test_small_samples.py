@@ -8,6 +8,8 @@ import pytest
 from scipy.stats import binomtest
 
 import lmcompare
+from lmcompare.evaluation.methods import METHODS
+from lmcompare.evaluation.statistics import Estimate
 from lmcompare.experiment.summing_up import SummingUp
 from lmcompare.report import provenance
 from lmcompare.results.finished_run import Results
@@ -48,9 +50,17 @@ def run_on_harbour(folder, task):
     lmcompare.evaluate(["kn3", "kn1"], tasks=task, out=folder, **settings)
 
 
+class BootstrapOverParts(type(METHODS["bootstrap"])):
+    def measure(self, metric, parts, independent):
+        by_part = np.ma.masked_invalid([part.resampled(metric) for part in parts])
+        values = by_part.mean(axis=0).filled(np.nan)
+        return Estimate.of(values[0], values[1:]), values
+
+
 def as_the_last_release(run, folder, task):
     """That release bootstrapped every metric, and kept statistics but no method or word scores."""
     with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(METHODS, "bootstrap", BootstrapOverParts())
         for kind in (PairsTask, SuitesTask):
 
             def bootstrapped(task, metrics=kind.metrics):
