@@ -22,7 +22,7 @@ def neighbours(text: Text) -> tuple[np.ndarray, np.ndarray]:
 
 @dataclass
 class Neighbours(Model):
-    """This is naive Bayes over the two adjacent tokens."""
+    """Naive Bayes over the two adjacent tokens."""
 
     smoothing: float = 0.05
 

@@ -1,1 +1,1 @@
-"""These programs measure speed, memory and the coverage of intervals."""
+"""Measurements of speed, memory and the coverage of intervals."""

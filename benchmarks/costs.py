@@ -1,4 +1,4 @@
-"""This sets the memory that a refusal quotes for each family against the worker's measured peak.
+"""Set the memory that a refusal quotes for each family against the worker's measured peak.
 
 python -m benchmarks.costs [MODEL ...]
 """

@@ -1,4 +1,4 @@
-"""This measures time and memory as the texts and the vocabulary grow, on synthetic Zipf text.
+"""Measure time and memory as the texts and the vocabulary grow, on synthetic Zipf text.
 
 python -m benchmarks.growth
 """

@@ -1,4 +1,4 @@
-"""This times GPT-2 on a sample of BLiMP, beside minicons.
+"""Time GPT-2 on a sample of BLiMP, beside minicons.
 
 python -m benchmarks.pairs
 

@@ -1,4 +1,4 @@
-"""This is the SP model as a plain compiled loop, which the blocked kernel is timed against."""
+"""The SP model as a plain compiled loop, which the blocked kernel is timed against."""
 
 import numpy as np
 from numba import njit
