@@ -223,17 +223,32 @@ def _regular_cells(lines: list[str], delimiter: str, width: int, quoting: Any) -
     return frame.to_numpy() if frame.shape == (len(lines), width) else None
 
 
+def _are_rows(lines: list[str], table: RawTable) -> bool:
+    """Tell whether lines have a cell for each heading, and agree in a column as rows do."""
+    rows = [line.split(table.delimiter) for line in lines]
+    width = len(table.headings)
+    if width < 2 or any(len(row) != width for row in rows):
+        return False
+    columns = zip(*rows, strict=True)
+    return any(all(map(str.isdecimal, cells)) or len(set(cells)) == 1 for cells in columns)
+
+
 def _next_row(reader: Iterator[list[str]], place: str, table: RawTable) -> list[str]:
-    """In a TSV file, two bare quotation marks may pass for one quoted cell of several lines."""
+    """Two bare quotation marks may pass for one quoted cell of several lines."""
     try:
         row = next(reader)
-        if table.delimiter != "\t" or "\n" not in "".join(row).strip():
+        if "\n" not in "".join(row).strip():
             return row
-        if _swallows_rows(row):
+        has_tabs = table.delimiter == "\t"
+        lines = table.delimiter.join(row).split("\n")
+        if _swallows_rows(row) if has_tabs else _are_rows(lines, table):
             raise csv.Error("a quoted cell runs over the following rows")
+        if not has_tabs:
+            return row
     except csv.Error as error:
         raise InputError(
-            f"{place}: a quotation mark is not closed or not doubled ({error})"
+            f"{place}: a quotation mark is not closed or not doubled ({error}); "
+            "save the table from a spreadsheet"
         ) from error
     if (filled_width(table.headings) or len(table.headings)) == 1:
         raise InputError(

@@ -142,7 +142,7 @@ def _refuse_archive(path: File) -> None:
 
 def read_lines(path: File, encoding: str = "utf-8", remedy: str = "") -> Iterator[str]:
     """Stream a file's lines, decompressed, with no byte-order mark and `\\n` for each line end."""
-    remedy = remedy or f"name its encoding, often cp1252 on Windows, with {option('encoding')}"
+    remedy = remedy or f"name its encoding, such as cp1252 or utf-16, with {option('encoding')}"
     return chain.from_iterable(_blocks_of_lines(path, encoding, remedy))
 
 

@@ -117,7 +117,7 @@ class Table:
         found = f"holds {name!r}, which {fault}" if name else "is empty; fill it in"
         return InputError(
             f"{self.place(row)}: the column {column!r} {found}, "
-            f"or give {option('leave_out', f'{column}={name}')} to leave such rows out"
+            f"or give {option('leave_out', f'{column}={name}')} if such rows are no stimuli"
         )
 
     def _parsed(self, column: str) -> tuple[np.ndarray, np.ndarray]:

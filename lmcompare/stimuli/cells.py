@@ -21,22 +21,34 @@ _JOINS_BACK = regex.compile(
     """
 )
 JOINS_FORWARD = regex.compile(r"(?<![^ \n\x1f])[\p{Ps}\p{Pi}¿¡]+$")
+_TURNED_QUOTES = {
+    "“”": regex.compile("„[^„“”]*+“"),
+    "«»": regex.compile(r"^[^«»]*+(?:»[^«»]++«[^«»]*+)++$"),
+}
 _HALF_A_WORD = regex.compile(r"[\p{L}\p{N}][-‐]$")
 # A hyphen before one of these hangs, as in "pre- and post-war".
-_CONJUNCTIONS = ("and", "or", "und", "oder", "en", "et", "ou")
+_CONJUNCTIONS = ("and", "or", "und", "oder", "en", "et", "ou", "to", "bis", "bzw.")
 _UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\u3001-\u303f\u30fc\uff01-\uff65]")
 
 
 def with_whole_words(cells: Sequence[str]) -> list[str]:
     """Move what is no word of its own to the neighbouring cell. A cell may be left empty."""
-    moved = list(cells)
+    swaps = quote_swaps(cells)
+    moved = [cell.translate(swaps) for cell in cells]
     previous = None
     for current in range(len(moved)):
         if previous is not None and moved[current]:
             moved[previous], moved[current] = _across_an_edge(moved[previous], moved[current])
         if moved[current]:
             previous = current
-    return moved
+    return [cell.translate(swaps) for cell in moved]
+
+
+def quote_swaps(cells: Sequence[str]) -> dict[int, int]:
+    """Return what turns „German“ and »German« quotation marks to Unicode's sides, and back."""
+    text = "".join(cells)
+    turned = [pair for pair, pattern in _TURNED_QUOTES.items() if pattern.search(text)]
+    return str.maketrans("".join(turned), "".join(pair[::-1] for pair in turned))
 
 
 def _across_an_edge(before: str, after: str) -> tuple[str, str]:

@@ -81,7 +81,9 @@ def read_factorial(source: Path | Frame, columns: FactorColumns) -> Words:
         required[columns.region_field] = option("region_field")
 
     notices = Notices()
-    table = chosen_rows(read_table(source, shape, required), shape.leave_out, notices, list(naming))
+    unordered = list(naming) if shape.is_order_unknown else []
+    table = read_table(source, shape, required)
+    table = chosen_rows(table, shape.leave_out, notices, list(naming), unordered_items=unordered)
     for column in naming:
         table = table.with_column(column, in_one_case(table[column], table, notices))
     labels = joint_codes([table[column] for column in naming])

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from lmcompare.files.table import Table
-from lmcompare.stimuli.cells import JOINS_FORWARD, joined
+from lmcompare.stimuli.cells import JOINS_FORWARD, joined, quote_swaps
 from lmcompare.stimuli.markup import Cleaner, Notices
 from lmcompare.stimuli.shapes import Shape
 from lmcompare.stimuli.words import Cell, Words
@@ -54,7 +54,8 @@ class ItemBuilder:
         return Item(joined(texts, self.shape.no_spaces), reads_on), cells
 
     def _note_host(self, parts: Sequence[CellText], texts: Sequence[str], emptied: int) -> None:
-        step = 1 if JOINS_FORWARD.search(parts[emptied].text) else -1
+        swaps = quote_swaps([part.text for part in parts])
+        step = 1 if JOINS_FORWARD.search(parts[emptied].text.translate(swaps)) else -1
         host = emptied + step
         while not texts[host]:
             host += step

@@ -1,8 +1,10 @@
 """Stimuli may hold marks that their readers never saw, and that a model would score as text."""
 
+import html
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from html.entities import name2codepoint
 
 import numpy as np
 import pandas as pd
@@ -25,9 +27,12 @@ _NO_MARKUP = regex.compile(rf"(?i)<unk>|{BLANK}+")
 _LINE_BREAK = regex.compile(r"\r\n|\r|\n")
 _TAG = regex.compile(r"</?\p{L}[^<>\n]{0,100}>")
 
+_ENTITY_NAMES = [*name2codepoint, "apos"]
 #: By what a notice says was done: the pattern, and what takes its place.
-_Repairs = Mapping[str, tuple[regex.Pattern[str], str]]
-_REPAIRS = {
+_Repairs = Mapping[str, tuple[regex.Pattern[str], str | Callable[[regex.Match[str]], str]]]
+_ENTITY = regex.compile(r"&(?:#\d{1,7}|#[xX]\p{AHex}{1,6}|\L<names>);", names=_ENTITY_NAMES)
+_REPAIRS: _Repairs = {
+    "Read HTML's entities as their characters": (_ENTITY, lambda found: html.unescape(found[0])),
     "Read Ibex's %2C as a comma": (regex.compile("%2[Cc]"), ","),
     "Read Ibex's %0A as a line break": (regex.compile("%0[Aa]"), "\n"),
     "Dropped a final <EOS>": (regex.compile(r"(?i)<eos>\s*$"), ""),

@@ -50,7 +50,8 @@ def read_words(
         tokens = [segment.tokens for segments in by_file.values() for segment in segments]
         if any(tokens):
             return _from_treebank(table, tokens, shape)
-    table = chosen_rows(table, shape.leave_out, notices)
+    unordered = shape.item_field if shape.is_order_unknown else None
+    table = chosen_rows(table, shape.leave_out, notices, unordered_items=unordered or ())
     return words_of(table, shape, notices, allows_blanks=allows_blanks)
 
 

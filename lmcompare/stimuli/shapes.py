@@ -133,6 +133,11 @@ class Shape(TargetColumns, WordColumns, RegionColumns, SentenceColumns):
         """Whether each row stands for one word or target of its item, and not for all of it."""
         return bool(self.word_field or self.position_field)
 
+    @property
+    def is_order_unknown(self) -> bool:
+        """Whether only the order of the rows says which words make up an item."""
+        return bool(self.item_field) and not (self.order_field or self.in_order)
+
     def text_columns(self) -> list[tuple[str, str]]:
         """Return the columns of an item's text in reading order, each with its setting."""
         if self.word_field:

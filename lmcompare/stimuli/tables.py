@@ -11,7 +11,7 @@ from lmcompare.errors import InputError, option, shortened, suggestion
 from lmcompare.files.frames import Frame
 from lmcompare.files.opening import File, find_files
 from lmcompare.files.records import read_batches
-from lmcompare.files.table import Table, as_name, for_each_different
+from lmcompare.files.table import Table, as_name, for_each_different, joint_codes
 from lmcompare.stimuli.markup import Notices
 from lmcompare.stimuli.shapes import TableSettings
 
@@ -48,12 +48,14 @@ def chosen_rows(
     notices: Notices,
     merged: Sequence[str] = (),
     is_alone: bool = True,
+    unordered_items: Sequence[str] = (),
 ) -> Table:
     """Drop the rows that `--leave-out` names.
 
     An empty cell in a `merged` column gets the name above it, which is how merged cells are saved.
     That comes first, since the name may stand in a row that goes. A table that `is_alone`, and not
-    one of a folder's, must have such rows and others too.
+    one of a folder's, must have such rows and others too. `unordered_items` are the columns that
+    name an item, where its words have no positions to show that one was lost.
     """
     names = {column: _filled_down(table.names(column)) for column in merged}
     is_kept = np.ones(len(table), bool)
@@ -65,6 +67,10 @@ def chosen_rows(
         is_kept &= ~is_named
     if is_alone and not is_kept.any():
         raise InputError(f"{table.place(0)}: {option('leave_out', *leave_out)} leaves no row")
+    if unordered_items and not is_kept.all():
+        items = joint_codes([names.get(one, table.names(one)) for one in unordered_items])
+        _require_no_lost_context(table, items, is_kept)
+
     for column, filled in names.items():
         was_empty = is_kept & (table.names(column) == "")
         if was_empty.any():
@@ -75,6 +81,16 @@ def chosen_rows(
             notices.add(done, filled[row], was_empty.sum())
         table = table.with_column(column, filled)
     return table if is_kept.all() else table.take(is_kept)
+
+
+def _require_no_lost_context(table: Table, items: np.ndarray, is_kept: np.ndarray) -> None:
+    comes_before_a_word = ~is_kept[:-1] & is_kept[1:] & (items[:-1] == items[1:])
+    if comes_before_a_word.any():
+        raise InputError(
+            f"{table.place(comes_before_a_word.argmax())}: {option('leave_out')} drops this row, "
+            "and the item's later words would be read without it; keep every word's row, with NA "
+            f"for a missing measure, or give {option('in_order', True)} if it is no word of theirs"
+        )
 
 
 def _filled_down(names: np.ndarray) -> np.ndarray:

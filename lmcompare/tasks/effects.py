@@ -26,6 +26,7 @@ from lmcompare.tasks.findings import Effect, Findings, Listing, RegionMean, Regi
 from lmcompare.tasks.grammar import require_fair_items, require_known_words
 from lmcompare.tasks.methods import reading_steps, repeats_left_out
 from lmcompare.tasks.word_task import WordTask
+from lmcompare.text.items import Item
 from lmcompare.trained.scorer import Scorer
 
 _ROUNDING_BITS = 1e-4  # the same words score this differently in different batches
@@ -195,9 +196,12 @@ class Effects(WordTask, FactorColumns):
         yield f"{effect}."
         yield "Plots of the conditions show within-item intervals (Cousineau 2005; Morey 2008)."
 
+    def _region_texts(self) -> dict[tuple[int, str], str]:
+        return self.words.frame.groupby(["item", "region"]).word.agg(" ".join).to_dict()
+
     def _examples(self) -> Iterator[RegionText]:
         """Yield the words of each group's first item that has the most regions."""
-        texts = self.words.frame.groupby(["item", "region"]).word.agg(" ".join).to_dict()
+        texts = self._region_texts()
         region_counts = self._has_region.sum(axis="columns").to_numpy()
         for design in self._designs:
             versions = design.versions.to_numpy()
@@ -235,7 +239,15 @@ class Effects(WordTask, FactorColumns):
     def unable(self, scorer: Scorer) -> str | None:
         items = [[self.words.items[version] for version in item] for item in self._items()]
         require_fair_items(scorer, {str(self.path): [[one.text for one in own] for own in items]})
-        require_known_words(items, scorer, str(self.path))
+        texts = self._region_texts()
+        parts = []
+        for whole, versions in zip(items, self._items(), strict=True):
+            regions = [
+                [Item(texts.get((version, region), "")) for version in versions]
+                for region in self._regions
+            ]
+            parts.append([whole, *regions])
+        require_known_words(parts, scorer, str(self.path))
         return super().unable(scorer)
 
     def versions(self) -> Iterator[dict[str, int]]:

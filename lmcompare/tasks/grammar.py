@@ -1,5 +1,6 @@
 """Refusals of a model that cannot tell an item's versions apart."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import chain
 
@@ -19,25 +20,35 @@ def require_fair_items(scorer: Scorer, groups: Mapping[str, Sequence[Sequence[st
             _refuse_single_words(scorer, name, items)
 
 
-def require_known_words(items: Sequence[Sequence[Item]], scorer: Scorer, source: str) -> None:
+def require_known_words(
+    items: Sequence[Sequence[Sequence[Item]]], scorer: Scorer, source: str
+) -> None:
     """Refuse a model to which too many items' versions look the same, as it lacks their words.
 
-    An item in which only some versions look the same can still show the other effects.
+    Each item gives the versions of its whole text, and then those of each region. An item in which
+    only some of these look the same can still show other effects.
     """
     examples = []
     wholly_alike = 0
-    for versions in items:
-        seen = [scorer.as_seen(version) for version in versions]
-        typed = {version.text.casefold() for version in versions}
-        if len(set(seen)) < len(typed) and any(UNK in one for one in seen):
-            examples.append(seen[0])
-            wholly_alike += len(set(seen)) == 1
+    for whole, *regions in items:
+        confused = [one for part in (whole, *regions) if (one := _confused(part, scorer))]
+        if confused:
+            examples.append(confused[0])
+            wholly_alike += len({scorer.as_seen(version) for version in whole}) == 1
     if wholly_alike > MOST_LOST * len(items) or 2 * len(examples) > len(items):
         raise InputError(
             f"{source}: in {len(examples):,} of {len(items):,} items, conditions differ only in "
             f"words that {scorer.name} does not know, as in {examples[0]!r}; train it on a "
             f"{option('corpus')} that has them, or on {option('pieces')}, which can spell any word"
         )
+
+
+def _confused(versions: Sequence[Item], scorer: Scorer) -> str:
+    """Show a text that stands for several versions because of its unknown words, or return ""."""
+    typed = defaultdict(set)
+    for version in versions:
+        typed[scorer.as_seen(version)].add(version.text.casefold())
+    return next((seen for seen, own in typed.items() if len(own) > 1 and UNK in seen), "")
 
 
 def _refuse_contrasts_of_case(scorer: Scorer, name: str, items: Sequence[Sequence[str]]) -> None:

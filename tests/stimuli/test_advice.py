@@ -322,3 +322,25 @@ def test_hidden_rows_are_counted_and_an_error_of_the_old_format_is_refused(cli, 
     command = "score", model, Path(__file__).parents[1] / "files" / "items.xls"
     assert "items.xls:3: a spreadsheet's formula left #REF!" in refusal(cli(*command))
     assert "2 items, with 1 hidden row" in cli(*command, "--leave-out", "text=#REF!").err
+
+
+def test_leaving_rows_out_takes_no_word_from_its_item(cli, model):
+    lines = ["item,word,kind", "1,w1,text", "1,w2,question", "1,w3,text", "2,w4,text"]
+    path = write(Path("s.csv"), [*lines, "2,w5,question"])
+    flags = f"{WORDS} --leave-out kind=question"
+    assert "s.csv:3" in refusal(cli("score", model, path, *flags.split()))
+    assert items_of(followed(cli, model, path, flags, "--in-order")) == ["w1 w3", "w4"]
+
+
+@pytest.mark.parametrize(("name", "gap"), [("s.csv", ","), ("s.csv", ";"), ("s.txt", " ")])
+def test_bare_quotation_marks_swallow_no_rows(cli, model, name, gap):
+    rows = ["item word rt", "1 w1 300", '1 "w2 200', "1 w3 220", '1 w4" 250', "2 w5 100"]
+    path = write(Path(name), [row.replace(" ", gap) for row in rows])
+    line = refusal(cli("score", model, path, *WORDS.split()))
+    assert f"{name}:3: a quotation mark" in line
+
+
+def test_a_region_whose_versions_are_all_unknown_gives_no_effect(cli, model):
+    rows = [f"{item},a,x,w1,zoom{item}s" for item in range(1, 6)]
+    rows += [f"{item},b,x,w2,zoom{item}" for item in range(1, 6)]
+    assert "differ only in words that" in verb_effect(cli, model, rows)

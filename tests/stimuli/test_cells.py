@@ -27,6 +27,11 @@ BY_WORD = {"word_field": "word", "item_field": "item"}
         ("a (|big", "a|(big"),
         ('he said|"|go|."', 'he said|"|go."|'),
         ("„|ja|”", "|„ja”|"),
+        ("sagte|„|nein|“|und", "sagte||„nein“||und"),
+        ("rief|»|halt|«|und", "rief||»halt«||und"),
+        ("dit|«|non|»|et", "dit||«non»||et"),
+        ("said|“|no|”|and", "said||“no”||and"),
+        ("5-|to|10-year-olds", "5-|to|10-year-olds"),
         ("well-|to-|do|man", "well-to-do|||man"),
         ("pre-|and|post-war", "pre-|and|post-war"),
         ("Ein-|und|Ausgang", "Ein-|und|Ausgang"),
@@ -128,3 +133,16 @@ def test_a_two_sided_model_on_pieces_gives_no_scores_for_words(cli, harbour):
     rows = read_csv(Path("r/metrics.csv"))
     assert {row["task"][:5] for row in rows if row["model"] == "both"} == {"pairs"}
     assert "no scores for words" in outcome.out + outcome.err
+
+
+def test_a_german_closing_quotation_mark_may_end_an_item(harbour):
+    rows = pd.DataFrame({"item": 1, "word": ["Er", "sagte", "„", "nein", "“"]})
+    scored = harbour("kn2").score(rows, **BY_WORD)
+    assert scored["surprisal"].notna().tolist() == [True, True, False, True, False]
+
+
+def test_entities_are_read_as_their_characters(harbour):
+    model = harbour("kn2")
+    typed = model.score(["It&#39;s the&nbsp;boat &amp; the R&D; unit"])
+    clean = model.score(["It's the boat & the R&D; unit"])
+    assert typed[["word", "surprisal"]].equals(clean[["word", "surprisal"]])

@@ -14,9 +14,10 @@ import numpy as np
 import regex
 
 from lmcompare.models.pretrained.alignment import Alignment
-from lmcompare.models.pretrained.pieces import UNSPACED_SCRIPTS, Pieces
+from lmcompare.models.pretrained.pieces import Pieces
 from lmcompare.models.pretrained.tally import Predictions, Tally
 from lmcompare.text.items import Item
+from lmcompare.text.tokenizer import UNSPACED_SCRIPTS
 from lmcompare.text.word_scores import WordScores
 
 # Matched from the end, past marks and Japanese's sign for a long vowel.

@@ -14,10 +14,11 @@ from lmcompare.models.abilities import Usage
 from lmcompare.models.pretrained.alignment import Alignment
 from lmcompare.models.pretrained.architectures import positions_in
 from lmcompare.models.pretrained.base import Blank, HuggingFaceModel
-from lmcompare.models.pretrained.pieces import UNSPACED_SCRIPTS, Pieces
+from lmcompare.models.pretrained.pieces import Pieces
 from lmcompare.models.pretrained.tally import Predictions, Tally
 from lmcompare.text.items import Item
 from lmcompare.text.markers import UNK
+from lmcompare.text.tokenizer import UNSPACED_SCRIPTS
 from lmcompare.text.word_scores import WordScores
 
 _PIECES_A_BATCH = 1024

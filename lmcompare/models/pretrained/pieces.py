@@ -13,8 +13,6 @@ from lmcompare.text.frame import Frame
 
 #: A piece's text has this mark where the piece holds only part of a character.
 BROKEN_CHARACTER = "\ufffd"
-#: These scripts put no spaces between words. The string goes inside a character class.
-UNSPACED_SCRIPTS = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 
 # This stands for earlier text. It is punctuation, so WordPiece splits it off, and it is too rare
 # to merge with what follows.
