@@ -238,7 +238,8 @@ def _validate(values: Mapping[str, Any], source: str) -> Experiment:
 
 
 def _read_file(file: Path, overrides: Mapping[str, Any]) -> dict[str, Any]:
-    with unreadable_input(file, "not a TOML experiment file; a text goes after --corpus"):
+    hint = "" if file.suffix.lower() == ".toml" else "; a text goes after --corpus"
+    with unreadable_input(file, f"not a TOML experiment file{hint}"):
         values = tomllib.loads("".join(read_lines(file, remedy="save it as UTF-8")))
     if not values:
         raise InputError(f"{file}: the experiment file is empty")

@@ -216,6 +216,7 @@ def test_how_items_are_tokenised_is_said_of_our_own_models(run):
 def test_each_setting_of_a_model_is_in_the_table(run):
     results = run()
     results.record.experiment["seeds"] = [0]
+    results.record.tasks["slots"].scoring = "words"  # on which every setting bears
     for name in models.BUILT_IN:
         family, fixed = models.find(name)
         open_settings = set(settings_schema(family).model_fields) - set(fixed)
